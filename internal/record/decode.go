@@ -1,0 +1,185 @@
+package record
+
+import (
+	"iter"
+	"strings"
+)
+
+// Decode reads the value that src starts with, and returns the rest. The value borrows from src.
+// Bytes that Append did not write give some value and a shorter rest, never a panic.
+func Decode(src string) (v Value, rest string) {
+	if src == "" {
+		return Value{}, ""
+	}
+	switch tag, body := src[0], src[1:]; tag {
+	case tagText:
+		text, rest := cutAtEnd(body)
+		return TextOf(unescape(text)), rest
+	case tagNegative, tagZero, tagPositive:
+		return decodeNumber(tag, body)
+	case tagFalse, tagTrue:
+		return BoolOf(tag == tagTrue), body
+	case tagTime:
+		if len(body) < InstantBytes+2 {
+			return Value{}, ""
+		}
+		v = TimeOf(ReadInstant([]byte(body[:InstantBytes])))
+		v.exp = int16(uint16At(body[InstantBytes:], 0) ^ 1<<15)
+		return v, body[InstantBytes+2:]
+	case BeginList, BeginObject:
+		rest = Skip(src)
+		members := body[:max(len(body)-len(rest)-1, 0)]
+		if tag == BeginList {
+			return ListOf(members), rest
+		}
+		return ObjectOf(members), rest
+	default:
+		return NullValue(), body
+	}
+}
+
+// Skip returns what follows the value that src starts with.
+func Skip(src string) string {
+	for depth := 0; src != ""; {
+		tag := src[0]
+		src = src[1:]
+		switch tag {
+		case tagText:
+			_, src = cutAtEnd(src)
+		case tagNegative, tagZero, tagPositive:
+			_, _, src = cutMagnitude(tag, src)
+			_, src = cutSpelling(src)
+		case tagTime:
+			src = src[min(len(src), InstantBytes+2):]
+		case BeginList, BeginObject:
+			depth++
+		case End:
+			depth--
+		}
+		if depth <= 0 {
+			break
+		}
+	}
+	return src
+}
+
+func cutAtEnd(s string) (before, after string) {
+	if i := strings.IndexByte(s, End); i >= 0 {
+		return s[:i], s[i+1:]
+	}
+	return s, ""
+}
+
+func unescape(s string) string {
+	if strings.IndexByte(s, escape) < 0 {
+		return s
+	}
+	plain := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		if c == escape && i+1 < len(s) {
+			i++
+			c = s[i] - 1
+		}
+		plain = append(plain, c)
+	}
+	return Borrow(plain)
+}
+
+func uint16At(s string, flip byte) uint16 { return uint16(s[0]^flip)<<8 | uint16(s[1]^flip) }
+
+func flipOf(tag byte) byte {
+	if tag == tagNegative {
+		return 0xFF
+	}
+	return 0
+}
+
+func cutMagnitude(tag byte, s string) (point int, pairs, rest string) {
+	if tag == tagZero || len(s) < 2 {
+		return 0, "", s
+	}
+	flip := flipOf(tag)
+	place := s[0] ^ flip
+	point, s = int(place)-placeBias, s[1:]
+	if (place == placeLow || place == placeHigh) && len(s) > 2 {
+		point, s = int(int16(uint16At(s, flip))), s[2:]
+	}
+	n := 1
+	for n < len(s) && (s[n-1]^flip)&1 == 1 {
+		n++
+	}
+	return point, s[:n], s[n:]
+}
+
+func cutSpelling(s string) (spelling, rest string) {
+	if s == "" || s[0] == spelledShortest {
+		return "", s[min(len(s), 1):]
+	}
+	return cutAtEnd(s[1:])
+}
+
+func decodeNumber(tag byte, s string) (Value, string) {
+	point, pairs, s := cutMagnitude(tag, s)
+	var buf [20]byte
+	digits := buf[:0]
+	for i := range len(pairs) {
+		pair := (pairs[i] ^ flipOf(tag)) >> 1
+		digits = append(digits, '0'+pair/10%10, '0'+pair%10)
+	}
+	if n := len(digits); n > 0 && digits[n-1] == '0' {
+		digits = digits[:n-1]
+	}
+	v := fromDigits(tag == tagNegative, digits, point)
+	spelling, rest := cutSpelling(s)
+	if spelling != "" {
+		v.str = spelling
+		v.flags |= respelled
+	}
+	return v, rest
+}
+
+// Elements ranges over a list. Any other value has none.
+func (v Value) Elements() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for rest := v.str; v.kind == List && rest != ""; {
+			var element Value
+			if element, rest = Decode(rest); !yield(element) {
+				return
+			}
+		}
+	}
+}
+
+// Fields ranges over an object, in its order. Any other value has none.
+func (v Value) Fields() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		for rest := v.str; v.kind == Object && rest != ""; {
+			var name, value Value
+			name, rest = Decode(rest)
+			if value, rest = Decode(rest); !yield(name.str, value) {
+				return
+			}
+		}
+	}
+}
+
+// Field returns an object's field. It is missing if there is none, or if v is no object.
+func (v Value) Field(name string) Value {
+	for rest := v.str; v.kind == Object && rest != ""; rest = Skip(rest) {
+		var found Value
+		if found, rest = Decode(rest); found.str == name {
+			found, _ = Decode(rest)
+			return found
+		}
+	}
+	return Value{}
+}
+
+// At follows a path of field names from v.
+func (v Value) At(path []string) Value {
+	for _, name := range path {
+		v = v.Field(name)
+	}
+	return v
+}
