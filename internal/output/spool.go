@@ -1,0 +1,52 @@
+package output
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+)
+
+// maxSpoolMemoryBytes is what a spool holds before it turns to a file.
+const maxSpoolMemoryBytes = 1 << 20
+
+// A spool keeps bytes to be read back in order. A small one never touches the disk.
+type spool struct {
+	file      *Temp
+	fileBytes int64
+	// tail follows what is in the file.
+	tail []byte
+}
+
+func (s *spool) add(p []byte) (err error) {
+	if s.tail = append(s.tail, p...); len(s.tail) < maxSpoolMemoryBytes {
+		return nil
+	}
+	if s.file == nil {
+		if s.file, err = TempFile(); err != nil {
+			return err
+		}
+	}
+	if _, err := s.file.Write(s.tail); err != nil {
+		return scratchError(err)
+	}
+	s.fileBytes += int64(len(s.tail))
+	s.tail = s.tail[:0]
+	return nil
+}
+
+// reader reads all that was added, until the spool next changes.
+func (s *spool) reader() *bufio.Reader {
+	if s.file == nil {
+		return bufio.NewReader(bytes.NewReader(s.tail))
+	}
+	all := io.MultiReader(io.NewSectionReader(s.file, 0, s.fileBytes), bytes.NewReader(s.tail))
+	return bufio.NewReaderSize(all, bufferBytes)
+}
+
+// reset empties the spool and frees its file.
+func (s *spool) reset() {
+	if s.file != nil {
+		s.file.Close()
+	}
+	*s = spool{tail: s.tail[:0]}
+}
