@@ -1,6 +1,7 @@
 package record
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"math/bits"
@@ -85,6 +86,46 @@ func Remainder(a, b Value) (Value, error) {
 	y.lower(x.exp)
 	x.coefficient.Rem(&x.coefficient, &y.coefficient)
 	return x.value()
+}
+
+// maxPowerBits bounds the fraction with which Power works out a result exactly.
+const maxPowerBits = 1 << 14
+
+// Power returns a to the power of b, or null where that would divide by zero. With an exponent
+// that is not whole, or is in the thousands, it is as near as floats get.
+func Power(a, b Value) (Value, error) {
+	if a.num == 0 && b.num < 0 {
+		return NullValue(), nil
+	}
+	if n, whole := b.Int64(); whole && magnitude(n) <= maxPowerBits {
+		if v, ok := smallPower(a, n); ok {
+			return v, nil
+		}
+		base, times := a.Rat(), big.NewInt(max(n, -n))
+		if n < 0 {
+			base.Inv(base)
+		}
+		if int64(max(base.Num().BitLen(), base.Denom().BitLen()))*times.Int64() <= maxPowerBits {
+			return fromRat(base.SetFrac(new(big.Int).Exp(base.Num(), times, nil), new(big.Int).Exp(base.Denom(), times, nil)))
+		}
+	}
+	f := math.Pow(a.Float64(), b.Float64())
+	if math.IsNaN(f) {
+		return Value{}, fmt.Errorf("%s to the power of %s is not a real number", Describe(a), Describe(b))
+	}
+	return Float(f)
+}
+
+func smallPower(a Value, n int64) (Value, bool) {
+	p, ok := int64(1), a.flags&long == 0 && 0 <= n && n < 64
+	for i := int64(0); ok && i < n; i++ {
+		p, ok = product(p, a.num)
+	}
+	exp := int(a.exp) * int(n)
+	if !ok || !isExact(p, exp) {
+		return Value{}, false
+	}
+	return Decimal(p, exp), true
 }
 
 // Rounding says which way Round goes.

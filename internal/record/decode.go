@@ -63,6 +63,26 @@ func Skip(src string) string {
 	return src
 }
 
+// Depth returns how deep lists and objects nest in v: 0 if it is neither, and 1 if it holds none.
+func (v Value) Depth() int {
+	if v.kind < List {
+		return 0
+	}
+	depth, deepest := 1, 1
+	for rest := v.str; rest != ""; {
+		switch rest[0] {
+		case BeginList, BeginObject:
+			depth, rest = depth+1, rest[1:]
+			deepest = max(deepest, depth)
+		case End:
+			depth, rest = depth-1, rest[1:]
+		default:
+			rest = Skip(rest)
+		}
+	}
+	return deepest
+}
+
 func cutAtEnd(s string) (before, after string) {
 	if i := strings.IndexByte(s, End); i >= 0 {
 		return s[:i], s[i+1:]

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"math"
+	"math/big"
 	"math/bits"
 	"strconv"
 )
@@ -72,6 +73,25 @@ func (v Value) Int64() (int64, bool) {
 		n /= 10
 	}
 	return n, true
+}
+
+// Scaled returns a number times 10^places, rounded down, if that fits in 64 bits.
+func (v Value) Scaled(places int) (int64, bool) {
+	if by := int(v.exp) + places; v.flags&long == 0 && -by < len(powersOfTen) {
+		if by >= 0 {
+			return scaleUp(v.num, by)
+		}
+		n := v.num / powersOfTen[-by]
+		if v.num%powersOfTen[-by] < 0 {
+			n--
+		}
+		return n, true
+	}
+	w := v.wide()
+	w.exp += places
+	r := w.rat()
+	n := new(big.Int).Div(r.Num(), r.Denom())
+	return n.Int64(), n.IsInt64()
 }
 
 // Sign returns -1, 0 or 1 for a number.

@@ -104,6 +104,12 @@ func TimeIn(t Instant, zone *time.Location) Value {
 	return Value{header: header{kind: Time, exp: int16(seconds / 60)}, num: int64(t)}
 }
 
+// MovedTo returns the time t, to print with the same offset as the time v.
+func (v Value) MovedTo(t Instant) Value {
+	v.num = int64(t)
+	return v
+}
+
 // ListOf returns the list whose elements were written one after another by Append.
 func ListOf(elements string) Value { return Value{header: header{kind: List}, str: elements} }
 
