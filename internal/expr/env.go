@@ -1,0 +1,164 @@
+package expr
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+// What one record can make expressions do, from one Reset to the next. Past either, it fails.
+const (
+	// MaxBuiltBytes bounds the text, lists and objects that they build.
+	MaxBuiltBytes = 64 << 20
+	// MaxVisits bounds the list elements that filter, map, any, all and `in` look at.
+	MaxVisits = 50_000_000
+)
+
+// Buffers up to maxBlockBytes are reused. Larger ones are left to the collector, so that one
+// large record does not hold memory for good.
+const (
+	minBlockBytes = 4 << 10
+	maxBlockBytes = 1 << 20
+)
+
+var (
+	errTooLarge = fmt.Errorf("the expressions build more than %d MiB for this record, which is the limit", MaxBuiltBytes>>20)
+	errTooLong  = fmt.Errorf("the expressions look at more than %d million list elements for this record, which is the limit", MaxVisits/1_000_000)
+	errTooDeep  = fmt.Errorf("the result would nest a record more than %d deep, which is the limit", record.MaxDepth)
+)
+
+// Eval computes a value, which stays valid until the Env's next Reset. It has no state of its
+// own, so goroutines may share it. On failure it records the cause in the Env.
+type Eval func(*Env) record.Value
+
+// Env is the record at hand and all the scratch space of one goroutine. The zero Env is ready.
+type Env struct {
+	Slots   []record.Value
+	Subject string
+
+	err error
+	// arena holds finished values. It never moves: when it is full, another takes its place.
+	arena []byte
+	// draft is a stack of unfinished values. It may move during any evaluation.
+	draft      []byte
+	builtBytes int
+	visits     int
+
+	loop  loopState
+	memos []memo
+	zones map[string]*time.Location
+}
+
+// Reset starts a new record. It forgets the error, and ends the life of all values built so far.
+func (e *Env) Reset() {
+	e.err, e.arena, e.builtBytes, e.visits = nil, e.arena[:0], 0, 0
+}
+
+// Fail records why the record is rejected, unless a cause is known already, and returns null.
+func (e *Env) Fail(err error) record.Value {
+	if e.err == nil {
+		e.err = err
+	}
+	return record.NullValue()
+}
+
+// Err returns the first failure since Reset.
+func (e *Env) Err() error { return e.err }
+
+// Keep returns a copy of b that is valid until Reset. It does not count towards MaxBuiltBytes.
+func (e *Env) Keep(b []byte) string {
+	if len(b) > cap(e.arena)-len(e.arena) {
+		if len(b) > maxBlockBytes {
+			return string(b)
+		}
+		e.arena = make([]byte, 0, min(max(2*cap(e.arena), 2*len(b), minBlockBytes), maxBlockBytes))
+	}
+	start := len(e.arena)
+	e.arena = append(e.arena, b...)
+	return record.Borrow(e.arena[start:])
+}
+
+func (e *Env) result(v record.Value, err error) record.Value {
+	if err != nil {
+		return e.Fail(err)
+	}
+	return v
+}
+
+// wrongKind fails because v is not what was wanted. Null is wrong for nothing: it gives null.
+func (e *Env) wrongKind(v record.Value, wanted string) record.Value {
+	if v.IsNull() || e.err != nil {
+		return record.NullValue()
+	}
+	return e.Fail(fmt.Errorf("%s is %s, not %s", record.Describe(v), v.Kind().WithArticle(), wanted))
+}
+
+// room reports whether the record may go on and add n bytes to the draft.
+func (e *Env) room(n int) bool {
+	if n > MaxBuiltBytes-e.builtBytes-len(e.draft) {
+		e.Fail(errTooLarge)
+	}
+	return e.err == nil
+}
+
+// visit counts one list element, and reports whether the record may go on.
+func (e *Env) visit() bool {
+	if e.visits++; e.visits > MaxVisits {
+		e.Fail(errTooLong)
+	}
+	return e.err == nil
+}
+
+// write adds text to the draft, if there is room.
+func (e *Env) write(s string) bool {
+	if !e.room(len(s)) {
+		return false
+	}
+	e.draft = append(e.draft, s...)
+	return true
+}
+
+// push adds the encoding of v to the draft, if there is room.
+func (e *Env) push(v record.Value) bool {
+	if !e.room(len(v.Str())) {
+		return false
+	}
+	e.draft = record.Append(e.draft, v)
+	return true
+}
+
+// drop takes what was drafted since start off the stack, and returns null.
+func (e *Env) drop(start int) record.Value {
+	if e.draft = e.draft[:start]; start == 0 && cap(e.draft) > maxBlockBytes {
+		e.draft = nil
+	}
+	return record.NullValue()
+}
+
+// finish moves what was drafted since start into the arena. It returns null after any failure.
+func (e *Env) finish(start int, kind record.Kind) record.Value {
+	if !e.room(0) {
+		return e.drop(start)
+	}
+	s := e.Keep(e.draft[start:])
+	e.builtBytes += len(s)
+	e.drop(start)
+	switch kind {
+	case record.List:
+		return record.ListOf(s)
+	case record.Object:
+		return record.ObjectOf(s)
+	default:
+		return record.TextOf(s)
+	}
+}
+
+// shallow returns v if a record can hold it as a field.
+func (e *Env) shallow(v record.Value) record.Value {
+	// Each level takes two bytes, so short values need no look.
+	if len(v.Str()) >= 2*(record.MaxDepth-1) && v.Depth() >= record.MaxDepth {
+		return e.Fail(errTooDeep)
+	}
+	return v
+}

@@ -1,0 +1,86 @@
+package times
+
+import (
+	"time"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+// readRFC3339 is the fast path for 2026-03-14T08:30:00.25+01:00, also with a space for the T or
+// with no zone. It leaves all else, errors included, to readSpelling, which is its plain twin.
+func readRFC3339(s string, zone *time.Location) (record.Instant, bool) {
+	if len(s) < 19 || s[4] != '-' || s[7] != '-' || s[10] != 'T' && s[10] != ' ' || s[13] != ':' || s[16] != ':' {
+		return 0, false
+	}
+	year, month, day := pair(s[0], s[1])*100+pair(s[2], s[3]), pair(s[5], s[6]), pair(s[8], s[9])
+	hour, minute, second := pair(s[11], s[12]), pair(s[14], s[15]), pair(s[17], s[18])
+	if year < 1679 || year > 2260 || month-1 > 11 || day-1 >= daysIn(year, month) || hour > 23 || minute > 59 || second > 59 {
+		return 0, false
+	}
+	nanos, rest := 0, s[19:]
+	if len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {
+		nanos, rest = cutFraction(rest[1:])
+	}
+	unix := daysSinceEpoch(year, month, day)*secondsPerDay + int64(hour*3600+minute*60+second)
+	switch {
+	case rest == "Z":
+	case rest == "":
+		unix = wallToUnix(unix, zone)
+	case len(rest) == 6 && rest[3] == ':' && (rest[0] == '+' || rest[0] == '-'):
+		hours, minutes := pair(rest[1], rest[2]), pair(rest[4], rest[5])
+		if hours > 23 || minutes > 59 {
+			return 0, false
+		}
+		offset := int64(hours*3600 + minutes*60)
+		if rest[0] == '-' {
+			offset = -offset
+		}
+		unix -= offset
+	default:
+		return 0, false
+	}
+	return record.Instant(unix*1e9 + int64(nanos)), true
+}
+
+// pair returns the number that two digits spell, or else one too large for any part of a time.
+func pair(tens, ones byte) uint32 {
+	if !isDigit(tens) || !isDigit(ones) {
+		return 10000
+	}
+	return uint32(tens-'0')*10 + uint32(ones-'0')
+}
+
+// cutFraction reads the digits after a decimal mark. Those past the ninth are dropped.
+func cutFraction(s string) (nanos int, rest string) {
+	i := 0
+	for ; i < len(s) && isDigit(s[i]); i++ {
+		if i < 9 {
+			nanos = nanos*10 + int(s[i]-'0')
+		}
+	}
+	for range 9 - i {
+		nanos *= 10
+	}
+	return nanos, s[i:]
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+func daysIn(year, month uint32) uint32 {
+	switch {
+	case month != 2:
+		return 30 + (month+month/8)%2
+	case year%4 == 0 && (year%100 != 0 || year%400 == 0):
+		return 29
+	}
+	return 28
+}
+
+// daysSinceEpoch counts years from March, which puts the leap day last.
+func daysSinceEpoch(year, month, day uint32) int64 {
+	const daysBeforeEpoch = 719468
+	if month < 3 {
+		year, month = year-1, month+12
+	}
+	return int64(year*365+year/4-year/100+year/400+(153*(month-3)+2)/5+day-1) - daysBeforeEpoch
+}
