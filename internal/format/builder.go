@@ -1,0 +1,102 @@
+package format
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+var errTooDeep = fmt.Errorf("the record nests deeper than the limit of %d", record.MaxDepth)
+
+// builder encodes nested values in place. Of an object's fields with one name, the last is kept,
+// in the place of the first.
+type builder struct {
+	out []byte
+	// names are hashes of the field names of the objects that are open, outermost first.
+	names []uint64
+}
+
+// openObject is where an object's fields start, in out and in names.
+type openObject struct{ out, names int }
+
+func (b *builder) reset() { b.out, b.names = b.out[:0], b.names[:0] }
+
+func (b *builder) add(v record.Value) { b.out = record.Append(b.out, v) }
+
+func (b *builder) beginList() { b.out = append(b.out, record.BeginList) }
+
+func (b *builder) endList() { b.out = append(b.out, record.End) }
+
+func (b *builder) beginObject() openObject {
+	b.out = append(b.out, record.BeginObject)
+	return openObject{len(b.out), len(b.names)}
+}
+
+// name starts a field, whose value must follow.
+func (b *builder) name(name string) {
+	b.out, b.names = record.AppendName(b.out, name), append(b.names, xxhash.Sum64String(name))
+}
+
+func (b *builder) endObject(o openObject) {
+	if hasRepeats(b.names[o.names:]) {
+		b.out = appendLastOfEachName(b.out[:o.out], string(b.out[o.out:]))
+	}
+	b.out, b.names = append(b.out, record.End), b.names[:o.names]
+}
+
+// since returns the list or object that was written from start on.
+func (b *builder) since(start int) record.Value {
+	members := record.Borrow(b.out[start+1 : len(b.out)-1])
+	if b.out[start] == record.BeginList {
+		return record.ListOf(members)
+	}
+	return record.ObjectOf(members)
+}
+
+// hasRepeats may reorder hashes.
+func hasRepeats(hashes []uint64) bool {
+	const maxPairwise = 32
+	if len(hashes) > maxPairwise {
+		slices.Sort(hashes)
+		return len(slices.Compact(hashes)) < len(hashes)
+	}
+	for i, hash := range hashes {
+		if slices.Contains(hashes[:i], hash) {
+			return true
+		}
+	}
+	return false
+}
+
+func appendLastOfEachName(dst []byte, fields string) []byte {
+	var order []string
+	last := map[string]record.Value{}
+	for name, v := range record.ObjectOf(fields).Fields() {
+		if _, seen := last[name]; !seen {
+			order = append(order, name)
+		}
+		last[name] = v
+	}
+	for _, name := range order {
+		dst = record.AppendField(dst, name, last[name])
+	}
+	return dst
+}
+
+// project fills row from a record that was built as an object.
+func project(p *record.Projection, whole record.Value, row []record.Value) {
+	for _, f := range p.Fields {
+		row[f.Slot] = whole.At(f.Path)
+	}
+	if p.Whole != record.NoSlot {
+		row[p.Whole] = whole
+	}
+}
+
+// readsField reports whether the top-level field of that name must be decoded.
+func readsField(p *record.Projection, name string) bool {
+	return p.Whole != record.NoSlot || slices.ContainsFunc(p.Fields, func(f record.Field) bool { return f.Path[0] == name })
+}

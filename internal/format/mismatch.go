@@ -1,0 +1,96 @@
+package format
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/record"
+)
+
+// MismatchError says that a job reads fields which no record of a source can have.
+type MismatchError struct {
+	Source string
+	// Missing are the fields that the job reads in vain, and Columns those that the source has.
+	Missing, Columns []string
+	origin           columnOrigin
+}
+
+// columnOrigin is where a source's field names come from, which decides the remedy.
+type columnOrigin uint8
+
+const (
+	headerRow columnOrigin = iota
+	garbledHeaderRow
+	namedColumns
+	plainLines
+	fixedFields
+)
+
+func (e *MismatchError) Error() string {
+	const maxListed = 40
+	noun := "column"
+	if e.origin >= plainLines {
+		noun = "field"
+	}
+	var b strings.Builder
+	var unexplained []string
+	for _, name := range e.Missing {
+		nearest := hint.DidYouMean(name, e.Columns)
+		if fmt.Fprintf(&b, "%s: no %s %q%s\n", e.Source, noun, name, nearest); nearest == "" {
+			unexplained = append(unexplained, name)
+		}
+	}
+	var listed []string
+	for _, name := range e.Columns[:min(len(e.Columns), maxListed)] {
+		listed = append(listed, record.Describe(record.TextOf(name)))
+	}
+	if more := len(e.Columns) - maxListed; more > 0 {
+		listed = append(listed, "and "+strconv.Itoa(more)+" more")
+	}
+	fmt.Fprintf(&b, "  its %ss are %s", noun, strings.Join(listed, ", "))
+	if e.origin == garbledHeaderRow {
+		b.WriteString("\n  the header is not valid text; input.encoding names the file's encoding")
+	}
+	if len(unexplained) == 0 {
+		return b.String()
+	}
+	fmt.Fprintf(&b, "\n  a text constant is written '%q'", unexplained[0])
+	switch e.origin {
+	case headerRow:
+		b.WriteString("\n  if the table has no header, input.columns names its columns")
+		if len(e.Columns) == 1 {
+			b.WriteString("; input.separator names a separator other than , ; tab and |")
+		}
+	case plainLines:
+		b.WriteString("\n  it was read as text; input.format names another format, and input.pattern cuts lines into fields")
+	}
+	return b.String()
+}
+
+// mismatch returns a *MismatchError if a source with this header cannot meet the job's needs.
+func (s *Splitter) mismatch(header []string, origin columnOrigin) error {
+	e := &MismatchError{Source: s.source, Columns: columnNames(header), origin: origin}
+	for _, field := range unmetBy(e.Columns, s.options.projection()) {
+		if !slices.Contains(e.Missing, field.Name()) {
+			e.Missing = append(e.Missing, field.Name())
+		}
+	}
+	if e.Missing == nil {
+		return nil
+	}
+	return e
+}
+
+func (s *Splitter) checkFixedFields(names []string) error {
+	if s.dialect.Format == Text && s.options.Pattern == nil {
+		return s.mismatch(names, plainLines)
+	}
+	return s.mismatch(names, fixedFields)
+}
+
+func unmetBy(names []string, p *record.Projection) []record.Field {
+	return p.Unmet(func(field int) bool { return columnOf(p.Fields[field], names) >= 0 })
+}
