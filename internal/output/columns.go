@@ -2,6 +2,7 @@ package output
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/riffle/riffle/internal/record"
 )
@@ -10,13 +11,13 @@ import (
 // twice is two columns.
 type columns struct {
 	names []string
-	// keys are the names as rows spell them, so that the usual row needs no look-up.
-	keys    []string
-	byName  map[string][]int
-	fields  []member
-	cells   []value
-	taken   []int // by a name's first column: how many of its columns the row has filled
-	scratch []byte
+	// prefixes are what stands before each value in the usual row: `{"a":`, then `,"b":`.
+	prefixes []string
+	byName   map[string][]int
+	fields   []member
+	cells    []value
+	taken    []int // by a name's first column: how many of its columns the row has filled
+	scratch  []byte
 }
 
 func newColumns(names []string) *columns {
@@ -31,7 +32,11 @@ func (c *columns) add(name string) {
 	name = strings.Clone(name)
 	c.byName[name] = append(c.byName[name], len(c.names))
 	c.names = append(c.names, name)
-	c.keys = append(c.keys, string(record.AppendJSONString(nil, name)))
+	opener := []byte{','}
+	if len(c.prefixes) == 0 {
+		opener[0] = '{'
+	}
+	c.prefixes = append(c.prefixes, string(record.AppendJSONString(opener, name))+":")
 	c.cells = append(c.cells, value{})
 	c.taken = append(c.taken, 0)
 }
@@ -39,19 +44,28 @@ func (c *columns) add(name string) {
 // place returns a row's values by column, after adding the columns that it lacks.
 // They stay valid until the next call.
 func (c *columns) place(line string) (cells []value, err error) {
+	if c.placeInOrder(line) {
+		return c.cells, nil
+	}
 	if c.fields, err = scanRow(c.fields[:0], line); err != nil {
 		return nil, err
 	}
-	if len(c.fields) != len(c.keys) {
-		return c.placeByName(), nil
-	}
-	for i := range c.fields {
-		if c.fields[i].name.json != c.keys[i] {
-			return c.placeByName(), nil
+	return c.placeByName(), nil
+}
+
+// placeInOrder takes the usual row, which has just the columns, in their order. It compares
+// names where scanRow must read them.
+func (c *columns) placeInOrder(line string) bool {
+	i := 0
+	for column, prefix := range c.prefixes {
+		if i == broken || !strings.HasPrefix(line[i:], prefix) {
+			return false
 		}
-		c.cells[i] = c.fields[i].value
+		start := i + len(prefix)
+		end, escaped := skipValue(line, start, 1)
+		c.cells[column], i = value{line[start:max(start, end)], escaped}, end
 	}
-	return c.cells, nil
+	return i > 0 && line[i:] == "}" && utf8.ValidString(line)
 }
 
 func (c *columns) placeByName() []value {

@@ -48,7 +48,8 @@ func parent(path string) string {
 
 // trimSeparators drops the separators at the end of path, unless it is a root.
 func trimSeparators(path string) string {
-	if trimmed := strings.TrimRight(path, "/"+separator); trimmed != filepath.VolumeName(path) {
+	isSeparator := func(r rune) bool { return r == '/' || r == filepath.Separator }
+	if trimmed := strings.TrimRightFunc(path, isSeparator); trimmed != filepath.VolumeName(path) {
 		return trimmed
 	}
 	return path
