@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/riffle/riffle/bench/events"
+	"github.com/riffle/riffle/internal/output"
+)
+
+// A dataFile holds generated events.
+type dataFile struct {
+	path   string
+	format events.Format
+}
+
+// ensureData generates the events unless folder has them. A file that is there is whole.
+func ensureData(ctx context.Context, folder string, records int, format events.Format, progress io.Writer) (dataFile, error) {
+	data := dataFile{filepath.Join(folder, fmt.Sprintf("events-%d.%s", records, format)), format}
+	if _, err := os.Stat(data.path); err == nil {
+		return data, nil
+	}
+	fmt.Fprintln(progress, "generating", data.path)
+	file, err := output.CreateFile(data.path)
+	if err != nil {
+		return data, err
+	}
+	defer file.Abort()
+	options := events.Options{Count: records, Format: format, Gap: time.Millisecond}
+	if err := events.Write(interruptible{ctx, file}, options); err != nil {
+		return data, err
+	}
+	return data, file.Commit()
+}
+
+// warm reads the file into the page cache, so that the first tool does not pay for the disk.
+func (d dataFile) warm() error {
+	file, err := os.Open(d.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(io.Discard, file)
+	return err
+}
+
+// interruptible is a writer that fails once its context ends.
+type interruptible struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (i interruptible) Write(p []byte) (int, error) {
+	if i.ctx.Err() != nil {
+		return 0, context.Cause(i.ctx)
+	}
+	return i.w.Write(p)
+}

@@ -1,0 +1,70 @@
+// Command bench times `riffle run` beside its peers on seeded web events, and prints a Markdown
+// table. The tools take turns, so that a busy machine slows all alike, and it fails if their rows
+// disagree.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+func main() {
+	s, err := parseSettings(os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err = run(ctx, s, os.Stdout, os.Stderr)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, s settings, stdout, stderr io.Writer) error {
+	subject, err := findRiffle(s.binFolder)
+	if err != nil {
+		return err
+	}
+	peers, err := findPeers(s, stderr)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.dataFolder, 0o777); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(s.dataFolder, "run-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+
+	c := contest{tools: append([]tool{subject}, peers...), runs: s.runs, scratch: scratch, progress: stderr}
+	r := report{records: s.records, runs: s.runs, tools: c.tools}
+	for _, format := range s.formats {
+		data, err := ensureData(ctx, s.dataFolder, s.records, format, stderr)
+		if err != nil {
+			return err
+		}
+		for _, w := range s.workloads {
+			result, err := c.hold(ctx, w, data)
+			if err != nil {
+				return fmt.Errorf("%s on %s: %w", w.name, format, err)
+			}
+			r.results = append(r.results, result)
+		}
+	}
+	if r.startup, err = measureStartup(ctx, subject, scratch); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(stdout, r.markdown()); err != nil {
+		return err
+	}
+	return r.disagreements()
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+type report struct {
+	records, runs int
+	// tools are Riffle, then its peers.
+	tools   []tool
+	results []result
+	startup time.Duration
+}
+
+func (r report) markdown() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%d records on %s/%s with %d CPUs. Wall time is the median of %d runs, and memory their highest peak.\n\n",
+		r.records, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), r.runs)
+	header := r.header()
+	rule := append([]string{"---", "---"}, slices.Repeat([]string{"--:"}, len(header)-2)...)
+	lines := [][]string{header, rule}
+	for _, result := range r.results {
+		lines = append(lines, result.cells())
+	}
+	b.WriteString(aligned(lines))
+	fmt.Fprintf(&b, "\n`riffle run` on a ten-line file: %d ms, the median of %d runs.\n",
+		r.startup.Round(time.Millisecond).Milliseconds(), startupRuns)
+	return b.String()
+}
+
+func (r report) header() []string {
+	header := []string{"Workload", "Input"}
+	for i, who := range r.tools {
+		header = append(header, who.name(), "Memory")
+		if i > 0 {
+			header = append(header, r.tools[0].name()+" / "+who.name())
+		}
+	}
+	return append(header, "Rows")
+}
+
+func (r result) cells() []string {
+	cells := []string{r.workload, string(r.format)}
+	for i, cost := range r.costs {
+		cells = append(cells, seconds(cost.wall), mebibytes(cost.peakBytes))
+		if i > 0 {
+			cells = append(cells, fmt.Sprintf("%.2f", r.costs[0].wall.Seconds()/cost.wall.Seconds()))
+		}
+	}
+	switch {
+	case len(r.costs) <= oracle:
+		return append(cells, "not checked")
+	case r.disagreement != nil:
+		return append(cells, "DISAGREE")
+	default:
+		return append(cells, fmt.Sprintf("%d agree", r.rows))
+	}
+}
+
+func (r report) disagreements() error {
+	var all []error
+	for _, result := range r.results {
+		all = append(all, result.disagreement)
+	}
+	return errors.Join(all...)
+}
+
+// aligned pads a Markdown table as its second line says, so that it reads well in a terminal too.
+func aligned(lines [][]string) string {
+	widths := make([]int, len(lines[0]))
+	for _, cells := range lines {
+		for i, cell := range cells {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	var b strings.Builder
+	for n, cells := range lines {
+		for i, cell := range cells {
+			switch {
+			case n == 1:
+				fmt.Fprintf(&b, "| %s%s ", strings.Repeat("-", widths[i]-len(cell)), cell)
+			case strings.HasSuffix(lines[1][i], ":"):
+				fmt.Fprintf(&b, "| %*s ", widths[i], cell)
+			default:
+				fmt.Fprintf(&b, "| %-*s ", widths[i], cell)
+			}
+		}
+		b.WriteString("|\n")
+	}
+	return b.String()
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }
+
+func mebibytes(bytes int64) string {
+	if bytes == 0 {
+		return "unknown"
+	}
+	return fmt.Sprintf("%.0f MiB", float64(bytes)/(1<<20))
+}

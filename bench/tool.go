@@ -1,0 +1,44 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// A tool is Riffle or a peer. To add a peer, implement this in a file of its own, and list its
+// finder in findPeers.
+type tool interface {
+	name() string
+	// command prepares one run, and returns its program and arguments.
+	command(t trial) ([]string, error)
+}
+
+// A trial is what one run of a tool must do.
+type trial struct {
+	workload workload
+	input    dataFile
+	// output is the CSV file to write, with a header.
+	output string
+	// scratch is a folder for whatever else the tool needs.
+	scratch string
+}
+
+// errNotInstalled marks a peer that the benchmark goes on without.
+var errNotInstalled = errors.New("not installed")
+
+// findPeers returns the peers that are installed. The first is the oracle.
+func findPeers(s settings, stderr io.Writer) ([]tool, error) {
+	var peers []tool
+	for _, find := range []func(settings) (tool, error){findDuckDB} {
+		switch peer, err := find(s); {
+		case errors.Is(err, errNotInstalled):
+			fmt.Fprintln(stderr, err)
+		case err != nil:
+			return nil, err
+		default:
+			peers = append(peers, peer)
+		}
+	}
+	return peers, nil
+}
