@@ -150,13 +150,22 @@ func decodeNumber(tag byte, s string) (Value, string) {
 	if n := len(digits); n > 0 && digits[n-1] == '0' {
 		digits = digits[:n-1]
 	}
-	v := fromDigits(tag == tagNegative, digits, point)
 	spelling, rest := cutSpelling(s)
-	if spelling != "" {
+	if len(digits) > MaxNumberDigits || point > 2*MaxNumberDigits || point < -2*MaxNumberDigits || len(digits) > 0 && digits[0] == '0' {
+		return NullValue(), rest
+	}
+	v := fromDigits(tag == tagNegative, digits, point)
+	// A long number's digits are read from its spelling, which must therefore have some.
+	if spelling != "" && (v.flags&long == 0 || hasDigits(spelling)) {
 		v.str = spelling
 		v.flags |= respelled
 	}
 	return v, rest
+}
+
+func hasDigits(spelling string) bool {
+	i := strings.IndexAny(spelling, "123456789eE")
+	return i >= 0 && isDigit(spelling[i])
 }
 
 // Elements ranges over a list. Any other value has none.

@@ -30,6 +30,9 @@ func Compare(a, b Value) int {
 
 // CompareNumbers orders two numbers by their values alone.
 func CompareNumbers(a, b Value) int {
+	if a.exp == b.exp && (a.flags|b.flags)&long == 0 {
+		return cmp.Compare(a.num, b.num)
+	}
 	if x, y, _, ok := aligned(a, b); ok {
 		return cmp.Compare(x, y)
 	}

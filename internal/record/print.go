@@ -2,6 +2,7 @@ package record
 
 import (
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -9,9 +10,15 @@ import (
 // AppendText writes v as text functions see it: text as it is, a number as spelled, a time in
 // RFC 3339, null as nothing, and the rest as JSON.
 func AppendText(dst []byte, v Value) []byte {
+	if v.kind >= List {
+		// Built apart, so that dst does not escape through AppendJSON's recursion.
+		return append(dst, AppendJSON(nil, v)...)
+	}
+	return appendScalar(dst, v)
+}
+
+func appendScalar(dst []byte, v Value) []byte {
 	switch v.kind {
-	case Null:
-		return dst
 	case Text:
 		return append(dst, v.str...)
 	case Number:
@@ -28,12 +35,12 @@ func AppendText(dst []byte, v Value) []byte {
 	case Bool:
 		return strconv.AppendBool(dst, v.IsTrue())
 	default:
-		// Built apart, so that dst does not escape through the recursion.
-		return append(dst, AppendJSON(nil, v)...)
+		return dst
 	}
 }
 
-// AppendJSON writes v as JSON. A number whose spelling JSON lacks is written as a string.
+// AppendJSON writes v as JSON. A number whose spelling JSON lacks, or reads otherwise, is
+// written as a string.
 func AppendJSON(dst []byte, v Value) []byte {
 	switch v.kind {
 	case Null:
@@ -41,7 +48,7 @@ func AppendJSON(dst []byte, v Value) []byte {
 	case Text:
 		return AppendJSONString(dst, v.str)
 	case Time:
-		return append(AppendText(append(dst, '"'), v), '"')
+		return append(appendScalar(append(dst, '"'), v), '"')
 	case List:
 		dst = append(dst, '[')
 		for rest := v.str; rest != ""; {
@@ -64,11 +71,22 @@ func AppendJSON(dst []byte, v Value) []byte {
 		}
 		return append(dst, '}')
 	default:
-		if v.flags&respelled != 0 && !IsJSONNumber(v.str) {
+		if v.flags&respelled != 0 && (!IsJSONNumber(v.str) || v.groupsWithPoint()) {
 			return AppendJSONString(dst, v.str)
 		}
-		return AppendText(dst, v)
+		return appendScalar(dst, v)
 	}
+}
+
+// groupsWithPoint reports whether a number was read with a decimal comma, so that its spelling,
+// such as 1.000, would mean another number in JSON.
+func (v Value) groupsWithPoint() bool {
+	_, after, _ := strings.Cut(v.str, ".")
+	if group, _ := cutDigits(after); len(group) != 3 {
+		return false
+	}
+	other, ok := ParseNumber(v.str, '.')
+	return !ok || CompareNumbers(v, other) != 0
 }
 
 // AppendJSONString writes s, which is UTF-8, as a JSON string. Control characters are escaped,
