@@ -19,9 +19,9 @@ func Nearest(name string, known []string) (string, bool) {
 		return "", false
 	}
 	length := utf8.RuneCountInString(name)
-	best, bestDistance := "", min(max(length/3, 2), (length+1)/2)+1
+	best, bestDistance := "", min(max(length/3, 2), (length+1)/2, length-1)+1
 	for _, candidate := range known {
-		if len(candidate) > maxNameBytes || candidate == name {
+		if candidate == "" || len(candidate) > maxNameBytes || candidate == name {
 			continue
 		}
 		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
