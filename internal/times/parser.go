@@ -79,6 +79,9 @@ func (p *Parser) read(v record.Value) (record.Instant, error) {
 			if t, ok := readRFC3339(v.Str(), p.zone); ok {
 				return t, nil
 			}
+			if t, ok := readApache(v.Str()); ok {
+				return t, nil
+			}
 		}
 		return p.readText(strings.TrimSpace(v.Str()))
 	case record.Number:
@@ -118,7 +121,7 @@ func (p *Parser) explain(v record.Value, err error) error {
 		return fmt.Errorf("%s is %s, not a time", value, kind.WithArticle())
 	case p.format != "":
 		return fmt.Errorf("%s does not fit the time format %q", value, p.format)
-	case kind == record.Number:
+	case record.Cell(v.Str(), '.').Kind() == record.Number || kind == record.Number:
 		return fmt.Errorf(`%s is not a time: Unix numbers are read from 1e8 up; for others give a format, such as "unix" or "%%Y%%m%%d"`, value)
 	}
 	return fmt.Errorf(`%s is not a time in a known spelling; if it is one, give its format, such as "%%d/%%m/%%y %%H:%%M"`, value)

@@ -1,6 +1,7 @@
 package times
 
 import (
+	"strings"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
@@ -40,6 +41,22 @@ func readRFC3339(s string, zone *time.Location) (record.Instant, bool) {
 		return 0, false
 	}
 	return record.Instant(unix*1e9 + int64(nanos)), true
+}
+
+// readApache is the fast path for 17/May/2015:10:05:03 +0000, which it respells as RFC 3339.
+func readApache(s string) (record.Instant, bool) {
+	const months = "JanFebMarAprMayJunJulAugSepOctNovDec"
+	if len(s) != 26 || s[2] != '/' || s[6] != '/' || s[11] != ':' || s[20] != ' ' || s[21] != '+' && s[21] != '-' {
+		return 0, false
+	}
+	at := strings.Index(months, s[3:6])
+	if at%3 != 0 {
+		return 0, false
+	}
+	month := byte(at/3 + 1)
+	respelled := [...]byte{s[7], s[8], s[9], s[10], '-', '0' + month/10, '0' + month%10, '-', s[0], s[1], 'T',
+		s[12], s[13], s[14], s[15], s[16], s[17], s[18], s[19], s[21], s[22], s[23], ':', s[24], s[25]}
+	return readRFC3339(record.Borrow(respelled[:]), time.UTC)
 }
 
 // pair returns the number that two digits spell, or else one too large for any part of a time.
