@@ -100,13 +100,14 @@ func (c *compiler) call(n *node) (Eval, []operand) {
 		return c.callScope(n), nil
 	}
 	f := all[i]
-	if least, most := f.arity(); len(n.args) < least {
+	switch least, most := f.arity(); {
+	case len(n.args) < least:
 		c.refuse(n, "too few arguments; write %s", f.signature)
-	} else if len(n.args) > most {
+	case len(n.args) > most:
 		c.refuse(n, "too many arguments; write %s", f.signature)
-	} else if takesPredicate(n.name) {
+	case takesPredicate(n.name):
 		return c.loop(f.build, n.args[0], n.args[1]), nil
-	} else {
+	default:
 		args := c.compileAll(n.args)
 		return f.build(c, args), args
 	}

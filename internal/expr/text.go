@@ -82,8 +82,8 @@ func changeCase(change func(rune) rune, first byte) builder {
 			if i == len(s) {
 				return record.TextOf(s)
 			}
-			start := len(e.draft)
-			draft := append(e.draft, s[:i]...)
+			start, draft := len(e.draft), e.draft
+			draft = append(draft, s[:i]...)
 			for _, c := range s[i:] {
 				switch {
 				case c >= utf8.RuneSelf:
