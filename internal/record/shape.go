@@ -1,0 +1,81 @@
+package record
+
+import "slices"
+
+// Column is a named slot.
+type Column struct {
+	Name string
+	Slot Slot
+}
+
+// Shape says how the slots of a row make a record: some columns, the fields of an object, and
+// more columns. A field named like a leading column is left out, and one named like a trailing
+// column gives that column its place.
+type Shape struct {
+	Leading []Column
+	// Object is NoSlot if the columns are all there is.
+	Object   Slot
+	Trailing []Column
+}
+
+// Closed reports whether the record's fields are known without seeing it.
+func (s *Shape) Closed() bool { return s.Object == NoSlot }
+
+// Columns returns the leading and the trailing columns.
+func (s *Shape) Columns() []Column { return slices.Concat(s.Leading, s.Trailing) }
+
+// each calls field with each name and value of the record in row.
+func (s *Shape) each(row []Value, field func(name string, v Value)) {
+	for _, c := range s.Leading {
+		field(c.Name, row[c.Slot])
+	}
+	var buf [16]int
+	placed := buf[:0]
+	if !s.Closed() {
+		for name, v := range row[s.Object].Fields() {
+			if i := columnIndex(s.Trailing, name); i >= 0 {
+				v, placed = row[s.Trailing[i].Slot], append(placed, i)
+			}
+			if columnIndex(s.Leading, name) < 0 {
+				field(name, v)
+			}
+		}
+	}
+	for i, c := range s.Trailing {
+		if !slices.Contains(placed, i) {
+			field(c.Name, row[c.Slot])
+		}
+	}
+}
+
+func columnIndex(columns []Column, name string) int {
+	for i := range columns {
+		if columns[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// AppendJSON writes the record in row as a JSON object.
+func (s *Shape) AppendJSON(dst []byte, row []Value) []byte {
+	dst = append(dst, '{')
+	start := len(dst)
+	s.each(row, func(name string, v Value) {
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		dst = AppendJSON(append(AppendJSONString(dst, name), ':'), v)
+	})
+	return append(dst, '}')
+}
+
+// AppendObject writes the encoding of the record in row, as an object.
+func (s *Shape) AppendObject(dst []byte, row []Value) []byte {
+	if !s.Closed() && len(s.Leading)+len(s.Trailing) == 0 {
+		return Append(dst, row[s.Object])
+	}
+	dst = append(dst, BeginObject)
+	s.each(row, func(name string, v Value) { dst = AppendField(dst, name, v) })
+	return append(dst, End)
+}

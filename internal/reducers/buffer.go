@@ -1,0 +1,47 @@
+package reducers
+
+import (
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/state"
+)
+
+// Buffer is the part of a Combiner for rows that do not combine: it keeps each, and sorts them
+// when it is flushed. Rows with equal keys keep their order.
+type Buffer struct {
+	// Keys and Values take one string each for a staged row, followed by a call of Staged.
+	Keys, Values state.Strings
+	// Group picks a row's partition.
+	Group func(key, value []byte) []byte
+
+	applied      int
+	appliedBytes int
+}
+
+// Staged checks the limit on one record's rows.
+func (b *Buffer) Staged(env *expr.Env) {
+	if b.Keys.Bytes()+b.Values.Bytes()-b.appliedBytes > maxStagedBytes {
+		env.Fail(errTooManyRows)
+	}
+}
+
+// Apply implements Combiner.
+func (b *Buffer) Apply() { b.applied, b.appliedBytes = b.Keys.Len(), b.Keys.Bytes()+b.Values.Bytes() }
+
+// Discard implements Combiner.
+func (b *Buffer) Discard() {
+	b.Keys.Truncate(b.applied)
+	b.Values.Truncate(b.applied)
+}
+
+// Bytes implements Combiner. It counts what sorting takes.
+func (b *Buffer) Bytes() int { return b.appliedBytes + 36*b.applied }
+
+// Flush implements Combiner.
+func (b *Buffer) Flush(route Router) {
+	for _, i := range b.Keys.Sorted() {
+		key, value := b.Keys.At(int(i)), b.Values.At(int(i))
+		route(b.Group(key, value)).Add(key, value)
+	}
+	b.applied, b.appliedBytes = 0, 0
+	b.Discard()
+}

@@ -1,0 +1,198 @@
+package reducers
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+)
+
+// Counted is the reduce steps that work on equal records: `distinct: all` keeps one of each, and
+// `shuffle` emits each copy at a random place.
+//
+// An entry's key is the record. Its value is the number of copies and then, if the key is the
+// canonical form of a record that was written another way, the smallest of those ways.
+type Counted struct {
+	Within  Within
+	Records Carrier
+	Shuffle bool
+	Seed    uint64
+}
+
+type copies struct {
+	count uint64
+	// written is empty where it equals the key.
+	written []byte
+}
+
+func (c *copies) add(key, written []byte, count uint64) {
+	if c.count == 0 || bytes.Compare(either(written, key), either(c.written, key)) < 0 {
+		c.written = append(c.written[:0], written...)
+	}
+	c.count += count
+}
+
+func (c *copies) append(dst []byte) []byte {
+	return append(binary.AppendUvarint(dst, c.count), c.written...)
+}
+
+func either(b, otherwise []byte) []byte {
+	if len(b) > 0 {
+		return b
+	}
+	return otherwise
+}
+
+type countedCombiner struct {
+	*Counted
+	records state.Table
+	copies  column[copies]
+	// staged has two strings for each row: its key, and the record as written if that differs.
+	staged  state.Strings
+	written []byte
+	fields  []field
+}
+
+// NewCombiner implements Reducer.
+func (c *Counted) NewCombiner() Combiner { return &countedCombiner{Counted: c} }
+
+func (c *countedCombiner) Stage(env *expr.Env) {
+	key := c.Within.AppendKey(c.staged.Open(), env.Slots)
+	if c.written = c.written[:0]; c.Shuffle || c.Records.Object == record.NoSlot {
+		key = c.Records.append(key, env.Slots)
+	} else {
+		start := len(key)
+		c.written = c.Records.append(c.written, env.Slots)
+		object, _ := record.Decode(record.Borrow(c.written))
+		if key = c.appendCanonical(key, object); bytes.Equal(key[start:], c.written) {
+			c.written = c.written[:0]
+		}
+	}
+	c.staged.Close(key)
+	c.staged.Add(c.written)
+	if c.staged.Bytes() > maxStagedBytes {
+		env.Fail(errTooManyRows)
+	}
+}
+
+type field struct {
+	name  string
+	value record.Value
+}
+
+// appendCanonical encodes v with the fields of its objects sorted and their nulls left out,
+// since neither the order of fields nor a missing one makes a record another.
+func (c *countedCombiner) appendCanonical(dst []byte, v record.Value) []byte {
+	switch v.Kind() {
+	case record.List:
+		dst = append(dst, record.BeginList)
+		for element := range v.Elements() {
+			dst = c.appendCanonical(dst, element)
+		}
+	case record.Object:
+		start := len(c.fields)
+		for name, value := range v.Fields() {
+			if !value.IsNull() {
+				c.fields = append(c.fields, field{name, value})
+			}
+		}
+		fields := c.fields[start:]
+		slices.SortFunc(fields, func(a, b field) int { return strings.Compare(a.name, b.name) })
+		dst = append(dst, record.BeginObject)
+		for _, f := range fields {
+			dst = c.appendCanonical(record.AppendName(dst, f.name), f.value)
+		}
+		c.fields = c.fields[:start]
+	default:
+		return record.Append(dst, v)
+	}
+	return append(dst, record.End)
+}
+
+func (c *countedCombiner) Apply() {
+	for i := 0; i < c.staged.Len(); i += 2 {
+		key, written := c.staged.At(i), c.staged.At(i+1)
+		n, added := c.records.Add(key)
+		if added {
+			c.copies.grow()
+			c.copies.extraBytes += len(written) + 36
+		}
+		c.copies.at[n].add(key[c.Within.prefix(key, 0):], written, 1)
+	}
+	c.Discard()
+}
+
+func (c *countedCombiner) Discard() { c.staged.Truncate(0) }
+
+func (c *countedCombiner) Bytes() int { return c.records.Bytes() + c.copies.bytes() }
+
+func (c *countedCombiner) Flush(route Router) {
+	var value []byte
+	for _, n := range c.records.Keys.Sorted() {
+		key := c.records.Keys.At(int(n))
+		value = c.copies.at[n].append(value[:0])
+		route(c.Within.group(key)).Add(key, value)
+	}
+	c.records.Reset()
+	c.copies.reset()
+}
+
+// each calls visit for each distinct record, until that returns false.
+func (c *Counted) each(in *state.Merge, visit func(key []byte, prefix int, all *copies) bool) {
+	var key []byte
+	var all copies
+	for in.Valid() {
+		key = append(key[:0], in.Key()...)
+		prefix := c.Within.prefix(key, 0)
+		for all.count = 0; in.At(key); in.Next() {
+			count, written := cutCount(in.Value())
+			all.add(key[prefix:], written, uint64(count))
+		}
+		if in.Err() != nil || !visit(key, prefix, &all) {
+			return
+		}
+	}
+}
+
+// Fold implements Reducer.
+func (c *Counted) Fold(in *state.Merge, out *state.Writer) {
+	var value []byte
+	c.each(in, func(key []byte, _ int, all *copies) bool {
+		value = all.append(value[:0])
+		out.Add(key, value)
+		return true
+	})
+}
+
+// Emit implements Reducer. Its keys are not in order; the rows are sorted on their way out.
+func (c *Counted) Emit(in *state.Merge, env *expr.Env, emit func(key []byte) bool) {
+	var order []byte
+	hash := xxhash.New()
+	c.each(in, func(key []byte, prefix int, all *copies) bool {
+		written := either(all.written, key[prefix:])
+		c.Records.restore(written, env.Slots)
+		if !c.Shuffle {
+			order = append(append(order[:0], key[:prefix]...), written...)
+			return emit(order)
+		}
+		hash.ResetWithSeed(c.Seed)
+		_, _ = hash.Write(key) // a hash takes all bytes
+		// The record's own hash follows a copy's place, to order those whose places collide.
+		var place [16]byte
+		binary.BigEndian.PutUint64(place[:], hash.Sum64())
+		for k := range all.count {
+			binary.BigEndian.PutUint64(place[8:], k)
+			order = binary.BigEndian.AppendUint64(append(order[:0], key[:prefix]...), xxhash.Sum64(place[:]))
+			if order = append(order, place[:8]...); !emit(order) {
+				return false
+			}
+		}
+		return true
+	})
+}

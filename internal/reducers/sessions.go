@@ -1,0 +1,108 @@
+package reducers
+
+import (
+	"cmp"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/windows"
+)
+
+// In sessions, an entry's key is the group and then its pane's end, and its first two partials
+// are the times of its first and its last record.
+const paneSuffixBytes = record.InstantBytes
+
+// TrackSessions makes the aggregate keep what sessions need. Call it before adding any call.
+// The two slots are scratch.
+func (b *Builder) TrackSessions(eventTime expr.Eval, first, last record.Slot) {
+	b.Calls = append(b.Calls,
+		Call{Args: []expr.Eval{eventTime}, Result: first, newCells: func() cells { return &extremes{sign: -1} }},
+		Call{Args: []expr.Eval{eventTime}, Result: last, newCells: func() cells { return &extremes{sign: 1} }})
+}
+
+func (a *Aggregate) inSessions() bool {
+	return a.Within.ByPane && a.Within.Scheme.Kind == windows.Sessions
+}
+
+// sessions is Pending for sessions. A release walks each group's panes in order, joins those less
+// than a gap apart, emits the sessions that are over, and puts the others back as one pane each.
+type sessions struct {
+	wholeWindows
+	aggregate  *Aggregate
+	memory     *state.Memory
+	blockBytes int
+	// nextEnd is a time before which no session ends, if known is set. Records yet to come are not
+	// behind the last watermark, so their sessions end at least a gap after it.
+	nextEnd record.Instant
+	known   bool
+}
+
+// session is the one being gathered.
+type session struct {
+	// key is that of its first pane.
+	key         []byte
+	first, last record.Instant
+	// entries are keyed by a blank window and the group, so that those of all panes merge.
+	entries *state.Store
+}
+
+func (s *sessions) Release(watermark record.Instant, env *expr.Env, emit func(key []byte) bool) error {
+	if s.known && watermark < s.nextEnd {
+		return nil
+	}
+	gap := s.aggregate.Within.Scheme.Gap()
+	s.nextEnd, s.known = watermark+min(gap, record.Latest-max(watermark, 0)), true
+
+	all := s.Store
+	defer all.Close()
+	s.Store = state.NewStore(s.memory, s.blockBytes, s.reducer.Fold)
+	var failure error
+	open := state.NewWriter(s.blockBytes, func(b state.Block) { failure = cmp.Or(failure, s.Store.Add(-1, []state.Block{b})) })
+	panes := groupReader{in: all.Drain(nil), cells: s.aggregate.newCells()}
+	whole := groupReader{cells: s.aggregate.newCells()}
+	going := true
+	var current session
+	finish := func() {
+		whole.in = current.entries.Drain(nil)
+		switch w := (windows.Window{Start: current.first, End: current.last + gap}); {
+		case w.End > watermark:
+			s.nextEnd = min(s.nextEnd, w.End)
+			whole.nextGroup()
+			whole.copyGroup(current.key, open)
+		case emit != nil:
+			s.aggregate.emit(&whole, env, func(key []byte) bool {
+				w.AppendKey(key[:0])
+				going = emit(key)
+				return going
+			})
+		}
+		failure = cmp.Or(failure, whole.in.Err())
+		current.entries.Close()
+		current.entries = nil
+	}
+	var blank []byte
+	for going && failure == nil && panes.nextGroup() {
+		group := panes.group[:len(panes.group)-paneSuffixBytes]
+		first, last := panes.cells[0].(*extremes).at[0].value.Instant(), panes.cells[1].(*extremes).at[0].value.Instant()
+		if current.entries != nil && (string(current.key[:len(current.key)-paneSuffixBytes]) != string(group) || first >= current.last+gap) {
+			finish()
+		}
+		if current.entries == nil {
+			current = session{append(current.key[:0], panes.group...), first, last, state.NewStore(s.memory, s.blockBytes, s.reducer.Fold)}
+		}
+		current.last = max(current.last, last)
+		blank = append(windows.Window{}.AppendKey(blank[:0]), group...)
+		out := state.NewWriter(s.blockBytes, func(b state.Block) { failure = cmp.Or(failure, current.entries.Add(0, []state.Block{b})) })
+		panes.copyGroup(blank, out)
+		out.Flush()
+	}
+	if failure = cmp.Or(failure, panes.in.Err()); current.entries != nil {
+		if !going || failure != nil {
+			emit = nil
+		}
+		finish()
+	}
+	open.Flush()
+	return failure
+}

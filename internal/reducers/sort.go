@@ -1,0 +1,55 @@
+package reducers
+
+import (
+	"encoding/binary"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/state"
+)
+
+// Sort puts all records in one order. Partitions share the records by hash, whatever the skew of
+// the order's values, and the publisher's merge makes their orders one.
+//
+// An entry's key is the order's values and then the record. Its value is where the record starts.
+type Sort struct {
+	Within  Within
+	Order   []Term
+	Records Carrier
+}
+
+type sortCombiner struct {
+	*Sort
+	Buffer
+}
+
+// NewCombiner implements Reducer.
+func (s *Sort) NewCombiner() Combiner {
+	return &sortCombiner{s, Buffer{Group: func(key, _ []byte) []byte { return s.Within.group(key) }}}
+}
+
+func (c *sortCombiner) Stage(env *expr.Env) {
+	key := c.Keys.Open()
+	start := len(key)
+	key = appendOrder(c.Within.AppendKey(key, env.Slots), c.Order, env)
+	c.Values.Close(binary.AppendUvarint(c.Values.Open(), uint64(len(key)-start)))
+	c.Keys.Close(c.Records.append(key, env.Slots))
+	c.Staged(env)
+}
+
+// Fold implements Reducer.
+func (s *Sort) Fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }
+
+// Emit implements Reducer.
+func (s *Sort) Emit(in *state.Merge, env *expr.Env, emit func(key []byte) bool) {
+	for ; in.Valid(); in.Next() {
+		s.Records.restore(in.Key()[uvarint(in.Value()):], env.Slots)
+		if !emit(in.Key()) {
+			return
+		}
+	}
+}
+
+func uvarint(b []byte) int {
+	n, _ := binary.Uvarint(b)
+	return int(n)
+}

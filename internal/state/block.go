@@ -1,0 +1,126 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+)
+
+// Block is some consecutive entries of a run, and can be read without the others. An entry is
+// three MessagePack values: how many bytes its key shares with the key before it, the rest of the
+// key, and the value. They are written by hand here, because every partial and row passes through.
+type Block []byte
+
+// ErrCorrupt is the error for a block that no Writer wrote.
+var ErrCorrupt = errors.New("a block of stored entries is damaged")
+
+// Writer builds a run from entries that come in key order.
+type Writer struct {
+	blockBytes int
+	full       func(Block)
+	block      Block
+	last       []byte
+}
+
+// NewWriter returns a Writer that hands each block to full. A block is larger than blockBytes
+// only if its one entry is.
+func NewWriter(blockBytes int, full func(Block)) *Writer {
+	return &Writer{blockBytes: blockBytes, full: full}
+}
+
+// Add appends an entry.
+func (w *Writer) Add(key, value []byte) {
+	const maxHeaderBytes = 15
+	if len(w.block) > 0 && len(w.block)+len(key)+len(value)+maxHeaderBytes > w.blockBytes {
+		w.Flush()
+		w.block = make(Block, 0, w.blockBytes)
+	}
+	shared := sharedPrefix(w.last, key)
+	w.last = append(w.last[:shared], key[shared:]...)
+	if shared <= int(msgpcode.PosFixedNumHigh) {
+		w.block = append(w.block, byte(shared))
+	} else {
+		w.block = binary.BigEndian.AppendUint32(append(w.block, msgpcode.Uint32), uint32(shared))
+	}
+	w.block = appendBin(appendBin(w.block, key[shared:]), value)
+}
+
+// Flush ends the current block. Call it after the last entry.
+func (w *Writer) Flush() {
+	if len(w.block) > 0 {
+		w.full(w.block)
+	}
+	w.block, w.last = nil, w.last[:0]
+}
+
+func sharedPrefix(a, b []byte) int {
+	n, i := min(len(a), len(b)), 0
+	for ; i+8 <= n; i += 8 {
+		if x := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); x != 0 {
+			return i + bits.TrailingZeros64(x)/8
+		}
+	}
+	for i < n && a[i] == b[i] {
+		i++
+	}
+	return i
+}
+
+func appendBin(dst, b []byte) []byte {
+	if len(b) < 256 {
+		return append(append(dst, msgpcode.Bin8, byte(len(b))), b...)
+	}
+	return append(binary.BigEndian.AppendUint32(append(dst, msgpcode.Bin32), uint32(len(b))), b...)
+}
+
+// next reads the entry that b starts with. It builds the key in previous, the key before it.
+func (b Block) next(previous []byte) (key, value []byte, rest Block, ok bool) {
+	shared := uint64(b[0])
+	switch {
+	case b[0] <= msgpcode.PosFixedNumHigh:
+		b = b[1:]
+	case b[0] == msgpcode.Uint32 && len(b) >= 5:
+		shared, b = uint64(binary.BigEndian.Uint32(b[1:])), b[5:]
+	default:
+		return nil, nil, nil, false
+	}
+	suffix, b, ok := b.cutBin()
+	if !ok || shared > uint64(len(previous)) {
+		return nil, nil, nil, false
+	}
+	value, b, ok = b.cutBin()
+	return append(previous[:shared], suffix...), value, b, ok
+}
+
+func (b Block) cutBin() (bin []byte, rest Block, ok bool) {
+	var size uint64
+	switch {
+	case len(b) >= 2 && b[0] == msgpcode.Bin8:
+		size, b = uint64(b[1]), b[2:]
+	case len(b) >= 5 && b[0] == msgpcode.Bin32:
+		size, b = uint64(binary.BigEndian.Uint32(b[1:])), b[5:]
+	default:
+		return nil, nil, false
+	}
+	if size > uint64(len(b)) {
+		return nil, nil, false
+	}
+	return b[:size], b[size:], true
+}
+
+// bounds returns the first and the last key of blocks that form a run.
+func bounds(blocks []Block) (first, last []byte, err error) {
+	ok := len(blocks[0]) > 0
+	if ok {
+		first, _, _, ok = blocks[0].next(nil)
+	}
+	for rest := blocks[len(blocks)-1]; ok && len(rest) > 0; {
+		last, _, rest, ok = rest.next(last)
+	}
+	if !ok {
+		return nil, nil, ErrCorrupt
+	}
+	return first, last, nil
+}

@@ -1,0 +1,55 @@
+package state
+
+import "sync/atomic"
+
+// Extent is where a Spill put a block.
+type Extent struct {
+	Pages []uint32
+	Bytes int
+}
+
+// Spill keeps blocks outside memory. It is safe for concurrent use.
+type Spill interface {
+	Write(b Block) (Extent, error)
+	// Read returns the block, in buf if that is large enough.
+	Read(e Extent, buf []byte) (Block, error)
+	Free(e Extent)
+}
+
+// Memory is the budget for the runs of all tasks in a process. Blocks past it are spilled.
+type Memory struct {
+	limitBytes int64
+	usedBytes  atomic.Int64
+	spill      Spill
+}
+
+// NewMemory returns a budget of limitBytes.
+func NewMemory(limitBytes int64, spill Spill) *Memory {
+	return &Memory{limitBytes: limitBytes, spill: spill}
+}
+
+// Used returns the bytes of the blocks that are in memory.
+func (m *Memory) Used() int64 { return m.usedBytes.Load() }
+
+// held is a block in memory or, if data is nil, in the spill.
+type held struct {
+	data   Block
+	extent Extent
+}
+
+func (m *Memory) hold(b Block) (held, error) {
+	if m.usedBytes.Add(int64(cap(b))) <= m.limitBytes {
+		return held{data: b}, nil
+	}
+	m.usedBytes.Add(-int64(cap(b)))
+	extent, err := m.spill.Write(b)
+	return held{extent: extent}, err
+}
+
+func (m *Memory) free(h held) {
+	if h.data == nil {
+		m.spill.Free(h.extent)
+		return
+	}
+	m.usedBytes.Add(-int64(cap(h.data)))
+}

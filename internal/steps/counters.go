@@ -1,0 +1,134 @@
+package steps
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+)
+
+// MaxCounterValues is how many values a counter keeps apart.
+const MaxCounterValues = 1000
+
+type counted struct {
+	counter int
+	value   record.Value
+}
+
+// Count stages a value for the counter with the given index, and passes the row on.
+func Count(counter int, value expr.Eval) Step {
+	return func(next Run) Run {
+		return func(e *Env) {
+			if v := value(&e.Env); !v.IsNull() {
+				e.counted = append(e.counted, counted{counter, v})
+			}
+			next(e)
+		}
+	}
+}
+
+// ApplyCounts adds what the record staged to counters.
+func (e *Env) ApplyCounts(counters []Counter) {
+	for _, c := range e.counted {
+		e.scratch = record.Append(e.scratch[:0], c.value)
+		counters[c.counter].add(e.scratch, 1)
+	}
+}
+
+// Counter counts by value. It keeps the smallest values and lumps the rest together: a value
+// that is among the smallest of all is so in every part, so parts merge exactly, in any order.
+type Counter struct {
+	counts map[string]*int64
+	other  int64
+	// ceiling, if set, is a value above which none can be among the smallest.
+	ceiling string
+}
+
+// Counts is a Counter's stored form. Values are encoded, and in order.
+type Counts struct {
+	Values [][]byte `msgpack:"v"`
+	Counts []int64  `msgpack:"n"`
+	Other  int64    `msgpack:"o,omitempty"`
+}
+
+func (c *Counter) add(value []byte, n int64) {
+	if count := c.counts[string(value)]; count != nil {
+		*count += n
+		return
+	}
+	if c.ceiling != "" && string(value) > c.ceiling {
+		c.other += n
+		return
+	}
+	if c.counts == nil {
+		c.counts = map[string]*int64{}
+	}
+	c.counts[string(value)] = new(n)
+	if len(c.counts) >= 2*MaxCounterValues {
+		c.prune()
+	}
+}
+
+// prune drops all but the smallest values, and returns those in order.
+func (c *Counter) prune() []string {
+	values := slices.Sorted(maps.Keys(c.counts))
+	if len(values) <= MaxCounterValues {
+		return values
+	}
+	for _, value := range values[MaxCounterValues:] {
+		c.other += *c.counts[value]
+		delete(c.counts, value)
+	}
+	c.ceiling = values[MaxCounterValues-1]
+	return values[:MaxCounterValues]
+}
+
+// Counts returns what c has counted.
+func (c *Counter) Counts() Counts {
+	var out Counts
+	for _, value := range c.prune() {
+		out.Values, out.Counts = append(out.Values, []byte(value)), append(out.Counts, *c.counts[value])
+	}
+	out.Other = c.other
+	return out
+}
+
+// Merge adds another counter's counts.
+func (c *Counter) Merge(other Counts) {
+	for i := range min(len(other.Values), len(other.Counts)) {
+		c.add(other.Values[i], other.Counts[i])
+	}
+	c.other += other.Other
+}
+
+// AppendJSON writes the number of trues if c counted only bools, and otherwise a count for each value.
+func (c *Counter) AppendJSON(dst []byte) []byte {
+	var names []string
+	totals := map[string]int64{}
+	count := func(name string, n int64) {
+		if _, seen := totals[name]; !seen {
+			names = append(names, name)
+		}
+		totals[name] += n
+	}
+	onlyBools := true
+	for _, encoded := range c.prune() {
+		v, _ := record.Decode(encoded)
+		onlyBools = onlyBools && v.Kind() == record.Bool
+		count(string(record.AppendText(nil, v)), *c.counts[encoded])
+	}
+	if onlyBools {
+		return strconv.AppendInt(dst, totals["true"], 10)
+	}
+	if c.other > 0 {
+		count("(other)", c.other)
+	}
+	separator := byte('{')
+	for _, name := range names {
+		dst = strconv.AppendInt(append(record.AppendJSONString(append(dst, separator), name), ':'), totals[name], 10)
+		separator = ','
+	}
+	return append(dst, '}')
+}

@@ -1,0 +1,49 @@
+package steps
+
+import (
+	"fmt"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/windows"
+)
+
+// Window is the step that assigns rows to windows.
+type Window struct {
+	Scheme *windows.Scheme
+	// Time is read, and Start and End are written.
+	Time, Start, End record.Slot
+	// ByPane puts a row in its one pane, and leaves it to the next reduce step to make windows of
+	// panes. Otherwise the row is repeated for each window that holds it.
+	ByPane bool
+}
+
+// Step is the window's Step. It reads ByPane when it is chained.
+func (w *Window) Step(next Run) Run {
+	scheme := w.Scheme
+	repeat := scheme.Overlaps() && !w.ByPane
+	return func(e *Env) {
+		t := e.Slots[w.Time].Instant()
+		if e.paneScheme != scheme || t < e.pane.Start || t >= e.pane.End {
+			if !scheme.Fits(t) {
+				e.Fail(fmt.Errorf("the window of %s reaches past the years 1678 to 2261", e.Slots[w.Time]))
+				return
+			}
+			e.pane, e.paneScheme = scheme.Pane(t), scheme
+		}
+		if t < e.Watermark {
+			if closes := scheme.Closes(t, e.pane); closes <= e.Watermark {
+				e.Late, e.ClosedAt = true, closes
+				return
+			}
+		}
+		if !repeat {
+			e.Slots[w.Start], e.Slots[w.End] = scheme.Value(e.pane.Start), scheme.Value(e.pane.End)
+			next(e)
+			return
+		}
+		for window := scheme.First(t); window.Start <= t && e.Err() == nil; window = scheme.After(window) {
+			e.Slots[w.Start], e.Slots[w.End] = scheme.Value(window.Start), scheme.Value(window.End)
+			next(e)
+		}
+	}
+}

@@ -1,0 +1,224 @@
+package topology
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/reducers"
+	"github.com/riffle/riffle/internal/times"
+	"github.com/riffle/riffle/internal/windows"
+)
+
+// InputKeys returns the keys of `input`.
+func InputKeys() []Key {
+	return []Key{
+		{Name: "format", Doc: "The records' format. By default a file's extension says, and messages and standard input are `jsonl`."},
+		{Name: "time", Doc: "The event time: a field or an expression, or `{field, format, zone}`. Without it, live records take the time at which the server stored them."},
+		{Name: "columns", Doc: "Names for a table with no header."},
+		{Name: "separator", Doc: "The character between a table's cells. By default it is found from the header."},
+		{Name: "decimal", Doc: "The decimal mark in cells: `.` or `,`."},
+		{Name: "encoding", Default: "utf-8", Doc: "The text encoding, where no byte-order mark names it."},
+		{Name: "comment", Doc: "Lines that start with this are skipped."},
+		{Name: "nulls", Doc: "Cells that mean null, such as `[NA, N/A]`."},
+		{Name: "pattern", Doc: "A regular expression whose named groups are the fields of a line of text."},
+		{Name: "types", Doc: "Fields with their kinds, `text`, `number`, `bool` or `time`, in place of inference."},
+		{Name: "subjects", Doc: "Subjects with live records, one lane each."},
+		{Name: "stream", Doc: "The stream that holds the live records, where the subjects do not find it."},
+		{Name: "start", Default: "all", Doc: "Where a new job begins in that stream: `all`, `new` or a time."},
+		{Name: "delay", Default: "5s", Doc: "How far out of order live records may be."},
+		{Name: "idle", Default: "30s", Doc: "How long a silent lane holds windows open, or `never`."},
+	}
+}
+
+// TimeKeys returns the keys of `input.time`.
+func TimeKeys() []Key {
+	return []Key{
+		{Name: "field", Required: true, Doc: "The field or expression that has the time."},
+		{Name: "format", Doc: "A strftime format, or `unix`, `unix_ms`, `unix_us` or `unix_ns`. By default, any spelling that has one reading."},
+		{Name: "zone", Default: "UTC", Doc: "The zone of times that carry none, and of the time functions."},
+	}
+}
+
+// inputs reads `input` or `inputs`, and returns the layout of each after its own steps.
+func (l *loader) inputs(single, several *yaml.Node) []*layout {
+	named := l.pairs(several, "{posts: {}, comments: {}}")
+	if single != nil && several != nil {
+		l.fail(several, "a job has `input` or `inputs`, not both")
+	}
+	if len(named) == 0 {
+		return []*layout{l.input("", l.settings(single, "input", InputKeys()))}
+	}
+	if len(named) > maxInputs {
+		l.fail(several, "a job can have at most %d inputs", maxInputs)
+		named = named[:maxInputs]
+	}
+	var all []*layout
+	for _, p := range named {
+		if !ValidName(p.name) {
+			l.fail(p.key, "an input's name is %s, and %q is not", NameRule, p.name)
+		}
+		keys := l.settings(p.value, "an input", append(InputKeys(), Key{Name: "steps"}))
+		all = append(all, l.steps(keys["steps"], []*layout{l.input(p.name, keys)}, false)...)
+	}
+	return all
+}
+
+func (l *loader) input(name string, keys map[string]*yaml.Node) *layout {
+	c := l.newChain()
+	in := &Input{Name: name, Chain: c.Chain, Options: l.formatOptions(keys), Live: l.live(keys)}
+	l.plan.Inputs = append(l.plan.Inputs, in)
+	if s, ok := l.scalar(keys["format"]); ok {
+		var err error
+		in.Format, err = format.ParseName(s)
+		l.check(keys["format"], err)
+	}
+	if in.Options.Pattern != nil {
+		if in.Format != "" && in.Format != format.Text {
+			l.fail(keys["pattern"], "a pattern cuts lines of text, so the format cannot be %s", in.Format)
+		}
+		in.Format = format.Text
+	}
+
+	timeKeys := map[string]*yaml.Node{"field": keys["time"]}
+	if n := keys["time"]; n != nil && n.Kind == yaml.MappingNode {
+		timeKeys = l.settings(n, "time", TimeKeys())
+	}
+	zone := l.zone(timeKeys["zone"])
+	automatic, _ := times.NewParser("", zone) // only a format can be wrong
+	parser, err := times.NewParser(l.text(timeKeys["format"]), zone)
+	if !l.check(timeKeys["format"], err) {
+		parser = automatic
+	}
+	in.Time = EventTime{Slot: record.NoSlot, Parser: parser}
+	in.Options.ParseTime = func(v record.Value) (record.Value, error) {
+		t, err := parser.Parse(v)
+		if err != nil {
+			t, err = automatic.Parse(v)
+		}
+		return record.TimeOf(t), err
+	}
+
+	source := &inputSource{chain: c, projection: in.Options.Projection}
+	rows := &layout{chain: c, source: source, input: name, within: reducers.Nowhere(), order: reducers.Nowhere(),
+		options: expr.Options{Zone: zone, Times: parser}}
+	rows.time = l.inputTime(in, *rows, timeKeys["field"])
+	return rows
+}
+
+// inputTime returns the layout's way to get the event time. The input reads it only if a step asks.
+func (l *loader) inputTime(in *Input, asRead layout, field *yaml.Node) func(required bool) record.Slot {
+	if field != nil {
+		unused := asRead
+		unused.chain = &chain{Chain: &Chain{}}
+		unused.source = &inputSource{chain: unused.chain, projection: &record.Projection{}}
+		l.expression(field, &scope{rows: &unused})
+	}
+	return func(required bool) record.Slot {
+		if in.Time.Slot == record.NoSlot {
+			if in.Time.Slot = asRead.chain.slot(); field != nil {
+				in.Time.Value, in.Time.Source = l.expression(field, &scope{rows: &asRead}), field.Value
+			}
+		}
+		in.Time.Required = in.Time.Required || required
+		return in.Time.Slot
+	}
+}
+
+func (l *loader) formatOptions(keys map[string]*yaml.Node) format.Options {
+	o := format.Options{
+		Columns:    l.texts(keys["columns"]),
+		Encoding:   l.text(keys["encoding"]),
+		Comment:    l.text(keys["comment"]),
+		Nulls:      l.texts(keys["nulls"]),
+		Separator:  l.separator(keys["separator"]),
+		Pattern:    l.pattern(keys["pattern"]),
+		Projection: &record.Projection{Whole: record.NoSlot},
+	}
+	for i, name := range o.Columns {
+		if slices.Index(o.Columns, name) != i {
+			l.fail(items(keys["columns"])[i], "the column %q is given twice", name)
+		}
+	}
+	if o.Encoding != "" {
+		l.check(keys["encoding"], format.CheckEncoding(o.Encoding))
+	}
+	if n := keys["decimal"]; n != nil {
+		o.Decimal = map[string]byte{".": '.', "point": '.', ",": ',', "comma": ','}[l.choice(n, ".", ",", "point", "comma")]
+	}
+	kinds := map[string]record.Kind{"text": record.Text, "number": record.Number, "bool": record.Bool, "time": record.Time}
+	for _, p := range l.pairs(keys["types"], "{zip: text}") {
+		if o.Types == nil {
+			o.Types = map[string]record.Kind{}
+		}
+		o.Types[p.name] = kinds[l.choice(p.value, "text", "number", "bool", "time")]
+	}
+	return o
+}
+
+func (l *loader) separator(n *yaml.Node) rune {
+	s, ok := l.scalar(n)
+	if s == "tab" || s == `\t` {
+		return '\t'
+	}
+	r, size := utf8.DecodeRuneInString(s)
+	if ok && (s == "" || size != len(s) || strings.ContainsAny(s, "\"\r\n")) {
+		l.fail(n, "a separator is one character, in quotes, or `tab`; it cannot be a quote or a line end")
+	}
+	if !ok {
+		return 0
+	}
+	return r
+}
+
+func (l *loader) pattern(n *yaml.Node) *regexp.Regexp {
+	s, ok := l.scalar(n)
+	if !ok {
+		return nil
+	}
+	pattern, err := regexp.Compile(s)
+	if l.check(n, err) && strings.Join(pattern.SubexpNames(), "") == "" {
+		l.fail(n, "the pattern has no named group, so records would have no fields; write one as (?P<name>...)")
+	}
+	return pattern
+}
+
+var validSubject = regexp.MustCompile(`^(([^\s.*>]+|\*)\.)*([^\s.*>]+|\*|>)$`)
+
+func (l *loader) live(keys map[string]*yaml.Node) Live {
+	const maxSubjectBytes = 256
+	live := Live{Subjects: l.texts(keys["subjects"]), Stream: l.text(keys["stream"]), Delay: l.duration(keys["delay"], 5*time.Second)}
+	for i, subject := range live.Subjects {
+		if at := items(keys["subjects"])[i]; !validSubject.MatchString(subject) || len(subject) > maxSubjectBytes {
+			l.fail(at, "%q is not a NATS subject, such as web.hits.>", subject)
+		} else if i == MaxLanes {
+			l.fail(at, "an input can have at most %d subjects", MaxLanes)
+		}
+	}
+	if strings.ContainsAny(live.Stream, " \t\r\n.*>/\\") {
+		l.fail(keys["stream"], "%q is not the name of a stream", live.Stream)
+	}
+	if live.Idle = windows.Never; l.text(keys["idle"]) != "never" {
+		live.Idle = l.duration(keys["idle"], 30*time.Second)
+	}
+	switch start := l.text(keys["start"]); start {
+	case "", "all":
+	case "new":
+		live.StartNew = true
+	default:
+		parser, _ := times.NewParser("", nil) // only a format can be wrong
+		at, err := parser.Parse(record.TextOf(start))
+		if err != nil {
+			l.fail(keys["start"], "start is `all`, `new` or a time such as 2026-03-01T10:00:00Z, and %q is none", start)
+		}
+		live.StartAt = at.UTC()
+	}
+	return live
+}

@@ -1,0 +1,189 @@
+package topology
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits on a job's size. Each task costs a consumer and a subject on the server.
+const (
+	MaxLanes      = 256
+	MaxPartitions = 256
+	maxSteps      = 1000
+	maxStages     = 32
+	maxInputs     = 64
+)
+
+const maxNameBytes = 64
+
+var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// ValidName reports whether s may name a job, a batch or an input.
+func ValidName(s string) bool { return s != "" && len(s) <= maxNameBytes && !notInName.MatchString(s) }
+
+// NameRule says in words what ValidName accepts.
+const NameRule = "1 to 64 letters, digits, _ or -"
+
+// Files gives a job the files that it names, such as a Bloom filter's list. They are read where
+// the job is deployed, and reach the nodes as assets.
+type Files struct {
+	// Open opens a path as the job writes it.
+	Open func(path string) (io.ReadCloser, error)
+	// Assets are those of an earlier Load of the same job. They are used if Open is nil.
+	Assets [][]byte
+}
+
+// Key describes one key of a job file, for checks, help and the reference.
+type Key struct {
+	Name, Doc string
+	// Default is as a job would write it.
+	Default  string
+	Required bool
+}
+
+// JobKeys returns the top-level keys.
+func JobKeys() []Key {
+	return []Key{
+		{Name: "name", Doc: "The job's name in NATS: " + NameRule + ". By default, the file's name without its extension."},
+		{Name: "input", Doc: "How records are read."},
+		{Name: "inputs", Doc: "In place of `input`: names, each with such a block and optional map `steps` of its own. Files are then given as `name=FILE`."},
+		{Name: "steps", Doc: "What is done to the records, in order."},
+		{Name: "output", Doc: "How results are kept and written."},
+		{Name: "on_error", Default: "reject", Doc: "`reject` keeps a bad record among the rejects and goes on; `skip` does the same and counts as success; `fail` stops at the first."},
+		{Name: "lanes", Default: "4", Doc: "How many map tasks read the job's own subjects, up to 256."},
+		{Name: "partitions", Default: "8", Doc: "How many tasks share each reduce step, up to 256."},
+		{Name: "replicas", Doc: "How many servers keep the job's streams. By default 3 on a cluster, else 1."},
+		{Name: "tests", Doc: "Sample records with the results that they should give. Running a job ignores them."},
+	}
+}
+
+// OutputKeys returns the keys of `output`.
+func OutputKeys() []Key {
+	return []Key{
+		{Name: "keep", Default: "7d", Doc: "How long NATS keeps results and rejects."},
+		{Name: "root", Doc: "The name of the root element in XML output."},
+		{Name: "row", Doc: "The name of each row's element in XML output."},
+	}
+}
+
+// loader builds one Plan.
+type loader struct {
+	reader
+	files Files
+	plan  *Plan
+	// chains are completed last, since a later stage may ask for one more field of the input.
+	chains []*chain
+	// assets has the index of each step's asset.
+	assets map[*yaml.Node]int
+}
+
+// Load checks the job in text. file names it in messages, and gives the default name.
+// Its error is Mistakes.
+func Load(file string, text []byte, files Files) (*Plan, error) {
+	if len(text) > MaxJobBytes {
+		return nil, Mistakes{{file, 1, 1, "the job file is larger than the limit of 1 MiB"}}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		return nil, Mistakes{{file, 1, 1, err.Error()}}
+	}
+	l := &loader{reader: reader{file: file, mangled: map[*yaml.Node]bool{}}, files: files, plan: &Plan{}, assets: map[*yaml.Node]int{}}
+	for line := range strings.Lines(string(text)) {
+		l.lines = append(l.lines, []rune(line))
+	}
+	top := l.parse(text)
+	l.job(top)
+	if len(l.mistakes) > 0 {
+		return nil, l.mistakes.tidy()
+	}
+	for _, c := range l.chains {
+		c.complete()
+	}
+	l.plan.Fingerprint = l.fingerprint(top)
+	return l.plan, nil
+}
+
+func (l *loader) job(top *yaml.Node) {
+	p, job := l.plan, l.settings(top, "a job", JobKeys())
+	if name, given := l.scalar(job["name"]); !given {
+		p.Name = defaultName(l.file)
+	} else if p.Name = name; !ValidName(name) {
+		l.fail(job["name"], "a job's name is %s, and %q is not", NameRule, name)
+	}
+	p.OnError = OnError(l.choice(job["on_error"], string(Reject), string(Skip), string(Fail)))
+	p.Lanes = l.integer(job["lanes"], 4, 1, MaxLanes)
+	p.Partitions = l.integer(job["partitions"], 8, 1, MaxPartitions)
+	p.Replicas = l.integer(job["replicas"], 0, 1, 5)
+
+	output := l.settings(job["output"], "output", OutputKeys())
+	p.Output = Output{Keep: l.duration(output["keep"], 7*24*time.Hour), Root: l.text(output["root"]), Row: l.text(output["row"])}
+	if p.Output.Keep < time.Second {
+		l.fail(output["keep"], "results must be kept for at least 1s")
+	}
+	l.results(l.steps(job["steps"], l.inputs(job["input"], job["inputs"]), true))
+}
+
+func defaultName(file string) string {
+	base := filepath.Base(file)
+	name := strings.Trim(notInName.ReplaceAllString(strings.TrimSuffix(base, filepath.Ext(base)), "-"), "-")
+	if name == "" {
+		return "job"
+	}
+	return name[:min(len(name), maxNameBytes)]
+}
+
+// results ends the last chains.
+func (l *loader) results(last []*layout) {
+	out := &l.plan.Output
+	for i, rows := range last {
+		rows.settleWindow(l, "it is the job's last")
+		result := Result{Shape: rows.resultShape(), Order: rows.order, Output: rows.within.Output}
+		result.Order.Output = rows.within.Output
+		rows.chain.Result = result
+
+		var columns []string
+		if result.Shape.Closed() {
+			columns = []string{}
+			for _, column := range result.Shape.Columns() {
+				columns = append(columns, column.Name)
+			}
+		}
+		if i == 0 {
+			out.Columns = columns
+		} else if !slices.Equal(out.Columns, columns) {
+			out.Columns = nil
+		}
+		out.Labelled, out.Windowed, out.Names = rows.label != "", rows.order.Windowed(), rows.outputs
+	}
+	if !out.Labelled {
+		out.Names = []string{DefaultOutput}
+	}
+}
+
+// fingerprint sums up what the job does: its keys but the tests, and the files that it names.
+func (l *loader) fingerprint(top *yaml.Node) string {
+	var parts []string
+	for _, p := range l.pairs(top, "") {
+		if p.name != "tests" && p.name != "name" {
+			parts = append(parts, p.name+flow(p.value, strconv.Quote))
+		}
+	}
+	slices.Sort(parts)
+	hash := sha256.New()
+	hash.Write([]byte(strings.Join(parts, "\n")))
+	for _, asset := range l.plan.Assets {
+		hash.Write(asset)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

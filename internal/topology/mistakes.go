@@ -1,0 +1,34 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Mistake is one thing wrong with a job file.
+type Mistake struct {
+	File         string
+	Line, Column int
+	Message      string
+}
+
+// Mistakes is the error for a job that does not load. It has one mistake a line, in the file's order.
+type Mistakes []Mistake
+
+func (m Mistakes) Error() string {
+	lines := make([]string, len(m))
+	for i, mistake := range m {
+		lines[i] = fmt.Sprintf("%s:%d:%d: %s", mistake.File, mistake.Line, mistake.Column, mistake.Message)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// tidy sorts the mistakes, and drops the repeats that come of checking a step once for each input.
+func (m Mistakes) tidy() Mistakes {
+	slices.SortFunc(m, func(a, b Mistake) int {
+		return cmp.Or(a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(m)
+}

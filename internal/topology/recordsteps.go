@@ -1,0 +1,160 @@
+package topology
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/reducers"
+)
+
+// carry takes the records through the reduce step whole: as their values alone where their
+// fields are known, and otherwise as objects.
+func (r *reduction) carry() reducers.Carrier {
+	carrier := reducers.Carrier{From: r.in.shape(), Object: record.NoSlot}
+	if len(r.all) > 1 || !carrier.From.Closed() {
+		carrier.Object = r.out.chain.slot()
+		r.out.source = &carriedSource{carrier.Object, r.all}
+	} else {
+		for _, column := range carrier.From.Columns() {
+			carrier.Columns = append(carrier.Columns, r.out.chain.slot())
+			r.out.put(column.Name, carrier.Columns[len(carrier.Columns)-1])
+		}
+	}
+	r.out.emitted = r.out.shape()
+	return carrier
+}
+
+func topStep() Step {
+	return Step{Name: "top", Example: "{n: 3, order: hits desc}",
+		Doc: "Emits the first n records of each group. Remaining ties go to the smaller record, field by field. Nulls come last.",
+		Keys: []Key{
+			{Name: "n", Required: true, Doc: "How many records to keep."},
+			{Name: "order", Required: true, Doc: "What to order by, such as `hits desc`. The first term must say `asc` or `desc`."},
+			{Name: "by", Doc: "The fields that make a group. By default all records are one."},
+			{Name: "ties", Default: "false", Doc: "Keeps all that tie with the last."},
+			{Name: "unique", Default: "false", Doc: "Keeps one record for each value of `order`."},
+			{Name: "rank", Doc: "The name of a last field with the rank, from 1. Ranks are equal for ties only under `ties`."},
+		},
+		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
+			top := &reducers.Top{
+				N:     l.integer(s.keys["n"], 1, 1, math.MaxInt32),
+				Order: l.order(s.keys["order"], r.in, "top", true),
+				Ties:  l.boolean(s.keys["ties"]), Unique: l.boolean(s.keys["unique"]),
+				Records: r.carry(), Rank: record.NoSlot,
+			}
+			if order := s.keys["order"]; order != nil && len(items(order)) == 0 {
+				l.fail(order, "top needs something to order by, such as `hits desc`")
+			}
+			for _, field := range l.fieldList(s.keys["by"], r.in) {
+				top.By = append(top.By, field.value)
+			}
+			if name, ok := l.scalar(s.keys["rank"]); ok {
+				l.checkNotLabel(name, s.keys["rank"], r.out)
+				top.Rank = r.out.chain.slot()
+				r.out.put(name, top.Rank)
+			}
+			top.Within = r.within()
+			return top
+		}}
+}
+
+func distinctStep() Step {
+	return Step{Name: "distinct", Example: "[user, url]",
+		Doc: "Emits each combination of these fields once. `distinct: all` emits each whole record once; the order of its fields and its nulls do not make a record another.",
+		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
+			if s.node.Kind == yaml.ScalarNode && s.node.Value == "all" {
+				return &reducers.Counted{Records: r.carry(), Within: r.within()}
+			}
+			if len(items(s.node)) == 0 {
+				l.fail(s.node, "distinct needs some fields, or `all`")
+			}
+			return l.aggregate(s.node, nil, r)
+		}}
+}
+
+func sortStep() Step {
+	return Step{Name: "sort", Example: "[bytes desc, ts]",
+		Doc: "Emits all records in one total order, `asc` by default. Ties go to the smaller record, field by field. Nulls come last.",
+		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
+			return &reducers.Sort{Order: l.order(s.node, r.in, "sort", false), Records: r.carry(), Within: r.within()}
+		}}
+}
+
+func shuffleStep() Step {
+	return Step{Name: "shuffle", Example: "{seed: 7}",
+		Doc:  "Emits all records, duplicates too, in a uniformly random order that the seed and the input fix.",
+		Keys: []Key{{Name: "seed", Default: "0", Doc: "A whole number."}},
+		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
+			var seed int64
+			if text, ok := l.scalar(s.keys["seed"]); ok {
+				var err error
+				if seed, err = strconv.ParseInt(text, 10, 64); err != nil {
+					l.fail(s.keys["seed"], "a seed is a whole number of up to 18 digits, not %q", text)
+				}
+			}
+			return &reducers.Counted{Records: r.carry(), Within: r.within(), Shuffle: true, Seed: uint64(seed)}
+		}}
+}
+
+func nestStep() Step {
+	return Step{Name: "nest", Example: "{parent: {input: posts, key: id}, child: {input: comments, key: post, order: id}, as: comments}",
+		Doc: "Emits each parent with its children as a list in a last field. Children with no parent are rejected. It must be the first reduce step of a job with two inputs.",
+		Keys: []Key{
+			{Name: "parent", Required: true, Doc: "`input` names the parents' input, and `key` has their key: a field or a list of them."},
+			{Name: "child", Required: true, Doc: "`input` and `key` likewise, and perhaps an `order` for the children, written as for `sort`."},
+			{Name: "as", Doc: "The name of the list. By default, that of the children's input."},
+		},
+		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
+			side := []Key{{Name: "input", Required: true, Doc: "The input's name."}, {Name: "key", Required: true, Doc: "The field that holds the key."}}
+			parent, child := l.settings(s.keys["parent"], "parent", side), l.settings(s.keys["child"], "child", append(side, Key{Name: "order"}))
+			parents, children := l.inputNamed(parent["input"], r), l.inputNamed(child["input"], r)
+			nest := &reducers.Nest{IsParent: r.in == parents, From: r.in.shape(), Record: r.out.chain.slot(), Children: r.out.chain.slot()}
+			switch {
+			case parents == nil || children == nil:
+				r.out.broken = true
+				return nest
+			case parents == children || len(r.all) != 2:
+				l.fail(s.node, "nest brings exactly two inputs together, one of parents and one of children")
+			case len(items(parent["key"])) != len(items(child["key"])):
+				l.fail(s.node, "the keys of parent and child must have the same number of fields")
+			}
+			own := child
+			if nest.IsParent {
+				own = parent
+			}
+			for _, part := range items(own["key"]) {
+				nest.Key = append(nest.Key, l.expression(part, &scope{rows: r.in}))
+			}
+			nest.Order, nest.Within = l.order(own["order"], r.in, "nest", false), r.within()
+
+			r.out.source = &carriedSource{nest.Record, []*layout{parents}}
+			r.out.emitted = r.out.shape()
+			name, given := l.scalar(s.keys["as"])
+			if !given {
+				name = children.input
+			}
+			l.checkNotLabel(name, s.node, r.out)
+			r.out.put(name, nest.Children)
+			return nest
+		}}
+}
+
+// inputNamed returns the rows of the input that n names, or nil after a mistake.
+func (l *loader) inputNamed(n *yaml.Node, r *reduction) *layout {
+	name, ok := l.scalar(n)
+	i := slices.IndexFunc(r.all, func(rows *layout) bool { return rows.input == name })
+	switch {
+	case !ok:
+	case r.in.input == "":
+		l.fail(n, "inputs can be told apart only in the first reduce step of a job with `inputs`")
+	case i < 0:
+		l.failUnknown(n, "input", name, "", l.plan.InputNames())
+	default:
+		return r.all[i]
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package topology
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/riffle/riffle/internal/reducers"
+	"github.com/riffle/riffle/internal/windows"
+)
+
+// Step describes one kind of step, for checks, help and the reference.
+type Step struct {
+	Name string
+	// Example is a value for it.
+	Example, Doc string
+	// Keys are those of its value, if that is a mapping with fixed keys.
+	Keys []Key
+
+	// A map step has transform, which changes rows. A reduce step has reduce.
+	transform func(l *loader, s stepValue, rows *layout)
+	reduce    func(l *loader, s stepValue, r *reduction) reducers.Reducer
+	// ownInput is set if it may stand among an input's own steps.
+	ownInput bool
+}
+
+// Reduces reports whether it is a reduce step.
+func (s Step) Reduces() bool { return s.reduce != nil }
+
+// stepValue is one use of a step.
+type stepValue struct {
+	node *yaml.Node
+	// keys has the values of Step.Keys.
+	keys map[string]*yaml.Node
+}
+
+// Steps returns all kinds of step.
+func Steps() []Step {
+	return []Step{
+		filterStep(), setStep(), selectStep(), explodeStep(), bloomStep(), countersStep(), partitionStep(), binStep(), windowStep(),
+		aggregateStep(), topStep(), distinctStep(), sortStep(), shuffleStep(), nestStep(),
+	}
+}
+
+// steps applies a list of steps to the rows of some inputs, and returns what becomes of them.
+// shared is false for an input's own steps.
+func (l *loader) steps(n *yaml.Node, all []*layout, shared bool) []*layout {
+	kinds := Steps()
+	for i, item := range items(n) {
+		if i == maxSteps {
+			l.fail(item, "a job can have at most %d steps", maxSteps)
+			break
+		}
+		kind, value, ok := l.step(item, kinds)
+		if ok && !shared && !kind.ownInput {
+			l.fail(item, "%s cannot be one of an input's own steps; move it to the job's steps", kind.Name)
+			ok = false
+		}
+		if ok && kind.Reduces() && len(l.plan.Stages) == maxStages {
+			l.fail(item, "a job can have at most %d reduce steps", maxStages)
+			ok = false
+		}
+		if !ok {
+			for _, rows := range all {
+				rows.broken = true
+			}
+			continue
+		}
+		description := kind.Name + " " + flow(value.node, func(s string) string { return strings.Join(strings.Fields(s), " ") })
+		if kind.Reduces() {
+			all = []*layout{l.reduce(kind, value, all, description)}
+			continue
+		}
+		for _, rows := range all {
+			rows.chain.Steps = append(rows.chain.Steps, description)
+			kind.transform(l, value, rows)
+		}
+	}
+	return all
+}
+
+func (l *loader) step(item *yaml.Node, kinds []Step) (kind Step, value stepValue, ok bool) {
+	if item.Kind != yaml.MappingNode || len(item.Content) == 0 {
+		l.fail(item, "a step is a name with its value, such as `filter: status < 400`")
+		return kind, value, false
+	}
+	key := item.Content[0]
+	i := slices.IndexFunc(kinds, func(s Step) bool { return s.Name == key.Value })
+	if i < 0 {
+		var names []string
+		for _, s := range kinds {
+			names = append(names, s.Name)
+		}
+		l.failUnknown(key, "step", key.Value, "", names)
+		return kind, value, false
+	}
+	kind, value.node = kinds[i], item.Content[1]
+	if len(item.Content) > 2 {
+		extra := item.Content[2]
+		l.fail(extra, "%q stands beside %q; indent it if it belongs to that step, or start a new step with `- `", extra.Value, kind.Name)
+		return kind, value, false
+	}
+	if isEmpty(value.node) && !l.mangled[value.node] && kind.Name != "shuffle" {
+		l.fail(key, "%s needs a value, as in `%s: %s`", kind.Name, kind.Name, kind.Example)
+		return kind, value, false
+	}
+	if kind.Keys != nil && (kind.Name != "window" || value.node.Kind == yaml.MappingNode) {
+		value.keys = l.settings(value.node, kind.Name, kind.Keys)
+	}
+	return kind, value, true
+}
+
+// reduction is the making of one reduce step's reducer for the rows of one input.
+type reduction struct {
+	// all are the rows of every input, and in those of this one.
+	all []*layout
+	in  *layout
+	// out starts with no fields, in a new chain.
+	out *layout
+}
+
+// within returns what the reducer's entries are keyed within. Ask once its expressions are
+// compiled, since reading a window's fields rules out panes.
+func (r *reduction) within() reducers.Within {
+	within := r.in.within
+	within.ByPane = within.Windowed() && r.in.window != nil && r.in.window.ByPane
+	return within
+}
+
+// reduce ends the chains of all inputs in a reduce step, and starts the next stage.
+// Each input gets a reducer of its own to combine with, since their slots differ. All are alike
+// in their entries, so the stage folds and emits with the first.
+func (l *loader) reduce(kind Step, value stepValue, all []*layout, description string) *layout {
+	var first *layout
+	for _, in := range all {
+		if kind.Name != "aggregate" && in.within.Windowed() && in.within.Scheme.Kind == windows.Sessions && in.window != nil {
+			in.settleWindow(l, "the next is "+kind.Name)
+		}
+		if in.within.Windowed() && in.within.Scheme.Kind == windows.Sessions && in.window == nil {
+			l.fail(value.node, "each session is a window of its own, so %s needs a new `window` step before it, such as `window: none`", kind.Name)
+		}
+		r := &reduction{all: all, in: in, out: l.nextLayout(in)}
+		in.chain.Feeds = kind.reduce(l, value, r)
+		in.chain.Steps = append(in.chain.Steps, "combine for "+kind.Name)
+		if first == nil {
+			first = r.out
+			first.chain.Steps = []string{description}
+			l.plan.Stages = append(l.plan.Stages, &Stage{
+				Reducer: in.chain.Feeds, In: r.within(), Out: first.within, Row: first.emitted, Chain: first.chain.Chain})
+		}
+	}
+	return first
+}
+
+// nextLayout returns the layout of a reduce step's rows before it has given them any field.
+func (l *loader) nextLayout(in *layout) *layout {
+	out := &layout{chain: l.newChain(), options: in.options, within: reducers.Nowhere(), broken: in.broken,
+		label: in.label, outputs: in.outputs, showWindow: true}
+	if in.label != "" {
+		out.within.Output = out.chain.slot()
+	}
+	if in.within.Windowed() {
+		out.within.Start, out.within.End, out.within.Scheme = out.chain.slot(), out.chain.slot(), in.within.Scheme
+		out.time = timeBefore(out.chain, out.within.End)
+	}
+	out.order = out.within
+	return out
+}
