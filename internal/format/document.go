@@ -115,11 +115,9 @@ func (s *Splitter) seekRecord(buf []byte) (_ []byte, err error) {
 			return nil, s.errorAt(s.lineAfter(buf[:n]), err)
 		}
 		if n > 0 {
-			s.take(buf[:n], n)
-			buf = buf[:copy(buf, buf[n:])]
-			s.afterCR = s.afterCR && len(buf) == 0
-		}
-		if found {
+			s.take(buf, n)
+			buf = buf[:0]
+		} else if found {
 			return buf, nil
 		}
 	}

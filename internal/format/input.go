@@ -17,7 +17,7 @@ type input struct {
 }
 
 const (
-	// minGrowthBytes keeps a small source from costing a buffer of a chunk's size.
+	// minGrowthBytes keeps a small message from costing a buffer of a sample's size.
 	minGrowthBytes = 4 << 10
 	maxEmptyReads  = 100
 )

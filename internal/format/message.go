@@ -46,7 +46,7 @@ func newMessageSplitter(data []byte, source string, name Name, o *Options) *Spli
 	if text := bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")); name == JSONL && json.Valid(text) {
 		name = JSON
 	}
-	s := NewSplitter(bytes.NewReader(data), source, name, o, Limits{})
+	s := NewSplitter(bytes.NewReader(data), source, name, o, Limits{ChunkBytes: min(len(data)+1, defaultChunkBytes)})
 	// A subject's last token is no extension.
 	s.packing = unpacked
 	return s

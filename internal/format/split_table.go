@@ -37,15 +37,14 @@ func (t *tableSyntax) wholeRows(s string) int {
 // quotes, whatever came before: it closes a cell, or is text. If it is its line's last, a row follows.
 func (t *tableSyntax) lateRowStart(s string) int {
 	const searchedBytes = 16 << 10
-	for end := wholeLines(s); end > max(len(s)-searchedBytes, 0); {
+	firstQuote := indexFrom(s, max(len(s)-searchedBytes, 0), '"')
+	for end := wholeLines(s); end > firstQuote; {
 		start := wholeLines(s[:end-1])
 		before, _, found := cutLast(s[start:end], '"')
 		if found && before != "" && !strings.HasSuffix(before, `"`) && !strings.HasSuffix(before, t.separator) {
 			return end
 		}
-		if end = start; !found && strings.IndexByte(s[max(end-searchedBytes, 0):end], '"') < 0 {
-			break
-		}
+		end = start
 	}
 	return 0
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/riffle/riffle/internal/record"
 )
@@ -77,12 +78,13 @@ func (s *Splitter) Next(buf []byte) (c Chunk, err error) {
 	if !s.settled && s.err == nil {
 		s.settled, s.err = true, s.settle()
 	}
-	switch {
-	case s.err != nil:
-	case s.walker != nil:
-		c, s.err = s.nextOfDocument(buf[:0])
-	default:
-		c, s.err = s.nextOfLines(buf[:0])
+	if s.err != nil {
+		return Chunk{}, s.err
+	}
+	if buf = slices.Grow(buf[:0], s.chunkBytes); s.walker != nil {
+		c, s.err = s.nextOfDocument(buf)
+	} else {
+		c, s.err = s.nextOfLines(buf)
 	}
 	return c, s.err
 }
@@ -199,12 +201,15 @@ func (s *Splitter) refuse(buf []byte, end skipper) (Chunk, error) {
 		if err != nil {
 			return Chunk{}, s.errorAt(c.Line, err)
 		}
-		s.take(buf, n)
+		if done || n > 0 {
+			s.take(buf, n)
+			buf = buf[:0]
+		}
 		if done {
-			c.Data = append(buf[:0], start...)
+			c.Data = append(buf, start...)
 			return c, nil
 		}
-		if buf, ended, err = s.fill(buf[:0], sampleBytes); err != nil {
+		if buf, ended, err = s.fill(buf, sampleBytes); err != nil {
 			return Chunk{}, err
 		}
 	}

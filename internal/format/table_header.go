@@ -3,7 +3,6 @@ package format
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,31 +15,6 @@ const (
 	// maxColumns bounds a header, which travels with every chunk.
 	maxColumns = 1 << 16
 )
-
-// sampledRow is a row near the start of a table.
-type sampledRow struct {
-	cells []string
-	line  int64
-	// end is where the next line starts in the sample, and above counts the rows before this one.
-	end, above int
-}
-
-// width counts the cells up to the last that is not empty.
-func (r sampledRow) width() int {
-	n := len(r.cells)
-	for n > 0 && r.cells[n-1] == "" {
-		n--
-	}
-	return n
-}
-
-// reading is a sample as one separator cuts it.
-type reading struct {
-	separator rune
-	rows      []sampledRow
-	// width is the commonest among the rows, and votes is how many have it.
-	width, votes int
-}
 
 // settleTable finds a table's separator, header and decimal mark, and moves past the header.
 func (s *Splitter) settleTable() error {
@@ -113,10 +87,10 @@ func (s *Splitter) findHeader(sample string, separators []rune) (chosen reading,
 	needs := s.options.projection()
 	readings := make([]reading, len(separators))
 	for i, separator := range separators {
-		readings[i] = s.read(sample, separator)
+		readings[i] = s.readWith(separator, sample)
 	}
 	if len(s.options.Columns) > 0 || len(needs.Needs) == 0 {
-		chosen = s.mostRegular(readings)
+		chosen = mostRegular(readings, len(s.options.Columns))
 		return chosen, chosen.firstFullRow(), len(chosen.rows) > 0
 	}
 	fewest := len(needs.Unmet(func(int) bool { return false }))
@@ -133,83 +107,10 @@ func (s *Splitter) findHeader(sample string, separators []rune) (chosen reading,
 		}
 	}
 	if header.cells == nil {
-		chosen = s.mostRegular(readings)
+		chosen = mostRegular(readings, len(s.options.Columns))
 		header = chosen.firstFullRow()
 	}
 	return chosen, header, fewest == 0
-}
-
-// read cuts the first rows of a sample into trimmed cells, and leaves out bad rows.
-func (s *Splitter) read(sample string, separator rune) reading {
-	r := reading{separator: separator}
-	syntax := tableSyntax{separator: string(separator), comment: s.options.Comment}
-	row := tableRow{cells: make([]span, 0, min(strings.Count(sample, syntax.separator), maxColumns)+1)}
-	votes := map[int]int{}
-	c := cursorAt(sample, s.line)
-	for above, cells := 0, 0; len(r.rows) < maxSampledRows && cells <= 2*maxColumns; above++ {
-		text, line, ok := syntax.next(&c, &row)
-		if !ok {
-			break
-		}
-		if row.err != nil {
-			continue
-		}
-		sampled := sampledRow{cells: make([]string, len(row.cells)), line: line, end: c.at, above: above}
-		for i, cell := range row.cells {
-			sampled.cells[i] = strings.TrimSpace(cell.in(text))
-			if cell.escapes == doubledQuotes {
-				sampled.cells[i] = strings.ReplaceAll(sampled.cells[i], `""`, `"`)
-			}
-		}
-		r.rows, cells = append(r.rows, sampled), cells+len(row.cells)
-		votes[sampled.width()]++
-	}
-	for _, row := range r.rows {
-		if n := votes[row.width()]; n > r.votes {
-			r.width, r.votes = row.width(), n
-		}
-	}
-	return r
-}
-
-// mostRegular returns the reading in which most rows have one width above 1, or else the first.
-func (s *Splitter) mostRegular(readings []reading) reading {
-	score := func(r reading) []int {
-		switch {
-		case r.width == len(s.options.Columns):
-			return []int{2, r.votes}
-		case r.width > 1 && r.separator == '\t':
-			// Tabs are seldom part of a cell, as the other separators often are.
-			return []int{1, r.votes, maxColumns}
-		case r.width > 1:
-			return []int{1, r.votes, r.width}
-		}
-		return nil
-	}
-	return slices.MaxFunc(readings, func(a, b reading) int { return slices.Compare(score(a), score(b)) })
-}
-
-// firstFullRow returns the first row with a cell for every column, but for the first, which often
-// has no name. If that row holds numbers and the one above it is most of a header, that one is meant.
-func (r reading) firstFullRow() sampledRow {
-	isNumber := func(cell string) bool { return record.Cell(cell, '.').Kind() == record.Number }
-	for i, row := range r.rows {
-		if r.width == 0 || row.width() < r.width || slices.Contains(row.cells[1:r.width], "") {
-			continue
-		}
-		if i > 0 && slices.ContainsFunc(row.cells, isNumber) {
-			above := r.rows[i-1]
-			named := len(slices.DeleteFunc(slices.Clone(above.cells), func(cell string) bool { return cell == "" }))
-			if len(above.cells) >= r.width && 2*named > r.width {
-				return above
-			}
-		}
-		return row
-	}
-	if len(r.rows) > 0 {
-		return r.rows[0]
-	}
-	return sampledRow{}
 }
 
 func (s *Splitter) acceptHeader(sample string, header sampledRow) error {

@@ -184,11 +184,10 @@ func (t *tableSyntax) quotedCell(s string, open int, r *tableRow) (span, int) {
 	if end == len(s) || end < len(s) && t.endsCell(s, end) {
 		return span{int32(open + 1), int32(closing), escapes}, end
 	}
-	lineEnd := lineEndFrom(s, open)
 	switch {
 	case closing == len(s) || len(s)-end < len(t.separator) && strings.HasPrefix(t.separator, s[end:]):
 		r.err, r.open = errUnclosedQuote, open
-	case closing > lineEnd:
+	case lineEndFrom(s[:closing], open) < closing:
 		r.err = errUnclosedQuote
 	case t.separator == "\t":
 		// Many writers of tab-separated text quote nothing, and a cell may start with a quotation.
@@ -197,5 +196,5 @@ func (t *tableSyntax) quotedCell(s string, open int, r *tableRow) (span, int) {
 	default:
 		r.err = errStrayQuote
 	}
-	return span{}, lineEnd
+	return span{}, lineEndFrom(s, open)
 }

@@ -1,0 +1,102 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+)
+
+const benchRecords = 20_000
+
+type benchSource struct {
+	label string
+	name  Name
+	data  string
+}
+
+// benchSources returns the same web events in several shapes.
+func benchSources() (sources []benchSource) {
+	const object = `{"ts":"%s","user":"u%d","url":"/p/%d","country":"%s","status":%d,"bytes":%d,"latency":%.2f}`
+	const header = "ts,user,url,country,status,bytes,latency\n"
+	for _, shape := range []struct {
+		label           string
+		name            Name
+		start, row, end string
+	}{
+		{"jsonl", JSONL, "", object + "\n", ""},
+		{"jsonl-nested", JSONL, "", `{"ts": "%s", "who": {"id": "u%d", "tags": ["a", "b"], "page": {"id": %d, "seen": true}}, ` +
+			`"country": "%s", "status": %d, "bytes": %d, "latency": %.2f}` + "\n", ""},
+		{"json", JSON, "[", object + ",\n", "]"},
+		{"csv", CSV, header, "%s,u%d,/p/%d,%s,%d,%d,%.2f\n", ""},
+		{"csv-quoted", CSV, header, `"%s","u%d","/p/%d","%s",%d,%d,%.2f` + "\r\n", ""},
+		{"logfmt", Logfmt, "", "ts=%s user=u%d url=/p/%d country=%s status=%d bytes=%d latency=%.2f\n", ""},
+		{"xml", XML, "<r>", `<e ts="%s" user="u%d" url="/p/%d" country="%s" status="%d" bytes="%d" latency="%.2f"/>` + "\n", "</r>"},
+	} {
+		random := rand.New(rand.NewPCG(1, 2))
+		skewed := func(digits int) int { return random.IntN(10 << random.IntN(3*digits)) }
+		var b strings.Builder
+		for i := range benchRecords {
+			at := time.UnixMilli(1772323200000 + 7*int64(i)).UTC().Format("2006-01-02T15:04:05.000Z")
+			fmt.Fprintf(&b, shape.row, at, skewed(6), skewed(4), []string{"US", "DE", "CN"}[random.IntN(3)], 200, random.IntN(50_000), 80*random.ExpFloat64())
+		}
+		sources = append(sources, benchSource{shape.label, shape.name, shape.start + b.String() + shape.end})
+	}
+	return sources
+}
+
+func BenchmarkDecoder(b *testing.B) {
+	for _, source := range benchSources() {
+		for _, fields := range [][]string{{"ts", "country", "bytes", "latency"}, {"*"}} {
+			b.Run(source.label+"/"+strings.Join(fields, ","), func(b *testing.B) {
+				o := &Options{Projection: needing(fields...)}
+				chunks := chunksOf(b, NewSplitter(strings.NewReader(source.data), "in", source.name, o, Limits{}))
+				d, row := NewDecoder(o), rowFor(o.Projection)
+				for b.Loop() {
+					for _, c := range chunks {
+						for d.Reset(c); d.Next(row); {
+							if d.Err() != nil {
+								b.Fatal(d.Err())
+							}
+						}
+					}
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(b.N)/benchRecords, "ns/record")
+			})
+		}
+	}
+}
+
+func BenchmarkSplitter(b *testing.B) {
+	for _, source := range benchSources() {
+		b.Run(source.label, func(b *testing.B) {
+			b.SetBytes(int64(len(source.data)))
+			o, buf := &Options{Projection: needing("ts")}, make([]byte, defaultChunkBytes)
+			for b.Loop() {
+				var err error
+				for s := NewSplitter(strings.NewReader(source.data), "in", source.name, o, Limits{}); err == nil; {
+					_, err = s.Next(buf)
+				}
+				if !errors.Is(err, io.EOF) {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkMessage(b *testing.B) {
+	line, _, _ := strings.Cut(benchSources()[0].data, "\n")
+	o, data := &Options{Projection: needing("ts", "country", "bytes", "latency")}, []byte(line)
+	d, row := NewDecoder(o), rowFor(o.Projection)
+	for b.Loop() {
+		for c, err := range SplitMessage(data, "in", JSONL, o) {
+			if d.Reset(c); err != nil || !d.Next(row) || d.Err() != nil {
+				b.Fatal(err, d.Err())
+			}
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package format
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/vmihailenco/msgpack/v5"
+	"pgregory.net/rapid"
+)
+
+// pieces returns one of its parts at each read, and then err.
+type pieces struct {
+	parts []string
+	err   error
+}
+
+func (p *pieces) Read(b []byte) (int, error) {
+	if len(p.parts) == 0 {
+		return 0, p.err
+	}
+	n := copy(b, p.parts[0])
+	if p.parts[0] = p.parts[0][n:]; p.parts[0] == "" {
+		p.parts = p.parts[1:]
+	}
+	return n, nil
+}
+
+func inPieces(data string, sizes []int) io.Reader {
+	p := &pieces{err: io.EOF}
+	for i := 0; data != ""; i++ {
+		n := min(sizes[i%len(sizes)], len(data))
+		p.parts, data = append(p.parts, data[:n]), data[n:]
+	}
+	return p
+}
+
+// TestChunksAndReadsChangeNothing builds sources, good and bad, from each format's own fragments.
+func TestChunksAndReadsChangeNothing(t *testing.T) {
+	for _, format := range []struct {
+		name       Name
+		start, end string
+		fragments  []string
+	}{
+		{JSONL, "", "", []string{`{"a":1}`, `{"a":"é"}`, `{"a":`, " ", "#", "\n", "\n", "\r\n", "\r"}},
+		{JSON, "[", "{}]", []string{`{"a":"]\""},`, "{\"a\":\r\n[1,2,3,4,5,6,7,8,9]},", "12,", `"\\",`, " ", "\n", "\r\n", "\r"}},
+		{CSV, "a,b\r\n", "", []string{"1", "é", ",", `"`, `""`, `"x"`, " ", "#", "\n", "1,2\n", "\r\n", "\r"}},
+		{TSV, "a\tb\n", "", []string{"1", "\t", `"`, `"x"`, " ", "\n", "\r\n"}},
+		{Text, "\xff\xfe", "", []string{"a\x00", "\n\x00", "\r\x00", "\x00\xd8"}},
+		{XML, "<r>", "</r>", []string{"<a b='>'/>", "<a>\r\n<b>1</b><![CDATA[<]]></a>", "<!--\r\n-->", "<?p?>", "x", "\n", "\r\n", "\r"}},
+		{Logfmt, "", "", []string{"a=1", " ", `b="`, `"`, "\n", "\r\n"}},
+		{Msgpack, "", "", []string{"\x81\xa1a\r", "\x81\xa1a\xda\x00\x14" + strings.Repeat("\n", 20), "\x91\x80", "\x01", "\xdc\x00\x01\x80"}},
+	} {
+		t.Run(string(format.name), rapid.MakeCheck(func(t *rapid.T) {
+			data := format.start + strings.Join(rapid.SliceOfN(rapid.SampledFrom(format.fragments), 0, 60).Draw(t, "fragments"), "") + format.end
+			o := &Options{Projection: needing("*"), Comment: "#"}
+			if format.name == CSV || format.name == TSV {
+				o.Projection = needing("a", "*")
+			}
+			limits := Limits{rapid.IntRange(1, 64).Draw(t, "chunkBytes"), rapid.SampledFrom([]int{8, 20, 1000}).Draw(t, "recordBytes")}
+			sizes := rapid.SliceOfN(rapid.IntRange(1, 30), 1, 5).Draw(t, "reads")
+			want := describe(data, format.name, o, Limits{RecordBytes: limits.RecordBytes})
+			for _, eager := range []bool{false, true} {
+				s := NewSplitter(inPieces(data, sizes), "in", format.name, o, limits)
+				if eager {
+					s.Eager()
+				}
+				if got := describeAll(s); !slices.Equal(got, want) {
+					t.Fatalf("eager %t: %q gives\n%q, want\n%q", eager, data, got, want)
+				}
+			}
+			whole := NewSplitter(iotest.DataErrReader(strings.NewReader(data)), "in", format.name, o, limits)
+			for s := NewSplitter(inPieces(data, sizes), "in", format.name, o, limits); ; {
+				got, err := s.Next(make([]byte, sizes[0]))
+				if want, _ := whole.Next(nil); !reflect.DeepEqual(got, want) {
+					t.Fatalf("the sizes of reads turn %+v into %+v", want, got)
+				}
+				if err != nil {
+					break
+				}
+				if n := len(describeChunk(NewDecoder(o), got)); len(got.Data) > limits.ChunkBytes && n > 1 {
+					t.Fatalf("the chunk %q is too large for its %d records", got.Data, n)
+				}
+			}
+		}))
+	}
+}
+
+func TestEagerDoesNotWait(t *testing.T) {
+	for name, parts := range map[Name][]string{
+		JSONL:   {"{}\n", "{}\r", "\n{}\n{"},
+		JSON:    {"[{}", ",\n{}", ",{}"},
+		CSV:     {"a;b\n1;2\n", "\"3\n\";4\r", "\n5;6\n\"7\n"},
+		Text:    {"\n", "b\n", "c\nd"},
+		XML:     {"<r><a/>", "<a></a>", "<a/><"},
+		Msgpack: {"\x80", "\x81\x01\x01", "\x80"},
+	} {
+		source, o := &pieces{err: errors.New("it waits")}, &Options{Projection: needing("*")}
+		s := NewSplitter(source, "in", name, o, Limits{})
+		s.Eager()
+		for _, part := range parts {
+			source.parts = []string{part}
+			c, err := s.Next(nil)
+			if err != nil || s.in.err != nil {
+				t.Fatalf("%s, after %q: %v", name, part, s.in.err)
+			}
+			if got := describeChunk(NewDecoder(o), c); len(got) != 1 || strings.Contains(got[0], "!") {
+				t.Fatalf("%s, after %q: got %q", name, part, got)
+			}
+		}
+	}
+}
+
+func TestPackedSources(t *testing.T) {
+	const text = "a\n1\n2\n"
+	var gz bytes.Buffer
+	w := gzip.NewWriter(&gz)
+	if _, err := io.WriteString(w, text); errors.Join(err, w.Close()) != nil {
+		t.Fatal(err)
+	}
+	o := &Options{Projection: needing("a")}
+	read := func(source string, data []byte) []string {
+		return describeAll(NewSplitter(bytes.NewReader(data), source, CSV, o, Limits{ChunkBytes: 64}))
+	}
+	for source, data := range map[string][]byte{"in.csv.gz": gz.Bytes(), "in.csv.ZST": zstd.EncodeTo(nil, []byte(text))} {
+		if got, want := read("-", slices.Concat(data, data)), []string{"2 1", "3 2", `4 "a"`, "5 1", "6 2"}; !slices.Equal(got, want) {
+			t.Errorf("%s twice, with no name: got %q, want %q", source, got, want)
+		}
+		for n := range 2 * len(data) {
+			got := read(source, slices.Concat(data, data)[:n])
+			if n != len(data) && (got == nil || !resembles(got[len(got)-1], "error: "+source+":…truncated…")) {
+				t.Errorf("%s cut to %d of %d bytes gives %q", source, n, len(data), got)
+			}
+		}
+		if got := read(source, []byte("plain text, misnamed")); !resembles(got[0], "error: …cannot unpack…") {
+			t.Errorf("%s that is not packed gives %q", source, got)
+		}
+	}
+}
+
+func TestReadErrorNamesItsPlace(t *testing.T) {
+	broken := errors.New("disk on fire")
+	s := NewSplitter(&pieces{[]string{"{}\n{}\n{"}, broken}, "in", JSONL, &Options{}, Limits{})
+	if _, err := s.Next(nil); !errors.Is(err, broken) || err.Error() != "in:3: disk on fire" {
+		t.Fatalf("got %v", err)
+	}
+}
+
+// endless repeats its block.
+type endless struct{ block []byte }
+
+func (e endless) Read(p []byte) (int, error) { return copy(p, e.block), nil }
+
+func TestHugeRecordsTakeBoundedMemory(t *testing.T) {
+	const recordBytes, hugeBytes = 1 << 10, 16 << 20
+	filler := endless{bytes.Repeat([]byte("x"), sampleBytes)}
+	for name, around := range map[Name][2]string{
+		JSONL:   {`{"a":"`, "\"}\n{\"a\":1}"},
+		JSON:    {`[{"a":"`, `"},{"a":1}]`},
+		CSV:     {"a\n\"", "\"\n1"},
+		XML:     {"<r><p a='", "'/><p a='1'/></r>"},
+		Msgpack: {"\x81\xa1a\xdb\x01\x00\x00\x00", "\x81\xa1a\x01"},
+	} {
+		r := io.MultiReader(strings.NewReader(around[0]), io.LimitReader(filler, hugeBytes), strings.NewReader(around[1]))
+		o := &Options{Projection: needing("a")}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		chunks := chunksOf(t, NewSplitter(r, "in", name, o, Limits{RecordBytes: 2 * recordBytes}))
+		runtime.ReadMemStats(&after)
+		if len(chunks) != 2 || chunks[0].Refusal == "" || len(chunks[0].Data) != refusalBytes || !resembles(describeChunk(NewDecoder(o), chunks[1])[0], "… 1") {
+			t.Errorf("%s: got %+v", name, chunks)
+		}
+		if used := after.TotalAlloc - before.TotalAlloc; used > hugeBytes/8 {
+			t.Errorf("%s: allocated %d bytes", name, used)
+		}
+	}
+	got := describeAll(NewSplitter(filler, "in", Text, &Options{}, Limits{}))
+	if want := "error: in:1: the record is larger than the limit of 8 MiB, and has not ended after 1 GiB"; got[0] != want {
+		t.Errorf("a line with no end gives %q", got)
+	}
+}
+
+func TestDialectSurvivesStorage(t *testing.T) {
+	want := Dialect{CSV, "latin1", []string{"a", ""}, '§', ',', true, true}
+	stored, err := msgpack.Marshal(want)
+	var got Dialect
+	if err = errors.Join(err, msgpack.Unmarshal(stored, &got)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+}

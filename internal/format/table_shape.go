@@ -1,0 +1,124 @@
+package format
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+// sampledRow is a row near the start of a table.
+type sampledRow struct {
+	cells []string
+	line  int64
+	// end is where the next line starts in the sample, and above counts the rows before this one.
+	end, above int
+}
+
+// width counts the cells up to the last that is not empty.
+func (r sampledRow) width() int {
+	n := len(r.cells)
+	for n > 0 && r.cells[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+// reading is a sample as one separator cuts it.
+type reading struct {
+	separator rune
+	rows      []sampledRow
+	// cells is the commonest number of cells in a row, and votes is how many rows have it.
+	cells, votes int
+	// width is the commonest width.
+	width int
+}
+
+// readWith cuts the first rows of a sample into trimmed cells, and leaves out bad rows.
+func (s *Splitter) readWith(separator rune, sample string) reading {
+	r := reading{separator: separator}
+	syntax := tableSyntax{separator: string(separator), comment: s.options.Comment}
+	row := tableRow{cells: make([]span, 0, min(strings.Count(sample, syntax.separator), maxColumns)+1)}
+	c := cursorAt(sample, s.line)
+	for above, cells := 0, 0; len(r.rows) < maxSampledRows && cells <= 2*maxColumns; above++ {
+		text, line, ok := syntax.next(&c, &row)
+		if !ok {
+			break
+		}
+		if row.err != nil {
+			continue
+		}
+		sampled := sampledRow{cells: make([]string, len(row.cells)), line: line, end: c.at, above: above}
+		for i, cell := range row.cells {
+			sampled.cells[i] = strings.TrimSpace(cell.in(text))
+			if cell.escapes == doubledQuotes {
+				sampled.cells[i] = strings.ReplaceAll(sampled.cells[i], `""`, `"`)
+			}
+		}
+		r.rows, cells = append(r.rows, sampled), cells+len(row.cells)
+	}
+	r.cells, r.votes = commonest(r.rows, func(row sampledRow) int { return len(row.cells) })
+	r.width, _ = commonest(r.rows, sampledRow.width)
+	return r
+}
+
+// commonest returns the measure that most rows have, the earliest of several, and how many have it.
+func commonest(rows []sampledRow, measure func(sampledRow) int) (value, count int) {
+	counts := map[int]int{}
+	for _, row := range rows {
+		counts[measure(row)]++
+	}
+	for _, row := range rows {
+		if n := counts[measure(row)]; n > count {
+			value, count = measure(row), n
+		}
+	}
+	return value, count
+}
+
+// mostRegular returns the reading in which most rows have the same number of cells, more than one,
+// or else the first. If the number of columns is known, a reading that has it comes before others.
+func mostRegular(readings []reading, columns int) reading {
+	score := func(r reading) []int {
+		switch {
+		case r.cells <= 1 || columns == 1:
+			return nil
+		case r.cells == columns:
+			return []int{2, r.votes}
+		case r.separator == '\t':
+			// Tabs are seldom part of a cell, as the other separators often are.
+			return []int{1, r.votes, maxColumns}
+		}
+		return []int{1, r.votes, r.cells}
+	}
+	return slices.MaxFunc(readings, func(a, b reading) int { return slices.Compare(score(a), score(b)) })
+}
+
+// firstFullRow returns the first row with a cell for every column, but for the first, which often
+// has no name. If that row holds numbers and the one above it is most of a header, that one is meant.
+func (r reading) firstFullRow() sampledRow {
+	isNumber := func(cell string) bool { return record.Cell(cell, '.').Kind() == record.Number }
+	for i, row := range r.rows {
+		if r.width == 0 || row.width() < r.width || slices.Contains(row.cells[1:r.width], "") {
+			continue
+		}
+		// A title can be as wide as the rows are if their last cells are mostly empty.
+		if i+1 < len(r.rows) && len(row.cells) < r.cells {
+			if below := r.rows[i+1]; below.width() == r.cells && !slices.ContainsFunc(below.cells, isNumber) {
+				continue
+			}
+		}
+		if i > 0 && slices.ContainsFunc(row.cells, isNumber) {
+			above := r.rows[i-1]
+			named := len(slices.DeleteFunc(slices.Clone(above.cells), func(cell string) bool { return cell == "" }))
+			if len(above.cells) >= r.width && 2*named > r.width {
+				return above
+			}
+		}
+		return row
+	}
+	if len(r.rows) > 0 {
+		return r.rows[0]
+	}
+	return sampledRow{}
+}
