@@ -48,6 +48,10 @@ func (r *accessLogReader) decode(line string, row []record.Value) error {
 	if lacking := r.cut(line); lacking != "" {
 		return errors.New("not a line of an access log: it lacks " + lacking)
 	}
+	// The identity is "-" on all but a few servers, so here it has been pushed along.
+	if strings.HasPrefix(r.spans[logUser].in(line), "- ") {
+		return errors.New("not a line of a common or combined log: it has more than a host before its identity; input.pattern reads other layouts")
+	}
 	for i, cell := range r.spans {
 		if cell.in(line) == "-" {
 			r.spans[i] = span{}

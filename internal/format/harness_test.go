@@ -132,7 +132,13 @@ func resembles(got, want string) bool {
 	return false
 }
 
-func chunksOf(t testing.TB, s *Splitter) (chunks []Chunk) {
+// failer is a plain test or a property test.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func chunksOf(t failer, s *Splitter) (chunks []Chunk) {
 	t.Helper()
 	defer s.Close()
 	for {
@@ -141,10 +147,17 @@ func chunksOf(t testing.TB, s *Splitter) (chunks []Chunk) {
 			return chunks
 		}
 		if err != nil {
-			t.Fatal(err)
+			t.Fatalf("%v", err)
 		}
 		c.Data = bytes.Clone(c.Data)
 		chunks = append(chunks, c)
+	}
+}
+
+func skipPacked(t *testing.T, data string) {
+	t.Helper()
+	if strings.HasPrefix(data, "\x1f\x8b") || strings.HasPrefix(data, "\x28\xb5") {
+		t.Skip("how much is read of a broken archive depends on the size of chunks")
 	}
 }
 
@@ -152,9 +165,7 @@ func chunksOf(t testing.TB, s *Splitter) (chunks []Chunk) {
 func checkChunking(t *testing.T, data string, name Name, o *Options, chunkBytes uint8) {
 	t.Helper()
 	const recordBytes = 100
-	if strings.HasPrefix(data, "\x1f\x8b") || strings.HasPrefix(data, "\x28\xb5") {
-		t.Skip("how much is read of a broken archive depends on the size of chunks")
-	}
+	skipPacked(t, data)
 	want := describe(data, name, o, Limits{RecordBytes: recordBytes})
 	if got := describe(data, name, o, Limits{int(chunkBytes) + 1, recordBytes}); !slices.Equal(got, want) {
 		t.Fatalf("chunks of %d bytes give\n%q\nbut large ones give\n%q", int(chunkBytes)+1, got, want)

@@ -2,6 +2,7 @@ package format
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/riffle/riffle/internal/record"
@@ -112,7 +113,7 @@ func (r *jsonReader) notAnObject(s string, start int) error {
 		return errors.New("a record must be a JSON object, not a single value")
 	}
 	r.expected("an object", s, start)
-	return r.err
+	return fmt.Errorf("%w; input.format names another format", r.err)
 }
 
 func (n *jsonNode) clearBelow(row []record.Value) {

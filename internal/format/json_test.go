@@ -9,6 +9,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"pgregory.net/rapid"
+
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -35,7 +37,7 @@ func TestJSONLines(t *testing.T) {
 				`{"a":1} x` + "\n" + `{"a":` + "\n[1]\n7\nhello\n" + `{"a":2}`,
 			want: []string{"1 ! invalid JSON at byte 12: …leading zero…", "2 ! …escape…", "3 ! …expected a value, found ']'", "4 ! …input.encoding…",
 				"5 ! …the end of the record…", "6 ! …the record ends where…", "7 ! …not a list…", "8 ! …must be a JSON object…",
-				"9 ! …expected an object, found 'h'", "10 2"}},
+				"9 ! …expected an object, found 'h'; input.format…", "10 2"}},
 		{name: "a number out of range counts if it is read", fields: []string{"a"}, in: `{"a":1,"b":1e999}` + "\n" + `{"a":1e999}`,
 			want: []string{"1 1", "2 ! …limit of 400…"}},
 		{name: "depth", fields: []string{"a"},
@@ -86,7 +88,7 @@ func TestJSONWithMoreNamesThanAreLearnt(t *testing.T) {
 }
 
 // standardJSON decodes as encoding/json does, keeping the spelling of numbers.
-func standardJSON(t *testing.T, s string) (v any) {
+func standardJSON(t failer, s string) (v any) {
 	t.Helper()
 	d := json.NewDecoder(strings.NewReader(s))
 	d.UseNumber()
@@ -96,33 +98,68 @@ func standardJSON(t *testing.T, s string) (v any) {
 	return v
 }
 
-// FuzzJSONLines compares with encoding/json. The lines share a decoder, so each meets what the others taught it.
+func drawJSON(t *rapid.T, depth int) string {
+	oneOf := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "token") }
+	shape := "{}"
+	if depth > 0 {
+		shape = oneOf("", "", "{}", "[]")
+	}
+	if shape == "" || depth == 4 {
+		return oneOf("null", "true", "false", "0", "-0", "1.50", "-12e-3", "1E+2", "12345678901234567890",
+			`""`, `"é😀"`, `"a text of several words"`, `"\"\\\/\b\f\n\r\t"`, `"\u00e9\ud83d\ude00\ud83d\u0000"`)
+	}
+	members := make([]string, rapid.IntRange(0, 4).Draw(t, "members"))
+	for i := range members {
+		if shape == "{}" {
+			members[i] = oneOf(`"a"`, `"b"`, `"c"`, `"\u0061"`, `""`, `"a name longer than two words"`) + oneOf(":", ": ", "\t:")
+		}
+		members[i] += drawJSON(t, depth+1)
+	}
+	return shape[:1] + strings.Join(members, oneOf(",", " , ")) + shape[1:]
+}
+
+func TestJSONLinesAgreeWithEncodingJSON(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var lines []string
+		for range 5 {
+			line := drawJSON(t, 0)
+			at := rapid.IntRange(0, len(line)-1).Draw(t, "at")
+			slip := rapid.SampledFrom(strings.Split("\"\\,:{}[]0-.e \x01\xff", "")).Draw(t, "slip")
+			lines = append(lines, line, line[:at], line[:at]+line[at+1:], line[:at]+slip+line[at:], line[:at]+slip+line[at+1:], line)
+		}
+		compareJSONLines(t, strings.Join(lines, "\n"))
+	})
+}
+
 func FuzzJSONLines(f *testing.F) {
 	f.Add(`{"a":1,"b":{"a":"x\u00e9","c":[1,{"d":null}]},"long name of a field":-1.5e+3}` + "\n" + `{"a":1,"b":{"a":true},"b":0}`)
 	f.Add(`{ "a" : "\ud83d\ude00\ud83d" , "z":[ ] }` + "\n" + `{ "a" : 0.10 , "z":{ },}` + "\n" + `{ "a" : }`)
 	f.Add(`{"z":"0123456789\\","a":12345678901234567890}` + "\n" + `{"z":"é","a":-}` + "\n{}\n{\"z\":1}}")
 	f.Add(`{"a":-12.25,"z":"0123456789abcdef"}` + "\n" + `{"a":0.05,"z":"0123456789abcdef"}` + "\n" + `{"a":-0,"z":"0123456789abcdef"}`)
-	f.Fuzz(func(t *testing.T, data string) {
-		for _, p := range []*record.Projection{needing(), needing("a", "b/a", "b/c"), needing("b", "b/a", "*")} {
-			d, row := NewDecoder(&Options{Projection: p}), rowFor(p)
-			for d.Reset(Chunk{Dialect: Dialect{Format: JSONL}, Data: []byte(data)}); d.Next(row); {
-				raw := string(d.Raw())
-				valid := json.Valid(d.Raw()) && utf8.ValidString(raw) && strings.TrimSpace(raw)[0] == '{'
-				if d.Err() != nil && strings.Contains(d.Err().Error(), "the limit of") {
-					continue
-				}
-				if valid != (d.Err() == nil) {
-					t.Fatalf("%q: encoding/json says %t, but the error is %v", raw, valid, d.Err())
-				}
-				if valid {
-					compareJSON(t, standardJSON(t, raw), p, row)
-				}
-			}
-		}
-	})
+	f.Fuzz(func(t *testing.T, data string) { compareJSONLines(t, data) })
 }
 
-func compareJSON(t *testing.T, whole any, p *record.Projection, row []record.Value) {
+// compareJSONLines gives all lines to one decoder, so each meets what the others taught it.
+func compareJSONLines(t failer, data string) {
+	for _, p := range []*record.Projection{needing(), needing("a", "b/a", "b/c"), needing("b", "b/a", "*")} {
+		d, row := NewDecoder(&Options{Projection: p}), rowFor(p)
+		for d.Reset(Chunk{Dialect: Dialect{Format: JSONL}, Data: []byte(data)}); d.Next(row); {
+			raw := string(d.Raw())
+			valid := json.Valid(d.Raw()) && utf8.ValidString(raw) && strings.TrimSpace(raw)[0] == '{'
+			if d.Err() != nil && strings.Contains(d.Err().Error(), "the limit of") {
+				continue
+			}
+			if valid != (d.Err() == nil) {
+				t.Fatalf("%q: encoding/json says %t, but the error is %v", raw, valid, d.Err())
+			}
+			if valid {
+				compareJSON(t, standardJSON(t, raw), p, row)
+			}
+		}
+	}
+}
+
+func compareJSON(t failer, whole any, p *record.Projection, row []record.Value) {
 	t.Helper()
 	fields := p.Fields
 	if p.Whole != record.NoSlot {

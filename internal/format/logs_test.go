@@ -37,6 +37,7 @@ func TestAccessLog(t *testing.T) {
 		{name: "bad lines", fields: []string{"status"},
 			in:   logStart + `"GET / HTTP/1.1" 200 5 "-" "Mozil` + "\n" + logStart + `"GET / HTTP/1.1" ok 5` + "\n" + logStart + "\nhello\n",
 			want: []string{"1 ! …closes its agent", "2 ! …a status…", `3 ! …"request"…`, "4 ! …a host…"}},
+		{name: "a virtual host in front", in: "example.com:80 " + logStart + `"GET / HTTP/1.1" 200 5`, want: []string{"1 ! …input.pattern…"}},
 		{name: "no such field", fields: []string{"referrer"}, want: []string{`mismatch: …did you mean "referer"?…`}},
 	})
 }

@@ -56,6 +56,7 @@ func TestChunksAndReadsChangeNothing(t *testing.T) {
 		{TSV, "a\tb\n", "", []string{"1", "\t", `"`, `"x"`, " ", "\n", "\r\n"}},
 		{Text, "\xff\xfe", "", []string{"a\x00", "\n\x00", "\r\x00", "\x00\xd8"}},
 		{XML, "<r>", "</r>", []string{"<a b='>'/>", "<a>\r\n<b>1</b><![CDATA[<]]></a>", "<!--\r\n-->", "<?p?>", "x", "\n", "\r\n", "\r"}},
+		{AccessLog, "", "", []string{logStart + `"GET / HTTP/1.1" 200 5`, ` "-"`, `"`, "#", "\n", "\n", "\r\n", "\r"}},
 		{Logfmt, "", "", []string{"a=1", " ", `b="`, `"`, "\n", "\r\n"}},
 		{Msgpack, "", "", []string{"\x81\xa1a\r", "\x81\xa1a\xda\x00\x14" + strings.Repeat("\n", 20), "\x91\x80", "\x01", "\xdc\x00\x01\x80"}},
 	} {
@@ -92,6 +93,35 @@ func TestChunksAndReadsChangeNothing(t *testing.T) {
 			}
 		}))
 	}
+}
+
+// FuzzSplitter reads any bytes as any format. Chunks, reads and compression must change nothing.
+func FuzzSplitter(f *testing.F) {
+	for i := range All() {
+		for _, data := range []string{
+			"{\"a\":1}\r\n{\"a\":\r[{}]", "[{},\n{\"a\":\"]\"}]", "T\na;b\r\n\"1\n\";2,5\r#\n", "<r>\r\n<a b='1'/><a>x</a></r>",
+			"\xff\xfea\x00=\x001\x00\r\x00\n\x00", "\x92\x81\xa1a\x01\x80",
+		} {
+			f.Add(data, uint8(i), uint8(4), uint8(2), uint8(12))
+		}
+	}
+	packer := gzip.NewWriter(nil)
+	f.Fuzz(func(t *testing.T, data string, format, chunkBytes, readBytes, recordBytes uint8) {
+		skipPacked(t, data)
+		name, o := All()[int(format)%len(All())].Name, &Options{Projection: needing("*"), Comment: "#"}
+		limits := Limits{int(chunkBytes) + 1, int(recordBytes) + 1}
+		want := describe(data, name, o, Limits{RecordBytes: limits.RecordBytes})
+		var gz strings.Builder
+		packer.Reset(&gz)
+		if _, err := io.WriteString(packer, data); errors.Join(err, packer.Close()) != nil {
+			t.Fatal(err)
+		}
+		for _, source := range []string{data, gz.String()} {
+			if got := describeAll(NewSplitter(inPieces(source, []int{int(readBytes) + 1}), "in", name, o, limits)); !slices.Equal(got, want) {
+				t.Fatalf("%s: %q gives\n%q, want\n%q", name, source, got, want)
+			}
+		}
+	})
 }
 
 func TestEagerDoesNotWait(t *testing.T) {

@@ -49,6 +49,8 @@ func (s *Splitter) settleDecimal() error {
 	}
 	columns := bindColumns(s.dialect.Header, s.options, nil).all
 	shown := make([]markSet, len(columns))
+	var undecided undecidedNumbers
+	readsAll := s.options.projection().Whole != record.NoSlot
 	row := tableRow{cells: make([]span, 0, len(columns))}
 	for c := cursorAt(rows, s.line); ; {
 		text, _, ok := s.table.next(&c, &row)
@@ -58,6 +60,7 @@ func (s *Splitter) settleDecimal() error {
 		for i, cell := range row.cells {
 			if kind := columns[i].kind; kind == inferred || kind == record.Number {
 				shown[i] |= markShown(cell.in(text))
+				undecided.see(cell.in(text), columns[i].named || readsAll)
 			}
 		}
 	}
@@ -72,8 +75,32 @@ func (s *Splitter) settleDecimal() error {
 		s.dialect.Decimal = ','
 	} else if marks == showsPoint {
 		s.dialect.Decimal = '.'
+	} else if marks == 0 && undecided.example != "" && !undecided.mayBeComma {
+		s.dialect.Decimal = '.'
+		s.notes = append(s.notes, fmt.Sprintf(`%s: read the point in %s as a decimal mark; if it groups thousands, set input.decimal to ","`,
+			s.source, undecided.example))
 	}
 	return nil
+}
+
+// undecidedNumbers is what is known of a table whose numbers show no decimal mark for sure.
+type undecidedNumbers struct {
+	// example is the first number such as 1.234 that the job reads.
+	example string
+	// mayBeComma says that some number, such as 1,234 or 1.234.567, speaks for a decimal comma.
+	mayBeComma bool
+}
+
+func (u *undecidedNumbers) see(cell string, read bool) {
+	if _, withComma := record.ParseNumber(cell, ','); !withComma {
+		return
+	}
+	switch points := strings.Count(cell, "."); {
+	case points > 1 || strings.Contains(cell, ","):
+		u.mayBeComma = true
+	case points == 1 && read && u.example == "":
+		u.example = strings.TrimSpace(cell)
+	}
 }
 
 // marks is how the numbers in cells are read.

@@ -118,7 +118,9 @@ func (s *Splitter) acceptHeader(sample string, header sampledRow) error {
 		return s.checkNoRows(sample)
 	}
 	text := strings.Join(header.cells, " ")
-	valid := isValidText(text, s.dialect.Encoding) && !strings.Contains(text, "\x00")
+	// UTF-16 with no mark is valid as UTF-8, but its rows would be miscounted.
+	hasNUL := strings.Contains(text, "\x00")
+	valid := isValidText(text, s.dialect.Encoding) && !hasNUL
 	if len(header.cells) > maxColumns {
 		return s.errorAt(header.line, fmt.Errorf("the header has more than the limit of %d columns", maxColumns))
 	}
@@ -132,7 +134,7 @@ func (s *Splitter) acceptHeader(sample string, header sampledRow) error {
 	if err := s.mismatch(s.dialect.Header, origin); err != nil {
 		return err
 	}
-	if !valid && s.options.projection().Whole != record.NoSlot {
+	if hasNUL || !valid && s.options.projection().Whole != record.NoSlot {
 		return s.errorAt(header.line, fmt.Errorf("in the header, %w", invalidTextError(s.dialect.Encoding)))
 	}
 	if header.above == 1 {

@@ -39,6 +39,9 @@ func (t *tableReader) decode(s string, row []record.Value) error {
 	switch {
 	case t.row.err != nil:
 		return t.row.err
+	case t.row.filled > 0 && len(t.all) == 1:
+		return fmt.Errorf("the row has %d cells, but the table has 1 column; if %q is part of the cell, "+
+			"set input.separator to another character", t.row.filled, t.syntax.separator)
 	case t.row.filled > 0:
 		return fmt.Errorf("the row has %d cells, but the table has %d columns; a cell that holds %q needs quotes, "+
 			"as does a number with that as its decimal mark", t.row.filled, len(t.all), t.syntax.separator)

@@ -57,9 +57,24 @@ func (s *Splitter) readWith(separator rune, sample string) reading {
 		}
 		r.rows, cells = append(r.rows, sampled), cells+len(row.cells)
 	}
-	r.cells, r.votes = commonest(r.rows, func(row sampledRow) int { return len(row.cells) })
-	r.width, _ = commonest(r.rows, sampledRow.width)
+	body := belowTitles(r.rows)
+	r.cells, r.votes = commonest(body, func(row sampledRow) int { return len(row.cells) })
+	r.width, _ = commonest(body, sampledRow.width)
 	return r
+}
+
+// belowTitles leaves out the first rows of one cell, which could outvote a short table, if two or
+// more rows follow and each has several cells.
+func belowTitles(rows []sampledRow) []sampledRow {
+	isTitle := func(row sampledRow) bool { return len(row.cells) == 1 }
+	body := rows
+	for len(body) > 0 && isTitle(body[0]) {
+		body = body[1:]
+	}
+	if len(body) < 2 || slices.ContainsFunc(body, isTitle) {
+		return rows
+	}
+	return body
 }
 
 // commonest returns the measure that most rows have, the earliest of several, and how many have it.
@@ -86,8 +101,10 @@ func mostRegular(readings []reading, columns int) reading {
 		case r.cells == columns:
 			return []int{2, r.votes}
 		case r.separator == '\t':
-			// Tabs are seldom part of a cell, as the other separators often are.
+			// Tabs are seldom part of a cell, and commas are most often.
 			return []int{1, r.votes, maxColumns}
+		case r.separator == ',':
+			return []int{1, r.votes, 0}
 		}
 		return []int{1, r.votes, r.cells}
 	}
@@ -103,7 +120,7 @@ func (r reading) firstFullRow() sampledRow {
 			continue
 		}
 		// A title can be as wide as the rows are if their last cells are mostly empty.
-		if i+1 < len(r.rows) && len(row.cells) < r.cells {
+		if i+1 < len(r.rows) && (len(row.cells) < r.cells || row.width() == 1 && r.cells > 2) {
 			if below := r.rows[i+1]; below.width() == r.cells && !slices.ContainsFunc(below.cells, isNumber) {
 				continue
 			}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"pgregory.net/rapid"
+
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -55,6 +57,10 @@ func TestTableHeaders(t *testing.T) {
 			want: []string{`3 {"day":1,"city":"x","n":2}`, `4 {"day":3,"city":"y","n":4}`, "note: …1 row above…"}},
 		{name: "title as wide as the rows", in: "Sales, March\na,b,note\n1,2,\n3,4,\n",
 			want: []string{`3 {"a":1,"b":2,"note":null}`, `4 {"a":3,"b":4,"note":null}`, "note: …"}},
+		{name: "more titles than rows", in: "Report\nBy me\nToday\na;b\n1;2\n", want: []string{`5 {"a":1,"b":2}`, "note: …3 rows above…"}},
+		{name: "padded title over rows of one cell", in: "Title,,\na,b,c\n1,,\n2,,\n",
+			want: []string{`3 {"a":1,"b":null,"c":null}`, `4 {"a":2,"b":null,"c":null}`, "note: …1 row above…"}},
+		{name: "as many commas in every row", in: "a, kg;b, m\n1,5;2,5\n", want: []string{`2 {"a, kg":"1,5","b, m":"2,5"}`}},
 		{name: "the separator that gives the fields", fields: []string{"b"}, in: "a,x|b|c,y\n1,2|3|4,5\n", want: []string{"2 3"}},
 		{name: "the separator of most rows", in: "a;b\n1,5;\n2,5;\n", want: []string{`2 {"a":"1,5","b":null}`, `3 {"a":"2,5","b":null}`}},
 		{name: "one column", in: "a\nx|y\nz\n", want: []string{`2 {"a":"x|y"}`, `3 {"a":"z"}`}},
@@ -64,7 +70,7 @@ func TestTableHeaders(t *testing.T) {
 		{name: "an index column", in: ",a\nx,y\n", want: []string{`2 {"column_1":"x","a":"y"}`}},
 		{name: "columns", options: Options{Columns: []string{"a", "b"}}, fields: []string{"a", "b"}, in: "1,5,6;2\n",
 			want: []string{`1 "1,5,6" 2`}},
-		{name: "one of columns", options: Options{Columns: []string{"a"}}, in: "1,5\n", want: []string{"1 ! …2 cells…"}},
+		{name: "one of columns", options: Options{Columns: []string{"a"}}, in: "1,5\n", want: []string{"1 ! …2 cells…has 1 column;…input.separator…"}},
 		{name: "a slip", fields: []string{"id", "amout"}, in: "Report\nid;amount\n1;2\n",
 			want: []string{"mismatch: in: no column \"amout\"; did you mean \"amount\"?\n  its columns are \"id\", \"amount\""}},
 		{name: "no header", fields: []string{"click"}, in: "1,2\n", want: []string{`mismatch: …'"click"'…input.columns…`}},
@@ -96,7 +102,11 @@ func TestDecimalMarks(t *testing.T) {
 		{name: "shown by another column", options: asNumber, fields: n, in: "k;n\n0,5;1.234\n", want: []string{"2 1234"}},
 		{name: "a read column speaks first", options: asNumber, fields: n, in: "k;n\n1,2;1.234\n3,4;2.5\n", want: []string{"2 1.234", "3 2.5"}},
 		{name: "not shown", fields: n, in: "k;n\na;1.234\nb;1,234\nc;7\n", want: []string{"2 ! …input.decimal…", "3 ! …input.decimal…", "4 7"}},
-		{name: "not shown, and only passed on", in: "k;n\na;1.234\n", want: []string{`2 {"k":"a","n":"1.234"}`}},
+		{name: "not shown, and only passed on", in: "k;n\na;1,234\n", want: []string{`2 {"k":"a","n":"1,234"}`}},
+		{name: "no comma at all", options: asNumber, fields: n, in: "k;n\na;1.250\nb;7\n", want: []string{"2 1.25", "3 7", `note: in: …1.250…input.decimal…`}},
+		{name: "no comma at all, passed on", in: "k;n\na;1.250\n", want: []string{`2 {"k":"a","n":1.250}`, "note: …input.decimal…"}},
+		{name: "no comma, in a column that is not read", fields: n, in: "k;n\n1.250;7\n", want: []string{"2 7"}},
+		{name: "no comma, but points that group", fields: n, in: "k;n\n1.234.567;1.250\n", want: []string{"2 ! …input.decimal…"}},
 		{name: "both in a column", options: asNumber, fields: n, in: "k;n\na;1,5\nb;2.5\nc;1.234\n",
 			want: []string{"2 1.5", "3 ! …input.decimal…", "4 ! …input.decimal…"}},
 		{name: "each in its column", fields: []string{"k", "n"}, options: asNumber, in: "k;n\n1.2;1,5\n", want: []string{"2 1.2 1.5"}},
@@ -122,58 +132,83 @@ func TestEncodings(t *testing.T) {
 		{name: "UTF-16LE", in: "\xff\xfea\x00\t\x00b\x00\r\x00\n\x00\n\x01\t\x001\x00", want: []string{`2 {"a":"Ċ","b":1}`}},
 		{name: "UTF-16BE with half a pair", in: "\xfe\xff\x00a\x00\n\xd8\x00\x00\n\x001", want: []string{"2 ! …utf-16be…input.encoding", `3 {"a":1}`}},
 		{name: "UTF-16 with no mark", fields: []string{"ab"}, in: "a\x00b\x00\n\x00", want: []string{"mismatch: …input.encoding…"}},
+		{name: "UTF-16 with no mark, only counted", fields: []string{}, in: "a\x00\r\x00\n\x001\x00", want: []string{"error: in:1: …input.encoding…"}},
 		{name: "a mark overrides the name", options: Options{Encoding: "latin1"}, in: "\xef\xbb\xbfa\nö", want: []string{`2 {"a":"ö"}`}},
 		{name: "a separator's byte inside a character", options: Options{Encoding: "shift_jis"}, in: "a|b\n\x83\x7c|1\n\x83\n",
 			want: []string{`2 {"a":"ポ","b":1}`, "3 ! …input.encoding"}},
 	})
 }
 
-// FuzzTableRows compares with encoding/csv, on what that accepts.
+func TestTableRowsAgreeWithEncodingCSV(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := []string{"1", "é", " ", "a cell of some thirty-two bytes"}
+		if rapid.Bool().Draw(t, "quotes") {
+			pieces = append(pieces, ",", `"`, "\n")
+		}
+		cell := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 3), func(p []string) string { return strings.Join(p, "") })
+		var data strings.Builder
+		w := csv.NewWriter(&data)
+		w.UseCRLF = rapid.Bool().Draw(t, "crlf")
+		if err := w.WriteAll(rapid.SliceOfN(rapid.SliceOfN(cell, 1, 8), 1, 30).Draw(t, "rows")); err != nil {
+			t.Fatal(err)
+		}
+		compareTable(t, data.String(), rapid.Uint8().Draw(t, "chunkBytes"))
+	})
+}
+
 func FuzzTableRows(f *testing.F) {
 	f.Add("a,\"b\"\"\n,c\",\n\n1,2\n,,\n\"\"\nx", uint8(3))
 	f.Add(strings.Repeat("0123456789,abc,,defghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ,é\nx,y\n", 3), uint8(200))
+	f.Fuzz(func(t *testing.T, data string, chunkBytes uint8) { compareTable(t, data, chunkBytes) })
+}
+
+// compareTable compares with encoding/csv, on what that accepts.
+func compareTable(t failer, data string, chunkBytes uint8) {
 	columns := []string{"a", "b", "c", "d", "e", "f"}
 	o := &Options{Columns: columns, Separator: ',', Projection: needing(columns...), Types: map[string]record.Kind{}}
 	for _, name := range columns {
 		o.Types[name] = record.Text
 	}
-	f.Fuzz(func(t *testing.T, data string, chunkBytes uint8) {
-		// The first line keeps marks and `sep=` from meaning anything. To encoding/csv a lone CR ends no line.
-		data = "first\n" + strings.ReplaceAll(data, "\r", "")
-		standard := csv.NewReader(strings.NewReader(data))
-		standard.FieldsPerRecord = -1
-		if _, err := standard.ReadAll(); err != nil || !utf8.ValidString(data) {
-			return
-		}
-		standard = csv.NewReader(strings.NewReader(data))
-		standard.FieldsPerRecord = -1
-		filled := func(cell string) bool { return !isBlank(cell) }
-		nextFilled := func() []string {
-			for {
-				if cells, err := standard.Read(); err != nil || slices.ContainsFunc(cells, filled) {
-					return cells
-				}
+	// The first line keeps marks and `sep=` from meaning anything. To encoding/csv a lone CR ends no line.
+	data = "first\n" + data
+	if strings.Count(data, "\r") > strings.Count(data, "\r\n") {
+		return
+	}
+	standard := csv.NewReader(strings.NewReader(data))
+	standard.FieldsPerRecord = -1
+	if _, err := standard.ReadAll(); err != nil || !utf8.ValidString(data) {
+		return
+	}
+	standard = csv.NewReader(strings.NewReader(data))
+	standard.FieldsPerRecord = -1
+	filled := func(cell string) bool { return !isBlank(cell) }
+	// encoding/csv turns a CRLF inside quotes into LF.
+	sameCell := func(v record.Value, cell string) bool { return strings.ReplaceAll(v.Str(), "\r\n", "\n") == cell }
+	nextFilled := func() []string {
+		for {
+			if cells, err := standard.Read(); err != nil || slices.ContainsFunc(cells, filled) {
+				return cells
 			}
 		}
-		d, row := NewDecoder(o), rowFor(o.Projection)
-		for _, c := range chunksOf(t, NewSplitter(strings.NewReader(data), "in", CSV, o, Limits{ChunkBytes: 2*int(chunkBytes) + 1})) {
-			for d.Reset(c); d.Next(row); {
-				want := append(nextFilled(), make([]string, len(columns))...)
-				if line, _ := standard.FieldPos(0); d.Line() != int64(line) {
-					t.Fatalf("%q is on line %d, want %d", d.Raw(), d.Line(), line)
-				}
-				if extra := slices.ContainsFunc(want[len(columns):], filled); extra != (d.Err() != nil) {
-					t.Fatalf("%q gives the error %v", d.Raw(), d.Err())
-				}
-				if d.Err() == nil && !slices.EqualFunc(row, want[:len(columns)], func(v record.Value, cell string) bool { return v.Str() == cell }) {
-					t.Fatalf("%q gives %v, want %q", d.Raw(), row, want)
-				}
+	}
+	d, row := NewDecoder(o), rowFor(o.Projection)
+	for _, c := range chunksOf(t, NewSplitter(strings.NewReader(data), "in", CSV, o, Limits{ChunkBytes: 2*int(chunkBytes) + 1})) {
+		for d.Reset(c); d.Next(row); {
+			want := append(nextFilled(), make([]string, len(columns))...)
+			if line, _ := standard.FieldPos(0); d.Line() != int64(line) {
+				t.Fatalf("%q is on line %d, want %d", d.Raw(), d.Line(), line)
+			}
+			if extra := slices.ContainsFunc(want[len(columns):], filled); extra != (d.Err() != nil) {
+				t.Fatalf("%q gives the error %v", d.Raw(), d.Err())
+			}
+			if d.Err() == nil && !slices.EqualFunc(row, want[:len(columns)], sameCell) {
+				t.Fatalf("%q gives %v, want %q", d.Raw(), row, want)
 			}
 		}
-		if lost := nextFilled(); lost != nil {
-			t.Fatalf("lost %q", lost)
-		}
-	})
+	}
+	if lost := nextFilled(); lost != nil {
+		t.Fatalf("lost %q", lost)
+	}
 }
 
 func FuzzTableChunks(f *testing.F) {

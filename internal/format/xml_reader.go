@@ -25,7 +25,7 @@ type xmlReader struct {
 // xmlElement is an element, or an attribute, which has text only.
 type xmlElement struct {
 	name, text string
-	fields     []xmlElement
+	fields     []*xmlElement
 }
 
 func newXMLReader(o *Options) *xmlReader {
@@ -51,32 +51,32 @@ func (r *xmlReader) decode(s string, row []record.Value) error {
 	return nil
 }
 
-func readRootElement(tokens *xml.Decoder) (xmlElement, error) {
+func readRootElement(tokens *xml.Decoder) (*xmlElement, error) {
 	token, err := tokens.Token()
 	if err != nil {
-		return xmlElement{}, fmt.Errorf("invalid XML: %w", err)
+		return nil, fmt.Errorf("invalid XML: %w", err)
 	}
 	start, ok := token.(xml.StartElement)
 	if !ok {
-		return xmlElement{}, errors.New("invalid XML: a record must be an element")
+		return nil, errors.New("invalid XML: a record must be an element")
 	}
 	return readElement(tokens, start, 0)
 }
 
-func readElement(tokens *xml.Decoder, start xml.StartElement, depth int) (xmlElement, error) {
-	e := xmlElement{name: start.Name.Local}
+func readElement(tokens *xml.Decoder, start xml.StartElement, depth int) (*xmlElement, error) {
+	e := &xmlElement{name: start.Name.Local}
 	if depth > record.MaxDepth {
-		return e, errTooDeep
+		return nil, errTooDeep
 	}
 	for _, a := range start.Attr {
 		if a.Name.Space != "xmlns" && a.Name != (xml.Name{Local: "xmlns"}) {
-			e.fields = append(e.fields, xmlElement{name: a.Name.Local, text: a.Value})
+			e.fields = append(e.fields, &xmlElement{name: a.Name.Local, text: a.Value})
 		}
 	}
 	for text := []byte(nil); ; {
 		token, err := tokens.Token()
 		if err != nil {
-			return e, fmt.Errorf("invalid XML: %w", err)
+			return nil, fmt.Errorf("invalid XML: %w", err)
 		}
 		switch token := token.(type) {
 		case xml.CharData:
@@ -84,7 +84,7 @@ func readElement(tokens *xml.Decoder, start xml.StartElement, depth int) (xmlEle
 		case xml.StartElement:
 			child, err := readElement(tokens, token, depth+1)
 			if err != nil {
-				return e, err
+				return nil, err
 			}
 			e.fields = append(e.fields, child)
 		case xml.EndElement:
@@ -95,12 +95,12 @@ func readElement(tokens *xml.Decoder, start xml.StartElement, depth int) (xmlEle
 }
 
 // buildObject encodes an element that lies inside depth lists and objects.
-func (r *xmlReader) buildObject(e xmlElement, types *typeTree, depth int) error {
+func (r *xmlReader) buildObject(e *xmlElement, types *typeTree, depth int) error {
 	if e.text != "" {
-		e.fields = append(e.fields, xmlElement{name: xmlTextField, text: e.text})
+		e.fields = append(e.fields, &xmlElement{name: xmlTextField, text: e.text})
 	}
 	var order []string
-	byName := make(map[string][]xmlElement, min(len(e.fields), maxNames))
+	byName := make(map[string][]*xmlElement, min(len(e.fields), maxNames))
 	for _, field := range e.fields {
 		if depth == 0 && !readsField(r.projection, field.name) {
 			continue
@@ -122,7 +122,7 @@ func (r *xmlReader) buildObject(e xmlElement, types *typeTree, depth int) error 
 }
 
 // buildField encodes the elements of one name.
-func (r *xmlReader) buildField(elements []xmlElement, types *typeTree, depth int) error {
+func (r *xmlReader) buildField(elements []*xmlElement, types *typeTree, depth int) error {
 	e := elements[0]
 	switch {
 	case len(elements) == 1 && e.fields == nil:

@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -34,6 +35,23 @@ func TestXML(t *testing.T) {
 		{name: "no root", in: "<p a='1'/>\n<p a='2'/>", want: []string{"error: in:2: …follows the root…"}},
 		{name: "not XML", in: "a,b\n", want: []string{"error: in:1: …text outside…"}},
 	})
+}
+
+func TestXMLRecordOfManyElementsTakesModestMemory(t *testing.T) {
+	const elements, maxBytesEach = 50_000, 400
+	in := "<r><p>" + strings.Repeat("<a/>", elements) + "</p></r>"
+	o := &Options{Projection: needing("a")}
+	d := NewDecoder(o)
+	d.Reset(chunksOf(t, NewSplitter(strings.NewReader(in), "in", XML, o, Limits{}))[0])
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	if !d.Next(rowFor(o.Projection)) || d.Err() != nil {
+		t.Fatal(d.Err())
+	}
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / elements; each > maxBytesEach {
+		t.Errorf("allocated %d bytes an element", each)
+	}
 }
 
 // FuzzXML checks that a document which encoding/xml accepts has as many records as its root has children.
