@@ -46,7 +46,7 @@ func (l *loader) aggregate(by, values *yaml.Node, r *reduction) reducers.Reducer
 		}
 		r.out.put(p.name, r.out.chain.compute(l.expression(p.value, &scope{rows: r.out, aggregates: calls})))
 	}
-	calls.Within = r.within()
+	r.within = &calls.Within
 	return &calls.Aggregate
 }
 

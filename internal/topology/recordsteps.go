@@ -57,7 +57,7 @@ func topStep() Step {
 				top.Rank = r.out.chain.slot()
 				r.out.put(name, top.Rank)
 			}
-			top.Within = r.within()
+			r.within = &top.Within
 			return top
 		}}
 }
@@ -67,7 +67,9 @@ func distinctStep() Step {
 		Doc: "Emits each combination of these fields once. `distinct: all` emits each whole record once; the order of its fields and its nulls do not make a record another.",
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
 			if s.node.Kind == yaml.ScalarNode && s.node.Value == "all" {
-				return &reducers.Counted{Records: r.carry(), Within: r.within()}
+				distinct := &reducers.Counted{Records: r.carry()}
+				r.within = &distinct.Within
+				return distinct
 			}
 			if len(items(s.node)) == 0 {
 				l.fail(s.node, "distinct needs some fields, or `all`")
@@ -80,7 +82,9 @@ func sortStep() Step {
 	return Step{Name: "sort", Example: "[bytes desc, ts]",
 		Doc: "Emits all records in one total order, `asc` by default. Ties go to the smaller record, field by field. Nulls come last.",
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
-			return &reducers.Sort{Order: l.order(s.node, r.in, "sort", false), Records: r.carry(), Within: r.within()}
+			sort := &reducers.Sort{Order: l.order(s.node, r.in, "sort", false), Records: r.carry()}
+			r.within = &sort.Within
+			return sort
 		}}
 }
 
@@ -96,7 +100,9 @@ func shuffleStep() Step {
 					l.fail(s.keys["seed"], "a seed is a whole number of up to 18 digits, not %q", text)
 				}
 			}
-			return &reducers.Counted{Records: r.carry(), Within: r.within(), Shuffle: true, Seed: uint64(seed)}
+			shuffle := &reducers.Counted{Records: r.carry(), Shuffle: true, Seed: uint64(seed)}
+			r.within = &shuffle.Within
+			return shuffle
 		}}
 }
 
@@ -113,6 +119,7 @@ func nestStep() Step {
 			parent, child := l.settings(s.keys["parent"], "parent", side), l.settings(s.keys["child"], "child", append(side, Key{Name: "order"}))
 			parents, children := l.inputNamed(parent["input"], r), l.inputNamed(child["input"], r)
 			nest := &reducers.Nest{IsParent: r.in == parents, From: r.in.shape(), Record: r.out.chain.slot(), Children: r.out.chain.slot()}
+			r.within = &nest.Within
 			switch {
 			case parents == nil || children == nil:
 				r.out.broken = true
@@ -129,7 +136,7 @@ func nestStep() Step {
 			for _, part := range items(own["key"]) {
 				nest.Key = append(nest.Key, l.expression(part, &scope{rows: r.in}))
 			}
-			nest.Order, nest.Within = l.order(own["order"], r.in, "nest", false), r.within()
+			nest.Order = l.order(own["order"], r.in, "nest", false)
 
 			r.out.source = &carriedSource{nest.Record, []*layout{parents}}
 			r.out.emitted = r.out.shape()

@@ -118,39 +118,42 @@ type reduction struct {
 	in  *layout
 	// out starts with no fields, in a new chain.
 	out *layout
-}
-
-// within returns what the reducer's entries are keyed within. Ask once its expressions are
-// compiled, since reading a window's fields rules out panes.
-func (r *reduction) within() reducers.Within {
-	within := r.in.within
-	within.ByPane = within.Windowed() && r.in.window != nil && r.in.window.ByPane
-	return within
+	// within is set by the step to its reducer's Within, which is filled in later: reading a
+	// window's fields rules out panes, and any input's expressions may do that.
+	within *reducers.Within
 }
 
 // reduce ends the chains of all inputs in a reduce step, and starts the next stage.
 // Each input gets a reducer of its own to combine with, since their slots differ. All are alike
 // in their entries, so the stage folds and emits with the first.
 func (l *loader) reduce(kind Step, value stepValue, all []*layout, description string) *layout {
-	var first *layout
+	var made []*reduction
 	for _, in := range all {
-		if kind.Name != "aggregate" && in.within.Windowed() && in.within.Scheme.Kind == windows.Sessions && in.window != nil {
-			in.settleWindow(l, "the next is "+kind.Name)
-		}
-		if in.within.Windowed() && in.within.Scheme.Kind == windows.Sessions && in.window == nil {
-			l.fail(value.node, "each session is a window of its own, so %s needs a new `window` step before it, such as `window: none`", kind.Name)
+		if in.within.Windowed() && in.within.Scheme.Kind == windows.Sessions {
+			if in.window == nil {
+				l.fail(value.node, "each session is a window of its own, so %s needs a new `window` step before it, such as `window: none`", kind.Name)
+			} else if kind.Name != "aggregate" {
+				in.settleWindow(l, "the next is "+kind.Name)
+			}
 		}
 		r := &reduction{all: all, in: in, out: l.nextLayout(in)}
 		in.chain.Feeds = kind.reduce(l, value, r)
 		in.chain.Steps = append(in.chain.Steps, "combine for "+kind.Name)
-		if first == nil {
-			first = r.out
-			first.chain.Steps = []string{description}
-			l.plan.Stages = append(l.plan.Stages, &Stage{
-				Reducer: in.chain.Feeds, In: r.within(), Out: first.within, Row: first.emitted, Chain: first.chain.Chain})
+		made = append(made, r)
+	}
+	byPane := !slices.ContainsFunc(all, func(in *layout) bool { return in.window == nil || !in.window.ByPane })
+	for _, r := range made {
+		*r.within = r.in.within
+		if r.in.window != nil {
+			// Later steps still ask this layout for fields, and must not undo the choice.
+			r.within.ByPane, r.in.window.ByPane, r.in.window = byPane, byPane, nil
 		}
 	}
-	return first
+	first, out := made[0], made[0].out
+	out.chain.Steps = []string{description}
+	l.plan.Stages = append(l.plan.Stages,
+		&Stage{Reducer: first.in.chain.Feeds, In: *first.within, Out: out.within, Row: out.emitted, Chain: out.chain.Chain})
+	return out
 }
 
 // nextLayout returns the layout of a reduce step's rows before it has given them any field.
