@@ -77,8 +77,7 @@ func (s *Splitter) settleDecimal() error {
 		s.dialect.Decimal = '.'
 	} else if marks == 0 && undecided.example != "" && !undecided.mayBeComma {
 		s.dialect.Decimal = '.'
-		s.notes = append(s.notes, fmt.Sprintf(`%s: read the point in %s as a decimal mark; if it groups thousands, set input.decimal to ","`,
-			s.source, undecided.example))
+		s.note("read the point in " + undecided.example + ` as a decimal mark; if it groups thousands, set input.decimal to ","`)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package format
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -42,13 +43,22 @@ func (s *Splitter) settleTable() error {
 	if len(s.options.Columns) > 0 {
 		s.dialect.Header = s.options.Columns
 		err = s.mismatch(s.dialect.Header, namedColumns)
+		if len(chosen.rows) > 0 && chosen.rows[0].spells(s.options.Columns) {
+			s.drop(sample[:chosen.rows[0].end])
+		}
 	} else {
 		err = s.acceptHeader(sample, header)
 	}
 	if err != nil {
 		return err
 	}
+	s.noteColumns()
 	return s.settleDecimal()
+}
+
+// spells reports whether the row is the source's first, and a header of these names.
+func (r sampledRow) spells(names []string) bool {
+	return r.above == 0 && r.count(isNumber) == 0 && slices.EqualFunc(r.cells, names, strings.EqualFold)
 }
 
 // candidateSeparators returns the separators to try, likeliest first, and moves past a line `sep=;`.
@@ -56,6 +66,8 @@ func (s *Splitter) candidateSeparators() ([]rune, error) {
 	separators := []rune{',', ';', '\t', '|'}
 	if s.dialect.Format == TSV {
 		separators = []rune{'\t', ',', ';', '|'}
+	} else if s.options.Decimal == ',' {
+		separators = []rune{';', ',', '\t', '|'}
 	}
 	sample, err := s.sample(func(sample string, _ bool) bool { return wholeLines(sample) > 0 })
 	if err != nil {
@@ -89,9 +101,9 @@ func (s *Splitter) findHeader(sample string, separators []rune) (chosen reading,
 	for i, separator := range separators {
 		readings[i] = s.readWith(separator, sample)
 	}
+	regular := mostRegular(readings, len(s.options.Columns))
 	if len(s.options.Columns) > 0 || len(needs.Needs) == 0 {
-		chosen = mostRegular(readings, len(s.options.Columns))
-		return chosen, chosen.firstFullRow(), len(chosen.rows) > 0
+		return regular, regular.header, len(regular.rows) > 0
 	}
 	fewest := len(needs.Unmet(func(int) bool { return false }))
 	for _, r := range readings {
@@ -106,9 +118,10 @@ func (s *Splitter) findHeader(sample string, separators []rune) (chosen reading,
 			}
 		}
 	}
-	if header.cells == nil {
-		chosen = mostRegular(readings, len(s.options.Columns))
-		header = chosen.firstFullRow()
+	// The title "Sales, March" holds all the fields of a job that reads only the column "sales".
+	isTitle := header.line < regular.header.line && len(unmetBy(columnNames(regular.header.cells), needs)) <= fewest
+	if header.cells == nil || isTitle {
+		chosen, header = regular, regular.header
 	}
 	return chosen, header, fewest == 0
 }
@@ -137,11 +150,7 @@ func (s *Splitter) acceptHeader(sample string, header sampledRow) error {
 	if hasNUL || !valid && s.options.projection().Whole != record.NoSlot {
 		return s.errorAt(header.line, fmt.Errorf("in the header, %w", invalidTextError(s.dialect.Encoding)))
 	}
-	if header.above == 1 {
-		s.notes = append(s.notes, s.source+": skipped 1 row above the header")
-	} else if header.above > 1 {
-		s.notes = append(s.notes, fmt.Sprintf("%s: skipped %d rows above the header", s.source, header.above))
-	}
+	s.noteHeader(header)
 	s.drop(sample[:header.end])
 	return nil
 }

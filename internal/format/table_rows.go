@@ -16,7 +16,8 @@ var (
 // A quote at the start of a cell opens it, and the next quote that is not doubled closes it. If
 // anything but spaces lies between that and the cell's end, the opening quote was a mistake: the
 // row is bad, and ends with the line of that quote. So a row is judged alike by the splitter and
-// by a decoder, which sees nothing past the chunk.
+// by a decoder, which sees nothing past the chunk. Between tabs such a quote is text instead, since
+// many writers of tab-separated text quote nothing.
 type tableSyntax struct {
 	separator string
 	comment   string
@@ -130,11 +131,14 @@ func (t *tableSyntax) scan(s string, r *tableRow) int {
 	r.cells, r.count, r.filled, r.err, r.open = r.cells[:0], 0, 0, nil, -1
 	for i := 0; ; i += len(t.separator) {
 		var cell span
-		if i < len(s) && s[i] == '"' {
+		switch byteAt(s, i) {
+		case '"':
 			if cell, i = t.quotedCell(s, i, r); r.err != nil {
 				return i
 			}
-		} else {
+		case ' ':
+			cell, i = t.paddedCell(s, i)
+		default:
 			end := t.cellEnd(s, i)
 			cell, i = spanOf(i, end), end
 		}
@@ -169,30 +173,53 @@ func (t *tableSyntax) endsCell(s string, i int) bool {
 	return isLineEnd(s[i])
 }
 
-// quotedCell reads the cell whose quote is at open, and returns where it ends, or where the row does
-// if it is bad.
-func (t *tableSyntax) quotedCell(s string, open int, r *tableRow) (span, int) {
+// paddedCell reads a cell that starts with a space. Quotes after the spaces count only if they
+// hold all the rest of the cell, on one line, so they never decide where a row ends.
+func (t *tableSyntax) paddedCell(s string, start int) (span, int) {
+	if open := t.skipPadding(s, start); byteAt(s, open) == '"' {
+		if cell, end, closed := t.closeQuote(s, open); closed && !strings.ContainsAny(cell.in(s), "\r\n") {
+			return cell, end
+		}
+	}
+	end := t.cellEnd(s, start)
+	return spanOf(start, end), end
+}
+
+func (t *tableSyntax) skipPadding(s string, i int) int {
+	for i < len(s) && s[i] == ' ' && t.separator != " " {
+		i++
+	}
+	return i
+}
+
+// closeQuote returns what the quote at open holds, and whether the cell ends after that, at end.
+// If no quote closes it, it holds the rest of s.
+func (t *tableSyntax) closeQuote(s string, open int) (cell span, end int, closed bool) {
 	escapes := noEscapes
 	closing := indexFrom(s, open+1, '"')
 	for closing+1 < len(s) && s[closing+1] == '"' {
 		escapes, closing = doubledQuotes, indexFrom(s, closing+2, '"')
 	}
-	end := closing + 1
-	for end < len(s) && s[end] == ' ' && t.separator != " " {
-		end++
+	end = t.skipPadding(s, closing+1)
+	return span{int32(open + 1), int32(closing), escapes}, end, end == len(s) || end < len(s) && t.endsCell(s, end)
+}
+
+// quotedCell reads the cell whose quote is at open, and returns where it ends, or where the row does
+// if it is bad.
+func (t *tableSyntax) quotedCell(s string, open int, r *tableRow) (span, int) {
+	cell, end, closed := t.closeQuote(s, open)
+	if closed {
+		return cell, end
 	}
-	if end == len(s) || end < len(s) && t.endsCell(s, end) {
-		return span{int32(open + 1), int32(closing), escapes}, end
+	if end > len(s) || len(s)-end < len(t.separator) && strings.HasPrefix(t.separator, s[end:]) {
+		r.open = open
 	}
 	switch {
-	case closing == len(s) || len(s)-end < len(t.separator) && strings.HasPrefix(t.separator, s[end:]):
-		r.err, r.open = errUnclosedQuote, open
-	case lineEndFrom(s[:closing], open) < closing:
-		r.err = errUnclosedQuote
 	case t.separator == "\t":
-		// Many writers of tab-separated text quote nothing, and a cell may start with a quotation.
 		end = t.cellEnd(s, open)
 		return spanOf(open, end), end
+	case r.open >= 0 || strings.ContainsAny(cell.in(s), "\r\n"):
+		r.err = errUnclosedQuote
 	default:
 		r.err = errStrayQuote
 	}

@@ -24,6 +24,21 @@ func (r sampledRow) width() int {
 	return n
 }
 
+func (r sampledRow) count(is func(cell string) bool) (n int) {
+	for _, cell := range r.cells {
+		if is(cell) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r sampledRow) isLone() bool { return len(r.cells) == 1 }
+
+func isFilled(cell string) bool { return cell != "" }
+
+func isNumber(cell string) bool { return record.Cell(cell, '.').Kind() == record.Number }
+
 // reading is a sample as one separator cuts it.
 type reading struct {
 	separator rune
@@ -32,6 +47,8 @@ type reading struct {
 	cells, votes int
 	// width is the commonest width.
 	width int
+	// header is the row to take for one, if the job's fields do not point to another.
+	header sampledRow
 }
 
 // readWith cuts the first rows of a sample into trimmed cells, and leaves out bad rows.
@@ -60,18 +77,18 @@ func (s *Splitter) readWith(separator rune, sample string) reading {
 	body := belowTitles(r.rows)
 	r.cells, r.votes = commonest(body, func(row sampledRow) int { return len(row.cells) })
 	r.width, _ = commonest(body, sampledRow.width)
+	r.header = r.firstFullRow()
 	return r
 }
 
 // belowTitles leaves out the first rows of one cell, which could outvote a short table, if two or
 // more rows follow and each has several cells.
 func belowTitles(rows []sampledRow) []sampledRow {
-	isTitle := func(row sampledRow) bool { return len(row.cells) == 1 }
 	body := rows
-	for len(body) > 0 && isTitle(body[0]) {
+	for len(body) > 0 && body[0].isLone() {
 		body = body[1:]
 	}
-	if len(body) < 2 || slices.ContainsFunc(body, isTitle) {
+	if len(body) < 2 || slices.ContainsFunc(body, sampledRow.isLone) {
 		return rows
 	}
 	return body
@@ -100,6 +117,8 @@ func mostRegular(readings []reading, columns int) reading {
 			return nil
 		case r.cells == columns:
 			return []int{2, r.votes}
+		case columns == 0 && (r.header.isLone() || slices.ContainsFunc(readings, r.liesWithin)):
+			return nil
 		case r.separator == '\t':
 			// Tabs are seldom part of a cell, and commas are most often.
 			return []int{1, r.votes, maxColumns}
@@ -111,24 +130,40 @@ func mostRegular(readings []reading, columns int) reading {
 	return slices.MaxFunc(readings, func(a, b reading) int { return slices.Compare(score(a), score(b)) })
 }
 
-// firstFullRow returns the first row with a cell for every column, but for the first, which often
-// has no name. If that row holds numbers and the one above it is most of a header, that one is meant.
+// liesWithin reports whether other cuts every row from an earlier header on. The separator of r is
+// then only part of a cell, as in a column of lists, however regular that makes it look.
+func (r reading) liesWithin(other reading) bool {
+	// A reading lacks the rows that it finds bad, as it does all that quote cells for another separator.
+	return other.header.line < r.header.line &&
+		slices.ContainsFunc(other.rows, func(row sampledRow) bool { return row.line == r.header.line }) &&
+		!slices.ContainsFunc(other.rows, func(row sampledRow) bool { return row.line >= other.header.line && row.isLone() })
+}
+
+// firstFullRow returns the first row that names the columns in use below it, unless that looks
+// like data and the row above it like a header.
 func (r reading) firstFullRow() sampledRow {
-	isNumber := func(cell string) bool { return record.Cell(cell, '.').Kind() == record.Number }
+	lastUse := make([]int64, r.width)
+	for _, row := range r.rows {
+		for column, cell := range row.cells[:min(len(row.cells), r.width)] {
+			if isFilled(cell) {
+				lastUse[column] = row.line
+			}
+		}
+	}
 	for i, row := range r.rows {
-		if r.width == 0 || row.width() < r.width || slices.Contains(row.cells[1:r.width], "") {
+		if r.width == 0 || row.width() < r.width || !row.namesColumns(lastUse) {
 			continue
 		}
 		// A title can be as wide as the rows are if their last cells are mostly empty.
 		if i+1 < len(r.rows) && (len(row.cells) < r.cells || row.width() == 1 && r.cells > 2) {
-			if below := r.rows[i+1]; below.width() == r.cells && !slices.ContainsFunc(below.cells, isNumber) {
+			if below := r.rows[i+1]; below.width() == r.cells && below.count(isNumber) == 0 {
 				continue
 			}
 		}
-		if i > 0 && slices.ContainsFunc(row.cells, isNumber) {
+		if numbers := row.count(isNumber); i > 0 && numbers > 0 {
 			above := r.rows[i-1]
-			named := len(slices.DeleteFunc(slices.Clone(above.cells), func(cell string) bool { return cell == "" }))
-			if len(above.cells) >= r.width && 2*named > r.width {
+			isMostOfHeader := len(above.cells) >= r.width && 2*above.count(isFilled) > r.width
+			if above.count(isNumber) == 0 && (isMostOfHeader || numbers == len(row.cells) && len(above.cells) < r.cells) {
 				return above
 			}
 		}
@@ -138,4 +173,21 @@ func (r reading) firstFullRow() sampledRow {
 		return r.rows[0]
 	}
 	return sampledRow{}
+}
+
+// namesColumns reports whether the row is filled in each column whose last use is on a later line,
+// but for the first of several, which often has no name.
+func (r sampledRow) namesColumns(lastUse []int64) bool {
+	used, named := 0, 0
+	for column, line := range lastUse {
+		if line <= r.line {
+			continue
+		}
+		if used++; isFilled(r.cells[column]) {
+			named++
+		} else if used > 1 {
+			return false
+		}
+	}
+	return named > 0 || used == 0
 }

@@ -28,6 +28,11 @@ func TestTableRows(t *testing.T) {
 			want: []string{"2 ! …never closed", "3 2", "4 3", "5 ! …never closed", "6 5"}},
 		{name: "unclosed quote far from the next", fields: []string{"a"}, recordBytes: 14, in: "a,b\n1,\"x\n2,y\n3,y\n4,y\n5,y\n",
 			want: []string{"2 ! …never closed", "3 2", "4 3", "5 4", "6 5"}},
+		{name: "spaces before quotes", in: "\"a\", \"b\"\n1,  \"x, \"\"y\"\"\" \n2, \"Big\" Joe\n3, \"x\n4, y\"\n",
+			want: []string{`2 {"a":1,"b":"x, \"y\""}`, `3 {"a":2,"b":" \"Big\" Joe"}`, `4 {"a":3,"b":" \"x"}`, `5 {"a":4,"b":" y\""}`}},
+		{name: "files joined into one", fields: []string{"a"}, in: "a, b\n1,2\na, b\na,3\n\xef\xbb\xbf\"a\",\"b\"\n",
+			want: []string{"2 1", "3 ! …repeats the header…", `4 "a"`, "5 ! …repeats the header…"}},
+		{name: "data like a header of numbers", fields: []string{"0"}, in: "0,1\n0,1\n", want: []string{"2 0"}},
 		{name: "text after a quote", fields: []string{"a"}, in: "a,b\n\"Big\" Joe,1\n2,3", want: []string{"2 ! text follows…", "3 2"}},
 		{name: "too large", fields: []string{"a"}, recordBytes: 14, in: "a,b\n1,\"one\r\ntwo\r\nthree\r\n\"\"four\"\r\n2,3\n4,five six seven eight\n5,6",
 			want: []string{"2 ! …limit of 14 bytes", "6 2", "7 ! …limit of 14 bytes", "8 5"}},
@@ -38,10 +43,15 @@ func TestTableRows(t *testing.T) {
 			options: Options{Nulls: []string{"NA"}, ParseTime: parseUnix,
 				Types: map[string]record.Kind{"zip": record.Text, "n": record.Number, "ok": record.Bool, "t": record.Time}},
 			want: []string{`2 {"Zip":"007","n":1.5,"ok":true,"t":"1970-01-01T00:01:00Z","x":null}`, `3 ! field "n": "many" is not a number`}},
+		{name: "a space as the separator", options: Options{Separator: ' '}, in: "a b c\n1  \"x y\"\n", want: []string{`2 {"a":1,"b":null,"c":"x y"}`}},
 		{name: "a separator of two bytes", options: Options{Separator: '§'}, in: "a§b\n\"§\"§¢1\n", want: []string{`2 {"a":"§","b":"¢1"}`}},
 	})
 	tell(t, TSV, []story{
 		{name: "quotations", in: "a\tb\n\"Big\" Joe\t\"x\ty\"\n", want: []string{`2 {"a":"\"Big\" Joe","b":"x\ty"}`}},
+		{name: "quotes that are never closed", fields: []string{"a"}, in: "a\tb\n\"Giliap\t1\nx\t2\n\"y\nz\"\t3\n\"w\t4\n",
+			want: []string{`2 "\"Giliap"`, `3 "x"`, `4 "y\nz"`, `6 "\"w"`}},
+		{name: "a quote that is open at the limit", fields: []string{"b"}, recordBytes: 14, in: "a\tb\n\"x\t1\ny\t2\ny\t3\ny\t4\ny\t5\n",
+			want: []string{"2 1", "3 2", "4 3", "5 4", "6 5"}},
 		{name: "commas in cells", in: "a,b,c\td\n1,2,3\t4\n", want: []string{`2 {"a,b,c":"1,2,3","d":4}`}},
 	})
 }
@@ -60,6 +70,29 @@ func TestTableHeaders(t *testing.T) {
 		{name: "more titles than rows", in: "Report\nBy me\nToday\na;b\n1;2\n", want: []string{`5 {"a":1,"b":2}`, "note: …3 rows above…"}},
 		{name: "padded title over rows of one cell", in: "Title,,\na,b,c\n1,,\n2,,\n",
 			want: []string{`3 {"a":1,"b":null,"c":null}`, `4 {"a":2,"b":null,"c":null}`, "note: …1 row above…"}},
+		{name: "a title that is the job's one field", fields: []string{"sales"}, in: "Sales\nday;sales\n1;2\n3;4\n",
+			want: []string{"3 2", "4 4", "note: in: skipped 1 row above the header"}},
+		{name: "a title that holds the job's one field", fields: []string{"sales"}, in: "Sales, March\nday,city,sales\n1,x,2\n", want: []string{"3 2", "note: …"}},
+		{name: "such a title, padded", fields: []string{"sales"}, in: "Sales,,\nday,city,sales\n1,x,2\n", want: []string{"3 2", "note: …"}},
+		{name: "a title with a number", in: "Sales,2026,\nland,2019,2020\nx,1,2\n",
+			want: []string{`3 {"land":"x","2019":1,"2020":2}`, "note: …1 row above…line 2…input.separator…", "note: …holds a number…"}},
+		{name: "a title over a margin", in: "Sales,,,\n,,March,\n,,a,b\n,,x,y\n",
+			want: []string{`4 {"column_1":null,"column_2":null,"a":"x","b":"y"}`, "note: …2 rows above…"}},
+		{name: "a title over an empty column", in: "Sales,,\na,,b\nx,,y\n", want: []string{`3 {"a":"x","column_2":null,"b":"y"}`, "note: …"}},
+		{name: "a header with a gap", in: "a,,c\nx,1,2\n", want: []string{`2 {"a":"x","column_2":1,"c":2}`}},
+		{name: "a header that is too short", in: "a,b\n1,2,3\n4,5,6\n", want: []string{"2 ! …3 cells…", "3 ! …3 cells…"}},
+		{name: "lists more regular than the rows", in: "id,tags,note\n1,a|b,x\n2,c|d\n3,e|f\n",
+			want: []string{`2 {"id":1,"tags":"a|b","note":"x"}`, `3 {"id":2,"tags":"c|d","note":null}`, `4 {"id":3,"tags":"e|f","note":null}`}},
+		{name: "commas in the title and in every row", in: "Sales, March\na;b\nx;1,5\ny;2,5\n",
+			want: []string{`3 {"a":"x","b":"1,5"}`, `4 {"a":"y","b":"2,5"}`, "note: …"}},
+		{name: "a comma in the title, and quotes", in: "Sales, March\n\"a\";\"b\"\n\"x\";1\n", want: []string{`3 {"a":"x","b":1}`, "note: …"}},
+		{name: "one column of decimal commas", in: "n\n1,5\n2,5\n", want: []string{"2 ! …input.separator…", "3 ! …input.separator…"}},
+		{name: "one column of named decimal commas", options: Options{Decimal: ','}, in: "n\n1,5\n2,5\n", want: []string{`2 {"n":"1,5"}`, `3 {"n":"2,5"}`}},
+		{name: "no header, and no field named", in: "x,1\ny,2\n", want: []string{`2 {"x":"y","1":2}`, "note: in: took line 1 for the header…input.columns…"}},
+		{name: "columns, and a header of the same", options: Options{Columns: []string{"a", "b"}}, in: "A, B\r\n1,2\r\n", want: []string{`2 {"a":1,"b":2}`}},
+		{name: "a name of two columns", fields: []string{"a"}, in: "a,b,a\n1,2,3\n", want: []string{"2 1", `note: in: read the first column named "a"; the second is "a_2"`}},
+		{name: "a type for no column", options: Options{Types: map[string]record.Kind{"zipcod": record.Text}}, in: "zipcode\n1\n",
+			want: []string{`2 {"zipcode":1}`, `note: in: input.types names "zipcod"…did you mean "zipcode"?`}},
 		{name: "as many commas in every row", in: "a, kg;b, m\n1,5;2,5\n", want: []string{`2 {"a, kg":"1,5","b, m":"2,5"}`}},
 		{name: "the separator that gives the fields", fields: []string{"b"}, in: "a,x|b|c,y\n1,2|3|4,5\n", want: []string{"2 3"}},
 		{name: "the separator of most rows", in: "a;b\n1,5;\n2,5;\n", want: []string{`2 {"a":"1,5","b":null}`, `3 {"a":"2,5","b":null}`}},
@@ -78,6 +111,20 @@ func TestTableHeaders(t *testing.T) {
 			want: []string{`mismatch: in: no column "total"…`}},
 		{name: "a bad header", in: "\"a,b\n", want: []string{"error: in:1: in the header, …never closed"}},
 	})
+}
+
+func TestTableLimits(t *testing.T) {
+	for _, c := range []struct{ in, want string }{
+		{"a" + strings.Repeat(",b", maxColumns-1) + "\n1\n", "2 1"},
+		{"a" + strings.Repeat(",b", maxColumns) + "\n1\n", "error: in:1: …limit of 65536 columns"},
+		{strings.Repeat("title\n", maxSampledRows-1) + "a,b\n1,2\n", "1001 1"},
+		{strings.Repeat("title\n", maxSampledRows) + "a,b\n1,2\n", `mismatch: in: no column "a"…`},
+		{strings.Repeat("a", MaxRecordBytes+1) + "\n1\n", "error: in:1: no header ends within the record limit of 8 MiB"},
+	} {
+		if got := describe(c.in, CSV, &Options{Projection: needing("a")}, Limits{}); !resembles(got[0], c.want) {
+			t.Errorf("%.20q of %d bytes gives %.200q, want %q", c.in, len(c.in), got, c.want)
+		}
+	}
 }
 
 func TestNeedWithSeveralReadings(t *testing.T) {
@@ -139,33 +186,42 @@ func TestEncodings(t *testing.T) {
 	})
 }
 
+const comparedSeparators = ",\t;|§"
+
 func TestTableRowsAgreeWithEncodingCSV(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
+		separator := rapid.SampledFrom([]rune(comparedSeparators)).Draw(t, "separator")
 		pieces := []string{"1", "é", " ", "a cell of some thirty-two bytes"}
 		if rapid.Bool().Draw(t, "quotes") {
-			pieces = append(pieces, ",", `"`, "\n")
+			pieces = append(pieces, ",", "\t", string(separator), `"`, "\n")
 		}
 		cell := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 3), func(p []string) string { return strings.Join(p, "") })
 		var data strings.Builder
 		w := csv.NewWriter(&data)
-		w.UseCRLF = rapid.Bool().Draw(t, "crlf")
+		w.Comma, w.UseCRLF = separator, rapid.Bool().Draw(t, "crlf")
 		if err := w.WriteAll(rapid.SliceOfN(rapid.SliceOfN(cell, 1, 8), 1, 30).Draw(t, "rows")); err != nil {
 			t.Fatal(err)
 		}
-		compareTable(t, data.String(), rapid.Uint8().Draw(t, "chunkBytes"))
+		compareTable(t, data.String(), separator, rapid.Uint8().Draw(t, "chunkBytes"))
 	})
 }
 
 func FuzzTableRows(f *testing.F) {
 	f.Add("a,\"b\"\"\n,c\",\n\n1,2\n,,\n\"\"\nx", uint8(3))
 	f.Add(strings.Repeat("0123456789,abc,,defghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ,é\nx,y\n", 3), uint8(200))
-	f.Fuzz(func(t *testing.T, data string, chunkBytes uint8) { compareTable(t, data, chunkBytes) })
+	f.Add("a\t\"b\t\n\"\t,\r\n\t\n1\t2", uint8(5))
+	f.Fuzz(func(t *testing.T, data string, chunkBytes uint8) {
+		for _, separator := range comparedSeparators {
+			compareTable(t, data, separator, chunkBytes)
+		}
+	})
 }
 
 // compareTable compares with encoding/csv, on what that accepts.
-func compareTable(t failer, data string, chunkBytes uint8) {
-	columns := []string{"a", "b", "c", "d", "e", "f"}
-	o := &Options{Columns: columns, Separator: ',', Projection: needing(columns...), Types: map[string]record.Kind{}}
+func compareTable(t failer, data string, separator rune, chunkBytes uint8) {
+	// No row is taken for a header of numbers.
+	columns := []string{"1", "2", "3", "4", "5", "6"}
+	o := &Options{Columns: columns, Separator: separator, Projection: needing(columns...), Types: map[string]record.Kind{}}
 	for _, name := range columns {
 		o.Types[name] = record.Text
 	}
@@ -175,12 +231,12 @@ func compareTable(t failer, data string, chunkBytes uint8) {
 		return
 	}
 	standard := csv.NewReader(strings.NewReader(data))
-	standard.FieldsPerRecord = -1
+	standard.Comma, standard.FieldsPerRecord = separator, -1
 	if _, err := standard.ReadAll(); err != nil || !utf8.ValidString(data) {
 		return
 	}
 	standard = csv.NewReader(strings.NewReader(data))
-	standard.FieldsPerRecord = -1
+	standard.Comma, standard.FieldsPerRecord = separator, -1
 	filled := func(cell string) bool { return !isBlank(cell) }
 	// encoding/csv turns a CRLF inside quotes into LF.
 	sameCell := func(v record.Value, cell string) bool { return strings.ReplaceAll(v.Str(), "\r\n", "\n") == cell }
