@@ -70,12 +70,13 @@ func ParseName(s string) (Name, error) {
 	return "", fmt.Errorf("unknown format %q%s (the formats are %s)", s, nearest, strings.Join(names, ", "))
 }
 
-// ByExtension returns the format that a file's name implies, packed or not.
+// ByExtension returns the format that a file's name implies, packed or not, rotated or not.
 func ByExtension(path string) (Name, bool) {
 	if packingByExtension(path) != unpacked {
 		path = strings.TrimSuffix(path, filepath.Ext(path))
 	}
-	switch strings.ToLower(filepath.Ext(path)) {
+	// Rotation leaves names such as app.log.1 and app.log-20260301.
+	switch strings.ToLower(filepath.Ext(strings.TrimRight(path, "0123456789.-_"))) {
 	case ".jsonl", ".ndjson", ".jsonlines", ".ldjson":
 		return JSONL, true
 	case ".json":

@@ -21,6 +21,7 @@ func TestParseName(t *testing.T) {
 func TestByExtension(t *testing.T) {
 	for path, want := range map[string]Name{
 		"a.CSV": CSV, "a.ndjson.gz": JSONL, "d.xml/a.json.ZST": JSON, "a.log": Text, "a.gz": "", "csv": "", "a.csv.bak": "",
+		"a.log.1": Text, "a.log.2.gz": Text, "a.jsonl-20260301": JSONL, "a.log.2026-03-01": Text, "a.csv/1": "", "2026.1": "",
 	} {
 		if got, ok := ByExtension(path); got != want || ok != (want != "") {
 			t.Errorf("%s gives %q, want %q", path, got, want)

@@ -96,6 +96,8 @@ func (r *jsonReader) decode(s string, row []record.Value) error {
 		}
 	}
 	switch {
+	case end == failed && isPartOfDocument(s):
+		return fmt.Errorf("%w; for an array, or objects over several lines, set input.format to json", r.err)
 	case end == failed:
 		return r.err
 	case len(r.types.slots) > 0:
@@ -104,11 +106,16 @@ func (r *jsonReader) decode(s string, row []record.Value) error {
 	return nil
 }
 
+func isPartOfDocument(line string) bool {
+	line = strings.TrimSpace(line)
+	return line == "{" || strings.HasSuffix(line, "},")
+}
+
 func (r *jsonReader) notAnObject(s string, start int) error {
 	end := r.skip(s, start, 0)
 	switch {
 	case byteAt(s, start) == '[':
-		return errors.New("a record must be a JSON object, not a list; the format json reads a list of objects")
+		return errors.New("a record must be a JSON object, not a list; for a list of objects, set input.format to json")
 	case end != failed && isBlank(s[end:]):
 		return errors.New("a record must be a JSON object, not a single value")
 	}

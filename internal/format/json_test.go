@@ -43,6 +43,7 @@ func TestJSONLines(t *testing.T) {
 		{name: "depth", fields: []string{"a"},
 			in:   `{"b":` + nestedLists(127) + "}\n" + `{"b":` + nestedLists(128) + "}\n" + `{"a":` + nestedLists(128) + "}",
 			want: []string{"1 _", "2 ! …limit of 128", "3 ! …limit of 128"}},
+		{name: "a document", in: "[\n{\"a\":1},\n{\n", want: []string{"1 ! …input.format to json", "2 ! …input.format to json", "3 ! …input.format to json"}},
 		{name: "comments", options: Options{Comment: "#"}, in: "# made today\n{}", want: []string{"2 {}"}},
 		{name: "types", fields: []string{"zip", "at/n", "*"},
 			options: Options{ParseTime: parseUnix, Types: map[string]record.Kind{"zip": record.Text, "at.n": record.Number, "t": record.Time, "ok": record.Bool}},

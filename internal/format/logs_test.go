@@ -20,7 +20,7 @@ func TestText(t *testing.T) {
 		{name: "another field", fields: []string{"status"}, in: "x", want: []string{`mismatch: in: no field "status"…"line"…input.format…input.pattern…`}},
 		{name: "pattern", options: Options{Pattern: pattern}, in: "INFO 12ms\n\nWARN took 3\nERROR\nnoise\n",
 			want: []string{`1 {"level":"INFO","ms":12}`, `3 {"level":"WARN","ms":3}`, `4 {"level":"ERROR","ms":null}`, "5 ! …input.pattern"}},
-		{name: "no such group", options: Options{Pattern: pattern}, fields: []string{"levle"}, want: []string{`mismatch: …did you mean "level"?…`}},
+		{name: "no such group", options: Options{Pattern: pattern}, fields: []string{"levels"}, want: []string{`mismatch: …did you mean "level"?…`}},
 	})
 }
 

@@ -56,3 +56,24 @@ func TestJSONMessageIsNotCopied(t *testing.T) {
 		t.Errorf("%v allocations a message", allocations)
 	}
 }
+
+// FuzzMessage checks that lines which are passed on as they are give what the splitter would.
+func FuzzMessage(f *testing.F) {
+	f.Add("{\"a\":1}\r\n{\"a\":\n{}")
+	f.Add("{\"a\":{}\n}")
+	f.Add("\xef\xbb\xbf[{},\n{}]")
+	f.Fuzz(func(t *testing.T, data string) {
+		skipPacked(t, data)
+		o := &Options{Projection: needing("*")}
+		var got []string
+		for c, err := range SplitMessage([]byte(data), "in", JSONL, o) {
+			if err != nil {
+				t.Fatalf("%q fails as a whole: %v", data, err)
+			}
+			got = append(got, describeChunk(NewDecoder(o), c)...)
+		}
+		if want := describeAll(newMessageSplitter([]byte(data), "in", JSONL, o)); !slices.Equal(got, want) {
+			t.Fatalf("%q gives %q, want %q", data, got, want)
+		}
+	})
+}

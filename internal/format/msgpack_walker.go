@@ -49,7 +49,7 @@ func readMsgpackHead(s string) (msgpackHead, error) {
 	case msgpcode.Uint8 <= c && c <= msgpcode.Int64:
 		length = 1 << ((c - msgpcode.Uint8) % 4)
 	case c == msgpcode.Str8 || c == msgpcode.Bin8 || c == msgpcode.Ext8:
-		h.size += 1
+		h.size++
 	case c == msgpcode.Str16 || c == msgpcode.Bin16 || c == msgpcode.Ext16 || c == msgpcode.Array16 || c == msgpcode.Map16:
 		h.size += 2
 	case c == msgpcode.Str32 || c == msgpcode.Bin32 || c == msgpcode.Ext32 || c == msgpcode.Array32 || c == msgpcode.Map32:

@@ -206,7 +206,8 @@ func (s *Splitter) refuse(buf []byte, end skipper) (Chunk, error) {
 			buf = buf[:0]
 		}
 		if done {
-			c.Data = append(buf, start...)
+			buf = append(buf, start...)
+			c.Data = buf
 			return c, nil
 		}
 		if buf, ended, err = s.fill(buf, sampleBytes); err != nil {

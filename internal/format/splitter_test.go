@@ -53,7 +53,7 @@ func TestChunksAndReadsChangeNothing(t *testing.T) {
 		{JSONL, "", "", []string{`{"a":1}`, `{"a":"é"}`, `{"a":`, " ", "#", "\n", "\n", "\r\n", "\r"}},
 		{JSON, "[", "{}]", []string{`{"a":"]\""},`, "{\"a\":\r\n[1,2,3,4,5,6,7,8,9]},", "12,", `"\\",`, " ", "\n", "\r\n", "\r"}},
 		{CSV, "a,b\r\n", "", []string{"1", "é", ",", `"`, `""`, `"x"`, " ", "#", "\n", "1,2\n", "\r\n", "\r"}},
-		{TSV, "a\tb\n", "", []string{"1", "\t", `"`, `"x"`, " ", "\n", "\r\n"}},
+		{TSV, "a\tb\n", "", []string{"1", "\t", `"`, `""`, `"x"`, " ", "\n", "1\t2\n", "\r\n"}},
 		{Text, "\xff\xfe", "", []string{"a\x00", "\n\x00", "\r\x00", "\x00\xd8"}},
 		{XML, "<r>", "</r>", []string{"<a b='>'/>", "<a>\r\n<b>1</b><![CDATA[<]]></a>", "<!--\r\n-->", "<?p?>", "x", "\n", "\r\n", "\r"}},
 		{AccessLog, "", "", []string{logStart + `"GET / HTTP/1.1" 200 5`, ` "-"`, `"`, "#", "\n", "\n", "\r\n", "\r"}},
@@ -172,6 +172,16 @@ func TestPackedSources(t *testing.T) {
 		}
 		if got := read(source, []byte("plain text, misnamed")); !resembles(got[0], "error: …cannot unpack…") {
 			t.Errorf("%s that is not packed gives %q", source, got)
+		}
+	}
+}
+
+func TestZstdWindowLimit(t *testing.T) {
+	for exponent, want := range map[byte]string{20: `1 "x"`, 28: "error: in:1: cannot unpack the zstd data: …limit of 128 MiB"} {
+		// The frame names its window, and holds one raw block of one byte.
+		frame := "\x28\xb5\x2f\xfd\x00" + string([]byte{(exponent - 10) << 3}) + "\x09\x00\x00x"
+		if got := describe(frame, Text, &Options{Projection: needing("line")}, Limits{}); len(got) != 1 || !resembles(got[0], want) {
+			t.Errorf("a window of 2^%d bytes gives %q", exponent, got)
 		}
 	}
 }

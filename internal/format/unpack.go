@@ -91,5 +91,8 @@ func (u *unpacker) explain(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the %s data is truncated: it stops before its end", u.packing)
 	}
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) {
+		err = errors.New("its window is larger than the limit of " + describeBytes(maxZstdWindowBytes))
+	}
 	return fmt.Errorf("cannot unpack the %s data: %w", u.packing, err)
 }

@@ -69,7 +69,7 @@ func readElement(tokens *xml.Decoder, start xml.StartElement, depth int) (*xmlEl
 		return nil, errTooDeep
 	}
 	for _, a := range start.Attr {
-		if a.Name.Space != "xmlns" && a.Name != (xml.Name{Local: "xmlns"}) {
+		if isData(a.Name) {
 			e.fields = append(e.fields, &xmlElement{name: a.Name.Local, text: a.Value})
 		}
 	}
@@ -92,6 +92,18 @@ func readElement(tokens *xml.Decoder, start xml.StartElement, depth int) (*xmlEl
 			return e, nil
 		}
 	}
+}
+
+// isData reports whether an attribute is neither a namespace nor xsi:nil, whose element is empty and so null.
+// A prefix that the root declares stays as it is written, because a record is read without the root.
+func isData(attribute xml.Name) bool {
+	switch attribute.Space {
+	case "":
+		return attribute.Local != "xmlns"
+	case "xsi", "http://www.w3.org/2001/XMLSchema-instance":
+		return attribute.Local != "nil"
+	}
+	return attribute.Space != "xmlns"
 }
 
 // buildObject encodes an element that lies inside depth lists and objects.

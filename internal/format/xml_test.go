@@ -22,6 +22,8 @@ func TestXML(t *testing.T) {
 			want: []string{`4 {"Id":1,"T":"<a>\n/>"}`, `7 {"Id":"007","T":null}`}},
 		{name: "children", in: `<r xmlns:x="u"><p xmlns="v" x:id="1"><tag>a</tag><n> 2 </n><tag><![CDATA[</p>]]></tag><cost unit="EUR">3</cost><e/></p><p>hi</p></r>`,
 			want: []string{`1 {"id":1,"tag":["a","</p>"],"n":2,"cost":{"unit":"EUR","text":3},"e":null}`, `1 {"text":"hi"}`}},
+		{name: "nil", in: `<r xmlns:xsi="u"><p><a xsi:nil="true"/><b xsi:nil="false">3</b>` +
+			`<c xmlns:i="http://www.w3.org/2001/XMLSchema-instance" i:nil="true"/></p></r>`, want: []string{`1 {"a":null,"b":3,"c":null}`}},
 		{name: "paths and types", fields: []string{"a/zip", "b"}, options: Options{Types: map[string]record.Kind{"a.zip": record.Text}},
 			in: `<r><p><a zip="12"/></p></r>`, want: []string{`1 "12" _`}},
 		{name: "bad records", in: "<r>\n<p><a></b></p>\n<p a=1/>\n<p>\xff</p>\n<p>&nbsp;&e;</p>\n<p/></r>",
