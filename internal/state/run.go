@@ -23,6 +23,9 @@ func NewRun(memory *Memory) *Run { return &Run{memory: memory} }
 
 // Append adds a block whose keys are at or above all others of the run, and keeps it.
 func (r *Run) Append(b Block) error {
+	if len(b) == 0 {
+		return ErrCorrupt
+	}
 	h, err := r.memory.hold(b)
 	if err == nil {
 		r.blocks = append(r.blocks, h)

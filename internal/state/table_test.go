@@ -1,0 +1,59 @@
+package state_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/riffle/riffle/internal/state"
+)
+
+func drawMany(t *rapid.T) []string {
+	count := rapid.SampledFrom([]int{0, 3, 30, 600}).Draw(t, "count")
+	return rapid.SliceOfN(awkwardStrings(), count, count).Draw(t, "strings")
+}
+
+func TestSortedIsAStableSort(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		all := drawMany(t)
+		var list state.Strings
+		var want []uint32
+		for i, s := range all {
+			list.Add([]byte("dropped"))
+			list.Truncate(i)
+			list.Add([]byte(s))
+			want = append(want, uint32(i))
+		}
+		slices.SortStableFunc(want, func(a, b uint32) int { return strings.Compare(all[a], all[b]) })
+		if got := list.Sorted(); !slices.Equal(got, want) {
+			t.Fatalf("the order is %v, want %v", got, want)
+		}
+	})
+}
+
+func TestTableNumbersKeysAsAMapWould(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var table state.Table
+		for range 3 {
+			numbers := map[string]int{}
+			for _, key := range drawMany(t) {
+				want, known := numbers[key]
+				if got, found := table.Find([]byte(key)); found != known || found && got != want {
+					t.Fatalf("Find(%q) = %d, %t; want %d, %t", key, got, found, want, known)
+				}
+				if !known {
+					want = len(numbers)
+					numbers[key] = want
+				}
+				if got, added := table.Add([]byte(key)); got != want || added == known || string(table.Keys.At(got)) != key {
+					t.Fatalf("Add(%q) = %d, %t; want %d, %t", key, got, added, want, !known)
+				}
+			}
+			if table.Reset(); table.Bytes() != 0 {
+				t.Fatalf("an empty table has %d bytes", table.Bytes())
+			}
+		}
+	})
+}
