@@ -1,7 +1,6 @@
-// Package windows assigns event times to windows, and keeps a lane's watermark.
+// Package windows assigns event times to windows.
 //
-// A window holds its start and not its end. Assignment is a pure function of the time, and a
-// watermark never retreats.
+// A window holds its start and not its end. Assignment is a pure function of the time.
 package windows
 
 import (
@@ -68,6 +67,9 @@ func NewTumbling(size Length, zone *time.Location) (*Scheme, error) {
 	if size.IsZero() {
 		return nil, errors.New("a window must be longer than zero")
 	}
+	if zone == time.UTC {
+		zone = nil
+	}
 	outer := grid{step: size, zone: zone}
 	if size.Weeks {
 		outer.origin = firstMonday
@@ -85,7 +87,7 @@ func NewHopping(size, every Length, zone *time.Location) (*Scheme, error) {
 	if err := checkStep("every", size, every); err != nil {
 		return nil, err
 	}
-	if zone == nil && size.Months == 0 {
+	if s.outer.zone == nil && size.Months == 0 {
 		return s, nil
 	}
 	if s.hops = timesInto(size, every); s.hops == 0 {
@@ -106,7 +108,7 @@ func NewGrowing(size, grow Length, zone *time.Location) (*Scheme, error) {
 	if timesInto(size, grow) == 0 && (size.Months == 0 || timesInto(Length{Duration: day}, grow) == 0) {
 		return nil, fmt.Errorf("size must be a multiple of grow, and %s is none of %s", size, grow)
 	}
-	s.Kind, s.inner = Growing, grid{step: grow, origin: s.outer.origin, zone: zone}
+	s.Kind, s.inner = Growing, grid{step: grow, origin: s.outer.origin, zone: s.outer.zone}
 	return s, nil
 }
 
