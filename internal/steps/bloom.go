@@ -14,11 +14,11 @@ import (
 	"github.com/riffle/riffle/internal/state"
 )
 
-// A list is stored as its version, the filter's number of bits and of hashes, its words, and then,
-// if it is exact, each key after its length.
+// A list is stored as its version, the filter's number of bits and of hashes, the size of the rest,
+// the filter's words, and then, if it is exact, each key after its length.
 const (
 	listVersion     = 1
-	listHeaderBytes = 1 + 8 + 8
+	listHeaderBytes = 1 + 8 + 8 + 8
 	// maxListBytes keeps an exact list within what a state.Table can hold.
 	maxListBytes = 2 << 30
 	// minListCapacity is what a short list's filter is sized for. The rate that a filter of a
@@ -51,7 +51,7 @@ func BuildList(keys iter.Seq2[[]byte, error], rate float64, exact bool) ([]byte,
 	}
 	words := filter.BitSet().Words()
 	stored := append(make([]byte, 0, listHeaderBytes+8*len(words)+len(plain)), listVersion)
-	for _, word := range [][]uint64{{uint64(filter.Cap()), uint64(filter.K())}, words} {
+	for _, word := range [][]uint64{{uint64(filter.Cap()), uint64(filter.K()), uint64(8*len(words) + len(plain))}, words} {
 		for _, w := range word {
 			stored = binary.LittleEndian.AppendUint64(stored, w)
 		}
@@ -76,7 +76,7 @@ func OpenList(stored []byte, exact bool) (*List, error) {
 	}
 	bits, hashes := binary.LittleEndian.Uint64(stored[1:]), binary.LittleEndian.Uint64(stored[9:])
 	rest := stored[listHeaderBytes:]
-	if bits == 0 || bits > uint64(len(rest)/8)*64 || hashes == 0 || hashes > 64 {
+	if binary.LittleEndian.Uint64(stored[17:]) != uint64(len(rest)) || bits == 0 || bits > uint64(len(rest)/8)*64 || hashes == 0 || hashes > 64 {
 		return nil, errDamagedList
 	}
 	words := make([]uint64, (bits+63)/64)
@@ -111,22 +111,28 @@ func (l *List) Has(key []byte) bool {
 	return found
 }
 
+// hasValue reports whether v, or any element of it, is on the list.
+func (l *List) hasValue(e *Env, v record.Value) bool {
+	has := func(v record.Value) bool {
+		e.scratch = record.AppendText(e.scratch[:0], v)
+		return !v.IsNull() && l.Has(e.scratch)
+	}
+	if v.Kind() != record.List {
+		return has(v)
+	}
+	for element := range v.Elements() {
+		if has(element) {
+			return true
+		}
+	}
+	return false
+}
+
 // Bloom keeps the rows whose value, or any element of it, is on the list; or else all the others.
 func Bloom(value expr.Eval, list *List, keepMembers bool) Step {
-	has := func(e *Env, v record.Value) bool {
-		e.scratch = record.AppendText(e.scratch[:0], v)
-		return !v.IsNull() && list.Has(e.scratch)
-	}
 	return func(next Run) Run {
 		return func(e *Env) {
-			v := value(&e.Env)
-			member := v.Kind() != record.List && has(e, v)
-			for element := range v.Elements() {
-				if member = has(e, element); member {
-					break
-				}
-			}
-			if member == keepMembers {
+			if list.hasValue(e, value(&e.Env)) == keepMembers {
 				next(e)
 			}
 		}

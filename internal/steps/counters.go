@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,6 +13,11 @@ import (
 // MaxCounterValues is how many values a counter keeps apart.
 const MaxCounterValues = 1000
 
+// maxStagedCounts bounds what the rows of one record may count before that is applied.
+const maxStagedCounts = 4_000_000
+
+var errTooManyCounts = errors.New("the rows that this record makes have more values to count than the limit of 4 million")
+
 type counted struct {
 	counter int
 	value   record.Value
@@ -22,6 +28,10 @@ func Count(counter int, value expr.Eval) Step {
 	return func(next Run) Run {
 		return func(e *Env) {
 			if v := value(&e.Env); !v.IsNull() {
+				if len(e.counted) == maxStagedCounts {
+					e.Fail(errTooManyCounts)
+					return
+				}
 				e.counted = append(e.counted, counted{counter, v})
 			}
 			next(e)

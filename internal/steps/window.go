@@ -24,11 +24,12 @@ func (w *Window) Step(next Run) Run {
 	return func(e *Env) {
 		t := e.Slots[w.Time].Instant()
 		if e.paneScheme != scheme || t < e.pane.Start || t >= e.pane.End {
-			if !scheme.Fits(t) {
+			pane, fits := fittingPane(scheme, t)
+			if !fits {
 				e.Fail(fmt.Errorf("the window of %s reaches past the years 1678 to 2261", e.Slots[w.Time]))
 				return
 			}
-			e.pane, e.paneScheme = scheme.Pane(t), scheme
+			e.pane, e.paneScheme = pane, scheme
 		}
 		if t < e.Watermark {
 			if closes := scheme.Closes(t, e.pane); closes <= e.Watermark {
@@ -46,4 +47,13 @@ func (w *Window) Step(next Run) Run {
 			next(e)
 		}
 	}
+}
+
+// fittingPane takes or refuses a pane as a whole, so that a cached one admits no other times than a fresh one.
+func fittingPane(scheme *windows.Scheme, t record.Instant) (windows.Window, bool) {
+	if !scheme.Fits(t) {
+		return windows.Window{}, false
+	}
+	pane := scheme.Pane(t)
+	return pane, scheme.Fits(pane.Start) && scheme.Fits(pane.End-1)
 }
