@@ -21,7 +21,7 @@ func aggregateStep() Step {
 			{Name: "values", Doc: "Names with their aggregates. Those may stand inside an expression, which can also read the `by` fields and earlier values."},
 		},
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
-			if len(s.keys) == 0 && s.node.Kind == yaml.MappingNode && len(s.node.Content) == 0 {
+			if !s.faulty && len(items(s.keys["by"])) == 0 && len(l.pairs(s.keys["values"], "{hits: count()}")) == 0 {
 				l.fail(s.node, "aggregate needs `by`, `values` or both")
 			}
 			return l.aggregate(s.keys["by"], s.keys["values"], r)

@@ -2,9 +2,11 @@ package topology
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"strconv"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -93,7 +95,11 @@ func lines(file io.Reader, path string) iter.Seq2[[]byte, error] {
 			}
 			for decoder.Reset(chunk); decoder.Next(nil); {
 				if err := decoder.Err(); err != nil {
-					yield(nil, errors.New(path+":"+strconv.FormatInt(decoder.Line(), 10)+": "+err.Error()))
+					if !utf8.Valid(decoder.Raw()) {
+						// The decoder's advice is input.encoding, which does not apply to a list.
+						err = errors.New("the text is not valid UTF-8; save the list as that")
+					}
+					yield(nil, fmt.Errorf("%s:%d: %w", path, decoder.Line(), err))
 					return
 				}
 				if len(decoder.Raw()) > 0 && !yield(decoder.Raw(), nil) {

@@ -26,7 +26,7 @@ type scope struct {
 func (s *scope) Field(path []string) (expr.Eval, error) {
 	value, err := s.rows.resolve(request{path: path, needed: true, unless: s.unless})
 	if err != nil && s.aggregates != nil {
-		err = fmt.Errorf("%w\n  outside an aggregate's brackets, as in max(%s), a name is a `by` field or an earlier value", err, strings.Join(path, "."))
+		err = fmt.Errorf("%w; outside an aggregate's brackets, as in max(%s), a name is a `by` field or an earlier value", err, strings.Join(path, "."))
 	}
 	return value, err
 }
@@ -66,9 +66,9 @@ func (l *loader) source(n *yaml.Node) (string, bool) {
 	case n.Kind != yaml.ScalarNode:
 		l.fail(n, "YAML reads this as a list or a mapping; %s", quoteAdvice)
 	case strings.TrimSpace(n.Value) == "":
-		l.fail(n, "expected an expression; if it starts with #, %s", quoteAdvice)
-	case l.cutByComment(n) && !balanced(n.Value):
-		l.fail(n, "YAML reads ` #` as the start of a comment; %s", quoteAdvice)
+		l.fail(n, "expected an expression; if it starts with #, %s", commentAdvice)
+	case l.commentAfter(n) != "" && !balanced(n.Value):
+		l.fail(n, "YAML reads ` #` as the start of a comment; %s", commentAdvice)
 	default:
 		return strings.TrimSpace(n.Value), true
 	}
@@ -139,8 +139,8 @@ func (l *loader) failExpression(n *yaml.Node, err error) {
 			at.Column += start + mistake.Offset
 		}
 	}
-	if l.cutByComment(n) {
-		message += "; if the ` #` is part of it, " + quoteAdvice
+	if l.commentAfter(n) != "" {
+		message += "; if the ` #` is part of it, " + commentAdvice
 	}
 	l.fail(&at, "%s", message)
 }

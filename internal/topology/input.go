@@ -150,8 +150,10 @@ func (l *loader) formatOptions(keys map[string]*yaml.Node) format.Options {
 	if o.Encoding != "" {
 		l.check(keys["encoding"], format.CheckEncoding(o.Encoding))
 	}
-	if n := keys["decimal"]; n != nil {
-		o.Decimal = map[string]byte{".": '.', "point": '.', ",": ',', "comma": ','}[l.choice(n, ".", ",", "point", "comma")]
+	if mark, ok := l.scalar(keys["decimal"]); ok {
+		if o.Decimal = map[string]byte{".": '.', "point": '.', ",": ',', "comma": ','}[mark]; o.Decimal == 0 {
+			l.fail(keys["decimal"], `the decimal mark is "." or ",", not %q`, mark)
+		}
 	}
 	kinds := map[string]record.Kind{"text": record.Text, "number": record.Number, "bool": record.Bool, "time": record.Time}
 	for _, p := range l.pairs(keys["types"], "{zip: text}") {
@@ -181,6 +183,10 @@ func (l *loader) separator(n *yaml.Node) rune {
 func (l *loader) pattern(n *yaml.Node) *regexp.Regexp {
 	s, ok := l.scalar(n)
 	if !ok {
+		return nil
+	}
+	if comment := l.commentAfter(n); comment != "" && (!strings.HasPrefix(comment, "# ") || strings.Contains(comment, "(?")) {
+		l.fail(n, "YAML reads ` #` as the start of a comment; put the pattern in single quotes")
 		return nil
 	}
 	pattern, err := regexp.Compile(s)

@@ -14,6 +14,8 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/riffle/riffle/internal/record"
 )
 
 // Limits on a job's size. Each task costs a consumer and a subject on the server.
@@ -99,7 +101,7 @@ func Load(file string, text []byte, files Files) (*Plan, error) {
 		return nil, Mistakes{{file, 1, 1, err.Error()}}
 	}
 	l := &loader{reader: reader{file: file, mangled: map[*yaml.Node]bool{}}, files: files, plan: &Plan{}, assets: map[*yaml.Node]int{}}
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(yamlLineEnds.Replace(string(text))) {
 		l.lines = append(l.lines, []rune(line))
 	}
 	top := l.parse(text)
@@ -122,9 +124,9 @@ func (l *loader) job(top *yaml.Node) {
 		l.fail(job["name"], "a job's name is %s, and %q is not", NameRule, name)
 	}
 	p.OnError = OnError(l.choice(job["on_error"], string(Reject), string(Skip), string(Fail)))
-	p.Lanes = l.integer(job["lanes"], 4, 1, MaxLanes)
-	p.Partitions = l.integer(job["partitions"], 8, 1, MaxPartitions)
-	p.Replicas = l.integer(job["replicas"], 0, 1, 5)
+	p.Lanes = l.positive(job["lanes"], 4, MaxLanes)
+	p.Partitions = l.positive(job["partitions"], 8, MaxPartitions)
+	p.Replicas = l.positive(job["replicas"], 0, 5)
 
 	output := l.settings(job["output"], "output", OutputKeys())
 	p.Output = Output{Keep: l.duration(output["keep"], 7*24*time.Hour), Root: l.text(output["root"]), Row: l.text(output["row"])}
@@ -176,7 +178,7 @@ func (l *loader) fingerprint(top *yaml.Node) string {
 	var parts []string
 	for _, p := range l.pairs(top, "") {
 		if p.name != "tests" && p.name != "name" {
-			parts = append(parts, p.name+flow(p.value, strconv.Quote))
+			parts = append(parts, p.name+flow(p.value, meaning))
 		}
 	}
 	slices.Sort(parts)
@@ -186,4 +188,12 @@ func (l *loader) fingerprint(top *yaml.Node) string {
 		hash.Write(asset)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// meaning writes a scalar so that quotes count only where they can matter: as a bound, "20" is text.
+func meaning(n *yaml.Node) string {
+	if _, number := record.ParseNumber(n.Value, '.'); number && isPlain(n) {
+		return n.Value
+	}
+	return strconv.Quote(n.Value)
 }

@@ -36,7 +36,7 @@ type pair struct {
 
 // pairs reads a mapping whose names are the user's. example shows one.
 func (r *reader) pairs(n *yaml.Node, example string) []pair {
-	if n == nil || isEmpty(n) {
+	if isNothing(n) {
 		return nil
 	}
 	if n.Kind != yaml.MappingNode {
@@ -70,10 +70,13 @@ func (r *reader) settings(n *yaml.Node, what string, keys []Key) map[string]*yam
 	found := map[string]*yaml.Node{}
 	sound := len(r.mistakes)
 	for _, p := range r.pairs(n, fmt.Sprintf("{%s: ...}", names[0])) {
-		if !slices.Contains(names, p.name) {
+		switch {
+		case !slices.Contains(names, p.name):
 			r.failUnknown(p.key, "key", p.name, "in "+what, names)
-		} else if !isEmpty(p.value) {
+		case !isEmpty(p.value):
 			found[p.name] = p.value
+		case r.commentAfter(p.value) == "#":
+			r.fail(p.key, `YAML reads a bare # as the start of a comment; quote it, as in %s: "#"`, p.name)
 		}
 	}
 	// A missing key is mostly the one that was just reported as misspelled.
@@ -131,14 +134,14 @@ func (r *reader) texts(n *yaml.Node) []string {
 	return all
 }
 
-func (r *reader) integer(n *yaml.Node, otherwise, least, most int) int {
+func (r *reader) positive(n *yaml.Node, otherwise, most int) int {
 	s, ok := r.scalar(n)
 	if !ok {
 		return otherwise
 	}
 	v, err := strconv.Atoi(strings.ReplaceAll(s, "_", ""))
-	if err != nil || v < least || v > most {
-		r.fail(n, "expected a whole number from %d to %d, not %q", least, most, s)
+	if err != nil || v < 1 || v > most {
+		r.fail(n, "expected a whole number from 1 to %d, not %q", most, s)
 		return otherwise
 	}
 	return v
@@ -180,6 +183,7 @@ func (r *reader) duration(n *yaml.Node, otherwise time.Duration) time.Duration {
 	}
 	if length.Months > 0 {
 		r.fail(n, "months differ in length; write this in days, as in 30d")
+		return otherwise
 	}
 	return length.Duration
 }

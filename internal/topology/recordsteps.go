@@ -41,7 +41,7 @@ func topStep() Step {
 		},
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
 			top := &reducers.Top{
-				N:     l.integer(s.keys["n"], 1, 1, math.MaxInt32),
+				N:     l.positive(s.keys["n"], 1, math.MaxInt32),
 				Order: l.order(s.keys["order"], r.in, "top", true),
 				Ties:  l.boolean(s.keys["ties"]), Unique: l.boolean(s.keys["unique"]),
 				Records: r.carry(), Rank: record.NoSlot,
@@ -70,9 +70,6 @@ func distinctStep() Step {
 				distinct := &reducers.Counted{Records: r.carry()}
 				r.within = &distinct.Within
 				return distinct
-			}
-			if len(items(s.node)) == 0 {
-				l.fail(s.node, "distinct needs some fields, or `all`")
 			}
 			return l.aggregate(s.node, nil, r)
 		}}
@@ -126,8 +123,9 @@ func nestStep() Step {
 				return nest
 			case parents == children || len(r.all) != 2:
 				l.fail(s.node, "nest brings exactly two inputs together, one of parents and one of children")
-			case len(items(parent["key"])) != len(items(child["key"])):
-				l.fail(s.node, "the keys of parent and child must have the same number of fields")
+			case parent["key"] == nil || child["key"] == nil:
+			case len(items(parent["key"])) != len(items(child["key"])) || len(items(parent["key"])) == 0:
+				l.fail(s.node, "the keys of parent and child must have the same number of fields, and at least one")
 			}
 			own := child
 			if nest.IsParent {

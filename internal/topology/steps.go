@@ -33,6 +33,8 @@ type stepValue struct {
 	node *yaml.Node
 	// keys has the values of Step.Keys.
 	keys map[string]*yaml.Node
+	// faulty is set if a mistake was found in the keys themselves, so that one may be absent by accident.
+	faulty bool
 }
 
 // Steps returns all kinds of step.
@@ -46,6 +48,9 @@ func Steps() []Step {
 // steps applies a list of steps to the rows of some inputs, and returns what becomes of them.
 // shared is false for an input's own steps.
 func (l *loader) steps(n *yaml.Node, all []*layout, shared bool) []*layout {
+	if isNothing(n) {
+		return all
+	}
 	kinds := Steps()
 	for i, item := range items(n) {
 		if i == maxSteps {
@@ -67,7 +72,7 @@ func (l *loader) steps(n *yaml.Node, all []*layout, shared bool) []*layout {
 			}
 			continue
 		}
-		description := kind.Name + " " + flow(value.node, func(s string) string { return strings.Join(strings.Fields(s), " ") })
+		description := kind.Name + " " + flow(value.node, func(n *yaml.Node) string { return strings.Join(strings.Fields(n.Value), " ") })
 		if kind.Reduces() {
 			all = []*layout{l.reduce(kind, value, all, description)}
 			continue
@@ -101,12 +106,15 @@ func (l *loader) step(item *yaml.Node, kinds []Step) (kind Step, value stepValue
 		l.fail(extra, "%q stands beside %q; indent it if it belongs to that step, or start a new step with `- `", extra.Value, kind.Name)
 		return kind, value, false
 	}
-	if isEmpty(value.node) && !l.mangled[value.node] && kind.Name != "shuffle" {
+	blank := len(value.node.Content) == 0 && (value.node.Kind != yaml.ScalarNode || isNothing(value.node))
+	if blank && !l.mangled[value.node] && kind.Name != "shuffle" {
 		l.fail(key, "%s needs a value, as in `%s: %s`", kind.Name, kind.Name, kind.Example)
 		return kind, value, false
 	}
 	if kind.Keys != nil && (kind.Name != "window" || value.node.Kind == yaml.MappingNode) {
+		sound := len(l.mistakes)
 		value.keys = l.settings(value.node, kind.Name, kind.Keys)
+		value.faulty = len(l.mistakes) > sound
 	}
 	return kind, value, true
 }

@@ -50,7 +50,7 @@ func (l *loader) scheme(s stepValue) (scheme *windows.Scheme) {
 	zone := l.zone(s.keys["zone"])
 	var err error
 	switch {
-	case len(l.mistakes) > known:
+	case s.faulty || len(l.mistakes) > known:
 	case gapped && len(s.keys) == 1:
 		scheme, err = windows.NewSessions(gap)
 	case gapped || !sized || hops && grows:

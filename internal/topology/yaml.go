@@ -3,6 +3,7 @@ package topology
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -12,12 +13,18 @@ import (
 // Limits on a job file.
 const (
 	MaxJobBytes = 1 << 20
-	// maxNodes and maxNodeDepth bound the file with its aliases written out.
-	maxNodes     = 1 << 20
-	maxNodeDepth = 200
+	// maxExpandedBytes and maxNodeDepth bound the file with its aliases written out.
+	maxExpandedBytes = 2 * MaxJobBytes
+	maxNodeDepth     = 200
 )
 
-const quoteAdvice = "quote the expression, as in 'a ? b : c'"
+const (
+	quoteAdvice   = "quote the expression, as in 'a ? b : c'"
+	commentAdvice = `quote the expression, as in 'x contains "fix #1"'`
+)
+
+// yamlLineEnds makes a line feed of all that YAML counts as the end of a line.
+var yamlLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 
 // parse returns the job file's top node, or nil if it is empty or not YAML.
 func (r *reader) parse(text []byte) *yaml.Node {
@@ -36,7 +43,7 @@ func (r *reader) parse(text []byte) *yaml.Node {
 	if len(document.Content) == 0 {
 		return nil
 	}
-	budget := maxNodes
+	budget := maxExpandedBytes
 	if top := document.Content[0]; !r.resolve(top, 0, &budget) {
 		r.fail(top, "with its aliases written out, the job is larger or deeper than the limit")
 		return nil
@@ -48,20 +55,33 @@ func (r *reader) failSyntax(err error) {
 	at, message := &yaml.Node{Line: 1, Column: 1}, err.Error()
 	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
 		at.Line, at.Column, message = max(load.Mark.Line, 1), max(load.Mark.Column, 1), load.Message
-		if strings.ContainsAny(r.line(at.Line), "?![\"'`*&|>%@#") || strings.Count(r.line(at.Line), ": ") > 1 {
-			message += "; if YAML stumbles over an expression here, " + quoteAdvice
-		}
+		message += r.syntaxAdvice(load.ContextMark.Line, at.Line)
 	}
 	r.fail(at, "this is not valid YAML: %s", message)
 }
 
+// syntaxAdvice guesses why YAML gave up at the line `to`, in something that began at the line `from`.
+func (r *reader) syntaxAdvice(from, to int) string {
+	// A comment that takes a closing bracket with it shows only on a later line.
+	for number := max(from, 1); from > 0 && number < to; number++ {
+		before, comment, _ := strings.Cut(r.line(number), " #")
+		if !balanced(before) && strings.ContainsAny(comment, "]}") {
+			return fmt.Sprintf("; if the ` #` in line %d starts no comment, %s", number, commentAdvice)
+		}
+	}
+	if line := r.line(to); strings.ContainsAny(line, "?![\"'`*&|>%@#") || strings.Count(line, ": ") > 1 {
+		return "; if YAML stumbles over an expression here, " + quoteAdvice
+	}
+	return ""
+}
+
 // resolve replaces aliases by what they name, and marks the expressions that YAML has mangled.
 func (r *reader) resolve(n *yaml.Node, depth int, budget *int) bool {
-	if *budget--; *budget < 0 || depth > maxNodeDepth {
+	if *budget -= 1 + len(n.Value); *budget < 0 || depth > maxNodeDepth {
 		return false
 	}
-	if strings.HasPrefix(r.textFrom(n), "!") && (n.Kind == yaml.ScalarNode || n.Style&yaml.TaggedStyle != 0) {
-		r.mangle(n, "YAML reads `!` as the start of a tag; "+quoteAdvice+", or write `not`")
+	if n.Style&yaml.TaggedStyle != 0 || n.Kind == yaml.ScalarNode && strings.HasPrefix(r.textFrom(n), "!") {
+		r.mangle(n, "YAML reads `!` as the start of a tag; quote the expression, as in '!ok && b', or write `not`")
 	}
 	if n.Style&yaml.FlowStyle != 0 {
 		r.rejoinPieces(n)
@@ -113,10 +133,13 @@ func (r *reader) mangle(n *yaml.Node, message string) {
 	r.mangled[n] = true
 }
 
-// cutByComment reports whether a comment follows a plain scalar on its line.
-func (r *reader) cutByComment(n *yaml.Node) bool {
+// commentAfter returns the start of the comment that follows a plain scalar on its line, if one does.
+func (r *reader) commentAfter(n *yaml.Node) string {
 	rest, found := strings.CutPrefix(r.textFrom(n), n.Value)
-	return isPlain(n) && found && strings.HasPrefix(strings.TrimSpace(rest), "#")
+	if rest = strings.TrimSpace(rest); isPlain(n) && found && strings.HasPrefix(rest, "#") {
+		return rest
+	}
+	return ""
 }
 
 func (r *reader) line(number int) string {
@@ -138,6 +161,11 @@ func (r *reader) textFrom(n *yaml.Node) string {
 func isPlain(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 }
 
 func isEmpty(n *yaml.Node) bool { return isPlain(n) && n.Value == "" }
+
+// isNothing reports whether n stands for no block. Elsewhere, `null` is text or an expression.
+func isNothing(n *yaml.Node) bool {
+	return n == nil || isEmpty(n) || isPlain(n) && (n.Value == "null" || n.Value == "~")
+}
 
 // balanced reports whether every bracket and quote in s is closed.
 func balanced(s string) bool {
@@ -165,7 +193,7 @@ func balanced(s string) bool {
 func isLetter(c byte) bool { return c|0x20-'a' < 26 || c >= 0x80 }
 
 // flow writes a node on one line, with its scalars written by scalar.
-func flow(n *yaml.Node, scalar func(string) string) string {
+func flow(n *yaml.Node, scalar func(*yaml.Node) string) string {
 	var parts []string
 	switch n.Kind {
 	case yaml.MappingNode:
@@ -179,6 +207,6 @@ func flow(n *yaml.Node, scalar func(string) string) string {
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	default:
-		return scalar(n.Value)
+		return scalar(n)
 	}
 }
