@@ -1,0 +1,71 @@
+package topology_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"text/template"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/reducers"
+	"github.com/riffle/riffle/internal/topology"
+)
+
+const referencePath = "../../docs/reference.md"
+
+func TestReferenceIsCurrent(t *testing.T) {
+	page, err := template.New("reference.md.tmpl").Funcs(template.FuncMap{
+		"cell":       strings.NewReplacer("|", `\|`).Replace,
+		"jobKeys":    topology.JobKeys,
+		"inputKeys":  topology.InputKeys,
+		"timeKeys":   topology.TimeKeys,
+		"outputKeys": topology.OutputKeys,
+		"steps":      topology.Steps,
+		"formats":    format.All,
+		"aggregates": reducers.Functions,
+		"functions":  expr.Functions,
+	}).ParseFiles("testdata/reference.md.tmpl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	if err := page.Execute(&text, nil); err != nil {
+		t.Fatal(err)
+	}
+	if *update {
+		rewrite(t, referencePath, text.String())
+	}
+	if readFile(t, referencePath) != text.String() {
+		t.Error("docs/reference.md is out of date; run go test ./internal/topology -update")
+	}
+}
+
+func TestExamplesInTheReferenceLoad(t *testing.T) {
+	for _, block := range strings.Split(readFile(t, referencePath), "```yaml\n")[1:] {
+		job, _, _ := strings.Cut(block, "```")
+		if strings.HasPrefix(job, "- ") {
+			job = "inputs: {posts: {}, comments: {}}\nsteps:\n" + job
+		}
+		mustLoad(t, job)
+	}
+}
+
+func TestDefaultsInTheReferenceAreTheRealOnes(t *testing.T) {
+	written := func(keys []topology.Key) string {
+		var pairs []string
+		for _, key := range keys {
+			if key.Default != "" {
+				pairs = append(pairs, key.Name+": "+key.Default)
+			}
+		}
+		return strings.Join(pairs, ", ")
+	}
+	settings := func(p *topology.Plan) string {
+		return fmt.Sprint(p.OnError, p.Lanes, p.Partitions, p.Output, p.Inputs[0].Live)
+	}
+	job := fmt.Sprintf("{%s, input: {%s}, output: {%s}}", written(topology.JobKeys()), written(topology.InputKeys()), written(topology.OutputKeys()))
+	if got, want := settings(mustLoad(t, job)), settings(mustLoad(t, "")); got != want {
+		t.Errorf("%s gives %s, and an empty job %s", job, got, want)
+	}
+}
