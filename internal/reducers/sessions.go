@@ -58,7 +58,7 @@ func (s *sessions) Release(watermark record.Instant, env *expr.Env, emit func(ke
 	defer all.Close()
 	s.Store = state.NewStore(s.memory, s.blockBytes, s.reducer.Fold)
 	var failure error
-	open := state.NewWriter(s.blockBytes, func(b state.Block) { failure = cmp.Or(failure, s.Store.Add(-1, []state.Block{b})) })
+	open := state.NewWriter(s.blockBytes, func(b state.Block) { failure = cmp.Or(failure, s.Add(-1, []state.Block{b})) })
 	panes := groupReader{in: all.Drain(nil), cells: s.aggregate.newCells()}
 	whole := groupReader{cells: s.aggregate.newCells()}
 	going := true

@@ -2,7 +2,6 @@ package reducers_test
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -72,7 +71,7 @@ func TestShuffleIsUniform(t *testing.T) {
 		}
 		expected, chiSquare := float64(seeds)/float64(c.orders), 0.0
 		for _, count := range seen {
-			chiSquare += math.Pow(count-expected, 2) / expected
+			chiSquare += (count - expected) * (count - expected) / expected
 		}
 		if len(seen) != c.orders || chiSquare > c.limit {
 			t.Errorf("%s came in %d orders with a chi-square of %.1f, want %d and at most %.1f", c.values, len(seen), chiSquare, c.orders, c.limit)
