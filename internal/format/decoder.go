@@ -158,6 +158,17 @@ func (d *Decoder) Line() int64 { return d.line }
 // Raw returns the current record's bytes in the chunk, without the line end.
 func (d *Decoder) Raw() []byte { return d.data[d.from:d.to:d.to] }
 
+// Cut divides c before the current record. c is the decoder's chunk, or the rest from an earlier Cut.
+func (d *Decoder) Cut(c Chunk) (before, rest Chunk) {
+	at := d.from - (len(d.data) - len(c.Data))
+	before, rest = c, c
+	before.Data, rest.Data, rest.Line = c.Data[:at], c.Data[at:], d.line
+	if w, ok := d.walker.(*jsonWalker); ok {
+		rest.Dialect.InArray = w.inArray
+	}
+	return before, rest
+}
+
 // Names returns some or all of the current record's field names, with nested ones dotted.
 // It is slow, borrows nothing, and leaves the record's values as they are.
 func (d *Decoder) Names() []string {

@@ -1,0 +1,12 @@
+# The three most visited pages of each minute.
+input:
+  time: ts
+steps:
+  - filter: status < 400
+  - window: 1m
+  - aggregate:
+      by: [url]
+      values:
+        hits: count()
+        visitors: count_distinct(user)
+  - top: {n: 3, order: hits desc}

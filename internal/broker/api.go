@@ -1,0 +1,153 @@
+package broker
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/textproto"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// The client's own calls for these need a handle that costs a request to get, and choose for
+// themselves whether to ask the leader.
+
+// ErrNoStream is in the error for a stream that does not exist.
+var ErrNoStream = jetstream.ErrStreamNotFound
+
+// Message is a stored message.
+type Message struct {
+	Sequence wire.Sequence
+	Stored   record.Instant
+	Subject  string
+	Header   map[string][]string
+	Data     []byte
+	// Pending is how many more a Reader had to deliver after this one.
+	Pending uint64
+}
+
+// request is a request of JetStream's API about one stream's messages.
+type request struct {
+	Sequence wire.Sequence `json:"seq,omitempty"`
+	LastOn   string        `json:"last_by_subj,omitempty"`
+	NextOn   string        `json:"next_by_subj,omitempty"`
+	Filter   string        `json:"filter,omitempty"`
+}
+
+type response struct {
+	Error   *jetstream.APIError `json:"error"`
+	Message struct {
+		Sequence wire.Sequence `json:"seq"`
+		Time     time.Time     `json:"time"`
+		Subject  string        `json:"subject"`
+		Header   []byte        `json:"hdrs"`
+		Data     []byte        `json:"data"`
+	} `json:"message"`
+	State   jetstream.StreamState `json:"state"`
+	Created time.Time             `json:"created"`
+	Now     time.Time             `json:"ts"`
+}
+
+func (c *Conn) request(ctx context.Context, verb, stream string, r request) (*nats.Msg, error) {
+	body, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return c.nc.RequestWithContext(ctx, c.api+verb+"."+stream, body)
+}
+
+func (c *Conn) call(ctx context.Context, verb, stream string, r request) (*response, error) {
+	var answer response
+	reply, err := c.request(ctx, verb, stream, r)
+	if errors.Is(err, nats.ErrNoResponders) {
+		err = errors.New("JetStream does not answer; is it enabled on the server?")
+	}
+	if err == nil {
+		err = json.Unmarshal(reply.Data, &answer)
+	}
+	if err == nil && answer.Error != nil {
+		err = answer.Error
+	}
+	if err != nil {
+		return nil, fmt.Errorf("stream %s: %w", stream, err)
+	}
+	return &answer, nil
+}
+
+// askLeader returns a message, or nil if the stream's leader has no such.
+func (c *Conn) askLeader(ctx context.Context, stream string, r request) (*Message, error) {
+	answer, err := c.call(ctx, "STREAM.MSG.GET", stream, r)
+	if errors.Is(err, jetstream.ErrMsgNotFound) || hasCode(err, jetstream.JSErrCodeMessageNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	stored := &answer.Message
+	m := &Message{Sequence: stored.Sequence, Stored: record.Instant(stored.Time.UnixNano()), Subject: stored.Subject, Data: stored.Data}
+	if _, fields, found := bytes.Cut(stored.Header, []byte("\r\n")); found {
+		// A user's message may have headers that are not well formed. Riffle's own have none such.
+		m.Header, _ = textproto.NewReader(bufio.NewReader(bytes.NewReader(fields))).ReadMIMEHeader()
+	}
+	return m, nil
+}
+
+// askAny is askLeader for messages that never change. Any replica may answer, and more quickly.
+func (c *Conn) askAny(ctx context.Context, stream string, r request) (*Message, error) {
+	if reply, err := c.request(ctx, "DIRECT.GET", stream, r); err == nil {
+		if sequence, err := strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64); err == nil {
+			return &Message{Sequence: wire.Sequence(sequence), Data: reply.Data}, nil
+		}
+	}
+	return c.askLeader(ctx, stream, r)
+}
+
+// Extent is what a stream held at one moment.
+type Extent struct {
+	First, Last     wire.Sequence
+	Messages, Bytes uint64
+	Created         time.Time
+	// Now is that moment, by the server's clock.
+	Now record.Instant
+}
+
+// Extent returns what a stream holds.
+func (c *Conn) Extent(ctx context.Context, stream string) (Extent, error) {
+	answer, err := c.call(ctx, "STREAM.INFO", stream, request{})
+	if err != nil {
+		return Extent{}, err
+	}
+	s := &answer.State
+	return Extent{wire.Sequence(s.FirstSeq), wire.Sequence(s.LastSeq), s.Msgs, s.Bytes, answer.Created, record.Instant(answer.Now.UnixNano())}, nil
+}
+
+// purge deletes the messages below a sequence, all or those on some subjects.
+func (c *Conn) purge(ctx context.Context, stream, filter string, below wire.Sequence) error {
+	// To the server, 0 means everything.
+	if below <= 1 {
+		return nil
+	}
+	_, err := c.call(ctx, "STREAM.PURGE", stream, request{Sequence: below, Filter: filter})
+	return err
+}
+
+func hasCode(err error, code jetstream.ErrorCode) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && api.ErrorCode == code
+}
+
+// IsConflict reports whether err says that another writer got in first.
+func IsConflict(err error) bool {
+	const busyOrWrongSequence = 10164
+	return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || hasCode(err, busyOrWrongSequence)
+}

@@ -1,0 +1,75 @@
+package broker
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// NewID returns a name that is never used again.
+func NewID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// putBlob stores the blocks that fill writes, under a new subject that starts with name.
+func (s Store) putBlob(ctx context.Context, name string, fill func(write func([]byte) error) error) (wire.Blob, error) {
+	blob, out := &wire.Blob{Subject: s.Private("blob." + name + "." + NewID())}, pipeline{conn: s.Conn}
+	err := fill(func(block []byte) error {
+		for frame := range wire.Frames(block, s.MessageBytes) {
+			var first *wire.Sequence
+			if blob.Frames++; blob.Frames == 1 {
+				first = &blob.First
+			}
+			if err := out.publish(ctx, &nats.Msg{Subject: blob.Subject, Data: frame}, first); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = out.flush(ctx)
+	}
+	return *blob, err
+}
+
+// PutCheckpoint stores a checkpoint that the task's commit of the given number is to name.
+func (s Store) PutCheckpoint(ctx context.Context, t wire.Task, number uint64, fill func(write func([]byte) error) error) (wire.Blob, error) {
+	blob, err := s.putBlob(ctx, fmt.Sprintf("%s.%d", t, number), fill)
+	if err != nil {
+		return blob, fmt.Errorf("cannot store a checkpoint: %w", err)
+	}
+	return blob, nil
+}
+
+// SweepCheckpoints deletes all that a task's owners began before a checkpoint that is committed.
+func (s Store) SweepCheckpoints(ctx context.Context, t wire.Task, committed wire.Blob) error {
+	return s.purge(ctx, s.BlobStream(), s.Private("blob."+t.String()+".>"), committed.First)
+}
+
+// OpenBlob returns a function that returns each block of a blob, and then io.EOF.
+func (s Store) OpenBlob(ctx context.Context, blob wire.Blob) func() ([]byte, error) {
+	var joiner wire.Joiner
+	next, left := blob.First, blob.Frames
+	return func() ([]byte, error) {
+		for left > 0 {
+			m, err := s.askAny(ctx, s.BlobStream(), request{Sequence: next, NextOn: blob.Subject})
+			if err != nil {
+				return nil, err
+			}
+			if m == nil || left == blob.Frames && m.Sequence != blob.First {
+				return nil, fmt.Errorf("%s is needed: %w", blob.Subject, ErrLost)
+			}
+			next, left = m.Sequence+1, left-1
+			if block, whole, err := joiner.Add(m.Data); err != nil {
+				return nil, fmt.Errorf("cannot read %s: %w", blob.Subject, err)
+			} else if whole {
+				return block, nil
+			}
+		}
+		return nil, io.EOF
+	}
+}

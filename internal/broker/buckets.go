@@ -1,0 +1,103 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// leaseAge is when the server forgets a lease. Nodes stop heeding one well before.
+const leaseAge = time.Minute
+
+// Bucket is one of the key-value buckets that all jobs share.
+type Bucket struct {
+	conn *Conn
+	name string
+	kv   jetstream.KeyValue
+}
+
+// OpenBucket opens a bucket, and creates it if need be.
+func (c *Conn) OpenBucket(ctx context.Context, name string) (*Bucket, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	kv, err := c.js.KeyValue(ctx, name)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		config := jetstream.KeyValueConfig{Bucket: name, Description: "Belongs to Riffle", Replicas: c.defaultReplicas()}
+		if name == wire.NodesBucket {
+			config.TTL = leaseAge
+		}
+		kv, err = c.js.CreateKeyValue(ctx, config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the bucket %s; is JetStream enabled on the server? %w", name, err)
+	}
+	return &Bucket{c, name, kv}, nil
+}
+
+func (c *Conn) defaultReplicas() int {
+	if c.clustered() {
+		return 3
+	}
+	return 1
+}
+
+func bucketStream(name string) string { return "KV_" + name }
+func bucketPrefix(name string) string { return "$KV." + name + "." }
+
+// Follow returns a reader of every key's value, and then of each change.
+func (b *Bucket) Follow(ctx context.Context) (*Reader, error) {
+	return b.conn.Follow(ctx, bucketStream(b.name), 0, bucketPrefix(b.name)+">")
+}
+
+// Key returns the key that a message of Follow is for. The message has no data if the key was deleted.
+func (b *Bucket) Key(m *Message) string { return strings.TrimPrefix(m.Subject, bucketPrefix(b.name)) }
+
+// Put sets a key.
+func (b *Bucket) Put(ctx context.Context, key string, value []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err := b.kv.Put(ctx, key, value)
+	return err
+}
+
+// Delete deletes a key.
+func (b *Bucket) Delete(ctx context.Context, key string) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return b.kv.Delete(ctx, key)
+}
+
+// update sets a key that is still at the given revision, and returns the new one.
+func (b *Bucket) update(ctx context.Context, key string, value []byte, revision wire.Sequence) (wire.Sequence, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	next, err := b.kv.Update(ctx, key, value, uint64(revision))
+	return wire.Sequence(next), err
+}
+
+// values returns the messages of all keys that a bucket has, as its leader knows them.
+func (c *Conn) values(ctx context.Context, bucket string) (all []*Message, err error) {
+	for next := wire.Sequence(1); ; {
+		m, err := c.askLeader(ctx, bucketStream(bucket), request{Sequence: next, NextOn: bucketPrefix(bucket) + ">"})
+		if isGone(err) {
+			return nil, nil
+		} else if m == nil {
+			return all, err
+		}
+		if next = m.Sequence + 1; len(m.Data) > 0 {
+			m.Subject = strings.TrimPrefix(m.Subject, bucketPrefix(bucket))
+			all = append(all, m)
+		}
+	}
+}
+
+// Leases returns the last lease of each node that the server remembers, with the node as its Subject.
+func (c *Conn) Leases(ctx context.Context) ([]*Message, error) {
+	return c.values(ctx, wire.NodesBucket)
+}

@@ -1,0 +1,239 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// Errors about deployed jobs.
+var (
+	ErrNoJob   = errors.New("no job is deployed")
+	ErrChanged = errors.New("is deployed, and differs from this one")
+)
+
+const (
+	// headerRoom is what a message needs besides its data: a subject's worth of headers.
+	headerRoom = 2 << 10
+	// maxMessageBytes keeps results within the default max_payload, so that they can pass to any server.
+	maxMessageBytes = 1<<20 - headerRoom
+	// leastPayload is the max_payload that the largest commit needs.
+	leastPayload = 256 << 10
+)
+
+// job returns a deployment, or nil, and the revision of its key.
+func (c *Conn) job(ctx context.Context, name string) (*wire.Deployment, wire.Sequence, error) {
+	m, err := c.askLeader(ctx, bucketStream(wire.JobsBucket), request{LastOn: bucketPrefix(wire.JobsBucket) + name})
+	switch {
+	case isGone(err):
+		return nil, 0, nil
+	case m == nil:
+		return nil, 0, err
+	case len(m.Data) == 0:
+		return nil, m.Sequence, nil
+	}
+	d, err := DecodeDeployment(name, m.Data)
+	return d, m.Sequence, err
+}
+
+// DecodeDeployment reads a value of the jobs bucket.
+func DecodeDeployment(name string, data []byte) (*wire.Deployment, error) {
+	d, err := wire.Decode[wire.Deployment](data)
+	if err == nil && (d.Name != name || min(d.Lanes, d.Partitions, d.FrameStreams, d.MessageBytes) < 1) {
+		err = wire.ErrDamaged
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the job %s: %w", name, err)
+	}
+	return d, nil
+}
+
+// JobNames returns the names of the deployed jobs.
+func (c *Conn) JobNames(ctx context.Context) (names []string, err error) {
+	all, err := c.values(ctx, wire.JobsBucket)
+	for _, m := range all {
+		names = append(names, m.Subject)
+	}
+	return names, err
+}
+
+// Open returns a deployed job.
+func (c *Conn) Open(ctx context.Context, name string) (Store, error) {
+	d, _, err := c.job(ctx, name)
+	if err != nil {
+		return Store{}, err
+	}
+	if d == nil {
+		names, _ := c.JobNames(ctx) // they are only for a hint
+		return Store{}, fmt.Errorf("%w as %q%s", ErrNoJob, name, hint.DidYouMean(name, names))
+	}
+	if !d.Ready {
+		return Store{}, fmt.Errorf("%w as %q: `riffle deploy` or `riffle remove` did not finish, and can be run again", ErrNoJob, name)
+	}
+	return Store{c, d}, nil
+}
+
+// Refresh returns the job as it is now, or an error if it has been removed.
+func (s Store) Refresh(ctx context.Context) (Store, error) {
+	now, err := s.Open(ctx, s.Name)
+	if errors.Is(err, ErrNoJob) || err == nil && now.ID != s.ID {
+		return s, fmt.Errorf("%w as %q any more", ErrNoJob, s.Name)
+	}
+	return now, err
+}
+
+// Plan loads the job from the files that were stored with it.
+func (s Store) Plan(ctx context.Context) (*topology.Plan, error) {
+	var files [][]byte
+	for next := s.OpenBlob(ctx, s.Files); ; {
+		file, err := next()
+		if errors.Is(err, io.EOF) && files != nil {
+			return topology.Load(s.Name+".yaml", files[0], topology.Files{Assets: files[1:]})
+		} else if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+}
+
+// Deployed says what Deploy did.
+type Deployed struct {
+	Store
+	// Unchanged is set if the job was deployed already, and Resumed if it had stopped.
+	Unchanged, Resumed bool
+	Notes              []string
+}
+
+// Deploy stores a job and creates its streams. It finishes a deploy that was cut off, and lets a
+// job that has failed try again.
+func (c *Conn) Deploy(ctx context.Context, plan *topology.Plan, text []byte) (*Deployed, error) {
+	if c.MaxPayload() < leastPayload {
+		return nil, fmt.Errorf("the server's max_payload is %d bytes, and Riffle needs 256 KiB", c.MaxPayload())
+	}
+	jobs, err := c.OpenBucket(ctx, wire.JobsBucket)
+	if err != nil {
+		return nil, err
+	}
+	// A conflict means that another deploy made progress, so this ends.
+	for {
+		done, err := c.deploy(ctx, jobs, plan, text)
+		if !IsConflict(err) {
+			return done, err
+		}
+	}
+}
+
+func (c *Conn) deploy(ctx context.Context, jobs *Bucket, plan *topology.Plan, text []byte) (*Deployed, error) {
+	d, revision, err := c.job(ctx, plan.Name)
+	if err != nil {
+		return nil, err
+	}
+	done := &Deployed{Store: Store{c, d}}
+	switch {
+	case d != nil && d.Ready && d.Fingerprint != plan.Fingerprint:
+		return nil, fmt.Errorf("a job named %s %w", plan.Name, ErrChanged)
+	case d != nil && d.Ready:
+		if done.Unchanged, done.Resumed = true, d.Failure != ""; done.Resumed {
+			d.Failure = ""
+			_, err = jobs.update(ctx, d.Name, wire.Encode(d), revision)
+		}
+		return done, err
+	case d != nil && d.Fingerprint != plan.Fingerprint:
+		if err := done.deleteStreams(ctx); err != nil {
+			return nil, err
+		}
+		fallthrough
+	case d == nil:
+		d = c.layOut(plan)
+		if d.Sources, done.Notes, err = c.findSources(ctx, plan, d.Replicas); err != nil {
+			return nil, err
+		}
+		if revision, err = jobs.update(ctx, d.Name, wire.Encode(d), revision); err != nil {
+			return nil, err
+		}
+		done.Deployment = d
+	}
+	for _, config := range done.streams(plan.Output.Keep) {
+		if err := done.create(ctx, config); err != nil {
+			return nil, err
+		}
+	}
+	d.Files, err = done.putBlob(ctx, "files", func(write func([]byte) error) error {
+		err := write(text)
+		for i := 0; i < len(plan.Assets) && err == nil; i++ {
+			err = write(plan.Assets[i])
+		}
+		return err
+	})
+	if d.Ready = true; err == nil {
+		_, err = jobs.update(ctx, d.Name, wire.Encode(d), revision)
+	}
+	return done, err
+}
+
+func (c *Conn) layOut(plan *topology.Plan) *wire.Deployment {
+	d := &wire.Deployment{Name: plan.Name, ID: NewID(), Fingerprint: plan.Fingerprint, Lanes: plan.Lanes, Stages: len(plan.Stages),
+		Partitions: plan.Partitions, Replicas: plan.Replicas, FrameStreams: c.defaultReplicas(),
+		MessageBytes: min(c.MaxPayload()-headerRoom, maxMessageBytes)}
+	if d.Replicas == 0 {
+		d.Replicas = c.defaultReplicas()
+	}
+	return d
+}
+
+// change applies edit to the stored job, unless that is no longer this deployment.
+func (s Store) change(ctx context.Context, edit func(*wire.Deployment)) error {
+	jobs, err := s.OpenBucket(ctx, wire.JobsBucket)
+	if err != nil {
+		return err
+	}
+	for {
+		d, revision, err := s.job(ctx, s.Name)
+		if d == nil || d.ID != s.ID {
+			return err
+		}
+		edit(d)
+		if _, err := jobs.update(ctx, d.Name, wire.Encode(d), revision); !IsConflict(err) {
+			return err
+		}
+	}
+}
+
+// Fail stops the job on all nodes. The first cause stays.
+func (s Store) Fail(ctx context.Context, cause string) error {
+	const maxCauseBytes = 4 << 10
+	return s.change(ctx, func(d *wire.Deployment) {
+		if d.Failure == "" {
+			d.Failure = cause[:min(len(cause), maxCauseBytes)]
+		}
+	})
+}
+
+// Remove deletes a job with all its own streams. It finishes a removal that was cut off.
+func (c *Conn) Remove(ctx context.Context, name string) error {
+	d, _, err := c.job(ctx, name)
+	if err != nil {
+		return err
+	} else if d == nil {
+		_, err = c.Open(ctx, name)
+		return err
+	}
+	s := Store{c, d}
+	// With no fingerprint, a deploy that finds the remains starts afresh.
+	if err := s.change(ctx, func(d *wire.Deployment) { d.Ready, d.Fingerprint = false, "" }); err != nil {
+		return err
+	}
+	if err := s.deleteStreams(ctx); err != nil {
+		return err
+	}
+	jobs, err := c.OpenBucket(ctx, wire.JobsBucket)
+	if err != nil {
+		return err
+	}
+	return jobs.Delete(ctx, name)
+}

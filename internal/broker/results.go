@@ -1,0 +1,159 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/output"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// ResultWriter stores message n of a job's results at sequence n, and so each of them once.
+type ResultWriter struct {
+	store Store
+	out   pipeline
+	// last is the stream's last message, or the last that is on its way there.
+	last wire.Sequence
+}
+
+// OpenResults returns a writer that skips what the stream has already.
+func (s Store) OpenResults(ctx context.Context) (*ResultWriter, error) {
+	extent, err := s.Extent(ctx, s.ResultsStream())
+	return &ResultWriter{store: s, out: pipeline{conn: s.Conn}, last: extent.Last}, err
+}
+
+// Last returns the number of the last message that the stream has or is being sent.
+func (w *ResultWriter) Last() wire.Sequence { return w.last }
+
+// Write publishes r, which it does not keep.
+func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
+	if r.Sequence <= w.last {
+		return nil
+	}
+	m := &nats.Msg{Subject: w.store.Private("out." + resultTokens(r)), Header: nats.Header{}, Data: bytes.Clone(r.Data)}
+	m.Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(uint64(r.Sequence-1), 10))
+	if r.Batch != "" {
+		m.Header.Set(wire.BatchHeader, string(r.Batch))
+	}
+	if r.Piece.Of > 0 {
+		m.Header.Set(wire.PieceHeader, r.Piece.String())
+	}
+	if r.First > 0 {
+		m.Header.Set(wire.FirstHeader, strconv.FormatUint(uint64(r.First), 10))
+	}
+	w.last = r.Sequence
+	return storingError(w.out.publish(ctx, m, nil))
+}
+
+// Flush waits until all that was written is stored.
+func (w *ResultWriter) Flush(ctx context.Context) error { return storingError(w.out.flush(ctx)) }
+
+func storingError(err error) error {
+	if err != nil {
+		return fmt.Errorf("cannot store a result: %w", err)
+	}
+	return nil
+}
+
+func resultTokens(r *wire.Result) string {
+	switch {
+	case r.Kind == wire.ResultReject:
+		return "rejects"
+	case r.Kind == wire.ResultDone:
+		return "done." + string(r.Batch)
+	case r.Batch != "":
+		return "batch." + string(r.Batch) + "." + output.Escape(r.Output)
+	}
+	return "results." + output.Escape(r.Output)
+}
+
+func (s Store) parseResult(m *Message) (r *wire.Result, err error) {
+	header := nats.Header(m.Header)
+	r = &wire.Result{Sequence: m.Sequence, Batch: wire.Batch(header.Get(wire.BatchHeader)), Data: m.Data}
+	switch tokens := strings.Split(strings.TrimPrefix(m.Subject, s.Public("")), "."); tokens[0] {
+	case "rejects":
+		r.Kind = wire.ResultReject
+	case "done":
+		var first uint64
+		first, err = strconv.ParseUint(header.Get(wire.FirstHeader), 10, 64)
+		r.Kind, r.First = wire.ResultDone, wire.Sequence(first)
+	default:
+		r.Output, err = output.Unescape(tokens[len(tokens)-1])
+	}
+	if piece := header.Get(wire.PieceHeader); piece != "" && err == nil {
+		r.Piece, err = wire.ParseFraction(piece, math.MaxInt32)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("message %d of %s: %w", m.Sequence, s.ResultsStream(), err)
+	}
+	return r, nil
+}
+
+// ResultReader reads results whole, however many pieces they came in.
+type ResultReader struct {
+	store  Store
+	reader *Reader
+	// Pending is how many messages were left after the last.
+	Pending uint64
+	// Messages counts those read so far.
+	Messages uint64
+}
+
+// ReadResults returns a reader of the messages after a sequence whose subjects end in the given tokens.
+func (s Store) ReadResults(ctx context.Context, tokens string, after wire.Sequence) (*ResultReader, error) {
+	reader, err := s.Follow(ctx, s.ResultsStream(), after, s.Public(tokens))
+	return &ResultReader{store: s, reader: reader}, err
+}
+
+// Drained reports whether there is nothing to read for now.
+func (r *ResultReader) Drained(ctx context.Context) (bool, error) {
+	_, drained, err := r.reader.Check(ctx)
+	return drained, err
+}
+
+// Next is as Reader.Next. It skips a result whose first pieces have expired.
+func (r *ResultReader) Next(ctx context.Context) (*wire.Result, error) {
+	var data []byte
+	for pieces := 0; ; {
+		m, err := r.reader.Next(ctx)
+		if m == nil {
+			if err != nil || pieces == 0 {
+				return nil, err
+			}
+			continue
+		}
+		r.Pending, r.Messages = m.Pending, r.Messages+1
+		result, err := r.store.parseResult(m)
+		switch {
+		case err != nil || result.Piece.Of == 0:
+			return result, err
+		case result.Piece.Number == 1:
+			data, pieces = result.Data, 1
+		case result.Piece.Number == pieces+1:
+			data, pieces = append(data, result.Data...), pieces+1
+		}
+		if pieces == result.Piece.Of {
+			result.Data, result.Piece = data, wire.Fraction{}
+			return result, nil
+		}
+	}
+}
+
+// Close stops the reader.
+func (r *ResultReader) Close() { r.reader.Close() }
+
+// Summary returns the last message of a batch's summary, or nil if the batch has not ended.
+func (s Store) Summary(ctx context.Context, batch wire.Batch) (*wire.Result, error) {
+	m, err := s.askLeader(ctx, s.ResultsStream(), request{LastOn: s.Public("done." + string(batch))})
+	if m == nil {
+		return nil, err
+	}
+	return s.parseResult(m)
+}

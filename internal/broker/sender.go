@@ -1,0 +1,138 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/wire"
+)
+
+const retryWait = 250 * time.Millisecond
+
+// Sender publishes a job's input. It waits out a server that is away or a stream that is full, and
+// may then store a message twice, so messages need numbers.
+type Sender struct {
+	store Store
+	out   pipeline
+	// waiting is told why the sender has to wait.
+	waiting func(cause error)
+}
+
+// NewSender returns a sender to the job.
+func (s Store) NewSender(waiting func(cause error)) *Sender {
+	sender := &Sender{store: s, waiting: waiting}
+	sender.out = pipeline{conn: s.Conn, resend: sender.resend}
+	return sender
+}
+
+// RecordBytes returns the size of the largest record that a message to this server can hold.
+func (s Store) RecordBytes() int { return s.MaxPayload() - 8*headerRoom }
+
+// Send publishes a message on a lane, or a marker if lane is negative. It keeps body.
+func (s *Sender) Send(ctx context.Context, lane int, h *wire.Header, body []byte) error {
+	m := &nats.Msg{Subject: s.store.EndSubject(), Header: h.Fields(), Data: body}
+	if lane >= 0 {
+		m.Subject = s.store.LaneSubject(lane)
+	}
+	// A later job of the same name has the same subjects.
+	m.Header.Set(jetstream.ExpectedStreamHeader, s.store.InputStream())
+	return s.out.publish(ctx, m, nil)
+}
+
+// Flush waits until all that was sent is stored.
+func (s *Sender) Flush(ctx context.Context) error { return s.out.flush(ctx) }
+
+// Mark stores a marker after all that was sent.
+func (s *Sender) Mark(ctx context.Context, h *wire.Header) error {
+	if err := s.Flush(ctx); err != nil {
+		return err
+	}
+	if err := s.Send(ctx, -1, h, nil); err != nil {
+		return err
+	}
+	return s.Flush(ctx)
+}
+
+func (s *Sender) resend(ctx context.Context, m *nats.Msg, cause error) error {
+	if errors.Is(cause, nats.ErrMaxPayload) {
+		return fmt.Errorf("a message of %d bytes is larger than the server's max_payload", len(m.Data))
+	}
+	return s.retry(ctx, func() error {
+		_, err := s.store.publish(ctx, &nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data})
+		return err
+	})
+}
+
+// retry calls try until it succeeds, or the job is removed.
+func (s *Sender) retry(ctx context.Context, try func() error) error {
+	for {
+		cause := try()
+		if cause == nil || ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		now, err := s.store.Refresh(ctx)
+		const storeFailed = 10077
+		switch {
+		case errors.Is(err, ErrNoJob):
+			return err
+		case err == nil && now.Failure != "":
+			return fmt.Errorf("the job has stopped: %s", now.Failure)
+		case hasCode(cause, storeFailed):
+			cause = errors.New("the job's input is full until its nodes catch up")
+		case s.store.ConnectedFor() == 0:
+			cause = errors.New("the server is away")
+		}
+		s.waiting(cause)
+		if err := Sleep(ctx, retryWait); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Sender) receiptSubject(batch wire.Batch, part int) string {
+	return s.store.Private(fmt.Sprintf("receipt.%s.%d", batch, part))
+}
+
+// Receipt returns what was sent as a part of a batch, or nil if that was never sent whole.
+func (s *Sender) Receipt(ctx context.Context, batch wire.Batch, part int) (*wire.Receipt, error) {
+	var m *Message
+	err := s.retry(ctx, func() (err error) {
+		m, err = s.store.askLeader(ctx, s.store.ReceiptStream(), request{LastOn: s.receiptSubject(batch, part)})
+		return err
+	})
+	if m == nil {
+		return nil, err
+	}
+	return wire.Decode[wire.Receipt](m.Data)
+}
+
+// PutReceipt stores a receipt once all that was sent is stored, unless the part has one. It returns the one that stands.
+func (s *Sender) PutReceipt(ctx context.Context, batch wire.Batch, part int, r *wire.Receipt) (standing *wire.Receipt, err error) {
+	for err = s.Flush(ctx); err == nil && standing == nil; {
+		err = s.retry(ctx, func() error {
+			_, err := s.store.publish(ctx, &nats.Msg{Subject: s.receiptSubject(batch, part), Data: wire.Encode(r)}, jetstream.WithExpectLastSequencePerSubject(0))
+			if err == nil {
+				standing = r
+			} else if IsConflict(err) {
+				return nil
+			}
+			return err
+		})
+		if err == nil && standing == nil {
+			standing, err = s.Receipt(ctx, batch, part)
+		}
+	}
+	return standing, err
+}
+
+// Abort tries once to store a marker that fails a batch.
+func (s Store) Abort(ctx context.Context, batch wire.Batch, cause string) error {
+	h := wire.Header{Batch: batch, Abort: cause}
+	_, err := s.publish(ctx, &nats.Msg{Subject: s.EndSubject(), Header: h.Fields()}, jetstream.WithExpectStream(s.InputStream()))
+	return err
+}

@@ -1,0 +1,124 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// ErrLost is in the error for something that a commit names and the stream's leader lacks.
+var ErrLost = errors.New("the server has lost it")
+
+// fetchers is how many frames a task asks for at once.
+const fetchers = 4
+
+// Store is one deployment's streams.
+type Store struct {
+	*Conn
+	*wire.Deployment
+}
+
+// LastCommit returns a task's last commit as the log's leader has it, or nil.
+func (s Store) LastCommit(ctx context.Context, t wire.Task) (*Message, error) {
+	return s.askLeader(ctx, s.LogStream(), request{LastOn: s.CommitSubject(t)})
+}
+
+// Commit stores c if its task's last commit is still at fence. After an error it may be stored or not.
+func (s Store) Commit(ctx context.Context, c *wire.Commit, fence wire.Sequence) (wire.Sequence, error) {
+	ack, err := s.publish(ctx, &nats.Msg{Subject: s.CommitSubject(c.Task), Data: wire.Encode(c)},
+		jetstream.WithExpectLastSequencePerSubject(uint64(fence)))
+	if err != nil {
+		return 0, fmt.Errorf("cannot commit: %w", err)
+	}
+	return wire.Sequence(ack.Sequence), nil
+}
+
+// PutFrames stores the blocks of the sends that c does not carry itself, and notes in c where they are.
+func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.Block) error {
+	out := pipeline{conn: s.Conn}
+	for i := range c.Sends {
+		send := &c.Sends[i]
+		if send.Inline != nil {
+			continue
+		}
+		var count int
+		for _, block := range blocks[i] {
+			count += wire.FrameCount(len(block), s.MessageBytes)
+		}
+		send.Frames = make([]wire.Sequence, 0, count)
+		subject := s.FrameSubject(c.Task, s.Reader(c.Task, send))
+		for _, block := range blocks[i] {
+			for frame := range wire.Frames(block, s.MessageBytes) {
+				send.Frames = append(send.Frames, 0)
+				if err := out.publish(ctx, &nats.Msg{Subject: subject, Data: frame}, &send.Frames[len(send.Frames)-1]); err != nil {
+					return fmt.Errorf("cannot store a frame: %w", err)
+				}
+			}
+		}
+	}
+	if err := out.flush(ctx); err != nil {
+		return fmt.Errorf("cannot store a frame: %w", err)
+	}
+	return nil
+}
+
+// Blocks returns what a send carries.
+func (s Store) Blocks(ctx context.Context, send *wire.Send) (blocks []state.Block, err error) {
+	for _, block := range send.Inline {
+		blocks = append(blocks, block)
+	}
+	if send.Frames == nil {
+		return blocks, nil
+	}
+	frames, stream := make([][]byte, len(send.Frames)), s.FrameStream(send.Stream)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(fetchers)
+	for i, sequence := range send.Frames {
+		group.Go(func() error {
+			m, err := s.askAny(ctx, stream, request{Sequence: sequence})
+			if m == nil && err == nil {
+				err = fmt.Errorf("a commit names frame %d of %s: %w", sequence, stream, ErrLost)
+			}
+			if err == nil {
+				frames[i] = m.Data
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var joiner wire.Joiner
+	for i, frame := range frames {
+		if block, whole, err := joiner.Add(frame); err != nil {
+			return nil, fmt.Errorf("cannot read frame %d of %s: %w", send.Frames[i], stream, err)
+		} else if whole {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks, nil
+}
+
+// Release deletes the frames of c that reader has read. It is for runs that never recover.
+func (s Store) Release(ctx context.Context, c *wire.Commit, reader wire.Task) error {
+	var last wire.Sequence
+	for i := range c.Sends {
+		if send := &c.Sends[i]; send.Frames != nil && s.Reader(c.Task, send) == reader {
+			last = max(last, slices.Max(send.Frames))
+		}
+	}
+	return s.purge(ctx, s.FrameStream(s.FrameStreamOf(reader)), s.FrameSubject(c.Task, reader), last+1)
+}
+
+// Trim deletes a stream's messages below a sequence.
+func (s Store) Trim(ctx context.Context, stream string, below wire.Sequence) error {
+	return s.purge(ctx, stream, "", below)
+}

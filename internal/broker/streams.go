@@ -1,0 +1,100 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// InputBytes is how much unread input a job holds before its senders must wait. The server
+// sets that much aside for each job.
+const InputBytes = 512 << 20
+
+// workingStreams returns the streams that carry the commit protocol.
+func (s Store) workingStreams() []jetstream.StreamConfig {
+	streams := []jetstream.StreamConfig{{Name: s.LogStream(), Subjects: []string{s.Private("commit.>")}}}
+	for n := range s.FrameStreams {
+		streams = append(streams, jetstream.StreamConfig{Name: s.FrameStream(n), Subjects: []string{s.Private(fmt.Sprintf("frames.%d.>", n))}, AllowDirect: true})
+	}
+	return streams
+}
+
+// streams returns all streams of a deployed job. The input is last, so that nothing is
+// acknowledged before the job can work on it.
+func (s Store) streams(keep time.Duration) []jetstream.StreamConfig {
+	input := []string{s.Public("in"), s.EndSubject()}
+	for lane := range s.Lanes {
+		input = append(input, s.LaneSubject(lane))
+	}
+	return append(s.workingStreams(),
+		jetstream.StreamConfig{Name: s.BlobStream(), Subjects: []string{s.Private("blob.>")}, AllowDirect: true},
+		jetstream.StreamConfig{Name: s.ReceiptStream(), Subjects: []string{s.Private("receipt.>")}, MaxAge: keep},
+		// Plain subscribers would also see the publishes that the fence refuses, if those used the public subjects.
+		jetstream.StreamConfig{Name: s.ResultsStream(), Subjects: []string{s.Private("out.>")}, MaxAge: keep,
+			SubjectTransform: &jetstream.SubjectTransformConfig{Source: s.Private("out.>"), Destination: s.Public(">")},
+			RePublish:        &jetstream.RePublish{Source: s.Public(">"), Destination: s.Public(">")}},
+		jetstream.StreamConfig{Name: s.InputStream(), Subjects: input, MaxBytes: InputBytes, Discard: jetstream.DiscardNew})
+}
+
+// CreateInMemory creates what a run in one process needs.
+func (s Store) CreateInMemory(ctx context.Context) error {
+	for _, config := range s.workingStreams() {
+		config.Storage = jetstream.MemoryStorage
+		if err := s.create(ctx, config); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// create does nothing if the stream exists as it should.
+func (s Store) create(ctx context.Context, config jetstream.StreamConfig) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	config.Replicas, config.Description = s.Replicas, "Belongs to the Riffle job "+s.Name
+	if _, err := s.js.CreateStream(ctx, config); err != nil {
+		return fmt.Errorf("cannot create the stream %s: %w", config.Name, err)
+	}
+	return nil
+}
+
+// deleteStreams deletes the job's own streams, the input first.
+func (s Store) deleteStreams(ctx context.Context) error {
+	streams := s.streams(0)
+	for i := len(streams) - 1; i >= 0; i-- {
+		if err := s.deleteStream(ctx, streams[i]); err != nil && !isGone(err) {
+			return fmt.Errorf("cannot delete the stream %s: %w", streams[i].Name, err)
+		}
+	}
+	return nil
+}
+
+// deleteStream spares a stream that only has the name of one of the job's.
+func (s Store) deleteStream(ctx context.Context, config jetstream.StreamConfig) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	stream, err := s.js.Stream(ctx, config.Name)
+	if err != nil {
+		return err
+	}
+	if subjects := stream.CachedInfo().Config.Subjects; len(subjects) == 0 || subjects[0] != config.Subjects[0] {
+		return nil
+	}
+	return s.js.DeleteStream(ctx, config.Name)
+}
+
+// WorkingBytes returns how much the job stores besides its results.
+func (s Store) WorkingBytes(ctx context.Context) (total uint64, err error) {
+	for _, config := range s.streams(0) {
+		if config.Name != s.ResultsStream() {
+			extent, err := s.Extent(ctx, config.Name)
+			if err != nil {
+				return 0, err
+			}
+			total += extent.Bytes
+		}
+	}
+	return total, nil
+}

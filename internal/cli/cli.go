@@ -1,0 +1,140 @@
+// Package cli has Riffle's commands.
+//
+// Results go to standard output and all else to standard error, where users' text cannot drive the
+// terminal. An output file appears whole or not at all.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	_ "time/tzdata" // zones mean the same on every machine that lacks its own
+
+	"github.com/spf13/cobra"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/output"
+	"github.com/riffle/riffle/internal/topology"
+)
+
+// The exit codes.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitWrong       = 2
+	exitRejects     = 3
+	exitInterrupted = 130
+)
+
+// wrong is an error in the command line or the job.
+type wrong struct{ error }
+
+func (w wrong) Unwrap() error { return w.error }
+
+func wrongf(format string, args ...any) error { return wrong{fmt.Errorf(format, args...)} }
+
+// errRejects ends a command that has written its results and told of its rejects.
+var errRejects = errors.New("some records were rejected")
+
+// Riffle runs the riffle command, and returns its exit code.
+func Riffle() int {
+	root := &cobra.Command{Use: "riffle", Short: "MapReduce for NATS: one job file for live traffic and for files"}
+	root.AddCommand(runCommand(), checkCommand(), serveCommand(), deployCommand(), resultsCommand(), rejectsCommand(), statusCommand(), removeCommand())
+	return execute(root)
+}
+
+// Producer runs the producer command, and returns its exit code.
+func Producer() int { return execute(producerCommand()) }
+
+// MapNode runs the mapnode command, and returns its exit code.
+func MapNode() int {
+	return execute(nodeCommand("mapnode", "Run the map tasks of every deployed job", true))
+}
+
+// ReduceNode runs the reducenode command, and returns its exit code.
+func ReduceNode() int {
+	return execute(nodeCommand("reducenode", "Run the reduce tasks and the publisher of every deployed job", false))
+}
+
+func execute(root *cobra.Command) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	// A closed pipe then gives an error, so that files are cleaned up.
+	signal.Ignore(syscall.SIGPIPE)
+
+	var began bool
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	command, err := root.ExecuteContextC(ctx)
+	_, isWrong := errors.AsType[wrong](err)
+	_, isMismatch := errors.AsType[*format.MismatchError](err)
+	mistakes, _ := errors.AsType[topology.Mistakes](err)
+	switch {
+	case err == nil || errors.Is(err, syscall.EPIPE):
+		return exitDone
+	case errors.Is(err, errRejects):
+		return exitRejects
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case mistakes != nil:
+		sayLines("", err.Error())
+		return exitWrong
+	case !began:
+		sayLines(root.Name()+": ", strings.TrimSpace(err.Error()))
+		say("`%s --help` shows how it is used", command.CommandPath())
+		return exitWrong
+	}
+	sayLines(root.Name()+": ", err.Error())
+	if isWrong || isMismatch || errors.Is(err, broker.ErrChanged) || errors.Is(err, broker.ErrUnfit) || errors.Is(err, broker.ErrNoJob) {
+		return exitWrong
+	}
+	return exitFailed
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// say prints one line to standard error.
+func say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, output.Printable(fmt.Sprintf(format, args...)))
+}
+
+func sayLines(prefix, text string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		say("%s%s", prefix, strings.ReplaceAll(line, "\t", "  "))
+		prefix = ""
+	}
+}
+
+// needs checks the number of arguments, and says what is missing.
+func needs(what string, most int) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) == 0:
+			return fmt.Errorf("name %s", what)
+		case most > 0 && len(args) > most:
+			return fmt.Errorf("%q is one argument too many", args[most])
+		}
+		return nil
+	}
+}
+
+// plural returns a count with its noun.
+func plural[N int | int64 | uint64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

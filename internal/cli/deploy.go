@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/riffle/riffle/internal/broker"
+)
+
+func deployCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "deploy JOB", Short: "Store a job in NATS, for running nodes to take up",
+		Long: "Store a job in NATS, for running nodes to take up. The same job again changes nothing,\n" +
+			"except that one which has stopped tries again. A changed job is refused.",
+		Args: needs("a job file", 1)}
+	server := addConnection(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		job, err := loadJob(args[0])
+		if err != nil {
+			return err
+		}
+		conn, err := server.connect()
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return deploy(cmd.Context(), conn, job)
+	}
+	return cmd
+}
+
+func deploy(ctx context.Context, conn *broker.Conn, job *jobFile) error {
+	done, err := conn.Deploy(ctx, job.Plan, job.text)
+	switch {
+	case errors.Is(err, broker.ErrChanged):
+		return fmt.Errorf("%w; give this one another `name`, or first delete the other and its results with `riffle remove %s`", err, job.Name)
+	case err != nil:
+		return err
+	case done.Resumed:
+		say("%s had stopped, and now tries again", job.Name)
+	case done.Unchanged:
+		say("%s is deployed already", job.Name)
+	default:
+		say("deployed %s; it takes records on %s", job.Name, done.Public("in"))
+	}
+	for _, note := range done.Notes {
+		say("note: %s", note)
+	}
+	noteMarker(job.Plan)
+	return nil
+}
+
+func removeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "remove NAME", Short: "Delete a deployed job, with its unread input and its results",
+		Long: "Delete a deployed job, with its unread input and its results. Streams that it only reads stay.",
+		Args: needs("a deployed job", 1)}
+	server := addConnection(cmd)
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkName("a job's name", args[0]); err != nil {
+			return err
+		}
+		conn, err := server.connect()
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		if !*yes {
+			if _, err := conn.Open(cmd.Context(), args[0]); err != nil {
+				return err
+			}
+			if err := confirm(cmd.Context(), "Delete "+args[0]+", with its unread input and its results?"); err != nil {
+				return err
+			}
+		}
+		if err := conn.Remove(cmd.Context(), args[0]); err != nil {
+			return err
+		}
+		say("removed %s", args[0])
+		return nil
+	}
+	return cmd
+}
+
+func confirm(ctx context.Context, question string) error {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return wrongf("there is no terminal to ask on; --yes goes ahead without asking")
+	}
+	fmt.Fprint(os.Stderr, question+" [y/N] ")
+	answer, err := interruptible(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
+		return errors.New("nothing was deleted")
+	}
+	return nil
+}
+
+// interruptible returns when read does or ctx ends. A read from a terminal or a pipe cannot be
+// cancelled, so it is then left to end with the process.
+func interruptible[T any](ctx context.Context, read func() (T, error)) (value T, err error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := read()
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-ctx.Done():
+		return value, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/topology"
+)
+
+// connection is the flags that say how to reach a server.
+type connection struct {
+	options broker.Options
+	// fallbacks are the variables that stand in for flags. They are read late, so that help shows no secret.
+	fallbacks map[*string]string
+}
+
+func addConnection(cmd *cobra.Command) *connection {
+	c := &connection{options: broker.Options{Name: cmd.Name()}, fallbacks: map[*string]string{}}
+	add := func(value *string, name, short, variable, usage string) {
+		cmd.Flags().StringVarP(value, name, short, "", usage+" ($"+variable+")")
+		c.fallbacks[value] = variable
+	}
+	o := &c.options
+	add(&o.Server, "server", "s", "NATS_URL", "the `URL`s of NATS servers; by default the nats context's, or nats://127.0.0.1:4222")
+	add(&o.Context, "context", "", "NATS_CONTEXT", "the `name` of a context of the nats tool")
+	add(&o.User, "user", "", "NATS_USER", "a user's `name`")
+	add(&o.Password, "password", "", "NATS_PASSWORD", "the user's `password`")
+	add(&o.Token, "token", "", "NATS_TOKEN", "a `token`")
+	add(&o.Creds, "creds", "", "NATS_CREDS", "a credentials `file`")
+	add(&o.NKey, "nkey", "", "NATS_NKEY", "a `file` with an nkey seed")
+	add(&o.TLSCert, "tlscert", "", "NATS_CERT", "a client certificate's `file`")
+	add(&o.TLSKey, "tlskey", "", "NATS_KEY", "the `file` with its key")
+	add(&o.TLSAuthority, "tlsca", "", "NATS_CA", "a `file` of certificate authorities")
+	return c
+}
+
+func (c *connection) connect() (*broker.Conn, error) {
+	for value, variable := range c.fallbacks {
+		*value = cmp.Or(*value, os.Getenv(variable))
+	}
+	return broker.Connect(c.options)
+}
+
+// withJob calls use with a deployed job.
+func (c *connection) withJob(cmd *cobra.Command, name string, use func(broker.Store) error) error {
+	if err := checkName("a job's name", name); err != nil {
+		return err
+	}
+	conn, err := c.connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	store, err := conn.Open(cmd.Context(), name)
+	if err != nil {
+		return err
+	}
+	return use(store)
+}
+
+func checkName(what, name string) error {
+	if !topology.ValidName(name) {
+		return wrongf("%s is %s, and %q is not", what, topology.NameRule, name)
+	}
+	return nil
+}
+
+// memory is the flag --memory.
+type memory int64
+
+const leastMemory = 1 << 20
+
+func addMemory(cmd *cobra.Command) *memory {
+	m := memory(1 << 30)
+	cmd.Flags().Var(&m, "memory", "how much state to keep in memory before it spills to $TMPDIR")
+	return &m
+}
+
+func (m *memory) String() string { return humanize.IBytes(uint64(*m)) }
+func (m *memory) Type() string   { return "size" }
+
+func (m *memory) Set(s string) error {
+	size, err := humanize.ParseBytes(s)
+	switch {
+	case err != nil || size > 1<<60:
+		return errors.New("write a size such as 512MiB or 2GiB")
+	case size < leastMemory:
+		return fmt.Errorf("it must be at least 1MiB, and %s is %s", s, humanize.IBytes(size))
+	}
+	*m = memory(size)
+	return nil
+}
+
+// tuneCollector makes the collector work harder as the process nears the budget, and lets a small
+// heap grow. GOMEMLIMIT and GOGC override it.
+func (m *memory) tuneCollector() {
+	const overheadBytes, percent = 128 << 20, 200
+	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
+		debug.SetMemoryLimit(int64(*m) + overheadBytes)
+		debug.SetGCPercent(percent)
+	}
+}

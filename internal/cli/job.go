@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/riffle/riffle/internal/topology"
+)
+
+// jobFile is a checked job with its text.
+type jobFile struct {
+	*topology.Plan
+	text []byte
+}
+
+func loadJob(path string) (*jobFile, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, wrong{readError(path, err)}
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(file, topology.MaxJobBytes+1))
+	if err != nil {
+		return nil, wrong{readError(path, err)}
+	}
+	plan, err := topology.Load(path, text, topology.Files{Open: func(name string) (io.ReadCloser, error) {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(filepath.Dir(path), name)
+		}
+		return os.Open(name)
+	}})
+	return &jobFile{plan, text}, err
+}
+
+func readError(path string, err error) error {
+	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
+		path, err = onPath.Path, onPath.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", path, err)
+}
+
+func noteMarker(plan *topology.Plan) {
+	if plan.WaitsForMarker() {
+		say("note: a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end", plan.Name)
+	}
+}
+
+func checkCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "check JOB [FILE...]", Short: "Report every mistake in a job, and print its plan",
+		Long: "Report every mistake in a job, and print its plan. With files, also check that the job fits their headers.",
+		Args: needs("a job file", 0)}
+	inputFormat := addInputFormat(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		job, err := loadJob(args[0])
+		if err != nil {
+			return err
+		}
+		if len(args) > 1 {
+			in, err := findInput(job.Plan, args[1:], *inputFormat)
+			if err == nil {
+				err = errors.Join(in.checkTimes(), in.checkHeaders())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if _, err := fmt.Print(job.Describe()); err != nil {
+			return err
+		}
+		noteMarker(job.Plan)
+		return nil
+	}
+	return cmd
+}

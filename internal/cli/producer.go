@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// producer sends one command line's files to a job.
+type producer struct {
+	store  broker.Store
+	sender *broker.Sender
+	in     *input
+	buffer []byte
+}
+
+func producerCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "producer NAME [FILE...]", Short: "Send files or standard input to a deployed job",
+		Long: "Send files, folders or standard input to a deployed job, as one batch, and end it.\n" +
+			"Sending a batch again changes nothing, and finishes one that was cut off.",
+		Example: "  producer top-pages march/ --batch march\n  tail -f access.jsonl | producer top-pages --live",
+		Args:    needs("a deployed job", 0)}
+	server, inputFormat, flags := addConnection(cmd), addInputFormat(cmd), cmd.Flags()
+	batch := flags.String("batch", "", "the batch's `ID`; by default one is made up and printed")
+	partText := flags.String("part", "1/1", "which `part` of the batch this is, when several producers share it, such as 2/3")
+	live := flags.Bool("live", false, "send live traffic on one lane, record by record as it comes")
+	speedText := flags.String("speed", "", "with --live, pace records by their event time, at a `rate` such as 60x")
+	lane := flags.Int("lane", 0, "with --live, the `lane` to send on")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		part, err := wire.ParseFraction(*partText, wire.MaxParts)
+		switch {
+		case err != nil:
+			return wrongf("--part: %w", err)
+		case *live && (flags.Changed("batch") || flags.Changed("part")):
+			return wrongf("--live sends no batch, so it takes neither --batch nor --part")
+		case !*live && (flags.Changed("speed") || flags.Changed("lane")):
+			return wrongf("--speed and --lane need --live")
+		case part.Of > 1 && !flags.Changed("batch"):
+			return wrongf("--part needs --batch, with the same ID for every part")
+		case flags.Changed("batch"):
+			err = checkName("a batch's ID", *batch)
+		}
+		speed, failure := parseSpeed(*speedText)
+		if err = errors.Join(err, failure); err != nil {
+			return err
+		}
+		return server.withJob(cmd, args[0], func(store broker.Store) error {
+			p, err := newProducer(cmd.Context(), store, args[1:], *inputFormat)
+			if err != nil {
+				return err
+			}
+			if *live {
+				return p.sendLive(cmd.Context(), *lane, speed)
+			}
+			return p.sendBatch(cmd.Context(), wire.Batch(*batch), part)
+		})
+	}
+	return cmd
+}
+
+func newProducer(ctx context.Context, store broker.Store, files []string, inputFormat string) (*producer, error) {
+	plan, err := store.Plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	in, err := findInput(plan, files, inputFormat)
+	if err != nil {
+		return nil, err
+	}
+	if store.Failure != "" {
+		say("warning: the job has stopped: %s", store.Failure)
+	}
+	in.limits.RecordBytes = min(store.RecordBytes(), format.MaxRecordBytes)
+	var said time.Time
+	return &producer{store: store, in: in, sender: store.NewSender(func(cause error) {
+		if time.Since(said) > time.Minute {
+			said = time.Now()
+			in.progress.clear()
+			say("waiting: %s", cause)
+		}
+	})}, nil
+}
+
+// inputChunk is a chunk with the name of its input.
+type inputChunk struct {
+	input string
+	format.Chunk
+}
+
+// next returns a chunk that is valid until the next call.
+func (p *producer) next(ctx context.Context) (inputChunk, error) {
+	c, err := interruptible(ctx, func() (c inputChunk, err error) {
+		c.input, c.Chunk, err = p.in.Next(p.buffer)
+		return c, err
+	})
+	if err == nil {
+		p.buffer = c.Data
+	}
+	return c, err
+}
+
+func (p *producer) sendBatch(ctx context.Context, batch wire.Batch, part wire.Fraction) error {
+	// What can be known to be wrong should not use up the batch's ID.
+	if err := errors.Join(p.in.checkTimes(), p.in.checkHeaders()); err != nil {
+		return err
+	}
+	if batch == "" {
+		batch = wire.Batch(time.Now().UTC().Format("20060102-150405-") + broker.NewID()[:6])
+		if _, err := fmt.Println(batch); err != nil {
+			return err
+		}
+	}
+	// The summary is asked for first: a part that has no receipt after it was not part of that batch.
+	ended, err := p.store.Summary(ctx, batch)
+	if err != nil {
+		return err
+	}
+	earlier, err := p.sender.Receipt(ctx, batch, part.Number)
+	if err != nil {
+		return err
+	}
+	if ended != nil {
+		var summary wire.Summary
+		if json.Unmarshal(ended.Data, &summary) == nil && summary.Error != "" {
+			return fmt.Errorf("the batch %s has failed: %s; send it under a new ID", batch, summary.Error)
+		} else if earlier == nil {
+			return fmt.Errorf("the batch %s has ended without this part; send it under a new ID", batch)
+		}
+	}
+	marker := &wire.Header{Batch: batch, Part: part, Signed: true}
+	if err := p.sendChunks(ctx, marker, earlier == nil); err != nil {
+		return err
+	}
+	sent := &wire.Receipt{Of: part.Of, Count: marker.Count, Digest: marker.Digest}
+	if earlier == nil {
+		if earlier, err = p.sender.PutReceipt(ctx, batch, part.Number, sent); err != nil {
+			return err
+		}
+	}
+	if *earlier != *sent {
+		return fmt.Errorf("other content has been sent as the batch %s; send this under a new ID", batch)
+	}
+	if ended == nil {
+		if err := p.sender.Mark(ctx, marker); err != nil {
+			return err
+		}
+	}
+	what := "the batch " + string(batch)
+	if part.Of > 1 {
+		what = fmt.Sprintf("part %s of %s", part, what)
+	}
+	say("sent %s; `riffle results %s --batch %s` prints its results", what, p.store.Name, batch)
+	return nil
+}
+
+// sendChunks counts and sums up the input in marker. It only does that unless send is set.
+func (p *producer) sendChunks(ctx context.Context, marker *wire.Header, send bool) error {
+	p.in.progress = startProgress(p.in.bytes())
+	defer p.in.progress.finish()
+	for ; ; marker.Count++ {
+		c, err := p.next(ctx)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && send && ctx.Err() == nil && (marker.Count > 0 || marker.Part.Of > 1):
+			// Input that cannot be read to its end must not give a short answer, nor leave others waiting.
+			return errors.Join(err, p.sender.Mark(ctx, &wire.Header{Batch: marker.Batch, Abort: err.Error()}))
+		case err != nil:
+			return err
+		}
+		h := &wire.Header{Batch: marker.Batch, Part: marker.Part, Input: c.input, Seq: marker.Count, Numbered: true, Chunk: true}
+		if marker.Digest += wire.Digest(h, &c.Chunk); send {
+			if err := p.sender.Send(ctx, int(h.Seq%uint64(p.store.Lanes)), h, wire.EncodeChunk(&c.Chunk)); err != nil {
+				return err
+			}
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/riffle/riffle/internal/output"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// shownRejects is how many of a batch's rejects are shown.
+const shownRejects = 5
+
+// outputFlags say where a batch's results go.
+type outputFlags struct {
+	format, path, rejects, summary string
+	raw                            bool
+}
+
+func addOutputFlags(cmd *cobra.Command) *outputFlags {
+	o, flags := new(outputFlags), cmd.Flags()
+	flags.StringVar(&o.format, "format", "", "the results' `format`: "+strings.Join(output.FormatNames(), ", ")+
+		"; by default the extension of -o, a table on a terminal, else jsonl")
+	flags.StringVarP(&o.path, "output", "o", "", "write to a `file`, or to one file for each output in a folder/")
+	flags.BoolVar(&o.raw, "raw", false, "in CSV and TSV, leave text that a spreadsheet would run as a formula")
+	flags.StringVar(&o.rejects, "rejects", "", "write the rejects to a `file`, as JSON Lines")
+	flags.StringVar(&o.summary, "summary", "", "write the summary to a `file`, as JSON")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(output.FormatNames(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	return o
+}
+
+// openRows returns where rows go. With stream set, they may never end.
+func (o *outputFlags) openRows(plan *topology.Plan, stream bool) (_ output.Writer, err error) {
+	shape := &plan.Output
+	options := output.Options{Raw: o.raw, Columns: shape.Columns, Labelled: shape.Labelled, Root: shape.Root, Row: shape.Row, Outputs: shape.Names, Stream: stream}
+	toFile := o.path != "" && o.path != "-"
+	switch {
+	case o.format != "":
+		if options.Format, err = output.ParseFormat(o.format); err != nil {
+			return nil, wrongf("--format: %w", err)
+		}
+	case toFile:
+		options.Format, _ = output.ByExtension(o.path)
+	case term.IsTerminal(int(os.Stdout.Fd())):
+		options.Format = output.Table
+	}
+	if toFile {
+		return output.Create(o.path, options)
+	}
+	return output.To(os.Stdout, options), nil
+}
+
+// report turns the messages of one batch into its files, its notes and its exit code.
+type report struct {
+	plan *topology.Plan
+	rows output.Writer
+	// The files are nil unless they were asked for.
+	rejectsFile, summaryFile *output.File
+	rejects                  *bufio.Writer
+
+	shown   []string
+	summary []byte
+}
+
+// openReport fails at once if some place cannot be written. Call abort when done with it.
+func (o *outputFlags) openReport(plan *topology.Plan) (_ *report, err error) {
+	r := &report{plan: plan}
+	if r.rows, err = o.openRows(plan, false); err != nil {
+		return nil, err
+	}
+	if o.rejects != "" {
+		r.rejectsFile, err = output.CreateFile(o.rejects)
+		r.rejects = bufio.NewWriter(r.rejectsFile)
+	}
+	if o.summary != "" && err == nil {
+		r.summaryFile, err = output.CreateFile(o.summary)
+	}
+	if err != nil {
+		r.abort()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *report) abort() {
+	r.rows.Abort()
+	for _, file := range []*output.File{r.rejectsFile, r.summaryFile} {
+		if file != nil {
+			file.Abort()
+		}
+	}
+}
+
+func (r *report) take(m *wire.Result) error {
+	switch m.Kind {
+	case wire.ResultRows:
+		return r.rows.Write(m.Output, m.Data)
+	case wire.ResultDone:
+		r.summary = append(r.summary[:0], m.Data...)
+		return nil
+	}
+	if len(r.shown) < shownRejects {
+		var reject wire.Reject
+		if err := json.Unmarshal(m.Data, &reject); err != nil {
+			return fmt.Errorf("cannot read a reject: %w", err)
+		}
+		r.shown = append(r.shown, reject.String())
+	}
+	if r.rejectsFile == nil {
+		return nil
+	}
+	_, err := r.rejects.Write(m.Data)
+	return cmp.Or(err, r.rejects.WriteByte('\n'))
+}
+
+// finish puts the files in place once the summary has come. A batch that failed has no rows to put.
+func (r *report) finish() error {
+	var summary wire.Summary
+	err := json.Unmarshal(r.summary, &summary)
+	if err != nil {
+		return fmt.Errorf("cannot read the batch's summary: %w", err)
+	}
+	if r.rejectsFile != nil {
+		if err = r.rejects.Flush(); err == nil {
+			err = r.rejectsFile.Commit()
+		}
+	}
+	if r.summaryFile != nil && err == nil {
+		if _, err = r.summaryFile.Write(append(r.summary, '\n')); err == nil {
+			err = r.summaryFile.Commit()
+		}
+	}
+	if err == nil && summary.Error != "" {
+		return errors.New("the batch failed: " + strings.ReplaceAll(summary.Error, "\n", `\n`))
+	}
+	if err == nil {
+		err = r.rows.Commit()
+	}
+	if err != nil {
+		return err
+	}
+	r.tell(&summary)
+	if summary.Rejected > 0 && r.plan.OnError != topology.Skip {
+		return errRejects
+	}
+	return nil
+}
+
+func (r *report) tell(summary *wire.Summary) {
+	for _, note := range r.rows.Notes() {
+		say("note: %s", note)
+	}
+	for _, warning := range summary.Warnings {
+		say("warning: %s", warning)
+	}
+	for _, reject := range r.shown {
+		say("%s", reject)
+	}
+	if len(r.plan.Counters) > 0 && r.summaryFile == nil {
+		const most = 500
+		if len(summary.Counters) <= most {
+			say("counters: %s", summary.Counters)
+		} else {
+			say("note: --summary FILE writes the counters")
+		}
+	}
+	if summary.Rejected == 0 {
+		return
+	}
+	advice := ""
+	if r.rejectsFile == nil {
+		advice = "; --rejects FILE keeps them"
+	}
+	say("%s read, %d rejected, %s%s", plural(summary.Read, "record"), summary.Rejected, plural(summary.Results, "result"), advice)
+}

@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// explainAfter is how long `results --batch` waits before it says why.
+const explainAfter = 5 * time.Second
+
+func resultsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "results NAME", Short: "Print a job's live results, or wait for a batch and print it",
+		Example: "  riffle results top-pages --follow\n  riffle results top-pages --batch march -o march.csv",
+		Args:    needs("a deployed job", 1)}
+	server, out := addConnection(cmd), addOutputFlags(cmd)
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing live results as they come")
+	batch := cmd.Flags().String("batch", "", "wait for the batch with this `ID`, and print it as `riffle run` would")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch isBatch := cmd.Flags().Changed("batch"); {
+		case isBatch && *follow:
+			return wrongf("--follow is for live results, and --batch waits by itself")
+		case isBatch:
+			if err := checkName("a batch's ID", *batch); err != nil {
+				return err
+			}
+		case out.rejects != "" || out.summary != "":
+			return wrongf("--rejects and --summary need --batch; `riffle rejects` and `riffle status` tell of live traffic")
+		}
+		return server.withJob(cmd, args[0], func(store broker.Store) error {
+			plan, err := store.Plan(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if *batch != "" {
+				return printBatch(cmd.Context(), store, plan, wire.Batch(*batch), out)
+			}
+			return printLive(cmd.Context(), store, plan, *follow, out)
+		})
+	}
+	return cmd
+}
+
+// stopped returns an error if the job has been removed or has stopped.
+func stopped(ctx context.Context, store broker.Store) error {
+	now, err := store.Refresh(ctx)
+	switch {
+	case errors.Is(err, broker.ErrNoJob):
+		return err
+	case err == nil && now.Failure != "":
+		return fmt.Errorf("the job has stopped: %s", now.Failure)
+	}
+	return nil
+}
+
+// eachResult calls take with the stored results on some subjects, and with those that follow if it is asked to.
+// It calls flush whenever no more are waiting.
+func eachResult(ctx context.Context, store broker.Store, tokens string, follow bool, take func(*wire.Result) error, flush func() error) error {
+	extent, err := store.Extent(ctx, store.ResultsStream())
+	if err != nil {
+		return err
+	}
+	reader, err := store.ReadResults(ctx, tokens, 0)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	if drained, err := reader.Drained(ctx); err != nil || drained && !follow {
+		return err
+	}
+	for {
+		r, err := reader.Next(ctx)
+		switch {
+		case err != nil && follow:
+			return untilStopped(ctx, err)
+		case err != nil || !follow && (r == nil || r.Sequence > extent.Last):
+			return err
+		case r == nil:
+			err = stopped(ctx, store)
+		default:
+			if err = take(r); err == nil && reader.Pending == 0 {
+				if !follow {
+					return nil
+				}
+				err = flush()
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func printLive(ctx context.Context, store broker.Store, plan *topology.Plan, follow bool, out *outputFlags) error {
+	rows, err := out.openRows(plan, follow)
+	if err != nil {
+		return err
+	}
+	defer rows.Abort()
+	if err := eachResult(ctx, store, "results.>", follow, func(r *wire.Result) error { return rows.Write(r.Output, r.Data) }, rows.Flush); err != nil {
+		return err
+	}
+	if err := rows.Commit(); err != nil {
+		return err
+	}
+	for _, note := range rows.Notes() {
+		say("note: %s", note)
+	}
+	return stopped(ctx, store)
+}
+
+func printBatch(ctx context.Context, store broker.Store, plan *topology.Plan, batch wire.Batch, out *outputFlags) error {
+	report, err := out.openReport(plan)
+	if err != nil {
+		return err
+	}
+	defer report.abort()
+	done, err := awaitBatch(ctx, store, plan, batch)
+	if err != nil {
+		return err
+	}
+	reader, err := store.ReadResults(ctx, ">", done.First-1)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for {
+		r, err := reader.Next(ctx)
+		if err != nil {
+			return err
+		}
+		if r == nil || wire.Sequence(reader.Messages) != r.Sequence-done.First+1 {
+			return fmt.Errorf("some results of the batch %s have expired; `output: {keep: ...}` says how long they are kept", batch)
+		}
+		if err := report.take(r); err != nil {
+			return err
+		}
+		if r.Kind == wire.ResultDone {
+			return report.finish()
+		}
+	}
+}
+
+// awaitBatch returns a batch's summary, and says why it takes long if it does.
+func awaitBatch(ctx context.Context, store broker.Store, plan *topology.Plan, batch wire.Batch) (*wire.Result, error) {
+	reader, err := store.ReadResults(ctx, "done."+string(batch), 0)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	var said string
+	for explain := time.Now().Add(explainAfter); ; {
+		if done, err := reader.Next(ctx); done != nil || err != nil {
+			return done, err
+		}
+		if err := stopped(ctx, store); err != nil {
+			return nil, err
+		}
+		if time.Now().After(explain) {
+			if s, err := inspect(ctx, store, plan); err == nil && s.whyNoBatch(batch) != said {
+				said = s.whyNoBatch(batch)
+				say("waiting: %s", said)
+			}
+			explain = time.Now().Add(explainAfter)
+		}
+	}
+}
+
+func rejectsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "rejects NAME", Short: "Print a job's rejected and late records, as JSON Lines",
+		Long: "Print a job's rejected and late records, as JSON Lines. A batch's are stored when it ends.",
+		Args: needs("a deployed job", 1)}
+	server := addConnection(cmd)
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing rejects as they come")
+	batch := cmd.Flags().String("batch", "", "print only those of the batch with this `ID`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return server.withJob(cmd, args[0], func(store broker.Store) error {
+			out := bufio.NewWriter(os.Stdout)
+			err := eachResult(cmd.Context(), store, "rejects", *follow, func(r *wire.Result) (err error) {
+				if *batch == "" || r.Batch == wire.Batch(*batch) {
+					_, err = out.Write(append(r.Data, '\n'))
+				}
+				return err
+			}, out.Flush)
+			return errors.Join(err, out.Flush())
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "run JOB [FILE...]", Short: "Run a job on files, folders or standard input",
+		Long: "Run a job on files, folders or standard input, as one batch on an embedded server.\n" +
+			"A job with `inputs` takes each file as NAME=FILE.\n\n" +
+			"Exit codes: 0 done; 1 failed; 2 the command line or the job is wrong; 3 done, with rejects.",
+		Example: "  riffle run top-pages.yaml hits.jsonl.gz\n  riffle run sales.yaml exports/ -o totals.csv --rejects bad.jsonl",
+		Args:    needs("a job file", 0)}
+	inputFormat, out, budget := addInputFormat(cmd), addOutputFlags(cmd), addMemory(cmd)
+	workers := cmd.Flags().Int("workers", min(runtime.GOMAXPROCS(0), topology.MaxLanes), "how many map tasks run at once")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *workers < 1 || *workers > topology.MaxLanes {
+			return wrongf("--workers must be from 1 to %d", topology.MaxLanes)
+		}
+		budget.tuneCollector()
+		job, err := loadJob(args[0])
+		if err != nil {
+			return err
+		}
+		in, err := findInput(job.Plan, args[1:], *inputFormat)
+		if err != nil {
+			return err
+		}
+		if err := in.checkTimes(); err != nil {
+			return err
+		}
+		if err := checkApart(args[0], in, out); err != nil {
+			return err
+		}
+		report, err := out.openReport(job.Plan)
+		if err != nil {
+			return err
+		}
+		defer report.abort()
+		batch := &node.Batch{Plan: job.Plan, Lanes: *workers, Partitions: min(job.Partitions, *workers), MemoryBytes: int64(*budget), Next: in.Next}
+		if err := runBatch(cmd.Context(), batch, in, report); err != nil {
+			return err
+		}
+		return report.finish()
+	}
+	return cmd
+}
+
+func runBatch(ctx context.Context, batch *node.Batch, in *input, report *report) error {
+	bar := startProgress(in.bytes())
+	defer bar.finish()
+	if in.progress = bar; bar != nil {
+		batch.Progress = func(records int64) { bar.records.Add(records) }
+	}
+	batch.Result = func(r *wire.Result) error {
+		bar.finish()
+		return report.take(r)
+	}
+	return batch.Run(ctx)
+}
+
+// checkApart refuses to write over the job or its input, or two things to one file.
+func checkApart(job string, in *input, out *outputFlags) error {
+	written := []string{out.path, out.rejects, out.summary}
+	for i, path := range written {
+		info, err := os.Stat(path)
+		if path == "" || err == nil && !info.Mode().IsRegular() {
+			continue
+		}
+		for _, other := range written[:i] {
+			if other == path {
+				return wrongf("%s is named for two outputs", path)
+			}
+		}
+		for _, f := range append([]file{{path: job}}, in.files...) {
+			if read, failure := os.Stat(f.path); err == nil && failure == nil && os.SameFile(info, read) {
+				return wrongf("%s is both read and written; write to another file", path)
+			}
+		}
+	}
+	return nil
+}

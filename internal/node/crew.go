@@ -1,0 +1,148 @@
+// Package node runs tasks against a broker, and decides which node runs which.
+//
+// A task stores its frames, then its checkpoint, then its commit. After any error it starts again
+// from its last commit, so no error needs handling of its own. Leases only decide who works:
+// two owners of one task are safe.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// crew is what the tasks of one job share in one process.
+type crew struct {
+	job   *task.Job
+	store broker.Store
+	// local is set in a run of one batch in one process.
+	local *local
+
+	mu    sync.Mutex
+	board *task.Board
+	// changed is closed when the board next changes.
+	changed chan struct{}
+}
+
+func newCrew(job *task.Job, store broker.Store) *crew {
+	return &crew{job: job, store: store, board: task.NewBoard(job), changed: make(chan struct{})}
+}
+
+// limits divides a budget among what a job's tasks hold besides their stores.
+func limits(memoryBytes int64, lanes int) task.Limits {
+	return task.Limits{
+		BlockBytes:      int(min(max(memoryBytes/2048, 16<<10), 128<<10)),
+		InlineBytes:     32 << 10,
+		CombineBytes:    int(min(max(memoryBytes/int64(6*lanes), 1<<20), 64<<20)),
+		InputBytes:      broker.InputBytes / int64(4*lanes),
+		QuotaBytes:      64 << 20,
+		CheckpointBytes: 1 << 20,
+	}
+}
+
+// storeShare returns the part of a budget that sorted runs may take before they spill.
+func storeShare(memoryBytes int64) int64 { return memoryBytes / 3 }
+
+func (c *crew) note(sequence wire.Sequence, commit *wire.Commit) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.board.Note(sequence, commit)
+	close(c.changed)
+	c.changed = make(chan struct{})
+}
+
+// view calls look with the board, and returns a channel that is closed when that next changes.
+func (c *crew) view(look func(*task.Board)) <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	look(c.board)
+	return c.changed
+}
+
+// watch keeps the board up to date with other processes' commits.
+func (c *crew) watch(ctx context.Context) error {
+	log, err := c.store.Follow(ctx, c.store.LogStream(), 0, c.store.LogFilter(c.store.Publisher()))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	for {
+		m, err := log.Next(ctx)
+		if err != nil {
+			return err
+		}
+		if m != nil {
+			commit, err := c.job.DecodeCommit(m.Data)
+			if err != nil {
+				return err
+			}
+			c.note(m.Sequence, commit)
+		}
+	}
+}
+
+// trim deletes what no recovery needs, until ctx ends. A purge that fails is tried again.
+func (c *crew) trim(ctx context.Context) {
+	const every = 500 * time.Millisecond
+	done := map[string]wire.Sequence{}
+	cut := func(stream string, below wire.Sequence) {
+		if below > done[stream] && c.store.Trim(ctx, stream, below) == nil {
+			done[stream] = below
+		}
+	}
+	for broker.Sleep(ctx, every) == nil {
+		var cuts task.Cuts
+		c.view(func(b *task.Board) { cuts = b.Cuts() })
+		cut(c.store.InputStream(), cuts.Input)
+		cut(c.store.LogStream(), cuts.Log)
+		for n, below := range cuts.Frames {
+			cut(c.store.FrameStream(n), below)
+		}
+	}
+}
+
+// work runs a task from its last commit until ctx ends or something goes wrong.
+func (c *crew) work(ctx context.Context, t wire.Task) (err error) {
+	w := &worker{crew: c, task: t}
+	if w.journal, err = w.open(ctx); err != nil {
+		return err
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = task.Faultf("a bug in Riffle stopped %s: %v\n%s", c.job.Describe(t), cause, debug.Stack())
+		}
+		err = w.judge(ctx, err)
+	}()
+	switch {
+	case t.Stage == 0:
+		return w.runLane(ctx)
+	case t == c.job.Publisher():
+		return w.runPublisher(ctx)
+	}
+	return w.runPartition(ctx)
+}
+
+// errOvertaken says that a task has another owner, who may have trimmed what this one missed.
+var errOvertaken = errors.New("another owner has gone on with the task")
+
+// judge returns a Fault if err is one, and the worker still owns its task.
+func (w *worker) judge(ctx context.Context, err error) error {
+	if !task.IsFault(err) && !errors.Is(err, broker.ErrLost) {
+		return err
+	}
+	now, failure := w.open(ctx)
+	switch {
+	case failure != nil:
+		return fmt.Errorf("cannot tell whether the job must stop: %s", failure.Error())
+	case now.Last.Sequence != w.journal.Last.Sequence:
+		return errOvertaken
+	}
+	return &task.Fault{Cause: err}
+}

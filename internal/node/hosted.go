@@ -1,0 +1,124 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// hostedJob is a deployed job in one node.
+type hostedJob struct {
+	*wire.Deployment
+	log *slog.Logger
+	// crew may be used once ready is set.
+	crew    *crew
+	ready   bool
+	running map[wire.Task]context.CancelFunc
+	unload  context.CancelFunc
+}
+
+func (j *hostedJob) stop() {
+	for _, stop := range j.running {
+		stop()
+	}
+	j.unload()
+}
+
+// noteJob takes a change in the jobs bucket.
+func (m *member) noteJob(ctx context.Context, name string, stored []byte) {
+	if job := m.jobs[name]; job != nil {
+		job.stop()
+		delete(m.jobs, name)
+	}
+	if len(stored) == 0 {
+		return
+	}
+	log := m.Log.With("job", name)
+	switch d, err := broker.DecodeDeployment(name, stored); {
+	case err != nil:
+		log.Error("leaving the job to other nodes", "cause", err)
+	case d.Failure != "":
+		log.Error("the job has stopped", "cause", d.Failure)
+	case d.Ready:
+		job := &hostedJob{Deployment: d, log: log, running: map[wire.Task]context.CancelFunc{}}
+		ctx, job.unload = context.WithCancel(ctx)
+		m.jobs[name] = job
+		m.goroutines.Go(func() { m.host(ctx, job) })
+	}
+}
+
+// host loads a job, and then keeps its board.
+func (m *member) host(ctx context.Context, job *hostedJob) {
+	store := broker.Store{Conn: m.conn, Deployment: job.Deployment}
+	err := persist(ctx, job.log, func() error {
+		plan, err := store.Plan(ctx)
+		if err != nil {
+			return err
+		}
+		shared := &task.Job{Deployment: job.Deployment, Plan: plan, Memory: m.memory, Limits: limits(m.MemoryBytes, job.Width(0))}
+		if m.Tune != nil {
+			m.Tune(&shared.Limits)
+		}
+		job.crew = newCrew(shared, store)
+		return nil
+	})
+	if err != nil {
+		return
+	}
+	select {
+	case m.loaded <- job:
+		job.log.Info("working on the job")
+		job.fail(ctx, persist(ctx, job.log, func() error { return job.crew.watch(ctx) }))
+	case <-ctx.Done():
+	}
+}
+
+func (m *member) start(ctx context.Context, job *hostedJob, t wire.Task) {
+	ctx, job.running[t] = context.WithCancel(ctx)
+	log := job.log.With("task", job.crew.job.Describe(t))
+	log.Debug("taking the task")
+	m.goroutines.Go(func() { job.fail(ctx, persist(ctx, log, func() error { return job.crew.work(ctx, t) })) })
+}
+
+// fail stops the job on all nodes, if cause is a fault.
+func (j *hostedJob) fail(ctx context.Context, cause error) {
+	if task.IsFault(cause) {
+		_ = persist(ctx, j.log, func() error { return j.crew.store.Fail(ctx, cause.Error()) }) // it ends only with ctx
+	}
+}
+
+// persist calls try until it succeeds or gives a fault, or ctx ends. It warns of errors that last.
+func persist(ctx context.Context, log *slog.Logger, try func() error) error {
+	const (
+		shortest, longest = 20 * time.Millisecond, time.Second
+		// A try that ran for steady has nothing to do with the errors before it.
+		steady    = 15 * time.Second
+		warnAfter = 3 * time.Second
+		warnEvery = time.Minute
+	)
+	var wait time.Duration
+	var nextWarning time.Time
+	for {
+		began := time.Now()
+		err := try()
+		if _, fault := errors.AsType[*task.Fault](err); err == nil || fault || ctx.Err() != nil {
+			return errors.Join(context.Cause(ctx), err)
+		}
+		if wait == 0 || time.Since(began) > steady {
+			wait, nextWarning = shortest, time.Now().Add(warnAfter)
+		}
+		if log.Debug("starting again", "cause", err); time.Now().After(nextWarning) {
+			log.Warn("trying again", "cause", err)
+			nextWarning = time.Now().Add(warnEvery)
+		}
+		if err := broker.Sleep(ctx, wait); err != nil {
+			return err
+		}
+		wait = min(2*wait, longest)
+	}
+}

@@ -1,0 +1,265 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+const (
+	// backlogLinger is how long a lane with messages waiting puts off a commit that is due at once.
+	backlogLinger = 20 * time.Millisecond
+	// slowAnswer is how long the server may take to answer before that counts as a break in the connection.
+	slowAnswer = time.Second
+	// burst is how many waiting messages a lane reads before it looks at its timers.
+	burst = 256
+)
+
+// laneWorker feeds a lane from the job's input, and from a user's stream if it has one.
+type laneWorker struct {
+	*worker
+	lane   *task.Lane
+	input  *broker.Reader
+	source *source
+	// marker waits until the user's stream is read up to markerAfter.
+	marker      *task.Message
+	markerAfter wire.Sequence
+	// heard is when the lane last had a live message, or last could not know.
+	heard time.Time
+	// due is when the lane must commit. It is zero if it need not.
+	due   time.Time
+	timer *time.Timer
+}
+
+func (w *worker) runLane(ctx context.Context) (err error) {
+	l := &laneWorker{worker: w, lane: task.NewLane(w.job, w.journal.Last.Commit), timer: time.NewTimer(time.Hour)}
+	if l.timer.Stop(); w.local != nil {
+		return l.runLocal(ctx)
+	}
+	if err := l.recover(ctx); err != nil {
+		return err
+	}
+	position, _ := l.lane.Position()
+	if l.input, err = w.store.Follow(ctx, w.store.InputStream(), position, w.store.LaneFilter(w.task.Index)...); err != nil {
+		return err
+	}
+	defer l.input.Close()
+	if w.task.Index >= w.job.Lanes {
+		if l.source, err = openSource(ctx, w); err != nil {
+			return err
+		}
+		defer l.source.Close()
+	}
+	l.heard = time.Now()
+	return l.run(ctx)
+}
+
+// recover rebuilds what the lane knew of batches, from its checkpoint and its own later commits.
+func (l *laneWorker) recover(ctx context.Context) (err error) {
+	last, next := l.journal.Last, uint64(1)
+	if last.Number == 0 {
+		return nil
+	}
+	if last.Recovery.Checkpoint.Frames > 0 {
+		if next, err = l.lane.Load(l.store.OpenBlob(ctx, last.Recovery.Checkpoint)); err != nil {
+			return err
+		}
+	}
+	log, err := l.store.Follow(ctx, l.store.LogStream(), max(last.Recovery.Replay, 1)-1, l.store.CommitSubject(l.task))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	for ; next <= last.Number; next++ {
+		m, err := log.Next(ctx)
+		if err != nil {
+			return err
+		}
+		var commit *wire.Commit
+		if m != nil {
+			if commit, err = l.job.DecodeCommit(m.Data); err != nil {
+				return err
+			}
+		}
+		if commit == nil || commit.Number != next {
+			return task.Faultf("the commit log has lost commit %d of %s", next, l.job.Describe(l.task))
+		}
+		l.lane.Replay(commit)
+	}
+	return nil
+}
+
+func (l *laneWorker) channels() (input, source <-chan *broker.Message) {
+	if l.marker == nil {
+		input = l.input.C
+	}
+	if l.source != nil {
+		source = l.source.C
+	}
+	return input, source
+}
+
+func (l *laneWorker) run(ctx context.Context) (err error) {
+	tick := time.NewTicker(broker.CheckEvery)
+	defer tick.Stop()
+	changed := l.view(func(*task.Board) {})
+	for err = l.check(ctx); err == nil; {
+		input, source := l.channels()
+		select {
+		case m := <-input:
+			err = l.readAll(ctx, m, l.input.C, l.readInput)
+		case m := <-source:
+			err = l.readAll(ctx, m, l.source.C, l.readSource)
+		case <-l.timer.C:
+			err = l.commit(ctx)
+		case <-tick.C:
+			if err = l.check(ctx); err == nil && (l.holdsFloor() || l.wantsCheckpoint(l.lane.Bytes)) {
+				err = l.commit(ctx)
+			}
+		case <-changed:
+			var behind bool
+			if changed = l.view(func(b *task.Board) { behind = l.lane.Behind(b) }); behind {
+				err = l.check(ctx)
+			}
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+		if err == nil {
+			err = l.schedule(ctx)
+		}
+	}
+	return err
+}
+
+// readAll reads m, and some of what waits behind it.
+func (l *laneWorker) readAll(ctx context.Context, m *broker.Message, more <-chan *broker.Message, read func(context.Context, *broker.Message) error) error {
+	for n, marker := 1, l.marker; ; n++ {
+		if err := read(ctx, m); err != nil {
+			return err
+		}
+		if l.lane.Full() {
+			return l.commit(ctx)
+		}
+		if n == burst || len(more) == 0 || l.marker != marker {
+			return nil
+		}
+		m = <-more
+	}
+}
+
+func newMessage(m *broker.Message, parse func(map[string][]string) (wire.Header, error)) *task.Message {
+	message := &task.Message{Sequence: m.Sequence, Stored: m.Stored, Subject: m.Subject, Data: m.Data}
+	message.Header, message.Invalid = parse(m.Header)
+	return message
+}
+
+func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
+	if !l.input.Took(m) {
+		return nil
+	}
+	message := newMessage(m, wire.ParseHeader)
+	message.Marker = l.store.IsEndSubject(m.Subject)
+	if message.Header.Batch != "" {
+		return l.lane.Read(message)
+	}
+	if l.heard = time.Now(); l.source == nil {
+		return l.lane.Read(message)
+	}
+	extent, err := l.store.Extent(ctx, l.source.Stream)
+	if err != nil {
+		return l.source.explain(err)
+	}
+	l.marker, l.markerAfter = message, extent.Last
+	return l.check(ctx)
+}
+
+func (l *laneWorker) readSource(_ context.Context, m *broker.Message) error {
+	if !l.source.took(m) {
+		return nil
+	}
+	if err := l.passMarker(m.Sequence - 1); err != nil {
+		return err
+	}
+	message := newMessage(m, wire.ParseForeignHeader)
+	message.Foreign, l.heard = true, time.Now()
+	if err := l.lane.Read(message); err != nil {
+		return err
+	}
+	return l.passMarker(m.Sequence)
+}
+
+// passMarker gives the lane the marker that waits, once the user's stream is read far enough.
+func (l *laneWorker) passMarker(read wire.Sequence) error {
+	marker := l.marker
+	if marker == nil || read < l.markerAfter {
+		return nil
+	}
+	l.marker = nil
+	return l.lane.Read(marker)
+}
+
+// check asks the server whether the lane has a backlog. Only one that has none can be idle.
+func (l *laneWorker) check(ctx context.Context) (err error) {
+	began, drained, sourceEnd := time.Now(), true, wire.Sequence(0)
+	if l.source != nil {
+		if drained, err = l.source.check(ctx); err != nil {
+			return err
+		}
+		if sourceEnd = l.source.Position; drained {
+			err = l.passMarker(sourceEnd)
+		}
+	}
+	if err != nil || l.marker != nil {
+		return err
+	}
+	extent, inputDrained, err := l.input.Check(ctx)
+	if time.Since(began) > slowAnswer {
+		l.heard = time.Now()
+	}
+	if err != nil || !inputDrained {
+		return err
+	}
+	if !drained {
+		l.lane.Drained(l.input.Position, 0, 0)
+		return nil
+	}
+	l.lane.Drained(l.input.Position, sourceEnd, extent.Now)
+	silence := min(began.Sub(l.heard), l.store.ConnectedFor())
+	l.view(func(b *task.Board) { l.lane.Rest(silence, b) })
+	return nil
+}
+
+// schedule commits now, or sets the timer, as the lane asks.
+func (l *laneWorker) schedule(ctx context.Context) error {
+	linger, wanted := l.lane.Linger()
+	if !wanted {
+		return nil
+	}
+	if input, source := l.channels(); linger == 0 && len(input)+len(source) == 0 {
+		return l.commit(ctx)
+	}
+	linger = max(linger, backlogLinger)
+	if due := time.Now().Add(linger); l.due.IsZero() || due.Before(l.due) {
+		l.due = due
+		l.timer.Reset(linger)
+	}
+	return nil
+}
+
+func (l *laneWorker) commit(ctx context.Context) error {
+	if l.source != nil {
+		if err := l.source.verify(ctx); err != nil {
+			return err
+		}
+	}
+	l.timer.Stop()
+	l.due = time.Time{}
+	var state *checkpoint
+	if l.wantsCheckpoint(l.lane.Bytes) {
+		state = &checkpoint{save: l.lane.Save}
+	}
+	return l.worker.commit(ctx, l.lane.Step(), state)
+}

@@ -1,0 +1,220 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+const (
+	renewEvery = 500 * time.Millisecond
+	// LeaseFor is how long after its last renewal a node's tasks go to others.
+	LeaseFor = 2500 * time.Millisecond
+)
+
+// Node works on every deployed job.
+type Node struct {
+	// Name shows in the status. It need not be unique.
+	Name          string
+	Maps, Reduces bool
+	MemoryBytes   int64
+	Log           *slog.Logger
+	// Tune, if it is set, may change the sizes on which no result depends.
+	Tune func(*task.Limits)
+
+	renewed atomic.Pointer[time.Time]
+}
+
+// Ready reports whether the node holds a lease.
+func (n *Node) Ready() bool {
+	renewed := n.renewed.Load()
+	return renewed != nil && time.Since(*renewed) < LeaseFor
+}
+
+// Run works until ctx ends, and then hands its tasks over. It waits for a server that is away.
+func (n *Node) Run(ctx context.Context, conn *broker.Conn) {
+	spill := new(spillFile)
+	defer spill.close()
+	memory, id := state.NewMemory(storeShare(n.MemoryBytes), spill), n.Name+"-"+broker.NewID()
+	_ = persist(ctx, n.Log, func() error {
+		m := &member{Node: n, id: id, conn: conn, memory: memory, jobs: map[string]*hostedJob{}, leases: map[string]heardLease{}, loaded: make(chan *hostedJob)}
+		return m.run(ctx)
+	}) // it ends only with ctx
+}
+
+// member is a node's place among the others. All but its wait group belongs to one goroutine.
+type member struct {
+	*Node
+	id     string
+	conn   *broker.Conn
+	memory *state.Memory
+	nodes  *broker.Bucket
+	// jobs are by name, and leases by node.
+	jobs   map[string]*hostedJob
+	leases map[string]heardLease
+	// now is when the server stored the latest lease. Leases lapse by that clock alone.
+	now record.Instant
+	// announced is the node's last lease.
+	announced  *wire.Lease
+	loaded     chan *hostedJob
+	goroutines sync.WaitGroup
+}
+
+type heardLease struct {
+	*wire.Lease
+	stored record.Instant
+}
+
+func (m *member) run(parent context.Context) (err error) {
+	ctx, stop := context.WithCancel(parent)
+	defer m.goroutines.Wait()
+	defer stop()
+	jobs, err := m.conn.OpenBucket(ctx, wire.JobsBucket)
+	if err != nil {
+		return err
+	}
+	if m.nodes, err = m.conn.OpenBucket(ctx, wire.NodesBucket); err != nil {
+		return err
+	}
+	jobChanges, err := jobs.Follow(ctx)
+	if err != nil {
+		return err
+	}
+	defer jobChanges.Close()
+	leaseChanges, err := m.nodes.Follow(ctx)
+	if err != nil {
+		return err
+	}
+	defer leaseChanges.Close()
+	defer m.leave(ctx)
+	tick := time.NewTicker(renewEvery)
+	defer tick.Stop()
+	for renew := true; ; {
+		if len(leaseChanges.C) == 0 {
+			m.reconcile(ctx)
+		}
+		m.announce(ctx, renew)
+		renew = false
+		select {
+		case change := <-jobChanges.C:
+			if jobChanges.Took(change) {
+				m.noteJob(ctx, jobs.Key(change), change.Data)
+			}
+		case change := <-leaseChanges.C:
+			if leaseChanges.Took(change) {
+				m.noteLease(change)
+			}
+		case job := <-m.loaded:
+			job.ready = true
+		case <-tick.C:
+			renew = true
+			if err := cmp.Or(checkBucket(ctx, jobChanges), checkBucket(ctx, leaseChanges)); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// checkBucket fails only if the bucket is not the one that was being read.
+func checkBucket(ctx context.Context, changes *broker.Reader) error {
+	extent, drained, err := changes.Check(ctx)
+	if errors.Is(err, broker.ErrNoStream) || drained && extent.Last < changes.Position {
+		return errors.New("the server has lost Riffle's buckets")
+	}
+	return nil
+}
+
+func (m *member) noteLease(change *broker.Message) {
+	node := m.nodes.Key(change)
+	m.now = change.Stored
+	if lease, err := wire.Decode[wire.Lease](change.Data); err == nil {
+		m.leases[node] = heardLease{lease, change.Stored}
+	} else {
+		delete(m.leases, node)
+	}
+	maps.DeleteFunc(m.leases, func(_ string, l heardLease) bool { return time.Duration(m.now-l.stored) > LeaseFor })
+}
+
+// lease returns what the node holds now.
+func (m *member) lease() *wire.Lease {
+	lease := &wire.Lease{Maps: m.Maps, Reduces: m.Reduces, Jobs: map[string][]wire.Task{}}
+	for _, job := range m.jobs {
+		if job.ready {
+			lease.Jobs[job.ID] = slices.SortedFunc(maps.Keys(job.running), func(a, b wire.Task) int {
+				return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Index, b.Index))
+			})
+		}
+	}
+	return lease
+}
+
+// announce stores the node's lease if it has changed or is to be renewed.
+func (m *member) announce(ctx context.Context, renew bool) {
+	lease := m.lease()
+	if renew || !maps.EqualFunc(lease.Jobs, m.announced.Jobs, slices.Equal) {
+		// After a failure the next renewal tries again.
+		if m.announced = lease; m.nodes.Put(ctx, m.id, wire.Encode(lease)) == nil {
+			m.renewed.Store(new(time.Now()))
+		}
+	}
+}
+
+// reconcile stops the tasks that belong elsewhere, and starts those that others have let go.
+func (m *member) reconcile(ctx context.Context) {
+	// Until its own lease comes back, the node has not seen all the others'.
+	if _, heard := m.leases[m.id]; !heard {
+		return
+	}
+	leases, taken := map[string]*wire.Lease{}, map[slot]bool{}
+	for node, lease := range m.leases {
+		if leases[node] = lease.Lease; node != m.id {
+			for job, tasks := range lease.Jobs {
+				for _, t := range tasks {
+					taken[slot{job, t}] = true
+				}
+			}
+		}
+	}
+	leases[m.id] = m.lease()
+	var deployments []*wire.Deployment
+	for _, job := range m.jobs {
+		deployments = append(deployments, job.Deployment)
+	}
+	owners := place(deployments, leases)
+	for _, job := range m.jobs {
+		for _, t := range job.Tasks() {
+			s := slot{job.ID, t}
+			if stop, running := job.running[t]; running && owners[s] != m.id {
+				stop()
+				delete(job.running, t)
+			} else if !running && owners[s] == m.id && !taken[s] {
+				m.start(ctx, job, t)
+			}
+		}
+	}
+}
+
+// leave stops all tasks, and lets others take them at once.
+func (m *member) leave(ctx context.Context) {
+	for _, job := range m.jobs {
+		job.stop()
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	m.renewed.Store(nil)
+	_ = m.nodes.Delete(ctx, m.id) // if this fails, the lease lapses
+}

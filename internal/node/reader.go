@@ -1,0 +1,161 @@
+package node
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// tidyEvery is how often a reader commits for the sake of trimming alone.
+const tidyEvery = time.Second
+
+// logReader is a task that folds over the commit log.
+type logReader interface {
+	Load(task.Blocks) error
+	Wants(*wire.Commit, *wire.Send) bool
+	Current() bool
+	Owes() bool
+	Needs() []wire.Sequence
+	Step() *task.Entry
+	Bytes() int64
+	Save(number uint64, write func([]byte) error) error
+}
+
+// reading is what differs between a partition and the publisher. All but read may be nil.
+type reading struct {
+	// loaded is called once the checkpoint is.
+	loaded func() error
+	read   func(*task.Entry) error
+	// settle finishes the effects of what was read. It is called before a commit, and when nothing waits.
+	settle func() error
+	// tidy is called now and then, and reports whether there is reason to commit.
+	tidy func() bool
+}
+
+func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err error) {
+	recovery := w.journal.Last.Recovery
+	if recovery.Checkpoint.Frames > 0 {
+		err = r.Load(w.store.OpenBlob(ctx, recovery.Checkpoint))
+	}
+	if err == nil && how.loaded != nil {
+		err = how.loaded()
+	}
+	if err != nil {
+		return err
+	}
+	log, err := w.store.Follow(ctx, w.store.LogStream(), max(recovery.Replay, 1)-1, w.store.LogFilter(w.task))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	tick := time.NewTicker(tidyEvery)
+	defer tick.Stop()
+	for err == nil {
+		var caughtUp, due, save bool
+		select {
+		case m := <-log.C:
+			if log.Took(m) {
+				err = w.readEntry(ctx, r, m, how.read)
+			}
+			caughtUp = m.Pending == 0
+			save = caughtUp && w.wantsCheckpoint(r.Bytes)
+		case <-tick.C:
+			if w.local == nil {
+				_, caughtUp, err = log.Check(ctx)
+				due = how.tidy != nil && how.tidy() || w.holdsFloor()
+				save = w.wantsCheckpoint(r.Bytes) || w.journal.FreesFrames(r.Needs(), r.Bytes())
+			}
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+		due = r.Current() && (due || save || r.Owes())
+		if err == nil && how.settle != nil && (due || caughtUp) {
+			err = how.settle()
+		}
+		if err == nil && due {
+			var state *checkpoint
+			if save {
+				state = &checkpoint{r.Save, r.Needs()}
+			}
+			err = w.commit(ctx, r.Step(), state)
+		}
+	}
+	return err
+}
+
+func (w *worker) readEntry(ctx context.Context, r logReader, m *broker.Message, read func(*task.Entry) error) error {
+	commit, err := w.job.DecodeCommit(m.Data)
+	if err != nil {
+		return err
+	}
+	e := &task.Entry{Sequence: m.Sequence, Commit: commit, Blocks: make([][]state.Block, len(commit.Sends))}
+	for i := range commit.Sends {
+		if r.Wants(commit, &commit.Sends[i]) {
+			if e.Blocks[i], err = w.store.Blocks(ctx, &commit.Sends[i]); err != nil {
+				return err
+			}
+		}
+	}
+	if w.local != nil {
+		if err := w.store.Release(ctx, commit, w.task); err != nil {
+			return err
+		}
+	}
+	return read(e)
+}
+
+func (w *worker) runPartition(ctx context.Context) error {
+	p := task.NewPartition(w.job, w.journal.Last.Commit)
+	defer p.Close()
+	commit := func(e *task.Entry) error { return w.commit(ctx, e, nil) }
+	return w.runReader(ctx, p, reading{read: func(e *task.Entry) error { return p.Read(e, commit) }})
+}
+
+func (w *worker) runPublisher(ctx context.Context) error {
+	p := task.NewPublisher(w.job, w.journal.Last.Commit)
+	defer p.Close()
+	if w.local != nil {
+		return w.runReader(ctx, p, reading{read: func(e *task.Entry) error { return w.local.publish(p, e) }})
+	}
+	out, err := w.store.OpenResults(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var trimmer sync.WaitGroup
+	defer trimmer.Wait()
+	defer stop()
+	trimmer.Go(func() { w.trim(ctx) })
+
+	write := func(r *wire.Result) error { return out.Write(ctx, r) }
+	aborted := map[wire.Batch]string{}
+	return w.runReader(ctx, p, reading{
+		loaded: func() error {
+			if p.Published() > out.Last() {
+				return task.Faultf("the stream %s has lost results: it ends at %d, and %d were stored", w.store.ResultsStream(), out.Last(), p.Published())
+			}
+			return nil
+		},
+		read:   func(e *task.Entry) error { return p.Read(e, write) },
+		settle: func() error { return out.Flush(ctx) },
+		tidy: func() bool {
+			aborted = w.abort(ctx, p.Doomed(), aborted)
+			return p.HasNews()
+		},
+	})
+}
+
+// abort sends a marker for each doomed batch that has had none, and returns those that now have.
+func (w *worker) abort(ctx context.Context, doomed, aborted map[wire.Batch]string) map[wire.Batch]string {
+	for batch, cause := range doomed {
+		if _, sent := aborted[batch]; !sent && w.store.Abort(ctx, batch, cause) != nil {
+			delete(doomed, batch)
+		}
+	}
+	return doomed
+}

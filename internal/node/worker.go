@@ -1,0 +1,82 @@
+package node
+
+import (
+	"context"
+
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// worker is one owner of one task.
+type worker struct {
+	*crew
+	task    wire.Task
+	journal *task.Journal
+}
+
+// checkpoint is a task's state, to be stored with a commit.
+type checkpoint struct {
+	save  func(number uint64, write func([]byte) error) error
+	needs []wire.Sequence
+}
+
+// open reads the task's last commit from the log's leader.
+func (w *worker) open(ctx context.Context) (*task.Journal, error) {
+	last := task.Entry{Commit: w.job.Origin(w.task)}
+	m, err := w.store.LastCommit(ctx, w.task)
+	if m != nil {
+		last.Sequence = m.Sequence
+		last.Commit, err = w.job.DecodeCommit(m.Data)
+	}
+	return task.NewJournal(w.job, last), err
+}
+
+// commit makes one step of the task happen. state may be nil.
+func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (err error) {
+	for blocked := len(e.Sends) > 0; blocked; {
+		changed := w.view(func(b *task.Board) { blocked = w.journal.Blocked(b) })
+		if blocked {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+	}
+	w.journal.Pack(e)
+	if err := w.store.PutFrames(ctx, e.Commit, e.Blocks); err != nil {
+		return err
+	}
+	if state != nil {
+		number := w.journal.Last.Number + 1
+		blob, err := w.store.PutCheckpoint(ctx, w.task, number, func(write func([]byte) error) error { return state.save(number, write) })
+		if err != nil {
+			return err
+		}
+		w.view(func(b *task.Board) { w.journal.Checkpointed(e, blob, state.needs, b) })
+	}
+	w.view(func(b *task.Board) { w.journal.Seal(e, b) })
+	if e.Sequence, err = w.store.Commit(ctx, e.Commit, w.journal.Last.Sequence); err != nil {
+		return err
+	}
+	w.journal.Committed(e)
+	if w.note(e.Sequence, e.Commit); state != nil {
+		// What this leaves goes with the next checkpoint.
+		_ = w.store.SweepCheckpoints(ctx, w.task, e.Recovery.Checkpoint)
+	}
+	return nil
+}
+
+// wantsCheckpoint asks for the size of the state, which takes time, only if it matters.
+func (w *worker) wantsCheckpoint(stateBytes func() int64) (wanted bool) {
+	if w.view(func(b *task.Board) { wanted = w.journal.WantsCheckpoint(b, 0) }); wanted {
+		bytes := stateBytes()
+		w.view(func(b *task.Board) { wanted = w.journal.WantsCheckpoint(b, bytes) })
+	}
+	return wanted
+}
+
+func (w *worker) holdsFloor() (holds bool) {
+	w.view(func(b *task.Board) { holds = w.journal.HoldsFloor(b) })
+	return holds
+}

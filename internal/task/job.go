@@ -1,0 +1,86 @@
+// Package task has the map, reduce and publish tasks as state machines: messages and entries of
+// the commit log go in, and entries to commit come out.
+//
+// A reader is a fold over the log, so a replay emits the same rows in the same order, whatever its
+// memory. What may be trimmed is a function of committed facts. Nothing here does I/O or reads a clock.
+package task
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/windows"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// Job is what the tasks of one deployment share in one process.
+type Job struct {
+	*wire.Deployment
+	Plan   *topology.Plan
+	Memory *state.Memory
+	Limits Limits
+}
+
+// Limits are sizes on which no result depends.
+type Limits struct {
+	// BlockBytes is the size of a block of entries.
+	BlockBytes int
+	// InlineBytes is how much of its sends a commit may carry itself.
+	InlineBytes int
+	// CombineBytes is how much a task gathers before it must commit.
+	CombineBytes int
+	// InputBytes is how much a lane reads before it must commit. At 0 there is no such bound.
+	InputBytes int64
+	// QuotaBytes is how much of a task's sends may be unread before it waits.
+	QuotaBytes int64
+	// CheckpointBytes is how much a job stores before a task with no state takes a checkpoint.
+	CheckpointBytes int64
+}
+
+// Entry is a commit with the blocks that it names.
+type Entry struct {
+	// Sequence is the entry's place in the log, once it has one.
+	Sequence wire.Sequence
+	*wire.Commit
+	// Blocks has an element for each send. A reader needs only those that are for it.
+	Blocks [][]state.Block
+}
+
+// Fault is an error that stops a job, since trying again cannot mend it.
+type Fault struct{ Cause error }
+
+func (f *Fault) Error() string { return f.Cause.Error() }
+func (f *Fault) Unwrap() error { return f.Cause }
+
+// Faultf returns a Fault with a formatted cause.
+func Faultf(format string, args ...any) error { return &Fault{fmt.Errorf(format, args...)} }
+
+// IsFault reports whether err stops the job.
+func IsFault(err error) bool {
+	_, is := errors.AsType[*Fault](err)
+	return is || errors.Is(err, state.ErrCorrupt) || errors.Is(err, wire.ErrDamaged)
+}
+
+// Describe names a task for users.
+func (j *Job) Describe(t wire.Task) string {
+	switch {
+	case t == j.Publisher():
+		return "the publisher"
+	case t.Stage > 0:
+		return fmt.Sprintf("partition %d of reduce %d", t.Index, t.Stage)
+	case t.Index >= j.Lanes:
+		return "the lane of " + j.Sources[t.Index-j.Lanes].Subject
+	}
+	return fmt.Sprintf("lane %d", t.Index)
+}
+
+// closes reports whether some window may end as the watermark moves from one time to another.
+func (j *Job) closes(from, to record.Instant) bool {
+	return to > from && slices.ContainsFunc(j.Plan.Windows, func(s *windows.Scheme) bool {
+		return s.Kind == windows.Sessions || s.Crosses(from, to)
+	})
+}

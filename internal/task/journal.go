@@ -1,0 +1,118 @@
+package task
+
+import (
+	"slices"
+
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// commitBytes is what a commit counts for besides its sends: about its size, and its cost in a replay.
+const commitBytes = 2 << 10
+
+// Journal keeps one task's chain of commits: their numbers and floors, the quota, and when a
+// checkpoint is due.
+type Journal struct {
+	job *Job
+	// Last is the task's last commit. Its Sequence is the fence for the next.
+	Last Entry
+	// unread are the sends whose readers have not been seen to commit them.
+	unread []unread
+}
+
+type unread struct {
+	sequence wire.Sequence
+	reader   wire.Task
+	bytes    int64
+}
+
+// NewJournal goes on from a task's last commit, or from its origin.
+func NewJournal(job *Job, last Entry) *Journal { return &Journal{job: job, Last: last} }
+
+// Blocked reports whether the task must wait for its readers before it sends more.
+func (j *Journal) Blocked(board *Board) bool {
+	var bytes int64
+	j.unread = slices.DeleteFunc(j.unread, func(u unread) bool { return board.Last(u.reader).Position >= u.sequence })
+	for _, u := range j.unread {
+		bytes += u.bytes
+	}
+	return bytes > j.job.Limits.QuotaBytes
+}
+
+// Pack puts small sends into the commit, and says which stream the others go to.
+// The caller stores the blocks of those as frames, and fills in Frames.
+func (j *Journal) Pack(e *Entry) {
+	room := int64(j.job.Limits.InlineBytes)
+	for i := range e.Sends {
+		s := &e.Sends[i]
+		if s.Stream = j.job.FrameStreamOf(j.job.Reader(e.Task, s)); s.Bytes <= room {
+			room -= s.Bytes
+			for _, block := range e.Blocks[i] {
+				s.Inline = append(s.Inline, block)
+			}
+		}
+	}
+}
+
+// Seal completes a commit whose frames are stored. Its floor is past frames that exist already,
+// so whoever has read the commit can only store later ones.
+func (j *Journal) Seal(e *Entry, board *Board) {
+	e.Number, e.StoredBytes, e.Floor = j.Last.Number+1, j.Last.StoredBytes+commitBytes, slices.Clone(board.floor)
+	if e.Recovery.Checkpoint.Frames == 0 {
+		e.Recovery = j.Last.Recovery
+	}
+	for i, floor := range j.Last.Floor {
+		e.Floor[i] = max(e.Floor[i], floor)
+	}
+	for _, s := range e.Sends {
+		e.StoredBytes += s.Bytes
+		for _, frame := range s.Frames {
+			e.Floor[s.Stream] = max(e.Floor[s.Stream], frame+1)
+		}
+	}
+}
+
+// Committed notes that a sealed entry is in the log, at its Sequence.
+func (j *Journal) Committed(e *Entry) {
+	j.Last = Entry{Sequence: e.Sequence, Commit: e.Commit}
+	for i := range e.Sends {
+		j.unread = append(j.unread, unread{e.Sequence, j.job.Reader(e.Task, &e.Sends[i]), e.Sends[i].Bytes})
+	}
+}
+
+// HoldsFloor reports whether the task keeps frames from being trimmed, by having been quiet.
+func (j *Journal) HoldsFloor(board *Board) bool { return anyBelow(j.Last.Floor, board.floor) }
+
+func anyBelow(a, b []wire.Sequence) bool {
+	for i := range a {
+		if a[i] < b[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// WantsCheckpoint reports whether the job has stored so much since the task's last checkpoint
+// that one of the given size pays. So all of a stage's checkpoints cost at most half of that.
+func (j *Journal) WantsCheckpoint(board *Board, stateBytes int64) bool {
+	limits := &j.job.Limits
+	if limits.CheckpointBytes == 0 {
+		return false
+	}
+	// A round of checkpoints must not itself call for the next.
+	least := limits.CheckpointBytes + 4*commitBytes*int64(len(board.last))
+	return board.storedBytes-j.Last.Recovery.JobBytes >= least+2*stateBytes*int64(j.job.Width(j.Last.Task.Stage))
+}
+
+// FreesFrames reports whether a checkpoint is small, and lets frames go that no other would.
+// needs is what the task would need after it.
+func (j *Journal) FreesFrames(needs []wire.Sequence, stateBytes int64) bool {
+	return j.job.Limits.CheckpointBytes > 0 && stateBytes <= j.job.Limits.CheckpointBytes && anyBelow(j.Last.Recovery.Needs, needs)
+}
+
+// Checkpointed makes e name a checkpoint of its task as e leaves it. needs is nil for a lane.
+func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, needs []wire.Sequence, board *Board) {
+	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: board.storedBytes}
+	if e.Task.Stage == 0 {
+		e.Recovery.Replay, e.Recovery.Needs = max(board.Sequence, j.Last.Sequence)+1, j.Last.Recovery.Needs
+	}
+}

@@ -1,0 +1,308 @@
+package task
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// How long a lane may keep progress to itself.
+const (
+	liveLinger  = 200 * time.Millisecond
+	batchLinger = 2 * time.Second
+	// heartbeat is how often a quiet lane commits, which shows that a silent batch really is silent.
+	heartbeat = 10 * time.Minute
+)
+
+// Bounds on what one commit carries, which keep it within a message.
+const (
+	maxBatchesPerCommit = 8
+	maxChangesPerCommit = 1000
+)
+
+// Message is one message of a lane.
+type Message struct {
+	Sequence wire.Sequence
+	// Stored is when the server stored it.
+	Stored  record.Instant
+	Subject string
+	Header  wire.Header
+	// Invalid is what is wrong with its headers, if anything.
+	Invalid error
+	Marker  bool
+	// Foreign is set for a message from a user's stream.
+	Foreign bool
+	Data    []byte
+	// Chunk, if it is set, stands in for Data.
+	Chunk *format.Chunk
+}
+
+// Lane is a map task.
+type Lane struct {
+	job  *Job
+	task wire.Task
+
+	position, source wire.Sequence
+	readUntil        record.Instant
+	epoch            wire.Epoch
+	// live is the epoch as a batch.
+	live       wire.Batch
+	clock      clock
+	admissions admissions
+	decoders   []*format.Decoder
+	place      []byte
+
+	// last is the last commit, and the rest is what has happened since.
+	last       *wire.Commit
+	works      map[wire.Batch]*work
+	ended      []wire.End
+	inputBytes int64
+	// linger is how long that may wait. It is negative if it may wait for good.
+	linger time.Duration
+}
+
+// NewLane returns a lane as its last commit left it, but for what Load and Replay restore.
+func NewLane(job *Job, last *wire.Commit) *Lane {
+	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
+		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newClock(job, last), admissions: newAdmissions(job, last.Task.Index),
+		last: last, works: map[wire.Batch]*work{}, linger: -1}
+	for _, in := range job.Plan.Inputs {
+		l.decoders = append(l.decoders, format.NewDecoder(&in.Options))
+	}
+	return l
+}
+
+// Position returns the last message read, in the job's input and in the user's stream.
+func (l *Lane) Position() (input, source wire.Sequence) { return l.position, l.source }
+
+// Records returns how many records the lane has read since its last step.
+func (l *Lane) Records() (total int64) {
+	for _, w := range l.works {
+		total += w.tally.Read
+	}
+	return total
+}
+
+// Read takes the lane's next message. After an error the lane is of no more use.
+func (l *Lane) Read(m *Message) error {
+	if l.readUntil = max(l.readUntil, m.Stored); m.Foreign {
+		l.source = m.Sequence
+	} else {
+		l.position = m.Sequence
+	}
+	l.inputBytes += int64(len(m.Data))
+	own := l.task.Index < l.job.Lanes
+	switch {
+	case m.Marker && m.Invalid != nil:
+		if l.task.Index == 0 {
+			l.stray(m, m.Invalid)
+		}
+	case m.Marker && m.Header.Batch == "":
+		l.epoch++
+		l.live = l.epoch.Batch()
+		l.clock.restart()
+		l.hurry(0)
+	case m.Marker:
+		if own {
+			l.mark(m)
+		}
+	case m.Header.Batch != "" && own:
+		l.readBatch(m)
+	case own && m.Header.Producer != "" && m.Header.Numbered && l.admissions.repeats(&m.Header, m.Stored):
+	default:
+		return l.readLive(m)
+	}
+	return nil
+}
+
+func (l *Lane) hurry(linger time.Duration) {
+	if l.linger < 0 || linger < l.linger {
+		l.linger = linger
+	}
+}
+
+func (l *Lane) work(batch wire.Batch) *work {
+	w := l.works[batch]
+	if w == nil {
+		w = newWork(l.job, l.task, batch)
+		l.works[batch] = w
+	}
+	return w
+}
+
+func (l *Lane) readLive(m *Message) error {
+	w := l.work(l.live)
+	if bad := l.readRecords(w, m); bad != nil {
+		return Faultf("%s (on_error is fail)", bad)
+	}
+	wasIdle := l.clock.hear(m.Stored)
+	if l.hurry(liveLinger); wasIdle || len(l.job.Plan.Stages) == 0 || l.job.closes(l.last.Watermark, l.clock.watermark) {
+		l.hurry(0)
+	}
+	return nil
+}
+
+// stray rejects a message that belongs nowhere. It lies among the live rejects, and stops nothing.
+func (l *Lane) stray(m *Message, cause error) {
+	l.rejectMessage(l.work(l.live), m, cause)
+	l.hurry(liveLinger)
+}
+
+func (l *Lane) readBatch(m *Message) {
+	h, lanes := &m.Header, uint64(l.job.Lanes)
+	a, number := l.admissions.find(h.Batch, m.Stored), max(h.Part.Number, 1)
+	onLane := h.Seq%lanes == uint64(l.task.Index)
+	if !a.Ended {
+		l.endIfFailed(a, l.admissions.check(a, h.Part.Of), m)
+	}
+	switch {
+	// A sender that numbers its messages still has them, so those of a failed batch need not be kept.
+	case h.Numbered && onLane && (a.Failure != "" || hasSeen(a, number, h.Seq/lanes)):
+		return
+	case a.Ended:
+		l.stray(m, fmt.Errorf("the batch %s has ended", h.Batch))
+		return
+	}
+	part := l.admissions.touch(a, number, m.Stored)
+	if l.job.Limits.InputBytes > 0 {
+		l.hurry(batchLinger)
+	}
+	if h.Numbered && !onLane {
+		m.Invalid = fmt.Errorf("%s %d belongs on lane %d, and came on lane %d", wire.SeqHeader, h.Seq, h.Seq%lanes, l.task.Index)
+	} else if h.Numbered && !see(part, h.Seq/lanes) {
+		l.end(a, "its numbered messages have more than 1,000 gaps on one lane", m)
+		return
+	}
+	if h.Chunk && m.Invalid == nil {
+		if chunk := m.unwrap(); chunk != nil {
+			part.Balance += wire.Digest(h, chunk)
+		}
+	}
+	if bad := l.readRecords(l.work(h.Batch), m); bad != nil {
+		l.end(a, failedRecord, m)
+	} else if l.admissions.complete(a) {
+		l.end(a, "", m)
+	}
+}
+
+func (l *Lane) mark(m *Message) {
+	h := &m.Header
+	a := l.admissions.find(h.Batch, m.Stored)
+	if a.Ended || l.endIfFailed(a, cmp.Or(h.Abort, l.admissions.check(a, max(h.Part.Of, 1))), m) {
+		return
+	}
+	if part := l.admissions.touch(a, max(h.Part.Number, 1), m.Stored); !part.Marked {
+		if part.Marked, part.Count, part.Signed = true, h.Count, h.Signed; l.task.Index == 0 {
+			part.Balance -= h.Digest
+		}
+	}
+	if l.hurry(batchLinger); l.admissions.complete(a) {
+		l.end(a, "", m)
+	}
+}
+
+func (l *Lane) endIfFailed(a *wire.Admission, failure string, m *Message) bool {
+	if failure != "" {
+		l.end(a, failure, m)
+	}
+	return a.Ended
+}
+
+func (l *Lane) end(a *wire.Admission, failure string, m *Message) {
+	l.admissions.end(a, failure, m.Stored)
+	w := l.work(a.Batch)
+	w.tally.fail(failure)
+	for _, part := range a.Parts {
+		if part.Signed {
+			w.tally.balance += part.Balance
+		}
+	}
+	if failure != "" {
+		clear(w.lines)
+	}
+	l.ended = append(l.ended, wire.End{Batch: a.Batch, Failed: failure != ""})
+}
+
+// Drained tells the lane that the job's input, and the user's stream if it reads one, held nothing
+// more for it up to the given sequences at the server's time now.
+func (l *Lane) Drained(input, source wire.Sequence, now record.Instant) {
+	l.position, l.source, l.readUntil = max(l.position, input), max(l.source, source), max(l.readUntil, now)
+	if l.position > l.last.Position || l.source > l.last.Lane.Source {
+		l.hurry(batchLinger)
+	}
+	if l.readUntil > l.last.Lane.ReadUntil+record.Instant(heartbeat) {
+		l.hurry(0)
+	}
+}
+
+// Rest lets the watermark of a lane that Drained has just been called on go on without records.
+// silence is how long it has been connected and has heard nothing.
+func (l *Lane) Rest(silence time.Duration, board *Board) {
+	if len(l.job.Plan.Windows) > 0 && l.clock.rest(l.epoch, l.readUntil, silence, board) {
+		l.hurry(0)
+	}
+}
+
+// Behind reports whether the lane is idle, and other lanes have closed a window that it holds open.
+func (l *Lane) Behind(board *Board) bool {
+	target, led := l.clock.leader(l.epoch, board)
+	return led && (l.clock.Idle || !l.clock.Fed) && l.job.closes(l.clock.watermark, target)
+}
+
+// Full reports whether the lane must commit before it reads on.
+func (l *Lane) Full() bool {
+	var bytes int
+	for _, w := range l.works {
+		bytes += w.bytes()
+	}
+	limits := &l.job.Limits
+	return len(l.ended) > 0 || bytes >= limits.CombineBytes || limits.InputBytes > 0 && l.inputBytes >= limits.InputBytes ||
+		len(l.works) > maxBatchesPerCommit || l.admissions.changes > maxChangesPerCommit
+}
+
+// Linger returns how long the lane may put off its next commit, if it has reason for one.
+func (l *Lane) Linger() (time.Duration, bool) { return l.linger, l.linger >= 0 }
+
+// Step returns all that has happened since the last, to be committed.
+func (l *Lane) Step() *Entry {
+	e := &Entry{Commit: &wire.Commit{Task: l.task, Position: l.position, Ended: l.ended, Epoch: l.epoch, Watermark: l.clock.watermark,
+		Lane: &wire.Lane{Source: l.source, Clock: l.clock.Clock, ReadUntil: l.readUntil, Batches: l.admissions.flush()}}}
+	for _, batch := range slices.Sorted(maps.Keys(l.works)) {
+		// Only what is in steady use keeps its tables.
+		if !l.works[batch].flush(e) || len(l.works) > maxBatchesPerCommit/2 {
+			delete(l.works, batch)
+		}
+	}
+	for _, end := range l.ended {
+		delete(l.works, end.Batch)
+	}
+	l.last, l.ended, l.inputBytes, l.linger = e.Commit, nil, 0, -1
+	return e
+}
+
+// Bytes returns about how large a checkpoint would be.
+func (l *Lane) Bytes() int64 { return 128 * int64(len(l.admissions.all)) }
+
+// Save writes a checkpoint. Call it only just after Step.
+func (l *Lane) Save(number uint64, write func([]byte) error) error {
+	return write(wire.Encode(&wire.Checkpoint{Number: number, Admissions: l.admissions.save(l.readUntil)}))
+}
+
+// Load restores a checkpoint, and returns the number of the commit that named it.
+func (l *Lane) Load(blocks Blocks) (uint64, error) {
+	head, err := loadHead(blocks)
+	if err != nil {
+		return 0, err
+	}
+	l.admissions.restore(head.Admissions)
+	return head.Number, nil
+}
+
+// Replay restores one of the lane's own commits since its checkpoint.
+func (l *Lane) Replay(c *wire.Commit) { l.admissions.restore(c.Lane.Batches) }

@@ -1,0 +1,277 @@
+package task
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/steps"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// Publisher is the task that merges the last stage's runs into one order, and numbers the messages
+// of the results stream. It reads the commits of every stage, for their rejects and tallies.
+type Publisher struct {
+	senders
+	batches map[wire.Batch]*publisherBatch
+	// live is the tally of all epochs.
+	live tally
+	// published counts the messages so far.
+	published wire.Sequence
+	last      *wire.Commit
+	// news is set if the account has changed since the last commit.
+	news bool
+}
+
+type publisherBatch struct {
+	rows, rejects *state.Store
+	tally         tally
+	ends          int
+	// heard is when a lane last heard of the batch.
+	heard    record.Instant
+	progress wire.Progress
+}
+
+// NewPublisher returns a publisher that has read nothing. Give it its checkpoint, if it has one,
+// and then the log from there on.
+func NewPublisher(job *Job, last *wire.Commit) *Publisher {
+	return &Publisher{senders: newSenders(job, last.Task), batches: map[wire.Batch]*publisherBatch{}, live: newTally(job.Plan), last: last}
+}
+
+func (p *Publisher) newStore() *state.Store {
+	return state.NewStore(p.job.Memory, p.job.Limits.BlockBytes, state.Copy)
+}
+
+func (p *Publisher) batch(id wire.Batch) *publisherBatch {
+	b := p.batches[id]
+	if b == nil {
+		b = &publisherBatch{rows: p.newStore(), rejects: p.newStore(), tally: newTally(p.job.Plan)}
+		p.batches[id] = b
+	}
+	return b
+}
+
+// Read takes the log's next entry, and calls publish with each message that it releases, in a
+// replay too. A message is valid only during the call. After an error only Close is of use.
+func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
+	if e.Task == p.reader {
+		p.position = e.Sequence
+		return nil
+	}
+	if err := p.note(e); err != nil {
+		return err
+	}
+	p.news = p.news || len(e.Sends)+len(e.Ended) > 0 || e.Lane != nil && len(e.Lane.Batches) > 0
+	out := &outlet{Publisher: p, publish: publish}
+	for i := range e.Sends {
+		if p.Wants(e.Commit, &e.Sends[i]) {
+			if err := p.receive(e.Task, &e.Sends[i], e.Blocks[i], out); err != nil {
+				return err
+			}
+		}
+	}
+	if e.Lane != nil {
+		for _, a := range e.Lane.Batches {
+			if !a.Ended {
+				p.batch(a.Batch).hear(&a)
+			}
+		}
+	}
+	before := p.published
+	if err := p.advance(out.releaseLive); err != nil {
+		return err
+	}
+	p.news = p.news || p.published > before
+	for _, end := range e.Ended {
+		if e.Task.Stage == p.job.Stages {
+			b := p.batch(end.Batch)
+			if b.ends++; b.ends == p.ends() {
+				if err := out.releaseBatch(end.Batch); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	p.position = e.Sequence
+	return nil
+}
+
+func (b *publisherBatch) hear(a *wire.Admission) {
+	b.heard, b.progress.Of = max(b.heard, a.Heard), max(b.progress.Of, a.Of)
+	for _, part := range a.Parts {
+		if i, found := slices.BinarySearch(b.progress.Marked, part.Number); part.Marked && !found {
+			b.progress.Marked = slices.Insert(b.progress.Marked, i, part.Number)
+		}
+	}
+}
+
+// receive keeps what a task sent. Live rejects go out at once, as do the live rows of a job with no reduce step.
+func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Block, out *outlet) error {
+	live := send.Batch.Live()
+	switch {
+	case send.Cargo == wire.Counts:
+		return p.count(send.Batch, blocks)
+	case live && (send.Cargo == wire.Rejects || p.job.Stages == 0):
+		store := p.newStore()
+		defer store.Close()
+		if err := store.Add(0, blocks); err != nil {
+			return err
+		}
+		if send.Cargo == wire.Rejects {
+			return out.rejects("", store.Drain(nil))
+		}
+		return out.liveRows(store.Drain(nil))
+	case send.Cargo == wire.Rejects:
+		return p.batch(send.Batch).rejects.Add(p.index(from), blocks)
+	case p.batch(send.Batch).tally.failure != "":
+		return nil
+	}
+	return p.batch(send.Batch).rows.Add(from.Index, blocks)
+}
+
+func (p *Publisher) count(id wire.Batch, blocks []state.Block) error {
+	if len(blocks) != 1 {
+		return wire.ErrDamaged
+	}
+	sent, err := wire.Decode[wire.Tally](blocks[0])
+	if err != nil {
+		return fmt.Errorf("cannot read a tally: %w", err)
+	}
+	if id.Live() {
+		return p.live.merge(sent)
+	}
+	b := p.batch(id)
+	err = b.tally.merge(sent)
+	if len(b.tally.outputs) > steps.MaxOutputs {
+		b.tally.fail(errTooManyOutputs.Error())
+	}
+	if b.tally.Rejected > 0 && p.job.Plan.OnError == topology.Fail {
+		b.tally.fail(failedRecord)
+	}
+	if b.tally.failure != "" {
+		b.rows.Close()
+	}
+	return err
+}
+
+// Doomed returns the open batches that cannot succeed, with the causes. Each needs a marker that
+// aborts it, so that every lane ends it.
+func (p *Publisher) Doomed() map[wire.Batch]string {
+	readUntil := record.Latest
+	for _, lane := range p.all[:p.job.Lanes] {
+		readUntil = min(readUntil, lane.ReadUntil)
+	}
+	doomed := map[wire.Batch]string{}
+	for id, b := range p.batches {
+		switch {
+		case b.tally.failure != "":
+			doomed[id] = b.tally.failure
+		case b.heard != 0 && readUntil > b.heard+record.Instant(MaxSilence):
+			doomed[id] = "it has heard nothing for 24 hours, and has not ended"
+		}
+	}
+	return doomed
+}
+
+// Published returns the number of messages so far.
+func (p *Publisher) Published() wire.Sequence { return p.published }
+
+// Step covers all entries so far, whose messages must be stored. Call it only once the task is Current.
+func (p *Publisher) Step() *Entry {
+	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account()}
+	p.unreported, p.news = 0, false
+	return &Entry{Commit: p.last}
+}
+
+// account is cut short where it would not fit a commit.
+func (p *Publisher) account() *wire.Account {
+	const maxOpen, maxLiveBytes = 20, 64 << 10
+	account, live := new(wire.Account), p.live.summary(p.job.Plan)
+	if len(live.Counters) > maxLiveBytes {
+		live.Counters, live.Warnings = []byte("{}"), append(live.Warnings, "the counters are too large to show")
+	}
+	account.Live, _ = json.Marshal(live) // it has nothing that JSON cannot hold
+	for _, id := range slices.Sorted(maps.Keys(p.batches)) {
+		if b := p.batches[id]; !id.Live() && len(account.Open) < maxOpen {
+			account.Open = append(account.Open, wire.Progress{Batch: id, Read: b.tally.Read, Of: b.progress.Of, Marked: slices.Clone(b.progress.Marked)})
+		}
+	}
+	return account
+}
+
+// Current reports whether the task has replayed all that its last commit covers.
+func (p *Publisher) Current() bool { return p.position >= p.last.Position }
+
+// HasNews reports whether the account has changed since the last commit.
+func (p *Publisher) HasNews() bool { return p.news }
+
+// Bytes returns about how large a checkpoint would be.
+func (p *Publisher) Bytes() (total int64) {
+	for _, b := range p.batches {
+		total += b.rows.Bytes() + b.rejects.Bytes()
+	}
+	return total
+}
+
+// Save writes a checkpoint, between entries.
+func (p *Publisher) Save(number uint64, write func([]byte) error) error {
+	head := p.save(number)
+	head.Published, head.Live = p.published, p.live.stored()
+	var stores []*state.Store
+	for _, id := range slices.Sorted(maps.Keys(p.batches)) {
+		b := p.batches[id]
+		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, Ends: b.ends, Tally: b.tally.stored(), Heard: b.heard, Progress: b.progress})
+		stores = append(stores, b.rows, b.rejects)
+	}
+	err := write(wire.Encode(head))
+	for i := 0; i < len(stores) && err == nil; i++ {
+		err = saveRun(p.job.Limits.BlockBytes, write, func(out *state.Writer) error {
+			in := stores[i].Peek()
+			state.Copy(in, out)
+			return in.Err()
+		})
+	}
+	return err
+}
+
+// Load restores a checkpoint.
+func (p *Publisher) Load(blocks Blocks) error {
+	head, err := loadHead(blocks)
+	if err != nil {
+		return err
+	}
+	if err := p.load(head); err != nil {
+		return err
+	}
+	p.published = head.Published
+	for _, open := range head.Batches {
+		b := p.batch(open.Batch)
+		b.ends, b.heard, b.progress = open.Ends, open.Heard, open.Progress
+		if err := b.tally.merge(open.Tally); err != nil {
+			return err
+		}
+		for _, store := range []*state.Store{b.rows, b.rejects} {
+			if err := loadRun(blocks, store.Add); err != nil {
+				return err
+			}
+		}
+	}
+	return p.live.merge(head.Live)
+}
+
+func (p *Publisher) forget(id wire.Batch) {
+	p.batches[id].rows.Close()
+	p.batches[id].rejects.Close()
+	delete(p.batches, id)
+}
+
+// Close frees the task's state.
+func (p *Publisher) Close() {
+	for id := range p.batches {
+		p.forget(id)
+	}
+}

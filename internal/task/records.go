@@ -1,0 +1,220 @@
+package task
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// failedRecord is the failure of a batch under on_error: fail. The publisher puts the first
+// record's cause in its place.
+const failedRecord = "a record was rejected"
+
+// A record's place is its part, its message and its number in that message.
+const (
+	numberInPlace = 2 + 8
+	placeBytes    = numberInPlace + 4
+)
+
+// unwrap decodes a body that is marked as a chunk. If it cannot, m becomes invalid.
+func (m *Message) unwrap() *format.Chunk {
+	if m.Chunk == nil && m.Header.Chunk && m.Invalid == nil {
+		chunk, err := wire.DecodeChunk(m.Data)
+		if m.Invalid = err; err == nil {
+			m.Chunk = &chunk
+		}
+	}
+	return m.Chunk
+}
+
+// order returns the message's part, and its number there.
+func (m *Message) order() (part int, number uint64) {
+	if m.Header.Numbered && m.Header.Batch != "" {
+		return max(m.Header.Part.Number, 1), m.Header.Seq
+	}
+	return 0, uint64(m.Sequence)
+}
+
+func (l *Lane) begin(w *work, m *Message) {
+	part, number := m.order()
+	if w.batch.Live() {
+		part, number = 0, uint64(m.Sequence)
+	}
+	l.place = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint16(l.place[:0], uint16(part)), number)
+	l.place = binary.BigEndian.AppendUint32(l.place, 0)
+	w.place = l.place
+}
+
+// rejectMessage rejects all of a message as one record.
+func (l *Lane) rejectMessage(w *work, m *Message, cause error) *wire.Reject {
+	l.begin(w, m)
+	r := &wire.Reject{Kind: wire.RejectInvalid, Cause: cause.Error(), Source: m.Subject, Line: 1, Message: m.Sequence, Record: string(m.Data)}
+	if c := m.unwrap(); c != nil {
+		r.Source, r.Line, r.Message, r.Record = c.Source, c.Line, 0, string(c.Data)
+	}
+	w.tally.Read++
+	w.reject(r)
+	return r
+}
+
+// stopsAt returns r if the job stops at it.
+func (l *Lane) stopsAt(r *wire.Reject) *wire.Reject {
+	if l.job.Plan.OnError == topology.Fail && r.Kind != wire.RejectLate {
+		return r
+	}
+	return nil
+}
+
+func (l *Lane) inputOf(m *Message) (int, error) {
+	if m.Foreign {
+		return l.job.Sources[l.task.Index-l.job.Lanes].Input, nil
+	}
+	plan := l.job.Plan
+	if input, found := plan.Input(m.Header.Input); found {
+		return input, nil
+	}
+	if names := plan.InputNames(); names != nil {
+		return 0, fmt.Errorf("the header %s must be one of %s, and is %.80q", wire.InputHeader, strings.Join(names, ", "), m.Header.Input)
+	}
+	return 0, fmt.Errorf("the header %s is %.80q, and the job has no `inputs`", wire.InputHeader, m.Header.Input)
+}
+
+// readRecords adds a message's records to w. It returns the one at which the job stops, if any.
+func (l *Lane) readRecords(w *work, m *Message) *wire.Reject {
+	chunk := m.unwrap()
+	input, err := l.inputOf(m)
+	if err = cmp.Or(m.Invalid, err); err != nil {
+		return l.stopsAt(l.rejectMessage(w, m, err))
+	}
+	if l.begin(w, m); chunk != nil {
+		return l.readChunk(w, m, input, chunk)
+	}
+	in := l.job.Plan.Inputs[input]
+	// A message that cannot be split to its end is rejected whole, so that it can be sent again whole.
+	var buffer [1]format.Chunk
+	chunks := buffer[:0]
+	for chunk, err := range format.SplitMessage(m.Data, m.Subject, cmp.Or(m.Header.Format, in.Format, format.JSONL), &in.Options) {
+		if err != nil {
+			return l.stopsAt(l.rejectMessage(w, m, err))
+		}
+		chunks = append(chunks, chunk)
+	}
+	for i := range chunks {
+		if bad := l.readChunk(w, m, input, &chunks[i]); bad != nil {
+			return bad
+		}
+	}
+	return nil
+}
+
+func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *wire.Reject {
+	in, decoder, live := l.job.Plan.Inputs[input], l.decoders[input], w.batch.Live()
+	line := w.line(input, in.Chain)
+	env, timed := line.env, in.Time.Slot != record.NoSlot
+	env.Subject = m.Subject
+	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
+	for decoder.Reset(*chunk); decoder.Next(env.Slots); {
+		w.tally.Read++
+		number++
+		binary.BigEndian.PutUint32(l.place[numberInPlace:placeBytes], number)
+		env.Begin()
+		if err := decoder.Err(); err != nil {
+			env.Fail(err)
+		} else {
+			if line.watch(w, input, decoder); timed {
+				env.Slots[in.Time.Slot] = eventTime(&in.Time, line, m, live, number)
+			}
+			if live {
+				env.Watermark = l.clock.watermark
+			}
+		}
+		if w.run(line) {
+			if live && in.Time.Required {
+				l.clock.advance(env.Slots[in.Time.Slot].Instant(), m.Stored)
+			}
+			continue
+		}
+		r := &wire.Reject{Kind: wire.RejectInvalid, Source: chunk.Source, Line: decoder.Line(), Record: string(decoder.Raw())}
+		if m.Chunk == nil {
+			r.Message = m.Sequence
+		}
+		if err := env.Err(); err != nil {
+			r.Cause = err.Error()
+		} else {
+			r.Kind, r.Cause = wire.RejectLate, fmt.Sprintf("its time is %s, and the watermark had reached %s",
+				env.Slots[in.Time.Slot].Instant().UTC().Format(time.RFC3339Nano), env.Watermark.UTC().Format(time.RFC3339Nano))
+		}
+		if w.reject(r); l.stopsAt(r) != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+// eventTime returns the time of the record in l's slots, which has the given number in its message.
+func eventTime(source *topology.EventTime, l *line, m *Message, live bool, number uint32) record.Value {
+	switch {
+	case source.Value != nil:
+		v := source.Value(&l.env.Env)
+		if v.IsNull() {
+			if source.Required {
+				l.env.Fail(fmt.Errorf("the record has no time: %s is null or missing", source.Source))
+			}
+			return record.NullValue()
+		}
+		t, err := source.Parser.Parse(v)
+		if err != nil {
+			if source.Required {
+				l.env.Fail(fmt.Errorf("%s: %w", source.Source, err))
+			}
+			return record.NullValue()
+		}
+		return record.TimeOf(t)
+	case live:
+		return record.TimeOf(m.Stored)
+	case source.Required:
+		return l.env.Fail(ErrNoTime)
+	}
+	// Only first and last ask, and they go by the input's order.
+	const messageBits, numberBits = 31, 22
+	part, message := m.order()
+	return record.TimeOf(record.Instant(part)<<(messageBits+numberBits) |
+		record.Instant(message%(1<<messageBits))<<numberBits | record.Instant(min(number, 1<<numberBits-1)))
+}
+
+// ErrNoTime is why a job with a window and no `time` cannot read a batch.
+var ErrNoTime = errors.New("the job has a window, and records of a batch have no time unless `time` under `input` names their field")
+
+// maxSamples bounds how many records of a commit have their names looked up for a hint.
+const maxSamples = 4
+
+// watch notes which of the fields that the job needs the current record has.
+func (l *line) watch(w *work, input int, decoder *format.Decoder) {
+	fields := &w.tally.fields[input]
+	if fields.Met != nil && len(l.unmet) == 0 {
+		return
+	}
+	projection := w.job.Plan.Inputs[input].Options.Projection
+	if fields.Met == nil {
+		fields.Met, l.unmet, l.samples = make([]bool, len(projection.Fields)), slices.Clone(projection.Needs), 0
+	}
+	l.unmet = slices.DeleteFunc(l.unmet, func(need record.Need) bool {
+		return slices.ContainsFunc(need, func(field int) bool {
+			fields.Met[field] = fields.Met[field] || !l.env.Slots[projection.Fields[field].Slot].Missing()
+			return fields.Met[field]
+		})
+	})
+	if len(l.unmet) > 0 && l.samples < maxSamples {
+		l.samples++
+		w.tally.noteNames(input, decoder.Names())
+	}
+}

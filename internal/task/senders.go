@@ -1,0 +1,129 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// senders is what a reader knows of the tasks whose commits it reads.
+type senders struct {
+	job    *Job
+	reader wire.Task
+	// all starts with the lanes for the publisher, which reads every stage.
+	all []wire.Sender
+	// position is the last entry read.
+	position wire.Sequence
+	// epoch is the first that some sender has not ended, and watermark how far that has been emitted.
+	epoch     wire.Epoch
+	watermark record.Instant
+	// unreported is how much was read since the reader's last commit.
+	unreported int64
+}
+
+func newSenders(job *Job, reader wire.Task) senders {
+	s := senders{job: job, reader: reader, watermark: record.Earliest}
+	for range s.index(wire.Task{Stage: reader.Stage}) {
+		s.all = append(s.all, wire.Sender{Watermark: record.Earliest, Floor: make([]wire.Sequence, job.FrameStreams)})
+	}
+	return s
+}
+
+// index returns a sender's place in all.
+func (s *senders) index(t wire.Task) int {
+	first := s.reader.Stage - 1
+	if s.reader == s.job.Publisher() {
+		first = 0
+	}
+	for stage := first; stage < t.Stage; stage++ {
+		t.Index += s.job.Width(stage)
+	}
+	return t.Index
+}
+
+// direct returns the senders of the stage before the reader's.
+func (s *senders) direct() []wire.Sender {
+	return s.all[s.index(wire.Task{Stage: s.reader.Stage - 1}):]
+}
+
+// ends returns how many of those must end a named batch. Lanes on users' streams have no part in one.
+func (s *senders) ends() int {
+	if s.reader.Stage == 1 {
+		return s.job.Lanes
+	}
+	return s.job.Partitions
+}
+
+// Wants reports whether the reader needs the blocks of a send.
+func (s *senders) Wants(c *wire.Commit, send *wire.Send) bool {
+	return s.job.Reader(c.Task, send) == s.reader
+}
+
+func (s *senders) note(e *Entry) error {
+	sender := &s.all[s.index(e.Task)]
+	if e.Number != sender.Number+1 {
+		return Faultf("the commit log has lost entries: %s went from commit %d to %d", s.job.Describe(e.Task), sender.Number, e.Number)
+	}
+	if *sender = (wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Floor: e.Floor}); e.Lane != nil {
+		sender.ReadUntil = e.Lane.ReadUntil
+	}
+	for i := range e.Sends {
+		if s.Wants(e.Commit, &e.Sends[i]) {
+			s.unreported += e.Sends[i].Bytes
+		}
+	}
+	return nil
+}
+
+// advance calls release with each epoch that all senders have ended, at record.Latest, and then
+// with the current one if its watermark has moved.
+func (s *senders) advance(release func(wire.Batch, record.Instant) error) error {
+	for {
+		low, ended := record.Latest, true
+		for _, sender := range s.direct() {
+			if sender.Epoch == s.epoch {
+				low, ended = min(low, sender.Watermark), false
+			}
+		}
+		if !ended && low <= s.watermark {
+			return nil
+		}
+		if err := release(s.epoch.Batch(), low); err != nil {
+			return err
+		}
+		if s.watermark = low; ended {
+			s.epoch, s.watermark = s.epoch+1, record.Earliest
+		}
+	}
+}
+
+// Owes reports whether the reader has read so much that its senders may be waiting to hear of it.
+// Once all readers have caught up, less than half of a sender's quota is unreported.
+func (s *senders) Owes() bool {
+	return s.unreported >= max(s.job.Limits.QuotaBytes/int64(4*s.job.Width(s.reader.Stage)), 1)
+}
+
+// Needs returns for each stream of frames a sequence below which entries yet to be read name none.
+func (s *senders) Needs() []wire.Sequence {
+	needs := slices.Clone(s.all[0].Floor)
+	for _, sender := range s.all {
+		for i, floor := range sender.Floor {
+			needs[i] = min(needs[i], floor)
+		}
+	}
+	return needs
+}
+
+func (s *senders) save(number uint64) *wire.Checkpoint {
+	return &wire.Checkpoint{Number: number, Position: s.position, Senders: s.all, Epoch: s.epoch, Watermark: s.watermark}
+}
+
+func (s *senders) load(head *wire.Checkpoint) error {
+	if len(head.Senders) != len(s.all) || slices.ContainsFunc(head.Senders, func(sender wire.Sender) bool { return len(sender.Floor) != s.job.FrameStreams }) {
+		return fmt.Errorf("a checkpoint does not fit its job: %w", wire.ErrDamaged)
+	}
+	s.position, s.all, s.epoch, s.watermark = head.Position, head.Senders, head.Epoch, head.Watermark
+	return nil
+}

@@ -1,0 +1,147 @@
+package task
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/steps"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// maxHintNames bounds the field names that a tally keeps of each input.
+const maxHintNames = 1000
+
+// tally is a wire.Tally being added to.
+type tally struct {
+	wire.Totals
+	counters []steps.Counter
+	fields   []wire.Fields
+	kinds    []wire.Kinds
+	outputs  map[string]struct{}
+	balance  uint64
+	failure  string
+	// rows is set once a reduce task has emitted any, which its counters may have counted.
+	rows bool
+}
+
+func newTally(p *topology.Plan) tally {
+	return tally{counters: make([]steps.Counter, len(p.Counters)), fields: make([]wire.Fields, len(p.Inputs)),
+		kinds: make([]wire.Kinds, len(p.Comparisons)), outputs: map[string]struct{}{}}
+}
+
+func (t *tally) empty() bool {
+	return t.Totals == wire.Totals{} && t.balance == 0 && t.failure == "" &&
+		(!t.rows || len(t.counters)+len(t.kinds)+len(t.outputs) == 0)
+}
+
+func (t *tally) noteKinds(chain *topology.Chain, slots []record.Value) {
+	for _, c := range chain.Comparisons {
+		if slots[c.SawNumber].IsTrue() {
+			t.kinds[c.Index] |= wire.Numbers
+		}
+		if slots[c.SawText].IsTrue() {
+			t.kinds[c.Index] |= wire.Texts
+		}
+	}
+}
+
+// noteOutput reports whether the output is within the limit. It keeps one name that is not.
+func (t *tally) noteOutput(name string) bool {
+	if _, known := t.outputs[name]; !known && len(t.outputs) <= steps.MaxOutputs {
+		t.outputs[strings.Clone(name)] = struct{}{}
+	}
+	return len(t.outputs) <= steps.MaxOutputs
+}
+
+func (t *tally) noteNames(input int, names []string) {
+	all := slices.Concat(t.fields[input].Names, names)
+	slices.Sort(all)
+	all = slices.Compact(all)
+	t.fields[input].Names = all[:min(len(all), maxHintNames)]
+}
+
+// fail keeps the smallest cause, so that the order of merging does not show.
+func (t *tally) fail(cause string) {
+	if cause != "" && (t.failure == "" || cause < t.failure) {
+		t.failure = cause
+	}
+}
+
+func (t *tally) stored() *wire.Tally {
+	out := &wire.Tally{Totals: t.Totals, Fields: t.fields, Kinds: t.kinds, Outputs: slices.Sorted(maps.Keys(t.outputs)),
+		Balance: t.balance, Failure: t.failure}
+	for i := range t.counters {
+		out.Counters = append(out.Counters, t.counters[i].Counts())
+	}
+	return out
+}
+
+func (t *tally) merge(other *wire.Tally) error {
+	if other == nil || len(other.Counters) != len(t.counters) || len(other.Fields) != len(t.fields) || len(other.Kinds) != len(t.kinds) {
+		return fmt.Errorf("a tally does not fit its job: %w", wire.ErrDamaged)
+	}
+	t.Read += other.Totals.Read
+	t.Rejected += other.Totals.Rejected
+	t.Late += other.Totals.Late
+	t.Results += other.Totals.Results
+	t.balance += other.Balance
+	t.fail(other.Failure)
+	for i, counts := range other.Counters {
+		t.counters[i].Merge(counts)
+	}
+	for i, fields := range other.Fields {
+		if t.noteNames(i, fields.Names); len(t.fields[i].Met) == 0 {
+			t.fields[i].Met = slices.Clone(fields.Met)
+		}
+		for field := range min(len(fields.Met), len(t.fields[i].Met)) {
+			t.fields[i].Met[field] = t.fields[i].Met[field] || fields.Met[field]
+		}
+	}
+	for i, kinds := range other.Kinds {
+		t.kinds[i] |= kinds
+	}
+	for _, name := range other.Outputs {
+		t.noteOutput(name)
+	}
+	return nil
+}
+
+func (t *tally) summary(p *topology.Plan) *wire.Summary {
+	counters := []byte{'{'}
+	for i, name := range p.Counters {
+		if i > 0 {
+			counters = append(counters, ',')
+		}
+		counters = t.counters[i].AppendJSON(append(record.AppendJSONString(counters, name), ':'))
+	}
+	return &wire.Summary{Totals: t.Totals, Counters: append(counters, '}'), Warnings: t.warnings(p), Error: t.failure}
+}
+
+func (t *tally) warnings(p *topology.Plan) (warnings []string) {
+	for i, in := range p.Inputs {
+		fields, of := t.fields[i], ""
+		if len(fields.Met) != len(in.Options.Projection.Fields) {
+			continue
+		}
+		if in.Name != "" {
+			of = " of " + in.Name
+		}
+		for _, field := range in.Options.Projection.Unmet(func(field int) bool { return fields.Met[field] }) {
+			name := field.Name()
+			warnings = append(warnings, fmt.Sprintf(`no record%s had the field %q%s (a text constant is written '%q')`,
+				of, name, hint.DidYouMean(name, fields.Names), name))
+		}
+	}
+	for i, kinds := range t.kinds {
+		if kinds == wire.Numbers|wire.Texts {
+			warnings = append(warnings, p.Comparisons[i]+" met both numbers and text, and all text comes after all numbers; "+
+				"number(x), or `nulls` or `types` under `input`, makes them one kind")
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,44 @@
+package wire
+
+import "github.com/riffle/riffle/internal/record"
+
+// Checkpoint is the first block of a task's saved state. Then comes one sorted run for each that
+// the task keeps of each of Batches, in order. An empty block ends a run.
+type Checkpoint struct {
+	// Number is that of the commit that names it.
+	Number uint64 `msgpack:"n"`
+	// Admissions are a lane's state.
+	Admissions []Admission `msgpack:"admissions"`
+
+	// Position is the last entry of the log that it covers.
+	Position  Sequence       `msgpack:"pos"`
+	Senders   []Sender       `msgpack:"senders"`
+	Epoch     Epoch          `msgpack:"epoch"`
+	Watermark record.Instant `msgpack:"mark"`
+	Batches   []OpenBatch    `msgpack:"batches"`
+
+	// Published counts the messages of the results stream.
+	Published Sequence `msgpack:"published"`
+	Live      *Tally   `msgpack:"live"`
+}
+
+// Sender is what a reader keeps of another task's last commit.
+type Sender struct {
+	Number    uint64         `msgpack:"n"`
+	Epoch     Epoch          `msgpack:"epoch"`
+	Watermark record.Instant `msgpack:"mark"`
+	Floor     []Sequence     `msgpack:"floor"`
+	ReadUntil record.Instant `msgpack:"until"`
+}
+
+// OpenBatch is what a reader knows of a batch that some sender has not ended.
+type OpenBatch struct {
+	Batch Batch `msgpack:"b"`
+	// Ends counts the senders that have.
+	Ends   int  `msgpack:"ends"`
+	Failed bool `msgpack:"failed"`
+	// The publisher also keeps the batch's tally, when a lane last heard of it, and its parts.
+	Tally    *Tally         `msgpack:"tally"`
+	Heard    record.Instant `msgpack:"heard"`
+	Progress Progress       `msgpack:"progress"`
+}

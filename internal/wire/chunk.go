@@ -1,0 +1,43 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/riffle/riffle/internal/format"
+)
+
+// chunkHead is all of a chunk but its data, which follows it.
+type chunkHead struct {
+	Source  string         `msgpack:"source"`
+	Line    int64          `msgpack:"line"`
+	Dialect format.Dialect `msgpack:"dialect"`
+	Refusal string         `msgpack:"refusal"`
+}
+
+// EncodeChunk returns the body of a message that holds c.
+func EncodeChunk(c *format.Chunk) []byte {
+	return append(Encode(&chunkHead{c.Source, c.Line, c.Dialect, c.Refusal}), c.Data...)
+}
+
+// DecodeChunk is the inverse of EncodeChunk. The chunk borrows from body.
+func DecodeChunk(body []byte) (format.Chunk, error) {
+	head, data, err := decodePrefix[chunkHead](body)
+	if err != nil {
+		return format.Chunk{}, fmt.Errorf("the message is marked %s and cannot be read: %w", ChunkHeader, err)
+	}
+	return format.Chunk{Source: head.Source, Line: head.Line, Dialect: head.Dialect, Refusal: head.Refusal, Data: data}, nil
+}
+
+// Digest sums up the message with header h that holds c. The source's name is left out, so that
+// a file may be sent again from another path.
+func Digest(h *Header, c *format.Chunk) uint64 {
+	var d xxhash.Digest
+	d.Reset()
+	head := Encode(&chunkHead{Source: h.Input, Dialect: c.Dialect})
+	_, _ = d.Write(binary.BigEndian.AppendUint64(head, h.Seq)) // a hash takes all
+	_, _ = d.Write(c.Data)
+	return d.Sum64()
+}

@@ -1,0 +1,187 @@
+package wire
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+// Sequence is a message's place in a stream, from 1.
+type Sequence uint64
+
+// Task names one task of a job. Stage 0 has the map tasks, one a lane. Each reduce step has a
+// stage of partitions, and the last stage is the publisher alone.
+type Task struct {
+	Stage int `msgpack:"s"`
+	Index int `msgpack:"i"`
+}
+
+// String returns the task as two tokens of a subject.
+func (t Task) String() string { return fmt.Sprintf("%d.%d", t.Stage, t.Index) }
+
+// Batch is the ID of a named batch, or stands for one epoch of live traffic.
+type Batch string
+
+// Epoch counts the live markers so far.
+type Epoch uint64
+
+// Batch returns a name for the epoch that no user's batch can have.
+func (e Epoch) Batch() Batch { return Batch("~" + strconv.FormatUint(uint64(e), 10)) }
+
+// Live reports whether b stands for an epoch.
+func (b Batch) Live() bool { return strings.HasPrefix(string(b), "~") }
+
+// Commit is one step of a task: what it has read, and all that this caused.
+type Commit struct {
+	Task Task `msgpack:"task"`
+	// Number counts the task's commits from 1.
+	Number uint64 `msgpack:"n"`
+	// Position is the last message that is wholly dealt with: in the job's input for a lane, and
+	// in the commit log for other tasks.
+	Position Sequence `msgpack:"pos"`
+	// Emitted counts the rows of the log's next entry that are dealt with too.
+	Emitted int64 `msgpack:"emitted"`
+
+	Sends []Send `msgpack:"sends"`
+	// Ended are the named batches for which the task will send no more. Epochs end as Epoch rises.
+	Ended     []End          `msgpack:"ended"`
+	Epoch     Epoch          `msgpack:"epoch"`
+	Watermark record.Instant `msgpack:"mark"`
+
+	// Floor has for each stream of frames a sequence below which no later commit of the task names any.
+	Floor []Sequence `msgpack:"floor"`
+	// StoredBytes is about how much all of the task's commits and frames so far took.
+	StoredBytes int64    `msgpack:"stored"`
+	Recovery    Recovery `msgpack:"recovery"`
+
+	Lane *Lane `msgpack:"lane"`
+	// Account is the publisher's, for the status.
+	Account *Account `msgpack:"account"`
+}
+
+// Account sums up a job for people. No task reads it.
+type Account struct {
+	// Live is the Summary of all live traffic so far, as JSON.
+	Live []byte `msgpack:"live"`
+	// Open are the first few named batches that have not ended.
+	Open []Progress `msgpack:"open"`
+}
+
+// Progress is how far a named batch has come.
+type Progress struct {
+	Batch Batch `msgpack:"b" json:"batch"`
+	Read  int64 `msgpack:"read" json:"read"`
+	// Of is how many parts it has, or 0 if no message has said.
+	Of int `msgpack:"of" json:"parts"`
+	// Marked has the parts whose marker has come, in order.
+	Marked []int `msgpack:"marked" json:"ended_parts"`
+}
+
+// Cargo says what a Send carries.
+type Cargo uint8
+
+// The kinds of cargo. Rows go to a partition of the next stage, and the others to the publisher.
+const (
+	// Rows is one sorted run of partials or results.
+	Rows Cargo = iota
+	// Rejects is one sorted run of rejects.
+	Rejects
+	// Counts is one Tally.
+	Counts
+)
+
+// Send is some blocks for one reader.
+type Send struct {
+	Cargo     Cargo `msgpack:"c"`
+	Batch     Batch `msgpack:"b"`
+	Partition int   `msgpack:"p"`
+	Bytes     int64 `msgpack:"n"`
+	// Frames are where the blocks lie in the stream of frames numbered Stream.
+	Stream int        `msgpack:"s"`
+	Frames []Sequence `msgpack:"f"`
+	// Inline has the blocks themselves, where they are too small to be worth a frame.
+	Inline [][]byte `msgpack:"i"`
+}
+
+// End is a task's last word on a named batch.
+type End struct {
+	Batch Batch `msgpack:"b"`
+	// Failed tells readers to drop the batch. The cause reaches the publisher in a Tally.
+	Failed bool `msgpack:"f"`
+}
+
+// Recovery says what a new owner of a task must read to rebuild it.
+type Recovery struct {
+	// Checkpoint has no frames if the task has taken none.
+	Checkpoint Blob `msgpack:"c"`
+	// Replay is the first entry of the log that the checkpoint does not cover.
+	Replay Sequence `msgpack:"r"`
+	// Needs has for each stream of frames a sequence below which those entries name none for this task.
+	Needs []Sequence `msgpack:"n"`
+	// JobBytes is the sum of all tasks' StoredBytes when the checkpoint was taken.
+	JobBytes int64 `msgpack:"j"`
+}
+
+// Blob is a series of blocks, stored as frames on a subject that is never used again.
+type Blob struct {
+	Subject string   `msgpack:"s"`
+	First   Sequence `msgpack:"f"`
+	Frames  int      `msgpack:"n"`
+}
+
+// Lane is what a map task adds to its commits.
+type Lane struct {
+	// Source is the position in a user's stream, for a lane that reads one.
+	Source Sequence `msgpack:"source"`
+	Clock  Clock    `msgpack:"clock"`
+	// ReadUntil is a time, by the server's clock, before which the lane has read all that was stored.
+	ReadUntil record.Instant `msgpack:"until"`
+	// Batches are those that changed since the last commit, with only the parts that did.
+	Batches []Admission `msgpack:"batches"`
+}
+
+// Clock is what a lane knows of event time in its epoch.
+type Clock struct {
+	// Fed is set once a record has come. The times are valid only then.
+	Fed  bool `msgpack:"fed"`
+	Idle bool `msgpack:"idle"`
+	// High is the highest event time, each capped by the time at which it was stored. Newest has no cap.
+	High   record.Instant `msgpack:"high"`
+	Newest record.Instant `msgpack:"newest"`
+	// Heard is when the server stored the last record.
+	Heard record.Instant `msgpack:"heard"`
+}
+
+// Admission is what a lane knows of a named batch, or of a live producer that numbers its messages.
+type Admission struct {
+	Batch Batch `msgpack:"b"`
+	// Of is how many parts the batch has.
+	Of    int    `msgpack:"of"`
+	Parts []Part `msgpack:"parts"`
+	// Heard is when the server stored the last message that counted.
+	Heard record.Instant `msgpack:"heard"`
+	Ended bool           `msgpack:"ended"`
+	// Failure says why the batch cannot succeed.
+	Failure string `msgpack:"failure"`
+}
+
+// Part is what a lane has seen of one producer's share of a batch.
+type Part struct {
+	Number int `msgpack:"n"`
+	// Seen has the numbered messages, in order. A lane counts them by Riffle-Seq / lanes.
+	Seen   []Span `msgpack:"seen"`
+	Marked bool   `msgpack:"marked"`
+	// Count is the marker's Riffle-Count.
+	Count uint64 `msgpack:"count"`
+	// Balance is the sum of the messages' digests, less the marker's on lane 0. It is valid if Signed.
+	Balance uint64 `msgpack:"balance"`
+	Signed  bool   `msgpack:"signed"`
+}
+
+// Span is the numbers from From up to, but not including, To.
+type Span struct {
+	From uint64 `msgpack:"f"`
+	To   uint64 `msgpack:"t"`
+}

@@ -1,0 +1,93 @@
+package wire
+
+// Deployment is a job as it is stored. All but Ready and Failure is fixed when it is deployed.
+type Deployment struct {
+	Name string `msgpack:"name"`
+	// ID is random, so that a stale node cannot touch a later job of the same name.
+	ID          string `msgpack:"id"`
+	Fingerprint string `msgpack:"fingerprint"`
+	// Files has the job file's text, and then each of the plan's assets.
+	Files Blob `msgpack:"files"`
+
+	// Lanes read the job's own subjects. Each of Sources is one more lane.
+	Lanes      int      `msgpack:"lanes"`
+	Sources    []Source `msgpack:"sources"`
+	Stages     int      `msgpack:"stages"`
+	Partitions int      `msgpack:"partitions"`
+	Replicas   int      `msgpack:"replicas"`
+	// FrameStreams is how many streams share the frames.
+	FrameStreams int `msgpack:"frame_streams"`
+	// MessageBytes is the most that a frame or a message of results holds.
+	MessageBytes int `msgpack:"message_bytes"`
+
+	// Ready is set once all of the job's streams exist.
+	Ready bool `msgpack:"ready"`
+	// Failure says why the job has stopped.
+	Failure string `msgpack:"failure"`
+}
+
+// Source is a lane on a stream that is not the job's own.
+type Source struct {
+	// Input is an index into the plan's inputs.
+	Input   int    `msgpack:"input"`
+	Stream  string `msgpack:"stream"`
+	Subject string `msgpack:"subject"`
+	// Created tells the stream from a later one of the same name. It is in Unix nanoseconds.
+	Created int64 `msgpack:"created"`
+	// After is where the lane starts, and Last the stream's last message when the job was deployed.
+	After Sequence `msgpack:"after"`
+	Last  Sequence `msgpack:"last"`
+}
+
+// Publisher returns the task that writes the results.
+func (d *Deployment) Publisher() Task { return Task{Stage: d.Stages + 1} }
+
+// Width returns how many tasks a stage has.
+func (d *Deployment) Width(stage int) int {
+	switch stage {
+	case 0:
+		return d.Lanes + len(d.Sources)
+	case d.Stages + 1:
+		return 1
+	}
+	return d.Partitions
+}
+
+// Tasks returns all tasks, stage by stage.
+func (d *Deployment) Tasks() []Task {
+	var tasks []Task
+	for stage := range d.Stages + 2 {
+		for index := range d.Width(stage) {
+			tasks = append(tasks, Task{stage, index})
+		}
+	}
+	return tasks
+}
+
+// Has reports whether t is one of the job's tasks.
+func (d *Deployment) Has(t Task) bool {
+	return t.Stage >= 0 && t.Stage <= d.Stages+1 && t.Index >= 0 && t.Index < d.Width(t.Stage)
+}
+
+// Reader returns the task that a send of the given task is for.
+func (d *Deployment) Reader(from Task, s *Send) Task {
+	if s.Cargo != Rows {
+		return d.Publisher()
+	}
+	return Task{from.Stage + 1, s.Partition}
+}
+
+// Lease is a node's announcement of itself and of the tasks that it works on. It lapses unless renewed.
+type Lease struct {
+	Maps    bool `msgpack:"maps"`
+	Reduces bool `msgpack:"reduces"`
+	// Jobs has the deployments that the node can run, by ID, each with the tasks that it holds.
+	Jobs map[string][]Task `msgpack:"jobs"`
+}
+
+// Receipt says what a producer sent as one part of a batch, all of which is stored.
+type Receipt struct {
+	Of     int    `msgpack:"of"`
+	Count  uint64 `msgpack:"count"`
+	Digest uint64 `msgpack:"digest"`
+}

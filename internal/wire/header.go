@@ -1,0 +1,171 @@
+package wire
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/topology"
+)
+
+// The headers of messages that go into a job or come out of it.
+const (
+	BatchHeader    = "Riffle-Batch"
+	InputHeader    = "Riffle-Input"
+	FormatHeader   = "Riffle-Format"
+	PartHeader     = "Riffle-Part"
+	SeqHeader      = "Riffle-Seq"
+	CountHeader    = "Riffle-Count"
+	DigestHeader   = "Riffle-Digest"
+	AbortHeader    = "Riffle-Abort"
+	ProducerHeader = "Riffle-Producer"
+	ChunkHeader    = "Riffle-Chunk"
+	PieceHeader    = "Riffle-Piece"
+	FirstHeader    = "Riffle-First"
+)
+
+// MaxParts is how many producers may share a batch.
+const MaxParts = 1000
+
+// maxAbortBytes bounds the cause of an abort.
+const maxAbortBytes = 1000
+
+// Fraction is one of several, counted from 1 and written 2/3.
+type Fraction struct{ Number, Of int }
+
+func (f Fraction) String() string { return fmt.Sprintf("%d/%d", f.Number, f.Of) }
+
+// ParseFraction reads one of at most limit.
+func ParseFraction(s string, limit int) (Fraction, error) {
+	before, after, _ := strings.Cut(s, "/")
+	number, _ := strconv.Atoi(before) // an error leaves it out of range
+	of, _ := strconv.Atoi(after)
+	if number < 1 || number > of || of > limit {
+		return Fraction{}, fmt.Errorf("%.40q is not one of at most %d, such as 2/3", s, limit)
+	}
+	return Fraction{number, of}, nil
+}
+
+// Header is what the headers of a message of records, or of a marker, say.
+type Header struct {
+	// Batch is empty for live traffic.
+	Batch  Batch
+	Input  string
+	Format format.Name
+	// Part is zero if it is not given.
+	Part Fraction
+	// Seq is valid if Numbered is set.
+	Seq      uint64
+	Numbered bool
+	// Producer names a sender of live traffic whose messages are numbered.
+	Producer string
+	// Chunk says that the body is as EncodeChunk writes it.
+	Chunk bool
+
+	// Count is how many numbered messages a marker waits for.
+	Count uint64
+	// Digest, valid if Signed is set, is the sum of their digests.
+	Digest uint64
+	Signed bool
+	// Abort, on a marker, is why the batch fails.
+	Abort string
+}
+
+// ParseHeader reads a message's headers, whose names may be in any letter case. With an error it
+// still returns what it could read.
+func ParseHeader(fields map[string][]string) (h Header, err error) {
+	for name, values := range fields {
+		if len(values) == 0 || len(name) < len("riffle-") || name[0]|0x20 != 'r' {
+			continue
+		}
+		// The smallest error is kept, so that the map's order does not show.
+		if problem := h.parse(name, values[0]); problem != nil {
+			if problem = fmt.Errorf("the header %s: %w", name, problem); err == nil || problem.Error() < err.Error() {
+				err = problem
+			}
+		}
+	}
+	return h, err
+}
+
+func (h *Header) parse(name, value string) (err error) {
+	switch is := func(header string) bool { return strings.EqualFold(name, header) }; {
+	case is(BatchHeader):
+		if err = checkName(value); err == nil {
+			h.Batch = Batch(value)
+		}
+	case is(InputHeader):
+		h.Input = value
+	case is(FormatHeader):
+		h.Format, err = format.ParseName(value)
+	case is(PartHeader):
+		h.Part, err = ParseFraction(value, MaxParts)
+	case is(SeqHeader):
+		h.Seq, err = parseCount(value)
+		h.Numbered = err == nil
+	case is(ProducerHeader):
+		h.Producer, err = value, checkName(value)
+	case is(ChunkHeader):
+		h.Chunk = true
+	case is(CountHeader):
+		h.Count, err = parseCount(value)
+	case is(DigestHeader):
+		h.Digest, err = strconv.ParseUint(value, 16, 64)
+		h.Signed = err == nil
+	case is(AbortHeader):
+		if h.Abort, err = url.PathUnescape(value); err != nil || value == "" {
+			h.Abort, err = "its sender gave it up: "+value, nil
+		}
+		h.Abort = h.Abort[:min(len(h.Abort), maxAbortBytes)]
+	}
+	return err
+}
+
+// ParseForeignHeader is ParseHeader for a message from a user's stream. Only its format is meant
+// for the job that reads it: the stream may be another job's.
+func ParseForeignHeader(fields map[string][]string) (Header, error) {
+	for name, values := range fields {
+		if strings.EqualFold(name, FormatHeader) {
+			return ParseHeader(map[string][]string{name: values})
+		}
+	}
+	return Header{}, nil
+}
+
+func checkName(s string) error {
+	if !topology.ValidName(s) {
+		return fmt.Errorf("%.80q is not %s", s, topology.NameRule)
+	}
+	return nil
+}
+
+func parseCount(s string) (uint64, error) {
+	n, err := strconv.ParseUint(s, 10, 62)
+	if err != nil {
+		return 0, fmt.Errorf("%.40q is not a whole number from 0", s)
+	}
+	return n, nil
+}
+
+// Fields is the inverse of ParseHeader.
+func (h *Header) Fields() map[string][]string {
+	fields := map[string][]string{}
+	set := func(name, value string, given bool) {
+		if given && value != "" {
+			fields[name] = []string{value}
+		}
+	}
+	set(BatchHeader, string(h.Batch), true)
+	set(InputHeader, h.Input, true)
+	set(FormatHeader, string(h.Format), true)
+	set(PartHeader, h.Part.String(), h.Part.Of > 0)
+	set(SeqHeader, strconv.FormatUint(h.Seq, 10), h.Numbered)
+	set(ProducerHeader, h.Producer, true)
+	set(ChunkHeader, strconv.Itoa(Version), h.Chunk)
+	set(CountHeader, strconv.FormatUint(h.Count, 10), h.Count > 0)
+	set(DigestHeader, strconv.FormatUint(h.Digest, 16), h.Signed)
+	set(AbortHeader, url.PathEscape(h.Abort[:min(len(h.Abort), maxAbortBytes)]), true)
+	return fields
+}

@@ -1,0 +1,80 @@
+package wire
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The key-value buckets that all jobs share.
+const (
+	JobsBucket  = "riffle_jobs"
+	NodesBucket = "riffle_nodes"
+)
+
+// Public returns the subject that users know by the given last tokens.
+func (d *Deployment) Public(tokens string) string { return "riffle." + d.Name + "." + tokens }
+
+// Private returns a subject that only this deployment uses.
+func (d *Deployment) Private(tokens string) string { return "_riffle." + d.ID + "." + tokens }
+
+// LaneSubject returns the subject of one of the job's own lanes.
+func (d *Deployment) LaneSubject(lane int) string { return d.Public("in." + strconv.Itoa(lane)) }
+
+// EndSubject returns the subject of markers.
+func (d *Deployment) EndSubject() string { return d.Public("end") }
+
+// IsEndSubject reports whether a subject of the job's input is that of markers.
+func (d *Deployment) IsEndSubject(subject string) bool { return strings.HasSuffix(subject, ".end") }
+
+// LaneFilter returns the subjects of the job's input that a lane reads.
+func (d *Deployment) LaneFilter(lane int) []string {
+	switch {
+	case lane == 0:
+		return []string{d.EndSubject(), d.LaneSubject(lane), d.Public("in")}
+	case lane < d.Lanes:
+		return []string{d.EndSubject(), d.LaneSubject(lane)}
+	}
+	return []string{d.EndSubject()}
+}
+
+// CommitSubject returns the subject of a task's commits.
+func (d *Deployment) CommitSubject(t Task) string { return d.Private("commit." + t.String()) }
+
+// LogFilter returns the commits that a task past stage 0 reads.
+func (d *Deployment) LogFilter(t Task) string {
+	if t == d.Publisher() {
+		return d.Private("commit.>")
+	}
+	return d.Private(fmt.Sprintf("commit.%d.*", t.Stage-1))
+}
+
+// FrameStreamOf returns the number of the stream that holds a task's frames.
+func (d *Deployment) FrameStreamOf(reader Task) int {
+	return (reader.Stage + reader.Index) % d.FrameStreams
+}
+
+// FrameSubject returns the subject of one task's frames for another. It is keyed by the reader's stage and partition.
+func (d *Deployment) FrameSubject(from, to Task) string {
+	return d.Private(fmt.Sprintf("frames.%d.%s.%s", d.FrameStreamOf(to), to, from))
+}
+
+// ResultsStream returns the stream of results, summaries and rejects.
+func (d *Deployment) ResultsStream() string { return "riffle_" + d.Name + "_results" }
+
+// InputStream returns the stream of the job's own subjects.
+func (d *Deployment) InputStream() string { return d.stream("input") }
+
+// LogStream returns the commit log.
+func (d *Deployment) LogStream() string { return d.stream("commits") }
+
+// FrameStream returns the stream of frames with the given number.
+func (d *Deployment) FrameStream(n int) string { return d.stream("frames" + strconv.Itoa(n)) }
+
+// BlobStream returns the stream of checkpoints and of the job's files.
+func (d *Deployment) BlobStream() string { return d.stream("blobs") }
+
+// ReceiptStream returns the stream of producers' receipts.
+func (d *Deployment) ReceiptStream() string { return d.stream("receipts") }
+
+func (d *Deployment) stream(kind string) string { return "riffle_" + d.Name + "_" + d.ID + "_" + kind }

@@ -1,0 +1,93 @@
+package wire
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+// ResultKind tells the messages of the results stream apart.
+type ResultKind uint8
+
+// The kinds of result.
+const (
+	// ResultRows is JSON Lines of a batch, or one live row.
+	ResultRows ResultKind = iota
+	// ResultReject is one Reject.
+	ResultReject
+	// ResultDone is a batch's Summary.
+	ResultDone
+)
+
+// Result is one message of the results stream.
+type Result struct {
+	Sequence Sequence
+	Kind     ResultKind
+	// Batch is empty for live traffic.
+	Batch  Batch
+	Output string
+	Data   []byte
+	// Piece is set if Data is but a part of something larger than a message.
+	Piece Fraction
+	// First, with a summary, is the batch's first message. All up to the summary are the batch's.
+	First Sequence
+}
+
+// The kinds of reject.
+const (
+	RejectInvalid = "invalid"
+	RejectLate    = "late"
+	RejectRow     = "row"
+)
+
+// Reject is a record or a row that a job could not use.
+type Reject struct {
+	Kind   string `json:"kind"`
+	Cause  string `json:"cause"`
+	Source string `json:"source"`
+	// Line is 0 for a row.
+	Line   int64  `json:"line"`
+	Record string `json:"record"`
+	// Message is the stream sequence of the message that held a record that came from no file.
+	Message Sequence `json:"message"`
+}
+
+// AppendJSON writes r. A record that is not UTF-8 is also given in base64, so that no byte is lost.
+func (r *Reject) AppendJSON(dst []byte) []byte {
+	dst = record.AppendJSONString(append(dst, `{"kind":`...), r.Kind)
+	dst = record.AppendJSONString(append(dst, `,"cause":`...), r.Cause)
+	dst = record.AppendJSONString(append(dst, `,"source":`...), r.Source)
+	dst = strconv.AppendInt(append(dst, `,"line":`...), r.Line, 10)
+	dst = record.AppendJSONString(append(dst, `,"record":`...), r.Record)
+	if !utf8.ValidString(r.Record) {
+		dst = append(base64.StdEncoding.AppendEncode(append(dst, `,"record_base64":"`...), []byte(r.Record)), '"')
+	}
+	if r.Message > 0 {
+		dst = strconv.AppendUint(append(dst, `,"message":`...), uint64(r.Message), 10)
+	}
+	return append(dst, '}')
+}
+
+// String returns the place and the cause.
+func (r *Reject) String() string {
+	switch {
+	case r.Message > 0:
+		return fmt.Sprintf("%s, message %d, line %d: %s", r.Source, r.Message, r.Line, r.Cause)
+	case r.Line == 0:
+		return fmt.Sprintf("%s: %s", r.Source, r.Cause)
+	}
+	return fmt.Sprintf("%s:%d: %s", r.Source, r.Line, r.Cause)
+}
+
+// Summary is the last word on a batch.
+type Summary struct {
+	Totals
+	Counters json.RawMessage `json:"counters"`
+	Warnings []string        `json:"warnings,omitempty"`
+	// Error says why the batch failed. It then has no results.
+	Error string `json:"error,omitempty"`
+}

@@ -1,0 +1,44 @@
+package wire
+
+import "github.com/riffle/riffle/internal/steps"
+
+// Totals count records.
+type Totals struct {
+	// Read includes the rejected and the late.
+	Read     int64 `msgpack:"read" json:"read"`
+	Rejected int64 `msgpack:"rejected" json:"rejected"`
+	Late     int64 `msgpack:"late" json:"late"`
+	Results  int64 `msgpack:"results" json:"results"`
+}
+
+// Tally is what some tasks learnt of a batch besides its rows. Tallies merge in any order.
+type Tally struct {
+	Totals   Totals         `msgpack:"totals"`
+	Counters []steps.Counts `msgpack:"counters"`
+	// Fields has an element for each input.
+	Fields []Fields `msgpack:"fields"`
+	// Kinds has for each of the plan's comparisons the kinds that it met.
+	Kinds []Kinds `msgpack:"kinds"`
+	// Outputs are the names that rows went to, up to one past the limit.
+	Outputs []string `msgpack:"outputs"`
+	// Balance is that of the batch's signed parts. Over all lanes it is 0, unless contents were mixed.
+	Balance uint64 `msgpack:"balance"`
+	Failure string `msgpack:"failure"`
+}
+
+// Fields says which fields the records of one input had.
+type Fields struct {
+	// Met has an element for each field that the job reads. It is empty if no record could be read.
+	Met []bool `msgpack:"met"`
+	// Names are some that the records did have, for hints.
+	Names []string `msgpack:"names"`
+}
+
+// Kinds is a set of the kinds of value that are seldom meant to be compared.
+type Kinds uint8
+
+// The members of Kinds.
+const (
+	Numbers Kinds = 1 << iota
+	Texts
+)
