@@ -1,0 +1,148 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// bed is a folder and some servers, for commands to run in and against.
+type bed struct {
+	t       testing.TB
+	dir     string
+	servers []*process
+	// addresses are where the servers take clients.
+	addresses []string
+	// nc and js are a plain client's.
+	nc *nats.Conn
+	js jetstream.JetStream
+}
+
+// newBed starts `riffle serve` with no nodes.
+func newBed(t testing.TB) *bed {
+	t.Helper()
+	return newServeBed(t, "--no-nodes")
+}
+
+// newServeBed starts `riffle serve` with the given arguments.
+func newServeBed(t testing.TB, args ...string) *bed {
+	t.Helper()
+	b := &bed{t: t, dir: t.TempDir(), addresses: []string{freeAddress(t)}}
+	b.servers = []*process{b.start("riffle", append([]string{"serve", "--http", "off", "--listen", b.addresses[0]}, args...)...)}
+	b.servers[0].says("msg=ready")
+	return b.connect()
+}
+
+// newNATSBed starts one nats-server or a cluster of them, with more settings for JetStream.
+func newNATSBed(t testing.TB, servers int, jetStream string) *bed {
+	t.Helper()
+	b := &bed{t: t, dir: t.TempDir()}
+	var routes []string
+	for range servers {
+		b.addresses, routes = append(b.addresses, freeAddress(t)), append(routes, freeAddress(t))
+	}
+	self, err := os.Executable()
+	b.check(err)
+	for i, address := range b.addresses {
+		config := fmt.Sprintf("server_name: s%d\nlisten: %q\njetstream {\nstore_dir: \"s%d\"\n%s\n}\n", i, address, i, jetStream)
+		if servers > 1 {
+			// Clients keep to the addresses that they were given, which may be a proxy's.
+			config += fmt.Sprintf("cluster {name: test, listen: %q, no_advertise: true, routes: [\"nats://%s\"]}\n",
+				routes[i], strings.Join(routes, `", "nats://`))
+		}
+		env := []string{configVariable + "=" + b.write(fmt.Sprintf("s%d.conf", i), config)}
+		b.servers = append(b.servers, (&process{t: t, dir: b.dir, args: []string{self}, env: env}).start())
+	}
+	for _, s := range b.servers {
+		s.says("Server is ready")
+	}
+	return b.connect()
+}
+
+func freeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = listener.Close() }()
+	return listener.Addr().String()
+}
+
+func urlOf(addresses ...string) string { return "nats://" + strings.Join(addresses, ",nats://") }
+
+// connect returns once streams can be made on all servers.
+func (b *bed) connect() *bed {
+	b.t.Helper()
+	var err error
+	b.nc, err = nats.Connect(urlOf(b.addresses...), nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond),
+		nats.PingInterval(time.Second), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	b.check(err)
+	b.t.Cleanup(b.nc.Close)
+	b.js, err = jetstream.New(b.nc)
+	b.check(err)
+	eventually(b.t, "JetStream is ready", func() bool {
+		ctx, cancel := context.WithTimeout(b.t.Context(), time.Second)
+		defer cancel()
+		_, err := b.js.CreateStream(ctx, jetstream.StreamConfig{Name: "probe", Replicas: len(b.addresses), Storage: jetstream.MemoryStorage})
+		return err == nil && b.js.DeleteStream(ctx, "probe") == nil
+	})
+	return b
+}
+
+func (b *bed) check(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// write makes a file in the bed's folder, and returns its path.
+func (b *bed) write(name, text string) string {
+	b.t.Helper()
+	path := filepath.Join(b.dir, name)
+	b.check(os.WriteFile(path, []byte(text), 0o666))
+	return path
+}
+
+// command returns one of Riffle's commands, not yet started, which finds the servers by itself.
+func (b *bed) command(name string, args ...string) *process {
+	return &process{t: b.t, dir: b.dir, args: append([]string{filepath.Join(os.Getenv(binVariable), name)}, args...),
+		env: []string{"NATS_URL=" + urlOf(b.addresses...), "HOME=" + b.dir, "TMPDIR=" + b.dir}}
+}
+
+func (b *bed) start(name string, args ...string) *process {
+	b.t.Helper()
+	return b.command(name, args...).start()
+}
+
+// run returns the standard output of a command that must succeed.
+func (b *bed) run(name string, args ...string) string {
+	b.t.Helper()
+	return b.start(name, args...).exits(0)
+}
+
+// deploy writes NAME.yaml and deploys it.
+func (b *bed) deploy(name, job string) {
+	b.t.Helper()
+	b.run("riffle", "deploy", b.write(name+".yaml", job))
+}
+
+// nodes starts mapnodes and reducenodes.
+func (b *bed) nodes(each int) (maps, reduces []*process) {
+	b.t.Helper()
+	for range each {
+		maps, reduces = append(maps, b.start("mapnode", "-v")), append(reduces, b.start("reducenode", "-v"))
+	}
+	return maps, reduces
+}

@@ -1,0 +1,145 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// patience is how long a test waits for anything. Only a failure takes so long.
+const patience = 90 * time.Second
+
+// eventually waits for a condition.
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	tick, deadline := time.NewTicker(20*time.Millisecond), time.Now().Add(patience)
+	defer tick.Stop()
+	for ; !holds(); <-tick.C {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// transcript is what a process has printed so far.
+type transcript struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
+
+// process is a command that ends with its test at the latest, and can be started again.
+type process struct {
+	t              testing.TB
+	dir            string
+	args, env      []string
+	stdin          io.Reader
+	stdout, stderr transcript
+
+	cmd  *exec.Cmd
+	done chan struct{}
+}
+
+func (p *process) String() string {
+	return strings.Join(append([]string{filepath.Base(p.args[0])}, p.args[1:]...), " ")
+}
+
+func (p *process) start() *process {
+	p.t.Helper()
+	if p.cmd == nil {
+		p.t.Cleanup(p.cleanUp)
+	}
+	cmd, done := exec.Command(p.args[0], p.args[1:]...), make(chan struct{})
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = p.dir, p.env, noOrphans()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = p.stdin, &p.stdout, &p.stderr
+	if err := cmd.Start(); err != nil {
+		p.t.Fatal(err)
+	}
+	p.cmd, p.done = cmd, done
+	go func() {
+		defer close(done)
+		_ = cmd.Wait() // the exit code says it all
+	}()
+	return p
+}
+
+func (p *process) cleanUp() {
+	if p.cmd == nil {
+		return
+	}
+	const mostBytes = 6000
+	running := p.running()
+	p.kill()
+	if said := p.stderr.String(); p.t.Failed() && said != "" && (running || p.cmd.ProcessState.ExitCode() != 0) {
+		p.t.Logf("%s said:\n%s", p, said[max(len(said)-mostBytes, 0):])
+	}
+}
+
+func (p *process) running() bool {
+	select {
+	case <-p.done:
+		return false
+	default:
+		return true
+	}
+}
+
+func (p *process) signal(s syscall.Signal) {
+	_ = p.cmd.Process.Signal(s) // it may have ended
+}
+
+func (p *process) kill() {
+	p.signal(syscall.SIGKILL)
+	<-p.done
+}
+
+// wait returns the exit code.
+func (p *process) wait() int {
+	p.t.Helper()
+	select {
+	case <-p.done:
+	case <-time.After(patience):
+		p.t.Fatalf("%s did not end", p)
+	}
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// exits waits for the given exit code, and returns the standard output.
+func (p *process) exits(want int) string {
+	p.t.Helper()
+	if code := p.wait(); code != want {
+		p.t.Fatalf("%s exited with %d, want %d:\n%s", p, code, want, p.stderr.String())
+	}
+	return p.stdout.String()
+}
+
+// says waits for some text on standard error.
+func (p *process) says(text string) {
+	p.t.Helper()
+	eventually(p.t, p.String()+" says "+text, func() bool {
+		running, said := p.running(), strings.Contains(p.stderr.String(), text)
+		if !running && !said {
+			p.t.Fatalf("%s ended without saying %q:\n%s", p, text, p.stderr.String())
+		}
+		return said
+	})
+}
