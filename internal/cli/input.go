@@ -215,6 +215,9 @@ func (in *input) Next(buf []byte) (string, format.Chunk, error) {
 
 func (in *input) open() error {
 	if in.next == len(in.files) {
+		if in.progress != nil {
+			in.progress.allRead.Store(true)
+		}
 		return io.EOF
 	}
 	f, source := &in.files[in.next], os.Stdin

@@ -21,10 +21,25 @@ const (
 // progress shows how far a long run has read. A nil progress shows nothing.
 type progress struct {
 	bytes, records atomic.Int64
-	stop           func()
+	// allRead says that only reducing and writing are left.
+	allRead    atomic.Bool
+	totalBytes int64
+	stop       func()
 
+	// mu guards bar, whose Clear takes no lock.
 	mu  sync.Mutex
 	bar *progressbar.ProgressBar
+}
+
+// lateScreen is standard error from some time on. The bar needs its first second to learn the
+// rate, and a short run shows none.
+type lateScreen struct{ from time.Time }
+
+func (s lateScreen) Write(b []byte) (int, error) {
+	if time.Now().Before(s.from) {
+		return len(b), nil
+	}
+	return os.Stderr.Write(b)
 }
 
 // startProgress returns nil unless standard error is a terminal. totalBytes is -1 if it is not known.
@@ -32,9 +47,9 @@ func startProgress(totalBytes int64) *progress {
 	if !term.IsTerminal(int(os.Stderr.Fd())) || totalBytes == 0 || totalBytes < 0 && term.IsTerminal(int(os.Stdin.Fd())) {
 		return nil
 	}
-	p, began, stopped, done := new(progress), time.Now(), make(chan struct{}), make(chan struct{})
-	bar := progressbar.NewOptions64(totalBytes, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowBytes(true), progressbar.OptionShowCount(),
-		progressbar.OptionSetPredictTime(true), progressbar.OptionSetWidth(10), progressbar.OptionSetSpinnerChangeInterval(0))
+	p, began, stopped, done := &progress{totalBytes: totalBytes}, time.Now(), make(chan struct{}), make(chan struct{})
+	p.bar = progressbar.NewOptions64(totalBytes, progressbar.OptionSetWriter(lateScreen{began.Add(progressAfter)}), progressbar.OptionShowBytes(true),
+		progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(true), progressbar.OptionSetWidth(10), progressbar.OptionSetSpinnerChangeInterval(0))
 	p.stop = sync.OnceFunc(func() {
 		close(stopped)
 		<-done
@@ -42,41 +57,39 @@ func startProgress(totalBytes int64) *progress {
 	})
 	go func() {
 		defer close(done)
-		for wait := progressAfter; ; wait = progressEvery {
+		for {
+			p.draw(time.Since(began))
 			select {
 			case <-stopped:
 				return
-			case <-time.After(wait):
-				p.draw(bar, time.Since(began))
+			case <-time.After(progressEvery):
 			}
 		}
 	}()
 	return p
 }
 
-func (p *progress) draw(bar *progressbar.ProgressBar, elapsed time.Duration) {
+func (p *progress) draw(elapsed time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	bytes, total := p.bytes.Load(), bar.GetMax64()
-	if total > 0 {
+	bytes := p.bytes.Load()
+	if p.totalBytes > 0 {
 		// A full bar draws no more, and there is still work to do.
-		bytes = min(bytes, total-1)
+		bytes = min(bytes, p.totalBytes-1)
 	}
-	p.bar = bar
-	_ = bar.Set64(bytes) // a terminal that cannot be written stops nothing
-	if records := p.records.Load(); records > 0 {
-		bar.Describe(fmt.Sprintf("%s records/s", humanize.Comma(int64(float64(records)/elapsed.Seconds()))))
+	_ = p.bar.Set64(bytes) // a terminal that cannot be written stops nothing
+	if records := p.records.Load(); p.allRead.Load() {
+		p.bar.Describe("all read; finishing")
+	} else if records > 0 {
+		p.bar.Describe(fmt.Sprintf("%s records/s", humanize.Comma(int64(float64(records)/elapsed.Seconds()))))
 	}
 }
 
 // clear makes room for a line of text.
 func (p *progress) clear() {
-	if p == nil {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.bar != nil {
+	if p != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		_ = p.bar.Clear() // as in draw
 	}
 }

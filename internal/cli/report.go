@@ -3,9 +3,11 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -24,10 +26,14 @@ const shownRejects = 5
 type outputFlags struct {
 	format, path, rejects, summary string
 	raw                            bool
+
+	cmd *cobra.Command
+	// taken is the files that the command reads or writes already.
+	taken fileSet
 }
 
 func addOutputFlags(cmd *cobra.Command) *outputFlags {
-	o, flags := new(outputFlags), cmd.Flags()
+	o, flags := &outputFlags{cmd: cmd}, cmd.Flags()
 	flags.StringVar(&o.format, "format", "", "the results' `format`: "+strings.Join(output.FormatNames(), ", ")+
 		"; by default the extension of -o, a table on a terminal, else jsonl")
 	flags.StringVarP(&o.path, "output", "o", "", "write to a `file`, or to one file for each output in a folder/")
@@ -38,31 +44,50 @@ func addOutputFlags(cmd *cobra.Command) *outputFlags {
 	return o
 }
 
+func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
+
 // openRows returns where rows go. With stream set, they may never end.
 func (o *outputFlags) openRows(plan *topology.Plan, stream bool) (_ output.Writer, err error) {
 	shape := &plan.Output
-	options := output.Options{Raw: o.raw, Columns: shape.Columns, Labelled: shape.Labelled, Root: shape.Root, Row: shape.Row, Outputs: shape.Names, Stream: stream}
-	toFile := o.path != "" && o.path != "-"
+	options := output.Options{Raw: o.raw, Columns: shape.Columns, Labelled: shape.Labelled, Root: shape.Root, Row: shape.Row, Outputs: shape.Names,
+		Stream: stream, MayWrite: o.taken.checkFree}
+	var stdout io.Writer = os.Stdout
+	// A signal is how a stream is meant to end, and it then writes its last.
+	if ctx := o.cmd.Context(); !stream {
+		stdout, options.Interrupted = interruptibleWriter{ctx, stdout}, ctx.Err
+	}
 	switch {
 	case o.format != "":
 		if options.Format, err = output.ParseFormat(o.format); err != nil {
 			return nil, wrongf("--format: %w", err)
 		}
-	case toFile:
+	case o.toFile():
 		options.Format, _ = output.ByExtension(o.path)
 	case term.IsTerminal(int(os.Stdout.Fd())):
 		options.Format = output.Table
 	}
-	if toFile {
+	if o.toFile() {
 		return output.Create(o.path, options)
 	}
-	return output.To(os.Stdout, options), nil
+	return output.To(stdout, options), nil
+}
+
+// interruptibleWriter gives up at a signal, even if a pager has stopped reading.
+type interruptibleWriter struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (i interruptibleWriter) Write(p []byte) (int, error) {
+	return interruptible(i.ctx, func() (int, error) { return i.w.Write(p) })
 }
 
 // report turns the messages of one batch into its files, its notes and its exit code.
 type report struct {
 	plan *topology.Plan
 	rows output.Writer
+	// toFile says that the rows go to a file or a folder, and not to a stream that may be the terminal.
+	toFile bool
 	// The files are nil unless they were asked for.
 	rejectsFile, summaryFile *output.File
 	rejects                  *bufio.Writer
@@ -73,7 +98,10 @@ type report struct {
 
 // openReport fails at once if some place cannot be written. Call abort when done with it.
 func (o *outputFlags) openReport(plan *topology.Plan) (_ *report, err error) {
-	r := &report{plan: plan}
+	if err := o.taken.addWritten(o.path, o.rejects, o.summary); err != nil {
+		return nil, err
+	}
+	r := &report{plan: plan, toFile: o.toFile() && !strings.HasPrefix(o.path, "/dev/")}
 	if r.rows, err = o.openRows(plan, false); err != nil {
 		return nil, err
 	}
@@ -129,24 +157,26 @@ func (r *report) finish() error {
 	if err != nil {
 		return fmt.Errorf("cannot read the batch's summary: %w", err)
 	}
+	// The summary comes last, so that it never tells of rows that could not be written.
 	if r.rejectsFile != nil {
-		if err = r.rejects.Flush(); err == nil {
-			err = r.rejectsFile.Commit()
-		}
+		err = r.rejects.Flush()
 	}
-	if r.summaryFile != nil && err == nil {
-		if _, err = r.summaryFile.Write(append(r.summary, '\n')); err == nil {
-			err = r.summaryFile.Commit()
-		}
-	}
-	if err == nil && summary.Error != "" {
-		return errors.New("the batch failed: " + strings.ReplaceAll(summary.Error, "\n", `\n`))
-	}
-	if err == nil {
+	if err == nil && summary.Error == "" {
 		err = r.rows.Commit()
 	}
-	if err != nil {
+	if r.summaryFile != nil && err == nil {
+		_, err = r.summaryFile.Write(append(r.summary, '\n'))
+	}
+	for _, file := range []*output.File{r.rejectsFile, r.summaryFile} {
+		if file != nil && err == nil {
+			err = file.Commit()
+		}
+	}
+	switch {
+	case err != nil:
 		return err
+	case summary.Error != "":
+		return errors.New("the batch failed: " + strings.ReplaceAll(summary.Error, "\n", `\n`))
 	}
 	r.tell(&summary)
 	if summary.Rejected > 0 && r.plan.OnError != topology.Skip {

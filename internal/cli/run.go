@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -37,8 +36,9 @@ func runCommand() *cobra.Command {
 		if err := in.checkTimes(); err != nil {
 			return err
 		}
-		if err := checkApart(args[0], in, out); err != nil {
-			return err
+		out.taken.addRead(args[0])
+		for _, f := range in.files {
+			out.taken.addRead(f.path)
 		}
 		report, err := out.openReport(job.Plan)
 		if err != nil {
@@ -61,30 +61,11 @@ func runBatch(ctx context.Context, batch *node.Batch, in *input, report *report)
 		batch.Progress = func(records int64) { bar.records.Add(records) }
 	}
 	batch.Result = func(r *wire.Result) error {
-		bar.finish()
+		// A file has no need of the screen.
+		if !report.toFile {
+			bar.finish()
+		}
 		return report.take(r)
 	}
 	return batch.Run(ctx)
-}
-
-// checkApart refuses to write over the job or its input, or two things to one file.
-func checkApart(job string, in *input, out *outputFlags) error {
-	written := []string{out.path, out.rejects, out.summary}
-	for i, path := range written {
-		info, err := os.Stat(path)
-		if path == "" || err == nil && !info.Mode().IsRegular() {
-			continue
-		}
-		for _, other := range written[:i] {
-			if other == path {
-				return wrongf("%s is named for two outputs", path)
-			}
-		}
-		for _, f := range append([]file{{path: job}}, in.files...) {
-			if read, failure := os.Stat(f.path); err == nil && failure == nil && os.SameFile(info, read) {
-				return wrongf("%s is both read and written; write to another file", path)
-			}
-		}
-	}
-	return nil
 }

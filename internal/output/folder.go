@@ -100,11 +100,16 @@ func (f *folder) writeFile(output string, out *bufio.Writer) error {
 		return err
 	}
 	defer file.Abort()
+	if f.options.MayWrite != nil {
+		if err := f.options.MayWrite(file.path); err != nil {
+			return err
+		}
+	}
 	if name != base+extension {
 		f.notes = append(f.notes, fmt.Sprintf("the output %q is in %s, because this file system takes its name for another's",
 			output, name))
 	}
-	out.Reset(file)
+	out.Reset(watched{file, f.options.Interrupted})
 	encoder := newEncoder(out, f.options, &f.changed)
 	defer encoder.release()
 	if err := f.rows.replay(output, encoder.row); err != nil {

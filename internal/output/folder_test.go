@@ -1,6 +1,7 @@
 package output
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
@@ -46,6 +47,16 @@ func TestAbortRemovesOnlyWhatWasMade(t *testing.T) {
 	enter(t, before)
 	for _, path := range []string{"out", "out/a/b/", "new/"} {
 		write(t, path, Options{}, "all", `{}`).Abort()
+		wantTree(t, before)
+	}
+}
+
+func TestAnInterruptedCommitLeavesNothing(t *testing.T) {
+	before := tree{"out/": "", "out/all.csv": "old"}
+	enter(t, before)
+	for _, path := range []string{"out", "new/", "out/all.csv"} {
+		w := write(t, path, Options{Format: CSV, Interrupted: func() error { return context.Canceled }}, "all", `{"n":1}`)
+		wantError(t, w.Commit(), context.Canceled.Error())
 		wantTree(t, before)
 	}
 }

@@ -28,6 +28,25 @@ type Options struct {
 	Outputs []string
 	// Stream says that the rows may never end, so that Flush must show all that came so far.
 	Stream bool
+	// Interrupted, if it is set, is asked before each write to a file. Its error ends the output.
+	Interrupted func() error
+	// MayWrite, if it is set, is asked for the path of each file of a folder, before any is in place.
+	MayWrite func(path string) error
+}
+
+// watched is a file that takes no more once its run is interrupted.
+type watched struct {
+	*File
+	interrupted func() error
+}
+
+func (w watched) Write(p []byte) (int, error) {
+	if w.interrupted != nil {
+		if err := w.interrupted(); err != nil {
+			return 0, err
+		}
+	}
+	return w.File.Write(p)
 }
 
 // Writer takes the rows of one run. It is not safe for concurrent use. After an error, every
@@ -69,7 +88,7 @@ func Create(path string, o Options) (Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSingle(file, o), nil
+	return newSingle(watched{file, o.Interrupted}, o), nil
 }
 
 func isFolder(path string) bool {
