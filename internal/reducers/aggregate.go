@@ -139,7 +139,7 @@ func (a *Aggregate) Fold(in *state.Merge, out *state.Writer) {
 }
 
 // Emit implements Reducer.
-func (a *Aggregate) Emit(in *state.Merge, env *expr.Env, emit func(key []byte) bool) {
+func (a *Aggregate) Emit(in *state.Merge, _ *Shelf, env *expr.Env, emit func(key []byte) bool) {
 	a.emit(&groupReader{in: in, cells: a.newCells()}, env, emit)
 }
 

@@ -42,6 +42,10 @@ func (b *Buffer) Flush(route Router) {
 		key, value := b.Keys.At(int(i)), b.Values.At(int(i))
 		route(b.Group(key, value)).Add(key, value)
 	}
+	b.empty()
+}
+
+func (b *Buffer) empty() {
 	b.applied, b.appliedBytes = 0, 0
 	b.Discard()
 }

@@ -171,7 +171,7 @@ func (c *Counted) Fold(in *state.Merge, out *state.Writer) {
 }
 
 // Emit implements Reducer. Its keys are not in order; the rows are sorted on their way out.
-func (c *Counted) Emit(in *state.Merge, env *expr.Env, emit func(key []byte) bool) {
+func (c *Counted) Emit(in *state.Merge, _ *Shelf, env *expr.Env, emit func(key []byte) bool) {
 	var order []byte
 	hash := xxhash.New()
 	c.each(in, func(key []byte, prefix int, all *copies) bool {

@@ -45,12 +45,14 @@ func load(t fatal, job string) *topology.Plan {
 type spill struct {
 	blocks map[uint32]state.Block
 	next   uint32
+	// broken is what every Write returns.
+	broken error
 }
 
 func (s *spill) Write(b state.Block) (state.Extent, error) {
 	s.next++
 	s.blocks[s.next] = slices.Clone(b)
-	return state.Extent{Pages: []uint32{s.next}, Bytes: len(b)}, nil
+	return state.Extent{Pages: []uint32{s.next}, Bytes: len(b)}, s.broken
 }
 
 func (s *spill) Read(e state.Extent, buf []byte) (state.Block, error) {

@@ -230,14 +230,17 @@ func (m topModel) rows(events []event) (rows []string) {
 }
 
 // nestModel nests the events of input 1 in those of input 0, by k.
-func nestModel(events []event) (rows []string) {
-	spelling := func(v record.Value) string { return string(record.AppendText(nil, v)) }
-	match := func(a, b record.Value) bool {
-		if a.Kind() == record.Number && b.Kind() == record.Number {
-			return record.CompareNumbers(a, b) == 0
-		}
-		return !a.IsNull() && !b.IsNull() && spelling(a) == spelling(b)
+func spelling(v record.Value) string { return string(record.AppendText(nil, v)) }
+
+// match says whether two keys of a nest or a join match.
+func match(a, b record.Value) bool {
+	if a.Kind() == record.Number && b.Kind() == record.Number {
+		return record.CompareNumbers(a, b) == 0
 	}
+	return !a.IsNull() && !b.IsNull() && spelling(a) == spelling(b)
+}
+
+func nestModel(events []event) (rows []string) {
 	place := func(e event) record.Value {
 		if n, ok := record.ParseNumber(spelling(e.k), '.'); ok {
 			return n.Shortest()

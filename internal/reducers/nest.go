@@ -18,10 +18,7 @@ const (
 // Nest gives each parent its children as a list. Each input has a Nest of its own to combine with,
 // and any of them can fold and emit.
 //
-// Keys match as `==` has it, which is not transitive: the text "7" matches 7, and 7 matches 7.0,
-// but "7" does not match 7.0. So records meet under their keys' numeric values, and are matched there.
-//
-// An entry's key is that meeting place, the side, the child's order and the record. Its value is
+// An entry's key is the meeting place, the side, the child's order and the record. Its value is
 // where the side and the record start, and then the key as it was.
 type Nest struct {
 	Within   Within
@@ -49,11 +46,7 @@ func (n *Nest) NewCombiner() Combiner {
 func (c *nestCombiner) Stage(env *expr.Env) {
 	key := c.Keys.Open()
 	start := len(key)
-	key, c.keys = c.Within.AppendKey(key, env.Slots), c.keys[:0]
-	for _, part := range c.Key {
-		v := part(env)
-		key, c.keys = record.Append(key, meetingPlace(v)), record.Append(c.keys, v)
-	}
+	key, c.keys = appendKeyParts(c.Within.AppendKey(key, env.Slots), c.keys[:0], c.Key, env)
 	value := binary.AppendUvarint(c.Values.Open(), uint64(len(key)-start))
 	side := childSide
 	if c.IsParent {
@@ -63,28 +56,6 @@ func (c *nestCombiner) Stage(env *expr.Env) {
 	c.Values.Close(append(binary.AppendUvarint(value, uint64(len(key)-start)), c.keys...))
 	c.Keys.Close(c.From.AppendObject(key, env.Slots))
 	c.Staged(env)
-}
-
-// meetingPlace returns one value for all the values that may match each other.
-func meetingPlace(v record.Value) record.Value {
-	if v.Kind() == record.Text {
-		if n, ok := record.ParseNumber(v.Str(), '.'); ok {
-			v = n
-		}
-	}
-	return v.Shortest()
-}
-
-// keysMatch compares two lists of encoded key parts. Null matches nothing.
-func keysMatch(a, b string) bool {
-	for a != "" {
-		var x, y record.Value
-		x, a = record.Decode(a)
-		if y, b = record.Decode(b); x.IsNull() || !expr.Equal(x, y) {
-			return false
-		}
-	}
-	return true
 }
 
 // Fold implements Reducer.
@@ -117,7 +88,7 @@ func (f *family) childrenOf(keys []byte) record.Value {
 }
 
 // Emit implements Reducer.
-func (n *Nest) Emit(in *state.Merge, env *expr.Env, emit func(key []byte) bool) {
+func (n *Nest) Emit(in *state.Merge, _ *Shelf, env *expr.Env, emit func(key []byte) bool) {
 	var place []byte
 	var f family
 	carrier := Carrier{Object: n.Record}

@@ -37,13 +37,12 @@ func (p *panes) Release(watermark record.Instant, env *expr.Env, emit func(key [
 			return err
 		}
 		if emit != nil {
-			in := p.view(w)
-			p.reducer.Emit(in, env, func(key []byte) bool {
+			err := p.emit(p.view(w), env, func(key []byte) bool {
 				going = emit(key)
 				return going
 			})
-			if in.Err() != nil {
-				return in.Err()
+			if err != nil {
+				return err
 			}
 		}
 		p.done = w.End

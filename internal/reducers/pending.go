@@ -1,6 +1,8 @@
 package reducers
 
 import (
+	"cmp"
+
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -23,7 +25,7 @@ type Pending interface {
 
 // NewPending returns an empty Pending for a reducer that works within the given slots.
 func NewPending(r Reducer, within Within, memory *state.Memory, blockBytes int) Pending {
-	whole := wholeWindows{state.NewStore(memory, blockBytes, r.Fold), r, within.Windowed()}
+	whole := wholeWindows{state.NewStore(memory, blockBytes, r.Fold), r, within.Windowed(), newShelf(memory, blockBytes)}
 	switch {
 	case !within.ByPane:
 		return &whole
@@ -38,6 +40,13 @@ type wholeWindows struct {
 	*state.Store
 	reducer  Reducer
 	windowed bool
+	shelf    *Shelf
+}
+
+func (w *wholeWindows) emit(in *state.Merge, env *expr.Env, emit func(key []byte) bool) error {
+	defer w.shelf.clear()
+	w.reducer.Emit(in, w.shelf, env, emit)
+	return cmp.Or(in.Err(), w.shelf.err)
 }
 
 func (w *wholeWindows) Release(watermark record.Instant, env *expr.Env, emit func(key []byte) bool) error {
@@ -49,8 +58,7 @@ func (w *wholeWindows) Release(watermark record.Instant, env *expr.Env, emit fun
 	}
 	in := w.Drain(limit)
 	if emit != nil {
-		w.reducer.Emit(in, env, emit)
-		return in.Err()
+		return w.emit(in, env, emit)
 	}
 	for in.Valid() {
 		in.Next()

@@ -6,6 +6,7 @@
 package reducers
 
 import (
+	"encoding/binary"
 	"errors"
 
 	"github.com/riffle/riffle/internal/expr"
@@ -26,8 +27,8 @@ type Reducer interface {
 	Fold(in *state.Merge, out *state.Writer)
 	// Emit puts each row into env's slots and calls emit, until that returns false. The rows'
 	// keys give their order, and start as Within writes them. A row that cannot be made is
-	// emitted too, with the error in env.
-	Emit(in *state.Merge, env *expr.Env, emit func(key []byte) bool)
+	// emitted too, with the error in env. The shelf starts empty.
+	Emit(in *state.Merge, shelf *Shelf, env *expr.Env, emit func(key []byte) bool)
 }
 
 // Combiner gathers rows in a task, between two commits.
@@ -45,6 +46,20 @@ type Combiner interface {
 
 // Router returns the writer for the partition of a group. Entries that must meet have one group.
 type Router func(group []byte) *state.Writer
+
+// all returns the writer of every partition. So many groups reach each of up to 256.
+func (route Router) all() []*state.Writer {
+	const groups = 4096
+	var writers []*state.Writer
+	seen, group := map[*state.Writer]bool{}, make([]byte, 2)
+	for i := range uint16(groups) {
+		binary.BigEndian.PutUint16(group, i)
+		if w := route(group); !seen[w] {
+			seen[w], writers = true, append(writers, w)
+		}
+	}
+	return writers
+}
 
 // Within names the slots of what every reduce step works within: a window and an output.
 // Either may be absent, with record.NoSlot. They are the start of each key.

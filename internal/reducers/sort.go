@@ -40,7 +40,7 @@ func (c *sortCombiner) Stage(env *expr.Env) {
 func (s *Sort) Fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }
 
 // Emit implements Reducer.
-func (s *Sort) Emit(in *state.Merge, env *expr.Env, emit func(key []byte) bool) {
+func (s *Sort) Emit(in *state.Merge, _ *Shelf, env *expr.Env, emit func(key []byte) bool) {
 	for ; in.Valid(); in.Next() {
 		s.Records.restore(in.Key()[uvarint(in.Value()):], env.Slots)
 		if !emit(in.Key()) {

@@ -57,7 +57,7 @@ func (t *Top) Fold(in *state.Merge, out *state.Writer) {
 }
 
 // Emit implements Reducer.
-func (t *Top) Emit(in *state.Merge, env *expr.Env, emit func(key []byte) bool) {
+func (t *Top) Emit(in *state.Merge, _ *Shelf, env *expr.Env, emit func(key []byte) bool) {
 	t.walk(in, func(rank int) bool {
 		t.Records.restore(in.Key()[uvarint(in.Value()):], env.Slots)
 		if t.Rank != record.NoSlot {

@@ -34,6 +34,7 @@ type Env struct {
 	pane       windows.Window
 	paneScheme *windows.Scheme
 	scratch    []byte
+	names      []string
 }
 
 // NewEnv returns an Env for a chain with the given number of slots.

@@ -169,6 +169,18 @@ func (rows *layout) resolve(r request) (expr.Eval, error) {
 	return firstPresent(candidates), nil
 }
 
+// ask passes on a request whose value is read elsewhere.
+func (rows *layout) ask(r request) error {
+	_, err := rows.resolve(r)
+	return err
+}
+
+// mayHave reports whether the rows can meet a request, which it makes without counting on it.
+func (rows *layout) mayHave(r request) bool {
+	r.needed = false
+	return rows.ask(r) == nil || r.unless != "" && rows.column(r.unless) != nil
+}
+
 func nothing(*expr.Env) record.Value { return record.Value{} }
 
 func (rows *layout) unknown(name string) (expr.Eval, error) {

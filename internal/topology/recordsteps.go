@@ -2,7 +2,6 @@ package topology
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v4"
@@ -112,29 +111,18 @@ func nestStep() Step {
 			{Name: "as", Doc: "The name of the list. By default, that of the children's input."},
 		},
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
-			side := []Key{{Name: "input", Required: true, Doc: "The input's name."}, {Name: "key", Required: true, Doc: "The field that holds the key."}}
-			parent, child := l.settings(s.keys["parent"], "parent", side), l.settings(s.keys["child"], "child", append(side, Key{Name: "order"}))
-			parents, children := l.inputNamed(parent["input"], r), l.inputNamed(child["input"], r)
+			parent, child := l.settings(s.keys["parent"], "parent", sideKeys()), l.settings(s.keys["child"], "child", append(sideKeys(), Key{Name: "order"}))
+			parents, children := l.twoInputs(s, r, "nest", "parent", "child", parent, child)
 			nest := &reducers.Nest{IsParent: r.in == parents, From: r.in.shape(), Record: r.out.chain.slot(), Children: r.out.chain.slot()}
 			r.within = &nest.Within
-			switch {
-			case parents == nil || children == nil:
-				r.out.broken = true
+			if parents == nil {
 				return nest
-			case parents == children || len(r.all) != 2:
-				l.fail(s.node, "nest brings exactly two inputs together, one of parents and one of children")
-			case parent["key"] == nil || child["key"] == nil:
-			case len(items(parent["key"])) != len(items(child["key"])) || len(items(parent["key"])) == 0:
-				l.fail(s.node, "the keys of parent and child must have the same number of fields, and at least one")
 			}
 			own := child
 			if nest.IsParent {
 				own = parent
 			}
-			for _, part := range items(own["key"]) {
-				nest.Key = append(nest.Key, l.expression(part, &scope{rows: r.in}))
-			}
-			nest.Order = l.order(own["order"], r.in, "nest", false)
+			nest.Key, nest.Order = l.key(own["key"], r.in), l.order(own["order"], r.in, "nest", false)
 
 			r.out.source = &carriedSource{nest.Record, []*layout{parents}}
 			r.out.emitted = r.out.shape()
@@ -146,20 +134,4 @@ func nestStep() Step {
 			r.out.put(name, nest.Children)
 			return nest
 		}}
-}
-
-// inputNamed returns the rows of the input that n names, or nil after a mistake.
-func (l *loader) inputNamed(n *yaml.Node, r *reduction) *layout {
-	name, ok := l.scalar(n)
-	i := slices.IndexFunc(r.all, func(rows *layout) bool { return rows.input == name })
-	switch {
-	case !ok:
-	case r.in.input == "":
-		l.fail(n, "inputs can be told apart only in the first reduce step of a job with `inputs`")
-	case i < 0:
-		l.failUnknown(n, "input", name, "", l.plan.InputNames())
-	default:
-		return r.all[i]
-	}
-	return nil
 }

@@ -82,7 +82,7 @@ type carriedSource struct {
 func (s *carriedSource) read(r request, readings [][]string) (values []expr.Eval, err error) {
 	anywhere := false
 	for _, origin := range s.origins {
-		if _, err = origin.resolve(r); err == nil {
+		if err = origin.ask(r); err == nil {
 			anywhere = true
 		}
 	}

@@ -29,8 +29,13 @@ func besideTheJob(files fstest.MapFS) topology.Files {
 
 func load(job string) (*topology.Plan, error) {
 	return topology.Load("job.yaml", []byte(job), besideTheJob(fstest.MapFS{
-		"vips.txt":   {Data: []byte("ann\r\n\r\nbob")},
-		"latin1.txt": {Data: []byte("ann\nRen\xe9\n")},
+		"vips.txt":        {Data: []byte("ann\r\n\r\nbob")},
+		"countries.csv":   {Data: []byte("code,name\nNO,Norway\nSE,Sweden\n")},
+		"twice.csv":       {Data: []byte("code,name\nNO,Norway\nSE,Sweden\nNO,Noreg\n")},
+		"ragged.csv":      {Data: []byte("code,name\nNO,Norway\nKR,Korea, South\n")},
+		"empty.csv":       {Data: []byte("code,name\n")},
+		"countries.jsonl": {Data: []byte(`{"code":"NO","name":"Norway"}`)},
+		"latin1.txt":      {Data: []byte("ann\nRen\xe9\n")},
 	}))
 }
 

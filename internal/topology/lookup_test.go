@@ -1,0 +1,96 @@
+package topology_test
+
+import (
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/steps"
+	"github.com/riffle/riffle/internal/topology"
+)
+
+// rowText is a steps.Sink.
+type rowText struct {
+	shape record.Shape
+	text  []byte
+}
+
+func (r *rowText) Stage(env *expr.Env) { r.text = r.shape.AppendJSON(r.text[:0], env.Slots) }
+
+// mapper returns a function that passes a line of JSON through a job with no reduce step.
+func mapper(plan *topology.Plan) func(line []byte) ([]byte, error) {
+	in := plan.Inputs[0]
+	out := &rowText{shape: in.Chain.Result.Shape}
+	env, decoder := steps.NewEnv(in.Chain.Slots, out), format.NewDecoder(&in.Options)
+	return func(line []byte) ([]byte, error) {
+		env.Begin()
+		decoder.Reset(format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: line})
+		decoder.Next(env.Slots)
+		in.Chain.Run(env)
+		return out.text, env.Err()
+	}
+}
+
+func TestLookup(t *testing.T) {
+	tables := besideTheJob(fstest.MapFS{
+		"t.csv":   {Data: []byte("Names of things\n\nName;ID;unit-price\nseven;007;1,50\nold;1.1x;\nnone;;\nnil;;\n")},
+		"t.jsonl": {Data: []byte(`{"id":1.1,"name":"old"}` + "\n" + `{"id":1.10,"name":"new","at":{"x":1}}` + "\n" + `{"id":"7","name":"text"}`)},
+	})
+	const csv, jsonl = "{lookup: {file: t.csv, key: id, value: k}}", "{lookup: {file: t.jsonl, key: id, value: k}}"
+	for _, c := range []struct{ steps, record, want string }{
+		{csv, `{"k":7}`, `{"k":7,"Name":"seven","unit-price":"1,50"}`},
+		{csv, `{"k":"007"}`, `{"k":"007","Name":"seven","unit-price":"1,50"}`},
+		{csv, `{"k":"7"}`, `{"k":"7","Name":null,"unit-price":null}`},
+		{csv, `{}`, `{"Name":null,"unit-price":null}`},
+		{csv, `{"k":""}`, `{"k":"","Name":null,"unit-price":null}`},
+		{csv + ", {select: [{price: unit-price}]}", `{"k":7}`, `{"price":"1,50"}`},
+		{jsonl, `{"k":7}`, `{"k":7,"name":"text","at":null}`},
+		{jsonl, `{"k":7.0}`, `{"k":7.0,"name":null,"at":null}`},
+		{jsonl, `{"k":1.1}`, `{"k":1.1,"name":"old","at":null}`},
+		{jsonl, `{"k":1.10}`, `{"k":1.10,"name":"new","at":{"x":1}}`},
+		{jsonl, `{"k":1.100}`, `several keys of the lookup's table equal 1.100, and none is spelled like it`},
+		{jsonl, `{"k":7,"name":null,"lookup_name":1}`, `{"k":7,"name":null,"lookup_name":1,"lookup_lookup_name":"text","at":null}`},
+		{jsonl + ", {select: [name, lookup_name, at.x]}", `{"k":1.10,"name":"own"}`, `{"name":"own","lookup_name":"new","at.x":1}`},
+		{jsonl + ", {select: [name, at.x]}", `{"k":1.10,"at":2}`, `{"name":"new","at.x":null}`},
+		{"{set: {name: 1}}, " + jsonl + ", {set: {at: 2, z: lookup_name}}", `{"k":7}`, `{"k":7,"name":1,"lookup_name":"text","at":2,"z":"text"}`},
+		{"{select: [k, at]}, " + jsonl, `{"k":7,"b":1}`, `{"k":7,"at":null,"name":"text","lookup_at":null}`},
+		{jsonl + ", {lookup: {file: t.jsonl, key: id, value: j}}, {select: [name, lookup_name]}", `{"k":7,"j":1.1}`, `{"name":"text","lookup_name":"old"}`},
+	} {
+		job := []byte("steps: [" + c.steps + "]")
+		deployed, err := topology.Load("job.yaml", job, tables)
+		if err != nil {
+			t.Fatalf("%s: %v", job, err)
+		}
+		onNode, err := topology.Load("job.yaml", job, topology.Files{Assets: deployed.Assets})
+		if err != nil {
+			t.Fatalf("%s: %v", job, err)
+		}
+		got, err := mapper(onNode)([]byte(c.record))
+		if err != nil {
+			got = []byte(err.Error())
+		}
+		if string(got) != c.want {
+			t.Errorf("%s on %s gives\n%s\nwant\n%s", job, c.record, got, c.want)
+		}
+	}
+}
+
+func TestLookupAllocatesNothing(t *testing.T) {
+	run, line := mapper(mustLoad(t, "steps: {lookup: {file: countries.csv, key: code, value: c}}")), []byte(`{"c":"NO","name":"Kari"}`)
+	if n := testing.AllocsPerRun(100, func() { _, _ = run(line) }); n != 0 {
+		t.Errorf("a lookup allocates %v times a record", n)
+	}
+}
+
+func TestDamagedTablesAreRefused(t *testing.T) {
+	const job = "steps: {lookup: {file: countries.csv, key: code, value: c}}"
+	stored := string(mustLoad(t, job).Assets[0])
+	for asset, want := range map[string]string{"": "damaged", stored[:1]: "damaged", stored + "junk": "damaged", "\x09" + stored[1:]: "upgrade it"} {
+		if _, err := topology.Load("job.yaml", []byte(job), topology.Files{Assets: [][]byte{[]byte(asset)}}); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("%q gives the error %v", asset, err)
+		}
+	}
+}
