@@ -3,6 +3,7 @@ package reducers_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 
@@ -47,6 +48,8 @@ type spill struct {
 	next   uint32
 	// broken is what every Write returns.
 	broken error
+	// The read with the number failingRead, from 1, fails.
+	reads, failingRead int
 }
 
 func (s *spill) Write(b state.Block) (state.Extent, error) {
@@ -56,6 +59,9 @@ func (s *spill) Write(b state.Block) (state.Extent, error) {
 }
 
 func (s *spill) Read(e state.Extent, buf []byte) (state.Block, error) {
+	if s.reads++; s.reads == s.failingRead {
+		return nil, io.ErrUnexpectedEOF
+	}
 	return append(buf[:0], s.blocks[e.Pages[0]][:e.Bytes]...), nil
 }
 

@@ -67,9 +67,9 @@ func (s *sessions) Release(watermark record.Instant, env *expr.Env, emit func(ke
 		whole.in = current.entries.Drain(nil)
 		switch w := (windows.Window{Start: current.first, End: current.last + gap}); {
 		case w.End > watermark:
-			s.nextEnd = min(s.nextEnd, w.End)
-			whole.nextGroup()
-			whole.copyGroup(current.key, open)
+			if s.nextEnd = min(s.nextEnd, w.End); whole.nextGroup() {
+				whole.copyGroup(current.key, open)
+			}
 		case emit != nil:
 			s.aggregate.emit(&whole, env, func(key []byte) bool {
 				w.AppendKey(key[:0])

@@ -1,7 +1,9 @@
 package reducers_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -133,6 +135,43 @@ func TestReleaseStopsWhenToldTo(t *testing.T) {
 			}))
 			if c.close(); emitted != 3 {
 				t.Errorf("%s in %s emitted %d rows, and was stopped at 3", step, window, emitted)
+			}
+		}
+	}
+}
+
+// A task may have committed the rows that came before an error, so they must be the right ones.
+func TestAFailedReadEmitsNoWrongRow(t *testing.T) {
+	const count = "aggregate: {by: v, values: {n: count(), m: median(i)}}"
+	for _, step := range []string{count, "top: {n: 2, order: v asc, ties: true}", "sort: v", "distinct: all", "shuffle: {}",
+		"nest: {parent: {input: a, key: v}, child: {input: b, key: v}}", "join: {left: {input: a, key: v}, right: {input: b, key: v}, type: full}"} {
+		for _, window := range []string{"10s", "{size: 10s, every: 5s}", "{gap: 5s}"} {
+			if step != count && strings.Contains(window, "gap") {
+				continue
+			}
+			plan := load(t, "inputs: {a: {time: t}, b: {time: t}}\nsteps:\n- window: "+window+"\n- "+step)
+			release := func(failingRead int) (rows []string, reads int, err error) {
+				c := newCluster(t, plan, setup{senders: 1, partitions: 1, blockBytes: 50, flushes: 1})
+				for i := range 12 {
+					c.add(i/2%2, fmt.Sprintf(`{"t":%q,"v":%d,"i":%d}`, stamp(int64(i+i/6*10)), i%2, i))
+				}
+				c.spill.reads, c.spill.failingRead = 0, failingRead
+				env := steps.NewEnv(c.stage.Chain.Slots, nil)
+				err = c.pending[0].Release(20e9, &env.Env, func(key []byte) bool {
+					c.stage.Out.Restore(key, env.Slots)
+					rows = append(rows, fmt.Sprint(string(c.stage.Chain.Result.Shape.AppendJSON(nil, env.Slots)), env.Err()))
+					env.Begin()
+					return true
+				})
+				return rows, c.spill.reads, err
+			}
+			want, reads, _ := release(0)
+			for read := 1; read <= reads; read++ {
+				rows, _, err := release(read)
+				if !errors.Is(err, io.ErrUnexpectedEOF) || len(rows) > len(want) || !slices.Equal(rows, want[:len(rows)]) {
+					t.Errorf("%s in %s: when read %d fails, the error is %v and the rows are\n%q\nwant the start of\n%q", step, window, read, err, rows, want)
+					break
+				}
 			}
 		}
 	}
