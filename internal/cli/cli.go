@@ -45,7 +45,8 @@ var errRejects = errors.New("some records were rejected")
 // Riffle runs the riffle command, and returns its exit code.
 func Riffle() int {
 	root := &cobra.Command{Use: "riffle", Short: "MapReduce for NATS: one job file for live traffic and for files"}
-	root.AddCommand(runCommand(), checkCommand(), serveCommand(), deployCommand(), resultsCommand(), rejectsCommand(), statusCommand(), removeCommand())
+	root.AddCommand(initCommand(), runCommand(), checkCommand(), testCommand(), schemaCommand(),
+		serveCommand(), deployCommand(), resultsCommand(), rejectsCommand(), statusCommand(), removeCommand())
 	return execute(root)
 }
 

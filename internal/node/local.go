@@ -1,15 +1,18 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"math"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/topology"
@@ -27,6 +30,8 @@ type Batch struct {
 	Plan              *topology.Plan
 	Lanes, Partitions int
 	MemoryBytes       int64
+	// Live sends the chunks as live messages, with watermarks, and then a marker. Lanes must be 1.
+	Live bool
 	// Tune, if it is set, may change the sizes on which no result depends.
 	Tune func(*task.Limits)
 	// Next returns the next chunk, built in buf, with the name of its input, or io.EOF. A call that
@@ -44,6 +49,8 @@ type local struct {
 	lanes   []chan *task.Message
 	buffers chan []byte
 	doomed  chan string
+	// marked has the publisher's senders that have passed a live run's marker.
+	marked map[wire.Task]bool
 }
 
 var errDone = errors.New("the batch is done")
@@ -69,7 +76,8 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 	if err := c.store.CreateInMemory(ctx); err != nil {
 		return err
 	}
-	c.local = &local{Batch: b, buffers: make(chan []byte, (chunksAhead+2)*b.Lanes+2), doomed: make(chan string, 1)}
+	c.local = &local{Batch: b, buffers: make(chan []byte, (chunksAhead+2)*b.Lanes+2), doomed: make(chan string, 1),
+		marked: map[wire.Task]bool{}}
 	for range b.Lanes {
 		c.local.lanes = append(c.local.lanes, make(chan *task.Message, chunksAhead))
 	}
@@ -109,12 +117,28 @@ func (l *local) split(ctx context.Context, out chan<- *task.Message, ended chan<
 			ended <- err
 			return
 		}
+		m := &task.Message{Header: wire.Header{Batch: localBatch, Input: input, Seq: seq, Numbered: true}, Chunk: &chunk}
+		if l.Live {
+			m.Header, m.Sequence, m.Stored = wire.Header{Input: input}, wire.Sequence(seq+1), l.storedAt(input, seq)
+		}
 		select {
-		case out <- &task.Message{Header: wire.Header{Batch: localBatch, Input: input, Seq: seq, Numbered: true}, Chunk: &chunk}:
+		case out <- m:
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// storedAt makes up when a server stored a live message, so that no result depends on the clock.
+// Records with no time of their own come a microsecond apart from the year 2000. For the others it
+// is so late that it holds no watermark back.
+func (l *local) storedAt(input string, seq uint64) record.Instant {
+	year := 2000
+	if i, _ := l.Plan.Input(input); l.Plan.Inputs[i].Time.Value != nil {
+		year = 2261
+	}
+	at, _ := record.InstantOf(time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(seq) * time.Microsecond))
+	return at
 }
 
 // deal gives the lanes the batch's chunks in turn, and then its marker.
@@ -145,6 +169,9 @@ func (l *local) deal(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
+	if l.Live {
+		marker = wire.Header{}
+	}
 	for _, lane := range l.lanes {
 		send(lane, &task.Message{Header: marker, Marker: true})
 	}
@@ -168,7 +195,7 @@ func (l *laneWorker) runLocal(ctx context.Context) error {
 				default:
 				}
 			}
-			if l.lane.Full() {
+			if linger, wanted := l.lane.Linger(); l.lane.Full() || l.local.Live && wanted && linger == 0 {
 				if err := l.commit(ctx); err != nil {
 					return err
 				}
@@ -186,6 +213,9 @@ func (l *local) publish(p *task.Publisher, e *task.Entry) error {
 		}
 		return errDone
 	})
+	if l.Live && err == nil {
+		return l.endLive(p, e)
+	}
 	if cause, doomed := p.Doomed()[localBatch]; doomed {
 		select {
 		case l.doomed <- cause:
@@ -193,4 +223,19 @@ func (l *local) publish(p *task.Publisher, e *task.Entry) error {
 		}
 	}
 	return err
+}
+
+// endLive gives a live run its summary, once the publisher has read all that came before the marker.
+func (l *local) endLive(p *task.Publisher, e *task.Entry) error {
+	senders := l.Partitions
+	if len(l.Plan.Stages) == 0 {
+		senders = l.Lanes
+	}
+	if e.Task.Stage == len(l.Plan.Stages) && e.Epoch > 0 {
+		l.marked[e.Task] = true
+	}
+	if len(l.marked) < senders {
+		return nil
+	}
+	return cmp.Or(l.Result(&wire.Result{Kind: wire.ResultDone, Data: p.Step().Account.Live}), errDone)
 }

@@ -17,8 +17,8 @@ func aggregateStep() Step {
 	return Step{Name: "aggregate", Example: "{by: [url], values: {hits: count()}}",
 		Doc: "Emits a row for each group. With no `by` and no window there is one row, even for no records.",
 		Keys: []Key{
-			{Name: "by", Doc: "The fields to group by, written as for `select`."},
-			{Name: "values", Doc: "Names with their aggregates. Those may stand inside an expression, which can also read the `by` fields and earlier values."},
+			{Name: "by", form: fields(), Doc: "The fields to group by, written as for `select`."},
+			{Name: "values", form: namesWith(aValue()), Doc: "Names with their aggregates. Those may stand inside an expression, which can also read the `by` fields and earlier values."},
 		},
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
 			if !s.faulty && len(items(s.keys["by"])) == 0 && len(l.pairs(s.keys["values"], "{hits: count()}")) == 0 {

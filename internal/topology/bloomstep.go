@@ -11,18 +11,19 @@ import (
 )
 
 func bloomStep() Step {
+	kept := []string{"members", "others"}
 	return Step{Name: "bloom", Example: "{value: user, list: vips.txt}", ownInput: true,
 		Doc: "Keeps the records whose value, or any element of it, is a line of the list. The filter is built once, and reaches the nodes through NATS.",
 		Keys: []Key{
 			{Name: "value", Required: true, Doc: "The value to look for."},
 			{Name: "list", Required: true, Doc: "A text file with one key a line, relative to the job file."},
 			{Name: "rate", Default: "0.001", Doc: "The share of other values that may pass."},
-			{Name: "exact", Default: "false", Doc: "Confirms each hit against the list itself, which every map task then holds."},
-			{Name: "keep", Default: "members", Doc: "`members`, or `others`, which is always exact."},
+			{Name: "exact", Default: "false", form: aBoolean(), Doc: "Confirms each hit against the list itself, which every map task then holds."},
+			{Name: "keep", Default: "members", form: oneOf(kept...), Doc: "`members`, or `others`, which is always exact."},
 		},
 		transform: func(l *loader, s stepValue, rows *layout) {
 			value := l.expression(s.keys["value"], &scope{rows: rows})
-			members := l.choice(s.keys["keep"], "members", "others") == "members"
+			members := l.choice(s.keys["keep"], kept...) == "members"
 			exact := l.boolean(s.keys["exact"]) || !members
 			rate := 0.001
 			if text, ok := l.scalar(s.keys["rate"]); ok {

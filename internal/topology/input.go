@@ -19,24 +19,34 @@ import (
 
 // InputKeys returns the keys of `input`.
 func InputKeys() []Key {
+	var formats []string
+	for _, d := range format.All() {
+		formats = append(formats, string(d.Name))
+	}
 	return []Key{
-		{Name: "format", Doc: "The records' format. By default a file's extension says, and messages and standard input are `jsonl`."},
-		{Name: "time", Doc: "The event time: a field or an expression, or `{field, format, zone}`. Without it, live records take the time at which the server stored them."},
-		{Name: "columns", Doc: "Names for a table with no header."},
+		{Name: "format", form: oneOf(formats...), Doc: "The records' format. By default a file's extension says, and messages and standard input are `jsonl`."},
+		{Name: "time", form: either(aValue(), mappingOf(TimeKeys())), Doc: "The event time: a field or an expression, or `{field, format, zone}`. Without it, live records take the time at which the server stored them."},
+		{Name: "columns", form: listOf(aValue()), Doc: "Names for a table with no header."},
 		{Name: "separator", Doc: "The character between a table's cells. By default it is found from the header."},
 		{Name: "decimal", Doc: "The decimal mark in cells: `.` or `,`."},
 		{Name: "encoding", Default: "utf-8", Doc: "The text encoding, where no byte-order mark names it."},
 		{Name: "comment", Doc: "Lines that start with this are skipped."},
-		{Name: "nulls", Doc: "Cells that mean null, such as `[NA, N/A]`."},
+		{Name: "nulls", form: listOf(aValue()), Doc: "Cells that mean null, such as `[NA, N/A]`."},
 		{Name: "pattern", Doc: "A regular expression whose named groups are the fields of a line of text."},
-		{Name: "types", Doc: "Fields with their kinds, `text`, `number`, `bool` or `time`, in place of inference."},
-		{Name: "subjects", Doc: "Subjects with live records, one lane each."},
+		{Name: "types", form: namesWith(oneOf(typeNames()...)), Doc: "Fields with their kinds, `text`, `number`, `bool` or `time`, in place of inference."},
+		{Name: "subjects", form: listOf(aValue()), Doc: "Subjects with live records, one lane each."},
 		{Name: "stream", Doc: "The stream that holds the live records, where the subjects do not find it."},
 		{Name: "start", Default: "all", Doc: "Where a new job begins in that stream: `all`, `new` or a time."},
 		{Name: "delay", Default: "5s", Doc: "How far out of order live records may be."},
 		{Name: "idle", Default: "30s", Doc: "How long a silent lane holds windows open, or `never`."},
 	}
 }
+
+func namedInputKeys() []Key {
+	return append(InputKeys(), Key{Name: "steps", form: stepList(inputStep), Doc: "Map steps for this input alone, ahead of the job's."})
+}
+
+func typeNames() []string { return []string{"text", "number", "bool", "time"} }
 
 // TimeKeys returns the keys of `input.time`.
 func TimeKeys() []Key {
@@ -65,7 +75,7 @@ func (l *loader) inputs(single, several *yaml.Node) []*layout {
 		if !ValidName(p.name) {
 			l.fail(p.key, "an input's name is %s, and %q is not", NameRule, p.name)
 		}
-		keys := l.settings(p.value, "an input", append(InputKeys(), Key{Name: "steps"}))
+		keys := l.settings(p.value, "an input", namedInputKeys())
 		all = append(all, l.steps(keys["steps"], []*layout{l.input(p.name, keys)}, false)...)
 	}
 	return all
@@ -160,7 +170,7 @@ func (l *loader) formatOptions(keys map[string]*yaml.Node) format.Options {
 		if o.Types == nil {
 			o.Types = map[string]record.Kind{}
 		}
-		o.Types[p.name] = kinds[l.choice(p.value, "text", "number", "bool", "time")]
+		o.Types[p.name] = kinds[l.choice(p.value, typeNames()...)]
 	}
 	return o
 }

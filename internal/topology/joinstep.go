@@ -22,9 +22,9 @@ func joinStep() Step {
 			"or if a later step reads `INPUT_name`. A record with no match gets a null for each field of the other side. " +
 			"With a `select` in each input's own steps, all rows have the same fields, and a later step that misspells one is refused.",
 		Keys: []Key{
-			{Name: "left", Required: true, Doc: "`input` names the left input, and `key` has its key: a field or a list of them."},
-			{Name: "right", Required: true, Doc: "`input` and `key` likewise, for the right input."},
-			{Name: "type", Default: "inner", Doc: "`inner` emits only pairs. `left`, `right` and `full` also emit the records with no match of that side, or of both. " +
+			{Name: "left", Required: true, form: mappingOf(sideKeys()), Doc: "`input` names the left input, and `key` has its key: a field or a list of them."},
+			{Name: "right", Required: true, form: mappingOf(sideKeys()), Doc: "`input` and `key` likewise, for the right input."},
+			{Name: "type", Default: "inner", form: oneOf(types...), Doc: "`inner` emits only pairs. `left`, `right` and `full` also emit the records with no match of that side, or of both. " +
 				"`semi` emits each left record that has a match, once and as it is, and `anti` each that has none."},
 		},
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {

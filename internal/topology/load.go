@@ -22,6 +22,7 @@ import (
 const (
 	MaxLanes      = 256
 	MaxPartitions = 256
+	maxReplicas   = 5
 	maxSteps      = 1000
 	maxStages     = 32
 	maxInputs     = 64
@@ -52,23 +53,27 @@ type Key struct {
 	// Default is as a job would write it.
 	Default  string
 	Required bool
+
+	form *form
 }
 
 // JobKeys returns the top-level keys.
 func JobKeys() []Key {
 	return []Key{
-		{Name: "name", Doc: "The job's name in NATS: " + NameRule + ". By default, the file's name without its extension."},
-		{Name: "input", Doc: "How records are read."},
-		{Name: "inputs", Doc: "In place of `input`: names, each with such a block and optional map `steps` of its own. Files are then given as `name=FILE`."},
-		{Name: "steps", Doc: "What is done to the records, in order."},
-		{Name: "output", Doc: "How results are kept and written."},
-		{Name: "on_error", Default: "reject", Doc: "`reject` keeps a bad record among the rejects and goes on; `skip` does the same and counts as success; `fail` stops at the first."},
-		{Name: "lanes", Default: "4", Doc: "How many map tasks read the job's own subjects, up to 256."},
-		{Name: "partitions", Default: "8", Doc: "How many tasks share each reduce step, up to 256."},
-		{Name: "replicas", Doc: "How many servers keep the job's streams. By default 3 on a cluster, else 1."},
-		{Name: "tests", Doc: "Sample records with the results that they should give. Running a job ignores them."},
+		{Name: "name", form: aName(), Doc: "The job's name in NATS: " + NameRule + ". By default, the file's name without its extension."},
+		{Name: "input", form: mappingOf(InputKeys()), Doc: "How records are read."},
+		{Name: "inputs", form: namesWith(mappingOf(namedInputKeys())), Doc: "In place of `input`: names, each with such a block and optional map `steps` of its own. Files are then given as `name=FILE`."},
+		{Name: "steps", form: stepList(jobStep), Doc: "What is done to the records, in order."},
+		{Name: "output", form: mappingOf(OutputKeys()), Doc: "How results are kept and written."},
+		{Name: "on_error", Default: "reject", form: oneOf(onErrors()...), Doc: "`reject` keeps a bad record among the rejects and goes on; `skip` does the same and counts as success; `fail` stops at the first."},
+		{Name: "lanes", Default: "4", form: upTo(MaxLanes), Doc: "How many map tasks read the job's own subjects, up to 256."},
+		{Name: "partitions", Default: "8", form: upTo(MaxPartitions), Doc: "How many tasks share each reduce step, up to 256."},
+		{Name: "replicas", form: upTo(maxReplicas), Doc: "How many servers keep the job's streams. By default 3 on a cluster, else 1."},
+		{Name: "tests", form: listOf(mappingOf(TestKeys())), Doc: "Sample records with the results that they should give. `riffle test` runs them."},
 	}
 }
+
+func onErrors() []string { return []string{string(Reject), string(Skip), string(Fail)} }
 
 // OutputKeys returns the keys of `output`.
 func OutputKeys() []Key {
@@ -123,10 +128,10 @@ func (l *loader) job(top *yaml.Node) {
 	} else if p.Name = name; !ValidName(name) {
 		l.fail(job["name"], "a job's name is %s, and %q is not", NameRule, name)
 	}
-	p.OnError = OnError(l.choice(job["on_error"], string(Reject), string(Skip), string(Fail)))
+	p.OnError = OnError(l.choice(job["on_error"], onErrors()...))
 	p.Lanes = l.positive(job["lanes"], 4, MaxLanes)
 	p.Partitions = l.positive(job["partitions"], 8, MaxPartitions)
-	p.Replicas = l.positive(job["replicas"], 0, 5)
+	p.Replicas = l.positive(job["replicas"], 0, maxReplicas)
 
 	output := l.settings(job["output"], "output", OutputKeys())
 	p.Output = Output{Keep: l.duration(output["keep"], 7*24*time.Hour), Root: l.text(output["root"]), Row: l.text(output["row"])}
@@ -134,6 +139,7 @@ func (l *loader) job(top *yaml.Node) {
 		l.fail(output["keep"], "results must be kept for at least 1s")
 	}
 	l.results(l.steps(job["steps"], l.inputs(job["input"], job["inputs"]), true))
+	l.tests(job["tests"])
 }
 
 func defaultName(file string) string {

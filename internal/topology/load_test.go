@@ -107,7 +107,7 @@ func TestJobsAsEditorsSaveThem(t *testing.T) {
 }
 
 func TestColumnsStayRightAfterALineSeparator(t *testing.T) {
-	_, err := load("tests: \"a\u2028 b\"\nsteps: {filter: 1 + lowr(a)}")
+	_, err := load("input:\n comment: \"a\u2028  b\"\nsteps: {filter: 1 + lowr(a)}")
 	if mistakes, _ := errors.AsType[topology.Mistakes](err); len(mistakes) != 1 || mistakes[0].Column != 21 {
 		t.Errorf("the error is %v", err)
 	}
@@ -117,9 +117,9 @@ func TestFingerprintFollowsMeaning(t *testing.T) {
 	const job = "lanes: 2\nsteps: [{partition: {by: v, upto: [20]}}]"
 	for other, same := range map[string]bool{
 		"# by size\nsteps:\n- partition:\n    by: 'v'\n    upto:\n    - 20\nlanes: 2": true,
-		job + "\ntests: [{name: new}]":        true,
-		strings.Replace(job, "2", "3", 1):     false,
-		strings.Replace(job, "20", `"20"`, 1): false,
+		job + "\ntests: [{records: [], want: []}]":                                    true,
+		strings.Replace(job, "2", "3", 1):                                             false,
+		strings.Replace(job, "20", `"20"`, 1):                                         false,
 	} {
 		if got := mustLoad(t, other).Fingerprint == mustLoad(t, job).Fingerprint; got != same {
 			t.Errorf("%s\nhas the same fingerprint: %t", other, got)

@@ -12,7 +12,7 @@ func filterStep() Step {
 }
 
 func setStep() Step {
-	return Step{Name: "set", Example: "{total: price * count}", Doc: "Adds or replaces fields, in order.", ownInput: true,
+	return Step{Name: "set", form: namesWith(aValue()), Example: "{total: price * count}", Doc: "Adds or replaces fields, in order.", ownInput: true,
 		transform: func(l *loader, s stepValue, rows *layout) {
 			for _, p := range l.pairs(s.node, "{total: price * count}") {
 				l.checkNotLabel(p.name, p.key, rows)
@@ -22,7 +22,7 @@ func setStep() Step {
 }
 
 func selectStep() Step {
-	return Step{Name: "select", Example: "[url, {kb: bytes / 1024}]", ownInput: true,
+	return Step{Name: "select", form: fields(), Example: "[url, {kb: bytes / 1024}]", ownInput: true,
 		Doc: "Keeps these fields, in this order. It keeps `partition` or `bin` too, and drops the window's fields unless it names them.",
 		transform: func(l *loader, s stepValue, rows *layout) {
 			fields := l.fieldList(s.node, rows)
@@ -34,7 +34,7 @@ func selectStep() Step {
 }
 
 func explodeStep() Step {
-	return Step{Name: "explode", Example: "{word: words(line)}", ownInput: true,
+	return Step{Name: "explode", form: namesWith(aValue()), Example: "{word: words(line)}", ownInput: true,
 		Doc: "Makes one record for each element of the list, with the element in the named field; none for null.",
 		transform: func(l *loader, s stepValue, rows *layout) {
 			for _, p := range l.pairs(s.node, "{tag: tags}") {
@@ -47,7 +47,7 @@ func explodeStep() Step {
 }
 
 func countersStep() Step {
-	return Step{Name: "counters", Example: "{errors: status >= 500, state: state}", ownInput: true,
+	return Step{Name: "counters", form: namesWith(aValue()), Example: "{errors: status >= 500, state: state}", ownInput: true,
 		Doc: "Counts with no shuffle, and passes the records on. A condition counts its trues, and any other value counts by value: " +
 			"the 1,000 smallest are kept, and the rest are `(other)`. The counts appear in the summary.",
 		transform: func(l *loader, s stepValue, rows *layout) {

@@ -49,6 +49,7 @@ type Plan struct {
 	Comparisons []string
 	// Assets are what was built from the files that the job names. See Files.
 	Assets [][]byte
+	Tests  []Test
 	// Fingerprint is equal for job files that differ only in layout and comments.
 	Fingerprint string
 }

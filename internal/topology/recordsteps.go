@@ -31,11 +31,11 @@ func topStep() Step {
 	return Step{Name: "top", Example: "{n: 3, order: hits desc}",
 		Doc: "Emits the first n records of each group. Remaining ties go to the smaller record, field by field. Nulls come last.",
 		Keys: []Key{
-			{Name: "n", Required: true, Doc: "How many records to keep."},
-			{Name: "order", Required: true, Doc: "What to order by, such as `hits desc`. The first term must say `asc` or `desc`."},
-			{Name: "by", Doc: "The fields that make a group. By default all records are one."},
-			{Name: "ties", Default: "false", Doc: "Keeps all that tie with the last."},
-			{Name: "unique", Default: "false", Doc: "Keeps one record for each value of `order`."},
+			{Name: "n", Required: true, form: upTo(math.MaxInt32), Doc: "How many records to keep."},
+			{Name: "order", Required: true, form: listOf(aValue()), Doc: "What to order by, such as `hits desc`. The first term must say `asc` or `desc`."},
+			{Name: "by", form: fields(), Doc: "The fields that make a group. By default all records are one."},
+			{Name: "ties", Default: "false", form: aBoolean(), Doc: "Keeps all that tie with the last."},
+			{Name: "unique", Default: "false", form: aBoolean(), Doc: "Keeps one record for each value of `order`."},
 			{Name: "rank", Doc: "The name of a last field with the rank, from 1. Ranks are equal for ties only under `ties`."},
 		},
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
@@ -62,7 +62,7 @@ func topStep() Step {
 }
 
 func distinctStep() Step {
-	return Step{Name: "distinct", Example: "[user, url]",
+	return Step{Name: "distinct", form: fields(), Example: "[user, url]",
 		Doc: "Emits each combination of these fields once. `distinct: all` emits each whole record once; the order of its fields and its nulls do not make a record another.",
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
 			if s.node.Kind == yaml.ScalarNode && s.node.Value == "all" {
@@ -75,7 +75,7 @@ func distinctStep() Step {
 }
 
 func sortStep() Step {
-	return Step{Name: "sort", Example: "[bytes desc, ts]",
+	return Step{Name: "sort", form: listOf(aValue()), Example: "[bytes desc, ts]",
 		Doc: "Emits all records in one total order, `asc` by default. Ties go to the smaller record, field by field. Nulls come last.",
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
 			sort := &reducers.Sort{Order: l.order(s.node, r.in, "sort", false), Records: r.carry()}
@@ -87,7 +87,7 @@ func sortStep() Step {
 func shuffleStep() Step {
 	return Step{Name: "shuffle", Example: "{seed: 7}",
 		Doc:  "Emits all records, duplicates too, in a uniformly random order that the seed and the input fix.",
-		Keys: []Key{{Name: "seed", Default: "0", Doc: "A whole number."}},
+		Keys: []Key{{Name: "seed", Default: "0", form: anInteger(), Doc: "A whole number."}},
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
 			var seed int64
 			if text, ok := l.scalar(s.keys["seed"]); ok {
@@ -103,15 +103,16 @@ func shuffleStep() Step {
 }
 
 func nestStep() Step {
+	childKeys := append(sideKeys(), Key{Name: "order", form: listOf(aValue()), Doc: "The children's order, written as for `sort`."})
 	return Step{Name: "nest", Example: "{parent: {input: posts, key: id}, child: {input: comments, key: post, order: id}, as: comments}",
 		Doc: "Emits each parent with its children as a list in a last field. Children with no parent are rejected. It must be the first reduce step of a job with two inputs.",
 		Keys: []Key{
-			{Name: "parent", Required: true, Doc: "`input` names the parents' input, and `key` has their key: a field or a list of them."},
-			{Name: "child", Required: true, Doc: "`input` and `key` likewise, and perhaps an `order` for the children, written as for `sort`."},
+			{Name: "parent", Required: true, form: mappingOf(sideKeys()), Doc: "`input` names the parents' input, and `key` has their key: a field or a list of them."},
+			{Name: "child", Required: true, form: mappingOf(childKeys), Doc: "`input` and `key` likewise, and perhaps an `order` for the children, written as for `sort`."},
 			{Name: "as", Doc: "The name of the list. By default, that of the children's input."},
 		},
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
-			parent, child := l.settings(s.keys["parent"], "parent", sideKeys()), l.settings(s.keys["child"], "child", append(sideKeys(), Key{Name: "order"}))
+			parent, child := l.settings(s.keys["parent"], "parent", sideKeys()), l.settings(s.keys["child"], "child", childKeys)
 			parents, children := l.twoInputs(s, r, "nest", "parent", "child", parent, child)
 			nest := &reducers.Nest{IsParent: r.in == parents, From: r.in.shape(), Record: r.out.chain.slot(), Children: r.out.chain.slot()}
 			r.within = &nest.Within

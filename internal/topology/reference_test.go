@@ -21,6 +21,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		"inputKeys":  topology.InputKeys,
 		"timeKeys":   topology.TimeKeys,
 		"outputKeys": topology.OutputKeys,
+		"testKeys":   topology.TestKeys,
 		"steps":      topology.Steps,
 		"formats":    format.All,
 		"aggregates": reducers.Functions,
@@ -41,12 +42,19 @@ func TestReferenceIsCurrent(t *testing.T) {
 	}
 }
 
-func TestExamplesInTheReferenceLoad(t *testing.T) {
+func referenceJobs(t *testing.T) (jobs []string) {
 	for _, block := range strings.Split(readFile(t, referencePath), "```yaml\n")[1:] {
 		job, _, _ := strings.Cut(block, "```")
 		if strings.HasPrefix(job, "- ") {
 			job = "inputs: {posts: {}, comments: {}}\nsteps:\n" + job
 		}
+		jobs = append(jobs, job)
+	}
+	return jobs
+}
+
+func TestExamplesInTheReferenceLoad(t *testing.T) {
+	for _, job := range referenceJobs(t) {
 		mustLoad(t, job)
 	}
 }

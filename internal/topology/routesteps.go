@@ -15,7 +15,7 @@ func partitionStep() Step {
 		Doc: "Sends each record to one output, named by a value or by its range. A null goes to the output `null`.",
 		Keys: []Key{
 			{Name: "by", Required: true, Doc: "The value that picks the output."},
-			{Name: "upto", Doc: "Rising bounds. With `[20, 30]` the outputs are `part-00000` (up to 20), `part-00001` (up to 30) and `part-00002`."},
+			{Name: "upto", form: listOf(aValue()), Doc: "Rising bounds. With `[20, 30]` the outputs are `part-00000` (up to 20), `part-00001` (up to 30) and `part-00002`."},
 		},
 		transform: func(l *loader, s stepValue, rows *layout) {
 			by, output := l.expression(s.keys["by"], &scope{rows: rows}), rows.chain.slot()
@@ -70,7 +70,7 @@ func (l *loader) bounds(n *yaml.Node, value record.Slot, options expr.Options) [
 }
 
 func binStep() Step {
-	return Step{Name: "bin", Example: `{errors: status >= 500, slow: latency > 1000}`,
+	return Step{Name: "bin", form: namesWith(aValue()), Example: `{errors: status >= 500, slow: latency > 1000}`,
 		Doc: "Sends a record to every output whose condition holds.",
 		transform: func(l *loader, s stepValue, rows *layout) {
 			var names []string

@@ -17,6 +17,8 @@ type Step struct {
 	Example, Doc string
 	// Keys are those of its value, if that is a mapping with fixed keys.
 	Keys []Key
+	// form is that of a value that is no such mapping.
+	form *form
 
 	// A map step has transform, which changes rows. A reduce step has reduce.
 	transform func(l *loader, s stepValue, rows *layout)
@@ -111,7 +113,7 @@ func (l *loader) step(item *yaml.Node, kinds []Step) (kind Step, value stepValue
 		l.fail(key, "%s needs a value, as in `%s: %s`", kind.Name, kind.Name, kind.Example)
 		return kind, value, false
 	}
-	if kind.Keys != nil && (kind.Name != "window" || value.node.Kind == yaml.MappingNode) {
+	if kind.Keys != nil && (kind.form == nil || value.node.Kind == yaml.MappingNode) {
 		sound := len(l.mistakes)
 		value.keys = l.settings(value.node, kind.Name, kind.Keys)
 		value.faulty = len(l.mistakes) > sound

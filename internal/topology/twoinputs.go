@@ -12,7 +12,7 @@ import (
 func sideKeys() []Key {
 	return []Key{
 		{Name: "input", Required: true, Doc: "The input's name."},
-		{Name: "key", Required: true, Doc: "The field that holds the key."},
+		{Name: "key", Required: true, form: listOf(aValue()), Doc: "The field that holds the key."},
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func windowStep() Step {
-	return Step{Name: "window", Example: "1m",
+	return Step{Name: "window", form: aValue(), Example: "1m",
 		Doc: "Makes later reduce steps work by window. The value is a size, a mapping, or `none`, which ends windowing and " +
 			"makes the window's fields ordinary ones. A later `window` times each row just before its `window_end`.",
 		Keys: []Key{

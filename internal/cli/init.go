@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/riffle/riffle/internal/starter"
+	"github.com/riffle/riffle/internal/topology"
+)
+
+func initCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "init [FILE]", Short: "Print a starter job that fits a sample of records",
+		Long: "Print a starter job, with a test, that fits the fields of a file's first records; `-` is standard input.\n" +
+			"The job holds the fields' names, and none of their values. With no file, it counts web requests.",
+		Example: "  riffle init sales.csv > sales.yaml\n  riffle run sales.yaml sales.csv",
+		Args:    cobra.MaximumNArgs(1)}
+	inputFormat := addInputFormat(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
+		sample := starter.Example()
+		if len(args) > 0 {
+			if sample, err = readSample(args[0], *inputFormat); err != nil {
+				return err
+			}
+		}
+		_, err = fmt.Print(sample.Job())
+		return err
+	}
+	return cmd
+}
+
+func readSample(path, formatFlag string) (*starter.Sample, error) {
+	// A job with no steps reads whole records.
+	plan, err := topology.Load("", nil, topology.Files{})
+	if err != nil {
+		return nil, err
+	}
+	in, err := findInput(plan, []string{path}, formatFlag)
+	if err != nil {
+		return nil, err
+	}
+	defer in.close()
+	// A pipe that stays open is judged by what has come.
+	in.eager = in.bytes() < 0
+	_, chunk, err := in.Next(nil)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	sample, err := starter.Study(chunk, formatFlag != "")
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return sample, nil
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/riffle/riffle/internal/output"
+	"github.com/riffle/riffle/internal/topology"
+)
+
+func testCommand() *cobra.Command {
+	return &cobra.Command{Use: "test JOB...", Short: "Run the tests in job files",
+		Long: "Run the `tests` in job files, each on an embedded server with the tasks that production uses.\n\n" +
+			"Exit codes: 0 all passed; 1 some failed; 2 a job is wrong, or there are no tests.",
+		Example: "  riffle test top-pages.yaml\n  riffle test jobs/*.yaml",
+		Args:    needs("a job file", 0),
+		RunE:    func(cmd *cobra.Command, paths []string) error { return testJobs(cmd.Context(), paths) }}
+}
+
+// testJobs runs the tests of all jobs that load, whatever becomes of the others.
+func testJobs(ctx context.Context, paths []string) error {
+	var unloaded []error
+	var tests, failed int
+	for _, path := range paths {
+		job, err := loadJob(path)
+		if err != nil {
+			unloaded = append(unloaded, err)
+			continue
+		}
+		if len(job.Tests) == 0 {
+			say("note: %s has no tests", path)
+		}
+		for i := range job.Tests {
+			test := &job.Tests[i]
+			faults := runTest(ctx, path, job.Plan, test)
+			if tests++; len(faults) > 0 {
+				failed++
+			}
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			// A closed pipe must not turn a failure into a success.
+			_, _ = fmt.Print(verdict(path, test, faults))
+		}
+	}
+	switch {
+	case unloaded != nil:
+		return errors.Join(unloaded...)
+	case tests == 0:
+		return wrongf("there are no tests to run; a job lists them under `tests`")
+	case failed > 0:
+		return fmt.Errorf("%d of %s failed", failed, plural(tests, "test"))
+	}
+	say("%s passed", plural(tests, "test"))
+	return nil
+}
+
+func verdict(path string, test *topology.Test, faults []string) string {
+	word := "ok"
+	if len(faults) > 0 {
+		word = "FAIL"
+	}
+	lines := []string{output.Printable(fmt.Sprintf("%-4s %s:%d: %s", word, path, test.Line, test.Name))}
+	for _, fault := range faults {
+		lines = append(lines, "     "+output.Printable(fault))
+	}
+	return strings.Join(lines, "\n") + "\n"
+}

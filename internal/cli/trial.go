@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+const (
+	trialMemoryBytes = 256 << 20
+	// maxSurplusRows is how many more rows than it wants a test keeps.
+	maxSurplusRows = 100
+)
+
+// trial is one run of a job's test.
+type trial struct {
+	// path is the job file's.
+	path string
+	test *topology.Test
+
+	rows    [][]byte
+	rejects []string
+	summary []byte
+}
+
+// runTest returns lines that say how the test failed, or none if it passed.
+func runTest(ctx context.Context, path string, plan *topology.Plan, test *topology.Test) []string {
+	t := &trial{path: path, test: test}
+	if err := t.run(ctx, plan); err != nil {
+		return strings.Split(err.Error(), "\n")
+	}
+	faults, err := t.judge()
+	if err != nil {
+		return strings.Split(err.Error(), "\n")
+	}
+	return faults
+}
+
+// samples reads a test's samples one after another.
+type samples []func(buf []byte) (string, format.Chunk, error)
+
+func (s *samples) next(buf []byte) (string, format.Chunk, error) {
+	for ; len(*s) > 0; *s = (*s)[1:] {
+		if input, chunk, err := (*s)[0](buf); !errors.Is(err, io.EOF) {
+			return input, chunk, err
+		}
+	}
+	return "", format.Chunk{}, io.EOF
+}
+
+func (t *trial) run(ctx context.Context, plan *topology.Plan) error {
+	batch := &node.Batch{Plan: plan, Lanes: 2, Partitions: min(plan.Partitions, 2), MemoryBytes: trialMemoryBytes, Result: t.take}
+	var limits format.Limits
+	if t.test.Live {
+		// Each record is a message.
+		batch.Live, batch.Lanes, limits.ChunkBytes = true, 1, 1
+	}
+	var all samples
+	for _, sample := range t.test.Samples {
+		if time := sample.Input.Time; time.Required && time.Value == nil && !t.test.Live {
+			return fmt.Errorf("%w; or give the test `live: true`", task.ErrNoTime)
+		}
+		if sample.File == "" {
+			all = append(all, t.readText(sample, limits))
+			continue
+		}
+		path := sample.File
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(t.path), path)
+		}
+		if path == "-" {
+			path = "./-"
+		}
+		in := &input{limits: limits, silent: true}
+		if err := in.add(file{input: sample.Input, path: path, format: sample.Input.Format}); err != nil {
+			return err
+		}
+		all = append(all, in.Next)
+	}
+	batch.Next = all.next
+	return batch.Run(ctx)
+}
+
+// readText reads records that stand in the job file, and numbers their lines as that does.
+func (t *trial) readText(sample topology.Sample, limits format.Limits) func([]byte) (string, format.Chunk, error) {
+	options, name := sample.Input.Options, cmp.Or(sample.Input.Format, format.JSONL)
+	if options.Encoding = ""; sample.IsJSON {
+		name = format.JSONL
+	}
+	splitter := format.NewSplitter(bytes.NewReader(sample.Text), t.path, name, &options, limits)
+	return func(buf []byte) (string, format.Chunk, error) {
+		chunk, err := splitter.Next(buf)
+		chunk.Line += int64(sample.Line - 1)
+		return sample.Input.Name, chunk, err
+	}
+}
+
+func (t *trial) take(r *wire.Result) error {
+	switch r.Kind {
+	case wire.ResultRows:
+		for row := range bytes.Lines(r.Data) {
+			if len(t.rows) < len(t.test.Want)+maxSurplusRows {
+				t.rows = append(t.rows, bytes.Clone(row))
+			}
+		}
+	case wire.ResultDone:
+		t.summary = bytes.Clone(r.Data)
+	case wire.ResultReject:
+		var reject wire.Reject
+		if err := json.Unmarshal(r.Data, &reject); err != nil {
+			return fmt.Errorf("cannot read a reject: %w", err)
+		}
+		if label := "rejected: "; len(t.rejects) < shownRejects {
+			if reject.Kind == wire.RejectLate {
+				label = "late: "
+			}
+			t.rejects = append(t.rejects, label+reject.String())
+		}
+	}
+	return nil
+}
+
+// judge compares what came with what the test wants. To any difference it adds what may explain it.
+func (t *trial) judge() (faults []string, err error) {
+	var summary wire.Summary
+	if err := json.Unmarshal(t.summary, &summary); err != nil {
+		return nil, fmt.Errorf("cannot read the batch's summary: %w", err)
+	}
+	if summary.Error != "" {
+		return []string{"the batch failed: " + summary.Error}, nil
+	}
+	objects, err := parseObjects(append(t.rows, t.summary))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the results: %w", err)
+	}
+	if t.test.Want != nil {
+		if faults = rowDifferences(objects[:len(t.rows)], t.test.Want); summary.Results != int64(len(t.test.Want)) {
+			faults = append([]string{fmt.Sprintf("got %s, want %d", plural(summary.Results, "row"), len(t.test.Want))}, faults...)
+		}
+	}
+	if !t.test.Summary.IsNull() {
+		for _, difference := range differences("", objects[len(t.rows)], t.test.Summary) {
+			faults = append(faults, "summary: "+difference)
+		}
+	}
+	if faults == nil {
+		return nil, nil
+	}
+	for _, warning := range summary.Warnings {
+		faults = append(faults, "warning: "+warning)
+	}
+	return append(faults, t.rejects...), nil
+}
+
+// parseObjects reads one JSON object from each line.
+func parseObjects(lines [][]byte) ([]record.Value, error) {
+	objects := make([]record.Value, len(lines))
+	decoder := format.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}})
+	for i, line := range lines {
+		decoder.Reset(format.Chunk{Dialect: format.Dialect{Format: format.JSONL}, Data: line})
+		if decoder.Next(objects[i : i+1]); decoder.Err() != nil {
+			return nil, decoder.Err()
+		}
+		objects[i] = objects[i].Clone()
+	}
+	return objects, nil
+}

@@ -1,0 +1,178 @@
+// Package starter writes a first job for a sample of records.
+//
+// The job loads, and passes the test that it comes with. It holds the sample's field names, as text
+// whatever they are, and none of its values. Nothing here does I/O.
+package starter
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/times"
+)
+
+// Bounds on what is studied.
+const (
+	maxRecords   = 1000
+	maxFields    = 200
+	maxDepth     = 3
+	maxNameBytes = 200
+)
+
+// Sample is what some records showed.
+type Sample struct {
+	// format is empty if the job can leave it to the file's name.
+	format format.Name
+	// plain is set for lines of text that have no fields.
+	plain  bool
+	fields []*field
+}
+
+type field struct {
+	path []string
+	// kind is that of all values but the nulls, unless mixed is set.
+	kind  record.Kind
+	mixed bool
+	// filled counts the values, and times those that spell a time.
+	filled, times int
+	distinct      map[string]bool
+}
+
+// Example returns a sample of web requests.
+func Example() *Sample {
+	sample, _ := Study(format.Chunk{Dialect: format.Dialect{Format: format.JSONL},
+		Data: []byte(`{"ts":"2026-03-01T10:00:00Z","url":"/","bytes":512}`)}, false) // the record is valid
+	return sample
+}
+
+// Study reads the first records of a chunk. Unless the user has named its format, lines of text are
+// also tried as the formats that logs have.
+func Study(chunk format.Chunk, named bool) (*Sample, error) {
+	if chunk.Dialect.Format == format.Text && !named {
+		for _, name := range []format.Name{format.JSONL, format.AccessLog} {
+			guess := chunk
+			guess.Dialect.Format = name
+			if sample, good, bad, _ := study(guess); good > bad {
+				sample.format = name
+				return sample, nil
+			}
+		}
+	}
+	sample, good, _, err := study(chunk)
+	if good == 0 {
+		return nil, cmp.Or(err, errors.New("it has no records"))
+	}
+	if sample.plain = chunk.Dialect.Format == format.Text; named {
+		sample.format = chunk.Dialect.Format
+	}
+	return sample, nil
+}
+
+// study counts the good and the bad records, and returns the cause of the first bad one.
+func study(chunk format.Chunk) (sample *Sample, good, bad int, cause error) {
+	sample = new(Sample)
+	if len(chunk.Data) == 0 {
+		return sample, 0, 0, nil
+	}
+	parser, _ := times.NewParser("", nil) // only a format can be wrong
+	decoder, row := format.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}}), make([]record.Value, 1)
+	for decoder.Reset(chunk); good+bad < maxRecords && decoder.Next(row); {
+		if err := decoder.Err(); err != nil {
+			bad, cause = bad+1, cmp.Or(cause, fmt.Errorf("line %d: %w", decoder.Line(), err))
+			continue
+		}
+		good++
+		sample.note(nil, row[0].Clone(), parser)
+	}
+	return sample, good, bad, cause
+}
+
+// note takes the fields of an object that lies at a path.
+func (s *Sample) note(at []string, object record.Value, parser *times.Parser) {
+	for name, v := range object.Fields() {
+		path := append(slices.Clip(at), name)
+		switch {
+		case name == "" || len(name) > maxNameBytes || at != nil && !isBare(path):
+		case v.Kind() == record.Object && len(path) < maxDepth && isBare(path):
+			s.note(path, v, parser)
+		default:
+			i := slices.IndexFunc(s.fields, func(f *field) bool { return slices.Equal(f.path, path) })
+			if i < 0 && len(s.fields) < maxFields {
+				i, s.fields = len(s.fields), append(s.fields, &field{path: path, distinct: map[string]bool{}})
+			}
+			if i >= 0 && !v.IsNull() {
+				s.fields[i].note(v, parser)
+			}
+		}
+	}
+}
+
+func (f *field) note(v record.Value, parser *times.Parser) {
+	f.mixed = f.mixed || f.filled > 0 && f.kind != v.Kind()
+	f.kind, f.filled, f.distinct[v.String()] = v.Kind(), f.filled+1, true
+	if _, ok := parser.Try(v); ok {
+		f.times++
+	}
+}
+
+var (
+	timeName   = regexp.MustCompile(`(?i)time|date|stamp|epoch|created|updated|^ts?$|_(at|ts)$`)
+	amountName = regexp.MustCompile(`(?i)price|amount|total|cost|revenue|quantity|bytes|size|duration|count$`)
+	// labelName is the name of numbers that tell things apart, and whose sum means nothing.
+	labelName = regexp.MustCompile(`(?i:(^|[^a-z])(id|no|nr|code|zip|status|year|month|day|port|version|type))$|[a-z](Id|ID)$`)
+)
+
+func (f *field) name() string { return strings.Join(f.path, ".") }
+
+func (f *field) is(kind record.Kind) bool { return f.kind == kind && !f.mixed }
+
+// isTime goes by the name too where the values are numbers, since any large one spells a time.
+func (f *field) isTime() bool {
+	return f.filled > 0 && f.times == f.filled && (f.kind != record.Number || timeName.MatchString(f.path[len(f.path)-1]))
+}
+
+func (f *field) isAmount() bool {
+	return f.is(record.Number) && !f.isTime() && !labelName.MatchString(f.path[len(f.path)-1])
+}
+
+func (f *field) describe() string {
+	switch {
+	case f.isTime():
+		return "time"
+	case f.mixed:
+		return "mixed"
+	}
+	return f.kind.String()
+}
+
+// fullest returns the first of the fields that fit and have the most values, or nil.
+func (s *Sample) fullest(fits func(*field) bool) (best *field) {
+	most := 0
+	for _, f := range s.fields {
+		if f.filled > most && fits(f) {
+			best, most = f, f.filled
+		}
+	}
+	return best
+}
+
+// amount returns the field to sum up.
+func (s *Sample) amount() *field {
+	return cmp.Or(s.fullest(func(f *field) bool { return f.isAmount() && amountName.MatchString(f.name()) }), s.fullest((*field).isAmount))
+}
+
+// group returns the field to group by: text if there is any, whose values repeat and are not all one.
+func (s *Sample) group() *field {
+	usable := func(f *field) bool { return f.kind < record.List && !f.isTime() && !f.isAmount() }
+	divides := func(f *field) bool { return usable(f) && len(f.distinct) > 1 && len(f.distinct) < f.filled }
+	return cmp.Or(
+		s.fullest(func(f *field) bool { return divides(f) && f.is(record.Text) && 2*len(f.distinct) <= f.filled }),
+		s.fullest(func(f *field) bool { return divides(f) && 2*len(f.distinct) <= f.filled }),
+		s.fullest(divides), s.fullest(usable))
+}

@@ -1,0 +1,128 @@
+package topology
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+)
+
+// form says what a value in a job file looks like, as JSON Schema writes it. A nil form is a single
+// value: a name, an expression, a path or a length of time. YAML's empty value is null, and stands
+// for an absent one everywhere.
+type form struct {
+	Schema      string `json:"$schema,omitempty"`
+	Title       string `json:"title,omitempty"`
+	Ref         string `json:"$ref,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Default and Enum are JSON.
+	Default    json.RawMessage   `json:"default,omitempty"`
+	Enum       []json.RawMessage `json:"enum,omitempty"`
+	Type       []string          `json:"type,omitempty"`
+	Pattern    string            `json:"pattern,omitempty"`
+	Minimum    *int              `json:"minimum,omitempty"`
+	Maximum    *int              `json:"maximum,omitempty"`
+	Items      *form             `json:"items,omitempty"`
+	Properties map[string]*form  `json:"properties,omitempty"`
+	Required   []string          `json:"required,omitempty"`
+	// Others is the form of the values whose names are not in Properties.
+	Others        json.RawMessage  `json:"additionalProperties,omitempty"`
+	MinProperties int              `json:"minProperties,omitempty"`
+	MaxProperties int              `json:"maxProperties,omitempty"`
+	AnyOf         []*form          `json:"anyOf,omitempty"`
+	Definitions   map[string]*form `json:"definitions,omitempty"`
+}
+
+func aValue() *form    { return &form{Type: []string{"string", "number", "boolean", "null"}} }
+func aBoolean() *form  { return &form{Type: []string{"boolean", "null"}} }
+func anInteger() *form { return &form{Type: []string{"integer", "null"}} }
+func aName() *form {
+	f := aValue()
+	f.Pattern = "^[A-Za-z0-9_-]{1," + strconv.Itoa(maxNameBytes) + "}$"
+	return f
+}
+
+// anything is the form of users' data.
+func anything() *form { return &form{} }
+
+func upTo(most int) *form {
+	f := anInteger()
+	f.Minimum, f.Maximum = new(1), &most
+	return f
+}
+
+func oneOf(words ...string) *form {
+	f := new(form)
+	for _, word := range words {
+		f.Enum = append(f.Enum, json.RawMessage(strconv.Quote(word)))
+	}
+	f.Enum = append(f.Enum, json.RawMessage("null"))
+	return f
+}
+
+func either(forms ...*form) *form { return &form{AnyOf: forms} }
+
+// listOf also allows one item that stands alone.
+func listOf(item *form) *form {
+	return either(&form{Type: []string{"array", "null"}, Items: item}, item)
+}
+
+// namesWith is a mapping whose names are the user's.
+func namesWith(value *form) *form {
+	encoded, _ := json.Marshal(value) // a form has nothing that JSON cannot hold
+	return &form{Type: []string{"object", "null"}, Others: encoded}
+}
+
+// fields is a list as `select` writes it.
+func fields() *form { return listOf(either(aValue(), namesWith(aValue()))) }
+
+// mappingOf is what reader.settings accepts.
+func mappingOf(keys []Key) *form {
+	f := &form{Type: []string{"object", "null"}, Properties: map[string]*form{}, Others: json.RawMessage("false")}
+	for _, key := range keys {
+		value := *aValue()
+		if key.form != nil {
+			value = *key.form
+		}
+		if value.Description, value.Default = key.Doc, json.RawMessage(key.Default); key.Default != "" && !json.Valid(value.Default) {
+			value.Default = json.RawMessage(strconv.Quote(key.Default))
+		}
+		if f.Properties[key.Name] = &value; key.Required {
+			f.Required = append(f.Required, key.Name)
+		}
+	}
+	return f
+}
+
+// The definitions that forms refer to.
+const (
+	jobStep   = "step"
+	inputStep = "inputStep"
+)
+
+func stepList(definition string) *form { return listOf(&form{Ref: "#/definitions/" + definition}) }
+
+func oneStepOf(kinds []Step) *form {
+	keys := make([]Key, len(kinds))
+	for i, kind := range kinds {
+		keys[i] = Key{Name: kind.Name, Doc: kind.Doc + "\n\n" + kind.Name + ": " + kind.Example, form: kind.form}
+		if kind.Keys != nil {
+			if keys[i].form = mappingOf(kind.Keys); kind.form != nil {
+				keys[i].form = either(kind.form, keys[i].form)
+			}
+		}
+	}
+	f := mappingOf(keys)
+	f.Type, f.MinProperties, f.MaxProperties = []string{"object"}, 1, 1
+	return f
+}
+
+// Schema returns the JSON Schema of a job file. It knows the keys and their forms, and not what expressions mean.
+func Schema() ([]byte, error) {
+	job := mappingOf(JobKeys())
+	job.Schema, job.Title = "http://json-schema.org/draft-07/schema#", "Riffle job"
+	job.Definitions = map[string]*form{
+		jobStep:   oneStepOf(Steps()),
+		inputStep: oneStepOf(slices.DeleteFunc(Steps(), func(s Step) bool { return !s.ownInput })),
+	}
+	return json.MarshalIndent(job, "", "  ")
+}
