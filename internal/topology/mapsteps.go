@@ -49,8 +49,13 @@ func explodeStep() Step {
 func countersStep() Step {
 	return Step{Name: "counters", form: namesWith(aValue()), Example: "{errors: status >= 500, state: state}", ownInput: true,
 		Doc: "Counts with no shuffle, and passes the records on. A condition counts its trues, and any other value counts by value: " +
-			"the 1,000 smallest are kept, and the rest are `(other)`. The counts appear in the summary.",
+			"the 1,000 smallest are kept, and the rest are `(other)`. The counts appear in the summary. " +
+			"After a `window` that overlaps, a record counts once for each of its windows.",
 		transform: func(l *loader, s stepValue, rows *layout) {
+			// With panes, what is counted would depend on whether any other step reads the window's fields.
+			if rows.window != nil && rows.window.Scheme.Overlaps() {
+				rows.window.ByPane = false
+			}
 			for _, p := range l.pairs(s.node, "{errors: status >= 500}") {
 				rows.chain.add(steps.Count(indexIn(&l.plan.Counters, p.name), l.expression(p.value, &scope{rows: rows})))
 			}
