@@ -1,0 +1,170 @@
+package model
+
+import (
+	"strings"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// file is an input's bytes, with the records that they are meant to hold.
+type file struct {
+	name, text string
+	records    []written
+}
+
+type written struct {
+	text   string
+	line   int
+	bad    bool
+	fields []field
+	time   value
+}
+
+// The fields of a record: a key with few values, mostly numbers, anything, and a list.
+var inputFields = []string{"ts", "k", "n", "x", "tags"}
+
+func each[T any](to func(string) T, all ...string) (values []T) {
+	for _, s := range all {
+		values = append(values, to(s))
+	}
+	return values
+}
+
+func drawNumber(t *rapid.T) value {
+	if !oneIn(t, 3, "odd number") {
+		return intOf(rapid.IntRange(-2, 9).Draw(t, "number"))
+	}
+	return spelled(pick(t, "number", "0.1", "0.2", "7.0", "007", "1.10", "1.1", "-0.5", ".5", "1e3", "1000", "-0", "2.50", "0.000001",
+		"9007199254740993", "9223372036854775807", "-9223372036854775808", "123456789.123456789", "18446744073709551616"))
+}
+
+func drawScalar(t *rapid.T) value {
+	switch pick(t, "kind", text, number, number, text, boolean, null) {
+	case text:
+		return textOf(pick(t, "text", "a", "b", "ab", "B", "7", "007", "é", "a b", "a,b", `q"r`, "two\nlines", "null", "", "a\x00", "a\x01b"))
+	case number:
+		return drawNumber(t)
+	case boolean:
+		return boolOf(rapid.Bool().Draw(t, "bool"))
+	}
+	return value{}
+}
+
+func drawList(t *rapid.T) value {
+	return listOf(rapid.SliceOfN(rapid.Custom(drawScalar), 0, 3).Draw(t, "list")...)
+}
+
+func drawField(t *rapid.T, name string) value {
+	switch odd := oneIn(t, 8, "odd value"); {
+	case odd && name == "x":
+		return pick(t, "nested", drawList(t), objectOf([]field{{"y", drawNumber(t)}}))
+	case odd || name == "x":
+		return drawScalar(t)
+	case name == "k":
+		return pick(t, "key", append(each(textOf, "a", "b"), each(spelled, "7", "007", "7.0", "10")...)...)
+	case name == "n":
+		return drawNumber(t)
+	}
+	return drawList(t)
+}
+
+// drawTime returns a time within minutes of origin, as it is written and as it is meant.
+func drawTime(t *rapid.T, origin time.Time) (asWritten, meant value) {
+	at := origin.Add(time.Duration(below(t, 31, "time")-15) * 10 * time.Second)
+	at = at.Add(pick(t, "jitter", 0, 0, -time.Nanosecond, 1500*time.Millisecond))
+	switch pick(t, "spelling", "utc", "utc", "utc", "offset", "unix", "utc", "none", "utc") {
+	case "offset":
+		return textOf(at.In(time.FixedZone("", -5*3600)).Format(time.RFC3339Nano)), timeOf(at)
+	case "unix":
+		if at.Year() > 2000 {
+			return intOf(int(at.UnixMilli())), timeOf(at.Truncate(time.Millisecond))
+		}
+	case "none":
+		return pick(t, "no time", value{}, textOf("soon")), value{}
+	}
+	return textOf(at.Format(time.RFC3339Nano)), timeOf(at)
+}
+
+// asJSON returns what v is once it has been written as JSON.
+func asJSON(v value) value {
+	if v.kind == number && !jsonNumberSpelling.MatchString(v.spelling) {
+		return textOf(v.spelling)
+	}
+	for i := range v.fields {
+		v.fields[i].value = asJSON(v.fields[i].value)
+	}
+	return v
+}
+
+func (w *written) writeJSON(t *rapid.T, fields []field) {
+	for _, f := range fields {
+		if f.kind != null || rapid.Bool().Draw(t, "write null") {
+			w.fields = append(w.fields, field{f.name, asJSON(f.value)})
+		}
+	}
+	if last := len(w.fields) - 1; last > 0 && oneIn(t, 10, "reorder") {
+		w.fields[0], w.fields[last] = w.fields[last], w.fields[0]
+	}
+	if w.text = objectOf(w.fields).json(); w.bad {
+		w.text = pick(t, "damage", w.text[:len(w.text)-1], w.text+"x", "12", `{"k":"`+"\xff"+`"}`, `{"unread":01}`)
+	}
+}
+
+func (w *written) writeCSV(t *rapid.T, fields []field) {
+	var cells []string
+	for _, f := range fields {
+		cell := f.spelling
+		if f.name == "ts" && f.kind == null {
+			// A row of empty cells would be no record.
+			cell = "never"
+		}
+		switch cell = strings.NewReplacer("\x00", "", "\x01", "").Replace(cell); {
+		case cell == "":
+			f.value = value{}
+		case numberSpelling.MatchString(cell):
+			f.value = spelled(cell)
+		case f.kind != boolean:
+			f.value = textOf(cell)
+		}
+		if strings.ContainsAny(cell, ",\"\n") {
+			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		}
+		cells, w.fields = append(cells, cell), append(w.fields, f)
+	}
+	if w.text = strings.Join(cells, ","); w.bad {
+		w.text += pick(t, "damage", ",extra", "\xff")
+	} else if oneIn(t, 3, "short row") {
+		w.text = strings.TrimRight(w.text, ",")
+	}
+}
+
+func drawFile(t *rapid.T, name string, origin time.Time) file {
+	f, write := file{name: name + ".jsonl"}, (*written).writeJSON
+	if oneIn(t, 3, "csv") {
+		f, write = file{name: name + ".csv", text: strings.Join(inputFields, ",") + "\n"}, (*written).writeCSV
+	}
+	least := pick(t, "least records", 0, 5, 20, 80)
+	drawn := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) (w written) {
+		fields := make([]field, len(inputFields))
+		for i, name := range inputFields {
+			if fields[i].name = name; name == "ts" {
+				fields[i].value, w.time = drawTime(t, origin)
+			} else {
+				fields[i].value = drawField(t, name)
+			}
+		}
+		w.bad = oneIn(t, 12, "bad")
+		write(&w, t, fields)
+		return w
+	}), least, 150).Draw(t, "records")
+	lineEnd := pick(t, "line end", "\n", "\r\n")
+	for i, w := range drawn {
+		if i > 0 && oneIn(t, 8, "repeat") {
+			w = f.records[i/2]
+		}
+		w.line = 1 + strings.Count(f.text, "\n")
+		f.text, f.records = f.text+w.text+lineEnd+pick(t, "blank line", "", "", "", "", lineEnd, ""), append(f.records, w)
+	}
+	return f
+}

@@ -1,0 +1,133 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// setting is all that a run's results must not depend on.
+type setting struct {
+	lanes, partitions, chunkBytes int
+	// At a memoryBytes of 0, every block spills.
+	memoryBytes int64
+	limits      task.Limits
+}
+
+func drawSetting(t *rapid.T) setting {
+	s := setting{
+		lanes: pick(t, "lanes", 1, 2, 3, 5), partitions: pick(t, "partitions", 1, 2, 3, 8), chunkBytes: pick(t, "chunk", 1<<18, 1, 300, 2000),
+		memoryBytes: pick[int64](t, "memory", 1<<30, 0, 4000),
+		limits: task.Limits{BlockBytes: pick(t, "block", 1<<16, 64, 500), InlineBytes: pick(t, "inline", 1<<15, 0, 200),
+			CombineBytes: pick(t, "combine", 1<<20, 1, 2000), QuotaBytes: pick[int64](t, "quota", 1<<20, 1, 1000)},
+	}
+	t.Logf("a setting: %+v", s)
+	return s
+}
+
+// observed is an outcome of the engine's.
+type observed struct {
+	outcome
+	// messages are all of its bytes.
+	messages []string
+}
+
+func (s setting) chunks(t *rapid.T, j *job, plan *topology.Plan) func([]byte) (string, format.Chunk, error) {
+	var inputs []string
+	var chunks []format.Chunk
+	for i, in := range j.inputs {
+		for _, f := range in.files {
+			name, _ := format.ByExtension(f.name)
+			splitter := format.NewSplitter(strings.NewReader(f.text), f.name, name, &plan.Inputs[i].Options, format.Limits{ChunkBytes: s.chunkBytes})
+			chunk, err := splitter.Next(nil)
+			for ; err == nil; chunk, err = splitter.Next(nil) {
+				inputs, chunks = append(inputs, in.name), append(chunks, chunk)
+			}
+			if splitter.Close(); !errors.Is(err, io.EOF) {
+				t.Fatal(err)
+			}
+		}
+	}
+	next := -1
+	return func([]byte) (string, format.Chunk, error) {
+		if next++; next == len(chunks) {
+			return "", format.Chunk{}, io.EOF
+		}
+		return inputs[next], chunks[next], nil
+	}
+}
+
+func (s setting) run(t *rapid.T, j *job) (o observed) {
+	plan, err := topology.Load("job.yaml", []byte(j.yaml()), topology.Files{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch := node.Batch{Plan: plan, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes,
+		Tune: func(l *task.Limits) { *l = s.limits }, Next: s.chunks(t, j, plan), Result: o.take}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	if err := batch.Run(ctx); err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func (o *observed) take(r *wire.Result) error {
+	o.messages = append(o.messages, strings.Split(r.Output+" "+string(r.Data), "\n")...)
+	switch r.Kind {
+	case wire.ResultReject:
+		var reject struct {
+			wire.Reject
+			Bytes []byte `json:"record_base64"`
+		}
+		err := json.Unmarshal(r.Data, &reject)
+		if reject.Bytes != nil {
+			reject.Record = string(reject.Bytes)
+		}
+		o.rejects = append(o.rejects, describeReject(reject.Kind, reject.Source, int(reject.Line), reject.Record))
+		return err
+	case wire.ResultDone:
+		return o.takeSummary(r.Data)
+	}
+	for line := range strings.Lines(string(r.Data)) {
+		o.rows = append(o.rows, describeRow(r.Output, strings.TrimSuffix(line, "\n")))
+	}
+	return nil
+}
+
+func (o *observed) takeSummary(data []byte) error {
+	var all struct {
+		summary
+		Counters map[string]json.RawMessage
+		Error    string
+	}
+	if err := json.Unmarshal(data, &all); err != nil || all.Error != "" {
+		return errors.New("the summary is " + string(data))
+	}
+	o.summary, o.summary.counts = all.summary, map[string]int{}
+	for name, counter := range all.Counters {
+		var trues int
+		var byValue map[string]int
+		if json.Unmarshal(counter, &trues) != nil {
+			if err := json.Unmarshal(counter, &byValue); err != nil {
+				return err
+			}
+		}
+		o.summary.counts[name] = trues
+		for value, n := range byValue {
+			o.summary.counts[name+"."+value] = n
+		}
+	}
+	return nil
+}

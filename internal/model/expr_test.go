@@ -1,0 +1,219 @@
+package model
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+	"unicode/utf8"
+)
+
+// expression is one of a job, as text and as what it gives.
+type expression struct {
+	source string
+	eval   func(row) (value, error)
+}
+
+// named is an expression that makes a field.
+type named struct {
+	name string
+	expression
+}
+
+func (e expression) quoted() string { return "'" + e.source + "'" }
+func (n named) entry() string       { return n.name + ": " + n.quoted() }
+
+// of is eval for a row that is known to be fit.
+func (e expression) of(r row) value {
+	v, err := e.eval(r)
+	if err != nil {
+		panic(e.source + " fails on " + r.shown().json())
+	}
+	return v
+}
+
+// fit returns a step's apply that passes on the rows for which no expression fails.
+func fit(all ...expression) func(row) ([]row, error) {
+	return func(r row) ([]row, error) {
+		for _, e := range all {
+			if _, err := e.eval(r); err != nil {
+				return nil, err
+			}
+		}
+		return []row{r}, nil
+	}
+}
+
+func fieldNamed(name string) expression {
+	return expression{name, func(r row) (value, error) { return r.shown().get(name), nil }}
+}
+
+func constant(v value) expression {
+	return expression{v.json(), func(row) (value, error) { return v, nil }}
+}
+
+// call evaluates all arguments, and then f.
+func call(format string, f func(args ...value) (value, error), args ...expression) expression {
+	sources := make([]any, len(args))
+	for i, arg := range args {
+		sources[i] = arg.source
+	}
+	return expression{fmt.Sprintf(format, sources...), func(r row) (_ value, err error) {
+		values := make([]value, len(args))
+		for i, arg := range args {
+			if values[i], err = arg.eval(r); err != nil {
+				return value{}, err
+			}
+		}
+		return f(values...)
+	}}
+}
+
+// strict is call for a function that gives null on null.
+func strict(format string, f func(args ...value) (value, error), args ...expression) expression {
+	return call(format, func(values ...value) (value, error) {
+		for _, v := range values {
+			if v.kind == null {
+				return v, nil
+			}
+		}
+		return f(values...)
+	}, args...)
+}
+
+func numeric(operator string, a, b expression) expression {
+	return strict("(%s "+operator+" %s)", func(args ...value) (value, error) {
+		x, err := args[0].asNumber()
+		y, other := args[1].asNumber()
+		switch result := new(big.Rat); {
+		case err != nil || other != nil:
+			return value{}, errRejected
+		case operator == "<":
+			return boolOf(x.Cmp(y) < 0), nil
+		case operator == ">=":
+			return boolOf(x.Cmp(y) >= 0), nil
+		case operator == "+":
+			return computed(result.Add(x, y))
+		case operator == "-":
+			return computed(result.Sub(x, y))
+		case operator == "*":
+			return computed(result.Mul(x, y))
+		case y.Sign() == 0:
+			return value{}, nil
+		default:
+			return computed(result.Quo(x, y))
+		}
+	}, a, b)
+}
+
+// choice evaluates first, and then the expression that next picks.
+func choice(source string, first expression, next func(value) expression) expression {
+	return expression{source, func(r row) (value, error) {
+		v, err := first.eval(r)
+		if err != nil {
+			return value{}, err
+		}
+		return next(v).eval(r)
+	}}
+}
+
+// logic is `or` if decisive is true, and otherwise `and`.
+func logic(decisive bool, a, b expression) expression {
+	decides := func(v value) bool { return v.kind == boolean && v.isTrue() == decisive }
+	operator := map[bool]string{true: " or ", false: " and "}[decisive]
+	return choice("("+a.source+operator+b.source+")", a, func(left value) expression {
+		if decides(left) {
+			return constant(left)
+		}
+		return call("%s", func(right ...value) (value, error) {
+			if left.kind == null && !decides(right[0]) {
+				return left, nil
+			}
+			return right[0], nil
+		}, b)
+	})
+}
+
+func (d *drawer) field() expression { return fieldNamed(pick(d.t, "field", d.fields...)) }
+
+// likely returns a field that most likely has numbers or lists, as wanted.
+func (d *drawer) likely(wanted kind) expression {
+	var fitting []string
+	for _, name := range d.fields {
+		if d.kinds[name] == wanted {
+			fitting = append(fitting, name)
+		}
+	}
+	if fitting == nil || oneIn(d.t, 10, "unlikely field") {
+		return d.field()
+	}
+	return fieldNamed(pick(d.t, "field", fitting...))
+}
+
+func (d *drawer) smallNumber() expression {
+	return constant(spelled(pick(d.t, "constant", "2", "7", "0", "0.1", "3")))
+}
+
+func (d *drawer) number() expression {
+	switch operator := pick(d.t, "number", "", "", "+", "-", "*", "/", "", "number"); operator {
+	case "":
+		return d.likely(number)
+	case "number":
+		return call("number(%s)", func(args ...value) (value, error) {
+			if exact, err := args[0].asNumber(); err == nil {
+				return shortest(exact), nil
+			}
+			return value{}, nil
+		}, d.field())
+	case "+":
+		return numeric(operator, d.likely(number), d.likely(number))
+	default:
+		return numeric(operator, d.likely(number), d.smallNumber())
+	}
+}
+
+func (d *drawer) condition() expression {
+	switch operator := pick(d.t, "condition", "!=", "<", ">=", "!=", ">=", "==", "or", "and", "not"); operator {
+	case "<", ">=":
+		return numeric(operator, d.number(), d.smallNumber())
+	case "or", "and":
+		return logic(operator == "or", d.condition(), d.condition())
+	case "not":
+		return strict("(not %s)", func(args ...value) (value, error) { return boolOf(!args[0].isTrue()), nil }, d.condition())
+	default:
+		other := pick(d.t, "other", constant(value{}), constant(intOf(7)), constant(textOf("007")), constant(textOf("a")), d.field())
+		return call("(%s "+operator+" %s)", func(args ...value) (value, error) {
+			return boolOf(equal(args[0], args[1]) == (operator == "==")), nil
+		}, d.field(), other)
+	}
+}
+
+// anything returns an expression, and the kind that it most likely gives.
+func (d *drawer) anything() (expression, kind) {
+	switch pick(d.t, "expression", "field", "field", "number", "field", "condition", "??", "?:", "text", "window") {
+	case "number":
+		return d.number(), number
+	case "condition":
+		return d.condition(), boolean
+	case "??":
+		a, b := d.field(), d.field()
+		return choice("("+a.source+" ?? "+b.source+")", a, func(v value) expression {
+			return map[bool]expression{true: b, false: a}[v.kind == null]
+		}), d.kinds[a.source]
+	case "?:":
+		c, a, b := d.condition(), d.number(), d.field()
+		return choice("("+c.source+" ? "+a.source+" : "+b.source+")", c, func(v value) expression {
+			return map[bool]expression{true: a, false: b}[v.isTrue()]
+		}), number
+	case "text":
+		return strict("len(upper(text(%s)))", func(args ...value) (value, error) {
+			return intOf(utf8.RuneCountInString(strings.ToUpper(args[0].text()))), nil
+		}, d.field()), number
+	case "window":
+		if d.windowShown {
+			name := pick(d.t, "bound", "window_start", "window_end")
+			return strict("text(%s)", func(args ...value) (value, error) { return textOf(args[0].text()), nil }, fieldNamed(name)), text
+		}
+	}
+	e := d.field()
+	return e, d.kinds[e.source]
+}

@@ -1,0 +1,160 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+type job struct {
+	inputs []input
+	steps  []step
+	// timed is set if the job names the field with the event time.
+	timed, hasWindow bool
+	// The model knows neither the order of shuffled rows, nor any sketch's estimate.
+	shuffled, sketched bool
+}
+
+type input struct {
+	// name is empty in a job with one input.
+	name  string
+	steps []step
+	files []file
+}
+
+func (j *job) yaml() string {
+	var settings, inputs []string
+	if j.timed {
+		settings = []string{"time: ts"}
+	}
+	text := "input: " + flowMap(settings)
+	if len(j.inputs) > 1 {
+		for _, in := range j.inputs {
+			var steps []string
+			for _, s := range in.steps {
+				steps = append(steps, "{"+s.yaml+"}")
+			}
+			inputs = append(inputs, in.name+": "+flowMap(append([]string{"steps: " + flowList(steps)}, settings...)))
+		}
+		text = "inputs: " + flowMap(inputs)
+	}
+	text += "\nsteps:\n"
+	for _, s := range j.steps {
+		text += "  - " + s.yaml + "\n"
+	}
+	return text
+}
+
+// drawer draws a job step by step, and keeps track of what the next step may be.
+type drawer struct {
+	t *rapid.T
+	*job
+	fields []string
+	// kinds has the kind that each field most likely has.
+	kinds map[string]kind
+	names int
+
+	reduced, routed, windowShown bool
+	windowing                    windowing
+}
+
+type windowing int
+
+const (
+	noWindowYet windowing = iota
+	windowUnused
+	windowUsed
+	sessionsUsed
+	windowsEnded
+)
+
+func (d *drawer) newName(likely kind) string {
+	d.names++
+	name := "f" + strconv.Itoa(d.names)
+	d.kinds[name] = likely
+	return name
+}
+
+func (d *drawer) addField(name string) {
+	if !slices.Contains(d.fields, name) {
+		d.fields = append(slices.Clone(d.fields), name)
+	}
+}
+
+// some calls draw from least to most times.
+func some[T any](t *rapid.T, least, most int, draw func() T) (all []T) {
+	for range rapid.IntRange(least, most).Draw(t, "how many") {
+		all = append(all, draw())
+	}
+	return all
+}
+
+func drawJob(t *rapid.T) *job {
+	d := &drawer{t: t, job: &job{timed: !oneIn(t, 5, "untimed")}, kinds: map[string]kind{"n": number, "tags": list}}
+	d.inputs = []input{{}}
+	if oneIn(t, 6, "two inputs") {
+		d.inputs = []input{{name: "parents"}, {name: "children"}}
+		for i := range d.inputs {
+			d.fields = []string{"k", "n", "x", "tags"}
+			d.inputs[i].steps = some(t, 0, 2, func() step { return pick(t, "step", d.filter, d.set, d.explode, d.counters)() })
+		}
+	}
+	d.fields = []string{"k", "n", "x", "tags"}
+	for range pick(t, "reduce steps", 1, 2, 0, 3, 1) {
+		d.mapSteps()
+		d.reduceStep()
+	}
+	d.mapSteps()
+	if d.windowing != windowUnused && oneIn(t, 6, "last window") {
+		d.window()
+	}
+	if d.steps == nil {
+		d.steps = []step{d.filter()}
+	}
+	// The times lie around the epoch, or around a midnight in Berlin before a day of 23 hours.
+	origin := pick(t, "origin", time.Date(2026, 3, 28, 23, 0, 0, 0, time.UTC), time.Unix(0, 0).UTC())
+	for i := range d.inputs {
+		for n := range pick(t, "files", 1, 1, 2) {
+			d.inputs[i].files = append(d.inputs[i].files, drawFile(t, fmt.Sprint(d.inputs[i].name, "file", n), origin))
+		}
+	}
+	return d.job
+}
+
+func (d *drawer) mapSteps() {
+	for range pick(d.t, "map steps", 0, 1, 2, 3) {
+		draws := []func() step{d.filter, d.set, d.selection, d.explode, d.counters}
+		if !d.routed {
+			draws = append(draws, d.partition, d.bin)
+		}
+		d.steps = append(d.steps, pick(d.t, "map step", draws...)())
+	}
+}
+
+func (d *drawer) reduceStep() {
+	inSessions := false
+	if d.windowing == sessionsUsed || oneIn(d.t, 2, "window") {
+		if d.mayWindow() && oneIn(d.t, 5, "sessions") {
+			d.sessions()
+			inSessions = true
+		} else if d.window(); oneIn(d.t, 4, "steps in window") {
+			d.mapSteps()
+		}
+	}
+	draws := []func() step{d.aggregate, d.top, d.aggregate, d.sort, d.distinct, d.top, d.shuffle}
+	switch d.shuffled = false; {
+	case inSessions:
+		d.steps, d.windowing = append(d.steps, d.aggregateSessions()), sessionsUsed
+	case len(d.inputs) > 1 && !d.reduced && !oneIn(d.t, 4, "read as one"):
+		d.steps = append(d.steps, d.nest())
+	default:
+		d.steps = append(d.steps, pick(d.t, "reduce step", draws...)())
+	}
+	if d.windowing == windowUnused {
+		d.windowing = windowUsed
+	}
+	d.reduced, d.windowShown = true, d.windowing == windowUsed || d.windowing == sessionsUsed
+}
