@@ -22,13 +22,18 @@ func EncodeChunk(c *format.Chunk) []byte {
 	return append(Encode(&chunkHead{c.Source, c.Line, c.Dialect, c.Refusal}), c.Data...)
 }
 
-// DecodeChunk is the inverse of EncodeChunk. The chunk borrows from body.
-func DecodeChunk(body []byte) (format.Chunk, error) {
+// DecodeChunk is the inverse of EncodeChunk. Any client may have written body, so it refuses what
+// is not fit for a format.Decoder. The chunk borrows from body.
+func DecodeChunk(body []byte) (c format.Chunk, err error) {
 	head, data, err := decodePrefix[chunkHead](body)
+	if err == nil {
+		c = format.Chunk{Source: head.Source, Line: head.Line, Dialect: head.Dialect, Refusal: head.Refusal, Data: data}
+		err = c.Check()
+	}
 	if err != nil {
 		return format.Chunk{}, fmt.Errorf("the message is marked %s and cannot be read: %w", ChunkHeader, err)
 	}
-	return format.Chunk{Source: head.Source, Line: head.Line, Dialect: head.Dialect, Refusal: head.Refusal, Data: data}, nil
+	return c, nil
 }
 
 // Digest sums up the message with header h that holds c. The source's name is left out, so that

@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,15 +77,18 @@ type Header struct {
 // ParseHeader reads a message's headers, whose names may be in any letter case. With an error it
 // still returns what it could read.
 func ParseHeader(fields map[string][]string) (h Header, err error) {
+	var buffer [8]string
+	names := buffer[:0]
 	for name, values := range fields {
-		if len(values) == 0 || len(name) < len("riffle-") || name[0]|0x20 != 'r' {
-			continue
+		if len(values) > 0 && len(name) > len("riffle-") && name[0]|0x20 == 'r' {
+			names = append(names, name)
 		}
-		// The smallest error is kept, so that the map's order does not show.
-		if problem := h.parse(name, values[0]); problem != nil {
-			if problem = fmt.Errorf("the header %s: %w", name, problem); err == nil || problem.Error() < err.Error() {
-				err = problem
-			}
+	}
+	// The map's order must not show, or a replay could read the message otherwise.
+	slices.Sort(names)
+	for _, name := range names {
+		if problem := h.parse(name, fields[name][0]); problem != nil && err == nil {
+			err = fmt.Errorf("the header %s: %w", name, problem)
 		}
 	}
 	return h, err
@@ -106,13 +110,15 @@ func (h *Header) parse(name, value string) (err error) {
 		h.Seq, err = parseCount(value)
 		h.Numbered = err == nil
 	case is(ProducerHeader):
-		h.Producer, err = value, checkName(value)
+		if err = checkName(value); err == nil {
+			h.Producer = value
+		}
 	case is(ChunkHeader):
 		h.Chunk = true
 	case is(CountHeader):
 		h.Count, err = parseCount(value)
 	case is(DigestHeader):
-		h.Digest, err = strconv.ParseUint(value, 16, 64)
+		h.Digest, err = parseDigest(value)
 		h.Signed = err == nil
 	case is(AbortHeader):
 		if h.Abort, err = url.PathUnescape(value); err != nil || value == "" {
@@ -126,12 +132,13 @@ func (h *Header) parse(name, value string) (err error) {
 // ParseForeignHeader is ParseHeader for a message from a user's stream. Only its format is meant
 // for the job that reads it: the stream may be another job's.
 func ParseForeignHeader(fields map[string][]string) (Header, error) {
+	own := map[string][]string{}
 	for name, values := range fields {
 		if strings.EqualFold(name, FormatHeader) {
-			return ParseHeader(map[string][]string{name: values})
+			own[name] = values
 		}
 	}
-	return Header{}, nil
+	return ParseHeader(own)
 }
 
 func checkName(s string) error {
@@ -145,6 +152,14 @@ func parseCount(s string) (uint64, error) {
 	n, err := strconv.ParseUint(s, 10, 62)
 	if err != nil {
 		return 0, fmt.Errorf("%.40q is not a whole number from 0", s)
+	}
+	return n, nil
+}
+
+func parseDigest(s string) (uint64, error) {
+	n, err := strconv.ParseUint(s, 16, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%.40q is not up to 16 hexadecimal digits", s)
 	}
 	return n, nil
 }
