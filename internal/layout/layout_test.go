@@ -1,0 +1,171 @@
+// Package layout has only tests, which hold the module's packages to their layers: imports point
+// down, only the broker speaks NATS, and the core does no I/O. Tests may import what they like.
+package layout
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/fstest"
+)
+
+const module = "github.com/riffle/riffle"
+
+// layer is some folders, with those inside them. They may import each other and later layers.
+type layer struct {
+	folders []string
+	// core code uses no files, network, goroutines, clock or global randomness.
+	core bool
+}
+
+var layers = []layer{
+	{folders: []string{"bench", "examples", "docs", "deploy", "internal/e2e"}},
+	{folders: []string{"cmd"}},
+	{folders: []string{"."}},
+	{folders: []string{"internal/cli", "internal/dashboard"}},
+	{folders: []string{"client", "internal/starter"}},
+	{folders: []string{"internal/node"}},
+	{folders: []string{"internal/broker"}},
+	{folders: []string{"internal/task"}, core: true},
+	{folders: []string{"internal/wire"}, core: true},
+	{folders: []string{"internal/topology"}, core: true},
+	{folders: []string{"internal/steps", "internal/reducers", "internal/windows"}, core: true},
+	{folders: []string{"internal/state"}, core: true},
+	{folders: []string{"internal/format", "internal/output"}},
+	{folders: []string{"internal/expr"}, core: true},
+	{folders: []string{"internal/times"}, core: true},
+	{folders: []string{"internal/record", "internal/hint"}, core: true},
+}
+
+var (
+	speakNATS = []string{"internal/broker", "internal/e2e"}
+	nats      = []string{"github.com/nats-io", "github.com/synadia-io"}
+	// The core imports none of impureImports, and uses none of impureNames.
+	impureImports = []string{"os", "net/http", "syscall", "log", "io/ioutil", "math/rand", "crypto/rand", "golang.org/x/sys", "golang.org/x/sync",
+		module + "/internal/output"}
+	impureNames = map[string][]string{
+		"time":          {"Now", "Since", "Until", "Sleep", "After", "AfterFunc", "Tick", "NewTimer", "NewTicker", "Local"},
+		"context":       {"WithTimeout", "WithDeadline", "WithTimeoutCause", "WithDeadlineCause", "AfterFunc"},
+		"sync":          {"WaitGroup"},
+		"fmt":           {"Print", "Printf", "Println"},
+		"path/filepath": {"Abs", "EvalSymlinks", "Glob", "Walk", "WalkDir"},
+	}
+)
+
+func within(name string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return name == folder || strings.HasPrefix(name, folder+"/") })
+}
+
+func layerOf(folder string) int {
+	return slices.IndexFunc(layers, func(l layer) bool { return within(folder, l.folders) })
+}
+
+// importBreach says which rule a folder breaks by an import, or returns "".
+func importBreach(folder, imported string) string {
+	own := layerOf(folder)
+	switch {
+	case within(imported, []string{module}) && layerOf(path.Join(".", strings.TrimPrefix(imported, module))) < own:
+		return "imports " + imported + ", which is not below it"
+	case within(imported, nats) && !within(folder, speakNATS):
+		return "imports " + imported + ", and only internal/broker speaks NATS"
+	case layers[own].core && (imported == "net" || within(imported, impureImports)):
+		return "is core, and imports " + imported
+	}
+	return ""
+}
+
+func fileBreaches(folder string, file *ast.File) (found []string) {
+	own := layerOf(folder)
+	if own < 0 {
+		return []string{"is in no layer; add its folder to `layers`"}
+	}
+	impure := map[string][]string{}
+	for _, spec := range file.Imports {
+		imported, _ := strconv.Unquote(spec.Path.Value)
+		if breach := importBreach(folder, imported); breach != "" {
+			found = append(found, breach)
+		}
+		if spec.Name == nil {
+			spec.Name = ast.NewIdent(path.Base(imported))
+		}
+		impure[spec.Name.Name] = impureNames[imported]
+	}
+	if !layers[own].core {
+		return found
+	}
+	for node := range ast.Preorder(file) {
+		switch node := node.(type) {
+		case *ast.GoStmt:
+			found = append(found, "is core, and starts a goroutine")
+		case *ast.SelectorExpr:
+			if from, ok := node.X.(*ast.Ident); ok && slices.Contains(impure[from.Name], node.Sel.Name) {
+				found = append(found, fmt.Sprintf("is core, and uses %s.%s", from.Name, node.Sel.Name))
+			}
+		}
+	}
+	return found
+}
+
+// breaches checks every source file of a module, whatever system it is built for.
+func breaches(t *testing.T, root fs.FS) (found []string, files int) {
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || entry.Name() == "vendor" || entry.Name()[0] == '.'):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		text, err := fs.ReadFile(root, name)
+		if err != nil {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
+		if err != nil {
+			return err
+		}
+		for _, breach := range fileBreaches(path.Dir(name), file) {
+			found = append(found, name+" "+breach)
+		}
+		files++
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found, files
+}
+
+func TestPackagesKeepToTheirLayers(t *testing.T) {
+	found, files := breaches(t, os.DirFS("../.."))
+	if len(found) > 0 || files == 0 {
+		t.Errorf("of %d files:\n%s", files, strings.Join(found, "\n"))
+	}
+}
+
+func TestEachBreachIsSeen(t *testing.T) {
+	for _, c := range []struct{ folder, source, want string }{
+		{"internal/wire", `import "` + module + `/internal/task"`, "not below it"},
+		{"internal/cli", `import "` + module + `"`, "not below it"},
+		{"internal/node", `import "github.com/nats-io/nats.go/jetstream"`, "speaks NATS"},
+		{"internal/task", `import "os/exec"`, "imports os/exec"},
+		{"internal/reducers", `import "math/rand/v2"`, "imports math/rand/v2"},
+		{"internal/expr", `import clock "time"; var now = clock.Now`, "uses clock.Now"},
+		{"internal/steps", `func f() { go f() }`, "starts a goroutine"},
+		{"internal/util", ``, "in no layer"},
+	} {
+		found, _ := breaches(t, fstest.MapFS{c.folder + "/a.go": {Data: []byte("package a; " + c.source)}})
+		if len(found) != 1 || !strings.Contains(found[0], c.want) {
+			t.Errorf("%s with %s: got %q", c.folder, c.source, found)
+		}
+	}
+}
