@@ -157,12 +157,15 @@ func TestAFailedReadEmitsNoWrongRow(t *testing.T) {
 				}
 				c.spill.reads, c.spill.failingRead = 0, failingRead
 				env := steps.NewEnv(c.stage.Chain.Slots, nil)
-				err = c.pending[0].Release(20e9, &env.Env, func(key []byte) bool {
+				emit := func(key []byte) bool {
 					c.stage.Out.Restore(key, env.Slots)
 					rows = append(rows, fmt.Sprint(string(c.stage.Chain.Result.Shape.AppendJSON(nil, env.Slots)), env.Err()))
 					env.Begin()
 					return true
-				})
+				}
+				if err = c.pending[0].Release(1e9, &env.Env, emit); err == nil {
+					err = c.pending[0].Release(20e9, &env.Env, emit)
+				}
 				return rows, c.spill.reads, err
 			}
 			want, reads, _ := release(0)

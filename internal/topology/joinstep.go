@@ -20,7 +20,8 @@ func joinStep() Step {
 			"Rows come by key, then field by field. The records of a key spill to disk when they outgrow the memory.\n\n" +
 			"A right field whose name is taken becomes `INPUT_name`. A name is taken if any left record of the batch or window has it, " +
 			"or if a later step reads `INPUT_name`. A record with no match gets a null for each field of the other side. " +
-			"With a `select` in each input's own steps, all rows have the same fields, and a later step that misspells one is refused.",
+			"With a `select` in each input's own steps, all rows have the same fields, and a later step that misspells one is refused. " +
+			"With none, a field that neither side has is null, and is not warned of.",
 		Keys: []Key{
 			{Name: "left", Required: true, form: mappingOf(sideKeys()), Doc: "`input` names the left input, and `key` has its key: a field or a list of them."},
 			{Name: "right", Required: true, form: mappingOf(sideKeys()), Doc: "`input` and `key` likewise, for the right input."},
