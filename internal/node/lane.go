@@ -163,6 +163,11 @@ func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
 	message := newMessage(m, wire.ParseHeader)
 	message.Marker = l.store.IsEndSubject(m.Subject)
 	if message.Header.Batch != "" {
+		if l.lane.Lapse(message.Stored) {
+			if err := l.commit(ctx); err != nil {
+				return err
+			}
+		}
 		return l.lane.Read(message)
 	}
 	if l.heard = time.Now(); l.source == nil {
@@ -204,6 +209,8 @@ func (l *laneWorker) passMarker(read wire.Sequence) error {
 // check asks the server whether the lane has a backlog. Only one that has none can be idle.
 func (l *laneWorker) check(ctx context.Context) (err error) {
 	began, drained, sourceEnd := time.Now(), true, wire.Sequence(0)
+	var board *task.Board
+	l.view(func(b *task.Board) { board = b.Clone() })
 	if l.source != nil {
 		if drained, err = l.source.check(ctx); err != nil {
 			return err
@@ -228,7 +235,7 @@ func (l *laneWorker) check(ctx context.Context) (err error) {
 	}
 	l.lane.Drained(l.input.Position, sourceEnd, extent.Now)
 	silence := min(began.Sub(l.heard), l.store.ConnectedFor())
-	l.view(func(b *task.Board) { l.lane.Rest(silence, b) })
+	l.lane.Rest(silence, board)
 	return nil
 }
 
@@ -259,7 +266,7 @@ func (l *laneWorker) commit(ctx context.Context) error {
 	l.due = time.Time{}
 	var state *checkpoint
 	if l.wantsCheckpoint(l.lane.Bytes) {
-		state = &checkpoint{save: l.lane.Save}
+		state = &checkpoint{save: l.lane.Save, bytes: l.lane.Bytes}
 	}
 	return l.worker.commit(ctx, l.lane.Step(), state)
 }

@@ -20,6 +20,7 @@ type logReader interface {
 	Wants(*wire.Commit, *wire.Send) bool
 	Current() bool
 	Owes() bool
+	Position() wire.Sequence
 	Needs() []wire.Sequence
 	Step() *task.Entry
 	Bytes() int64
@@ -68,7 +69,7 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 			if w.local == nil {
 				_, caughtUp, err = log.Check(ctx)
 				due = how.tidy != nil && how.tidy() || w.holdsFloor()
-				save = w.wantsCheckpoint(r.Bytes) || w.journal.FreesFrames(r.Needs(), r.Bytes())
+				save = w.wantsCheckpoint(r.Bytes) || w.journal.Frees(r.Position(), r.Needs(), r.Bytes())
 			}
 		case <-ctx.Done():
 			err = context.Cause(ctx)
@@ -80,7 +81,7 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 		if err == nil && due {
 			var state *checkpoint
 			if save {
-				state = &checkpoint{r.Save, r.Needs()}
+				state = &checkpoint{r.Save, r.Bytes, r.Needs()}
 			}
 			err = w.commit(ctx, r.Step(), state)
 		}

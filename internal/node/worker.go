@@ -17,6 +17,7 @@ type worker struct {
 // checkpoint is a task's state, to be stored with a commit.
 type checkpoint struct {
 	save  func(number uint64, write func([]byte) error) error
+	bytes func() int64
 	needs []wire.Sequence
 }
 
@@ -53,7 +54,7 @@ func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (
 		if err != nil {
 			return err
 		}
-		w.view(func(b *task.Board) { w.journal.Checkpointed(e, blob, state.needs, b) })
+		w.view(func(b *task.Board) { w.journal.Checkpointed(e, blob, state.bytes(), state.needs, b) })
 	}
 	w.view(func(b *task.Board) { w.journal.Seal(e, b) })
 	if e.Sequence, err = w.store.Commit(ctx, e.Commit, w.journal.Last.Sequence); err != nil {

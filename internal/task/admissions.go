@@ -24,13 +24,15 @@ const (
 // producerPrefix keeps live producers' names apart from batches'.
 const producerPrefix = "@"
 
-// admissions is what one lane knows of named batches. It remembers one that has ended for as long
-// as its results are kept, to tell repeats from strays.
+// admissions is what one lane knows of named batches. It remembers one after its last marker for as
+// long as results are kept, to tell repeats from strays.
 type admissions struct {
 	lane, lanes int
 	keep        time.Duration
 	all         map[wire.Batch]*wire.Admission
 	open        int
+	// waiting are those that have all their markers and lack numbered messages.
+	waiting map[wire.Batch]*wire.Admission
 	// changed has the numbers of the parts that changed since the last commit.
 	changed map[wire.Batch][]int
 	// changes is about how many spans the next commit has to carry.
@@ -39,21 +41,20 @@ type admissions struct {
 
 func newAdmissions(job *Job, lane int) admissions {
 	return admissions{lane: lane, lanes: job.Lanes, keep: job.Plan.Output.Keep,
-		all: map[wire.Batch]*wire.Admission{}, changed: map[wire.Batch][]int{}}
+		all: map[wire.Batch]*wire.Admission{}, waiting: map[wire.Batch]*wire.Admission{}, changed: map[wire.Batch][]int{}}
 }
 
-func (as *admissions) expired(a *wire.Admission, now record.Instant) bool {
-	keep := as.keep
-	if strings.HasPrefix(string(a.Batch), producerPrefix) {
-		keep = MaxSilence
-	}
-	return a.Ended && now > a.Heard && time.Duration(now-a.Heard) > keep
-}
+func isProducer(a *wire.Admission) bool { return strings.HasPrefix(string(a.Batch), producerPrefix) }
+
+// settled reports whether the lane has said its last word on a batch.
+func settled(a *wire.Admission) bool { return a.Ended && a.Expires != 0 }
+
+func expired(a *wire.Admission, now record.Instant) bool { return settled(a) && now > a.Expires }
 
 // find returns a batch as a message stored at the given time finds it, and opens it if need be.
 func (as *admissions) find(batch wire.Batch, stored record.Instant) *wire.Admission {
 	a := as.all[batch]
-	if a == nil || as.expired(a, stored) {
+	if a == nil || expired(a, stored) {
 		a = &wire.Admission{Batch: batch, Heard: stored}
 		as.all[batch] = a
 		as.open++
@@ -96,6 +97,38 @@ func (as *admissions) check(a *wire.Admission, of int) string {
 	return ""
 }
 
+// mark notes a marker. What it makes of Expires depends on markers alone, even after a failure.
+func (as *admissions) mark(a *wire.Admission, h *wire.Header, stored record.Instant) {
+	if part := as.touch(a, max(h.Part.Number, 1), stored); !part.Marked && h.Abort == "" {
+		if part.Marked, part.Count, part.Signed = true, h.Count, h.Signed; as.lane == 0 {
+			part.Balance -= h.Digest
+		}
+	}
+	of := max(h.Part.Of, 1)
+	allMarked := len(a.Parts) >= of && a.Parts[of-1].Number == of && !slices.ContainsFunc(a.Parts[:of], func(p wire.Part) bool { return !p.Marked })
+	if a.Expires == 0 && (allMarked || h.Abort != "") {
+		a.Expires = stored + record.Instant(as.keep)
+	}
+	as.track(a)
+}
+
+func (as *admissions) track(a *wire.Admission) {
+	if delete(as.waiting, a.Batch); a.Expires != 0 && !a.Ended {
+		as.waiting[a.Batch] = a
+	}
+}
+
+// overdue returns the batches that still wait, though their IDs are free by now.
+func (as *admissions) overdue(now record.Instant) (overdue []*wire.Admission) {
+	for _, a := range as.waiting {
+		if now > a.Expires {
+			overdue = append(overdue, a)
+		}
+	}
+	slices.SortFunc(overdue, func(a, b *wire.Admission) int { return cmp.Compare(a.Batch, b.Batch) })
+	return overdue
+}
+
 // complete reports whether every part has its marker, and all that this lane is to get of it.
 func (as *admissions) complete(a *wire.Admission) bool {
 	return len(a.Parts) == a.Of && !slices.ContainsFunc(a.Parts, func(p wire.Part) bool {
@@ -108,6 +141,7 @@ func (as *admissions) end(a *wire.Admission, failure string, stored record.Insta
 	as.touch(a, 1, stored)
 	a.Ended, a.Failure = true, failure
 	as.open--
+	as.track(a)
 }
 
 func hasSeen(a *wire.Admission, part int, n uint64) bool {
@@ -143,6 +177,7 @@ func (as *admissions) repeats(h *wire.Header, stored record.Instant) bool {
 		return true
 	}
 	as.touch(a, 1, stored).Seen = []wire.Span{{To: h.Seq + 1}}
+	a.Expires = a.Heard + record.Instant(MaxSilence)
 	return false
 }
 
@@ -170,7 +205,8 @@ func (as *admissions) restore(changed []wire.Admission) {
 		if change.Ended && !a.Ended {
 			as.open--
 		}
-		a.Of, a.Heard, a.Ended, a.Failure = change.Of, change.Heard, change.Ended, change.Failure
+		a.Of, a.Heard, a.Ended, a.Expires, a.Failure = change.Of, change.Heard, change.Ended, change.Expires, change.Failure
+		as.track(a)
 		for _, part := range change.Parts {
 			part.Seen = slices.Clone(part.Seen)
 			*ensurePart(a, part.Number) = part
@@ -180,7 +216,7 @@ func (as *admissions) restore(changed []wire.Admission) {
 
 // save forgets what has expired by now, and returns the rest.
 func (as *admissions) save(now record.Instant) (all []wire.Admission) {
-	maps.DeleteFunc(as.all, func(_ wire.Batch, a *wire.Admission) bool { return as.expired(a, now) })
+	maps.DeleteFunc(as.all, func(_ wire.Batch, a *wire.Admission) bool { return expired(a, now) })
 	for _, batch := range slices.Sorted(maps.Keys(as.all)) {
 		all = append(all, *as.all[batch])
 	}

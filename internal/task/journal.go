@@ -17,6 +17,8 @@ type Journal struct {
 	Last Entry
 	// unread are the sends whose readers have not been seen to commit them.
 	unread []unread
+	// least is how much the job stores between two checkpoints of a task with no state.
+	least int64
 }
 
 type unread struct {
@@ -26,7 +28,10 @@ type unread struct {
 }
 
 // NewJournal goes on from a task's last commit, or from its origin.
-func NewJournal(job *Job, last Entry) *Journal { return &Journal{job: job, Last: last} }
+func NewJournal(job *Job, last Entry) *Journal {
+	// A round of checkpoints must not itself call for the next.
+	return &Journal{job: job, Last: last, least: job.Limits.CheckpointBytes + 4*commitBytes*int64(len(job.Tasks()))}
+}
 
 // Blocked reports whether the task must wait for its readers before it sends more.
 func (j *Journal) Blocked(board *Board) bool {
@@ -93,25 +98,29 @@ func anyBelow(a, b []wire.Sequence) bool {
 
 // WantsCheckpoint reports whether the job has stored so much since the task's last checkpoint
 // that one of the given size pays. So all of a stage's checkpoints cost at most half of that.
+// One also pays if it replaces one that is much larger.
 func (j *Journal) WantsCheckpoint(board *Board, stateBytes int64) bool {
 	limits := &j.job.Limits
 	if limits.CheckpointBytes == 0 {
 		return false
 	}
-	// A round of checkpoints must not itself call for the next.
-	least := limits.CheckpointBytes + 4*commitBytes*int64(len(board.last))
-	return board.storedBytes-j.Last.Recovery.JobBytes >= least+2*stateBytes*int64(j.job.Width(j.Last.Task.Stage))
+	if j.Last.Recovery.StateBytes > limits.CheckpointBytes+2*stateBytes {
+		return true
+	}
+	return board.storedBytes-j.Last.Recovery.JobBytes >= j.least+2*stateBytes*int64(j.job.Width(j.Last.Task.Stage))
 }
 
-// FreesFrames reports whether a checkpoint is small, and lets frames go that no other would.
-// needs is what the task would need after it.
-func (j *Journal) FreesFrames(needs []wire.Sequence, stateBytes int64) bool {
-	return j.job.Limits.CheckpointBytes > 0 && stateBytes <= j.job.Limits.CheckpointBytes && anyBelow(j.Last.Recovery.Needs, needs)
+// Frees reports whether a reader's checkpoint is small, and lets go what no other would: frames,
+// or much of the log, if the last was taken far behind. needs is what the task would need after it.
+func (j *Journal) Frees(position wire.Sequence, needs []wire.Sequence, stateBytes int64) bool {
+	last := &j.Last.Recovery
+	return j.job.Limits.CheckpointBytes > 0 && stateBytes <= j.job.Limits.CheckpointBytes &&
+		(anyBelow(last.Needs, needs) || position > last.Replay+wire.Sequence(j.least/commitBytes))
 }
 
 // Checkpointed makes e name a checkpoint of its task as e leaves it. needs is nil for a lane.
-func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, needs []wire.Sequence, board *Board) {
-	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: board.storedBytes}
+func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, stateBytes int64, needs []wire.Sequence, board *Board) {
+	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: board.storedBytes, StateBytes: stateBytes}
 	if e.Task.Stage == 0 {
 		e.Recovery.Replay, e.Recovery.Needs = max(board.Sequence, j.Last.Sequence)+1, j.Last.Recovery.Needs
 	}

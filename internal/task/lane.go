@@ -63,6 +63,8 @@ type Lane struct {
 	works      map[wire.Batch]*work
 	ended      []wire.End
 	inputBytes int64
+	// full is set once something has ended.
+	full bool
 	// linger is how long that may wait. It is negative if it may wait for good.
 	linger time.Duration
 }
@@ -107,6 +109,7 @@ func (l *Lane) Read(m *Message) error {
 		l.epoch++
 		l.live = l.epoch.Batch()
 		l.clock.restart()
+		l.full = true
 		l.hurry(0)
 	case m.Marker:
 		if own {
@@ -159,7 +162,9 @@ func (l *Lane) readBatch(m *Message) {
 	a, number := l.admissions.find(h.Batch, m.Stored), max(h.Part.Number, 1)
 	onLane := h.Seq%lanes == uint64(l.task.Index)
 	if !a.Ended {
-		l.endIfFailed(a, l.admissions.check(a, h.Part.Of), m)
+		if failure := l.admissions.check(a, h.Part.Of); failure != "" {
+			l.end(a, failure, m.Stored)
+		}
 	}
 	switch {
 	// A sender that numbers its messages still has them, so those of a failed batch need not be kept.
@@ -176,7 +181,7 @@ func (l *Lane) readBatch(m *Message) {
 	if h.Numbered && !onLane {
 		m.Invalid = fmt.Errorf("%s %d belongs on lane %d, and came on lane %d", wire.SeqHeader, h.Seq, h.Seq%lanes, l.task.Index)
 	} else if h.Numbered && !see(part, h.Seq/lanes) {
-		l.end(a, "its numbered messages have more than 1,000 gaps on one lane", m)
+		l.end(a, "its numbered messages have more than 1,000 gaps on one lane", m.Stored)
 		return
 	}
 	if h.Chunk && m.Invalid == nil {
@@ -185,37 +190,33 @@ func (l *Lane) readBatch(m *Message) {
 		}
 	}
 	if bad := l.readRecords(l.work(h.Batch), m); bad != nil {
-		l.end(a, failedRecord, m)
+		l.end(a, failedRecord, m.Stored)
 	} else if l.admissions.complete(a) {
-		l.end(a, "", m)
+		l.end(a, "", m.Stored)
 	}
 }
 
 func (l *Lane) mark(m *Message) {
 	h := &m.Header
 	a := l.admissions.find(h.Batch, m.Stored)
-	if a.Ended || l.endIfFailed(a, cmp.Or(h.Abort, l.admissions.check(a, max(h.Part.Of, 1))), m) {
+	if settled(a) {
 		return
 	}
-	if part := l.admissions.touch(a, max(h.Part.Number, 1), m.Stored); !part.Marked {
-		if part.Marked, part.Count, part.Signed = true, h.Count, h.Signed; l.task.Index == 0 {
-			part.Balance -= h.Digest
-		}
+	var failure string
+	if !a.Ended {
+		failure = cmp.Or(h.Abort, l.admissions.check(a, max(h.Part.Of, 1)))
 	}
-	if l.hurry(batchLinger); l.admissions.complete(a) {
-		l.end(a, "", m)
+	l.admissions.mark(a, h, m.Stored)
+	switch l.hurry(batchLinger); {
+	case a.Ended:
+		l.settle(a)
+	case failure != "" || l.admissions.complete(a):
+		l.end(a, failure, m.Stored)
 	}
 }
 
-func (l *Lane) endIfFailed(a *wire.Admission, failure string, m *Message) bool {
-	if failure != "" {
-		l.end(a, failure, m)
-	}
-	return a.Ended
-}
-
-func (l *Lane) end(a *wire.Admission, failure string, m *Message) {
-	l.admissions.end(a, failure, m.Stored)
+func (l *Lane) end(a *wire.Admission, failure string, stored record.Instant) {
+	l.admissions.end(a, failure, stored)
 	w := l.work(a.Batch)
 	w.tally.fail(failure)
 	for _, part := range a.Parts {
@@ -226,14 +227,33 @@ func (l *Lane) end(a *wire.Admission, failure string, m *Message) {
 	if failure != "" {
 		clear(w.lines)
 	}
-	l.ended = append(l.ended, wire.End{Batch: a.Batch, Failed: failure != ""})
+	l.settle(a)
+}
+
+// settle tells readers of a batch's end, once its markers have come. One that fails sooner stays
+// open for them, so that the publisher aborts it, and every lane learns when its ID is free.
+func (l *Lane) settle(a *wire.Admission) {
+	if l.full = true; settled(a) {
+		l.ended = append(l.ended, wire.End{Batch: a.Batch, Failed: a.Failure != ""})
+	}
+	l.hurry(0)
+}
+
+// Lapse fails the batches that still lack messages when their IDs are free again. Call it with the
+// time of a batch's message before Read. It reports whether the lane must commit in between.
+func (l *Lane) Lapse(now record.Instant) bool {
+	l.readUntil = max(l.readUntil, now)
+	for _, a := range l.admissions.overdue(now) {
+		l.end(a, "some of its numbered messages had not come when `keep` had passed since its marker", a.Expires)
+	}
+	return len(l.ended) > 0
 }
 
 // Drained tells the lane that the job's input, and the user's stream if it reads one, held nothing
 // more for it up to the given sequences at the server's time now.
 func (l *Lane) Drained(input, source wire.Sequence, now record.Instant) {
-	l.position, l.source, l.readUntil = max(l.position, input), max(l.source, source), max(l.readUntil, now)
-	if l.position > l.last.Position || l.source > l.last.Lane.Source {
+	l.position, l.source = max(l.position, input), max(l.source, source)
+	if l.Lapse(now); l.position > l.last.Position || l.source > l.last.Lane.Source {
 		l.hurry(batchLinger)
 	}
 	if l.readUntil > l.last.Lane.ReadUntil+record.Instant(heartbeat) {
@@ -242,7 +262,8 @@ func (l *Lane) Drained(input, source wire.Sequence, now record.Instant) {
 }
 
 // Rest lets the watermark of a lane that Drained has just been called on go on without records.
-// silence is how long it has been connected and has heard nothing.
+// silence is how long it has been connected and has heard nothing. The board must be from before
+// the server was asked: a later one may be ahead of records that the lane has got since.
 func (l *Lane) Rest(silence time.Duration, board *Board) {
 	if len(l.job.Plan.Windows) > 0 && l.clock.rest(l.epoch, l.readUntil, silence, board) {
 		l.hurry(0)
@@ -262,7 +283,7 @@ func (l *Lane) Full() bool {
 		bytes += w.bytes()
 	}
 	limits := &l.job.Limits
-	return len(l.ended) > 0 || bytes >= limits.CombineBytes || limits.InputBytes > 0 && l.inputBytes >= limits.InputBytes ||
+	return l.full || bytes >= limits.CombineBytes || limits.InputBytes > 0 && l.inputBytes >= limits.InputBytes ||
 		len(l.works) > maxBatchesPerCommit || l.admissions.changes > maxChangesPerCommit
 }
 
@@ -282,7 +303,7 @@ func (l *Lane) Step() *Entry {
 	for _, end := range l.ended {
 		delete(l.works, end.Batch)
 	}
-	l.last, l.ended, l.inputBytes, l.linger = e.Commit, nil, 0, -1
+	l.last, l.ended, l.inputBytes, l.full, l.linger = e.Commit, nil, 0, false, -1
 	return e
 }
 

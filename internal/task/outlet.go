@@ -59,15 +59,15 @@ func (o *outlet) rejects(batch wire.Batch, in *state.Merge) error {
 }
 
 func (o *outlet) releaseLive(id wire.Batch, watermark record.Instant) error {
-	b := o.batches[id]
 	switch {
-	case b == nil:
+	case o.batches[id] == nil:
 		return nil
 	case watermark == record.Latest:
-		defer o.forget(id)
+		b := o.batches.take(id)
+		defer b.close()
 		return o.liveRows(b.rows.Drain(nil))
 	case o.job.Plan.Output.Windowed:
-		return o.liveRows(b.rows.Drain(windows.ClosedBelow(watermark)))
+		return o.liveRows(o.batches[id][0].rows.Drain(windows.ClosedBelow(watermark)))
 	}
 	return nil
 }
@@ -96,8 +96,8 @@ func (o *outlet) liveRows(in *state.Merge) error {
 
 // releaseBatch publishes a batch's rejects, its rows unless it has failed, and its summary.
 func (o *outlet) releaseBatch(id wire.Batch) error {
-	defer o.forget(id)
-	b, first := o.batches[id], o.published+1
+	b, first := o.batches.take(id), o.published+1
+	defer b.close()
 	rejects := b.rejects.Drain(nil)
 	if b.tally.failure == "" && b.tally.balance != 0 {
 		b.tally.failure = "other content had been sent under its ID before; send it again under a new one"

@@ -2,8 +2,6 @@ package task
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/reducers"
@@ -16,7 +14,7 @@ import (
 type Partition struct {
 	senders
 	stage   *topology.Stage
-	batches map[wire.Batch]*partitionBatch
+	batches openBatches[*partitionBatch]
 
 	// last is the last commit. What it covers is replayed without being sent again.
 	last  *wire.Commit
@@ -27,8 +25,8 @@ type Partition struct {
 }
 
 type partitionBatch struct {
+	enders
 	pending reducers.Pending
-	ends    int
 	failed  bool
 }
 
@@ -36,21 +34,14 @@ type partitionBatch struct {
 // and then the log from there on.
 func NewPartition(job *Job, last *wire.Commit) *Partition {
 	return &Partition{senders: newSenders(job, last.Task), stage: job.Plan.Stages[last.Task.Stage-1],
-		batches: map[wire.Batch]*partitionBatch{}, last: last}
+		batches: openBatches[*partitionBatch]{}, last: last}
 }
 
 func (p *Partition) newPending() reducers.Pending {
 	return reducers.NewPending(p.stage.Reducer, p.stage.In, p.job.Memory, p.job.Limits.BlockBytes)
 }
 
-func (p *Partition) batch(id wire.Batch) *partitionBatch {
-	b := p.batches[id]
-	if b == nil {
-		b = &partitionBatch{pending: p.newPending()}
-		p.batches[id] = b
-	}
-	return b
-}
+func (p *Partition) newBatch() *partitionBatch { return &partitionBatch{pending: p.newPending()} }
 
 // Read takes the log's next entry, and calls commit with each step that it causes. After an error
 // only Close is of use.
@@ -59,9 +50,11 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 		return err
 	}
 	for i := range e.Sends {
-		if send := &e.Sends[i]; p.Wants(e.Commit, send) && !p.batch(send.Batch).failed {
-			if err := p.batch(send.Batch).pending.Add(e.Task.Index, e.Blocks[i]); err != nil {
-				return err
+		if send := &e.Sends[i]; p.Wants(e.Commit, send) {
+			if b := p.batches.of(send.Batch, e.Task.Index, p.newBatch); !b.failed {
+				if err := b.pending.Add(e.Task.Index, e.Blocks[i]); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -72,12 +65,12 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 		return err
 	}
 	for _, end := range e.Ended {
-		b := p.batch(end.Batch)
-		if b.ends++; end.Failed && !b.failed {
+		b := p.batches.of(end.Batch, e.Task.Index, p.newBatch)
+		if b.enders = append(b.enders, e.Task.Index); end.Failed && !b.failed {
 			b.pending.Close()
 			b.pending, b.failed = p.newPending(), true
 		}
-		if b.ends == p.ends() {
+		if len(b.enders) == p.ends() {
 			p.ended = append(p.ended, wire.End{Batch: end.Batch, Failed: b.failed})
 			if err := release(end.Batch, record.Latest); err != nil {
 				return err
@@ -107,10 +100,9 @@ func (p *Partition) release(id wire.Batch, watermark record.Instant, replayed bo
 	if watermark != record.Latest && (p.batches[id] == nil || !p.stage.In.Windowed()) {
 		return nil
 	}
-	b := p.batch(id)
+	b := p.batches.of(id, noSender, p.newBatch)
 	if watermark == record.Latest {
-		defer b.pending.Close()
-		delete(p.batches, id)
+		defer p.batches.take(id).pending.Close()
 		if replayed || b.failed {
 			return nil
 		}
@@ -150,7 +142,7 @@ func (p *Partition) seed(b *partitionBatch) (err error) {
 		return nil
 	}
 	if value, wanted := aggregate.Seed(); wanted {
-		out := state.NewWriter(p.job.Limits.BlockBytes, func(block state.Block) { err = b.pending.Add(-1, []state.Block{block}) })
+		out := state.NewWriter(p.job.Limits.BlockBytes, func(block state.Block) { err = b.pending.Add(noSender, []state.Block{block}) })
 		out.Add(nil, value)
 		out.Flush()
 	}
@@ -196,7 +188,7 @@ func (p *Partition) Current() bool { return p.position >= p.last.Position && p.l
 
 // Bytes returns about how large a checkpoint would be.
 func (p *Partition) Bytes() (total int64) {
-	for _, b := range p.batches {
+	for _, b := range p.batches.all() {
 		total += b.pending.Bytes()
 	}
 	return total
@@ -205,12 +197,14 @@ func (p *Partition) Bytes() (total int64) {
 // Save writes a checkpoint, between entries.
 func (p *Partition) Save(number uint64, write func([]byte) error) error {
 	head := p.save(number)
-	for _, id := range slices.Sorted(maps.Keys(p.batches)) {
-		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, Ends: p.batches[id].ends, Failed: p.batches[id].failed})
+	for id, b := range p.batches.all() {
+		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, Enders: b.enders, Failed: b.failed})
 	}
 	err := write(wire.Encode(head))
-	for i := 0; i < len(head.Batches) && err == nil; i++ {
-		err = saveRun(p.job.Limits.BlockBytes, write, p.batches[head.Batches[i].Batch].pending.Save)
+	for _, b := range p.batches.all() {
+		if err == nil {
+			err = saveRun(p.job.Limits.BlockBytes, write, b.pending.Save)
+		}
 	}
 	return err
 }
@@ -225,8 +219,8 @@ func (p *Partition) Load(blocks Blocks) error {
 		return err
 	}
 	for _, open := range head.Batches {
-		b := p.batch(open.Batch)
-		b.ends, b.failed = open.Ends, open.Failed
+		b := p.batches.add(open.Batch, p.newBatch())
+		b.enders, b.failed = open.Enders, open.Failed
 		if err := loadRun(blocks, b.pending.Add); err != nil {
 			return err
 		}
@@ -239,7 +233,7 @@ func (p *Partition) Load(blocks Blocks) error {
 
 // Close frees the task's state.
 func (p *Partition) Close() {
-	for _, b := range p.batches {
+	for _, b := range p.batches.all() {
 		b.pending.Close()
 	}
 	clear(p.batches)

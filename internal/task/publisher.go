@@ -3,7 +3,6 @@ package task
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/riffle/riffle/internal/record"
@@ -17,7 +16,7 @@ import (
 // of the results stream. It reads the commits of every stage, for their rejects and tallies.
 type Publisher struct {
 	senders
-	batches map[wire.Batch]*publisherBatch
+	batches openBatches[*publisherBatch]
 	// live is the tally of all epochs.
 	live tally
 	// published counts the messages so far.
@@ -28,36 +27,39 @@ type Publisher struct {
 }
 
 type publisherBatch struct {
+	enders
 	rows, rejects *state.Store
 	tally         tally
-	ends          int
-	// heard is when a lane last heard of the batch.
-	heard    record.Instant
-	progress wire.Progress
+	// heard is when a lane last heard of the batch, and expires is as in its admissions.
+	heard, expires record.Instant
+	progress       wire.Progress
 }
 
 // NewPublisher returns a publisher that has read nothing. Give it its checkpoint, if it has one,
 // and then the log from there on.
 func NewPublisher(job *Job, last *wire.Commit) *Publisher {
-	return &Publisher{senders: newSenders(job, last.Task), batches: map[wire.Batch]*publisherBatch{}, live: newTally(job.Plan), last: last}
+	return &Publisher{senders: newSenders(job, last.Task), batches: openBatches[*publisherBatch]{}, live: newTally(job.Plan), last: last}
 }
 
 func (p *Publisher) newStore() *state.Store {
 	return state.NewStore(p.job.Memory, p.job.Limits.BlockBytes, state.Copy)
 }
 
-func (p *Publisher) batch(id wire.Batch) *publisherBatch {
-	b := p.batches[id]
-	if b == nil {
-		b = &publisherBatch{rows: p.newStore(), rejects: p.newStore(), tally: newTally(p.job.Plan)}
-		p.batches[id] = b
-	}
-	return b
+func (p *Publisher) newBatch() *publisherBatch {
+	return &publisherBatch{rows: p.newStore(), rejects: p.newStore(), tally: newTally(p.job.Plan)}
+}
+
+func (p *Publisher) batch(id wire.Batch, from wire.Task) *publisherBatch {
+	return p.batches.of(id, p.index(from), p.newBatch)
 }
 
 // Read takes the log's next entry, and calls publish with each message that it releases, in a
 // replay too. A message is valid only during the call. After an error only Close is of use.
 func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
+	// An owner that has been overtaken may find the log trimmed. No fence would stop what it then made.
+	if e.Sequence != p.position+1 {
+		return Faultf("the commit log has lost entries: it goes from %d to %d", p.position, e.Sequence)
+	}
 	if e.Task == p.reader {
 		p.position = e.Sequence
 		return nil
@@ -76,8 +78,8 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 	}
 	if e.Lane != nil {
 		for _, a := range e.Lane.Batches {
-			if !a.Ended {
-				p.batch(a.Batch).hear(&a)
+			if !isProducer(&a) {
+				p.batch(a.Batch, e.Task).hear(&a)
 			}
 		}
 	}
@@ -87,12 +89,10 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 	}
 	p.news = p.news || p.published > before
 	for _, end := range e.Ended {
-		if e.Task.Stage == p.job.Stages {
-			b := p.batch(end.Batch)
-			if b.ends++; b.ends == p.ends() {
-				if err := out.releaseBatch(end.Batch); err != nil {
-					return err
-				}
+		b := p.batch(end.Batch, e.Task)
+		if b.enders = append(b.enders, p.index(e.Task)); len(b.enders) == p.ends() {
+			if err := out.releaseBatch(end.Batch); err != nil {
+				return err
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 }
 
 func (b *publisherBatch) hear(a *wire.Admission) {
-	b.heard, b.progress.Of = max(b.heard, a.Heard), max(b.progress.Of, a.Of)
+	b.heard, b.expires, b.progress.Of = max(b.heard, a.Heard), max(b.expires, a.Expires), max(b.progress.Of, a.Of)
 	for _, part := range a.Parts {
 		if i, found := slices.BinarySearch(b.progress.Marked, part.Number); part.Marked && !found {
 			b.progress.Marked = slices.Insert(b.progress.Marked, i, part.Number)
@@ -114,7 +114,7 @@ func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Bloc
 	live := send.Batch.Live()
 	switch {
 	case send.Cargo == wire.Counts:
-		return p.count(send.Batch, blocks)
+		return p.count(send.Batch, from, blocks)
 	case live && (send.Cargo == wire.Rejects || p.job.Stages == 0):
 		store := p.newStore()
 		defer store.Close()
@@ -126,14 +126,14 @@ func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Bloc
 		}
 		return out.liveRows(store.Drain(nil))
 	case send.Cargo == wire.Rejects:
-		return p.batch(send.Batch).rejects.Add(p.index(from), blocks)
-	case p.batch(send.Batch).tally.failure != "":
+		return p.batch(send.Batch, from).rejects.Add(p.index(from), blocks)
+	case p.batch(send.Batch, from).tally.failure != "":
 		return nil
 	}
-	return p.batch(send.Batch).rows.Add(from.Index, blocks)
+	return p.batch(send.Batch, from).rows.Add(from.Index, blocks)
 }
 
-func (p *Publisher) count(id wire.Batch, blocks []state.Block) error {
+func (p *Publisher) count(id wire.Batch, from wire.Task, blocks []state.Block) error {
 	if len(blocks) != 1 {
 		return wire.ErrDamaged
 	}
@@ -144,7 +144,7 @@ func (p *Publisher) count(id wire.Batch, blocks []state.Block) error {
 	if id.Live() {
 		return p.live.merge(sent)
 	}
-	b := p.batch(id)
+	b := p.batch(id, from)
 	err = b.tally.merge(sent)
 	if len(b.tally.outputs) > steps.MaxOutputs {
 		b.tally.fail(errTooManyOutputs.Error())
@@ -159,15 +159,20 @@ func (p *Publisher) count(id wire.Batch, blocks []state.Block) error {
 }
 
 // Doomed returns the open batches that cannot succeed, with the causes. Each needs a marker that
-// aborts it, so that every lane ends it.
+// aborts it, so that every lane ends it. A replay has none, since they may have ended long ago.
 func (p *Publisher) Doomed() map[wire.Batch]string {
-	readUntil := record.Latest
+	if !p.Current() {
+		return nil
+	}
+	readUntil, now := record.Latest, record.Earliest
 	for _, lane := range p.all[:p.job.Lanes] {
-		readUntil = min(readUntil, lane.ReadUntil)
+		readUntil, now = min(readUntil, lane.ReadUntil), max(now, lane.ReadUntil)
 	}
 	doomed := map[wire.Batch]string{}
-	for id, b := range p.batches {
+	for id, b := range p.batches.all() {
 		switch {
+		// Lanes end such a batch by themselves, and a marker would abort the next of its ID.
+		case b.expires != 0 && now > b.expires:
 		case b.tally.failure != "":
 			doomed[id] = b.tally.failure
 		case b.heard != 0 && readUntil > b.heard+record.Instant(MaxSilence):
@@ -195,8 +200,8 @@ func (p *Publisher) account() *wire.Account {
 		live.Counters, live.Warnings = []byte("{}"), append(live.Warnings, "the counters are too large to show")
 	}
 	account.Live, _ = json.Marshal(live) // it has nothing that JSON cannot hold
-	for _, id := range slices.Sorted(maps.Keys(p.batches)) {
-		if b := p.batches[id]; !id.Live() && len(account.Open) < maxOpen {
+	for id, b := range p.batches.all() {
+		if !id.Live() && len(account.Open) < maxOpen {
 			account.Open = append(account.Open, wire.Progress{Batch: id, Read: b.tally.Read, Of: b.progress.Of, Marked: slices.Clone(b.progress.Marked)})
 		}
 	}
@@ -211,7 +216,7 @@ func (p *Publisher) HasNews() bool { return p.news }
 
 // Bytes returns about how large a checkpoint would be.
 func (p *Publisher) Bytes() (total int64) {
-	for _, b := range p.batches {
+	for _, b := range p.batches.all() {
 		total += b.rows.Bytes() + b.rejects.Bytes()
 	}
 	return total
@@ -222,9 +227,8 @@ func (p *Publisher) Save(number uint64, write func([]byte) error) error {
 	head := p.save(number)
 	head.Published, head.Live = p.published, p.live.stored()
 	var stores []*state.Store
-	for _, id := range slices.Sorted(maps.Keys(p.batches)) {
-		b := p.batches[id]
-		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, Ends: b.ends, Tally: b.tally.stored(), Heard: b.heard, Progress: b.progress})
+	for id, b := range p.batches.all() {
+		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, Enders: b.enders, Tally: b.tally.stored(), Heard: b.heard, Expires: b.expires, Progress: b.progress})
 		stores = append(stores, b.rows, b.rejects)
 	}
 	err := write(wire.Encode(head))
@@ -249,8 +253,8 @@ func (p *Publisher) Load(blocks Blocks) error {
 	}
 	p.published = head.Published
 	for _, open := range head.Batches {
-		b := p.batch(open.Batch)
-		b.ends, b.heard, b.progress = open.Ends, open.Heard, open.Progress
+		b := p.batches.add(open.Batch, p.newBatch())
+		b.enders, b.heard, b.expires, b.progress = open.Enders, open.Heard, open.Expires, open.Progress
 		if err := b.tally.merge(open.Tally); err != nil {
 			return err
 		}
@@ -263,15 +267,15 @@ func (p *Publisher) Load(blocks Blocks) error {
 	return p.live.merge(head.Live)
 }
 
-func (p *Publisher) forget(id wire.Batch) {
-	p.batches[id].rows.Close()
-	p.batches[id].rejects.Close()
-	delete(p.batches, id)
+func (b *publisherBatch) close() {
+	b.rows.Close()
+	b.rejects.Close()
 }
 
 // Close frees the task's state.
 func (p *Publisher) Close() {
-	for id := range p.batches {
-		p.forget(id)
+	for _, b := range p.batches.all() {
+		b.close()
 	}
+	clear(p.batches)
 }

@@ -48,13 +48,16 @@ func (s *senders) direct() []wire.Sender {
 	return s.all[s.index(wire.Task{Stage: s.reader.Stage - 1}):]
 }
 
-// ends returns how many of those must end a named batch. Lanes on users' streams have no part in one.
+// ends returns how many senders must end a named batch. Lanes on users' streams have no part in one.
 func (s *senders) ends() int {
-	if s.reader.Stage == 1 {
-		return s.job.Lanes
+	if s.reader.Stage == 1 || s.reader == s.job.Publisher() {
+		return len(s.all) - len(s.job.Sources)
 	}
-	return s.job.Partitions
+	return len(s.all)
 }
+
+// Position returns the last entry read.
+func (s *senders) Position() wire.Sequence { return s.position }
 
 // Wants reports whether the reader needs the blocks of a send.
 func (s *senders) Wants(c *wire.Commit, send *wire.Send) bool {

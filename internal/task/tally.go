@@ -50,12 +50,11 @@ func (t *tally) noteKinds(chain *topology.Chain, slots []record.Value) {
 	}
 }
 
-// noteOutput reports whether the output is within the limit. It keeps one name that is not.
-func (t *tally) noteOutput(name string) bool {
+// noteOutput keeps one name past the limit, to show that there are too many.
+func (t *tally) noteOutput(name string) {
 	if _, known := t.outputs[name]; !known && len(t.outputs) <= steps.MaxOutputs {
 		t.outputs[strings.Clone(name)] = struct{}{}
 	}
-	return len(t.outputs) <= steps.MaxOutputs
 }
 
 func (t *tally) noteNames(input int, names []string) {

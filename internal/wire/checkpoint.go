@@ -31,14 +31,16 @@ type Sender struct {
 	ReadUntil record.Instant `msgpack:"until"`
 }
 
-// OpenBatch is what a reader knows of a batch that some sender has not ended.
+// OpenBatch is what a reader knows of a batch that some sender has not ended. Several may have
+// one ID, and then come in the order of their use.
 type OpenBatch struct {
 	Batch Batch `msgpack:"b"`
-	// Ends counts the senders that have.
-	Ends   int  `msgpack:"ends"`
-	Failed bool `msgpack:"failed"`
-	// The publisher also keeps the batch's tally, when a lane last heard of it, and its parts.
+	// Enders are the senders that have.
+	Enders []int `msgpack:"enders"`
+	Failed bool  `msgpack:"failed"`
+	// The publisher also keeps the batch's tally, when a lane last heard of it, when its ID is free, and its parts.
 	Tally    *Tally         `msgpack:"tally"`
 	Heard    record.Instant `msgpack:"heard"`
+	Expires  record.Instant `msgpack:"expires"`
 	Progress Progress       `msgpack:"progress"`
 }

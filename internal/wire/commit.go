@@ -122,6 +122,8 @@ type Recovery struct {
 	Needs []Sequence `msgpack:"n"`
 	// JobBytes is the sum of all tasks' StoredBytes when the checkpoint was taken.
 	JobBytes int64 `msgpack:"j"`
+	// StateBytes is about how large the checkpoint is.
+	StateBytes int64 `msgpack:"b"`
 }
 
 // Blob is a series of blocks, stored as frames on a subject that is never used again.
@@ -162,7 +164,11 @@ type Admission struct {
 	Parts []Part `msgpack:"parts"`
 	// Heard is when the server stored the last message that counted.
 	Heard record.Instant `msgpack:"heard"`
-	Ended bool           `msgpack:"ended"`
+	// Ended is set once the lane takes no more of its records.
+	Ended bool `msgpack:"ended"`
+	// Expires is 0 until its markers have all come, or one has aborted it. A message stored after
+	// Expires begins another batch of the same ID. All lanes read all markers, so they agree on it.
+	Expires record.Instant `msgpack:"expires"`
 	// Failure says why the batch cannot succeed.
 	Failure string `msgpack:"failure"`
 }

@@ -1,0 +1,230 @@
+package task_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+var (
+	oneSeed   = flag.Uint64("sim.seed", 0, "simulate this seed alone, and with -v print all that happens")
+	firstSeed = flag.Uint64("sim.from", 1, "the first seed to simulate")
+	seeds     = flag.Uint64("sim.seeds", 300, "how many seeds to simulate")
+)
+
+// keep is how long simulated jobs remember a batch.
+const keep = time.Hour
+
+// simulation is one seed's job, traffic and faults.
+type simulation struct {
+	*traffic
+	recipe recipe
+}
+
+func newWorld(seed uint64) *world {
+	return &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: dawn, happened: map[string]int{}, trace: func(string, ...any) {}}
+}
+
+// newJob returns a job with the roomy limits of a real node.
+func newJob(text string, lanes, partitions int) *task.Job {
+	plan, err := topology.Load("job.yaml", []byte(text), topology.Files{})
+	if err != nil {
+		panic(err)
+	}
+	return &task.Job{Plan: plan,
+		Deployment: &wire.Deployment{Name: "job", Lanes: lanes, Stages: len(plan.Stages), Partitions: partitions, FrameStreams: 1, MessageBytes: 1 << 20},
+		Limits:     task.Limits{BlockBytes: 1 << 17, InlineBytes: 1 << 15, CombineBytes: 1 << 26, InputBytes: 1 << 25, QuotaBytes: 1 << 26, CheckpointBytes: 1 << 20}}
+}
+
+func newSimulation(seed uint64, flaw sabotage) *simulation {
+	w := newWorld(seed)
+	recipe, onError := pick(w, recipes()...), pick(w, "reject", "reject", "reject", "fail")
+	if recipe.refuses != nil {
+		onError = "reject"
+	}
+	job := newJob(fmt.Sprintf("input: {time: ts, delay: %s, idle: %s}\noutput: {keep: 1h}\non_error: %s\nsteps:\n- counters: {keys: k}\n%s",
+		pick(w, "1500ms", "3s"), pick(w, "1s", "5s"), onError, recipe.steps), 1+w.IntN(3), 1+w.IntN(3))
+	job.FrameStreams, job.MessageBytes = 1+w.IntN(2), pick(w, 100, 1000, 1<<20)
+	for i := range pick(w, 0, 0, 1, 2) {
+		job.Sources = append(job.Sources, wire.Source{Subject: fmt.Sprint("service.", i)})
+	}
+	job.Limits = task.Limits{BlockBytes: pick(w, 64, 500, 1<<16), InlineBytes: pick(w, 0, 200, 1<<15), CombineBytes: pick(w, 1, 400, 1<<20),
+		InputBytes: pick[int64](w, 300, 1<<20), QuotaBytes: pick[int64](w, 1, 1000, 1<<20), CheckpointBytes: pick[int64](w, 1, 500, 20_000)}
+	c := newCluster(w, job)
+	c.sabotage, c.inputLimit = flaw, pick(w, 8, 1000, 1000)
+	t := &traffic{cluster: c, age: pick(w, 0, 3*tomorrow), sloppy: pick(w, 0, 0.2), brokenRate: 0.05}
+	if t.age == 0 {
+		t.futureRate = pick(w, 0, 0.03)
+	}
+	return &simulation{traffic: t, recipe: recipe}
+}
+
+func (s *simulation) String() string {
+	return fmt.Sprintf("%s on %d+%d lanes and %d partitions, %+v", s.recipe.name, s.job.Lanes, len(s.job.Sources), s.job.Partitions, s.job.Limits)
+}
+
+// newBatches returns a round's batches. They take the IDs of earlier ones that are forgotten by then.
+func (s *simulation) newBatches(ids []wire.Batch) (batches []*batch) {
+	for _, id := range ids {
+		s.brokenRate = 0.05
+		batches = append(batches, s.newBatch(id, pick(s.world, numbered, numbered, numbered, numbered, plain, plain, aborted, gapped, abandoned)))
+		// Under on_error: fail, what follows a bad record would be strays.
+		if b := batches[len(batches)-1]; b.fate == plain && s.spoilt(b) {
+			b.fate = numbered
+		}
+	}
+	if s.job.Plan.OnError == topology.Fail {
+		s.brokenRate = 0
+	}
+	return batches
+}
+
+func (s *simulation) sendAll() {
+	if !s.runUntil(time.Hour/4, func() bool { return s.senders == 0 }) {
+		s.failf("the input stays full")
+	}
+}
+
+// rest waits until the job has been quiet for longer than any window, stall or lease lasts.
+func (s *simulation) rest() {
+	began := s.now
+	if !s.runUntil(5*time.Minute, func() bool { return s.since(began) > 30*time.Second && s.since(s.lastCommit) > 12*time.Second }) {
+		s.failf("the job does not come to rest")
+	}
+}
+
+func (s *simulation) run() error {
+	s.faultRate = pick(s.world, 0.0005, 0.003, 0.01)
+	s.start(each(make([]int64, 1+s.IntN(3)), func(int64) int64 { return pick[int64](s.world, 0, 2000, 1<<30) })...)
+	s.spawn("the disturber", s.disturb)
+	s.round(s.newBatches([]wire.Batch{"a", "b", "c"}[:s.IntN(4)]))
+	if s.sendAll(); s.chance(0.3) {
+		s.happened["IDs used again"]++
+		s.skip(2 * keep)
+		s.round(s.newBatches(each(where(s.batches, func(b *batch) bool { return b.fate != aborted && b.fate != abandoned && !s.spoilt(b) }), func(b *batch) wire.Batch { return b.id })))
+		s.sendAll()
+	}
+	if s.job.Plan.WaitsForMarker() || s.chance(0.3) {
+		s.sender("the last marker", s.endEpoch)
+		s.sendAll()
+	}
+	s.runFor(s.upTo(10 * time.Second))
+
+	s.faultRate = 0
+	if s.futureRate > 0 || slices.ContainsFunc(s.batches, func(b *batch) bool { return b.fate > aborted }) {
+		s.runFor(30 * time.Second)
+		s.skip(3 * tomorrow)
+	}
+	s.rest()
+	live, batches := s.outcomes()
+	s.checkLive(live)
+	s.checkBatches(batches)
+	s.checkStorage()
+	s.close()
+	s.checkFreed()
+	return s.broken
+}
+
+// undisturbed returns the messages of a batch that is sent in order to a job of another shape, with room and no faults.
+func (s *simulation) undisturbed(b *batch) []string {
+	job, deployment := newJob("", 1, 1), *s.job.Deployment
+	deployment.Lanes, deployment.Partitions, deployment.Sources = 1+s.job.Lanes%3, 1+s.job.Partitions%3, nil
+	job.Plan, job.Deployment = s.job.Plan, &deployment
+	t := &traffic{cluster: newCluster(newWorld(0), job)}
+	defer t.close()
+	t.start(1 << 30)
+	for part := range b.parts {
+		for _, m := range t.messagesOf(b, part) {
+			t.input.add(t.world, &m)
+		}
+	}
+	t.runUntil(time.Minute, func() bool { return t.last[job.Publisher()].Number > 0 && len(t.results) > 0 })
+	_, batches := t.outcomes()
+	if len(batches[b.id]) == 0 {
+		s.failf("the undisturbed run did not end: %w", t.broken)
+		return nil
+	}
+	return batches[b.id][0].messages
+}
+
+func TestSimulation(t *testing.T) {
+	if *oneSeed > 0 {
+		s := newSimulation(*oneSeed, sabotage{})
+		s.trace = func(format string, args ...any) { t.Logf("%s %s", s.since(dawn), fmt.Sprintf(format, args...)) }
+		if err := s.run(); err != nil {
+			t.Fatalf("%s: %v", s, err)
+		}
+		return
+	}
+	happened, failures := map[string]int{}, 0
+	for seed := *firstSeed; seed < *firstSeed+*seeds && failures < 10; seed++ {
+		s := newSimulation(seed, sabotage{})
+		if err := s.run(); err != nil {
+			t.Errorf("seed %d, %s: %v\nrun it again with: go test ./internal/task -run 'TestSimulation$' -v -sim.seed %[1]d", seed, s, err)
+			failures++
+		}
+		s.happened["a commit"] = int(s.log.last)
+		s.happened["a trimmed commit"] = int(max(s.log.cut, 1) - 1)
+		s.happened["a trimmed frame"] = int(max(s.frames[0].cut, 1) - 1)
+		for what, n := range s.happened {
+			happened[what] += n
+		}
+	}
+	for _, what := range slices.Sorted(maps.Keys(happened)) {
+		t.Logf("%9d times %s", happened[what], what)
+	}
+	for _, what := range []string{"a crash", "a lost ack", "a fenced commit", "a fenced result", "a replayed result", "a full input",
+		"a wait for the quota", "a spill", "a trimmed commit", "a trimmed frame", "a lane loads a checkpoint", "a reader loads a checkpoint",
+		"a recovery in the middle of an entry", "an overtaken owner misses what was trimmed", "a late record", "a failed batch",
+		"a batch like an undisturbed run's", "a result in pieces"} {
+		if happened[what] == 0 && *seeds >= 100 && !t.Failed() {
+			t.Errorf("no seed had %s", what)
+		}
+	}
+}
+
+func TestASeedFixesItsRun(t *testing.T) {
+	for seed := range uint64(5) {
+		a, b := newSimulation(seed, sabotage{}), newSimulation(seed, sabotage{})
+		if err := errors.Join(a.run(), b.run()); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		if a.now != b.now || !maps.Equal(a.happened, b.happened) || !reflect.DeepEqual(a.results, b.results) {
+			t.Errorf("seed %d ran in two ways:\n%v\n%v", seed, a.happened, b.happened)
+		}
+	}
+}
+
+func TestSimulationCatchesAMissingSafeguard(t *testing.T) {
+	for name, c := range map[string]struct {
+		flaw    sabotage
+		symptom string
+	}{
+		"the commit fence": {sabotage{noFence: true}, "went from commit"},
+		"the trim floor":   {sabotage{noFloor: true}, errLost.Error()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(100) {
+				if err := newSimulation(seed, c.flaw).run(); err != nil && strings.Contains(err.Error(), c.symptom) {
+					t.Logf("seed %d: %v", seed, err)
+					if err := newSimulation(seed, sabotage{}).run(); err != nil {
+						t.Errorf("seed %d fails with the safeguard too: %v", seed, err)
+					}
+					return
+				}
+			}
+			t.Error("no seed was caught")
+		})
+	}
+}
