@@ -1,7 +1,7 @@
 # Only Go is needed, and for `make bench` DuckDB on the PATH.
 export CGO_ENABLED = 0
 
-.PHONY: build install demo test lint bench
+.PHONY: build install demo test lint bench chaos
 
 build:
 	go build -o bin/ ./cmd/...
@@ -12,8 +12,13 @@ install:
 demo: build
 	go run ./bench/genevents -gap-ms 20 9000 | bin/riffle run examples/top-pages/job.yaml --format table
 
+# Most tests of real processes only wait, so more run at once than there are cores.
 test:
-	go test ./...
+	go test -parallel 6 ./...
+
+# Over 1,000 faults, half on one server and half on three. It takes about half an hour.
+chaos:
+	go test ./internal/e2e -run TestChaos -v -count 1 -timeout 2h -faults 504 $(ARGS)
 
 lint:
 	go vet ./...

@@ -62,27 +62,28 @@ func (c *Conn) request(ctx context.Context, verb, stream string, r request) (*na
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	return c.nc.RequestWithContext(ctx, c.api+verb+"."+stream, body)
 }
 
 func (c *Conn) call(ctx context.Context, verb, stream string, r request) (*response, error) {
-	var answer response
-	reply, err := c.request(ctx, verb, stream, r)
+	answer, err := attempt(ctx, c, func(ctx context.Context) (*response, error) {
+		var answer response
+		reply, err := c.request(ctx, verb, stream, r)
+		if err == nil {
+			err = json.Unmarshal(reply.Data, &answer)
+		}
+		if err == nil && answer.Error != nil {
+			err = answer.Error
+		}
+		return &answer, err
+	})
 	if errors.Is(err, nats.ErrNoResponders) {
 		err = errors.New("JetStream does not answer; is it enabled on the server?")
-	}
-	if err == nil {
-		err = json.Unmarshal(reply.Data, &answer)
-	}
-	if err == nil && answer.Error != nil {
-		err = answer.Error
 	}
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", stream, err)
 	}
-	return &answer, nil
+	return answer, nil
 }
 
 // askLeader returns a message, or nil if the stream's leader has no such.
@@ -104,7 +105,9 @@ func (c *Conn) askLeader(ctx context.Context, stream string, r request) (*Messag
 
 // askAny is askLeader for messages that never change. Any replica may answer, and more quickly.
 func (c *Conn) askAny(ctx context.Context, stream string, r request) (*Message, error) {
-	if reply, err := c.request(ctx, "DIRECT.GET", stream, r); err == nil {
+	direct, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if reply, err := c.request(direct, "DIRECT.GET", stream, r); err == nil {
 		if sequence, err := strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64); err == nil {
 			return &Message{Sequence: wire.Sequence(sequence), Data: reply.Data}, nil
 		}
@@ -139,15 +142,4 @@ func (c *Conn) purge(ctx context.Context, stream, filter string, below wire.Sequ
 	}
 	_, err := c.call(ctx, "STREAM.PURGE", stream, request{Sequence: below, Filter: filter})
 	return err
-}
-
-func hasCode(err error, code jetstream.ErrorCode) bool {
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && api.ErrorCode == code
-}
-
-// IsConflict reports whether err says that another writer got in first.
-func IsConflict(err error) bool {
-	const busyOrWrongSequence = 10164
-	return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || hasCode(err, busyOrWrongSequence)
 }

@@ -24,16 +24,17 @@ type Bucket struct {
 
 // OpenBucket opens a bucket, and creates it if need be.
 func (c *Conn) OpenBucket(ctx context.Context, name string) (*Bucket, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
-	defer cancel()
-	kv, err := c.js.KeyValue(ctx, name)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
+	kv, err := attempt(ctx, c, func(ctx context.Context) (jetstream.KeyValue, error) {
+		kv, err := c.js.KeyValue(ctx, name)
+		if !errors.Is(err, jetstream.ErrBucketNotFound) {
+			return kv, err
+		}
 		config := jetstream.KeyValueConfig{Bucket: name, Description: "Belongs to Riffle", Replicas: c.defaultReplicas()}
 		if name == wire.NodesBucket {
 			config.TTL = leaseAge
 		}
-		kv, err = c.js.CreateKeyValue(ctx, config)
-	}
+		return c.js.CreateKeyValue(ctx, config)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the bucket %s; is JetStream enabled on the server? %w", name, err)
 	}
@@ -60,24 +61,19 @@ func (b *Bucket) Key(m *Message) string { return strings.TrimPrefix(m.Subject, b
 
 // Put sets a key.
 func (b *Bucket) Put(ctx context.Context, key string, value []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	_, err := b.kv.Put(ctx, key, value)
+	_, err := attempt(ctx, b.conn, func(ctx context.Context) (uint64, error) { return b.kv.Put(ctx, key, value) })
 	return err
 }
 
 // Delete deletes a key.
 func (b *Bucket) Delete(ctx context.Context, key string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return b.kv.Delete(ctx, key)
+	_, err := attempt(ctx, b.conn, func(ctx context.Context) (struct{}, error) { return struct{}{}, b.kv.Delete(ctx, key) })
+	return err
 }
 
 // update sets a key that is still at the given revision, and returns the new one.
 func (b *Bucket) update(ctx context.Context, key string, value []byte, revision wire.Sequence) (wire.Sequence, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	next, err := b.kv.Update(ctx, key, value, uint64(revision))
+	next, err := attempt(ctx, b.conn, func(ctx context.Context) (uint64, error) { return b.kv.Update(ctx, key, value, uint64(revision)) })
 	return wire.Sequence(next), err
 }
 

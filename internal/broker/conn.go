@@ -40,6 +40,8 @@ type Options struct {
 	TLSCert, TLSKey, TLSAuthority string
 	// Name shows in the server's list of connections.
 	Name string
+	// Patient is for a command that does not start again after an error. Its requests outlast a short outage.
+	Patient bool
 }
 
 // Conn is a connection that comes back by itself. It is safe for concurrent use.
@@ -47,7 +49,8 @@ type Conn struct {
 	nc *nats.Conn
 	js jetstream.JetStream
 	// api is the start of JetStream's subjects.
-	api string
+	api     string
+	patient bool
 	// connected is when the connection was last made.
 	connected atomic.Pointer[time.Time]
 }
@@ -57,7 +60,7 @@ var ErrUnreachable = errors.New("no NATS server answers")
 
 // Connect connects once.
 func Connect(o Options) (*Conn, error) {
-	c := new(Conn)
+	c := &Conn{patient: o.Patient}
 	options, err := o.credentials()
 	if err != nil {
 		return nil, err

@@ -119,6 +119,10 @@ func (c *Conn) Deploy(ctx context.Context, plan *topology.Plan, text []byte) (*D
 	if err != nil {
 		return nil, err
 	}
+	// A cluster may leave one of several nodes that create it at once unanswered.
+	if _, err := c.OpenBucket(ctx, wire.NodesBucket); err != nil {
+		return nil, err
+	}
 	// A conflict means that another deploy made progress, so this ends.
 	for {
 		done, err := c.deploy(ctx, jobs, plan, text)

@@ -45,10 +45,10 @@ func (c *Conn) Follow(ctx context.Context, stream string, after wire.Sequence, f
 
 func (r *Reader) open(ctx context.Context) error {
 	r.Close()
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	consumer, err := r.conn.js.OrderedConsumer(ctx, r.stream, jetstream.OrderedConsumerConfig{FilterSubjects: r.filter,
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(r.Position) + 1, InactiveThreshold: time.Minute})
+	consumer, err := attempt(ctx, r.conn, func(ctx context.Context) (jetstream.Consumer, error) {
+		return r.conn.js.OrderedConsumer(ctx, r.stream, jetstream.OrderedConsumerConfig{FilterSubjects: r.filter,
+			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(r.Position) + 1, InactiveThreshold: time.Minute})
+	})
 	if err != nil {
 		return fmt.Errorf("stream %s: %w", r.stream, err)
 	}
@@ -129,8 +129,6 @@ func (r *Reader) Next(ctx context.Context) (*Message, error) {
 	}
 }
 
-func isGone(err error) bool { return hasCode(err, jetstream.JSErrCodeStreamNotFound) }
-
 // Close stops the reader.
 func (r *Reader) Close() {
 	r.stop()
@@ -139,10 +137,10 @@ func (r *Reader) Close() {
 
 // Backlog returns how many messages a stream holds on some subjects after a sequence.
 func (c *Conn) Backlog(ctx context.Context, stream string, after wire.Sequence, filter ...string) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	consumer, err := c.js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{FilterSubjects: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq: uint64(after) + 1, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Second})
+	consumer, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Consumer, error) {
+		return c.js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{FilterSubjects: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
+			OptStartSeq: uint64(after) + 1, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Second})
+	})
 	if err != nil {
 		return 0, fmt.Errorf("stream %s: %w", stream, err)
 	}

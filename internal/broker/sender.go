@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/riffle/riffle/internal/wire"
 )
-
-const retryWait = 250 * time.Millisecond
 
 // Sender publishes a job's input. It waits out a server that is away or a stream that is full, and
 // may then store a message twice, so messages need numbers.
@@ -75,19 +72,23 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 		if cause == nil || ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		if s.store.ConnectedFor() == 0 {
+			s.waiting(errors.New("the server is away"))
+			if err := Sleep(ctx, retryWait); err != nil {
+				return err
+			}
+			continue
+		}
 		now, err := s.store.Refresh(ctx)
-		const storeFailed = 10077
 		switch {
 		case errors.Is(err, ErrNoJob):
 			return err
 		case err == nil && now.Failure != "":
 			return fmt.Errorf("the job has stopped: %s", now.Failure)
-		case hasCode(cause, storeFailed):
+		case hasCode(cause, codeStreamFull):
 			cause = errors.New("the job's input is full until its nodes catch up")
-		case s.store.ConnectedFor() == 0:
-			cause = errors.New("the server is away")
 		}
-		s.waiting(cause)
+		s.waiting(Explain(cause))
 		if err := Sleep(ctx, retryWait); err != nil {
 			return err
 		}

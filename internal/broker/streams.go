@@ -51,10 +51,8 @@ func (s Store) CreateInMemory(ctx context.Context) error {
 
 // create does nothing if the stream exists as it should.
 func (s Store) create(ctx context.Context, config jetstream.StreamConfig) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
-	defer cancel()
 	config.Replicas, config.Description = s.Replicas, "Belongs to the Riffle job "+s.Name
-	if _, err := s.js.CreateStream(ctx, config); err != nil {
+	if _, err := attempt(ctx, s.Conn, func(ctx context.Context) (jetstream.Stream, error) { return s.js.CreateStream(ctx, config) }); err != nil {
 		return fmt.Errorf("cannot create the stream %s: %w", config.Name, err)
 	}
 	return nil
@@ -64,7 +62,8 @@ func (s Store) create(ctx context.Context, config jetstream.StreamConfig) error 
 func (s Store) deleteStreams(ctx context.Context) error {
 	streams := s.streams(0)
 	for i := len(streams) - 1; i >= 0; i-- {
-		if err := s.deleteStream(ctx, streams[i]); err != nil && !isGone(err) {
+		_, err := attempt(ctx, s.Conn, func(ctx context.Context) (struct{}, error) { return struct{}{}, s.deleteStream(ctx, streams[i]) })
+		if err != nil && !isGone(err) {
 			return fmt.Errorf("cannot delete the stream %s: %w", streams[i].Name, err)
 		}
 	}
@@ -73,8 +72,6 @@ func (s Store) deleteStreams(ctx context.Context) error {
 
 // deleteStream spares a stream that only has the name of one of the job's.
 func (s Store) deleteStream(ctx context.Context, config jetstream.StreamConfig) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
-	defer cancel()
 	stream, err := s.js.Stream(ctx, config.Name)
 	if err != nil {
 		return err

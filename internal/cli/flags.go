@@ -22,7 +22,7 @@ type connection struct {
 }
 
 func addConnection(cmd *cobra.Command) *connection {
-	c := &connection{options: broker.Options{Name: cmd.Name()}, fallbacks: map[*string]string{}}
+	c := &connection{options: broker.Options{Name: cmd.Name(), Patient: true}, fallbacks: map[*string]string{}}
 	add := func(value *string, name, short, variable, usage string) {
 		cmd.Flags().StringVarP(value, name, short, "", usage+" ($"+variable+")")
 		c.fallbacks[value] = variable

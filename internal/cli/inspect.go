@@ -28,6 +28,8 @@ type jobStatus struct {
 	Tasks        []taskStatus    `json:"tasks"`
 
 	plan *topology.Plan
+	// trouble is why some node cannot get on.
+	trouble string
 }
 
 type taskStatus struct {
@@ -43,7 +45,7 @@ type taskStatus struct {
 }
 
 func inspect(ctx context.Context, store broker.Store, plan *topology.Plan) (s *jobStatus, err error) {
-	s = &jobStatus{Name: store.Name, Failure: store.Failure, Live: wire.Summary{Counters: []byte("{}")}, OpenBatches: []wire.Progress{}, plan: plan}
+	s = &jobStatus{Name: store.Name, Failure: store.Failure, Live: wire.Summary{Counters: []byte("{}")}, OpenBatches: []wire.Progress{}, plan: plan, trouble: store.Trouble(ctx)}
 	if s.WorkingBytes, err = store.WorkingBytes(ctx); err != nil {
 		return nil, err
 	}
@@ -92,6 +94,9 @@ func (s *jobStatus) add(ctx context.Context, store broker.Store, last *wire.Comm
 func (s *jobStatus) whyStuck() string {
 	if s.Failure != "" {
 		return "the job has stopped: " + s.Failure
+	}
+	if s.trouble != "" {
+		return s.trouble
 	}
 	if i := slices.IndexFunc(s.Tasks, func(t taskStatus) bool { return t.Node == "" }); i >= 0 {
 		if s.Tasks[i].lane {

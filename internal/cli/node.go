@@ -76,6 +76,7 @@ func (f *nodeFlags) serveHTTP(log *slog.Logger, ready func() bool) (stop func(),
 // await connects, and waits for a server that is down.
 func (c *connection) await(ctx context.Context, log *slog.Logger) (*broker.Conn, error) {
 	const every = 250 * time.Millisecond
+	c.options.Patient = false
 	for first := true; ; first = false {
 		conn, err := c.connect()
 		if !errors.Is(err, broker.ErrUnreachable) {
@@ -92,10 +93,12 @@ func (c *connection) await(ctx context.Context, log *slog.Logger) (*broker.Conn,
 
 // untilStopped returns nil for a command that a signal has stopped, as that is how it is meant to end.
 func untilStopped(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
 		return nil
+	default:
+		return err
 	}
-	return err
 }
 
 func nodeCommand(name, short string, maps bool) *cobra.Command {

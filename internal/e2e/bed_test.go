@@ -43,18 +43,19 @@ func newServeBed(t testing.TB, args ...string) *bed {
 	return b.connect()
 }
 
-// newNATSBed starts one nats-server or a cluster of them, with more settings for JetStream.
-func newNATSBed(t testing.TB, servers int, jetStream string) *bed {
+// newNATSBed starts one nats-server or a cluster of them.
+func newNATSBed(t testing.TB, servers int) *bed {
 	t.Helper()
 	b := &bed{t: t, dir: t.TempDir()}
 	var routes []string
 	for range servers {
 		b.addresses, routes = append(b.addresses, freeAddress(t)), append(routes, freeAddress(t))
 	}
+	b.setStorageLimit(-1)
 	self, err := os.Executable()
 	b.check(err)
 	for i, address := range b.addresses {
-		config := fmt.Sprintf("server_name: s%d\nlisten: %q\njetstream {\nstore_dir: \"s%d\"\n%s\n}\n", i, address, i, jetStream)
+		config := fmt.Sprintf("server_name: s%d\nlisten: %q\njetstream {store_dir: s%[1]d}\ninclude account.conf\n", i, address)
 		if servers > 1 {
 			// Clients keep to the addresses that they were given, which may be a proxy's.
 			config += fmt.Sprintf("cluster {name: test, listen: %q, no_advertise: true, routes: [\"nats://%s\"]}\n",
@@ -69,6 +70,12 @@ func newNATSBed(t testing.TB, servers int, jetStream string) *bed {
 	return b.connect()
 }
 
+// setStorageLimit takes effect when the servers next start. It limits the account, not the servers:
+// a cluster that reaches its servers' limit elects no leaders, so that nothing can be deleted.
+func (b *bed) setStorageLimit(bytes int) {
+	b.write("account.conf", fmt.Sprintf("accounts {TEST {jetstream {max_file: %d}, users: [{user: test}]}}\nno_auth_user: test\n", bytes))
+}
+
 func freeAddress(t testing.TB) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -81,7 +88,6 @@ func freeAddress(t testing.TB) string {
 
 func urlOf(addresses ...string) string { return "nats://" + strings.Join(addresses, ",nats://") }
 
-// connect returns once streams can be made on all servers.
 func (b *bed) connect() *bed {
 	b.t.Helper()
 	var err error
@@ -91,13 +97,19 @@ func (b *bed) connect() *bed {
 	b.t.Cleanup(b.nc.Close)
 	b.js, err = jetstream.New(b.nc)
 	b.check(err)
+	b.reconnected()
+	return b
+}
+
+// reconnected waits until the plain client can make streams on all servers.
+func (b *bed) reconnected() {
+	b.t.Helper()
 	eventually(b.t, "JetStream is ready", func() bool {
 		ctx, cancel := context.WithTimeout(b.t.Context(), time.Second)
 		defer cancel()
 		_, err := b.js.CreateStream(ctx, jetstream.StreamConfig{Name: "probe", Replicas: len(b.addresses), Storage: jetstream.MemoryStorage})
 		return err == nil && b.js.DeleteStream(ctx, "probe") == nil
 	})
-	return b
 }
 
 func (b *bed) check(err error) {
@@ -115,6 +127,13 @@ func (b *bed) write(name, text string) string {
 	return path
 }
 
+func (b *bed) read(name string) string {
+	b.t.Helper()
+	text, err := os.ReadFile(filepath.Join(b.dir, name))
+	b.check(err)
+	return string(text)
+}
+
 // command returns one of Riffle's commands, not yet started, which finds the servers by itself.
 func (b *bed) command(name string, args ...string) *process {
 	return &process{t: b.t, dir: b.dir, args: append([]string{filepath.Join(os.Getenv(binVariable), name)}, args...),
@@ -124,6 +143,25 @@ func (b *bed) command(name string, args ...string) *process {
 func (b *bed) start(name string, args ...string) *process {
 	b.t.Helper()
 	return b.command(name, args...).start()
+}
+
+// piped starts a command, and returns its standard input.
+func (b *bed) piped(name string, args ...string) (*process, *os.File) {
+	b.t.Helper()
+	r, w, err := os.Pipe()
+	b.check(err)
+	b.t.Cleanup(func() { _ = w.Close() })
+	p := b.command(name, args...)
+	p.stdin = r
+	p.start()
+	b.check(r.Close())
+	return p, w
+}
+
+func (b *bed) feed(in *os.File, text string) {
+	b.t.Helper()
+	_, err := in.WriteString(text)
+	b.check(err)
 }
 
 // run returns the standard output of a command that must succeed.

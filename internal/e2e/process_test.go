@@ -7,6 +7,8 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -16,6 +18,9 @@ import (
 
 // patience is how long a test waits for anything. Only a failure takes so long.
 const patience = 90 * time.Second
+
+// chatter is the lines of a log that explain no failure.
+var chatter = regexp.MustCompile(`(?m)^.*(\[INF\]|taking the task).*\n`)
 
 // eventually waits for a condition.
 func eventually(t testing.TB, what string, holds func() bool) {
@@ -86,12 +91,19 @@ func (p *process) cleanUp() {
 	if p.cmd == nil {
 		return
 	}
-	const mostBytes = 6000
 	running := p.running()
-	p.kill()
-	if said := p.stderr.String(); p.t.Failed() && said != "" && (running || p.cmd.ProcessState.ExitCode() != 0) {
-		p.t.Logf("%s said:\n%s", p, said[max(len(said)-mostBytes, 0):])
+	if p.kill(); !p.t.Failed() || !running && p.cmd.ProcessState.ExitCode() == 0 {
+		return
 	}
+	const mostLines = 15
+	var news []string
+	seen := map[string]bool{}
+	for _, line := range slices.Backward(strings.SplitAfter(chatter.ReplaceAllString(p.stderr.String(), ""), "\n")) {
+		if _, gist, _ := strings.Cut(line, " "); !seen[gist] && len(news) < mostLines {
+			seen[gist], news = true, slices.Insert(news, 0, line)
+		}
+	}
+	p.t.Logf("%s said:\n%s", p, strings.Join(news, ""))
 }
 
 func (p *process) running() bool {

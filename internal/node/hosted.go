@@ -2,9 +2,8 @@ package node
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
-	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/task"
@@ -16,10 +15,11 @@ type hostedJob struct {
 	*wire.Deployment
 	log *slog.Logger
 	// crew may be used once ready is set.
-	crew    *crew
-	ready   bool
-	running map[wire.Task]context.CancelFunc
-	unload  context.CancelFunc
+	crew      *crew
+	ready     bool
+	running   map[wire.Task]context.CancelFunc
+	unload    context.CancelFunc
+	complaint broker.Complaint
 }
 
 func (j *hostedJob) stop() {
@@ -82,43 +82,16 @@ func (m *member) start(ctx context.Context, job *hostedJob, t wire.Task) {
 	ctx, job.running[t] = context.WithCancel(ctx)
 	log := job.log.With("task", job.crew.job.Describe(t))
 	log.Debug("taking the task")
-	m.goroutines.Go(func() { job.fail(ctx, persist(ctx, log, func() error { return job.crew.work(ctx, t) })) })
+	work := func() error { return broker.Explain(job.crew.work(ctx, t)) }
+	complain := func(cause error) {
+		job.complaint.Make(job.crew.store, fmt.Sprintf("%s is held up: %s", job.crew.job.Describe(t), cause))
+	}
+	m.goroutines.Go(func() { job.fail(ctx, persistLoudly(ctx, log, work, complain)) })
 }
 
 // fail stops the job on all nodes, if cause is a fault.
 func (j *hostedJob) fail(ctx context.Context, cause error) {
 	if task.IsFault(cause) {
 		_ = persist(ctx, j.log, func() error { return j.crew.store.Fail(ctx, cause.Error()) }) // it ends only with ctx
-	}
-}
-
-// persist calls try until it succeeds or gives a fault, or ctx ends. It warns of errors that last.
-func persist(ctx context.Context, log *slog.Logger, try func() error) error {
-	const (
-		shortest, longest = 20 * time.Millisecond, time.Second
-		// A try that ran for steady has nothing to do with the errors before it.
-		steady    = 15 * time.Second
-		warnAfter = 3 * time.Second
-		warnEvery = time.Minute
-	)
-	var wait time.Duration
-	var nextWarning time.Time
-	for {
-		began := time.Now()
-		err := try()
-		if _, fault := errors.AsType[*task.Fault](err); err == nil || fault || ctx.Err() != nil {
-			return errors.Join(context.Cause(ctx), err)
-		}
-		if wait == 0 || time.Since(began) > steady {
-			wait, nextWarning = shortest, time.Now().Add(warnAfter)
-		}
-		if log.Debug("starting again", "cause", err); time.Now().After(nextWarning) {
-			log.Warn("trying again", "cause", err)
-			nextWarning = time.Now().Add(warnEvery)
-		}
-		if err := broker.Sleep(ctx, wait); err != nil {
-			return err
-		}
-		wait = min(2*wait, longest)
 	}
 }

@@ -165,10 +165,17 @@ func (m *member) lease() *wire.Lease {
 // announce stores the node's lease if it has changed or is to be renewed.
 func (m *member) announce(ctx context.Context, renew bool) {
 	lease := m.lease()
-	if renew || !maps.EqualFunc(lease.Jobs, m.announced.Jobs, slices.Equal) {
-		// After a failure the next renewal tries again.
-		if m.announced = lease; m.nodes.Put(ctx, m.id, wire.Encode(lease)) == nil {
-			m.renewed.Store(new(time.Now()))
+	if !renew && maps.EqualFunc(lease.Jobs, m.announced.Jobs, slices.Equal) {
+		return
+	}
+	m.announced = lease
+	// After a failure the next renewal tries again.
+	switch err := broker.Explain(m.nodes.Put(ctx, m.id, wire.Encode(lease))); {
+	case err == nil:
+		m.renewed.Store(new(time.Now()))
+	case errors.Is(err, broker.ErrFull):
+		for _, job := range m.jobs {
+			job.complaint.Make(broker.Store{Conn: m.conn, Deployment: job.Deployment}, err.Error())
 		}
 	}
 }

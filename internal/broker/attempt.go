@@ -1,0 +1,72 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// patience outlasts a server's restart or a few elections of a stream's leader.
+	patience = 30 * time.Second
+	// unansweredFor is how long JetStream may be absent from a server that is not just stopping.
+	unansweredFor = 2 * time.Second
+	retryWait     = 250 * time.Millisecond
+)
+
+// JetStream's codes for errors that its client has no names for.
+const (
+	codeAccountFull         jetstream.ErrorCode = 10002
+	codeNoLeader            jetstream.ErrorCode = 10008
+	codeServerFull          jetstream.ErrorCode = 10023
+	codeStreamFull          jetstream.ErrorCode = 10077
+	codeStreamOffline       jetstream.ErrorCode = 10118
+	codeBusyOrWrongSequence jetstream.ErrorCode = 10164
+)
+
+// attempt makes a request that is safe to repeat, with a time-out. A patient connection repeats it
+// while the server is away or a stream has no leader.
+func attempt[T any](ctx context.Context, c *Conn, request func(context.Context) (T, error)) (T, error) {
+	for began := time.Now(); ; {
+		limited, cancel := context.WithTimeout(ctx, requestTimeout)
+		answer, err := request(limited)
+		cancel()
+		waited := time.Since(began)
+		again := passes(err) && waited < patience || errors.Is(err, nats.ErrNoResponders) && waited < unansweredFor
+		if !c.patient || !again || Sleep(ctx, retryWait) != nil {
+			return answer, err
+		}
+	}
+}
+
+// passes reports whether an error may go by itself.
+func passes(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrReconnectBufExceeded) ||
+		errors.Is(err, jetstream.ErrNoStreamResponse) || hasCode(err, codeNoLeader) || hasCode(err, codeStreamOffline)
+}
+
+func hasCode(err error, code jetstream.ErrorCode) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && api.ErrorCode == code
+}
+
+// IsConflict reports whether err says that another writer got in first.
+func IsConflict(err error) bool {
+	return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || hasCode(err, codeBusyOrWrongSequence)
+}
+
+// ErrFull stands for any write that the server had no room for.
+var ErrFull = errors.New("JetStream's storage is full; the job goes on when there is room")
+
+// Explain returns ErrFull for an error that means it, and otherwise the error.
+func Explain(err error) error {
+	if hasCode(err, codeServerFull) || hasCode(err, codeAccountFull) {
+		return ErrFull
+	}
+	return err
+}
+
+func isGone(err error) bool { return hasCode(err, jetstream.JSErrCodeStreamNotFound) }

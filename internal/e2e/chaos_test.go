@@ -1,0 +1,243 @@
+//go:build unix
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+var (
+	chaosFaults = flag.Int("faults", 12, "how many faults TestChaos causes on one server, and again on three")
+	chaosSeed   = flag.Uint64("seed", 1, "the seed that picks them; timing still varies")
+)
+
+const faultsPerRound = 12
+
+// chaosJobs take the batches in turn. The first also takes live traffic.
+var chaosJobs = [...]struct{ name, text string }{
+	{"mixed", `
+lanes: 2
+partitions: 3
+input: {time: ts, subjects: hits, idle: never}
+steps:
+  - counters: {status: status}
+  - window: {size: 2m, every: 1m}
+  - aggregate: {by: [country, user], values: {hits: count(), bytes: sum(bytes)}}
+  - top: {n: 5, by: country, order: bytes desc}
+`},
+	{"sorted", "{lanes: 3, partitions: 2, steps: [{filter: status == 404}, {sort: [bytes desc, ts]}]}"},
+}
+
+// chaos is a campaign of faults. Each round sends a batch, causes faults while that and live
+// traffic flow, mends them all, and waits for the batch.
+type chaos struct {
+	*bed
+	random *rand.Rand
+	// links stand before the servers, for nodes and producers.
+	links     []*proxy
+	nodes     []*process
+	producers []*process
+	traffic   *traffic
+	// mends undo the faults that stand, by what they struck.
+	mends  map[*process]func()
+	caused map[string]int
+}
+
+func TestChaos(t *testing.T) {
+	t.Parallel()
+	for _, servers := range []int{1, 3} {
+		t.Run(fmt.Sprint(servers, "-server"), func(t *testing.T) {
+			t.Parallel()
+			newChaos(t, servers).campaign()
+		})
+	}
+}
+
+func newChaos(t *testing.T, servers int) *chaos {
+	c := &chaos{bed: newNATSBed(t, servers), random: rand.New(rand.NewPCG(*chaosSeed, uint64(servers))),
+		mends: map[*process]func(){}, caused: map[string]int{}}
+	c.stream(jetstream.StreamConfig{Name: "HITS", Subjects: []string{"hits"}, Replicas: servers, Duplicates: time.Hour})
+	for _, job := range chaosJobs {
+		c.deploy(job.name, job.text)
+	}
+	c.deploy("echo", "lanes: 1")
+	c.limitStorage(128 << 20)
+	for _, address := range c.addresses {
+		c.links = append(c.links, newProxy(t, address))
+	}
+	for _, role := range []string{"mapnode", "mapnode", "reducenode", "reducenode"} {
+		// So small a budget makes for many commits, and for spills.
+		c.nodes = append(c.nodes, c.start(role, "-v", "--memory", "4MiB", "--server", c.linkURL()))
+	}
+	c.traffic = startTraffic(c.bed, c.linkURL())
+	return c
+}
+
+func (c *chaos) linkURL() string {
+	var addresses []string
+	for _, link := range c.links {
+		addresses = append(addresses, link.address)
+	}
+	return urlOf(addresses...)
+}
+
+func (c *chaos) campaign() {
+	lines := webEvents(c.t, 60_000)
+	parts := []string{c.write("1.jsonl", strings.Join(lines[:20_000], "")), c.write("2.jsonl", strings.Join(lines[20_000:], ""))}
+	var rows, summaries [len(chaosJobs)]string
+	for i, job := range chaosJobs {
+		rows[i] = c.run("riffle", "run", job.name+".yaml", parts[0], parts[1], "--summary", "summary.json")
+		summaries[i] = c.read("summary.json")
+	}
+	var stored [len(chaosJobs)]map[string]string
+	for i := range stored {
+		stored[i] = map[string]string{}
+	}
+	for round := 0; round*faultsPerRound < *chaosFaults; round++ {
+		i, batch := round%len(chaosJobs), fmt.Sprint("b", round)
+		job := chaosJobs[i].name
+		c.producers = nil
+		for part, file := range parts {
+			c.producers = append(c.producers, c.start("producer", job, file, "--batch", batch, "--part", fmt.Sprint(part+1, "/2"), "--server", c.linkURL()))
+		}
+		// A part is soon sent, so the first fault does not wait.
+		outlast(time.Duration(c.random.IntN(100)) * time.Millisecond)
+		c.strike(c.harm("batch producer", pick(c.random, c.producers), true))
+		for range faultsPerRound - 1 {
+			c.strike("")
+		}
+		c.mendAll()
+		for _, p := range c.producers {
+			// One that started while the server was away has said so.
+			eventually(c.t, p.String()+" has sent its part", func() bool { return p.wait() == 0 || p.start().wait() == 0 })
+		}
+		same(c.t, "the batch "+batch, c.run("riffle", "results", job, "--batch", batch), rows[i])
+		stored[i]["batch."+batch+".all"], stored[i]["done."+batch] = rows[i], strings.TrimSpace(summaries[i])
+	}
+	stored[0]["results.all"] = strings.ReplaceAll(c.traffic.finish(), "\n", "")
+	for i, job := range chaosJobs {
+		c.holdsExactly(job.name, stored[i])
+		c.until(job.name, "has trimmed its storage", func(s status) bool { return s.WorkingBytes < 2<<20 })
+	}
+	var total int
+	for _, kind := range slices.Sorted(maps.Keys(c.caused)) {
+		c.t.Logf("%4d %s", c.caused[kind], kind)
+		total += c.caused[kind]
+	}
+	c.t.Logf("%4d faults in all, with seed %d", total, *chaosSeed)
+}
+
+// strike counts a fault of the given kind, or with none causes one, and lets a little time pass.
+func (c *chaos) strike(kind string) {
+	for kind == "" {
+		kind = c.tryFault()
+	}
+	c.caused[kind]++
+	// Most pauses are short, so that faults land in the recovery from others. Some outlast a lease.
+	outlast(time.Duration(min(c.random.ExpFloat64()*400, 3500)) * time.Millisecond)
+	for len(c.mends) > 0 && c.random.IntN(3) > 0 {
+		c.mendOne()
+	}
+}
+
+func pick[T any](random *rand.Rand, all []T) T { return all[random.IntN(len(all))] }
+
+// tryFault returns the kind of fault that it caused, or "" if its victim was down already.
+func (c *chaos) tryFault() string {
+	switch n := c.random.IntN(100); {
+	case n < 40:
+		return c.harm("node", pick(c.random, c.nodes), true)
+	case n < 52:
+		return c.harm("batch producer", pick(c.random, c.producers), true)
+	case n < 58:
+		// What such a producer has read and not sent would die with it.
+		return c.harm("live producer", pick(c.random, c.traffic.lanes), false)
+	case n < 64:
+		struck := c.traffic.echo.running()
+		if c.traffic.replaceEcho(); struck {
+			return "kill -9 of a live producer"
+		}
+	case n < 76:
+		return c.harm("server", pick(c.random, c.servers), true)
+	case n < 95:
+		pick(c.random, c.links).cut()
+		return "cut connections"
+	case c.mends[nil] == nil && !slices.ContainsFunc(c.servers, func(s *process) bool { return c.mends[s] != nil }):
+		c.fillStorage()
+		c.mends[nil] = func() {
+			for _, s := range c.servers {
+				c.mend(s)
+			}
+			c.freeStorage()
+		}
+		return "full storage"
+	}
+	return ""
+}
+
+func (c *chaos) harm(what string, p *process, mayKill bool) string {
+	switch {
+	case c.mends[p] != nil || !p.running():
+		return ""
+	case mayKill && c.random.IntN(5) < 3:
+		p.kill()
+		c.mends[p] = func() { p.start() }
+		return "kill -9 of a " + what
+	}
+	p.signal(syscall.SIGSTOP)
+	c.mends[p] = func() { p.signal(syscall.SIGCONT) }
+	return "SIGSTOP of a " + what
+}
+
+func (c *chaos) mend(p *process) {
+	if mend := c.mends[p]; mend != nil {
+		delete(c.mends, p)
+		mend()
+	}
+}
+
+func (c *chaos) mendOne() { c.mend(pick(c.random, slices.Collect(maps.Keys(c.mends)))) }
+
+func (c *chaos) mendAll() {
+	for len(c.mends) > 0 {
+		c.mendOne()
+	}
+	c.reconnected()
+	for _, p := range slices.Concat(c.nodes, c.servers, c.traffic.lanes) {
+		if !p.running() {
+			c.t.Fatalf("%s has ended by itself", p)
+		}
+	}
+}
+
+// holdsExactly compares all of a job's results stream, subject by subject, with what it should have.
+func (b *bed) holdsExactly(job string, want map[string]string) {
+	b.t.Helper()
+	consumer, err := b.js.OrderedConsumer(b.t.Context(), "riffle_"+job+"_results", jetstream.OrderedConsumerConfig{})
+	b.check(err)
+	got := map[string][]byte{}
+	if left := consumer.CachedInfo().NumPending; left > 0 {
+		messages, err := consumer.Messages()
+		b.check(err)
+		defer messages.Stop()
+		for ; left > 0; left-- {
+			m, err := messages.Next(jetstream.NextMaxWait(patience))
+			b.check(err)
+			subject := strings.TrimPrefix(m.Subject(), "riffle."+job+".")
+			got[subject] = append(got[subject], m.Data()...)
+		}
+	}
+	for _, subject := range slices.Concat(slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want))) {
+		same(b.t, job+" on "+subject, string(got[subject]), want[subject])
+	}
+}

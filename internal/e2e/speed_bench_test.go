@@ -1,0 +1,178 @@
+//go:build unix
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/bench/events"
+)
+
+var benchRecords = flag.Int("records", 10_000_000, "how many records the benchmarks of batches read")
+
+// benchRuns is how many runs a median is of.
+const benchRuns = 3
+
+func timed(run func()) time.Duration {
+	began := time.Now()
+	run()
+	return time.Since(began)
+}
+
+// compare reports the medians of two things that take turns, and the ratio of the first to the second.
+func compare(b *testing.B, first, second string, measure func(run int) (time.Duration, time.Duration)) {
+	firsts, seconds := make([]time.Duration, benchRuns), make([]time.Duration, benchRuns)
+	for run := range benchRuns {
+		firsts[run], seconds[run] = measure(run)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(percentile(firsts, 50), first+"-ms")
+	b.ReportMetric(percentile(seconds, 50), second+"-ms")
+	b.ReportMetric(percentile(firsts, 50)/percentile(seconds, 50), first+"/"+second)
+}
+
+func (b *bed) writeEvents(count int) string {
+	file, err := os.Create(filepath.Join(b.dir, "events.jsonl"))
+	b.check(err)
+	b.check(events.Write(file, events.Options{Count: count, Gap: time.Millisecond}))
+	b.check(file.Sync())
+	b.check(file.Close())
+	return file.Name()
+}
+
+func (b *bed) deployWorkload(name string) {
+	job, err := os.ReadFile("../../bench/workloads/" + name + ".yaml")
+	b.check(err)
+	b.deploy(name, string(job))
+}
+
+func BenchmarkBatchThroughNodes(b *testing.B) {
+	bed := newBed(b)
+	bed.deployWorkload("stats")
+	bed.nodes(1)
+	file := bed.writeEvents(*benchRecords)
+	compare(b, "nodes", "run", func(run int) (nodes, local time.Duration) {
+		nodes = timed(func() {
+			bed.run("producer", "stats", file, "--batch", fmt.Sprint(run))
+			bed.run("riffle", "results", "stats", "--batch", fmt.Sprint(run), "-o", "nodes.csv")
+		})
+		local = timed(func() { bed.run("riffle", "run", "stats.yaml", file, "-o", "run.csv") })
+		same(b, "the rows", bed.read("nodes.csv"), bed.read("run.csv"))
+		return nodes, local
+	})
+}
+
+// BenchmarkTwoMapNodes times a stored batch whose map steps are nearly all of its work.
+func BenchmarkTwoMapNodes(b *testing.B) {
+	bed := newBed(b)
+	bed.deploy("j", `
+steps:
+  - explode: {gram: 'ngrams(extract_all(concat(ts, user, url), "[0-9]"), 3)'}
+  - aggregate: {by: [{gram: 'join(gram, "")'}], values: {n: count()}}`)
+	bed.start("reducenode")
+	file := bed.writeEvents(*benchRecords / 10)
+	with := func(nodes, run int) time.Duration {
+		batch := fmt.Sprint(nodes, "-", run)
+		bed.run("producer", "j", file, "--batch", batch)
+		return timed(func() {
+			for range nodes {
+				node := bed.command("mapnode")
+				node.env = append(node.env, "GOMAXPROCS=1")
+				defer node.start().signal(syscall.SIGTERM)
+			}
+			bed.run("riffle", "results", "j", "--batch", batch)
+		})
+	}
+	compare(b, "one", "two", func(run int) (time.Duration, time.Duration) { return with(1, run), with(2, run) })
+}
+
+// BenchmarkBacklog has a job and a bare ordered consumer read a stream with one record a message.
+func BenchmarkBacklog(b *testing.B) {
+	const messages = 1_000_000
+	bed := newNATSBed(b, 1)
+	bed.stream(jetstream.StreamConfig{Name: "HITS", Subjects: []string{"hits"}})
+	for some := range slices.Chunk(webEvents(b, messages), 2000) {
+		bed.publish("hits", some...)
+	}
+	bed.nodes(1)
+	job, err := os.ReadFile("../../bench/workloads/stats.yaml")
+	bed.check(err)
+	compare(b, "bare", "riffle", func(run int) (bare, riffle time.Duration) {
+		bare = timed(func() { bed.consume("HITS", messages) })
+		name := fmt.Sprint("j", run)
+		// A last step that waits for the marker shows when all is read.
+		text := strings.Replace(string(job), "time: ts", "time: ts, subjects: hits", 1) + "  - window: none\n  - aggregate: {values: {rows: count()}}\n"
+		last, err := bed.nc.SubscribeSync("riffle." + name + ".results.>")
+		bed.check(err)
+		riffle = timed(func() {
+			bed.deploy(name, text)
+			bed.publish("riffle."+name+".end", "")
+			_, err = last.NextMsg(patience)
+		})
+		bed.check(err)
+		bed.hasRead(name, messages)
+		bed.run("riffle", "remove", name, "--yes")
+		return bare, riffle
+	})
+}
+
+func (b *bed) consume(stream string, messages int) {
+	consumer, err := b.js.OrderedConsumer(b.t.Context(), stream, jetstream.OrderedConsumerConfig{})
+	b.check(err)
+	done := make(chan struct{})
+	consuming, err := consumer.Consume(func(jetstream.Msg) {
+		if messages--; messages == 0 {
+			close(done)
+		}
+	})
+	b.check(err)
+	defer consuming.Stop()
+	<-done
+}
+
+// BenchmarkLatency times each window's row from the publish of the record that closes it.
+func BenchmarkLatency(b *testing.B) {
+	const perMillisecond, windowMillis, windows = 20, 100, 300
+	bed := newNATSBed(b, 1)
+	bed.deploy("j", "input: {time: ts, delay: 0s}\nsteps: [{window: 100ms}, {aggregate: {values: {n: count(), bytes: sum(bytes)}}}]")
+	bed.nodes(1)
+	bed.staffed("j", 2)
+	var closed [windows + 1]atomic.Pointer[time.Time]
+	waits, row := make(chan time.Duration, windows), 0
+	_, err := bed.nc.Subscribe("riffle.j.results.>", func(*nats.Msg) {
+		if row++; row <= windows {
+			waits <- time.Since(*closed[row].Load())
+		}
+	})
+	bed.check(err)
+	began := time.Now()
+	for ms := range windows*windowMillis + 1 {
+		outlast(time.Until(began.Add(time.Duration(ms) * time.Millisecond)))
+		if ms%windowMillis == 0 {
+			closed[ms/windowMillis].Store(new(time.Now()))
+		}
+		for i := range perMillisecond {
+			bed.check(bed.nc.Publish("riffle.j.in", fmt.Appendf(nil, `{"ts":%d,"url":"/p/%d","bytes":%d}`, 1_700_000_000_000+ms, i, ms)))
+		}
+	}
+	bed.hasRead("j", (windows*windowMillis+1)*perMillisecond)
+	all := make([]time.Duration, windows)
+	for i := range all {
+		all[i] = <-waits
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(percentile(all, 50), "p50-ms")
+	b.ReportMetric(percentile(all, 99), "p99-ms")
+}
