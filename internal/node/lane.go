@@ -163,7 +163,7 @@ func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
 	message := newMessage(m, wire.ParseHeader)
 	message.Marker = l.store.IsEndSubject(m.Subject)
 	if message.Header.Batch != "" {
-		if l.lane.Lapse(message.Stored) {
+		for l.lane.Lapse(message.Stored) {
 			if err := l.commit(ctx); err != nil {
 				return err
 			}

@@ -240,10 +240,11 @@ func (l *Lane) settle(a *wire.Admission) {
 }
 
 // Lapse fails the batches that still lack messages when their IDs are free again. Call it with the
-// time of a batch's message before Read. It reports whether the lane must commit in between.
+// time of a batch's message before Read. For as long as it says so, commit and call it again.
 func (l *Lane) Lapse(now record.Instant) bool {
 	l.readUntil = max(l.readUntil, now)
-	for _, a := range l.admissions.overdue(now) {
+	overdue := l.admissions.overdue(now)
+	for _, a := range overdue[:min(len(overdue), maxBatchesPerCommit)] {
 		l.end(a, "some of its numbered messages had not come when `keep` had passed since its marker", a.Expires)
 	}
 	return len(l.ended) > 0

@@ -1,6 +1,7 @@
 package task_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,6 +27,8 @@ type cluster struct {
 	results           []wire.Result
 	// inputLimit is how many messages the input holds before it refuses more.
 	inputLimit int
+	// fullUntil is a time before which the server has no room for frames, checkpoints and commits.
+	fullUntil record.Instant
 	// last has each task's last commit.
 	last       map[wire.Task]task.Entry
 	lastCommit record.Instant
@@ -34,6 +37,9 @@ type cluster struct {
 
 	disk  *disk
 	nodes []*node
+	// owners has the last that each task was placed with, and away the tasks that are to have none.
+	owners map[wire.Task]*actor
+	away   map[wire.Task]bool
 }
 
 // node is one process. A crash empties it.
@@ -47,7 +53,7 @@ type node struct {
 func newCluster(w *world, job *task.Job) *cluster {
 	c := &cluster{world: w, job: job, frames: make([]stream, job.FrameStreams), sources: make([]stream, len(job.Sources)),
 		inputLimit: 1 << 20, last: map[wire.Task]task.Entry{}, numbered: map[wire.Sequence]wire.Result{},
-		disk: &disk{world: w, blocks: map[uint32]state.Block{}}}
+		owners: map[wire.Task]*actor{}, away: map[wire.Task]bool{}, disk: &disk{world: w, blocks: map[uint32]state.Block{}}}
 	for _, t := range job.Tasks() {
 		c.last[t] = task.Entry{Commit: job.Origin(t)}
 	}
@@ -69,7 +75,10 @@ func (c *cluster) start(memoryBytes ...int64) {
 					c.happened["a task with no owner"]++
 					_ = a.sleep(c.upTo(25 * time.Second)) // the next wait fails too
 				}
-				if owner := c.own(t); a.wait(c.after(forever), func() bool { return owner.stopped }) != nil {
+				if !c.away[t] {
+					c.owners[t] = c.own(t)
+				}
+				if a.wait(c.after(forever), func() bool { return c.owners[t].stopped && !c.away[t] }) != nil {
 					return
 				}
 			}
@@ -109,9 +118,12 @@ func (c *cluster) own(t wire.Task) *actor {
 	return a
 }
 
-// disturb crashes nodes and gives tasks second owners, for as long as there are faults.
+// disturb fills the server, crashes nodes and gives tasks second owners, for as long as there are faults.
 func (c *cluster) disturb(a *actor) {
 	for a.sleep(c.upTo(4*time.Second)) == nil && c.faultRate > 0 {
+		if c.chance(0.05) {
+			c.fullUntil = c.after(c.upTo(5 * time.Second))
+		}
 		if c.chance(0.2) {
 			c.happened["a crash"]++
 			c.boot(pick(c.world, c.nodes...))
@@ -180,10 +192,18 @@ func (c *cluster) belowNamedFrames() []wire.Sequence {
 	return cuts
 }
 
+func (c *cluster) room() error {
+	if c.now < c.fullUntil {
+		c.happened["a full server"]++
+		return errFault
+	}
+	return nil
+}
+
 // commit stores a commit if its task's last is still at fence.
 func (c *cluster) commit(data []byte, fence wire.Sequence) (wire.Sequence, error) {
 	commit, err := c.job.DecodeCommit(data)
-	if err != nil {
+	if err = cmp.Or(err, c.room()); err != nil {
 		return 0, err
 	}
 	last := c.last[commit.Task]

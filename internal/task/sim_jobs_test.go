@@ -11,6 +11,8 @@ import (
 // recipe is a job's steps with a naive model of them.
 type recipe struct {
 	name, steps string
+	// inputs, if set, are the map steps of the inputs l and r.
+	inputs []string
 	// rows returns the results of one batch or epoch, in order.
 	rows func([]*event) []string
 	// refuses, if set, returns how many rows the steps after a reduce step reject.
@@ -18,6 +20,9 @@ type recipe struct {
 }
 
 const countAndSum = "\n- aggregate: {by: [k], values: {n: count(), total: sum(v)}}"
+
+// countIDsAndSum gives the same rows from a state that grows with the records.
+const countIDsAndSum = "\n- aggregate: {by: [k], values: {n: count_distinct(id), total: sum(v)}}"
 
 func recipes() []recipe {
 	tumbling := func(events []*event) []group { return grouped(events, hopping(4000, 4000)) }
@@ -29,7 +34,7 @@ func recipes() []recipe {
 			return each(events, func(e *event) string { return fmt.Sprintf(`{"partition":%q,"id":%d}`, e.k, e.id) })
 		}},
 		{name: "tumbling", steps: "- window: 4s" + countAndSum, rows: func(events []*event) []string { return each(tumbling(events), group.row) }},
-		{name: "hopping", steps: "- window: {size: 5s, every: 2s}" + countAndSum, rows: func(events []*event) []string {
+		{name: "hopping", steps: "- window: {size: 5s, every: 2s}" + countIDsAndSum, rows: func(events []*event) []string {
 			return each(grouped(events, hopping(5000, 2000)), group.row)
 		}},
 		{name: "growing", steps: "- window: {size: 6s, grow: 2s}" + countAndSum, rows: func(events []*event) []string {
@@ -40,7 +45,7 @@ func recipes() []recipe {
 				return all
 			}), group.row)
 		}},
-		{name: "sessions", steps: "- window: {gap: 3s}" + countAndSum, rows: func(events []*event) []string { return each(sessions(events, 3000), group.row) }},
+		{name: "sessions", steps: "- window: {gap: 3s}" + countIDsAndSum, rows: func(events []*event) []string { return each(sessions(events, 3000), group.row) }},
 		{name: "outputs by window", steps: "- partition: {by: k}\n- window: 4s\n- aggregate: {values: {n: count()}}", rows: func(events []*event) []string {
 			return each(tumbling(events), func(g group) string { return fmt.Sprintf(`{"partition":%q,%s,"n":%d}`, g.k, g.span, g.n) })
 		}},
@@ -68,6 +73,18 @@ func recipes() []recipe {
 		{name: "distinct", steps: "- window: 4s\n- distinct: [k]", rows: func(events []*event) []string {
 			return each(tumbling(events), func(g group) string { return fmt.Sprintf(`{%s,"k":%q}`, g.span, g.k) })
 		}},
+		{name: "join", inputs: []string{"select: [k, {a: id}]", "select: [k, {b: id}]"},
+			steps: "- window: {size: 4s, every: 2s}\n- join: {left: {input: l, key: k}, right: {input: r, key: k}}", rows: func(events []*event) (rows []string) {
+				for _, g := range grouped(events, hopping(4000, 2000)) {
+					members := where(events, func(e *event) bool { return e.k == g.k && g.start <= e.ms && e.ms < g.end })
+					for _, left := range members {
+						for _, right := range where(members, func(e *event) bool { return left.input == 0 && e.input == 1 }) {
+							rows = append(rows, fmt.Sprintf(`{%s,"k":%q,"a":%d,"r_k":%q,"b":%d}`, g.span, g.k, left.id, g.k, right.id))
+						}
+					}
+				}
+				return rows
+			}},
 		{name: "sort", steps: "- select: [v, id]\n- sort: [v desc, id]", rows: func(events []*event) []string {
 			sorted := slices.SortedFunc(slices.Values(events), func(a, b *event) int { return cmp.Or(b.v-a.v, a.id-b.id) })
 			return each(sorted, func(e *event) string { return fmt.Sprintf(`{"v":%d,"id":%d}`, e.v, e.id) })

@@ -146,7 +146,7 @@ func (l *laneOwner) readInput(m *message) error {
 	message := m.forLane()
 	message.Marker = l.job.IsEndSubject(m.subject)
 	if message.Header.Batch != "" {
-		if l.lane.Lapse(message.Stored) {
+		for l.lane.Lapse(message.Stored) {
 			if err := l.commit(); err != nil {
 				return err
 			}

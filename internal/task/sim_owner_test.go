@@ -49,6 +49,9 @@ func (o *owner) put(s *stream, subject string, block []byte) (sequences []wire.S
 	frames := slices.Collect(wire.Frames(block, o.job.MessageBytes))
 	err = o.write(func() error {
 		for _, frame := range frames {
+			if err := o.cluster.room(); err != nil {
+				return err
+			}
 			sequences = append(sequences, s.add(o.world, &message{subject: subject, data: frame}))
 		}
 		return nil
@@ -87,19 +90,17 @@ func (o *owner) putCheckpoint(state *checkpoint) (wire.Blob, error) {
 
 func (o *owner) openCheckpoint() task.Blocks {
 	blob := o.journal.Last.Recovery.Checkpoint
-	read := 0
+	blocks, damage := o.cluster.blobs.join(o.cluster.blobs.on(blob.Subject))
 	return func() (block []byte, err error) {
 		err = o.ask(func() error {
-			frames := o.cluster.blobs.on(blob.Subject)
-			if len(frames) != blob.Frames {
+			switch {
+			case o.cluster.blobs.get(blob.First) == nil:
 				return fmt.Errorf("the checkpoint %s is needed: %w", blob.Subject, errLost)
-			}
-			blocks, err := o.cluster.blobs.join(frames)
-			if read++; read > len(blocks) {
+			case len(blocks) == 0:
 				return io.EOF
 			}
-			block = blocks[read-1]
-			return err
+			block, blocks = blocks[0], blocks[1:]
+			return damage
 		})
 		return block, err
 	}

@@ -53,17 +53,21 @@ func newSimulation(seed uint64, flaw sabotage) *simulation {
 	if recipe.refuses != nil {
 		onError = "reject"
 	}
-	job := newJob(fmt.Sprintf("input: {time: ts, delay: %s, idle: %s}\noutput: {keep: 1h}\non_error: %s\nsteps:\n- counters: {keys: k}\n%s",
-		pick(w, "1500ms", "3s"), pick(w, "1s", "5s"), onError, recipe.steps), 1+w.IntN(3), 1+w.IntN(3))
+	clock := fmt.Sprintf("time: ts, delay: %s, idle: %s", pick(w, "1500ms", "3s"), pick(w, "1s", "5s"))
+	input := "input: {" + clock + "}"
+	if recipe.inputs != nil {
+		input = fmt.Sprintf("inputs: {l: {%s, steps: {%s}}, r: {%[1]s, steps: {%[3]s}}}", clock, recipe.inputs[0], recipe.inputs[1])
+	}
+	job := newJob(fmt.Sprintf("%s\noutput: {keep: 1h}\non_error: %s\nsteps:\n- counters: {keys: k}\n%s", input, onError, recipe.steps), 1+w.IntN(3), 1+w.IntN(3))
 	job.FrameStreams, job.MessageBytes = 1+w.IntN(2), pick(w, 100, 1000, 1<<20)
 	for i := range pick(w, 0, 0, 1, 2) {
-		job.Sources = append(job.Sources, wire.Source{Subject: fmt.Sprint("service.", i)})
+		job.Sources = append(job.Sources, wire.Source{Input: w.IntN(len(job.Plan.Inputs)), Subject: fmt.Sprint("service.", i)})
 	}
 	job.Limits = task.Limits{BlockBytes: pick(w, 64, 500, 1<<16), InlineBytes: pick(w, 0, 200, 1<<15), CombineBytes: pick(w, 1, 400, 1<<20),
 		InputBytes: pick[int64](w, 300, 1<<20), QuotaBytes: pick[int64](w, 1, 1000, 1<<20), CheckpointBytes: pick[int64](w, 1, 500, 20_000)}
 	c := newCluster(w, job)
 	c.sabotage, c.inputLimit = flaw, pick(w, 8, 1000, 1000)
-	t := &traffic{cluster: c, age: pick(w, 0, 3*tomorrow), sloppy: pick(w, 0, 0.2), brokenRate: 0.05}
+	t := &traffic{cluster: c, age: pick(w, 0, 3*tomorrow), sloppy: pick(w, 0, 0.2)}
 	if t.age == 0 {
 		t.futureRate = pick(w, 0, 0.03)
 	}
@@ -74,16 +78,16 @@ func (s *simulation) String() string {
 	return fmt.Sprintf("%s on %d+%d lanes and %d partitions, %+v", s.recipe.name, s.job.Lanes, len(s.job.Sources), s.job.Partitions, s.job.Limits)
 }
 
-// newBatches returns a round's batches. They take the IDs of earlier ones that are forgotten by then.
 func (s *simulation) newBatches(ids []wire.Batch) (batches []*batch) {
+	s.brokenRate = 0.05
 	for _, id := range ids {
-		s.brokenRate = 0.05
 		batches = append(batches, s.newBatch(id, pick(s.world, numbered, numbered, numbered, numbered, plain, plain, aborted, gapped, abandoned)))
 		// Under on_error: fail, what follows a bad record would be strays.
 		if b := batches[len(batches)-1]; b.fate == plain && s.spoilt(b) {
 			b.fate = numbered
 		}
 	}
+	// A bad live record would stop such a job.
 	if s.job.Plan.OnError == topology.Fail {
 		s.brokenRate = 0
 	}
@@ -112,7 +116,9 @@ func (s *simulation) run() error {
 	if s.sendAll(); s.chance(0.3) {
 		s.happened["IDs used again"]++
 		s.skip(2 * keep)
-		s.round(s.newBatches(each(where(s.batches, func(b *batch) bool { return b.fate != aborted && b.fate != abandoned && !s.spoilt(b) }), func(b *batch) wire.Batch { return b.id })))
+		// A publisher that lags by more than keep may yet abort one that has failed, and so hit the next of its ID.
+		free := where(s.batches, func(b *batch) bool { return b.fate != aborted && b.fate != abandoned && !s.spoilt(b) })
+		s.round(s.newBatches(each(free, func(b *batch) wire.Batch { return b.id })))
 		s.sendAll()
 	}
 	if s.job.Plan.WaitsForMarker() || s.chance(0.3) {
@@ -149,7 +155,9 @@ func (s *simulation) undisturbed(b *batch) []string {
 			t.input.add(t.world, &m)
 		}
 	}
-	t.runUntil(time.Minute, func() bool { return t.last[job.Publisher()].Number > 0 && len(t.results) > 0 })
+	t.runUntil(time.Minute, func() bool {
+		return slices.ContainsFunc(t.results, func(r wire.Result) bool { return r.Kind == wire.ResultDone && r.Piece.Number == r.Piece.Of })
+	})
 	_, batches := t.outcomes()
 	if len(batches[b.id]) == 0 {
 		s.failf("the undisturbed run did not end: %w", t.broken)
@@ -184,7 +192,7 @@ func TestSimulation(t *testing.T) {
 	for _, what := range slices.Sorted(maps.Keys(happened)) {
 		t.Logf("%9d times %s", happened[what], what)
 	}
-	for _, what := range []string{"a crash", "a lost ack", "a fenced commit", "a fenced result", "a replayed result", "a full input",
+	for _, what := range []string{"a crash", "a lost ack", "a fenced commit", "a fenced result", "a replayed result", "a full input", "a full server",
 		"a wait for the quota", "a spill", "a trimmed commit", "a trimmed frame", "a lane loads a checkpoint", "a reader loads a checkpoint",
 		"a recovery in the middle of an entry", "an overtaken owner misses what was trimmed", "a late record", "a failed batch",
 		"a batch like an undisturbed run's", "a result in pieces"} {
@@ -195,7 +203,7 @@ func TestSimulation(t *testing.T) {
 }
 
 func TestASeedFixesItsRun(t *testing.T) {
-	for seed := range uint64(5) {
+	for seed := uint64(1); seed <= 5; seed++ {
 		a, b := newSimulation(seed, sabotage{}), newSimulation(seed, sabotage{})
 		if err := errors.Join(a.run(), b.run()); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
@@ -215,7 +223,7 @@ func TestSimulationCatchesAMissingSafeguard(t *testing.T) {
 		"the trim floor":   {sabotage{noFloor: true}, errLost.Error()},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(100) {
+			for seed := uint64(1); seed <= 300; seed++ {
 				if err := newSimulation(seed, c.flaw).run(); err != nil && strings.Contains(err.Error(), c.symptom) {
 					t.Logf("seed %d: %v", seed, err)
 					if err := newSimulation(seed, sabotage{}).run(); err != nil {

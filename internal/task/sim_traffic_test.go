@@ -11,7 +11,7 @@ import (
 
 // event is one record, with what the model needs to know of it.
 type event struct {
-	id int
+	id, input int
 	// ms is its time, in Unix milliseconds.
 	ms     int64
 	k      string
@@ -87,12 +87,16 @@ type traffic struct {
 	strays []string
 }
 
-func (t *traffic) newEvent(ms int64) *event {
+func (t *traffic) anyInput() int { return t.IntN(len(t.job.Plan.Inputs)) }
+
+func (t *traffic) inputOf(events []*event) string { return t.job.Plan.Inputs[events[0].input].Name }
+
+func (t *traffic) newEvent(input int, ms int64) *event {
 	t.ids++
-	return &event{id: t.ids, ms: ms, k: pick(t.world, "1", "2", "3", "4", "5", "x"), v: t.IntN(10), broken: t.chance(t.brokenRate)}
+	return &event{id: t.ids, input: input, ms: ms, k: pick(t.world, "1", "2", "3", "4", "5", "x"), v: t.IntN(10), broken: t.chance(t.brokenRate)}
 }
 
-func (t *traffic) newLiveEvents() (events []*event) {
+func (t *traffic) newLiveEvents(input int) (events []*event) {
 	delay := t.job.Plan.Inputs[0].Live.Delay
 	for range 1 + t.IntN(5) {
 		behind := t.upTo(delay - slowAnswer)
@@ -102,7 +106,7 @@ func (t *traffic) newLiveEvents() (events []*event) {
 		case t.chance(t.futureRate):
 			behind = -tomorrow
 		}
-		e := t.newEvent(t.after(-t.age - behind).UTC().UnixMilli())
+		e := t.newEvent(input, t.after(-t.age-behind).UTC().UnixMilli())
 		e.punctual, e.epoch = behind < delay-slowAnswer, t.epoch
 		events = append(events, e)
 	}
@@ -139,11 +143,11 @@ func (t *traffic) sendLive(a *actor, lane, messages int) {
 	for seq := range uint64(messages) {
 		t.pause(a)
 		t.send(a, func() *message {
-			events := t.newLiveEvents()
+			events := t.newLiveEvents(t.anyInput())
 			for _, e := range events {
 				e.settled = true
 			}
-			m := message{subject: t.job.LaneSubject(lane), data: lines(events), header: wire.Header{Producer: producer, Seq: seq, Numbered: producer != ""}}
+			m := message{subject: t.job.LaneSubject(lane), data: lines(events), header: wire.Header{Input: t.inputOf(events), Producer: producer, Seq: seq, Numbered: producer != ""}}
 			sent = append(sent, m)
 			return &m
 		})
@@ -158,7 +162,7 @@ func (t *traffic) sendForeign(a *actor, source, messages int) {
 	for range messages {
 		m := &message{subject: "other", data: []byte("for another job")}
 		if t.pause(a); t.chance(0.8) {
-			m.subject, m.events = t.job.Sources[source].Subject, t.newLiveEvents()
+			m.subject, m.events = t.job.Sources[source].Subject, t.newLiveEvents(t.job.Sources[source].Input)
 			m.data = lines(m.events)
 		}
 		t.sources[source].add(t.world, m)
@@ -183,8 +187,9 @@ func (t *traffic) newBatch(id wire.Batch, fate fate) *batch {
 			b.parts[i] = append(b.parts[i], nil, nil)
 		}
 		for j := range b.parts[i] {
+			input := t.anyInput()
 			for range 1 + t.IntN(6) {
-				b.parts[i][j] = append(b.parts[i][j], t.newEvent(dawn.UTC().UnixMilli()+t.Int64N(20_000)))
+				b.parts[i][j] = append(b.parts[i][j], t.newEvent(input, dawn.UTC().UnixMilli()+t.Int64N(20_000)))
 			}
 		}
 	}
@@ -197,7 +202,7 @@ func (t *traffic) messagesOf(b *batch, part int) (all []message) {
 	line := int64(1)
 	for _, events := range b.parts[part] {
 		chunk := &format.Chunk{Source: fmt.Sprintf("part%d.jsonl", part), Line: line, Dialect: format.Dialect{Format: format.JSONL}, Data: lines(events)}
-		h := wire.Header{Batch: b.id, Part: marker.Part, Seq: marker.Count, Numbered: true, Chunk: true}
+		h := wire.Header{Batch: b.id, Input: t.inputOf(events), Part: marker.Part, Seq: marker.Count, Numbered: true, Chunk: true}
 		all = append(all, message{subject: t.job.LaneSubject(int(h.Seq) % t.job.Lanes), header: h, data: wire.EncodeChunk(chunk)})
 		line += int64(len(events))
 		marker.Count++
@@ -225,13 +230,12 @@ func (t *traffic) sendBatch(b *batch) {
 }
 
 func (t *traffic) plainMessages(b *batch) (all []message) {
-	on := func(data []byte) message {
-		return message{subject: t.job.LaneSubject(t.IntN(t.job.Lanes)), header: wire.Header{Batch: b.id}, data: data}
+	on := func(events []*event) message {
+		return message{subject: t.job.LaneSubject(t.IntN(t.job.Lanes)), header: wire.Header{Batch: b.id, Input: t.inputOf(events)}, data: lines(events)}
 	}
-	stray := lines([]*event{t.newEvent(0)})
-	t.strays = append(t.strays, string(stray))
-	return append(each(b.parts[0], func(events []*event) message { return on(lines(events)) }),
-		message{subject: t.job.EndSubject(), header: wire.Header{Batch: b.id}}, on(stray))
+	stray := []*event{t.newEvent(0, 0)}
+	t.strays = append(t.strays, string(lines(stray)))
+	return append(each(b.parts[0], on), message{subject: t.job.EndSubject(), header: wire.Header{Batch: b.id}}, on(stray))
 }
 
 func (t *traffic) scrambled(b *batch, part int) []message {
