@@ -40,8 +40,13 @@ func (c contest) hold(ctx context.Context, w workload, data dataFile) (result, e
 	samples := make([][]sample, len(c.tools))
 	for run := 1; run <= c.runs; run++ {
 		for i, who := range c.tools {
+			if _, once := who.(selfTimer); once && run > 1 {
+				continue
+			}
 			s, err := measure(ctx, who, trial{workload: w, input: data, output: c.outputOf(i), scratch: c.scratch})
-			if err != nil {
+			if errors.Is(err, errors.ErrUnsupported) {
+				continue
+			} else if err != nil {
 				return r, err
 			}
 			fmt.Fprintf(c.progress, "%s on %s, run %d of %d: %s %s\n", w.name, data.format, run, c.runs, who.name(), seconds(s.wall))
@@ -50,7 +55,7 @@ func (c contest) hold(ctx context.Context, w workload, data dataFile) (result, e
 	}
 	for i, who := range c.tools {
 		r.costs = append(r.costs, summarize(samples[i]))
-		if i == oracle || len(c.tools) <= oracle {
+		if i == oracle || len(c.tools) <= oracle || samples[i] == nil || samples[oracle] == nil {
 			continue
 		}
 		var err error

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/riffle/riffle/bench/events"
 	"github.com/riffle/riffle/internal/output"
@@ -19,8 +18,8 @@ type dataFile struct {
 }
 
 // ensureData generates the events unless folder has them. A file that is there is whole.
-func ensureData(ctx context.Context, folder string, records int, format events.Format, progress io.Writer) (dataFile, error) {
-	data := dataFile{filepath.Join(folder, fmt.Sprintf("events-%d.%s", records, format)), format}
+func ensureData(ctx context.Context, folder string, s *shape, records int, format events.Format, progress io.Writer) (dataFile, error) {
+	data := dataFile{filepath.Join(folder, fmt.Sprintf("%s-%d.%s", s.name, records, format)), format}
 	if _, err := os.Stat(data.path); err == nil {
 		return data, nil
 	}
@@ -30,8 +29,7 @@ func ensureData(ctx context.Context, folder string, records int, format events.F
 		return data, err
 	}
 	defer file.Abort()
-	options := events.Options{Count: records, Format: format, Gap: time.Millisecond}
-	if err := events.Write(interruptible{ctx, file}, options); err != nil {
+	if err := s.write(interruptible{ctx, file}, records, format); err != nil {
 		return data, err
 	}
 	return data, file.Commit()

@@ -11,10 +11,6 @@ import (
 	"github.com/riffle/riffle/bench/events"
 )
 
-// duckDBColumns spare DuckDB the sampling of the file.
-const duckDBColumns = `{ts: 'TIMESTAMP', "user": 'VARCHAR', url: 'VARCHAR', country: 'VARCHAR', ` +
-	`status: 'INTEGER', bytes: 'BIGINT', latency: 'DOUBLE'}`
-
 type duckDB struct{ path, version string }
 
 func findDuckDB(s settings) (tool, error) {
@@ -48,7 +44,7 @@ func (d duckDB) command(t trial) ([]string, error) {
 	script := strings.Join([]string{
 		"set preserve_insertion_order = false",
 		"set temp_directory = " + sqlString(filepath.Join(t.scratch, "duckdb")),
-		"create view events as select * from " + fmt.Sprintf(reader, sqlString(t.input.path), duckDBColumns),
+		"create view events as select * from " + fmt.Sprintf(reader, sqlString(t.input.path), t.workload.reads().duckDBColumns),
 		fmt.Sprintf("copy (%s) to %s (format csv, header)", query, sqlString(t.output)),
 	}, ";\n")
 	// -init keeps the user's ~/.duckdbrc out of the measurement.

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/riffle/riffle/bench/events"
 )
 
 func TestDuckDBGivesTheSameRowsForBothFormats(t *testing.T) {
@@ -21,8 +19,8 @@ func TestDuckDBGivesTheSameRowsForBothFormats(t *testing.T) {
 	folder := t.TempDir()
 	for _, w := range allWorkloads() {
 		var outputs []string
-		for _, format := range []events.Format{events.JSONL, events.CSV} {
-			data, err := ensureData(t.Context(), folder, 2000, format, io.Discard)
+		for _, format := range w.reads().formats {
+			data, err := ensureData(t.Context(), folder, w.reads(), 2000, format, io.Discard)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -32,7 +30,7 @@ func TestDuckDBGivesTheSameRowsForBothFormats(t *testing.T) {
 			}
 			outputs = append(outputs, output)
 		}
-		if rows, err := compareFiles(outputs[0], outputs[1], w.orderedBy); err != nil || rows < 10 {
+		if rows, err := compareFiles(outputs[0], outputs[len(outputs)-1], w.orderedBy); err != nil || rows < 4 {
 			t.Errorf("%s: %d rows, %v", w.name, rows, err)
 		}
 	}

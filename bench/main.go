@@ -1,4 +1,4 @@
-// Command bench times `riffle run` beside its peers on seeded web events, and prints a Markdown
+// Command bench times `riffle run` beside its peers on seeded data, and prints a Markdown
 // table. The tools take turns, so that a busy machine slows all alike, and it fails if their rows
 // disagree.
 package main
@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 )
 
@@ -28,7 +29,7 @@ func main() {
 }
 
 func run(ctx context.Context, s settings, stdout, stderr io.Writer) error {
-	subject, err := findRiffle(s.binFolder)
+	subject, err := findRiffle(s)
 	if err != nil {
 		return err
 	}
@@ -47,12 +48,15 @@ func run(ctx context.Context, s settings, stdout, stderr io.Writer) error {
 
 	c := contest{tools: append([]tool{subject}, peers...), runs: s.runs, scratch: scratch, progress: stderr}
 	r := report{records: s.records, runs: s.runs, tools: c.tools}
-	for _, format := range s.formats {
-		data, err := ensureData(ctx, s.dataFolder, s.records, format, stderr)
-		if err != nil {
-			return err
-		}
-		for _, w := range s.workloads {
+	for _, w := range s.workloads {
+		for _, format := range s.formats {
+			if !slices.Contains(w.reads().formats, format) {
+				continue
+			}
+			data, err := ensureData(ctx, s.dataFolder, w.reads(), s.records, format, stderr)
+			if err != nil {
+				return err
+			}
 			result, err := c.hold(ctx, w, data)
 			if err != nil {
 				return fmt.Errorf("%s on %s: %w", w.name, format, err)
@@ -65,6 +69,11 @@ func run(ctx context.Context, s settings, stdout, stderr io.Writer) error {
 	}
 	if _, err := io.WriteString(stdout, r.markdown()); err != nil {
 		return err
+	}
+	if s.chartPath != "" && len(peers) > 0 {
+		if err := os.WriteFile(s.chartPath, r.chart(), 0o666); err != nil {
+			return err
+		}
 	}
 	return r.disagreements()
 }

@@ -38,12 +38,18 @@ func measure(ctx context.Context, who tool, t trial) (sample, error) {
 	if err != nil {
 		return sample{}, fmt.Errorf("%s failed: %w\n%s", who.name(), err, printed)
 	}
+	if timer, ok := who.(selfTimer); ok {
+		wall, err = timer.took(printed)
+		return sample{wall: wall}, err
+	}
 	return sample{wall, peakBytes(cmd.ProcessState)}, nil
 }
 
-// summarize returns the median time and the highest peak of one sample or more.
-func summarize(samples []sample) sample {
-	var summary sample
+// summarize returns the median time and the highest peak of some samples, or zeros for none.
+func summarize(samples []sample) (summary sample) {
+	if len(samples) == 0 {
+		return summary
+	}
 	var walls []time.Duration
 	for _, s := range samples {
 		walls = append(walls, s.wall)

@@ -47,13 +47,17 @@ func (r report) header() []string {
 func (r result) cells() []string {
 	cells := []string{r.workload, string(r.format)}
 	for i, cost := range r.costs {
+		if cost.wall == 0 {
+			cells = append(cells, "", "", "")
+			continue
+		}
 		cells = append(cells, seconds(cost.wall), mebibytes(cost.peakBytes))
 		if i > 0 {
-			cells = append(cells, fmt.Sprintf("%.2f", r.costs[0].wall.Seconds()/cost.wall.Seconds()))
+			cells = append(cells, fmt.Sprintf("%.2f", r.ratio(i)))
 		}
 	}
 	switch {
-	case len(r.costs) <= oracle:
+	case r.rows == 0 && r.disagreement == nil:
 		return append(cells, "not checked")
 	case r.disagreement != nil:
 		return append(cells, "DISAGREE")

@@ -7,18 +7,18 @@ import (
 	"path/filepath"
 )
 
-type riffle struct{ path string }
+type riffle struct{ path, memory string }
 
-func findRiffle(folder string) (tool, error) {
+func findRiffle(s settings) (tool, error) {
 	// A bare name would be looked for on the PATH.
-	path, err := filepath.Abs(filepath.Join(folder, "riffle"))
+	path, err := filepath.Abs(filepath.Join(s.binFolder, "riffle"))
 	if err == nil {
 		path, err = exec.LookPath(path)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("no riffle in %s; run `make build`, or name its folder with -bin: %w", folder, err)
+		return nil, fmt.Errorf("no riffle in %s; run `make build`, or name its folder with -bin: %w", s.binFolder, err)
 	}
-	return riffle{path}, nil
+	return riffle{path, s.memory}, nil
 }
 
 func (riffle) name() string { return "Riffle" }
@@ -29,5 +29,9 @@ func (r riffle) command(t trial) ([]string, error) {
 		return nil, err
 	}
 	jobPath := filepath.Join(t.scratch, t.workload.name+".yaml")
-	return []string{r.path, "run", jobPath, t.input.path, "-o", t.output}, os.WriteFile(jobPath, job, 0o666)
+	args := []string{r.path, "run", jobPath, t.input.path, "-o", t.output}
+	if r.memory != "" {
+		args = append(args, "--memory", r.memory)
+	}
+	return args, os.WriteFile(jobPath, job, 0o666)
 }

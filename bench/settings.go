@@ -11,11 +11,12 @@ import (
 )
 
 type settings struct {
-	records, runs         int
-	workloads             []workload
-	formats               []events.Format
-	binFolder, dataFolder string
-	duckDBPath            string
+	records, runs           int
+	workloads               []workload
+	formats                 []events.Format
+	binFolder, dataFolder   string
+	duckDBPath, flinkPython string
+	memory, chartPath       string
 }
 
 func parseSettings(args []string) (settings, error) {
@@ -26,6 +27,9 @@ func parseSettings(args []string) (settings, error) {
 	flags.StringVar(&s.binFolder, "bin", "bin", "the `folder` that holds riffle")
 	flags.StringVar(&s.dataFolder, "data", filepath.Join("build", "bench"), "the `folder` that keeps the input between benchmarks")
 	flags.StringVar(&s.duckDBPath, "duckdb", "", "DuckDB's `program` (default: duckdb on the PATH)")
+	flags.StringVar(&s.flinkPython, "flink", "", "a Python `program` that has apache-flink, with java beside it or on the PATH (default: no Flink)")
+	flags.StringVar(&s.memory, "memory", "", "a `size` for Riffle's --memory")
+	flags.StringVar(&s.chartPath, "chart", "", "an SVG `file` to draw the times in")
 	workloads := flags.String("workloads", "", "a comma-separated `list` of "+strings.Join(workloadNames(), ", ")+" (default stats)")
 	formats := flags.String("formats", "", "a comma-separated `list` of jsonl, csv (default jsonl)")
 	all := flags.Bool("all", false, "every workload on both formats, unless -workloads or -formats names fewer")

@@ -16,7 +16,7 @@ const (
 
 // measureStartup returns the median time of a job whose input is too small to count.
 func measureStartup(ctx context.Context, who tool, scratch string) (time.Duration, error) {
-	data, err := ensureData(ctx, scratch, startupRecords, events.JSONL, io.Discard)
+	data, err := ensureData(ctx, scratch, webEvents(), startupRecords, events.JSONL, io.Discard)
 	if err != nil {
 		return 0, err
 	}

@@ -4,14 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 )
 
 // A tool is Riffle or a peer. To add a peer, implement this in a file of its own, and list its
 // finder in findPeers.
 type tool interface {
 	name() string
-	// command prepares one run, and returns its program and arguments.
+	// command prepares one run, and returns its program and arguments, or errors.ErrUnsupported.
 	command(t trial) ([]string, error)
+}
+
+// A selfTimer is a tool that is slow to start, and says how long its work took. It is run once.
+type selfTimer interface {
+	took(printed []byte) (time.Duration, error)
 }
 
 // A trial is what one run of a tool must do.
@@ -30,13 +36,13 @@ var errNotInstalled = errors.New("not installed")
 // findPeers returns the peers that are installed. The first is the oracle.
 func findPeers(s settings, stderr io.Writer) ([]tool, error) {
 	var peers []tool
-	for _, find := range []func(settings) (tool, error){findDuckDB} {
+	for _, find := range []func(settings) (tool, error){findDuckDB, findFlink} {
 		switch peer, err := find(s); {
 		case errors.Is(err, errNotInstalled):
 			fmt.Fprintln(stderr, err)
 		case err != nil:
 			return nil, err
-		default:
+		case peer != nil:
 			peers = append(peers, peer)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package events makes up the web events that the benchmarks and the demo read.
+// Package events makes up the web events, orders and prose that the benchmarks and the demo read.
 //
 // The same options give the same bytes, and both formats hold the same events. URLs, users and
 // countries are skewed, as in real traffic, and times are out of order by less than three seconds.

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"io"
+	"time"
+
+	"github.com/riffle/riffle/bench/events"
+)
+
+// A shape is one kind of generated input.
+type shape struct {
+	name    string
+	formats []events.Format
+	write   func(w io.Writer, records int, format events.Format) error
+	// duckDBColumns spare DuckDB the sampling of the file.
+	duckDBColumns string
+}
+
+func webEvents() *shape {
+	return &shape{"events", []events.Format{events.JSONL, events.CSV},
+		func(w io.Writer, records int, format events.Format) error {
+			return events.Write(w, events.Options{Count: records, Format: format, Gap: time.Millisecond})
+		},
+		`{ts: 'TIMESTAMP', "user": 'VARCHAR', url: 'VARCHAR', country: 'VARCHAR', status: 'INTEGER', bytes: 'BIGINT', latency: 'DOUBLE'}`}
+}
+
+// orders tells DuckDB of only the fields that the query reads, which is quickest.
+func orders() *shape {
+	return &shape{"orders", []events.Format{events.JSONL},
+		func(w io.Writer, records int, _ events.Format) error { return events.WriteOrders(w, records) },
+		`{placed: 'TIMESTAMP', customer: 'STRUCT(tier VARCHAR, address STRUCT(country VARCHAR))', payment: 'STRUCT(amount DOUBLE, state VARCHAR)'}`}
+}
+
+// prose counts each word as a record.
+func prose() *shape {
+	return &shape{"prose", []events.Format{events.JSONL},
+		func(w io.Writer, records int, _ events.Format) error { return events.WriteProse(w, records) },
+		`{line: 'VARCHAR'}`}
+}

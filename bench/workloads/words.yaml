@@ -1,0 +1,3 @@
+steps:
+  - explode: {word: words(lower(line))}
+  - aggregate: {by: [word], values: {n: count()}}
