@@ -81,7 +81,7 @@ func (c *Conn) call(ctx context.Context, verb, stream string, r request) (*respo
 		err = errors.New("JetStream does not answer; is it enabled on the server?")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("stream %s: %w", stream, err)
+		return nil, fmt.Errorf("stream %s: %w", stream, Explain(err))
 	}
 	return answer, nil
 }

@@ -61,10 +61,15 @@ func IsConflict(err error) bool {
 // ErrFull stands for any write that the server had no room for.
 var ErrFull = errors.New("JetStream's storage is full; the job goes on when there is room")
 
-// Explain returns ErrFull for an error that means it, and otherwise the error.
+var errAway = errors.New("the server is away")
+
+// Explain puts the errors of a full server and of a broken connection in users' words.
 func Explain(err error) error {
-	if hasCode(err, codeServerFull) || hasCode(err, codeAccountFull) {
+	switch {
+	case hasCode(err, codeServerFull) || hasCode(err, codeAccountFull):
 		return ErrFull
+	case errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, errAway):
+		return errAway
 	}
 	return err
 }

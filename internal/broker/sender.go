@@ -73,7 +73,7 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 			return context.Cause(ctx)
 		}
 		if s.store.ConnectedFor() == 0 {
-			s.waiting(errors.New("the server is away"))
+			s.waiting(errAway)
 			if err := Sleep(ctx, retryWait); err != nil {
 				return err
 			}

@@ -25,6 +25,7 @@ const embeddedPayload = format.MaxRecordBytes + 1<<20
 type Server struct {
 	server  *server.Server
 	release func() error
+	private bool
 }
 
 // StartPrivate starts a server with no port, for streams in memory.
@@ -75,7 +76,7 @@ func start(o *server.Options, log *slog.Logger, release func() error) (*Server, 
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
-	s, logger := &Server{embedded, release}, &serverLog{log: log}
+	s, logger := &Server{embedded, release, o.DontListen}, &serverLog{log: log}
 	embedded.SetLogger(logger, false, false)
 	// Start returns once the streams are recovered and the port is open, or could not be.
 	embedded.Start()
@@ -102,6 +103,10 @@ func (s *Server) Connect() (_ *Conn, err error) {
 
 // Stop stops the server, and gives up its folder.
 func (s *Server) Stop() error {
+	if s.private {
+		// Otherwise Shutdown gives consumers 50 ms to hear of it, which is most of a small run.
+		_ = s.server.DisableJetStream() // Shutdown does it in any case
+	}
 	s.server.Shutdown()
 	s.server.WaitForShutdown()
 	return s.release()

@@ -215,7 +215,7 @@ func (c *chaos) mendAll() {
 	c.reconnected()
 	for _, p := range slices.Concat(c.nodes, c.servers, c.traffic.lanes) {
 		if !p.running() {
-			c.t.Fatalf("%s has ended by itself", p)
+			c.t.Fatalf("%s has ended by itself, with %s:\n%s", p, p.cmd.ProcessState, p.lastWords())
 		}
 	}
 }

@@ -92,9 +92,13 @@ func (p *process) cleanUp() {
 		return
 	}
 	running := p.running()
-	if p.kill(); !p.t.Failed() || !running && p.cmd.ProcessState.ExitCode() == 0 {
-		return
+	if p.kill(); p.t.Failed() && (running || p.cmd.ProcessState.ExitCode() > 0) {
+		p.t.Logf("%s said:\n%s", p, p.lastWords())
 	}
+}
+
+// lastWords returns the end of standard error, without repeats.
+func (p *process) lastWords() string {
 	const mostLines = 15
 	var news []string
 	seen := map[string]bool{}
@@ -103,7 +107,7 @@ func (p *process) cleanUp() {
 			seen[gist], news = true, slices.Insert(news, 0, line)
 		}
 	}
-	p.t.Logf("%s said:\n%s", p, strings.Join(news, ""))
+	return strings.Join(news, "")
 }
 
 func (p *process) running() bool {

@@ -52,6 +52,7 @@ func (n *Node) Run(ctx context.Context, conn *broker.Conn) {
 		m := &member{Node: n, id: id, conn: conn, memory: memory, jobs: map[string]*hostedJob{}, leases: map[string]heardLease{}, loaded: make(chan *hostedJob)}
 		return m.run(ctx)
 	}) // it ends only with ctx
+	n.Log.Info("stopped", "cause", context.Cause(ctx))
 }
 
 // member is a node's place among the others. All but its wait group belongs to one goroutine.
