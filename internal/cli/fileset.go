@@ -29,10 +29,10 @@ func (s *fileSet) addRead(path string) {
 	}
 }
 
-// addWritten passes over empty paths.
+// addWritten passes over empty paths and standard output.
 func (s *fileSet) addWritten(paths ...string) error {
 	for _, path := range paths {
-		if path == "" {
+		if path == "" || path == "-" {
 			continue
 		}
 		if err := s.checkFree(path); err != nil {

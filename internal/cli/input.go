@@ -171,6 +171,15 @@ func (in *input) checkTimes() error {
 	return nil
 }
 
+// noteUnfed tells of the job's inputs that the command line left out.
+func (in *input) noteUnfed(plan *topology.Plan) {
+	for _, name := range plan.InputNames() {
+		if !slices.ContainsFunc(in.files, func(f file) bool { return f.input.Name == name }) {
+			say("note: the input %s has no records; its files are given as %s=FILE", name, name)
+		}
+	}
+}
+
 // checkHeaders reads the start of each file, and reports all that do not fit the job.
 // A pipe can be read only once, so it is left alone.
 func (in *input) checkHeaders() error {

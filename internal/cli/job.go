@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/topology"
 )
 
@@ -35,6 +36,10 @@ func loadJob(path string) (*jobFile, error) {
 		}
 		return os.Open(name)
 	}})
+	// JSON is YAML too.
+	if name, isData := format.ByExtension(path); err != nil && isData && name != format.JSON {
+		return nil, wrongf("%s is no job; the job file comes first, and then the data", path)
+	}
 	return &jobFile{plan, text}, err
 }
 

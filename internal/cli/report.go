@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,12 +59,14 @@ func (o *outputFlags) openRows(plan *topology.Plan, stream bool) (_ output.Write
 		stdout, options.Interrupted = interruptibleWriter{ctx, stdout}, ctx.Err
 	}
 	switch {
+	case slices.Contains([]string{".gz", ".zst"}, strings.ToLower(filepath.Ext(o.path))):
+		return nil, wrongf("-o does not pack %s; pipe the results into gzip or zstd", o.path)
 	case o.format != "":
 		if options.Format, err = output.ParseFormat(o.format); err != nil {
 			return nil, wrongf("--format: %w", err)
 		}
 	case o.toFile():
-		options.Format, _ = output.ByExtension(o.path)
+		options.Format = formatOfFile(o.path, shape.Labelled)
 	case term.IsTerminal(int(os.Stdout.Fd())):
 		options.Format = output.Table
 	}
@@ -70,6 +74,28 @@ func (o *outputFlags) openRows(plan *topology.Plan, stream bool) (_ output.Write
 		return output.Create(o.path, options)
 	}
 	return output.To(stdout, options), nil
+}
+
+// formatOfFile goes by the extension, and says so if that leaves the user's wish in doubt.
+func formatOfFile(path string, manyOutputs bool) output.Format {
+	format, known := output.ByExtension(path)
+	info, err := os.Stat(path)
+	switch {
+	case known || os.IsPathSeparator(path[len(path)-1]) || err == nil && !info.Mode().IsRegular():
+	case filepath.Ext(path) != "":
+		say("note: %s gets JSON Lines; --format names another format", path)
+	case manyOutputs:
+		say("note: %s is one file; -o %s/ writes one for each output", path, path)
+	}
+	return format
+}
+
+// createFile takes `-` for standard output.
+func createFile(path string) (*output.File, error) {
+	if path == "-" {
+		return output.StandardOutput(), nil
+	}
+	return output.CreateFile(path)
 }
 
 // interruptibleWriter gives up at a signal, even if a pager has stopped reading.
@@ -106,11 +132,11 @@ func (o *outputFlags) openReport(plan *topology.Plan) (_ *report, err error) {
 		return nil, err
 	}
 	if o.rejects != "" {
-		r.rejectsFile, err = output.CreateFile(o.rejects)
+		r.rejectsFile, err = createFile(o.rejects)
 		r.rejects = bufio.NewWriter(r.rejectsFile)
 	}
 	if o.summary != "" && err == nil {
-		r.summaryFile, err = output.CreateFile(o.summary)
+		r.summaryFile, err = createFile(o.summary)
 	}
 	if err != nil {
 		r.abort()

@@ -36,6 +36,7 @@ func runCommand() *cobra.Command {
 		if err := in.checkTimes(); err != nil {
 			return err
 		}
+		in.noteUnfed(job.Plan)
 		out.taken.addRead(args[0])
 		for _, f := range in.files {
 			out.taken.addRead(f.path)

@@ -157,6 +157,8 @@ type Dialect struct {
 	MixedMarks bool `msgpack:"m,omitempty"`
 	// InArray says that the chunk starts inside a JSON array of records.
 	InArray bool `msgpack:"a,omitempty"`
+	// Padded says that the spaces around a table's unquoted cells are no part of them.
+	Padded bool `msgpack:"p,omitempty"`
 }
 
 // Chunk is a run of whole records.

@@ -116,6 +116,8 @@ func (r *jsonReader) notAnObject(s string, start int) error {
 	switch {
 	case byteAt(s, start) == '[':
 		return errors.New("a record must be a JSON object, not a list; for a list of objects, set input.format to json")
+	case strings.HasPrefix(s[start:], "//") || byteAt(s, start) == '#':
+		return errors.New("JSON has no comments; in JSON Lines, input.comment skips the lines that start so")
 	case end != failed && isBlank(s[end:]):
 		return errors.New("a record must be a JSON object, not a single value")
 	}

@@ -39,7 +39,8 @@ func (e *MismatchError) Error() string {
 	var unexplained []string
 	for _, name := range e.Missing {
 		nearest := hint.DidYouMean(name, e.Columns)
-		if fmt.Fprintf(&b, "%s: no %s %q%s\n", e.Source, noun, name, nearest); nearest == "" {
+		// A name in capitals, such as POST, is more often a constant than a slip for "host".
+		if fmt.Fprintf(&b, "%s: no %s %q%s\n", e.Source, noun, name, nearest); nearest == "" || name == strings.ToUpper(name) {
 			unexplained = append(unexplained, name)
 		}
 	}
@@ -54,18 +55,18 @@ func (e *MismatchError) Error() string {
 	if e.origin == garbledHeaderRow {
 		b.WriteString("\n  the header is not valid text; input.encoding names the file's encoding")
 	}
+	if e.origin == plainLines {
+		return b.String() + "\n  it was read as text; input.format names another format, such as access-log or logfmt, and input.pattern cuts lines into fields"
+	}
 	if len(unexplained) == 0 {
 		return b.String()
 	}
 	fmt.Fprintf(&b, "\n  a text constant is written '%q'", unexplained[0])
-	switch e.origin {
-	case headerRow:
+	if e.origin == headerRow {
 		b.WriteString("\n  if the table has no header, input.columns names its columns")
 		if len(e.Columns) == 1 {
 			b.WriteString("; input.separator names a separator other than , ; tab and |")
 		}
-	case plainLines:
-		b.WriteString("\n  it was read as text; input.format names another format, and input.pattern cuts lines into fields")
 	}
 	return b.String()
 }

@@ -229,7 +229,7 @@ func TestHugeRecordsTakeBoundedMemory(t *testing.T) {
 }
 
 func TestDialectSurvivesStorage(t *testing.T) {
-	want := Dialect{CSV, "latin1", []string{"a", ""}, '§', ',', true, true}
+	want := Dialect{CSV, "latin1", []string{"a", ""}, '§', ',', true, true, true}
 	stored, err := msgpack.Marshal(want)
 	var got Dialect
 	if err = errors.Join(err, msgpack.Unmarshal(stored, &got)); err != nil || !reflect.DeepEqual(got, want) {

@@ -41,12 +41,13 @@ func (s *Splitter) settleTable() error {
 	s.dialect.Separator = chosen.separator
 	s.table = &tableSyntax{separator: string(chosen.separator), comment: s.options.Comment}
 	if len(s.options.Columns) > 0 {
-		s.dialect.Header = s.options.Columns
+		s.dialect.Header, s.dialect.Padded = s.options.Columns, len(chosen.rows) > 0 && chosen.rows[0].padded
 		err = s.mismatch(s.dialect.Header, namedColumns)
 		if len(chosen.rows) > 0 && chosen.rows[0].spells(s.options.Columns) {
 			s.drop(sample[:chosen.rows[0].end])
 		}
 	} else {
+		s.dialect.Padded = header.padded
 		err = s.acceptHeader(sample, header)
 	}
 	if err != nil {

@@ -40,7 +40,7 @@ func newTableReader(d Dialect, o *Options) *tableReader {
 func (t *tableReader) reads(d Dialect) bool {
 	own := &t.dialect
 	return d.Separator == own.Separator && d.Decimal == own.Decimal && d.MixedMarks == own.MixedMarks &&
-		slices.Equal(d.Header, own.Header)
+		d.Padded == own.Padded && slices.Equal(d.Header, own.Header)
 }
 
 func (t *tableReader) decode(s string, row []record.Value) error {
@@ -55,6 +55,8 @@ func (t *tableReader) decode(s string, row []record.Value) error {
 			"as does a number with that as its decimal mark", t.row.filled, len(t.all), t.syntax.separator)
 	case t.repeatsHeader(s):
 		return errRepeatedHeader
+	case t.dialect.Padded:
+		t.row.unpad(s)
 	}
 	return t.columns.decode(s, t.row.cells, row)
 }

@@ -41,6 +41,8 @@ func spanOf(from, to int) span { return span{from: int32(from), to: int32(to)} }
 
 func (c span) in(s string) string { return s[c.from:c.to] }
 
+func (c span) isQuoted(s string) bool { return c.from > 0 && s[c.from-1] == '"' }
+
 // tableRow is what a scan found.
 type tableRow struct {
 	// cells never grow past their capacity. Further ones are only counted.
@@ -68,6 +70,30 @@ func (r *tableRow) isEmpty(s string) bool {
 		}
 	}
 	return r.filled == 0 && r.err == nil
+}
+
+// isPadded reports whether a space follows each separator, as in `a, "b", c`.
+func (r *tableRow) isPadded(s string) (padded bool) {
+	for _, cell := range r.cells[min(len(r.cells), 1):] {
+		switch {
+		case isBlank(cell.in(s)):
+		case cell.isQuoted(s) && s[cell.from-2] == ' ', !cell.isQuoted(s) && s[cell.from] == ' ':
+			padded = true
+		default:
+			return false
+		}
+	}
+	return padded
+}
+
+// unpad leaves out the spaces around the cells that have no quotes.
+func (r *tableRow) unpad(s string) {
+	for i, cell := range r.cells {
+		if !cell.isQuoted(s) {
+			from := int(cell.to) - len(strings.TrimLeft(cell.in(s), " "))
+			r.cells[i] = spanOf(from, from+len(strings.TrimRight(s[from:cell.to], " ")))
+		}
+	}
 }
 
 // next moves past the next row that is no comment and not empty, and returns its text and line.

@@ -13,6 +13,7 @@ type sampledRow struct {
 	line  int64
 	// end is where the next line starts in the sample, and above counts the rows before this one.
 	end, above int
+	padded     bool
 }
 
 // width counts the cells up to the last that is not empty.
@@ -65,7 +66,7 @@ func (s *Splitter) readWith(separator rune, sample string) reading {
 		if row.err != nil {
 			continue
 		}
-		sampled := sampledRow{cells: make([]string, len(row.cells)), line: line, end: c.at, above: above}
+		sampled := sampledRow{cells: make([]string, len(row.cells)), line: line, end: c.at, above: above, padded: separator != ' ' && row.isPadded(text)}
 		for i, cell := range row.cells {
 			sampled.cells[i] = strings.TrimSpace(cell.in(text))
 			if cell.escapes == doubledQuotes {
@@ -130,12 +131,18 @@ func mostRegular(readings []reading, columns int) reading {
 	return slices.MaxFunc(readings, func(a, b reading) int { return slices.Compare(score(a), score(b)) })
 }
 
-// liesWithin reports whether other cuts every row from an earlier header on. The separator of r is
-// then only part of a cell, as in a column of lists, however regular that makes it look.
+// liesWithin reports whether other cuts every row from its header on, and that header is earlier
+// than r's, or one that r cannot cut. The separator of r is then only part of a cell or a title,
+// as in a column of lists, however regular that makes it look.
 func (r reading) liesWithin(other reading) bool {
+	at := func(rows []sampledRow, line int64) int {
+		return slices.IndexFunc(rows, func(row sampledRow) bool { return row.line == line })
+	}
 	// A reading lacks the rows that it finds bad, as it does all that quote cells for another separator.
-	return other.header.line < r.header.line &&
-		slices.ContainsFunc(other.rows, func(row sampledRow) bool { return row.line == r.header.line }) &&
+	earlier := other.header.line < r.header.line && at(other.rows, r.header.line) >= 0
+	i := at(r.rows, other.header.line)
+	uncut := i >= 0 && r.rows[i].isLone() && 2*other.votes > r.votes && other.votes > 2
+	return (earlier || uncut) &&
 		!slices.ContainsFunc(other.rows, func(row sampledRow) bool { return row.line >= other.header.line && row.isLone() })
 }
 

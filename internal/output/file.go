@@ -24,6 +24,9 @@ type File struct {
 // after it. Devices, pipes and names of descriptors, such as /dev/stdout, are written directly.
 func CreateFile(path string) (*File, error) { return openFile(path, (*File).stage) }
 
+// StandardOutput returns a File that is written directly, and stays open.
+func StandardOutput() *File { return &File{path: "standard output", file: os.Stdout, shared: true} }
+
 // createInPlace is CreateFile for a file that is read while it grows.
 func createInPlace(path string) (*File, error) {
 	return openFile(path, func(f *File, _ fs.FileInfo) (err error) {

@@ -7,6 +7,7 @@ package times
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -121,11 +122,17 @@ func (p *Parser) explain(v record.Value, err error) error {
 		return fmt.Errorf("%s is %s, not a time", value, kind.WithArticle())
 	case p.format != "":
 		return fmt.Errorf("%s does not fit the time format %q", value, p.format)
+	case spreadsheetDay.MatchString(strings.Trim(value, `"`)):
+		return fmt.Errorf("%s is not a time; if it is a spreadsheet's day number, (FIELD - 25569) * 86400 is its Unix time, "+
+			`and if it is Unix seconds, give the format "unix"`, value)
 	case record.Cell(v.Str(), '.').Kind() == record.Number || kind == record.Number:
 		return fmt.Errorf(`%s is not a time: Unix numbers are read from 1e8 up; for others give a format, such as "unix" or "%%Y%%m%%d"`, value)
 	}
 	return fmt.Errorf(`%s is not a time in a known spelling; if it is one, give its format, such as "%%d/%%m/%%y %%H:%%M"`, value)
 }
+
+// spreadsheetDay matches the days since 1899 of the years 1982 to 2064.
+var spreadsheetDay = regexp.MustCompile(`^[345]\d{4}(\.\d+)?$`)
 
 func instantOf(t time.Time) (record.Instant, error) {
 	instant, ok := record.InstantOf(t)
