@@ -1,4 +1,7 @@
 # The three most visited pages of each minute.
+#
+#   riffle run job.yaml hits.jsonl --format csv
+name: top-pages
 input:
   time: ts
 steps:
