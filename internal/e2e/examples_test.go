@@ -26,7 +26,7 @@ type example struct {
 	name, dir string
 	// files are the command's arguments up to its first flag.
 	files, flags []string
-	// body is the job below its name.
+	// body is the job between its name and its tests.
 	body string
 }
 
@@ -48,7 +48,8 @@ func readExamples(t *testing.T) (all []example) {
 		if m == nil {
 			t.Fatalf("%s does not start as %s", job, exampleJob)
 		}
-		all = append(all, example{name: m[3], dir: filepath.Dir(job), files: strings.Fields(m[1]), flags: strings.Fields(m[2]), body: m[4]})
+		body, _, _ := strings.Cut(m[4], "tests:\n")
+		all = append(all, example{name: m[3], dir: filepath.Dir(job), files: strings.Fields(m[1]), flags: strings.Fields(m[2]), body: body})
 	}
 	if all == nil {
 		t.Fatal("there are no examples")
