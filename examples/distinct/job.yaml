@@ -4,3 +4,10 @@
 name: distinct
 steps:
   - distinct: [reader, shelf]
+tests:
+  - name: a second loan from a shelf adds no row
+    records:
+      - {reader: Noor, shelf: maps, day: 2026-02-02}
+      - {reader: Noor, shelf: maps, day: 2026-02-09}
+      - {reader: Emil, shelf: maps, day: 2026-02-09}
+    want: [{reader: Emil}, {reader: Noor}]

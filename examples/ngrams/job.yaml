@@ -8,3 +8,7 @@ steps:
   - aggregate: {by: pair, values: {n: count()}}
   - filter: n > 1
   - sort: n desc
+tests:
+  - name: a pair that occurs once is left out
+    records: [{line: 小船来}, {line: 小船去}]
+    want: [{pair: 小船, n: 2}]

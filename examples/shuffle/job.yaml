@@ -4,3 +4,7 @@
 name: shuffle
 steps:
   - shuffle: {seed: 2026}
+tests:
+  - name: equal tickets all stay in the draw
+    records: [{line: Mei}, {line: Mei}]
+    want: [{line: Mei}, {line: Mei}]

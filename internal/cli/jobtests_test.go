@@ -26,3 +26,11 @@ func TestTheManualOfTestsIsTrue(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryExamplePassesItsTests(t *testing.T) {
+	jobs, _ := filepath.Glob("../../examples/*/job.yaml") // the pattern is sound
+	got, err := exec.CommandContext(t.Context(), "riffle", append([]string{"test"}, jobs...)...).CombinedOutput()
+	if err != nil || strings.Contains(string(got), "has no tests") {
+		t.Errorf("%v\n%s", err, got)
+	}
+}
