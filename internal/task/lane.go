@@ -281,7 +281,9 @@ func (l *Lane) Behind(board *Board) bool {
 func (l *Lane) Full() bool {
 	var bytes int
 	for _, w := range l.works {
-		bytes += w.bytes()
+		if bytes += w.bytes(); w.tally.tooManyOutputs() {
+			return true
+		}
 	}
 	limits := &l.job.Limits
 	return l.full || bytes >= limits.CombineBytes || limits.InputBytes > 0 && l.inputBytes >= limits.InputBytes ||

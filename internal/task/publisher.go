@@ -7,7 +7,6 @@ import (
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
-	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -146,7 +145,7 @@ func (p *Publisher) count(id wire.Batch, from wire.Task, blocks []state.Block) e
 	}
 	b := p.batch(id, from)
 	err = b.tally.merge(sent)
-	if len(b.tally.outputs) > steps.MaxOutputs {
+	if b.tally.tooManyOutputs() {
 		b.tally.fail(errTooManyOutputs.Error())
 	}
 	if b.tally.Rejected > 0 && p.job.Plan.OnError == topology.Fail {

@@ -142,10 +142,20 @@ type disk struct {
 	*world
 	blocks map[uint32]state.Block
 	pages  uint32
+	// worn is the chance that a read or a write fails, while there are faults.
+	worn float64
+}
+
+func (d *disk) fails(kind string) bool {
+	strikes := d.faultRate > 0 && d.chance(d.worn)
+	if strikes {
+		d.happened[kind]++
+	}
+	return strikes
 }
 
 func (d *disk) Write(b state.Block) (state.Extent, error) {
-	if d.chance(0.1) && d.fault("a full disk") {
+	if d.fails("a full disk") {
 		return state.Extent{}, errFault
 	}
 	d.happened["a spill"]++
@@ -155,7 +165,7 @@ func (d *disk) Write(b state.Block) (state.Extent, error) {
 }
 
 func (d *disk) Read(e state.Extent, buf []byte) (state.Block, error) {
-	if d.chance(0.1) && d.fault("an unreadable disk") {
+	if d.fails("an unreadable disk") {
 		return nil, errFault
 	}
 	return append(buf[:0], d.blocks[e.Pages[0]]...), nil

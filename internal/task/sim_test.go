@@ -66,7 +66,7 @@ func newSimulation(seed uint64, flaw sabotage) *simulation {
 	job.Limits = task.Limits{BlockBytes: pick(w, 64, 500, 1<<16), InlineBytes: pick(w, 0, 200, 1<<15), CombineBytes: pick(w, 1, 400, 1<<20),
 		InputBytes: pick[int64](w, 300, 1<<20), QuotaBytes: pick[int64](w, 1, 1000, 1<<20), CheckpointBytes: pick[int64](w, 1, 500, 20_000)}
 	c := newCluster(w, job)
-	c.sabotage, c.inputLimit = flaw, pick(w, 8, 1000, 1000)
+	c.sabotage, c.inputLimit, c.disk.worn = flaw, pick(w, 8, 1000, 1000), pick(w, 0, 0.003, 0.03)
 	t := &traffic{cluster: c, age: pick(w, 0, 3*tomorrow), sloppy: pick(w, 0, 0.2)}
 	if t.age == 0 {
 		t.futureRate = pick(w, 0, 0.03)
@@ -193,7 +193,7 @@ func TestSimulation(t *testing.T) {
 		t.Logf("%9d times %s", happened[what], what)
 	}
 	for _, what := range []string{"a crash", "a lost ack", "a fenced commit", "a fenced result", "a replayed result", "a full input", "a full server",
-		"a wait for the quota", "a spill", "a trimmed commit", "a trimmed frame", "a lane loads a checkpoint", "a reader loads a checkpoint",
+		"a wait for the quota", "a spill", "an unreadable disk", "a trimmed commit", "a trimmed frame", "a lane loads a checkpoint", "a reader loads a checkpoint",
 		"a recovery in the middle of an entry", "an overtaken owner misses what was trimmed", "a late record", "a failed batch",
 		"a batch like an undisturbed run's", "a result in pieces"} {
 		if happened[what] == 0 && *seeds >= 100 && !t.Failed() {

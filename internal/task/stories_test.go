@@ -11,7 +11,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -147,19 +146,4 @@ func TestAdmissions(t *testing.T) { tellAll(t, "testdata/admissions.txt", false)
 
 func TestAdmissionsThroughCrashes(t *testing.T) { tellAll(t, "testdata/admissions.txt", true) }
 
-func TestPublisherRefusesAGapInTheLog(t *testing.T) {
-	job := newJob("", 2, 1)
-	p := task.NewPublisher(job, job.Origin(job.Publisher()))
-	// Each lane's own numbers have no gap, so only the sequences show that one has been trimmed.
-	entry := func(sequence wire.Sequence, lane int) *task.Entry {
-		commit := job.Origin(wire.Task{Index: lane})
-		commit.Number = 1
-		return &task.Entry{Sequence: sequence, Commit: commit}
-	}
-	if err := p.Read(entry(1, 0), nil); err != nil {
-		t.Fatal(err)
-	}
-	if err := p.Read(entry(3, 1), nil); !task.IsFault(err) {
-		t.Errorf("got %v, want a fault", err)
-	}
-}
+func TestSummaries(t *testing.T) { tellAll(t, "testdata/summaries.txt", false) }

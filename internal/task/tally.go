@@ -52,10 +52,12 @@ func (t *tally) noteKinds(chain *topology.Chain, slots []record.Value) {
 
 // noteOutput keeps one name past the limit, to show that there are too many.
 func (t *tally) noteOutput(name string) {
-	if _, known := t.outputs[name]; !known && len(t.outputs) <= steps.MaxOutputs {
+	if _, known := t.outputs[name]; !known && !t.tooManyOutputs() {
 		t.outputs[strings.Clone(name)] = struct{}{}
 	}
 }
+
+func (t *tally) tooManyOutputs() bool { return len(t.outputs) > steps.MaxOutputs }
 
 func (t *tally) noteNames(input int, names []string) {
 	all := slices.Concat(t.fields[input].Names, names)
@@ -121,6 +123,14 @@ func (t *tally) summary(p *topology.Plan) *wire.Summary {
 	return &wire.Summary{Totals: t.Totals, Counters: append(counters, '}'), Warnings: t.warnings(p), Error: t.failure}
 }
 
+// didYouMean prefers a field of the very name that lies inside another.
+func didYouMean(name string, known []string) string {
+	if i := slices.IndexFunc(known, func(path string) bool { return strings.HasSuffix(path, "."+name) }); i >= 0 {
+		return fmt.Sprintf("; did you mean %q?", known[i])
+	}
+	return hint.DidYouMean(name, known)
+}
+
 func (t *tally) warnings(p *topology.Plan) (warnings []string) {
 	for i, in := range p.Inputs {
 		fields, of := t.fields[i], ""
@@ -133,7 +143,7 @@ func (t *tally) warnings(p *topology.Plan) (warnings []string) {
 		for _, field := range in.Options.Projection.Unmet(func(field int) bool { return fields.Met[field] }) {
 			name := field.Name()
 			warnings = append(warnings, fmt.Sprintf(`no record%s had the field %q%s (a text constant is written '%q')`,
-				of, name, hint.DidYouMean(name, fields.Names), name))
+				of, name, didYouMean(name, fields.Names), name))
 		}
 	}
 	for i, kinds := range t.kinds {

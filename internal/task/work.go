@@ -153,6 +153,8 @@ type resultSink struct {
 	reducers.Buffer
 	work   *work
 	result *topology.Result
+	// noted counts the rows whose outputs the tally has.
+	noted int
 }
 
 func (s *resultSink) Stage(env *expr.Env) {
@@ -170,14 +172,19 @@ func (s *resultSink) Stage(env *expr.Env) {
 	s.Staged(env)
 }
 
-// Flush also notes the outputs. Only a named batch fails for having too many.
-func (s *resultSink) Flush(route reducers.Router) {
+// Apply also notes the outputs. Only a named batch fails for having too many.
+func (s *resultSink) Apply() {
 	if s.result.Output != record.NoSlot && !s.work.batch.Live() {
-		for i := range s.Values.Len() {
-			output, _, _ := cutOutput(s.Values.At(i))
+		for ; s.noted < s.Values.Len(); s.noted++ {
+			output, _, _ := cutOutput(s.Values.At(s.noted))
 			s.work.tally.noteOutput(record.Borrow(output))
 		}
 	}
+	s.Buffer.Apply()
+}
+
+func (s *resultSink) Flush(route reducers.Router) {
+	s.noted = 0
 	s.Buffer.Flush(route)
 }
 
