@@ -148,7 +148,8 @@ func TestTerminalShowsProgressAndThenATable(t *testing.T) {
 	check(t, terminal.Close())
 	must(stdin.Write(manyRecords()))
 	shown := bufio.NewReader(screen)
-	for bar := regexp.MustCompile(`[\d,]+ records/s .*MB`); !bar.MatchString(must(shown.ReadString('\r'))); {
+	for bar, line := regexp.MustCompile(`[\d,]+ records/s .*MB`), ""; !bar.MatchString(line); {
+		line = must(shown.ReadString('\r'))
 	}
 	check(t, stdin.Close())
 	rest, _ := io.ReadAll(shown) // a terminal that was closed gives an error

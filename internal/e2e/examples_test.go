@@ -133,7 +133,7 @@ func scatter(i, count int) int { return i * 7919 % count }
 
 // both returns the results of a job, which must be the same in one process and on the nodes, and
 // the bytes that the nodes' tasks sent each other.
-func (s scaled) both(job, records string, flags ...string) (results string, shuffled int64) {
+func (s scaled) both(job, records string) (results string, shuffled int64) {
 	s.t.Helper()
 	s.write("in.jsonl", records)
 	s.deploy("large", job)
@@ -147,9 +147,9 @@ func (s scaled) both(job, records string, flags ...string) (results string, shuf
 	}
 	s.check(s.nc.Flush())
 	s.run("producer", "large", "in.jsonl", "--batch", "large")
-	results = s.run("riffle", append([]string{"results", "large", "--batch", "large"}, flags...)...)
+	results = s.run("riffle", "results", "large", "--batch", "large")
 	s.run("riffle", "remove", "large", "--yes")
-	same(s.t, "riffle run", s.run("riffle", append([]string{"run", "large.yaml", "in.jsonl", "--memory", "64MiB"}, flags...)...), results)
+	same(s.t, "riffle run", s.run("riffle", "run", "large.yaml", "in.jsonl", "--memory", "64MiB"), results)
 	return results, bytes.Load()
 }
 
