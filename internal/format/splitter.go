@@ -41,7 +41,9 @@ type Splitter struct {
 	afterCR bool
 	settled bool
 	notes   []string
-	err     error
+	// totalsLine is the last line read of a table, if that looks like a row of totals.
+	totalsLine int64
+	err        error
 }
 
 // NewSplitter returns a splitter of r, which it does not read before the first Next.
@@ -85,6 +87,9 @@ func (s *Splitter) Next(buf []byte) (c Chunk, err error) {
 		c, s.err = s.nextOfDocument(buf)
 	} else {
 		c, s.err = s.nextOfLines(buf)
+	}
+	if s.table != nil {
+		s.noteTotals(c)
 	}
 	return c, s.err
 }

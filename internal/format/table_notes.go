@@ -1,11 +1,16 @@
 package format
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/record"
 )
 
 func (s *Splitter) note(text string) { s.notes = append(s.notes, s.source+": "+text) }
@@ -26,6 +31,21 @@ func (s *Splitter) noteHeader(header sampledRow) {
 	if unconfirmed && header.count(isNumber) > 0 {
 		s.note(fmt.Sprintf("took line %d for the header, though it holds a number; "+
 			"if the table has none, input.columns names its columns", header.line))
+	}
+}
+
+var totalsRow = regexp.MustCompile(`(?i)^[\s",;|]*((grand )?totals?|sum):?[" ]*[,;\t|]`)
+
+// noteTotals tells of a last row that would double a sum. It is given each result of Next.
+func (s *Splitter) noteTotals(c Chunk) {
+	if rows := strings.TrimRight(record.Borrow(c.Data), " \t\r\n,;|"); rows != "" {
+		above := wholeLines(rows)
+		if s.totalsLine = 0; totalsRow.MatchString(rows[above:]) && !isComment(rows[above:], s.options.Comment) {
+			s.totalsLine = c.Line + countLineEnds(rows[:above])
+		}
+	}
+	if errors.Is(s.err, io.EOF) && s.totalsLine > 0 {
+		s.note(fmt.Sprintf("read line %d as a record, though it looks like a row of totals; input.comment skips lines by their start", s.totalsLine))
 	}
 }
 
