@@ -101,7 +101,7 @@ func (m *memory) Set(s string) error {
 // tuneCollector makes the collector work harder as the process nears the budget, and lets a small
 // heap grow. GOMEMLIMIT and GOGC override it.
 func (m *memory) tuneCollector() {
-	const overheadBytes, percent = 128 << 20, 200
+	const overheadBytes, percent = 96 << 20, 200
 	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
 		debug.SetMemoryLimit(int64(*m) + overheadBytes)
 		debug.SetGCPercent(percent)
