@@ -180,5 +180,9 @@ func spelledNumber(v Value) (Value, error) {
 		return Value{}, fmt.Errorf("%s is not a number: its marks fit neither a decimal mark nor groups of thousands; "+
 			"input.decimal names the decimal mark", Describe(v))
 	}
+	switch strings.ToLower(strings.TrimSpace(v.str)) {
+	case "na", "n/a", "#n/a", "nan", "null", "none", "-":
+		return Value{}, fmt.Errorf("%s is not a number; input.nulls names the cells that mean null", Describe(v))
+	}
 	return Value{}, fmt.Errorf("%s is not a number", Describe(v))
 }

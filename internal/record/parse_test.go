@@ -52,6 +52,7 @@ func TestGroupedNumberIsNoJSONNumber(t *testing.T) {
 
 func TestToNumberSaysWhy(t *testing.T) {
 	for want, v := range map[string]Value{
+		`input.nulls names the cells`:  TextOf("N/A"),
 		`"many" is not a number`:       TextOf("many"),
 		"input.decimal":                TextOf("1,5"),
 		"true is a bool, not a number": BoolOf(true),
