@@ -133,7 +133,7 @@ func (w *written) writeCSV(t *rapid.T, fields []field) {
 		cells, w.fields = append(cells, cell), append(w.fields, f)
 	}
 	if w.text = strings.Join(cells, ","); w.bad {
-		w.text += pick(t, "damage", ",extra", "\xff")
+		w.text = pick(t, "damage", w.text+",extra", "\xff"+w.text)
 	} else if oneIn(t, 3, "short row") {
 		w.text = strings.TrimRight(w.text, ",")
 	}
@@ -144,7 +144,7 @@ func drawFile(t *rapid.T, name string, origin time.Time) file {
 	if oneIn(t, 3, "csv") {
 		f, write = file{name: name + ".csv", text: strings.Join(inputFields, ",") + "\n"}, (*written).writeCSV
 	}
-	least := pick(t, "least records", 0, 5, 20, 80)
+	least := pick(t, "least records", 0, 10, 20, 40, 80)
 	drawn := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) (w written) {
 		fields := make([]field, len(inputFields))
 		for i, name := range inputFields {

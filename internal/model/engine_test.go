@@ -41,6 +41,7 @@ type observed struct {
 	outcome
 	// messages are all of its bytes.
 	messages []string
+	failure  string
 }
 
 func (s setting) chunks(t *rapid.T, j *job, plan *topology.Plan) func([]byte) (string, format.Chunk, error) {
@@ -112,10 +113,10 @@ func (o *observed) takeSummary(data []byte) error {
 		Counters map[string]json.RawMessage
 		Error    string
 	}
-	if err := json.Unmarshal(data, &all); err != nil || all.Error != "" {
-		return errors.New("the summary is " + string(data))
+	if err := json.Unmarshal(data, &all); err != nil {
+		return err
 	}
-	o.summary, o.summary.counts = all.summary, map[string]int{}
+	o.summary, o.summary.counts, o.failure = all.summary, map[string]int{}, all.Error
 	for name, counter := range all.Counters {
 		var trues int
 		var byValue map[string]int

@@ -211,7 +211,8 @@ func (d *drawer) anything() (expression, kind) {
 	case "window":
 		if d.windowShown {
 			name := pick(d.t, "bound", "window_start", "window_end")
-			return strict("text(%s)", func(args ...value) (value, error) { return textOf(args[0].text()), nil }, fieldNamed(name)), text
+			// The model has no arithmetic on times, so this must not spell one.
+			return strict(`concat("at ", %s)`, func(args ...value) (value, error) { return textOf("at " + args[0].text()), nil }, fieldNamed(name)), text
 		}
 	}
 	e := d.field()

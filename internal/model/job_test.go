@@ -14,6 +14,8 @@ type job struct {
 	steps  []step
 	// timed is set if the job names the field with the event time.
 	timed, hasWindow bool
+	// stops is `on_error: fail`.
+	stops bool
 	// The model knows neither the order of shuffled rows, nor any sketch's estimate.
 	shuffled, sketched bool
 }
@@ -40,6 +42,9 @@ func (j *job) yaml() string {
 			inputs = append(inputs, in.name+": "+flowMap(append([]string{"steps: " + flowList(steps)}, settings...)))
 		}
 		text = "inputs: " + flowMap(inputs)
+	}
+	if j.stops {
+		text += "\non_error: fail"
 	}
 	text += "\nsteps:\n"
 	for _, s := range j.steps {
@@ -93,7 +98,7 @@ func some[T any](t *rapid.T, least, most int, draw func() T) (all []T) {
 }
 
 func drawJob(t *rapid.T) *job {
-	d := &drawer{t: t, job: &job{timed: !oneIn(t, 5, "untimed")}, kinds: map[string]kind{"n": number, "tags": list}}
+	d := &drawer{t: t, job: &job{timed: !oneIn(t, 5, "untimed"), stops: oneIn(t, 20, "stops")}, kinds: map[string]kind{"n": number, "tags": list}}
 	d.inputs = []input{{}}
 	if oneIn(t, 6, "two inputs") {
 		d.inputs = []input{{name: "parents"}, {name: "children"}}

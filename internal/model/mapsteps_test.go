@@ -18,7 +18,8 @@ func stepOn(yaml string, e expression, apply func(r row, v value) ([]row, error)
 }
 
 func (d *drawer) filter() step {
-	condition := d.condition()
+	// One condition alone would leave many jobs with no rows.
+	condition := logic(true, d.condition(), d.condition())
 	return stepOn("filter: "+condition.quoted(), condition, func(r row, v value) ([]row, error) {
 		if v.isTrue() {
 			return []row{r}, nil

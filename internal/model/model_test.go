@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "200", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "100", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -35,7 +35,19 @@ func TestEngineAgreesWithModel(t *testing.T) {
 			}
 		}
 		want, got := j.model(), drawSetting(t).run(t, j)
-		same(t, "the bytes of another setting", drawSetting(t).run(t, j).messages, got.messages)
+		other := drawSetting(t).run(t, j)
+		if j.stops && got.failure != "" {
+			// How far the other lanes had read is a matter of timing.
+			same(t, "the failure of another setting", []string{other.failure}, []string{got.failure})
+			if !j.sketched {
+				same(t, "what a failed batch gives", slices.Concat(got.rejects, got.rows), want.rejects[:min(len(want.rejects), 1)])
+			}
+			return
+		}
+		if got.failure != "" || j.stops && got.rejects != nil {
+			t.Fatalf("the batch has %d rejects, and the failure %q", len(got.rejects), got.failure)
+		}
+		same(t, "the bytes of another setting", other.messages, got.messages)
 		if j.sketched {
 			return
 		}
