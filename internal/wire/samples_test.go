@@ -46,7 +46,7 @@ func samples() []sample {
 			Account: &Account{Live: []byte("{}"), Open: []Progress{progress}}}),
 		sampleOf("checkpoint", &Checkpoint{Number: 7, Admissions: []Admission{admission}, Position: 300, Epoch: 1, Watermark: noon,
 			Senders:   []Sender{{Number: 4, Epoch: 1, Watermark: record.Latest, Floor: []Sequence{8}, ReadUntil: noon}},
-			Batches:   []OpenBatch{{Batch: "b1", Ends: 1, Failed: true, Tally: tally, Heard: noon, Progress: progress}},
+			Batches:   []OpenBatch{{Batch: "b1", Enders: []int{1}, Failed: true, Tally: tally, Heard: noon, Expires: noon + 1, Progress: progress}},
 			Published: 12, Live: &Tally{}}),
 		sampleOf("deployment", &Deployment{Name: "pages", ID: "id", Fingerprint: "f00d", Files: blob, Lanes: 4, Stages: 2, Partitions: 8,
 			Sources:  []Source{{Input: 1, Stream: "WEB", Subject: "web.>", Created: int64(noon), After: 10, Last: 20}},
