@@ -9,3 +9,17 @@ func (v Value) Detached() (Value, bool) {
 	v.str = ""
 	return v, true
 }
+
+// Keep makes v borrow any bytes that it needs from arena, to which it appends them.
+func (v *Value) Keep(arena *[]byte) {
+	if v.kind < Text && v.flags&(long|respelled) == 0 {
+		v.str = ""
+	} else {
+		v.moveTo(arena)
+	}
+}
+
+func (v *Value) moveTo(arena *[]byte) {
+	*arena = append(*arena, v.str...)
+	v.str = Borrow((*arena)[len(*arena)-len(v.str):])
+}

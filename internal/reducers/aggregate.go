@@ -43,13 +43,21 @@ type Call struct {
 type cells interface {
 	// grow adds a group with no values.
 	grow()
-	add(group int, args []record.Value)
+	// add takes a call's argument, and its second if it has one.
+	add(group int, v, second record.Value)
+	// fetch brings some groups' partials into the processor's cache.
+	fetch(groups []uint32)
 	append(dst []byte, group int) []byte
 	// merge adds the partial that src starts with, and returns the rest.
 	merge(group int, src []byte) []byte
 	result(group int) (record.Value, error)
 	reset()
 	bytes() int
+}
+
+// bulkCells is cells for one argument that add a column of them in one quick loop.
+type bulkCells interface {
+	addAll(groups []uint32, args []record.Value)
 }
 
 // seriesReader is cells for one group that also see a series, in order, after their partials.

@@ -38,7 +38,12 @@ func (b *Buffer) Bytes() int { return b.appliedBytes + 36*b.applied }
 
 // Flush implements Combiner.
 func (b *Buffer) Flush(route Router) {
-	for _, i := range b.Keys.Sorted() {
+	order := b.Keys.Sorted()
+	for at, i := range order {
+		if some := ahead(order, at); some != nil {
+			b.Keys.Fetch(some)
+			b.Values.Fetch(some)
+		}
 		key, value := b.Keys.At(int(i)), b.Values.At(int(i))
 		route(b.Group(key, value)).Add(key, value)
 	}
@@ -48,4 +53,12 @@ func (b *Buffer) Flush(route Router) {
 func (b *Buffer) empty() {
 	b.applied, b.appliedBytes = 0, 0
 	b.Discard()
+}
+
+// ahead returns what to fetch into the cache on reaching a place in an order, or nil.
+func ahead(order []uint32, at int) []uint32 {
+	if at%state.FetchAhead != 0 {
+		return nil
+	}
+	return order[at:min(at+state.FetchAhead, len(order))]
 }

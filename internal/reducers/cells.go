@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 )
 
 // column is the part of cells that only keeps a T for each group.
@@ -13,9 +14,24 @@ type column[T any] struct {
 	at []T
 	// extraBytes is what the Ts point to.
 	extraBytes int
+	// fetched keeps the compiler from dropping the reads of fetch.
+	fetched byte
 }
 
-func (c *column[T]) grow() { c.at = append(c.at, *new(T)) }
+func (c *column[T]) fetch(groups []uint32) {
+	const cachedGroups = 1 << 12
+	if len(c.at) < cachedGroups {
+		return
+	}
+	var sum byte
+	for _, group := range groups {
+		at := unsafe.Pointer(&c.at[group])
+		sum += *(*byte)(at) + *(*byte)(unsafe.Add(at, unsafe.Sizeof(c.at[0])-1))
+	}
+	c.fetched += sum
+}
+
+func (c *column[T]) grow() { c.at = append(state.Roomy(c.at, 1), *new(T)) }
 
 func (c *column[T]) reset() {
 	clear(c.at)
@@ -40,7 +56,16 @@ func cutSized(src []byte) (b, rest []byte) {
 
 type counts struct{ column[int64] }
 
-func (c *counts) add(group int, _ []record.Value) { c.at[group]++ }
+func (c *counts) add(group int, _, _ record.Value) { c.at[group]++ }
+
+// addAll takes no arguments for count().
+func (c *counts) addAll(groups []uint32, args []record.Value) {
+	for row, group := range groups {
+		if len(args) == 0 || !args[row].IsNull() {
+			c.at[group]++
+		}
+	}
+}
 
 func (c *counts) append(dst []byte, group int) []byte {
 	return binary.AppendUvarint(dst, uint64(c.at[group]))
@@ -75,10 +100,19 @@ type sums struct {
 	mean bool
 }
 
-func (s *sums) add(group int, args []record.Value) {
+func (s *sums) add(group int, v, _ record.Value) {
 	t := &s.at[group]
-	t.sum.Add(args[0])
+	t.sum.Add(v)
 	t.count++
+}
+
+func (s *sums) addAll(groups []uint32, args []record.Value) {
+	for row, group := range groups {
+		if t := &s.at[group]; !args[row].IsNull() {
+			t.sum.Add(args[row])
+			t.count++
+		}
+	}
 }
 
 func (s *sums) append(dst []byte, group int) []byte { return s.at[group].append(dst) }
@@ -106,10 +140,10 @@ type moments struct {
 	root bool
 }
 
-func (m *moments) add(group int, args []record.Value) {
+func (m *moments) add(group int, v, _ record.Value) {
 	at := &m.at[group]
-	at.sum.Add(args[0])
-	at.squares.AddSquare(args[0])
+	at.sum.Add(v)
+	at.squares.AddSquare(v)
 	at.count++
 }
 
@@ -145,8 +179,8 @@ type extremes struct {
 	sign int
 }
 
-func (e *extremes) add(group int, args []record.Value) {
-	at, v := &e.at[group], args[0].Shortest()
+func (e *extremes) add(group int, v, _ record.Value) {
+	at, v := &e.at[group], v.Shortest()
 	if !at.value.IsNull() && record.Compare(v, at.value) != e.sign {
 		return
 	}
@@ -159,12 +193,20 @@ func (e *extremes) add(group int, args []record.Value) {
 	}
 }
 
+func (e *extremes) addAll(groups []uint32, args []record.Value) {
+	for row, group := range groups {
+		if order, known := record.CompareAlike(&args[row], &e.at[group].value); (!known || order == e.sign) && !args[row].IsNull() {
+			e.add(int(group), args[row], args[row])
+		}
+	}
+}
+
 func (e *extremes) append(dst []byte, group int) []byte { return record.Append(dst, e.at[group].value) }
 
 func (e *extremes) merge(group int, src []byte) []byte {
 	v, rest := record.Decode(record.Borrow(src))
 	if !v.IsNull() {
-		e.add(group, []record.Value{v})
+		e.add(group, v, v)
 	}
 	return src[len(src)-len(rest):]
 }
@@ -189,10 +231,10 @@ type witnesses struct {
 	scratch  []byte
 }
 
-func (w *witnesses) add(group int, args []record.Value) {
-	w.scratch = record.AppendOrdered(w.scratch[:0], args[1].Shortest(), w.greatest)
+func (w *witnesses) add(group int, v, by record.Value) {
+	w.scratch = record.AppendOrdered(w.scratch[:0], by.Shortest(), w.greatest)
 	byBytes := len(w.scratch)
-	w.scratch = record.Append(w.scratch, args[0])
+	w.scratch = record.Append(w.scratch, v)
 	w.offer(group, w.scratch, byBytes)
 }
 

@@ -12,74 +12,71 @@ import (
 // groupNumberBytes is the size of the group's number at the start of a key in the members table.
 const groupNumberBytes = 4
 
+// aggregateCombiner lets applied rows wait until it has a few hundred, and then adds them one
+// column at a time, so that their reads from memory overlap.
 type aggregateCombiner struct {
 	*Aggregate
 	groups state.Table
 	cells  []cells
 	// members has the values of all series, keyed by group number, series and value.
 	members state.Table
-	counts  []uint64
+	counts  column[uint64]
 
-	// Each staged row has a key, the arguments of all calls, and a value for each series.
-	stagedKeys   state.Strings
-	stagedValues []record.Value
-	scratch      []byte
+	// Each waiting row has a key, a value in each column, and a member for each series that is not null.
+	keys       state.Strings
+	columns    []argumentColumn
+	newMembers state.Strings
+	// arena has the arguments' bytes.
+	arena []byte
+	// Rows and members past these are only staged.
+	appliedRows, appliedMembers, appliedBytes int
+
+	numbers, memberNumbers []uint32
+	scratch                []byte
+}
+
+// argumentColumn is one argument of one call, with its value for each waiting row.
+type argumentColumn struct {
+	arg    expr.Eval
+	values []record.Value
 }
 
 // NewCombiner implements Reducer.
 func (a *Aggregate) NewCombiner() Combiner {
-	return &aggregateCombiner{Aggregate: a, cells: a.newCells()}
+	c := &aggregateCombiner{Aggregate: a, cells: a.newCells()}
+	for _, call := range a.Calls {
+		for _, arg := range call.Args {
+			c.columns = append(c.columns, argumentColumn{arg: arg})
+		}
+	}
+	return c
 }
 
 func (c *aggregateCombiner) Stage(env *expr.Env) {
-	c.stagedKeys.Close(appendValues(c.Within.AppendKey(c.stagedKeys.Open(), env.Slots), c.By, env))
-	for i := range c.Calls {
-		for _, arg := range c.Calls[i].Args {
-			c.stagedValues = append(c.stagedValues, arg(env))
+	row, key := c.keys.Len(), c.keys.Open()
+	start := len(key)
+	if key = appendValues(c.Within.AppendKey(key, env.Slots), c.By, env); c.inSessions() {
+		key = append(key[:start], c.sessionKey(key[start:])...)
+	}
+	c.keys.Close(key)
+	for i := range c.columns {
+		column := &c.columns[i]
+		column.values = append(column.values, column.arg(env))
+		column.values[len(column.values)-1].Keep(&c.arena)
+	}
+	for series, value := range c.Series {
+		if v := value(env); !v.IsNull() {
+			// The row's number stands in for its group's.
+			c.newMembers.Close(record.Append(append(binary.BigEndian.AppendUint32(c.newMembers.Open(), uint32(row)), byte(series)), v))
 		}
 	}
-	for _, series := range c.Series {
-		c.stagedValues = append(c.stagedValues, series(env))
-	}
-	if c.stagedKeys.Bytes()+32*len(c.stagedValues) > maxStagedBytes {
+	if c.waitingBytes()-c.appliedBytes > maxStagedBytes {
 		env.Fail(errTooManyRows)
 	}
 }
 
-func (c *aggregateCombiner) Apply() {
-	values := c.stagedValues
-	for row := range c.stagedKeys.Len() {
-		key := c.stagedKeys.At(row)
-		if c.inSessions() {
-			key = c.sessionKey(key)
-		}
-		group, added := c.groups.Add(key)
-		for i, cells := range c.cells {
-			if added {
-				cells.grow()
-			}
-			args := values[:len(c.Calls[i].Args)]
-			if values = values[len(args):]; len(args) == 0 || !args[0].IsNull() && !args[len(args)-1].IsNull() {
-				cells.add(group, args)
-			}
-		}
-		for series, v := range values[:len(c.Series)] {
-			if !v.IsNull() {
-				c.addMember(group, series, v)
-			}
-		}
-		values = values[len(c.Series):]
-	}
-	c.Discard()
-}
-
-func (c *aggregateCombiner) addMember(group, series int, v record.Value) {
-	c.scratch = record.Append(append(binary.BigEndian.AppendUint32(c.scratch[:0], uint32(group)), byte(series)), v)
-	member, added := c.members.Add(c.scratch)
-	if added {
-		c.counts = append(c.counts, 0)
-	}
-	c.counts[member]++
+func (c *aggregateCombiner) waitingBytes() int {
+	return c.keys.Bytes() + c.newMembers.Bytes() + len(c.arena) + 32*len(c.columns)*c.keys.Len()
 }
 
 // sessionKey moves the pane from the start of key to its end, so that a group's panes lie together.
@@ -88,14 +85,80 @@ func (c *aggregateCombiner) sessionKey(key []byte) []byte {
 	return c.scratch
 }
 
+func (c *aggregateCombiner) Apply() {
+	const mostWaitingBytes = 256 << 10
+	c.appliedRows, c.appliedMembers, c.appliedBytes = c.keys.Len(), c.newMembers.Len(), c.waitingBytes()
+	if c.appliedRows >= state.FetchAhead || c.appliedBytes >= mostWaitingBytes {
+		c.settle()
+	}
+}
+
 func (c *aggregateCombiner) Discard() {
-	c.stagedKeys.Truncate(0)
-	c.stagedValues = c.stagedValues[:0]
+	c.keys.Truncate(c.appliedRows)
+	c.newMembers.Truncate(c.appliedMembers)
+	for i := range c.columns {
+		c.columns[i].values = c.columns[i].values[:c.appliedRows]
+	}
+	if c.appliedRows == 0 {
+		c.arena = c.arena[:0]
+	} else if len(c.arena) > 0 {
+		// What was discarded still takes room in the arena.
+		c.Apply()
+	}
+}
+
+// settle adds the waiting rows, all of which are applied.
+func (c *aggregateCombiner) settle() {
+	before, columns := c.groups.Keys.Len(), c.columns
+	c.numbers = c.groups.AddAll(c.numbers[:0], &c.keys)
+	for i, cells := range c.cells {
+		for range c.groups.Keys.Len() - before {
+			cells.grow()
+		}
+		cells.fetch(c.numbers)
+		arity := len(c.Calls[i].Args)
+		addColumns(cells, c.numbers, columns[:arity])
+		columns = columns[arity:]
+	}
+	for i := range c.newMembers.Len() {
+		member := c.newMembers.At(i)
+		binary.BigEndian.PutUint32(member, c.numbers[binary.BigEndian.Uint32(member)])
+	}
+	c.memberNumbers = c.members.AddAll(c.memberNumbers[:0], &c.newMembers)
+	for len(c.counts.at) < c.members.Keys.Len() {
+		c.counts.grow()
+	}
+	for _, member := range c.memberNumbers {
+		c.counts.at[member]++
+	}
+	c.appliedRows, c.appliedMembers, c.appliedBytes = 0, 0, 0
+	c.Discard()
+}
+
+// addColumns adds the rows in which no argument is null.
+func addColumns(to cells, groups []uint32, columns []argumentColumn) {
+	if bulk, ok := to.(bulkCells); ok {
+		var args []record.Value
+		if len(columns) > 0 {
+			args = columns[0].values
+		}
+		bulk.addAll(groups, args)
+		return
+	}
+	if len(columns) == 0 {
+		return
+	}
+	first, last := columns[0].values, columns[len(columns)-1].values
+	for row, group := range groups {
+		if !first[row].IsNull() && !last[row].IsNull() {
+			to.add(int(group), first[row], last[row])
+		}
+	}
 }
 
 func (c *aggregateCombiner) Bytes() int {
 	const sortingBytes = 36
-	total := c.groups.Bytes() + c.members.Bytes() + sortingBytes*(c.groups.Keys.Len()+len(c.counts))
+	total := c.appliedBytes + c.groups.Bytes() + c.members.Bytes() + sortingBytes*(c.groups.Keys.Len()+len(c.counts.at))
 	for _, cells := range c.cells {
 		total += cells.bytes()
 	}
@@ -103,10 +166,18 @@ func (c *aggregateCombiner) Bytes() int {
 }
 
 func (c *aggregateCombiner) Flush(route Router) {
+	c.settle()
 	groups := c.groups.Keys.Sorted()
 	members := c.sortedMembers(groups)
 	var value []byte
+	var next int
 	for rank, group := range groups {
+		if some := ahead(groups, rank); some != nil {
+			c.groups.Keys.Fetch(some)
+			for _, cells := range c.cells {
+				cells.fetch(some)
+			}
+		}
 		key := c.groups.Keys.At(int(group))
 		var out *state.Writer
 		if c.inSessions() {
@@ -117,19 +188,23 @@ func (c *aggregateCombiner) Flush(route Router) {
 		value = appendPartials(value[:0], c.cells, int(group))
 		out.Add(key, value)
 		c.scratch = append(c.scratch[:0], key...)
-		for ; len(members) > 0; members = members[1:] {
-			member := c.members.Keys.At(int(members[0]))
+		for ; next < len(members); next++ {
+			if some := ahead(members, next); some != nil {
+				c.members.Keys.Fetch(some)
+				c.counts.fetch(some)
+			}
+			member := c.members.Keys.At(int(members[next]))
 			if binary.BigEndian.Uint32(member) != uint32(rank) {
 				break
 			}
 			c.scratch = append(c.scratch[:len(key)], member[groupNumberBytes:]...)
-			value = binary.AppendUvarint(value[:0], c.counts[members[0]])
+			value = binary.AppendUvarint(value[:0], c.counts.at[members[next]])
 			out.Add(c.scratch, value)
 		}
 	}
 	c.groups.Reset()
 	c.members.Reset()
-	c.counts = c.counts[:0]
+	c.counts.reset()
 	for _, cells := range c.cells {
 		cells.reset()
 	}
@@ -138,14 +213,14 @@ func (c *aggregateCombiner) Flush(route Router) {
 // sortedMembers sorts the members by group, in the given order. It overwrites each member's group
 // number with the group's rank, which spoils the table.
 func (c *aggregateCombiner) sortedMembers(groups []uint32) []uint32 {
-	if len(c.counts) == 0 {
+	if len(c.counts.at) == 0 {
 		return nil
 	}
 	ranks := make([]uint32, len(groups))
 	for rank, group := range groups {
 		ranks[group] = uint32(rank)
 	}
-	for i := range c.counts {
+	for i := range c.counts.at {
 		member := c.members.Keys.At(i)
 		binary.BigEndian.PutUint32(member, ranks[binary.BigEndian.Uint32(member)])
 	}

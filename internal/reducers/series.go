@@ -15,11 +15,12 @@ var errListTooLong = errors.New("the list is larger than the limit of 1 GiB")
 // noPartials is the part of cells for aggregates that work from their series alone.
 type noPartials struct{}
 
-func (noPartials) grow()                           {}
-func (noPartials) add(int, []record.Value)         {}
-func (noPartials) append(dst []byte, _ int) []byte { return dst }
-func (noPartials) merge(_ int, src []byte) []byte  { return src }
-func (noPartials) bytes() int                      { return 0 }
+func (noPartials) fetch([]uint32)                      {}
+func (noPartials) grow()                               {}
+func (noPartials) add(int, record.Value, record.Value) {}
+func (noPartials) append(dst []byte, _ int) []byte     { return dst }
+func (noPartials) merge(_ int, src []byte) []byte      { return src }
+func (noPartials) bytes() int                          { return 0 }
 
 type distinctCount struct {
 	noPartials

@@ -66,9 +66,9 @@ func (a *approxDistinct) sketch(group int) *distinctSketch {
 	return at
 }
 
-func (a *approxDistinct) add(group int, args []record.Value) {
+func (a *approxDistinct) add(group int, v, _ record.Value) {
 	at := a.sketch(group)
-	a.scratch = record.Append(a.scratch[:0], args[0])
+	a.scratch = record.Append(a.scratch[:0], v)
 	at.InsertHash(xxhash.Sum64(a.scratch))
 	a.extraBytes += sketchGrowth(at.values)
 	at.values++
@@ -126,15 +126,17 @@ func (a *approxQuantile) reset() {
 	a.greatest.reset()
 }
 
+func (a *approxQuantile) fetch(groups []uint32) { a.sketches.fetch(groups) }
+
 func (a *approxQuantile) bytes() int { return a.sketches.bytes() + 2*a.least.bytes() }
 
-func (a *approxQuantile) add(group int, args []record.Value) {
+func (a *approxQuantile) add(group int, v, _ record.Value) {
 	at, limit := &a.sketches.at[group], a.mapping.MaxIndexableValue()
-	mustSketch(at.Add(max(-limit, min(args[0].Float64(), limit))))
+	mustSketch(at.Add(max(-limit, min(v.Float64(), limit))))
 	a.sketches.extraBytes += sketchGrowth(at.values)
 	at.values++
-	a.least.add(group, args)
-	a.greatest.add(group, args)
+	a.least.add(group, v, v)
+	a.greatest.add(group, v, v)
 }
 
 func (a *approxQuantile) append(dst []byte, group int) []byte {

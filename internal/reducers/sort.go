@@ -7,8 +7,8 @@ import (
 	"github.com/riffle/riffle/internal/state"
 )
 
-// Sort puts all records in one order. Partitions share the records by hash, whatever the skew of
-// the order's values, and the publisher's merge makes their orders one.
+// Sort puts all records in one order. Partitions share the records by a hash that takes in more than
+// the order's values, so skew in those does not matter, and the publisher's merge makes their orders one.
 //
 // An entry's key is the order's values and then the record. Its value is where the record starts.
 type Sort struct {
@@ -24,7 +24,14 @@ type sortCombiner struct {
 
 // NewCombiner implements Reducer.
 func (s *Sort) NewCombiner() Combiner {
-	return &sortCombiner{s, Buffer{Group: func(key, _ []byte) []byte { return s.Within.group(key) }}}
+	return &sortCombiner{s, Buffer{Group: func(key, value []byte) []byte { return s.Within.group(sortLead(key, value)) }}}
+}
+
+// sortLead returns the order's values and the start of the record. Records with one lead meet in one
+// partition, so the lead is all that the publisher needs to merge by. It is part of the stored format.
+func sortLead(key, value []byte) []byte {
+	const recordBytes = 32
+	return key[:min(uvarint(value)+recordBytes, len(key))]
 }
 
 func (c *sortCombiner) Stage(env *expr.Env) {
@@ -43,7 +50,7 @@ func (s *Sort) Fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }
 func (s *Sort) Emit(in *state.Merge, _ *Shelf, env *expr.Env, emit func(key []byte) bool) {
 	for ; in.Valid(); in.Next() {
 		s.Records.restore(in.Key()[uvarint(in.Value()):], env.Slots)
-		if !emit(in.Key()) {
+		if !emit(sortLead(in.Key(), in.Value())) {
 			return
 		}
 	}

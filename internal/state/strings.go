@@ -10,6 +10,28 @@ package state
 type Strings struct {
 	data []byte
 	ends []uint32
+	// fetched keeps the compiler from dropping reads that only fill the cache.
+	fetched uint32
+}
+
+// FetchAhead is how many strings are worth fetching at once.
+const FetchAhead = 128
+
+// Fetch brings some strings into the processor's cache. Its reads do not depend on each other, so
+// they wait for memory together.
+func (s *Strings) Fetch(indexes []uint32) {
+	if len(s.data) == 0 {
+		return
+	}
+	var sum uint32
+	for _, i := range indexes {
+		sum += s.ends[i]
+	}
+	last := uint32(len(s.data) - 1)
+	for _, i := range indexes {
+		sum += uint32(s.data[min(s.ends[max(i, 1)-1], last)]) + uint32(s.data[min(s.ends[i]-1, last)])
+	}
+	s.fetched += sum
 }
 
 // Add appends a copy of b.
@@ -20,8 +42,21 @@ func (s *Strings) Open() []byte { return s.data }
 
 // Close adds what was appended to the buffer from Open.
 func (s *Strings) Close(buffer []byte) {
-	s.data = buffer
-	s.ends = append(s.ends, uint32(len(buffer)))
+	if len(s.ends) == cap(s.ends) || cap(buffer)-len(buffer) < leastRoomBytes {
+		buffer, s.ends = Roomy(buffer, leastRoomBytes), Roomy(s.ends, 1)
+	}
+	s.data, s.ends = buffer, append(s.ends, uint32(len(buffer)))
+}
+
+// leastRoomBytes is what a buffer from Open has room for, once it has a string.
+const leastRoomBytes = 256
+
+// Roomy returns s with room for n more. It doubles, where append would copy a large slice five times over.
+func Roomy[T any](s []T, n int) []T {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return append(make([]T, 0, max(2*len(s), len(s)+2*n)), s...)
 }
 
 // At returns string i, which stays valid until Truncate drops it.

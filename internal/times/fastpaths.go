@@ -67,6 +67,9 @@ func pair(tens, ones byte) uint32 {
 	return uint32(tens-'0')*10 + uint32(ones-'0')
 }
 
+// nanosPerUnit has the worth of a fraction's last digit, by the number of its digits.
+var nanosPerUnit = [...]int{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
+
 // cutFraction reads the digits after a decimal mark. Those past the ninth are dropped.
 func cutFraction(s string) (nanos int, rest string) {
 	i := 0
@@ -75,10 +78,7 @@ func cutFraction(s string) (nanos int, rest string) {
 			nanos = nanos*10 + int(s[i]-'0')
 		}
 	}
-	for range 9 - i {
-		nanos *= 10
-	}
-	return nanos, s[i:]
+	return nanos * nanosPerUnit[min(i, 9)], s[i:]
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
