@@ -1,4 +1,4 @@
-// Package broker is the only package that speaks JetStream, and has the embedded server.
+// Package broker is the only package that speaks JetStream.
 //
 // Whatever a guarantee rests on is read from a stream's leader or written behind a fence. Calls
 // time out, and leave it to the caller to try again, unless they say otherwise.
@@ -86,6 +86,15 @@ func Connect(o Options) (*Conn, error) {
 		c.api = "$JS." + settings.JSDomain + ".API."
 	} else if settings.JSAPIPrefix != "" {
 		c.api = strings.TrimSuffix(settings.JSAPIPrefix, ".") + "."
+	}
+	return c.ready()
+}
+
+// ConnectInProcess connects to a server inside the process.
+func ConnectInProcess(server nats.InProcessConnProvider) (_ *Conn, err error) {
+	c := new(Conn)
+	if c.nc, err = nats.Connect("", append(c.options("riffle"), nats.InProcessServer(server))...); err != nil {
+		return nil, err
 	}
 	return c.ready()
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/embedded"
 )
 
 func serveCommand() *cobra.Command {
@@ -31,13 +32,13 @@ func serveCommand() *cobra.Command {
 		if outside {
 			conn, err = server.await(ctx, n.Log)
 		} else {
-			var embedded *broker.Server
-			if embedded, err = broker.StartDurable(*listen, *data, n.Log); err != nil {
+			var own *embedded.Server
+			if own, err = embedded.StartDurable(*listen, *data, n.Log); err != nil {
 				return err
 			}
-			defer func() { err = errors.Join(err, embedded.Stop()) }()
-			n.Log.Info("NATS is listening", "url", embedded.URL(), "data", *data)
-			conn, err = embedded.Connect()
+			defer func() { err = errors.Join(err, own.Stop()) }()
+			n.Log.Info("NATS is listening", "url", own.URL(), "data", *data)
+			conn, err = own.Connect()
 		}
 		if err != nil {
 			return untilStopped(ctx, err)

@@ -33,6 +33,7 @@ var layers = []layer{
 	{folders: []string{"internal/cli", "internal/dashboard"}},
 	{folders: []string{"client", "internal/starter"}},
 	{folders: []string{"internal/node"}},
+	{folders: []string{"internal/embedded"}},
 	{folders: []string{"internal/broker"}},
 	{folders: []string{"internal/task"}, core: true},
 	{folders: []string{"internal/wire"}, core: true},
@@ -46,7 +47,7 @@ var layers = []layer{
 }
 
 var (
-	speakNATS = []string{"internal/broker", "internal/e2e"}
+	speakNATS = []string{"internal/broker", "internal/embedded", "internal/e2e", "client", "examples"}
 	nats      = []string{"github.com/nats-io", "github.com/synadia-io"}
 	// The core imports none of impureImports, and uses none of impureNames.
 	impureImports = []string{"os", "net/http", "syscall", "log", "io/ioutil", "math/rand", "crypto/rand", "golang.org/x/sys", "golang.org/x/sync",

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/embedded"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -57,7 +58,7 @@ var errDone = errors.New("the batch is done")
 
 // Run runs a batch on a server of its own, with the same tasks and protocol as a cluster's.
 func (b *Batch) Run(ctx context.Context) (err error) {
-	server, err := broker.StartPrivate()
+	server, err := embedded.StartPrivate()
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,6 @@
-package broker
+// Package embedded runs a nats-server inside the process. It stands apart from the broker so that
+// a program that only connects does not link a server.
+package embedded
 
 import (
 	"errors"
@@ -13,8 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go"
 
+	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/format"
 )
 
@@ -93,13 +95,7 @@ func start(o *server.Options, log *slog.Logger, release func() error) (*Server, 
 func (s *Server) URL() string { return s.server.ClientURL() }
 
 // Connect connects within the process.
-func (s *Server) Connect() (_ *Conn, err error) {
-	c := new(Conn)
-	if c.nc, err = nats.Connect("", append(c.options("riffle"), nats.InProcessServer(s.server))...); err != nil {
-		return nil, err
-	}
-	return c.ready()
-}
+func (s *Server) Connect() (*broker.Conn, error) { return broker.ConnectInProcess(s.server) }
 
 // Stop stops the server, and gives up its folder.
 func (s *Server) Stop() error {
