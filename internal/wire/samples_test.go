@@ -27,7 +27,7 @@ const noon record.Instant = 1_772_366_400_000_000_000
 
 // samples are the values whose bytes testdata/version1.txt has.
 func samples() []sample {
-	admission := Admission{Batch: "b1", Of: 2, Heard: noon, Ended: true, Failure: "gave up",
+	admission := Admission{Batch: "b1", Of: 2, Heard: noon, Ended: true, Expires: noon + 1, Failure: "gave up",
 		Parts: []Part{{Number: 2, Seen: []Span{{0, 3}, {5, 6}}, Marked: true, Count: 24, Balance: 1<<64 - 1, Signed: true}}}
 	progress := Progress{Batch: "b1", Read: 9, Of: 2, Marked: []int{2}}
 	tally := &Tally{Totals: Totals{Read: 70000, Rejected: 2, Late: 1, Results: 300}, Kinds: []Kinds{Numbers | Texts}, Outputs: []string{"all"},
@@ -40,7 +40,7 @@ func samples() []sample {
 		sampleOf("commit", &Commit{Task: Task{1, 3}, Number: 7, Position: 300, Emitted: 2, Epoch: 1, Watermark: record.Earliest,
 			Sends: []Send{{Cargo: Rejects, Batch: "b1", Partition: 5, Bytes: 900, Stream: 1, Frames: []Sequence{8, 9}}, {Inline: [][]byte{{1, 2}}}},
 			Ended: []End{{"b0", true}}, Floor: []Sequence{8, 0}, StoredBytes: 1 << 33,
-			Recovery: Recovery{Checkpoint: blob, Replay: 200, Needs: []Sequence{6}, JobBytes: 1 << 20},
+			Recovery: Recovery{Checkpoint: blob, Replay: 200, Needs: []Sequence{6}, JobBytes: 1 << 20, StateBytes: 500},
 			Lane: &Lane{Source: 11, ReadUntil: noon, Batches: []Admission{admission},
 				Clock: Clock{Fed: true, Idle: true, High: noon - 1, Newest: noon + 1, Heard: noon}},
 			Account: &Account{Live: []byte("{}"), Open: []Progress{progress}}}),
