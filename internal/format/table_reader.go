@@ -67,7 +67,7 @@ func (t *tableReader) repeatsHeader(s string) bool {
 		return false
 	}
 	for i := len(cells) - 1; i > 0; i-- {
-		if strings.TrimSpace(cells[i].in(s)) != header[i] {
+		if cell := cells[i].in(s); len(cell) < len(header[i]) || strings.TrimSpace(cell) != header[i] {
 			return false
 		}
 	}

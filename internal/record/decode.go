@@ -142,14 +142,7 @@ func cutSpelling(s string) (spelling, rest string) {
 func decodeNumber(tag byte, s string) (Value, string) {
 	point, pairs, s := cutMagnitude(tag, s)
 	var buf [20]byte
-	digits := buf[:0]
-	for i := range len(pairs) {
-		pair := (pairs[i] ^ flipOf(tag)) >> 1
-		digits = append(digits, '0'+pair/10%10, '0'+pair%10)
-	}
-	if n := len(digits); n > 0 && digits[n-1] == '0' {
-		digits = digits[:n-1]
-	}
+	digits := unpair(buf[:0], pairs, flipOf(tag))
 	spelling, rest := cutSpelling(s)
 	if len(digits) > MaxNumberDigits || point > 2*MaxNumberDigits || point < -2*MaxNumberDigits || len(digits) > 0 && digits[0] == '0' {
 		return NullValue(), rest
@@ -161,6 +154,18 @@ func decodeNumber(tag byte, s string) (Value, string) {
 		v.flags |= respelled
 	}
 	return v, rest
+}
+
+// unpair appends the digits that pairs hold.
+func unpair(digits []byte, pairs string, flip byte) []byte {
+	for i := range len(pairs) {
+		pair := (pairs[i] ^ flip) >> 1
+		digits = append(digits, '0'+pair/10%10, '0'+pair%10)
+	}
+	if n := len(digits); n > 0 && digits[n-1] == '0' {
+		return digits[:n-1]
+	}
+	return digits
 }
 
 func hasDigits(spelling string) bool {

@@ -52,9 +52,7 @@ func AppendJSON(dst []byte, v Value) []byte {
 	case List:
 		dst = append(dst, '[')
 		for rest := v.str; rest != ""; {
-			var element Value
-			element, rest = Decode(rest)
-			if dst = AppendJSON(dst, element); rest != "" {
+			if dst, rest = appendEncodedJSON(dst, rest); rest != "" {
 				dst = append(dst, ',')
 			}
 		}
@@ -62,10 +60,8 @@ func AppendJSON(dst []byte, v Value) []byte {
 	case Object:
 		dst = append(dst, '{')
 		for rest := v.str; rest != ""; {
-			var name, value Value
-			name, rest = Decode(rest)
-			value, rest = Decode(rest)
-			if dst = AppendJSON(append(AppendJSONString(dst, name.str), ':'), value); rest != "" {
+			dst, rest = appendEncodedJSON(dst, rest)
+			if dst, rest = appendEncodedJSON(append(dst, ':'), rest); rest != "" {
 				dst = append(dst, ',')
 			}
 		}
@@ -95,7 +91,7 @@ func AppendJSONString(dst []byte, s string) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
 	from := 0
-	for i := 0; i < len(s); i++ {
+	for i := plainPrefix(s); i < len(s); i++ {
 		c := s[i]
 		latinControl := c == 0xC2 && i+1 < len(s) && s[i+1] < 0xA0
 		if c >= ' ' && c != '"' && c != '\\' && c != 0x7F && !latinControl {

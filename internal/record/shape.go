@@ -21,6 +21,9 @@ type Shape struct {
 // Closed reports whether the record's fields are known without seeing it.
 func (s *Shape) Closed() bool { return s.Object == NoSlot }
 
+// bare reports whether the object is all of the record.
+func (s *Shape) bare() bool { return !s.Closed() && len(s.Leading)+len(s.Trailing) == 0 }
+
 // Columns returns the leading and the trailing columns.
 func (s *Shape) Columns() []Column { return slices.Concat(s.Leading, s.Trailing) }
 
@@ -59,6 +62,9 @@ func columnIndex(columns []Column, name string) int {
 
 // AppendJSON writes the record in row as a JSON object.
 func (s *Shape) AppendJSON(dst []byte, row []Value) []byte {
+	if s.bare() {
+		return AppendJSON(dst, ObjectOf(row[s.Object].str))
+	}
 	dst = append(dst, '{')
 	start := len(dst)
 	s.each(row, func(name string, v Value) {
@@ -72,7 +78,7 @@ func (s *Shape) AppendJSON(dst []byte, row []Value) []byte {
 
 // AppendObject writes the encoding of the record in row, as an object.
 func (s *Shape) AppendObject(dst []byte, row []Value) []byte {
-	if !s.Closed() && len(s.Leading)+len(s.Trailing) == 0 {
+	if s.bare() {
 		return Append(dst, row[s.Object])
 	}
 	dst = append(dst, BeginObject)

@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -44,14 +45,17 @@ func (s *Strings) Sorted() []uint32 {
 func (s *Strings) load(items []item, depth int) (more bool) {
 	for i := range items {
 		b := s.At(int(items[i].index))
-		more = more || len(b) > depth
-		if len(b) >= depth+8 {
-			items[i].word = binary.BigEndian.Uint64(b[depth:])
+		rest := len(b) - depth
+		if rest <= 0 {
+			items[i].word = 0
 			continue
 		}
-		var padded [8]byte
-		copy(padded[:], b[min(depth, len(b)):])
-		items[i].word = binary.BigEndian.Uint64(padded[:])
+		// Bytes past the string's end are read too, and masked, so that no branch waits for memory.
+		more, b = true, b[depth:]
+		if cap(b) < 8 {
+			b = append(make([]byte, 0, 8), b...)
+		}
+		items[i].word = binary.BigEndian.Uint64(b[:8]) &^ (math.MaxUint64 >> (8 * uint(rest)))
 	}
 	return more
 }
@@ -64,7 +68,17 @@ func (s *Strings) radixSort(items, spare []item, depth int) {
 			differing |= it.word ^ items[0].word
 		}
 		if differing != 0 {
-			s.distribute(items, spare, depth, max(bits.Len64(differing)-8, 0))
+			shift := distribute(items, spare, bits.Len64(differing))
+			for len(items) > 0 {
+				n := 1
+				for n < len(items) && items[n].word>>shift == items[0].word>>shift {
+					n++
+				}
+				if n > 1 {
+					s.radixSort(items[:n], spare[:n], depth)
+				}
+				items = items[n:]
+			}
 			return
 		}
 		if depth += 8; !s.load(items, depth) {
@@ -81,29 +95,37 @@ func (s *Strings) radixSort(items, spare []item, depth int) {
 	}
 }
 
-// distribute deals the items into buckets by the eight bits above shift, and sorts each bucket.
-func (s *Strings) distribute(items, spare []item, depth, shift int) {
-	var ends [256]int32
+// distribute orders items by the first few of their words' lowest bits, above which they agree,
+// and returns how many bits are left. Many items take twelve, which tell two digits apart.
+func distribute(items, spare []item, lowest int) (shift uint) {
+	const manyItems, few, many = 512, 8, 12
+	if len(items) < manyItems {
+		var starts [1 << few]int32
+		shift = uint(max(lowest-few, 0))
+		deal(items, spare, starts[:], shift)
+		return shift
+	}
+	var starts [1 << many]int32
+	shift = uint(max(lowest-many, 0))
+	deal(items, spare, starts[:], shift)
+	return shift
+}
+
+func deal(items, spare []item, starts []int32, shift uint) {
+	mask := uint64(len(starts) - 1)
 	for _, it := range items {
-		ends[byte(it.word>>shift)]++
+		starts[it.word>>(shift&63)&mask]++
 	}
 	var total int32
-	for b, count := range ends {
-		ends[b], total = total, total+count
+	for b, count := range starts {
+		starts[b], total = total, total+count
 	}
 	for _, it := range items {
-		b := byte(it.word >> shift)
-		spare[ends[b]] = it
-		ends[b]++
+		start := &starts[it.word>>(shift&63)&mask]
+		spare[*start] = it
+		*start++
 	}
 	copy(items, spare)
-	var start int32
-	for _, end := range ends {
-		if end-start > 1 {
-			s.radixSort(items[start:end], spare[start:end], depth)
-		}
-		start = end
-	}
 }
 
 func (s *Strings) less(a, b item) bool {

@@ -20,16 +20,18 @@ const FetchAhead = 128
 // Fetch brings some strings into the processor's cache. Its reads do not depend on each other, so
 // they wait for memory together.
 func (s *Strings) Fetch(indexes []uint32) {
-	if len(s.data) == 0 {
-		return
-	}
 	var sum uint32
 	for _, i := range indexes {
 		sum += s.ends[i]
 	}
-	last := uint32(len(s.data) - 1)
+	const lineBytes, mostBytes = 64, 256
 	for _, i := range indexes {
-		sum += uint32(s.data[min(s.ends[max(i, 1)-1], last)]) + uint32(s.data[min(s.ends[i]-1, last)])
+		if b := s.At(int(i)); len(b) > 0 {
+			sum += uint32(b[0]) + uint32(b[len(b)-1])
+			for at := lineBytes; at < min(len(b), mostBytes); at += lineBytes {
+				sum += uint32(b[at])
+			}
+		}
 	}
 	s.fetched += sum
 }
