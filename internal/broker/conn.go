@@ -157,20 +157,23 @@ func (c *Conn) options(name string) []nats.Option {
 	}
 }
 
-func (c *Conn) ready() (_ *Conn, err error) {
-	c.connected.Store(new(time.Now()))
-	c.api = cmp.Or(c.api, jetstream.DefaultAPIPrefix)
-	if version := c.nc.ConnectedServerVersion(); slices.Compare(versionNumbers(version), versionNumbers(OldestServer)) < 0 {
-		c.nc.Close()
-		return nil, fmt.Errorf("the server is nats-server %s, and Riffle needs %s or later", version, OldestServer)
-	}
-	const maxPending = 1 << 16
-	c.js, err = jetstream.NewWithAPIPrefix(c.nc, c.api, jetstream.WithPublishAsyncTimeout(ackTimeout), jetstream.WithPublishAsyncMaxPending(maxPending))
-	if err != nil {
+func (c *Conn) ready() (*Conn, error) {
+	if err := c.setUp(); err != nil {
 		c.nc.Close()
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *Conn) setUp() (err error) {
+	c.connected.Store(new(time.Now()))
+	c.api = cmp.Or(c.api, jetstream.DefaultAPIPrefix)
+	if version := c.nc.ConnectedServerVersion(); slices.Compare(versionNumbers(version), versionNumbers(OldestServer)) < 0 {
+		return fmt.Errorf("the server is nats-server %s, and Riffle needs %s or later", version, OldestServer)
+	}
+	const maxPending = 1 << 16
+	c.js, err = jetstream.NewWithAPIPrefix(c.nc, c.api, jetstream.WithPublishAsyncTimeout(ackTimeout), jetstream.WithPublishAsyncMaxPending(maxPending))
+	return err
 }
 
 func versionNumbers(version string) (numbers []int) {

@@ -111,7 +111,7 @@ func (r *Reader) Check(ctx context.Context) (extent Extent, drained bool, err er
 }
 
 // Next waits for the next message. It returns nil whenever it finds that there is none for now.
-// It waits out a server that is away, and fails only if the stream is gone.
+// It waits out a server that is away, and fails only if the stream is gone or the connection closed.
 func (r *Reader) Next(ctx context.Context) (*Message, error) {
 	for {
 		select {
@@ -122,7 +122,7 @@ func (r *Reader) Next(ctx context.Context) (*Message, error) {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-time.After(CheckEvery):
-			if _, drained, err := r.Check(ctx); drained || isGone(err) {
+			if _, drained, err := r.Check(ctx); drained || isGone(err) || err != nil && r.conn.nc.IsClosed() {
 				return nil, err
 			}
 		}

@@ -3,6 +3,7 @@ package broker
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -156,4 +157,16 @@ func (s Store) Summary(ctx context.Context, batch wire.Batch) (*wire.Result, err
 		return nil, err
 	}
 	return s.parseResult(m)
+}
+
+// Stopped returns an error if the job has been removed or has stopped.
+func (s Store) Stopped(ctx context.Context) error {
+	now, err := s.Refresh(ctx)
+	switch {
+	case errors.Is(err, ErrNoJob):
+		return err
+	case err == nil && now.Failure != "":
+		return fmt.Errorf("the job has stopped: %s", now.Failure)
+	}
+	return nil
 }

@@ -65,12 +65,15 @@ func (s *Sender) resend(ctx context.Context, m *nats.Msg, cause error) error {
 	})
 }
 
-// retry calls try until it succeeds, or the job is removed.
+// retry calls try until it succeeds, the job is removed or the connection is closed.
 func (s *Sender) retry(ctx context.Context, try func() error) error {
 	for {
 		cause := try()
 		if cause == nil || ctx.Err() != nil {
 			return context.Cause(ctx)
+		}
+		if s.store.nc.IsClosed() {
+			return nats.ErrConnectionClosed
 		}
 		if s.store.ConnectedFor() == 0 {
 			s.waiting(errAway)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -119,40 +118,15 @@ func (p *producer) sendBatch(ctx context.Context, batch wire.Batch, part wire.Fr
 			return err
 		}
 	}
-	// The summary is asked for first: a part that has no receipt after it was not part of that batch.
-	ended, err := p.store.Summary(ctx, batch)
+	out, err := p.sender.Part(ctx, batch, part)
 	if err != nil {
 		return err
 	}
-	earlier, err := p.sender.Receipt(ctx, batch, part.Number)
-	if err != nil {
+	if err := p.sendChunks(ctx, out); err != nil {
 		return err
 	}
-	if ended != nil {
-		var summary wire.Summary
-		if json.Unmarshal(ended.Data, &summary) == nil && summary.Error != "" {
-			return fmt.Errorf("the batch %s has failed: %s; send it under a new ID", batch, summary.Error)
-		} else if earlier == nil {
-			return fmt.Errorf("the batch %s has ended without this part; send it under a new ID", batch)
-		}
-	}
-	marker := &wire.Header{Batch: batch, Part: part, Signed: true}
-	if err := p.sendChunks(ctx, marker, earlier == nil); err != nil {
+	if err := out.End(ctx); err != nil {
 		return err
-	}
-	sent := &wire.Receipt{Of: part.Of, Count: marker.Count, Digest: marker.Digest}
-	if earlier == nil {
-		if earlier, err = p.sender.PutReceipt(ctx, batch, part.Number, sent); err != nil {
-			return err
-		}
-	}
-	if *earlier != *sent {
-		return fmt.Errorf("other content has been sent as the batch %s; send this under a new ID", batch)
-	}
-	if ended == nil {
-		if err := p.sender.Mark(ctx, marker); err != nil {
-			return err
-		}
 	}
 	what := "the batch " + string(batch)
 	if part.Of > 1 {
@@ -162,26 +136,22 @@ func (p *producer) sendBatch(ctx context.Context, batch wire.Batch, part wire.Fr
 	return nil
 }
 
-// sendChunks counts and sums up the input in marker. It only does that unless send is set.
-func (p *producer) sendChunks(ctx context.Context, marker *wire.Header, send bool) error {
+func (p *producer) sendChunks(ctx context.Context, out *broker.PartSender) error {
 	p.in.progress = startProgress(p.in.bytes())
 	defer p.in.progress.finish()
-	for ; ; marker.Count++ {
+	for {
 		c, err := p.next(ctx)
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
-		case err != nil && send && ctx.Err() == nil && (marker.Count > 0 || marker.Part.Of > 1):
+		case err != nil && ctx.Err() == nil && out.Begun():
 			// Input that cannot be read to its end must not give a short answer, nor leave others waiting.
-			return errors.Join(err, p.sender.Mark(ctx, &wire.Header{Batch: marker.Batch, Abort: err.Error()}))
+			return errors.Join(err, out.Abort(ctx, err.Error()))
 		case err != nil:
 			return err
 		}
-		h := &wire.Header{Batch: marker.Batch, Part: marker.Part, Input: c.input, Seq: marker.Count, Numbered: true, Chunk: true}
-		if marker.Digest += wire.Digest(h, &c.Chunk); send {
-			if err := p.sender.Send(ctx, int(h.Seq%uint64(p.store.Lanes)), h, wire.EncodeChunk(&c.Chunk)); err != nil {
-				return err
-			}
+		if err := out.Send(ctx, c.input, &c.Chunk); err != nil {
+			return err
 		}
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/topology"
-	"github.com/riffle/riffle/internal/wire"
 )
 
 // parseSpeed returns 0 for no pacing.
@@ -29,8 +28,6 @@ func parseSpeed(s string) (float64, error) {
 	return speed, nil
 }
 
-// sendLive sends one message at a time, so that a retry can never overtake, and numbers them, so
-// that the lane can drop a retry's double.
 func (p *producer) sendLive(ctx context.Context, lane int, speed float64) error {
 	if lane < 0 || lane >= p.store.Lanes {
 		return wrongf("--lane must be from 0 to %d for this job", p.store.Lanes-1)
@@ -41,15 +38,7 @@ func (p *producer) sendLive(ctx context.Context, lane int, speed float64) error 
 		}
 	}
 	p.in.eager = true
-	h := &wire.Header{Producer: broker.NewID(), Numbered: true, Chunk: true}
-	send := func(c *format.Chunk) error {
-		if err := p.sender.Send(ctx, lane, h, wire.EncodeChunk(c)); err != nil {
-			return err
-		}
-		h.Seq++
-		return p.sender.Flush(ctx)
-	}
-	pace := pacer{speed: speed}
+	out, pace := p.sender.Live(lane), pacer{speed: speed}
 	for {
 		c, err := p.next(ctx)
 		if err != nil {
@@ -58,7 +47,8 @@ func (p *producer) sendLive(ctx context.Context, lane int, speed float64) error 
 			}
 			return untilStopped(ctx, err)
 		}
-		if h.Input = c.input; speed == 0 || c.Refusal != "" {
+		send := func(piece *format.Chunk) error { return out.Send(ctx, c.input, piece) }
+		if speed == 0 || c.Refusal != "" {
 			err = send(&c.Chunk)
 		} else {
 			err = pace.each(ctx, p.in.current(), c.Chunk, send)

@@ -50,18 +50,6 @@ func resultsCommand() *cobra.Command {
 	return cmd
 }
 
-// stopped returns an error if the job has been removed or has stopped.
-func stopped(ctx context.Context, store broker.Store) error {
-	now, err := store.Refresh(ctx)
-	switch {
-	case errors.Is(err, broker.ErrNoJob):
-		return err
-	case err == nil && now.Failure != "":
-		return fmt.Errorf("the job has stopped: %s", now.Failure)
-	}
-	return nil
-}
-
 // eachResult calls take with the stored results on some subjects, and with those that follow if it is asked to.
 // It calls flush whenever no more are waiting.
 func eachResult(ctx context.Context, store broker.Store, tokens string, follow bool, take func(*wire.Result) error, flush func() error) error {
@@ -85,7 +73,7 @@ func eachResult(ctx context.Context, store broker.Store, tokens string, follow b
 		case err != nil || !follow && (r == nil || r.Sequence > extent.Last):
 			return err
 		case r == nil:
-			err = stopped(ctx, store)
+			err = store.Stopped(ctx)
 		default:
 			if err = take(r); err == nil && reader.Pending == 0 {
 				if !follow {
@@ -115,7 +103,7 @@ func printLive(ctx context.Context, store broker.Store, plan *topology.Plan, fol
 	for _, note := range rows.Notes() {
 		say("note: %s", note)
 	}
-	return stopped(ctx, store)
+	return store.Stopped(ctx)
 }
 
 func printBatch(ctx context.Context, store broker.Store, plan *topology.Plan, batch wire.Batch, out *outputFlags) error {
@@ -162,7 +150,7 @@ func awaitBatch(ctx context.Context, store broker.Store, plan *topology.Plan, ba
 		if done, err := reader.Next(ctx); done != nil || err != nil {
 			return done, err
 		}
-		if err := stopped(ctx, store); err != nil {
+		if err := store.Stopped(ctx); err != nil {
 			return nil, err
 		}
 		if time.Now().After(explain) {

@@ -168,8 +168,16 @@ func see(p *wire.Part, n uint64) bool {
 
 // repeats notes a live producer's message, and reports whether it came before.
 // Such a producer sends in order, so one span is all that is kept.
-func (as *admissions) repeats(h *wire.Header, stored record.Instant) bool {
-	a := as.find(wire.Batch(producerPrefix+h.Producer), stored)
+func (as *admissions) repeats(m *Message) bool {
+	h, stored, prefix := &m.Header, m.Stored, producerPrefix
+	if h.Producer == "" || !h.Numbered {
+		return false
+	}
+	// Every lane must judge a marker alike, and only one of them sees the producer's records.
+	if m.Marker {
+		prefix += producerPrefix
+	}
+	a := as.find(wire.Batch(prefix+h.Producer), stored)
 	if !a.Ended {
 		as.end(a, "", stored)
 	}

@@ -105,6 +105,7 @@ func (l *Lane) Read(m *Message) error {
 		if l.task.Index == 0 {
 			l.stray(m, m.Invalid)
 		}
+	case m.Marker && m.Header.Batch == "" && l.admissions.repeats(m):
 	case m.Marker && m.Header.Batch == "":
 		l.epoch++
 		l.live = l.epoch.Batch()
@@ -117,7 +118,7 @@ func (l *Lane) Read(m *Message) error {
 		}
 	case m.Header.Batch != "" && own:
 		l.readBatch(m)
-	case own && m.Header.Producer != "" && m.Header.Numbered && l.admissions.repeats(&m.Header, m.Stored):
+	case own && l.admissions.repeats(m):
 	default:
 		return l.readLive(m)
 	}

@@ -1,0 +1,23 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Adopt works on a connection that stays its owner's, with the owner's options. It waits until
+// that is connected.
+func Adopt(ctx context.Context, nc *nats.Conn) (*Conn, error) {
+	for !nc.IsConnected() {
+		if nc.IsClosed() {
+			return nil, nats.ErrConnectionClosed
+		}
+		if err := Sleep(ctx, retryWait); err != nil {
+			return nil, fmt.Errorf("%w: %w", errAway, err)
+		}
+	}
+	c := &Conn{nc: nc, patient: true}
+	return c, c.setUp()
+}
