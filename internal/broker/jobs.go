@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
@@ -87,13 +88,13 @@ func (s Store) Refresh(ctx context.Context) (Store, error) {
 	return now, err
 }
 
-// Plan loads the job from the files that were stored with it.
-func (s Store) Plan(ctx context.Context) (*topology.Plan, error) {
+// Plan loads the job from the files that were stored with it. Without its extensions, the plan can only be looked at.
+func (s Store) Plan(ctx context.Context, own ...*extension.Extension) (*topology.Plan, error) {
 	var files [][]byte
 	for next := s.OpenBlob(ctx, s.Files); ; {
 		file, err := next()
 		if errors.Is(err, io.EOF) && files != nil {
-			return topology.Load(s.Name+".yaml", files[0], topology.Files{Assets: files[1:]})
+			return topology.Load(s.Name+".yaml", files[0], topology.Files{Assets: files[1:]}, own...)
 		} else if err != nil {
 			return nil, err
 		}

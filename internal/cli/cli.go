@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/topology"
@@ -43,24 +44,30 @@ func wrongf(format string, args ...any) error { return wrong{fmt.Errorf(format, 
 var errRejects = errors.New("some records were rejected")
 
 // Riffle runs the riffle command, and returns its exit code.
-func Riffle() int {
-	root := &cobra.Command{Use: "riffle", Short: "MapReduce for NATS: one job file for live traffic and for files"}
-	root.AddCommand(initCommand(), runCommand(), checkCommand(), testCommand(), schemaCommand(),
-		serveCommand(), deployCommand(), resultsCommand(), rejectsCommand(), statusCommand(), removeCommand())
-	return execute(root)
+func Riffle() int { return execute(riffleCommand("riffle", nil)) }
+
+func riffleCommand(name string, own extension.Set) *cobra.Command {
+	root := &cobra.Command{Use: name, Short: "MapReduce for NATS: one job file for live traffic and for files"}
+	root.AddCommand(initCommand(), runCommand(own), checkCommand(own), testCommand(own), schemaCommand(),
+		serveCommand(own), deployCommand(own), resultsCommand(), rejectsCommand(), statusCommand(), removeCommand())
+	return root
 }
 
 // Producer runs the producer command, and returns its exit code.
 func Producer() int { return execute(producerCommand()) }
 
 // MapNode runs the mapnode command, and returns its exit code.
-func MapNode() int {
-	return execute(nodeCommand("mapnode", "Run the map tasks of every deployed job", true))
+func MapNode() int { return execute(mapNodeCommand(nil)) }
+
+func mapNodeCommand(own extension.Set) *cobra.Command {
+	return nodeCommand("mapnode", "Run the map tasks of every deployed job", true, own)
 }
 
 // ReduceNode runs the reducenode command, and returns its exit code.
-func ReduceNode() int {
-	return execute(nodeCommand("reducenode", "Run the reduce tasks and the publisher of every deployed job", false))
+func ReduceNode() int { return execute(reduceNodeCommand(nil)) }
+
+func reduceNodeCommand(own extension.Set) *cobra.Command {
+	return nodeCommand("reducenode", "Run the reduce tasks and the publisher of every deployed job", false, own)
 }
 
 func execute(root *cobra.Command) int {

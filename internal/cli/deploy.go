@@ -12,16 +12,17 @@ import (
 	"golang.org/x/term"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/extension"
 )
 
-func deployCommand() *cobra.Command {
+func deployCommand(own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: "deploy JOB", Short: "Store a job in NATS, for running nodes to take up",
 		Long: "Store a job in NATS, for running nodes to take up. The same job again changes nothing,\n" +
 			"except that one which has stopped tries again. A changed job is refused.",
 		Args: needs("a job file", 1)}
 	server := addConnection(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		job, err := loadJob(args[0])
+		job, err := loadJob(args[0], own)
 		if err != nil {
 			return err
 		}

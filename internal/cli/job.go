@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/topology"
 )
@@ -20,7 +21,7 @@ type jobFile struct {
 	text []byte
 }
 
-func loadJob(path string) (*jobFile, error) {
+func loadJob(path string, own extension.Set) (*jobFile, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, wrong{readError(path, err)}
@@ -35,7 +36,7 @@ func loadJob(path string) (*jobFile, error) {
 			name = filepath.Join(filepath.Dir(path), name)
 		}
 		return os.Open(name)
-	}})
+	}}, own...)
 	// JSON is YAML too.
 	if name, isData := format.ByExtension(path); err != nil && isData && name != format.JSON {
 		return nil, wrongf("%s is no job; the job file comes first, and then the data", path)
@@ -56,13 +57,13 @@ func noteMarker(plan *topology.Plan) {
 	}
 }
 
-func checkCommand() *cobra.Command {
+func checkCommand(own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: "check JOB [FILE...]", Short: "Report every mistake in a job, and print its plan",
 		Long: "Report every mistake in a job, and print its plan. With files, also check that the job fits their headers.",
 		Args: needs("a job file", 0)}
 	inputFormat := addInputFormat(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		job, err := loadJob(args[0])
+		job, err := loadJob(args[0], own)
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/node"
 )
 
@@ -33,13 +34,13 @@ func addNodeFlags(cmd *cobra.Command, defaultHTTP string) *nodeFlags {
 	return f
 }
 
-func (f *nodeFlags) node(maps, reduces bool) *node.Node {
+func (f *nodeFlags) node(maps, reduces bool, own extension.Set) *node.Node {
 	options := new(slog.HandlerOptions)
 	if f.verbose {
 		options.Level = slog.LevelDebug
 	}
 	host, _ := os.Hostname() // the name is only for people
-	return &node.Node{Name: fmt.Sprintf("%s-%d", notInNodeName.ReplaceAllString(host, "-"), os.Getpid()), Maps: maps, Reduces: reduces,
+	return &node.Node{Name: fmt.Sprintf("%s-%d", notInNodeName.ReplaceAllString(host, "-"), os.Getpid()), Maps: maps, Reduces: reduces, Extensions: own,
 		MemoryBytes: int64(*f.memory), Log: slog.New(slog.NewTextHandler(os.Stderr, options))}
 }
 
@@ -101,13 +102,13 @@ func untilStopped(ctx context.Context, err error) error {
 	}
 }
 
-func nodeCommand(name, short string, maps bool) *cobra.Command {
+func nodeCommand(name, short string, maps bool, own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs,
 		Long: short + ", until stopped.\nSeveral nodes share the tasks. On SIGTERM a node hands its tasks over."}
 	server, flags := addConnection(cmd), addNodeFlags(cmd, "off")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		flags.memory.tuneCollector()
-		ctx, n := cmd.Context(), flags.node(maps, !maps)
+		ctx, n := cmd.Context(), flags.node(maps, !maps, own)
 		stop, err := flags.serveHTTP(n.Log, n.Ready)
 		if err != nil {
 			return err

@@ -6,12 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
-func runCommand() *cobra.Command {
+func runCommand(own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: "run JOB [FILE...]", Short: "Run a job on files, folders or standard input",
 		Long: "Run a job on files, folders or standard input, as one batch on an embedded server.\n" +
 			"A job with `inputs` takes each file as NAME=FILE.\n\n" +
@@ -25,7 +26,7 @@ func runCommand() *cobra.Command {
 			return wrongf("--workers must be from 1 to %d", topology.MaxLanes)
 		}
 		budget.tuneCollector()
-		job, err := loadJob(args[0])
+		job, err := loadJob(args[0], own)
 		if err != nil {
 			return err
 		}

@@ -9,9 +9,10 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/embedded"
+	"github.com/riffle/riffle/internal/extension"
 )
 
-func serveCommand() *cobra.Command {
+func serveCommand(own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: "serve [JOB...]", Short: "Run a NATS server and both kinds of node, and deploy jobs",
 		Long: "Run an embedded NATS server and both kinds of node, and deploy the given jobs.\nWith --server or --context, use that server instead."}
 	server, flags := addConnection(cmd), addNodeFlags(cmd, "127.0.0.1:8040")
@@ -23,11 +24,11 @@ func serveCommand() *cobra.Command {
 		if outside && (cmd.Flags().Changed("listen") || cmd.Flags().Changed("data")) {
 			return wrongf("--listen and --data are for the embedded server, and --server or --context names another")
 		}
-		jobs, err := loadJobs(args)
+		jobs, err := loadJobs(args, own)
 		if err = errors.Join(err, checkLoopback(*listen)); err != nil {
 			return err
 		}
-		ctx, n := cmd.Context(), flags.node(true, true)
+		ctx, n := cmd.Context(), flags.node(true, true, own)
 		var conn *broker.Conn
 		if outside {
 			conn, err = server.await(ctx, n.Log)
@@ -65,9 +66,9 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-func loadJobs(paths []string) (jobs []*jobFile, err error) {
+func loadJobs(paths []string, own extension.Set) (jobs []*jobFile, err error) {
 	for _, path := range paths {
-		job, failure := loadJob(path)
+		job, failure := loadJob(path, own)
 		jobs, err = append(jobs, job), errors.Join(err, failure)
 	}
 	return jobs, err

@@ -8,25 +8,26 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/topology"
 )
 
-func testCommand() *cobra.Command {
+func testCommand(own extension.Set) *cobra.Command {
 	return &cobra.Command{Use: "test JOB...", Short: "Run the tests in job files",
 		Long: "Run the `tests` in job files, each on an embedded server with the tasks that production uses.\n\n" +
 			"Exit codes: 0 all passed; 1 some failed; 2 a job is wrong, or there are no tests.",
 		Example: "  riffle test top-pages.yaml\n  riffle test jobs/*.yaml",
 		Args:    needs("a job file", 0),
-		RunE:    func(cmd *cobra.Command, paths []string) error { return testJobs(cmd.Context(), paths) }}
+		RunE:    func(cmd *cobra.Command, paths []string) error { return testJobs(cmd.Context(), paths, own) }}
 }
 
 // testJobs runs the tests of all jobs that load, whatever becomes of the others.
-func testJobs(ctx context.Context, paths []string) error {
+func testJobs(ctx context.Context, paths []string, own extension.Set) error {
 	var unloaded []error
 	var tests, failed int
 	for _, path := range paths {
-		job, err := loadJob(path)
+		job, err := loadJob(path, own)
 		if err != nil {
 			unloaded = append(unloaded, err)
 			continue

@@ -29,11 +29,13 @@ type Options struct {
 	// Times is the input's parser, or nil. What fits its strftime format is read by it.
 	// A Unix format is tried only on numbers that are too small to be read by magnitude.
 	Times *times.Parser
+	// Own may be nil.
+	Own Own
 }
 
 // Compile returns the expression's Eval, or all of its mistakes, joined, each an *Error.
 func (x Expr) Compile(s Scope, o Options) (Eval, error) {
-	c := compiler{scope: s, times: newTimeReader(o)}
+	c := compiler{scope: s, options: o, times: newTimeReader(o)}
 	result := c.compile(x.node)
 	if len(c.mistakes) > 0 {
 		return nil, errors.Join(c.mistakes...)
@@ -42,8 +44,9 @@ func (x Expr) Compile(s Scope, o Options) (Eval, error) {
 }
 
 type compiler struct {
-	scope Scope
-	times *timeReader
+	scope   Scope
+	options Options
+	times   *timeReader
 	// frame belongs to the outermost predicate being compiled, and is nil outside any.
 	frame *frame
 	// folding is never reset, so its limits hold for the whole expression.

@@ -94,6 +94,9 @@ func (f function) arity() (least, most int) {
 }
 
 func (c *compiler) call(n *node) (Eval, []operand) {
+	if eval, own := c.callOwn(n); own {
+		return eval, nil
+	}
 	all := functions()
 	i := slices.IndexFunc(all, func(f function) bool { return f.name() == n.name })
 	if i < 0 {

@@ -18,15 +18,17 @@ func evals(args []operand) []Eval {
 // collect builds a list, or an object from its names and values in turn.
 func collect(kind record.Kind, args []operand) Eval {
 	members := evals(args)
-	return func(e *Env) record.Value {
-		start := len(e.draft)
-		for _, member := range members {
-			if !e.push(member(e)) {
-				break
-			}
+	return func(e *Env) record.Value { return e.shallow(e.collect(kind, members)) }
+}
+
+func (e *Env) collect(kind record.Kind, members []Eval) record.Value {
+	start := len(e.draft)
+	for _, member := range members {
+		if !e.push(member(e)) {
+			break
 		}
-		return e.shallow(e.finish(start, kind))
 	}
+	return e.finish(start, kind)
 }
 
 func countMembers(encoded string) int {

@@ -39,7 +39,7 @@ var layers = []layer{
 	{folders: []string{"internal/wire"}, core: true},
 	{folders: []string{"internal/topology"}, core: true},
 	{folders: []string{"internal/steps", "internal/reducers", "internal/windows"}, core: true},
-	{folders: []string{"internal/state"}, core: true},
+	{folders: []string{"internal/state", "internal/extension"}, core: true},
 	{folders: []string{"internal/format", "internal/output"}},
 	{folders: []string{"internal/expr"}, core: true},
 	{folders: []string{"internal/times"}, core: true},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/task"
@@ -14,8 +15,9 @@ import (
 type hostedJob struct {
 	*wire.Deployment
 	log *slog.Logger
-	// crew may be used once ready is set.
+	// crew and lacks may be used once ready is set. lacks names the job's extensions that the node does not have.
 	crew      *crew
+	lacks     string
 	ready     bool
 	running   map[wire.Task]context.CancelFunc
 	unload    context.CancelFunc
@@ -56,7 +58,7 @@ func (m *member) noteJob(ctx context.Context, name string, stored []byte) {
 func (m *member) host(ctx context.Context, job *hostedJob) {
 	store := broker.Store{Conn: m.conn, Deployment: job.Deployment}
 	err := persist(ctx, job.log, func() error {
-		plan, err := store.Plan(ctx)
+		plan, err := store.Plan(ctx, m.Extensions...)
 		if err != nil {
 			return err
 		}
@@ -64,7 +66,7 @@ func (m *member) host(ctx context.Context, job *hostedJob) {
 		if m.Tune != nil {
 			m.Tune(&shared.Limits)
 		}
-		job.crew = newCrew(shared, store)
+		job.crew, job.lacks = newCrew(shared, store), strings.Join(plan.Lacking, ", ")
 		return nil
 	})
 	if err != nil {
@@ -72,6 +74,10 @@ func (m *member) host(ctx context.Context, job *hostedJob) {
 	}
 	select {
 	case m.loaded <- job:
+		if job.lacks != "" {
+			job.log.Warn("leaving the job to other nodes", "cause", "this program lacks "+job.lacks)
+			return
+		}
 		job.log.Info("working on the job")
 		job.fail(ctx, persist(ctx, job.log, func() error { return job.crew.watch(ctx) }))
 	case <-ctx.Done():

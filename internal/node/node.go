@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
@@ -29,8 +30,10 @@ type Node struct {
 	// Name shows in the status. It need not be unique.
 	Name          string
 	Maps, Reduces bool
-	MemoryBytes   int64
-	Log           *slog.Logger
+	// Extensions are the program's. The node leaves a job that needs others to other nodes.
+	Extensions  extension.Set
+	MemoryBytes int64
+	Log         *slog.Logger
 	// Tune, if it is set, may change the sizes on which no result depends.
 	Tune func(*task.Limits)
 
@@ -152,9 +155,11 @@ func (m *member) noteLease(change *broker.Message) {
 
 // lease returns what the node holds now.
 func (m *member) lease() *wire.Lease {
-	lease := &wire.Lease{Maps: m.Maps, Reduces: m.Reduces, Jobs: map[string][]wire.Task{}}
+	lease := &wire.Lease{Maps: m.Maps, Reduces: m.Reduces, Jobs: map[string][]wire.Task{}, Lacks: map[string]string{}}
 	for _, job := range m.jobs {
-		if job.ready {
+		if job.ready && job.lacks != "" {
+			lease.Lacks[job.ID] = job.lacks
+		} else if job.ready {
 			lease.Jobs[job.ID] = slices.SortedFunc(maps.Keys(job.running), func(a, b wire.Task) int {
 				return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Index, b.Index))
 			})

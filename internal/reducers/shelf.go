@@ -13,12 +13,13 @@ type Shelf struct {
 	// older come before recent.
 	older      *state.Run
 	recent     state.Strings
+	memory     *state.Memory
 	blockBytes int
 	err        error
 }
 
 func newShelf(memory *state.Memory, blockBytes int) *Shelf {
-	return &Shelf{older: state.NewRun(memory), blockBytes: blockBytes}
+	return &Shelf{older: state.NewRun(memory), memory: memory, blockBytes: blockBytes}
 }
 
 // add keeps a copy of b.
@@ -44,7 +45,7 @@ func (s *Shelf) all() iter.Seq[[]byte] {
 					return
 				}
 			}
-			s.err = in.Err()
+			s.err = cmp.Or(s.err, in.Err())
 		}
 		for i := 0; s.err == nil && i < s.recent.Len(); i++ {
 			if !yield(s.recent.At(i)) {

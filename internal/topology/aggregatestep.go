@@ -34,11 +34,7 @@ func (l *loader) aggregate(by, values *yaml.Node, r *reduction) reducers.Reducer
 		calls.TrackSessions(readSlot(w.Time, nil), r.out.chain.slot(), r.out.chain.slot())
 	}
 	r.out.broken = false
-	for _, field := range l.fieldList(by, r.in) {
-		slot := r.out.chain.slot()
-		calls.By, calls.Keys = append(calls.By, field.value), append(calls.Keys, slot)
-		r.out.put(field.name, slot)
-	}
+	calls.By, calls.Keys = l.groupBy(by, r)
 	r.out.emitted = r.out.shape()
 	for _, p := range l.pairs(values, "{hits: count()}") {
 		if l.checkNotLabel(p.name, p.key, r.out); r.out.column(p.name) != nil {
@@ -48,6 +44,16 @@ func (l *loader) aggregate(by, values *yaml.Node, r *reduction) reducers.Reducer
 	}
 	r.within = &calls.Within
 	return &calls.Aggregate
+}
+
+// groupBy returns the values that make a group, and the columns that they become.
+func (l *loader) groupBy(by *yaml.Node, r *reduction) (values []expr.Eval, columns []record.Slot) {
+	for _, field := range l.fieldList(by, r.in) {
+		slot := r.out.chain.slot()
+		values, columns = append(values, field.value), append(columns, slot)
+		r.out.put(field.name, slot)
+	}
+	return values, columns
 }
 
 // aggregateScope gathers the aggregate calls of one step.
@@ -67,11 +73,7 @@ func (a *aggregateScope) call(f reducers.Function, args []expr.Expr) (expr.Eval,
 	if len(args) != want && (!f.Optional || len(args) > 0) {
 		return nil, fmt.Errorf("%s is written %s", f.Name, f.Signature)
 	}
-	sources := make([]string, len(args))
-	for i, arg := range args {
-		sources[i] = arg.String()
-	}
-	use := reducers.Use{Function: f, Source: f.Name + "(" + strings.Join(sources, ", ") + ")"}
+	use := reducers.Use{Function: f, Source: callSource(f.Name, args)}
 	if slot, made := a.results[use.Source]; made {
 		return readSlot(slot, nil), nil
 	}
@@ -83,7 +85,26 @@ func (a *aggregateScope) call(f reducers.Function, args []expr.Expr) (expr.Eval,
 	return readSlot(use.Result, nil), a.Add(use)
 }
 
-func (a *aggregateScope) arguments(use *reducers.Use, args []expr.Expr) error {
+func callSource(name string, args []expr.Expr) string {
+	sources := make([]string, len(args))
+	for i, arg := range args {
+		sources[i] = arg.String()
+	}
+	return name + "(" + strings.Join(sources, ", ") + ")"
+}
+
+func (a *aggregateScope) compileAll(args []expr.Expr) (values []expr.Eval, _ error) {
+	for _, arg := range args {
+		value, err := scope{rows: a.reduction.in}.compileOrName(arg.String(), arg, nil)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+func (a *aggregateScope) arguments(use *reducers.Use, args []expr.Expr) (err error) {
 	in := a.reduction.in
 	if use.Second == reducers.Fraction {
 		q, _ := args[1].Constant()
@@ -92,12 +113,11 @@ func (a *aggregateScope) arguments(use *reducers.Use, args []expr.Expr) error {
 		}
 		use.Fraction, args = q.Rat(), args[:1]
 	}
-	for _, arg := range args {
-		value, err := scope{rows: in}.compileOrName(arg.String(), arg, nil)
-		if err != nil {
-			return err
-		}
-		use.Args, use.Argument = append(use.Args, value), args[0].String()
+	if use.Args, err = a.compileAll(args); err != nil {
+		return err
+	}
+	if len(args) > 0 {
+		use.Argument = args[0].String()
 	}
 	if use.Orders {
 		use.Args[0] = a.loader.compared(use.Args[0], in.chain, use.Source)

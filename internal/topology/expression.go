@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/reducers"
 )
@@ -31,21 +32,27 @@ func (s *scope) Field(path []string) (expr.Eval, error) {
 	return value, err
 }
 
+func (s *scope) extensions() *extensions { return s.rows.options.Own.(*extensions) }
+
 func (s *scope) Call(name string, args []expr.Expr) (expr.Eval, bool, error) {
 	functions := reducers.Functions()
 	i := slices.IndexFunc(functions, func(f reducers.Function) bool { return f.Name == name })
+	custom := s.extensions().use(extension.Aggregate, name)
 	switch {
-	case i < 0:
+	case i < 0 && custom == nil:
 		return nil, false, nil
 	case s.aggregates == nil:
 		return nil, true, fmt.Errorf("%s is an aggregate: it belongs in the values of an `aggregate` step, and not inside another", name)
+	case custom != nil:
+		value, err := s.aggregates.callCustom(custom, args)
+		return value, true, err
 	}
 	value, err := s.aggregates.call(functions[i], args)
 	return value, true, err
 }
 
 func (s *scope) Callable() []string {
-	var names []string
+	names := s.extensions().offered.Names(extension.Function, extension.Aggregate)
 	for _, f := range reducers.Functions() {
 		names = append(names, f.Name)
 	}

@@ -118,7 +118,7 @@ func (l *loader) input(name string, keys map[string]*yaml.Node) *layout {
 
 	source := &inputSource{chain: c, projection: in.Options.Projection}
 	rows := &layout{chain: c, source: source, input: name, within: reducers.Nowhere(), order: reducers.Nowhere(),
-		options: expr.Options{Zone: zone, Times: parser}}
+		options: expr.Options{Zone: zone, Times: parser, Own: &l.extensions}}
 	rows.time = l.inputTime(in, *rows, timeKeys["field"])
 	return rows
 }

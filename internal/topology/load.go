@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -92,12 +93,13 @@ type loader struct {
 	// chains are completed last, since a later stage may ask for one more field of the input.
 	chains []*chain
 	// assets has the index of each step's asset.
-	assets map[*yaml.Node]int
+	assets     map[*yaml.Node]int
+	extensions extensions
 }
 
 // Load checks the job in text. file names it in messages, and gives the default name.
-// Its error is Mistakes.
-func Load(file string, text []byte, files Files) (*Plan, error) {
+// own are the program's extensions. Its error is Mistakes.
+func Load(file string, text []byte, files Files, own ...*extension.Extension) (*Plan, error) {
 	if len(text) > MaxJobBytes {
 		return nil, Mistakes{{file, 1, 1, "the job file is larger than the limit of 1 MiB"}}
 	}
@@ -109,6 +111,9 @@ func Load(file string, text []byte, files Files) (*Plan, error) {
 	for line := range strings.Lines(yamlLineEnds.Replace(string(text))) {
 		l.lines = append(l.lines, []rune(line))
 	}
+	if err := l.offer(own); err != nil {
+		return nil, Mistakes{{file, 1, 1, err.Error()}}
+	}
 	top := l.parse(text)
 	l.job(top)
 	if len(l.mistakes) > 0 {
@@ -117,6 +122,7 @@ func Load(file string, text []byte, files Files) (*Plan, error) {
 	for _, c := range l.chains {
 		c.complete()
 	}
+	l.declare()
 	l.plan.Fingerprint = l.fingerprint(top)
 	return l.plan, nil
 }

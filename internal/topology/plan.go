@@ -47,9 +47,11 @@ type Plan struct {
 	Counters []string
 	// Comparisons describe the places that order values, for the warning about mixed kinds.
 	Comparisons []string
-	// Assets are what was built from the files that the job names. See Files.
+	// Assets are what was built from the files that the job names, and then the declarations of its extensions. See Files.
 	Assets [][]byte
-	Tests  []Test
+	// Lacking describes the extensions of a stored job that this program lacks. With any, the plan must not be run.
+	Lacking []string
+	Tests   []Test
 	// Fingerprint is equal for job files that differ only in layout and comments.
 	Fingerprint string
 }

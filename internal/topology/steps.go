@@ -42,8 +42,8 @@ type stepValue struct {
 // Steps returns all kinds of step.
 func Steps() []Step {
 	return []Step{
-		filterStep(), setStep(), selectStep(), explodeStep(), bloomStep(), countersStep(), lookupStep(), partitionStep(), binStep(), windowStep(),
-		aggregateStep(), topStep(), distinctStep(), sortStep(), shuffleStep(), nestStep(), joinStep(),
+		filterStep(), setStep(), selectStep(), explodeStep(), bloomStep(), countersStep(), lookupStep(), partitionStep(), binStep(), windowStep(), mapStep(),
+		aggregateStep(), topStep(), distinctStep(), sortStep(), shuffleStep(), nestStep(), joinStep(), reduceStep(),
 	}
 }
 

@@ -36,7 +36,7 @@ func load(job string) (*topology.Plan, error) {
 		"empty.csv":       {Data: []byte("code,name\n")},
 		"countries.jsonl": {Data: []byte(`{"code":"NO","name":"Norway"}`)},
 		"latin1.txt":      {Data: []byte("ann\nRen\xe9\n")},
-	}))
+	}), sampleExtensions()...)
 }
 
 func mustLoad(t *testing.T, job string) *topology.Plan {

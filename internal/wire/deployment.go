@@ -83,6 +83,8 @@ type Lease struct {
 	Reduces bool `msgpack:"reduces"`
 	// Jobs has the deployments that the node can run, by ID, each with the tasks that it holds.
 	Jobs map[string][]Task `msgpack:"jobs"`
+	// Lacks has the deployments whose extensions the node does not have, by ID, each with those in words.
+	Lacks map[string]string `msgpack:"lacks"`
 }
 
 // Receipt says what a producer sent as one part of a batch, all of which is stored.

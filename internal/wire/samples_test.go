@@ -52,7 +52,7 @@ func samples() []sample {
 			Sources:  []Source{{Input: 1, Stream: "WEB", Subject: "web.>", Created: int64(noon), After: 10, Last: 20}},
 			Replicas: 3, FrameStreams: 2, MessageBytes: 1 << 19, Ready: true, Failure: "stopped"}),
 		sampleOf("tally", tally),
-		sampleOf("lease", &Lease{Maps: true, Reduces: true, Jobs: map[string][]Task{"id": {{0, 0}, {2, 1}}}}),
+		sampleOf("lease", &Lease{Maps: true, Reduces: true, Jobs: map[string][]Task{"id": {{0, 0}, {2, 1}}}, Lacks: map[string]string{"other": "the Go function f"}}),
 		sampleOf("receipt", &Receipt{Of: 2, Count: 24, Digest: Digest(&Header{Input: "sales", Seq: 3}, &chunk)}),
 		{name: "chunk", value: chunk, encoded: EncodeChunk(&chunk), open: true, decode: func(data []byte) (any, error) { return DecodeChunk(data) }},
 		frameSample(),
