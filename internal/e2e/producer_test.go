@@ -53,7 +53,7 @@ func TestSendingAgainFinishesABatchThatWasCutOff(t *testing.T) {
 
 	b.run("producer", "pages", "all.jsonl", "--batch", "b")
 	same(t, "the batch", b.run("riffle", "results", "pages", "--batch", "b"), want)
-	other := b.start("producer", "pages", b.write("other.jsonl", text[:strings.Index(text, "\n")]), "--batch", "b")
+	other := b.start("producer", "pages", b.write("other.jsonl", at(0)), "--batch", "b")
 	other.exits(1)
 	other.says("other content")
 }

@@ -1,6 +1,8 @@
 package state_test
 
 import (
+	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -56,4 +58,22 @@ func TestTableNumbersKeysAsAMapWould(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAddAllNumbersKeysAsAddDoes(t *testing.T) {
+	var one, many state.Table
+	var keys state.Strings
+	// Enough keys that the table fetches ahead, with repeats within a call and the empty key.
+	for i := range 60_000 {
+		keys.Add(bytes.Repeat(fmt.Append(nil, i*i%20_011), i%4))
+		if i%1000 != 999 {
+			continue
+		}
+		for k, got := range many.AddAll(nil, &keys) {
+			if want, _ := one.Add(keys.At(k)); int(got) != want {
+				t.Fatalf("%q is number %d, want %d", keys.At(k), got, want)
+			}
+		}
+		keys.Truncate(0)
+	}
 }
