@@ -75,10 +75,10 @@ func checkName(what, name string) error {
 // memory is the flag --memory.
 type memory int64
 
-const leastMemory = 1 << 20
+const leastMemory, defaultMemory = 1 << 20, 1 << 30
 
 func addMemory(cmd *cobra.Command) *memory {
-	m := memory(1 << 30)
+	m := memory(defaultMemory)
 	cmd.Flags().Var(&m, "memory", "how much state to keep in memory before it spills to $TMPDIR")
 	return &m
 }

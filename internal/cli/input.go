@@ -41,6 +41,8 @@ type input struct {
 	eager, silent bool
 	// progress may be nil.
 	progress *progress
+	// stdin, if it is set, is read in place of standard input.
+	stdin io.Reader
 
 	next     int
 	splitter *format.Splitter
@@ -73,6 +75,10 @@ func findInput(plan *topology.Plan, args []string, formatFlag string) (*input, e
 		}
 	}
 	in := new(input)
+	return in, in.addAll(plan, args, override)
+}
+
+func (in *input) addAll(plan *topology.Plan, args []string, override format.Name) error {
 	for _, arg := range args {
 		f := file{input: plan.Inputs[0], path: arg}
 		if names := plan.InputNames(); names != nil {
@@ -80,16 +86,22 @@ func findInput(plan *topology.Plan, args []string, formatFlag string) (*input, e
 			if i := slices.Index(names, name); named && i >= 0 {
 				f.input, f.path = plan.Inputs[i], path
 			} else if len(names) > 1 {
-				return nil, wrongf("the job has the inputs %s, so a file is given as %s=FILE, and %q is not%s",
+				return wrongf("the job has the inputs %s, so a file is given as %s=FILE, and %q is not%s",
 					strings.Join(names, ", "), names[0], arg, hint.DidYouMean(name, names))
 			}
 		}
 		f.format = cmp.Or(override, f.input.Format)
 		if err := in.add(f); err != nil {
-			return nil, wrong{err}
+			return wrong{err}
 		}
 	}
-	return in, nil
+	return nil
+}
+
+func (in *input) note(format string, args ...any) {
+	if !in.silent {
+		say("note: "+format, args...)
+	}
 }
 
 func (in *input) add(f file) error {
@@ -124,13 +136,13 @@ func (in *input) add(f file) error {
 			return readError(path, err)
 		}
 		if !info.Mode().IsRegular() {
-			say("note: %s is skipped, as it is no ordinary file", path)
+			in.note("%s is skipped, as it is no ordinary file", path)
 			return nil
 		}
 		return in.addFile(file{input: f.input, path: path, format: f.format}, info)
 	})
 	if err == nil && len(in.files) == before {
-		say("note: the folder %s has no files", f.path)
+		in.note("the folder %s has no files", f.path)
 	}
 	return err
 }
@@ -229,13 +241,13 @@ func (in *input) open() error {
 		}
 		return io.EOF
 	}
-	f, source := &in.files[in.next], os.Stdin
+	f, source := &in.files[in.next], cmp.Or(in.stdin, io.Reader(os.Stdin))
 	if in.next++; f.path != "" {
-		var err error
-		if source, err = os.Open(f.path); err != nil {
+		opened, err := os.Open(f.path)
+		if err != nil {
 			return readError(f.path, err)
 		}
-		in.reader = source
+		source, in.reader = opened, opened
 	}
 	in.splitter, in.noted = format.NewSplitter(in.progress.count(source), f.name(), f.format, &f.input.Options, in.limits), 0
 	if in.eager {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +19,7 @@ func runCommand(own extension.Set) *cobra.Command {
 		Example: "  riffle run top-pages.yaml hits.jsonl.gz\n  riffle run sales.yaml exports/ -o totals.csv --rejects bad.jsonl",
 		Args:    needs("a job file", 0)}
 	inputFormat, out, budget := addInputFormat(cmd), addOutputFlags(cmd), addMemory(cmd)
-	workers := cmd.Flags().Int("workers", min(runtime.GOMAXPROCS(0), topology.MaxLanes), "how many map tasks run at once")
+	workers := cmd.Flags().Int("workers", defaultWorkers(), "how many map tasks run at once")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *workers < 1 || *workers > topology.MaxLanes {
 			return wrongf("--workers must be from 1 to %d", topology.MaxLanes)

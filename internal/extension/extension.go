@@ -92,6 +92,9 @@ func (s Set) Names(kinds ...Kind) (names []string) {
 
 // Check returns all that is wrong with how the extensions were made.
 func (s Set) Check() (err error) {
+	if slices.Contains(s, nil) {
+		return errors.New("an Extension is empty; Function, Map, Aggregate and Reducer make them")
+	}
 	for i, e := range s {
 		switch {
 		case e.mistake != nil:
