@@ -20,6 +20,8 @@ type Projection struct {
 	// Needs are what the job counts on. A table's header must meet them all,
 	// and one that no record meets is warned of.
 	Needs []Need
+	// Shared are needs that another input may meet instead.
+	Shared []Need
 }
 
 // Field is one value to read: a top-level field, or a path through nested objects.

@@ -205,7 +205,7 @@ func (l *line) watch(w *work, input int, decoder *format.Decoder) {
 	}
 	projection := w.job.Plan.Inputs[input].Options.Projection
 	if fields.Met == nil {
-		fields.Met, l.unmet, l.samples = make([]bool, len(projection.Fields)), slices.Clone(projection.Needs), 0
+		fields.Met, l.unmet, l.samples = make([]bool, len(projection.Fields)), slices.Concat(projection.Needs, projection.Shared), 0
 	}
 	l.unmet = slices.DeleteFunc(l.unmet, func(need record.Need) bool {
 		return slices.ContainsFunc(need, func(field int) bool {

@@ -131,6 +131,20 @@ func didYouMean(name string, known []string) string {
 	return hint.DidYouMean(name, known)
 }
 
+func noSuchField(of string, field record.Field, known []string) string {
+	name := field.Name()
+	return fmt.Sprintf(`no record%s had the field %q%s (a text constant is written '%q')`, of, name, didYouMean(name, known), name)
+}
+
+// lacking returns what is known of an input's fields, if it has had records and none met the need.
+func (t *tally) lacking(p *topology.Plan, n topology.InputNeed) *wire.Fields {
+	fields := &t.fields[slices.IndexFunc(p.Inputs, func(in *topology.Input) bool { return in.Options.Projection == n.Projection })]
+	if len(fields.Met) != len(n.Projection.Fields) || slices.ContainsFunc(n.Need, func(field int) bool { return fields.Met[field] }) {
+		return nil
+	}
+	return fields
+}
+
 func (t *tally) warnings(p *topology.Plan) (warnings []string) {
 	for i, in := range p.Inputs {
 		fields, of := t.fields[i], ""
@@ -141,9 +155,17 @@ func (t *tally) warnings(p *topology.Plan) (warnings []string) {
 			of = " of " + in.Name
 		}
 		for _, field := range in.Options.Projection.Unmet(func(field int) bool { return fields.Met[field] }) {
-			name := field.Name()
-			warnings = append(warnings, fmt.Sprintf(`no record%s had the field %q%s (a text constant is written '%q')`,
-				of, name, didYouMean(name, fields.Names), name))
+			warnings = append(warnings, noSuchField(of, field, fields.Names))
+		}
+	}
+	for _, sides := range p.SharedNeeds {
+		left, right := t.lacking(p, sides[0]), t.lacking(p, sides[1])
+		if left == nil || right == nil {
+			continue
+		}
+		warning := noSuchField(" of either input", sides[0].Projection.Fields[sides[0].Need[0]], slices.Concat(left.Names, right.Names))
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
 		}
 	}
 	for i, kinds := range t.kinds {

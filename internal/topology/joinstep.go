@@ -21,7 +21,7 @@ func joinStep() Step {
 			"A right field whose name is taken becomes `INPUT_name`. A name is taken if any left record of the batch or window has it, " +
 			"or if a later step reads `INPUT_name`. A record with no match gets a null for each field of the other side. " +
 			"With a `select` in each input's own steps, all rows have the same fields, and a later step that misspells one is refused. " +
-			"With none, a field that neither side has is null, and is not warned of.",
+			"With none, a field that neither side has is null, and is warned of.",
 		Keys: []Key{
 			{Name: "left", Required: true, form: mappingOf(sideKeys()), Doc: "`input` names the left input, and `key` has its key: a field or a list of them."},
 			{Name: "right", Required: true, form: mappingOf(sideKeys()), Doc: "`input` and `key` likewise, for the right input."},
@@ -47,13 +47,13 @@ func joinStep() Step {
 				join.Fields = reducers.JoinFields{Prefix: right.input + "_", Taken: takenNames(left, leftKeys["key"]),
 					Known: [2][]string{reducers.Left: left.knownNames(), reducers.Right: right.knownNames()}}
 			}
-			r.layOutJoin(join, left, right)
+			r.layOutJoin(l.plan, join, left, right)
 			return join
 		}}
 }
 
 // layOutJoin gives the join's rows their fields.
-func (r *reduction) layOutJoin(join *reducers.Join, left, right *layout) {
+func (r *reduction) layOutJoin(plan *Plan, join *reducers.Join, left, right *layout) {
 	r.out.broken = left.broken || right.broken
 	if left.source == nil && (right.source == nil || !join.Type.Pairs()) {
 		names := left.knownNames()
@@ -64,7 +64,7 @@ func (r *reduction) layOutJoin(join *reducers.Join, left, right *layout) {
 			r.out.put(name, slot)
 		}
 	} else if join.Record = r.out.chain.slot(); join.Type.Pairs() {
-		r.out.source = &joinedSource{join.Record, left, right, &join.Fields}
+		r.out.source = &joinedSource{plan, join.Record, left, right, &join.Fields}
 	} else {
 		r.out.source = &carriedSource{join.Record, []*layout{left}}
 	}
@@ -99,6 +99,7 @@ func takenNames(rows *layout, key *yaml.Node) (names []string) {
 
 // joinedSource is a row of a join, where the fields of at least one side are not known when the job loads.
 type joinedSource struct {
+	plan        *Plan
 	slot        record.Slot
 	left, right *layout
 	fields      *reducers.JoinFields
@@ -119,7 +120,23 @@ func (s *joinedSource) read(r request, readings [][]string) (values []expr.Eval,
 	case !inRight:
 		return values, s.left.ask(r)
 	}
+	s.share(r)
 	return values, nil
+}
+
+// share counts on one side or the other for a field, unless one is known to have it.
+func (s *joinedSource) share(r request) {
+	var needs []InputNeed
+	r.shared = &needs
+	if s.left.ask(r) != nil || s.right.ask(r) != nil || len(needs) != 2 || slices.ContainsFunc(s.plan.SharedNeeds, func(known [2]InputNeed) bool {
+		return slices.Equal(known[0].Need, needs[0].Need)
+	}) {
+		return
+	}
+	s.plan.SharedNeeds = append(s.plan.SharedNeeds, [2]InputNeed(needs))
+	for _, side := range needs {
+		side.Projection.Shared = append(side.Projection.Shared, side.Need)
+	}
 }
 
 func (s *joinedSource) whole() record.Slot { return s.slot }

@@ -120,7 +120,7 @@ func (s *extendedSource) read(r request, readings [][]string) ([]expr.Eval, erro
 		}
 		for name, prefixed := strings.CutPrefix(path[0], steps.LookupPrefix); prefixed; name, prefixed = strings.CutPrefix(name, steps.LookupPrefix) {
 			// The column has this name only where the record has the plain one.
-			if s.index(name) >= 0 && s.own.ask(request{path: []string{name}, needed: r.needed, unless: path[0]}) == nil {
+			if s.index(name) >= 0 && s.own.ask(request{path: []string{name}, needed: r.needed && r.shared == nil, unless: path[0]}) == nil {
 				added = append(added, readSlot(s.whole(), path))
 			}
 		}

@@ -47,6 +47,8 @@ type Plan struct {
 	Counters []string
 	// Comparisons describe the places that order values, for the warning about mixed kinds.
 	Comparisons []string
+	// SharedNeeds are the fields that the job reads after a join, and that one side or the other should have.
+	SharedNeeds [][2]InputNeed
 	// Assets are what was built from the files that the job names, and then the declarations of its extensions. See Files.
 	Assets [][]byte
 	// Lacking describes the extensions of a stored job that this program lacks. With any, the plan must not be run.
@@ -66,6 +68,12 @@ type Input struct {
 	Time    EventTime
 	Live    Live
 	Chain   *Chain
+}
+
+// InputNeed is a need of the input that has the projection.
+type InputNeed struct {
+	Projection *record.Projection
+	Need       record.Need
 }
 
 // EventTime says how a record gets its time.

@@ -13,6 +13,8 @@ type request struct {
 	// needed is set if the job counts on the field, unless records have one named unless.
 	needed bool
 	unless string
+	// shared, if it is set, receives the need, which either side of a join may meet.
+	shared *[]InputNeed
 }
 
 // source is a record whose fields are not known when the job loads.
@@ -58,7 +60,9 @@ func (s *inputSource) read(r request, readings [][]string) ([]expr.Eval, error) 
 	if r.unless != "" {
 		need = append(need, s.field([]string{r.unless}))
 	}
-	if r.needed && !slices.ContainsFunc(s.projection.Needs, func(n record.Need) bool { return slices.Equal(n, need) }) {
+	if r.needed && r.shared != nil {
+		*r.shared = append(*r.shared, InputNeed{s.projection, need})
+	} else if r.needed && !slices.ContainsFunc(s.projection.Needs, func(n record.Need) bool { return slices.Equal(n, need) }) {
 		s.projection.Needs = append(s.projection.Needs, need)
 	}
 	return values, nil
