@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/reducers"
@@ -33,14 +35,16 @@ func must(t fatal, err error) {
 	}
 }
 
-func load(t fatal, job string) *topology.Plan {
+func load(t fatal, job string, own ...*extension.Extension) *topology.Plan {
 	t.Helper()
-	plan, err := topology.Load("job.yaml", []byte(job), topology.Files{})
+	plan, err := topology.Load("job.yaml", []byte(job), topology.Files{Open: noFile}, own...)
 	if err != nil {
 		t.Fatalf("%s\n%v", job, err)
 	}
 	return plan
 }
+
+func noFile(string) (io.ReadCloser, error) { return nil, fs.ErrNotExist }
 
 // spill is a state.Spill in memory, which panics on a block that is used after it was freed.
 type spill struct {
