@@ -99,6 +99,12 @@ func sampleExtensions() []riffle.Extension {
 			}
 			return nil
 		}),
+		riffle.Map("flood", func(_ numbered, emit func(map[string]string)) error {
+			for range 65 {
+				emit(map[string]string{"s": strings.Repeat("x", 1<<20)})
+			}
+			return nil
+		}),
 		riffle.Map("redact", func(record map[string]any, emit func(map[string]any)) error {
 			delete(record, "secret")
 			emit(record)
@@ -138,6 +144,7 @@ func TestJobsWithExtensions(t *testing.T) {
 		"a map step that fails emits nothing": {"steps: {map: count_down}", `{"n":2} {"n":4} {"n":0} {"n":"x"}`,
 			"stdin:2: count_down: three is too many\nstdin:4: count_down: n: \"x\" is not a number\n" + `{"n":2} {"n":1}`},
 		"a later step rejects all of a record's rows": {"steps: [{map: count_down}, {set: {n: inverse(n - 1)}}]", `{"n":2}`, "stdin:1: inverse: " + byZero},
+		"too many rows of one record":                 {"steps: {map: flood}", "{}", "stdin:1: flood: its rows for this record are larger than the limit of 64 MiB"},
 		"whole records": {"steps: [{set: {b: 2}}, {map: redact}, {filter: a.x > 0}, {sort: a.x desc}]", `{"a":{"x":1.50},"secret":1} {"a":{"x":2}} {}`,
 			`{"a":{"x":2},"b":2} {"a":{"x":1.50},"b":2}`},
 		"a step's fields are needed in a header": {"input: {format: csv}\nsteps: {map: count_down}", "N,m 1,2", `{"n":1}`},
