@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/topology"
@@ -16,6 +18,7 @@ import (
 var (
 	ErrNoJob   = errors.New("no job is deployed")
 	ErrChanged = errors.New("is deployed, and differs from this one")
+	ErrEnding  = errors.New("is being replaced, or its replace was cut off")
 )
 
 const (
@@ -45,7 +48,7 @@ func (c *Conn) job(ctx context.Context, name string) (*wire.Deployment, wire.Seq
 // DecodeDeployment reads a value of the jobs bucket.
 func DecodeDeployment(name string, data []byte) (*wire.Deployment, error) {
 	d, err := wire.Decode[wire.Deployment](data)
-	if err == nil && (d.Name != name || min(d.Lanes, d.Partitions, d.FrameStreams, d.MessageBytes) < 1) {
+	if err == nil && (d.Name != name || min(d.Lanes, d.Partitions, d.FrameStreams, d.MessageBytes) < 1 || d.Ending && d.Next == nil) {
 		err = wire.ErrDamaged
 	}
 	if err != nil {
@@ -79,10 +82,10 @@ func (c *Conn) Open(ctx context.Context, name string) (Store, error) {
 	return Store{c, d}, nil
 }
 
-// Refresh returns the job as it is now, or an error if it has been removed.
+// Refresh returns the job as it is now, which may have been replaced, or an error if it has been removed.
 func (s Store) Refresh(ctx context.Context) (Store, error) {
 	now, err := s.Open(ctx, s.Name)
-	if errors.Is(err, ErrNoJob) || err == nil && now.ID != s.ID {
+	if errors.Is(err, ErrNoJob) || err == nil && now.Founder().ID != s.Founder().ID {
 		return s, fmt.Errorf("%w as %q any more", ErrNoJob, s.Name)
 	}
 	return now, err
@@ -140,12 +143,17 @@ func (c *Conn) deploy(ctx context.Context, jobs *Bucket, plan *topology.Plan, te
 	}
 	done := &Deployed{Store: Store{c, d}}
 	switch {
+	case d != nil && d.Ready && d.Ending:
+		return nil, fmt.Errorf("the job %s %w", plan.Name, ErrEnding)
 	case d != nil && d.Ready && d.Fingerprint != plan.Fingerprint:
 		return nil, fmt.Errorf("a job named %s %w", plan.Name, ErrChanged)
 	case d != nil && d.Ready:
 		if done.Unchanged, done.Resumed = true, d.Failure != ""; done.Resumed {
 			d.Failure = ""
 			_, err = jobs.update(ctx, d.Name, wire.Encode(d), revision)
+		}
+		if err == nil {
+			err = done.deleteRetired(ctx)
 		}
 		return done, err
 	case d != nil && d.Fingerprint != plan.Fingerprint:
@@ -163,22 +171,28 @@ func (c *Conn) deploy(ctx context.Context, jobs *Bucket, plan *topology.Plan, te
 		}
 		done.Deployment = d
 	}
-	for _, config := range done.streams(plan.Output.Keep) {
-		if err := done.create(ctx, config); err != nil {
-			return nil, err
+	if err = done.furnish(ctx, done.streams(plan.Output.Keep), plan, text); err == nil {
+		_, err = jobs.update(ctx, d.Name, wire.Encode(d), revision)
+	}
+	return done, err
+}
+
+// furnish creates streams and stores the job's files, which makes the deployment ready to be stored.
+func (s Store) furnish(ctx context.Context, streams []jetstream.StreamConfig, plan *topology.Plan, text []byte) (err error) {
+	for _, config := range streams {
+		if err := s.create(ctx, config); err != nil {
+			return err
 		}
 	}
-	d.Files, err = done.putBlob(ctx, "files", func(write func([]byte) error) error {
+	s.Files, err = s.putBlob(ctx, "files", func(write func([]byte) error) error {
 		err := write(text)
 		for i := 0; i < len(plan.Assets) && err == nil; i++ {
 			err = write(plan.Assets[i])
 		}
 		return err
 	})
-	if d.Ready = true; err == nil {
-		_, err = jobs.update(ctx, d.Name, wire.Encode(d), revision)
-	}
-	return done, err
+	s.Ready = err == nil
+	return err
 }
 
 func (c *Conn) layOut(plan *topology.Plan) *wire.Deployment {

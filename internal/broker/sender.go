@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -44,15 +45,42 @@ func (s *Sender) Send(ctx context.Context, lane int, h *wire.Header, body []byte
 // Flush waits until all that was sent is stored.
 func (s *Sender) Flush(ctx context.Context) error { return s.out.flush(ctx) }
 
-// Mark stores a marker after all that was sent.
+// Mark stores a marker after all that was sent. It fails a numbered batch that a replace has come in the way of.
 func (s *Sender) Mark(ctx context.Context, h *wire.Header) error {
 	if err := s.Flush(ctx); err != nil {
 		return err
+	}
+	if h.Count > 0 {
+		if err := s.checkReplaced(ctx, h.Batch); err != nil {
+			return err
+		}
 	}
 	if err := s.Send(ctx, -1, h, nil); err != nil {
 		return err
 	}
 	return s.Flush(ctx)
+}
+
+// checkReplaced aborts a batch whose numbers may be on the wrong lanes, since it could never end.
+func (s *Sender) checkReplaced(ctx context.Context, batch wire.Batch) error {
+	var now Store
+	var ended *wire.Result
+	err := s.retry(ctx, func() (err error) {
+		if now, err = s.store.Refresh(ctx); err == nil && (now.ID != s.store.ID || now.Ending) {
+			ended, err = now.Summary(ctx, batch)
+		}
+		return err
+	})
+	var summary wire.Summary
+	switch {
+	case err != nil:
+		return err
+	case ended != nil && json.Unmarshal(ended.Data, &summary) == nil && summary.Error != "":
+		return fmt.Errorf("the batch %s has failed: %s", batch, summary.Error)
+	case ended == nil && (now.Lanes != s.store.Lanes || now.Ending && now.Next.Lanes != s.store.Lanes):
+		return errors.Join(fmt.Errorf("the batch %s has failed: %s", batch, wire.Replaced), s.Mark(ctx, &wire.Header{Batch: batch, Abort: wire.Replaced}))
+	}
+	return nil
 }
 
 func (s *Sender) resend(ctx context.Context, m *nats.Msg, cause error) error {
@@ -99,7 +127,7 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 }
 
 func (s *Sender) receiptSubject(batch wire.Batch, part int) string {
-	return s.store.Private(fmt.Sprintf("receipt.%s.%d", batch, part))
+	return s.store.Founder().Private(fmt.Sprintf("receipt.%s.%d", batch, part))
 }
 
 // Receipt returns what was sent as a part of a batch, or nil if that was never sent whole.

@@ -3,9 +3,12 @@ package broker
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // InputBytes is how much unread input a job holds before its senders must wait. The server
@@ -21,21 +24,30 @@ func (s Store) workingStreams() []jetstream.StreamConfig {
 	return streams
 }
 
+// ownStreams returns the streams that end with the deployment.
+func (s Store) ownStreams() []jetstream.StreamConfig {
+	return append(s.workingStreams(), jetstream.StreamConfig{Name: s.BlobStream(), Subjects: []string{s.Private("blob.>")}, AllowDirect: true})
+}
+
 // streams returns all streams of a deployed job. The input is last, so that nothing is
 // acknowledged before the job can work on it.
 func (s Store) streams(keep time.Duration) []jetstream.StreamConfig {
+	return append(s.ownStreams(), s.lastingStreams(keep)...)
+}
+
+// lastingStreams returns the streams that a deployment hands to the one that replaces it.
+func (s Store) lastingStreams(keep time.Duration) []jetstream.StreamConfig {
 	input := []string{s.Public("in"), s.EndSubject()}
-	for lane := range s.Lanes {
+	for lane := range max(s.Lanes, s.Inlets) {
 		input = append(input, s.LaneSubject(lane))
 	}
-	return append(s.workingStreams(),
-		jetstream.StreamConfig{Name: s.BlobStream(), Subjects: []string{s.Private("blob.>")}, AllowDirect: true},
-		jetstream.StreamConfig{Name: s.ReceiptStream(), Subjects: []string{s.Private("receipt.>")}, MaxAge: keep},
+	return []jetstream.StreamConfig{
+		{Name: s.ReceiptStream(), Subjects: []string{s.Founder().Private("receipt.>")}, MaxAge: keep},
 		// Plain subscribers would also see the publishes that the fence refuses, if those used the public subjects.
-		jetstream.StreamConfig{Name: s.ResultsStream(), Subjects: []string{s.Private("out.>")}, MaxAge: keep,
+		{Name: s.ResultsStream(), Subjects: []string{s.Private("out.>")}, MaxAge: keep,
 			SubjectTransform: &jetstream.SubjectTransformConfig{Source: s.Private("out.>"), Destination: s.Public(">")},
 			RePublish:        &jetstream.RePublish{Source: s.Public(">"), Destination: s.Public(">")}},
-		jetstream.StreamConfig{Name: s.InputStream(), Subjects: input, MaxBytes: InputBytes, Discard: jetstream.DiscardNew})
+		{Name: s.InputStream(), Subjects: input, MaxBytes: InputBytes, Discard: jetstream.DiscardNew}}
 }
 
 // CreateInMemory creates what a run in one process needs.
@@ -49,18 +61,31 @@ func (s Store) CreateInMemory(ctx context.Context) error {
 	return nil
 }
 
+func (s Store) description() string { return "Belongs to the Riffle job " + s.Name }
+
 // create does nothing if the stream exists as it should.
 func (s Store) create(ctx context.Context, config jetstream.StreamConfig) error {
-	config.Replicas, config.Description = s.Replicas, "Belongs to the Riffle job "+s.Name
+	config.Replicas, config.Description = s.Replicas, s.description()
 	if _, err := attempt(ctx, s.Conn, func(ctx context.Context) (jetstream.Stream, error) { return s.js.CreateStream(ctx, config) }); err != nil {
 		return fmt.Errorf("cannot create the stream %s: %w", config.Name, err)
 	}
 	return nil
 }
 
-// deleteStreams deletes the job's own streams, the input first.
+// deleteStreams deletes the job's streams, the input first, and those that a replace has left.
 func (s Store) deleteStreams(ctx context.Context) error {
-	streams := s.streams(0)
+	return s.delete(ctx, slices.Concat(s.streamsOf(s.Retired), s.streamsOf(s.Next), s.streams(0)))
+}
+
+// streamsOf returns the own streams of a deployment, which may be nil.
+func (c *Conn) streamsOf(d *wire.Deployment) []jetstream.StreamConfig {
+	if d == nil {
+		return nil
+	}
+	return Store{c, d}.ownStreams()
+}
+
+func (s Store) delete(ctx context.Context, streams []jetstream.StreamConfig) error {
 	for i := len(streams) - 1; i >= 0; i-- {
 		_, err := attempt(ctx, s.Conn, func(ctx context.Context) (struct{}, error) { return struct{}{}, s.deleteStream(ctx, streams[i]) })
 		if err != nil && !isGone(err) {
@@ -76,7 +101,7 @@ func (s Store) deleteStream(ctx context.Context, config jetstream.StreamConfig) 
 	if err != nil {
 		return err
 	}
-	if subjects := stream.CachedInfo().Config.Subjects; len(subjects) == 0 || subjects[0] != config.Subjects[0] {
+	if found := stream.CachedInfo().Config; found.Description != s.description() && !slices.Equal(found.Subjects, config.Subjects) {
 		return nil
 	}
 	return s.js.DeleteStream(ctx, config.Name)

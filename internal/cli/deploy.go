@@ -18,9 +18,9 @@ import (
 func deployCommand(own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: "deploy JOB", Short: "Store a job in NATS, for running nodes to take up",
 		Long: "Store a job in NATS, for running nodes to take up. The same job again changes nothing,\n" +
-			"except that one which has stopped tries again. A changed job is refused.",
+			"except that one which has stopped tries again. A changed job needs --replace.",
 		Args: needs("a job file", 1)}
-	server := addConnection(cmd)
+	server, changed := addConnection(cmd), addReplace(cmd, own)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		job, err := loadJob(args[0], own)
 		if err != nil {
@@ -31,16 +31,23 @@ func deployCommand(own extension.Set) *cobra.Command {
 			return err
 		}
 		defer conn.Close()
-		return deploy(cmd.Context(), conn, job)
+		return deploy(cmd.Context(), conn, job, changed)
 	}
 	return cmd
 }
 
-func deploy(ctx context.Context, conn *broker.Conn, job *jobFile) error {
+func deploy(ctx context.Context, conn *broker.Conn, job *jobFile, changed *replaceFlags) error {
+	if changed.force && !changed.replace {
+		return wrongf("--force needs --replace")
+	}
 	done, err := conn.Deploy(ctx, job.Plan, job.text)
 	switch {
+	case changed.replace && (errors.Is(err, broker.ErrChanged) || errors.Is(err, broker.ErrEnding)):
+		return changed.run(ctx, conn, job)
 	case errors.Is(err, broker.ErrChanged):
-		return fmt.Errorf("%w; give this one another `name`, or first delete the other and its results with `riffle remove %s`", err, job.Name)
+		return fmt.Errorf("%w; --replace finishes that and goes on with this one, or give this one another `name`", err)
+	case errors.Is(err, broker.ErrEnding):
+		return wrongf("%w; --replace finishes that with this job", err)
 	case err != nil:
 		return err
 	case done.Resumed:
@@ -50,10 +57,7 @@ func deploy(ctx context.Context, conn *broker.Conn, job *jobFile) error {
 	default:
 		say("deployed %s; it takes records on %s", job.Name, done.Public("in"))
 	}
-	for _, note := range done.Notes {
-		say("note: %s", note)
-	}
-	noteMarker(job.Plan)
+	sayNotes(job.Plan, done.Notes)
 	return nil
 }
 

@@ -19,6 +19,7 @@ func serveCommand(own extension.Set) *cobra.Command {
 	listen := cmd.Flags().String("listen", "127.0.0.1:4222", "the loopback `address` of the embedded server; port 0 picks a free one")
 	data := cmd.Flags().String("data", "riffle-data", "the embedded server's `folder`")
 	noNodes := cmd.Flags().Bool("no-nodes", false, "run no tasks, and leave them to mapnode and reducenode")
+	changed := addReplace(cmd, own)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		outside := server.options.Server != "" || server.options.Context != ""
 		if outside && (cmd.Flags().Changed("listen") || cmd.Flags().Changed("data")) {
@@ -51,7 +52,7 @@ func serveCommand(own extension.Set) *cobra.Command {
 		}
 		defer stop()
 		for _, job := range jobs {
-			if err := deploy(ctx, conn, job); err != nil {
+			if err := deploy(ctx, conn, job, changed); err != nil {
 				return untilStopped(ctx, err)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/task"
@@ -79,20 +80,24 @@ func (m *member) host(ctx context.Context, job *hostedJob) {
 			return
 		}
 		job.log.Info("working on the job")
-		job.fail(ctx, persist(ctx, job.log, func() error { return job.crew.watch(ctx) }))
+		job.watch(ctx)
 	case <-ctx.Done():
 	}
 }
 
-func (m *member) start(ctx context.Context, job *hostedJob, t wire.Task) {
-	ctx, job.running[t] = context.WithCancel(ctx)
-	log := job.log.With("task", job.crew.job.Describe(t))
+func (j *hostedJob) watch(ctx context.Context) {
+	j.fail(ctx, persist(ctx, j.log, func() error { return j.crew.watch(ctx) }))
+}
+
+func (j *hostedJob) start(ctx context.Context, t wire.Task, goroutines *sync.WaitGroup) {
+	ctx, j.running[t] = context.WithCancel(ctx)
+	log := j.log.With("task", j.crew.job.Describe(t))
 	log.Debug("taking the task")
-	work := func() error { return broker.Explain(job.crew.work(ctx, t)) }
+	work := func() error { return broker.Explain(j.crew.work(ctx, t)) }
 	complain := func(cause error) {
-		job.complaint.Make(job.crew.store, fmt.Sprintf("%s is held up: %s", job.crew.job.Describe(t), cause))
+		j.complaint.Make(j.crew.store, fmt.Sprintf("%s is held up: %s", j.crew.job.Describe(t), cause))
 	}
-	m.goroutines.Go(func() { job.fail(ctx, persistLoudly(ctx, log, work, complain)) })
+	goroutines.Go(func() { j.fail(ctx, persistLoudly(ctx, log, work, complain)) })
 }
 
 // fail stops the job on all nodes, if cause is a fault.

@@ -39,6 +39,9 @@ func (w *worker) runLane(ctx context.Context) (err error) {
 	if l.timer.Stop(); w.local != nil {
 		return l.runLocal(ctx)
 	}
+	if w.job.Ending || l.lane.Sealed() {
+		return l.seal(ctx)
+	}
 	if err := l.recover(ctx); err != nil {
 		return err
 	}
@@ -57,16 +60,27 @@ func (w *worker) runLane(ctx context.Context) (err error) {
 	return l.run(ctx)
 }
 
+// seal ends the lane where its last commit left it.
+func (l *laneWorker) seal(ctx context.Context) error {
+	if !l.lane.Sealed() {
+		if err := l.worker.commit(ctx, l.lane.Seal(), nil); err != nil {
+			return err
+		}
+	}
+	<-ctx.Done()
+	return context.Cause(ctx)
+}
+
 // recover rebuilds what the lane knew of batches, from its checkpoint and its own later commits.
 func (l *laneWorker) recover(ctx context.Context) (err error) {
 	last, next := l.journal.Last, uint64(1)
-	if last.Number == 0 {
-		return nil
-	}
 	if last.Recovery.Checkpoint.Frames > 0 {
 		if next, err = l.lane.Load(l.store.OpenBlob(ctx, last.Recovery.Checkpoint)); err != nil {
 			return err
 		}
+	}
+	if last.Number == 0 {
+		return nil
 	}
 	log, err := l.store.Follow(ctx, l.store.LogStream(), max(last.Recovery.Replay, 1)-1, l.store.CommitSubject(l.task))
 	if err != nil {
@@ -157,7 +171,7 @@ func newMessage(m *broker.Message, parse func(map[string][]string) (wire.Header,
 }
 
 func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
-	if !l.input.Took(m) {
+	if !l.input.Took(m) || m.Before(l.job.Cuts) {
 		return nil
 	}
 	message := newMessage(m, wire.ParseHeader)
@@ -182,7 +196,7 @@ func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
 }
 
 func (l *laneWorker) readSource(_ context.Context, m *broker.Message) error {
-	if !l.source.took(m) {
+	if !l.source.took(m) || m.Before(l.source.Cuts) {
 		return nil
 	}
 	if err := l.passMarker(m.Sequence - 1); err != nil {

@@ -215,7 +215,7 @@ func (m *member) reconcile(ctx context.Context) {
 				stop()
 				delete(job.running, t)
 			} else if !running && owners[s] == m.id && !taken[s] {
-				m.start(ctx, job, t)
+				job.start(ctx, t, &m.goroutines)
 			}
 		}
 	}

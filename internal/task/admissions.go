@@ -177,14 +177,14 @@ func (as *admissions) repeats(m *Message) bool {
 	if m.Marker {
 		prefix += producerPrefix
 	}
-	a := as.find(wire.Batch(prefix+h.Producer), stored)
+	a, part := as.find(wire.Batch(prefix+h.Producer), stored), wire.InletOf(m.Subject)+1
 	if !a.Ended {
 		as.end(a, "", stored)
 	}
-	if hasSeen(a, 1, h.Seq) {
+	if hasSeen(a, part, h.Seq) {
 		return true
 	}
-	as.touch(a, 1, stored).Seen = []wire.Span{{To: h.Seq + 1}}
+	as.touch(a, part, stored).Seen = []wire.Span{{To: h.Seq + 1}}
 	a.Expires = a.Heard + record.Instant(MaxSilence)
 	return false
 }
@@ -214,6 +214,7 @@ func (as *admissions) restore(changed []wire.Admission) {
 			as.open--
 		}
 		a.Of, a.Heard, a.Ended, a.Expires, a.Failure = change.Of, change.Heard, change.Ended, change.Expires, change.Failure
+		a.Inherited = change.Inherited
 		as.track(a)
 		for _, part := range change.Parts {
 			part.Seen = slices.Clone(part.Seen)

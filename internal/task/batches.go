@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -42,6 +43,13 @@ func (o openBatches[B]) take(id wire.Batch) B {
 		delete(o, id)
 	}
 	return b
+}
+
+// epochs returns those of live traffic, in order.
+func (o openBatches[B]) epochs() []wire.Batch {
+	epochs := slices.DeleteFunc(slices.Collect(maps.Keys(o)), func(id wire.Batch) bool { return !id.Live() })
+	slices.SortFunc(epochs, func(a, b wire.Batch) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	return epochs
 }
 
 // all goes by ID, and then by age.

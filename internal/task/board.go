@@ -35,6 +35,7 @@ func (j *Job) Origin(t wire.Task) *wire.Commit {
 	c := &wire.Commit{Task: t, Watermark: record.Earliest, Floor: make([]wire.Sequence, j.FrameStreams),
 		Recovery: wire.Recovery{Needs: make([]wire.Sequence, j.FrameStreams)}}
 	if t.Stage == 0 {
+		c.Position, c.Recovery.Checkpoint = j.After, j.Inherited
 		if c.Lane = new(wire.Lane); t.Index >= j.Lanes {
 			c.Lane.Source = j.Sources[t.Index-j.Lanes].After
 		}

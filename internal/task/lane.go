@@ -169,7 +169,7 @@ func (l *Lane) readBatch(m *Message) {
 	}
 	switch {
 	// A sender that numbers its messages still has them, so those of a failed batch need not be kept.
-	case h.Numbered && onLane && (a.Failure != "" || hasSeen(a, number, h.Seq/lanes)):
+	case h.Numbered && onLane && (a.Failure != "" || hasSeen(a, number, h.Seq/lanes)), h.Numbered && repeatsInherited(a, number, h.Seq):
 		return
 	case a.Ended:
 		l.stray(m, fmt.Errorf("the batch %s has ended", h.Batch))

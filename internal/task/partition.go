@@ -61,7 +61,7 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 	replayed := e.Sequence <= p.last.Position
 	release := func(id wire.Batch, watermark record.Instant) error { return p.release(id, watermark, replayed, commit) }
 	p.emitted = 0
-	if err := p.advance(release); err != nil {
+	if err := p.advance(p.batches.epochs, release); err != nil {
 		return err
 	}
 	for _, end := range e.Ended {

@@ -37,7 +37,8 @@ type publisherBatch struct {
 // NewPublisher returns a publisher that has read nothing. Give it its checkpoint, if it has one,
 // and then the log from there on.
 func NewPublisher(job *Job, last *wire.Commit) *Publisher {
-	return &Publisher{senders: newSenders(job, last.Task), batches: openBatches[*publisherBatch]{}, live: newTally(job.Plan), last: last}
+	return &Publisher{senders: newSenders(job, last.Task), batches: openBatches[*publisherBatch]{}, live: newTally(job.Plan),
+		published: job.Published, last: last}
 }
 
 func (p *Publisher) newStore() *state.Store {
@@ -83,7 +84,7 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 		}
 	}
 	before := p.published
-	if err := p.advance(out.releaseLive); err != nil {
+	if err := p.advance(p.batches.epochs, out.releaseLive); err != nil {
 		return err
 	}
 	p.news = p.news || p.published > before
@@ -93,6 +94,11 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 			if err := out.releaseBatch(end.Batch); err != nil {
 				return err
 			}
+		}
+	}
+	if p.epoch == wire.LastEpoch {
+		if err := out.failOpenBatches(); err != nil {
+			return err
 		}
 	}
 	p.position = e.Sequence
@@ -209,6 +215,11 @@ func (p *Publisher) account() *wire.Account {
 
 // Current reports whether the task has replayed all that its last commit covers.
 func (p *Publisher) Current() bool { return p.position >= p.last.Position }
+
+// Owes is also true once the last result is out, since a replace waits to hear of that.
+func (p *Publisher) Owes() bool {
+	return p.senders.Owes() || p.epoch == wire.LastEpoch && p.last.Epoch != wire.LastEpoch
+}
 
 // HasNews reports whether the account has changed since the last commit.
 func (p *Publisher) HasNews() bool { return p.news }

@@ -81,8 +81,18 @@ func (s *senders) note(e *Entry) error {
 }
 
 // advance calls release with each epoch that all senders have ended, at record.Latest, and then
-// with the current one if its watermark has moved.
-func (s *senders) advance(release func(wire.Batch, record.Instant) error) error {
+// with the current one if its watermark has moved. Once the senders have sent their last, it
+// releases the epochs that open returns.
+func (s *senders) advance(open func() []wire.Batch, release func(wire.Batch, record.Instant) error) error {
+	if !slices.ContainsFunc(s.direct(), func(sender wire.Sender) bool { return sender.Epoch != wire.LastEpoch }) {
+		for _, epoch := range open() {
+			if err := release(epoch, record.Latest); err != nil {
+				return err
+			}
+		}
+		s.epoch, s.watermark = wire.LastEpoch, record.Earliest
+		return nil
+	}
 	for {
 		low, ended := record.Latest, true
 		for _, sender := range s.direct() {

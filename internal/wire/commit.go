@@ -27,6 +27,9 @@ type Batch string
 // Epoch counts the live markers so far.
 type Epoch uint64
 
+// LastEpoch is that of a task that will send no more, since its deployment is being replaced.
+const LastEpoch = ^Epoch(0)
+
 // Batch returns a name for the epoch that no user's batch can have.
 func (e Epoch) Batch() Batch { return Batch("~" + strconv.FormatUint(uint64(e), 10)) }
 
@@ -171,9 +174,12 @@ type Admission struct {
 	Expires record.Instant `msgpack:"expires"`
 	// Failure says why the batch cannot succeed.
 	Failure string `msgpack:"failure"`
+	// Inherited is set for a batch of an earlier deployment. Of its parts only Count is known.
+	Inherited bool `msgpack:"inherited"`
 }
 
-// Part is what a lane has seen of one producer's share of a batch.
+// Part is what a lane has seen of one producer's share of a batch. A live producer has one for
+// each lane's subject that it uses, numbered from 1.
 type Part struct {
 	Number int `msgpack:"n"`
 	// Seen has the numbered messages, in order. A lane counts them by Riffle-Seq / lanes.

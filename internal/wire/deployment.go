@@ -1,6 +1,6 @@
 package wire
 
-// Deployment is a job as it is stored. All but Ready and Failure is fixed when it is deployed.
+// Deployment is a job as it is stored. All before Ready is fixed when it is deployed.
 type Deployment struct {
 	Name string `msgpack:"name"`
 	// ID is random, so that a stale node cannot touch a later job of the same name.
@@ -20,10 +20,35 @@ type Deployment struct {
 	// MessageBytes is the most that a frame or a message of results holds.
 	MessageBytes int `msgpack:"message_bytes"`
 
+	// Lineage is the ID of the first of the deployments that this one replaces, if it does. They
+	// share their input, receipts and results.
+	Lineage string `msgpack:"lineage"`
+	// Inlets is the most lanes that any of those had. Their subjects stay open.
+	Inlets int `msgpack:"inlets"`
+	// After is where the lanes start in the job's input, and Cuts what they pass over from there.
+	After Sequence `msgpack:"after"`
+	Cuts  []Cut    `msgpack:"cuts"`
+	// Inherited is the checkpoint from which every lane starts.
+	Inherited Blob `msgpack:"inherited"`
+	// Published counts the messages of the results stream that are not this deployment's.
+	Published Sequence `msgpack:"published"`
+	// Retired is a deployment whose streams may be left: the one before, or a Next that was given up.
+	Retired *Deployment `msgpack:"retired"`
+
 	// Ready is set once all of the job's streams exist.
 	Ready bool `msgpack:"ready"`
 	// Failure says why the job has stopped.
 	Failure string `msgpack:"failure"`
+	// Next is to replace this deployment.
+	Next *Deployment `msgpack:"next"`
+	// Ending tells the lanes to stop where they are, for good.
+	Ending bool `msgpack:"ending"`
+}
+
+// Cut says that earlier deployments have read a subject, which may have wildcards, through a sequence.
+type Cut struct {
+	Subject string   `msgpack:"subject"`
+	Through Sequence `msgpack:"through"`
 }
 
 // Source is a lane on a stream that is not the job's own.
@@ -37,6 +62,8 @@ type Source struct {
 	// After is where the lane starts, and Last the stream's last message when the job was deployed.
 	After Sequence `msgpack:"after"`
 	Last  Sequence `msgpack:"last"`
+	// Cuts are what the lane passes over.
+	Cuts []Cut `msgpack:"cuts"`
 }
 
 // Publisher returns the task that writes the results.

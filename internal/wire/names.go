@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -21,21 +22,34 @@ func (d *Deployment) Private(tokens string) string { return "_riffle." + d.ID + 
 // LaneSubject returns the subject of one of the job's own lanes.
 func (d *Deployment) LaneSubject(lane int) string { return d.Public("in." + strconv.Itoa(lane)) }
 
+// InletOf is the inverse of LaneSubject. It is 0 for the subject that names no lane.
+func InletOf(subject string) int {
+	lane, _ := strconv.Atoi(subject[strings.LastIndexByte(subject, '.')+1:])
+	return lane
+}
+
 // EndSubject returns the subject of markers.
 func (d *Deployment) EndSubject() string { return d.Public("end") }
 
 // IsEndSubject reports whether a subject of the job's input is that of markers.
 func (d *Deployment) IsEndSubject(subject string) bool { return strings.HasSuffix(subject, ".end") }
 
-// LaneFilter returns the subjects of the job's input that a lane reads.
+// LaneFilter returns the subjects of the job's input that a lane reads, that of markers first.
+// The subjects of lanes that the job no longer has are dealt to those that it has.
 func (d *Deployment) LaneFilter(lane int) []string {
-	switch {
-	case lane == 0:
-		return []string{d.EndSubject(), d.LaneSubject(lane), d.Public("in")}
-	case lane < d.Lanes:
-		return []string{d.EndSubject(), d.LaneSubject(lane)}
+	filter := []string{d.EndSubject()}
+	for inlet := lane; lane < d.Lanes && inlet < max(d.Lanes, d.Inlets); inlet += d.Lanes {
+		filter = append(filter, d.LaneSubject(inlet))
 	}
-	return []string{d.EndSubject()}
+	if lane == 0 {
+		filter = append(filter, d.Public("in"))
+	}
+	return filter
+}
+
+// Founder returns the first of the deployments that have replaced each other up to this one, as far as names need it.
+func (d *Deployment) Founder() *Deployment {
+	return &Deployment{Name: d.Name, ID: cmp.Or(d.Lineage, d.ID)}
 }
 
 // CommitSubject returns the subject of a task's commits.
@@ -63,7 +77,7 @@ func (d *Deployment) FrameSubject(from, to Task) string {
 func (d *Deployment) ResultsStream() string { return "riffle_" + d.Name + "_results" }
 
 // InputStream returns the stream of the job's own subjects.
-func (d *Deployment) InputStream() string { return d.stream("input") }
+func (d *Deployment) InputStream() string { return d.Founder().stream("input") }
 
 // LogStream returns the commit log.
 func (d *Deployment) LogStream() string { return d.stream("commits") }
@@ -75,6 +89,6 @@ func (d *Deployment) FrameStream(n int) string { return d.stream("frames" + strc
 func (d *Deployment) BlobStream() string { return d.stream("blobs") }
 
 // ReceiptStream returns the stream of producers' receipts.
-func (d *Deployment) ReceiptStream() string { return d.stream("receipts") }
+func (d *Deployment) ReceiptStream() string { return d.Founder().stream("receipts") }
 
 func (d *Deployment) stream(kind string) string { return "riffle_" + d.Name + "_" + d.ID + "_" + kind }

@@ -83,6 +83,9 @@ func (r *Reject) String() string {
 	return fmt.Sprintf("%s:%d: %s", r.Source, r.Line, r.Cause)
 }
 
+// Replaced is the error of a batch that was open when its job was replaced.
+const Replaced = "the job was replaced while the batch was open; send it again under a new ID"
+
 // Summary is the last word on a batch.
 type Summary struct {
 	Totals

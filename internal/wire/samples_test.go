@@ -27,7 +27,7 @@ const noon record.Instant = 1_772_366_400_000_000_000
 
 // samples are the values whose bytes testdata/version1.txt has.
 func samples() []sample {
-	admission := Admission{Batch: "b1", Of: 2, Heard: noon, Ended: true, Expires: noon + 1, Failure: "gave up",
+	admission := Admission{Batch: "b1", Of: 2, Heard: noon, Ended: true, Expires: noon + 1, Failure: "gave up", Inherited: true,
 		Parts: []Part{{Number: 2, Seen: []Span{{0, 3}, {5, 6}}, Marked: true, Count: 24, Balance: 1<<64 - 1, Signed: true}}}
 	progress := Progress{Batch: "b1", Read: 9, Of: 2, Marked: []int{2}}
 	tally := &Tally{Totals: Totals{Read: 70000, Rejected: 2, Late: 1, Results: 300}, Kinds: []Kinds{Numbers | Texts}, Outputs: []string{"all"},
@@ -49,7 +49,9 @@ func samples() []sample {
 			Batches:   []OpenBatch{{Batch: "b1", Enders: []int{1}, Failed: true, Tally: tally, Heard: noon, Expires: noon + 1, Progress: progress}},
 			Published: 12, Live: &Tally{}}),
 		sampleOf("deployment", &Deployment{Name: "pages", ID: "id", Fingerprint: "f00d", Files: blob, Lanes: 4, Stages: 2, Partitions: 8,
-			Sources:  []Source{{Input: 1, Stream: "WEB", Subject: "web.>", Created: int64(noon), After: 10, Last: 20}},
+			Sources: []Source{{Input: 1, Stream: "WEB", Subject: "web.>", Created: int64(noon), After: 10, Last: 20, Cuts: []Cut{{"web.eu", 12}}}},
+			Lineage: "first", Inlets: 6, After: 30, Cuts: []Cut{{"riffle.pages.in", 31}}, Inherited: blob, Published: 40,
+			Retired: &Deployment{ID: "first"}, Next: &Deployment{ID: "next"}, Ending: true,
 			Replicas: 3, FrameStreams: 2, MessageBytes: 1 << 19, Ready: true, Failure: "stopped"}),
 		sampleOf("tally", tally),
 		sampleOf("lease", &Lease{Maps: true, Reduces: true, Jobs: map[string][]Task{"id": {{0, 0}, {2, 1}}}, Lacks: map[string]string{"other": "the Go function f"}}),

@@ -69,6 +69,9 @@ func fill(v reflect.Value, count *int) {
 		v.SetBool(true)
 	case v.Kind() == reflect.String:
 		v.SetString(strings.Repeat("\xff", *count))
+	case v.Type() == reflect.TypeFor[*Deployment]():
+		// A deployment may hold others, so this must end.
+		v.Set(reflect.ValueOf(&Deployment{Lanes: *count}))
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		fill(v.Elem(), count)

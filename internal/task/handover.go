@@ -1,0 +1,93 @@
+package task
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// Sealed reports whether the lane has made its last commit.
+func (l *Lane) Sealed() bool { return l.epoch == wire.LastEpoch }
+
+// Seal returns the lane's last commit, at which readers emit all that is open of live traffic.
+// Call it only on a lane that has read nothing since its last step.
+func (l *Lane) Seal() *Entry {
+	l.epoch = wire.LastEpoch
+	l.clock.restart()
+	return l.Step()
+}
+
+// OpenBatch returns the first named batch that the lane has not said its last word on, if there is one.
+func (l *Lane) OpenBatch() (first wire.Batch) {
+	for id, a := range l.admissions.all {
+		if !isProducer(a) && !settled(a) && (first == "" || id < first) {
+			first = id
+		}
+	}
+	return first
+}
+
+// failOpenBatches gives a summary to each batch that some lane was sealed in the middle of.
+func (o *outlet) failOpenBatches() error {
+	for _, id := range slices.Sorted(maps.Keys(o.batches)) {
+		for o.batches[id] != nil {
+			o.batches[id][0].tally.fail(wire.Replaced)
+			if err := o.releaseBatch(id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Bequeath returns the checkpoint from which the lanes of the next deployment start, however many
+// they are. It has all that sealed lanes know of live producers and of batches, none of which is
+// open. keep is how long the next deployment keeps results.
+func Bequeath(lanes []*Lane, now record.Instant, keep time.Duration) []byte {
+	all := map[wire.Batch]*wire.Admission{}
+	for _, l := range lanes {
+		for id, a := range l.admissions.all {
+			if all[id] == nil {
+				all[id] = &wire.Admission{Batch: id, Ended: true, Inherited: !isProducer(a)}
+			}
+			heir, expires := all[id], a.Expires
+			switch {
+			case isProducer(a):
+			case settled(a):
+				heir.Failure, expires = cmp.Or(heir.Failure, a.Failure), expires+record.Instant(keep-l.admissions.keep)
+			default:
+				heir.Failure, expires = wire.Replaced, now+record.Instant(keep)
+			}
+			heir.Heard, heir.Expires = max(heir.Heard, a.Heard), max(heir.Expires, expires)
+			for _, part := range a.Parts {
+				merged := ensurePart(heir, part.Number)
+				if merged.Count = max(merged.Count, part.Count); isProducer(a) && nextNumber(&part) > nextNumber(merged) {
+					merged.Seen = part.Seen
+				}
+			}
+		}
+	}
+	head := &wire.Checkpoint{Number: 1}
+	for _, id := range slices.Sorted(maps.Keys(all)) {
+		head.Admissions = append(head.Admissions, *all[id])
+	}
+	return wire.Encode(head)
+}
+
+func nextNumber(p *wire.Part) uint64 {
+	if len(p.Seen) == 0 {
+		return 0
+	}
+	return p.Seen[len(p.Seen)-1].To
+}
+
+// repeatsInherited reports whether a numbered message is one that an earlier deployment has
+// answered for. It may be on any lane, since their number may have changed.
+func repeatsInherited(a *wire.Admission, part int, n uint64) bool {
+	i, found := findPart(a, part)
+	return a.Inherited && (a.Failure != "" || found && n < a.Parts[i].Count)
+}
