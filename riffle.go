@@ -29,8 +29,8 @@
 //
 // As in expressions, text is read as the number or the time that it spells, and a string takes a
 // number as it is spelled. An empty interface gets nil, bool, json.Number, time.Time, string, []any
-// or map[string]any. Options in tags are ignored. Types that cannot be converted are refused when
-// Main or Run starts.
+// or map[string]any. Options in tags are ignored. Other types, []byte and time.Duration among them,
+// are refused when Main or Run starts.
 package riffle
 
 import (

@@ -191,9 +191,9 @@ type everything struct {
 	Never   time.Time         `json:"never"`
 	Point   [2]int8           `json:"point"`
 	Labels  map[string]string `json:"labels"`
-	Tree    tree              `json:"tree"`
-	Any     any               `json:"any"`
-	Ignored func()            `json:"-"`
+	tree    `json:"tree"`
+	Any     any    `json:"any"`
+	Ignored func() `json:"-"`
 }
 
 func TestValuesSurviveTheWayThereAndBack(t *testing.T) {
@@ -202,7 +202,7 @@ func TestValuesSurviveTheWayThereAndBack(t *testing.T) {
 	huge, _ := new(big.Int).SetString("123456789012345678901234567890", 10)
 	want := everything{numbered: numbered{-3}, Big: math.MaxUint64, Small: 0.1, Exact: "0.10", Zip: "1.50", Huge: huge,
 		When: time.Date(2026, 3, 1, 9, 0, 0, 5e8, time.UTC), Point: [2]int8{1, -128}, Labels: map[string]string{"a": "", "b": "\x00"},
-		Tree: tree{[]tree{{[]tree{}}}}, Any: []any{json.Number("1"), "a", map[string]any{"b": nil}}}
+		tree: tree{[]tree{{[]tree{}}}}, Any: []any{json.Number("1"), "a", map[string]any{"b": nil}}}
 	same := riffle.Map("same", func(e everything, emit func(everything)) error { emit(e); return nil })
 	records := strings.Join([]string{record, `{"big":-1}`, `{"point":[1,128]}`, `{"point":[1]}`, `{"small":1e39}`, `{"tree":{"branches":[3]}}`, `{"zip":{}}`}, "\n")
 	var rows []everything
@@ -236,6 +236,7 @@ func TestExtensionsThatCannotWorkAreRefused(t *testing.T) {
 		"the Go function f: its function is nil":               riffle.Function[int, int]("f", nil),
 		"records have no values of the type chan int":          riffle.Function("f", func(int) (chan int, error) { return nil, nil }),
 		"records have no values of the type []uint8":           riffle.Function("f", func([]byte) (int, error) { return 0, nil }),
+		"use a number of seconds":                              riffle.Function("f", func(time.Duration) (int, error) { return 0, nil }),
 		"has JSON methods of its own":                          riffle.Function("f", func(json.RawMessage) (int, error) { return 0, nil }),
 		"stands for an argument, so it must be exported":       riffle.Function("f", func(struct{ a int }) (int, error) { return 0, nil }),
 		"a record is a struct or a map, and int is not":        riffle.Map("m", func(numbered, func(int)) error { return nil }),

@@ -3,6 +3,7 @@ package extension
 import (
 	"encoding"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -83,6 +84,8 @@ func (r *typeReader) classify(of reflect.Type) (class, error) {
 	switch kind, zero := of.Kind(), reflect.Zero(of); {
 	case of == reflect.TypeFor[time.Time]():
 		return timeClass, nil
+	case of == reflect.TypeFor[time.Duration]():
+		return 0, errors.New("a time.Duration counts nanoseconds, and jobs count seconds; use a number of seconds")
 	case of == reflect.TypeFor[json.Number]():
 		return numberClass, nil
 	case reflect.PointerTo(of).Implements(asText):
@@ -117,12 +120,13 @@ func (r *typeReader) classify(of reflect.Type) (class, error) {
 func (r *typeReader) namedFields(of reflect.Type) (fields []goField, err error) {
 	for field := range of.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		embeds := field.Anonymous && field.Type.Kind() == reflect.Struct
 		var found []goField
 		switch {
 		case field.Tag.Get("json") == "-":
-		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
+		case name == "" && embeds:
 			found, err = r.namedFields(field.Type)
-		case !field.IsExported():
+		case !field.IsExported() && !embeds:
 		case name == "":
 			return nil, fmt.Errorf("the field %s of %s needs its name in a tag, such as `json:%q`", field.Name, of, strings.ToLower(field.Name))
 		default:
