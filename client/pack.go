@@ -1,0 +1,102 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/format"
+)
+
+// Options say how a [Live] or a [Batch] publishes. The zero value suits a job with one input.
+type Options struct {
+	// Input names one of the job's `inputs`. The job rejects records for one that it lacks.
+	Input string
+	// Format is that of the lines given to PublishBytes, whatever the job's own `format` is:
+	// "jsonl" (the default), "text", "logfmt" or "access-log". A job with a `pattern` needs "text".
+	Format string
+	// Lane, for a Live, is the lane to publish on, from 0. Publishers may share one.
+	Lane int
+	// Part and Parts, for a Batch that several publishers share, say that this is part 2 of 3, for
+	// example. The batch ends when every part has.
+	Part, Parts int
+	// OnWait, if it is set, is told each time that a message has to be tried again, and why. That
+	// may be several times a second, on another goroutine. It must not block.
+	OnWait func(cause error)
+}
+
+// packer turns records into lines, and gathers those in chunks.
+type packer struct {
+	input, source string
+	format        format.Name
+	// recordBytes is the size of the largest line.
+	recordBytes int
+	// taken counts the lines in chunks so far.
+	taken int64
+}
+
+func (j *Job) newSender(o *Options) (*broker.Sender, packer, error) {
+	const maxSourceRunes = 200
+	p := packer{input: o.Input, source: fmt.Sprintf("%.*s", maxSourceRunes, cmp.Or(j.service, "client")),
+		format: cmp.Or(format.Name(o.Format), format.JSONL), recordBytes: min(j.store.RecordBytes(), format.MaxRecordBytes)}
+	if !slices.Contains([]format.Name{format.JSONL, format.Text, format.Logfmt, format.AccessLog}, p.format) {
+		return nil, p, fmt.Errorf("the option Format is jsonl, text, logfmt or access-log, and %.40q is none; `producer` sends files of other formats", o.Format)
+	}
+	waiting := o.OnWait
+	if waiting == nil {
+		waiting = func(error) {}
+	}
+	return j.store.NewSender(waiting), p, nil
+}
+
+func (p *packer) encode(record any) ([]byte, error) {
+	if p.format != format.JSONL {
+		return nil, fmt.Errorf("%w: Publish writes JSON, and the option Format is %s; use PublishBytes", ErrBadRecord, p.format)
+	}
+	line, err := json.Marshal(record)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", ErrBadRecord, err)
+	case line[0] != '{':
+		return nil, fmt.Errorf("%w: this %T is no JSON object; Publish takes a struct or a map, and PublishBytes takes bytes", ErrBadRecord, record)
+	}
+	return line, p.checkSize(line)
+}
+
+// line returns a record as one line, so that it cannot disturb its neighbours.
+func (p *packer) line(record []byte) ([]byte, error) {
+	line := bytes.TrimSuffix(bytes.TrimSuffix(record, []byte("\n")), []byte("\r"))
+	if bytes.IndexByte(line, '\n') >= 0 || bytes.IndexByte(line, '\r') >= 0 {
+		var compact bytes.Buffer
+		if p.format != format.JSONL || json.Compact(&compact, line) != nil {
+			return nil, fmt.Errorf("%w: it has several lines; publish each by itself", ErrBadRecord)
+		}
+		line = compact.Bytes()
+	}
+	return line, p.checkSize(line)
+}
+
+func (p *packer) checkSize(line []byte) error {
+	if len(line) > p.recordBytes {
+		return fmt.Errorf("%w: it has %d bytes, and the limit on this server is %d", ErrBadRecord, len(line), p.recordBytes)
+	}
+	return nil
+}
+
+// begin returns an empty chunk in the given buffer. A record's line is its number, which rejects show.
+func (p *packer) begin(buffer []byte) *format.Chunk {
+	return &format.Chunk{Source: p.source, Line: p.taken + 1, Dialect: format.Dialect{Format: p.format}, Data: buffer[:0]}
+}
+
+func (p *packer) add(c *format.Chunk, line []byte) {
+	c.Data = append(append(c.Data, line...), '\n')
+	p.taken++
+}
+
+// fits reports whether c has room for a line. An empty chunk has room for any.
+func fits(c *format.Chunk, line []byte, chunkBytes int) bool {
+	return len(c.Data) == 0 || len(c.Data)+len(line) < chunkBytes
+}
