@@ -33,6 +33,8 @@ type Message struct {
 	Data     []byte
 	// Pending is how many more a Reader had to deliver after this one.
 	Pending uint64
+	// anew is set for the first message of each of a Reader's consumers.
+	anew bool
 }
 
 // request is a request of JetStream's API about one stream's messages.

@@ -58,7 +58,7 @@ func (r *Reader) open(ctx context.Context) error {
 		// The library has read the metadata already, and passes on no message without any.
 		if meta, err := m.Metadata(); err == nil {
 			select {
-			case messages <- &Message{wire.Sequence(meta.Sequence.Stream), record.Instant(meta.Timestamp.UnixNano()), m.Subject(), m.Headers(), m.Data(), meta.NumPending}:
+			case messages <- &Message{wire.Sequence(meta.Sequence.Stream), record.Instant(meta.Timestamp.UnixNano()), m.Subject(), m.Headers(), m.Data(), meta.NumPending, meta.Sequence.Consumer == 1}:
 			case <-stopped:
 			}
 		}

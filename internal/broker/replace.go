@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/riffle/riffle/internal/topology"
@@ -181,7 +180,7 @@ func (r *Replacement) cutInput(sealed []*wire.Commit) {
 // Of those it prefers the ones of the same input.
 func (r *Replacement) cutSource(ctx context.Context, source *wire.Source, sealed []*wire.Commit, sameInput func(int) bool) error {
 	overlaps := func(old wire.Source) bool {
-		return old.Stream == source.Stream && old.Created == source.Created && server.SubjectsCollide(old.Subject, source.Subject)
+		return old.Stream == source.Stream && old.Created == source.Created && overlap(old.Subject, source.Subject)
 	}
 	after, cuts := ^wire.Sequence(0), []wire.Cut(nil)
 	for i, old := range r.Old.Sources {
@@ -215,6 +214,6 @@ func cutsPast(cuts []wire.Cut, after wire.Sequence) []wire.Cut {
 // Before reports whether m lies before one of the cuts, so that an earlier deployment has read it.
 func (m *Message) Before(cuts []wire.Cut) bool {
 	return slices.ContainsFunc(cuts, func(c wire.Cut) bool {
-		return m.Sequence <= c.Through && server.SubjectMatchesFilter(m.Subject, c.Subject)
+		return m.Sequence <= c.Through && covers(c.Subject, m.Subject)
 	})
 }

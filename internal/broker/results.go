@@ -101,6 +101,8 @@ func (s Store) parseResult(m *Message) (r *wire.Result, err error) {
 type ResultReader struct {
 	store  Store
 	reader *Reader
+	// Extent is what the stream held when reading began.
+	Extent Extent
 	// Pending is how many messages were left after the last.
 	Pending uint64
 	// Messages counts those read so far.
@@ -109,8 +111,28 @@ type ResultReader struct {
 
 // ReadResults returns a reader of the messages after a sequence whose subjects end in the given tokens.
 func (s Store) ReadResults(ctx context.Context, tokens string, after wire.Sequence) (*ResultReader, error) {
+	extent, err := s.Extent(ctx, s.ResultsStream())
+	if err != nil {
+		return nil, err
+	}
 	reader, err := s.Follow(ctx, s.ResultsStream(), after, s.Public(tokens))
-	return &ResultReader{store: s, reader: reader}, err
+	return &ResultReader{store: s, reader: reader, Extent: extent}, err
+}
+
+// checkStream keeps a reader from going on in the stream of a later job of the same name.
+func (r *ResultReader) checkStream(ctx context.Context) error {
+	for {
+		now, err := r.store.Extent(ctx, r.store.ResultsStream())
+		switch {
+		case err == nil && !now.Created.Equal(r.Extent.Created):
+			return fmt.Errorf("%w as %q any more", ErrNoJob, r.store.Name)
+		case err == nil || isGone(err) || r.store.nc.IsClosed():
+			return err
+		}
+		if err := Sleep(ctx, retryWait); err != nil {
+			return err
+		}
+	}
 }
 
 // Drained reports whether there is nothing to read for now.
@@ -129,6 +151,11 @@ func (r *ResultReader) Next(ctx context.Context) (*wire.Result, error) {
 				return nil, err
 			}
 			continue
+		}
+		if m.anew {
+			if err := r.checkStream(ctx); err != nil {
+				return nil, err
+			}
 		}
 		r.Pending, r.Messages = m.Pending, r.Messages+1
 		result, err := r.store.parseResult(m)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/riffle/riffle/internal/topology"
@@ -44,7 +43,7 @@ func (c *Conn) findSources(ctx context.Context, plan *topology.Plan, replicas in
 			subjects = []string{">"}
 		}
 		for i, subject := range subjects {
-			if other := slices.IndexFunc(subjects[:i], func(s string) bool { return server.SubjectsCollide(s, subject) }); other >= 0 {
+			if other := slices.IndexFunc(subjects[:i], func(s string) bool { return overlap(s, subject) }); other >= 0 {
 				return nil, nil, unfit("the subjects %s and %s overlap, so some records would be read twice", subjects[other], subject)
 			}
 		}
@@ -101,10 +100,10 @@ func (c *Conn) findStream(ctx context.Context, name, subject string, replicas in
 		if named {
 			return stream, false, nil
 		}
-	} else if named && slices.ContainsFunc(held, func(s string) bool { return server.SubjectsCollide(s, subject) }) {
+	} else if named && slices.ContainsFunc(held, func(s string) bool { return overlap(s, subject) }) {
 		return stream, false, nil
 	}
-	if !slices.ContainsFunc(held, func(s string) bool { return server.SubjectMatchesFilter(subject, s) }) {
+	if !slices.ContainsFunc(held, func(s string) bool { return covers(s, subject) }) {
 		return nil, false, unfit("the stream %s holds %s, which is not all of %s; name subjects that one stream holds whole",
 			name, strings.Join(held, ", "), subject)
 	}
@@ -113,7 +112,7 @@ func (c *Conn) findStream(ctx context.Context, name, subject string, replicas in
 
 func (c *Conn) createShared(ctx context.Context, subject string, replicas int) (jetstream.Stream, error) {
 	for _, reserved := range []string{"riffle.>", "_riffle.>", "_INBOX.>", "$JS.>", "$KV.>", "$SYS.>"} {
-		if server.SubjectsCollide(subject, reserved) {
+		if overlap(subject, reserved) {
 			return nil, unfit("a stream on %s would also capture %s; start the subject with a name of your own", subject, reserved)
 		}
 	}

@@ -53,10 +53,6 @@ func resultsCommand() *cobra.Command {
 // eachResult calls take with the stored results on some subjects, and with those that follow if it is asked to.
 // It calls flush whenever no more are waiting.
 func eachResult(ctx context.Context, store broker.Store, tokens string, follow bool, take func(*wire.Result) error, flush func() error) error {
-	extent, err := store.Extent(ctx, store.ResultsStream())
-	if err != nil {
-		return err
-	}
 	reader, err := store.ReadResults(ctx, tokens, 0)
 	if err != nil {
 		return err
@@ -70,7 +66,7 @@ func eachResult(ctx context.Context, store broker.Store, tokens string, follow b
 		switch {
 		case err != nil && follow:
 			return untilStopped(ctx, err)
-		case err != nil || !follow && (r == nil || r.Sequence > extent.Last):
+		case err != nil || !follow && (r == nil || r.Sequence > reader.Extent.Last):
 			return err
 		case r == nil:
 			err = store.Stopped(ctx)
