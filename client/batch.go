@@ -44,7 +44,12 @@ func (j *Job) Batch(ctx context.Context, id string, o Options) (*Batch, error) {
 	case o.Part < 1 || o.Part > o.Parts || o.Parts > wire.MaxParts:
 		return nil, fmt.Errorf("the option Part must be from 1 to Parts, which is at most %d, and this is part %d of %d", wire.MaxParts, o.Part, o.Parts)
 	}
-	sender, packer, err := j.newSender(&o)
+	// A job that has been replaced may have other lanes.
+	store, err := j.store.Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sender, packer, err := j.newSender(store, &o)
 	if err != nil {
 		return nil, err
 	}

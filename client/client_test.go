@@ -106,7 +106,7 @@ func TestAServiceLinksNoServer(t *testing.T) {
 	t.Parallel()
 	linked := string(must(exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()))
 	if !strings.Contains(linked, "nats.go") || strings.Contains(linked, "nats-server") {
-		t.Errorf("the client links:\n%s", linked)
+		t.Error("the client links nats-server; `go list -deps ./client` shows through what")
 	}
 }
 
@@ -251,7 +251,7 @@ func TestLiveRowsComeWholeAndLossIsLoud(t *testing.T) {
 
 	results := s.results(ctx)
 	check(results.DeleteMsg(ctx, results.CachedInfo().State.LastSeq-1))
-	_, err := take(1, client.Results[Sale](ctx, s.job, positions[1]))
+	_, err := take(3, client.Results[json.RawMessage](ctx, s.job, positions[1]))
 	s.is(err, client.ErrExpired)
 	check(results.Purge(ctx))
 	_, err = take(1, client.Results[Sale](ctx, s.job, positions[2]))

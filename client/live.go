@@ -51,7 +51,7 @@ func (j *Job) Live(o Options) (*Live, error) {
 	if o.Lane < 0 || o.Lane >= j.store.Lanes {
 		return nil, fmt.Errorf("the option Lane must be from 0 to %d for this job", j.store.Lanes-1)
 	}
-	sender, packer, err := j.newSender(&o)
+	sender, packer, err := j.newSender(j.store, &o)
 	if err != nil {
 		return nil, err
 	}

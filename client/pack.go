@@ -38,10 +38,10 @@ type packer struct {
 	taken int64
 }
 
-func (j *Job) newSender(o *Options) (*broker.Sender, packer, error) {
+func (j *Job) newSender(store broker.Store, o *Options) (*broker.Sender, packer, error) {
 	const maxSourceRunes = 200
 	p := packer{input: o.Input, source: fmt.Sprintf("%.*s", maxSourceRunes, cmp.Or(j.service, "client")),
-		format: cmp.Or(format.Name(o.Format), format.JSONL), recordBytes: min(j.store.RecordBytes(), format.MaxRecordBytes)}
+		format: cmp.Or(format.Name(o.Format), format.JSONL), recordBytes: min(store.RecordBytes(), format.MaxRecordBytes)}
 	if !slices.Contains([]format.Name{format.JSONL, format.Text, format.Logfmt, format.AccessLog}, p.format) {
 		return nil, p, fmt.Errorf("the option Format is jsonl, text, logfmt or access-log, and %.40q is none; `producer` sends files of other formats", o.Format)
 	}
@@ -49,7 +49,7 @@ func (j *Job) newSender(o *Options) (*broker.Sender, packer, error) {
 	if waiting == nil {
 		waiting = func(error) {}
 	}
-	return j.store.NewSender(waiting), p, nil
+	return store.NewSender(waiting), p, nil
 }
 
 func (p *packer) encode(record any) ([]byte, error) {

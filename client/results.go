@@ -76,9 +76,9 @@ func (j *Job) await(ctx context.Context, id string) (done *wire.Result, s wire.S
 	if err := checkName("a batch's ID", id); err != nil {
 		return nil, s, err
 	}
-	reader, err := j.store.ReadResults(ctx, "done."+id, 0)
+	reader, err := j.follow(ctx, "done."+id, 0)
 	if err != nil {
-		return nil, s, j.explain(err)
+		return nil, s, err
 	}
 	defer reader.Close()
 	for done == nil && err == nil {
@@ -115,21 +115,18 @@ func typed[T any](read func(takeRow) error) iter.Seq2[Row[T], error] {
 // the stream, since only a gap in their numbers shows that some have expired.
 func (j *Job) read(ctx context.Context, batch wire.Batch, at Position, take takeRow) error {
 	expired := fmt.Errorf("%w; `output: {keep: ...}` says how long they are", ErrExpired)
-	extent, err := j.store.Extent(ctx, j.store.ResultsStream())
-	stream, placed := extent.Created.UnixNano(), at != Position{}
-	switch {
-	case err != nil:
-		return j.explain(err)
-	case placed && at.stream != stream:
-		return fmt.Errorf("%w: the position %s is from another job, or one that was removed", ErrExpired, at)
-	case placed && extent.First > at.after+1:
-		return expired
-	}
-	reader, err := j.store.ReadResults(ctx, ">", at.after)
+	reader, err := j.follow(ctx, ">", at.after)
 	if err != nil {
-		return j.explain(err)
+		return err
 	}
 	defer reader.Close()
+	stream, placed := reader.Extent.Created.UnixNano(), at != Position{}
+	switch {
+	case placed && at.stream != stream:
+		return fmt.Errorf("%w: the position %s is from another job, or one that was removed", ErrExpired, at)
+	case placed && reader.Extent.First > at.after+1:
+		return expired
+	}
 	for counted := uint64(0); ; {
 		r, err := j.next(ctx, reader)
 		switch {
@@ -167,6 +164,15 @@ func eachRow(r *wire.Result, at, whole Position, take takeRow) bool {
 		}
 	}
 	return true
+}
+
+func (j *Job) follow(ctx context.Context, tokens string, after wire.Sequence) (*broker.ResultReader, error) {
+	store, err := j.store.Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := store.ReadResults(ctx, tokens, after)
+	return reader, j.explain(err)
 }
 
 // next returns nil if there is no result for now, and the job can still give one.

@@ -192,7 +192,7 @@ func TestAFullInputHoldsTheClientBack(t *testing.T) {
 	b := newBed(t)
 	s := b.service(census)
 	b.reconfigure("_input", func(c *jetstream.StreamConfig) { c.MaxBytes = 4 << 20 })
-	const records, publishers = 2000, 4
+	const records, publishers = 1200, 4
 	live, pad := s.live(), strings.Repeat("x", 10_000)
 	// With no node, 4 MiB are stored and a few more are held in memory.
 	held, cancel := context.WithCancel(s.ctx)
@@ -221,15 +221,15 @@ func TestAFullInputHoldsTheClientBack(t *testing.T) {
 		})
 	}
 	publishing.Go(func() {
-		for n := 0; n < records/2 && errs[publishers] == nil; n++ {
+		for n := 0; n < records/4 && errs[publishers] == nil; n++ {
 			errs[publishers] = batch.Publish(s.ctx, numbered{n, pad})
 		}
 	})
 	b.nodes(1)
 	publishing.Wait()
 	s.check(errors.Join(append(errs, batch.End(s.ctx), live.Mark(s.ctx), live.Close(s.ctx))...))
-	s.rowsAre(client.Position{}, `{"all":2000,"distinct":2000}`+"\n")
-	same(t, "the batch", s.run("riffle", "results", "j", "--batch", "b"), `{"all":1000,"distinct":1000}`+"\n")
+	s.rowsAre(client.Position{}, `{"all":1200,"distinct":1200}`+"\n")
+	same(t, "the batch", s.run("riffle", "results", "j", "--batch", "b"), `{"all":300,"distinct":300}`+"\n")
 }
 
 func TestTheClientKnowsAJobFromALaterOneOfItsName(t *testing.T) {

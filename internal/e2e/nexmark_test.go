@@ -1,0 +1,34 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestTheNexmarkQueries(t *testing.T) {
+	t.Parallel()
+	b := &bed{t: t, dir: t.TempDir()}
+	b.check(os.CopyFS(b.dir, os.DirFS("../../examples/nexmark")))
+	jobs, _ := filepath.Glob(filepath.Join(b.dir, "q*.yaml")) // the pattern is sound
+	page, command := readText(t, "../../docs/nexmark.md"), regexp.MustCompile(`(?m)^#   riffle (run .*)`)
+	for _, job := range jobs {
+		if link := "(../examples/nexmark/" + filepath.Base(job) + ")"; !strings.Contains(page, link) {
+			t.Errorf("the page lacks the link %s", link)
+		}
+		if m := command.FindStringSubmatch(readText(t, job)); m != nil {
+			if b.run("riffle", strings.Fields(m[1])...)+filesText(t, filepath.Join(b.dir, "out", "*")) == "" {
+				t.Errorf("riffle %s gives nothing", m[1])
+			}
+			b.check(os.RemoveAll(filepath.Join(b.dir, "out")))
+		}
+	}
+	tests := b.start("riffle", append([]string{"test"}, jobs...)...)
+	if printed := tests.exits(0) + tests.stderr.String(); !strings.Contains(printed, "23 tests passed") {
+		t.Error(printed)
+	}
+}
