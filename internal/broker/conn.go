@@ -7,9 +7,7 @@ package broker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +16,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/natscontext"
 )
 
 // OldestServer is the oldest nats-server that Riffle has been tested with.
@@ -38,10 +35,13 @@ type Options struct {
 	User, Password, Token         string
 	Creds, NKey                   string
 	TLSCert, TLSKey, TLSAuthority string
+	InboxPrefix                   string
 	// Name shows in the server's list of connections.
 	Name string
 	// Patient is for a command that does not start again after an error. Its requests outlast a short outage.
 	Patient bool
+	// Refused, if it is set, hears of each missing permission, and of credentials that no longer work.
+	Refused func(error)
 }
 
 // Conn is a connection that comes back by itself. It is safe for concurrent use.
@@ -55,33 +55,18 @@ type Conn struct {
 	connected atomic.Pointer[time.Time]
 }
 
-// ErrUnreachable is in the error of a Connect that may succeed later.
-var ErrUnreachable = errors.New("no NATS server answers")
-
 // Connect connects once.
 func Connect(o Options) (*Conn, error) {
 	c := &Conn{patient: o.Patient}
-	options, err := o.credentials()
+	options := append(c.options(o.Name), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3))
+	if o.Refused != nil {
+		options = append(options, (&refusals{tell: o.Refused}).options()...)
+	}
+	nc, settings, err := o.dial(options...)
 	if err != nil {
 		return nil, err
 	}
-	options = append(options, c.options(o.Name)...)
-	options = append(options, nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3))
-	var settings natscontext.Settings
-	if o.Server != "" && o.Context == "" {
-		c.nc, err = nats.Connect(o.Server, options...)
-	} else {
-		if o.Server != "" {
-			options = append(options, func(all *nats.Options) error {
-				all.Url, all.Servers = "", strings.Split(o.Server, ",")
-				return nil
-			})
-		}
-		c.nc, settings, err = natscontext.Connect(o.Context, options...)
-	}
-	if err != nil {
-		return nil, connectError(cmp.Or(o.Server, settings.URL, nats.DefaultURL), err)
-	}
+	c.nc = nc
 	if settings.JSDomain != "" {
 		c.api = "$JS." + settings.JSDomain + ".API."
 	} else if settings.JSAPIPrefix != "" {
@@ -91,59 +76,12 @@ func Connect(o Options) (*Conn, error) {
 }
 
 // ConnectInProcess connects to a server inside the process.
-func ConnectInProcess(server nats.InProcessConnProvider) (_ *Conn, err error) {
+func ConnectInProcess(server nats.InProcessConnProvider, login ...nats.Option) (_ *Conn, err error) {
 	c := new(Conn)
-	if c.nc, err = nats.Connect("", append(c.options("riffle"), nats.InProcessServer(server))...); err != nil {
+	if c.nc, err = nats.Connect("", slices.Concat(c.options("riffle"), login, []nats.Option{nats.InProcessServer(server)})...); err != nil {
 		return nil, err
 	}
 	return c.ready()
-}
-
-func connectError(servers string, err error) error {
-	var shown []string
-	for server := range strings.SplitSeq(servers, ",") {
-		shown = append(shown, server[strings.LastIndexByte(server, '@')+1:])
-	}
-	where := strings.Join(shown, ", ")
-	if _, malformed := errors.AsType[*url.Error](err); malformed {
-		// The library's message repeats the address, with any password in it.
-		return fmt.Errorf("%s is not the address of a server, such as nats://127.0.0.1:4222", where)
-	}
-	if timeout, ok := errors.AsType[interface {
-		error
-		Timeout() bool
-	}](err); errors.Is(err, nats.ErrNoServers) || ok && timeout.Timeout() || strings.Contains(err.Error(), "dial tcp") || strings.HasSuffix(err.Error(), "EOF") {
-		return fmt.Errorf("%w at %s; `riffle serve` starts one, and --server names another", ErrUnreachable, where)
-	}
-	return fmt.Errorf("cannot connect to %s: %w", where, err)
-}
-
-func (o *Options) credentials() (options []nats.Option, err error) {
-	switch {
-	case o.Token != "":
-		options = append(options, nats.Token(o.Token))
-	case o.User != "" && o.Password == "":
-		options = append(options, nats.Token(o.User))
-	case o.User != "":
-		options = append(options, nats.UserInfo(o.User, o.Password))
-	}
-	if o.Creds != "" {
-		options = append(options, nats.UserCredentials(o.Creds))
-	}
-	if o.NKey != "" {
-		option, err := nats.NkeyOptionFromSeed(o.NKey)
-		if err != nil {
-			return nil, fmt.Errorf("--nkey: %w", err)
-		}
-		options = append(options, option)
-	}
-	if o.TLSCert != "" || o.TLSKey != "" {
-		options = append(options, nats.ClientCert(o.TLSCert, o.TLSKey))
-	}
-	if o.TLSAuthority != "" {
-		options = append(options, nats.RootCAs(o.TLSAuthority))
-	}
-	return options, nil
 }
 
 func (c *Conn) options(name string) []nats.Option {

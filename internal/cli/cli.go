@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -82,11 +83,16 @@ func execute(root *cobra.Command) int {
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
 	command, err := root.ExecuteContextC(ctx)
+	if ran := command.Context(); ran != nil {
+		if refused, ok := errors.AsType[refusal](context.Cause(ran)); ok {
+			err = refused
+		}
+	}
 	_, isWrong := errors.AsType[wrong](err)
 	_, isMismatch := errors.AsType[*format.MismatchError](err)
 	mistakes, _ := errors.AsType[topology.Mistakes](err)
 	switch {
-	case err == nil || errors.Is(err, syscall.EPIPE):
+	case err == nil || readerLeft(err):
 		return exitDone
 	case errors.Is(err, errRejects):
 		return exitRejects
@@ -105,6 +111,12 @@ func execute(root *cobra.Command) int {
 		return exitWrong
 	}
 	return exitFailed
+}
+
+// readerLeft tells a closed pipe from a broken connection, which has the same errno.
+func readerLeft(err error) bool {
+	_, isNetwork := errors.AsType[*net.OpError](err)
+	return errors.Is(err, syscall.EPIPE) && !isNetwork
 }
 
 func version() string {

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -19,7 +22,14 @@ type connection struct {
 	options broker.Options
 	// fallbacks are the variables that stand in for flags. They are read late, so that help shows no secret.
 	fallbacks map[*string]string
+	// log, if it is set, gets the server's refusals. Otherwise the first ends the command.
+	log *slog.Logger
+	// logged is when it last got one.
+	logged time.Time
 }
+
+// refusal is the cause of a command's end that the server has refused something.
+type refusal struct{ error }
 
 func addConnection(cmd *cobra.Command) *connection {
 	c := &connection{options: broker.Options{Name: cmd.Name(), Patient: true}, fallbacks: map[*string]string{}}
@@ -38,15 +48,34 @@ func addConnection(cmd *cobra.Command) *connection {
 	add(&o.TLSCert, "tlscert", "", "NATS_CERT", "a client certificate's `file`")
 	add(&o.TLSKey, "tlskey", "", "NATS_KEY", "the `file` with its key")
 	add(&o.TLSAuthority, "tlsca", "", "NATS_CA", "a `file` of certificate authorities")
+	add(&o.InboxPrefix, "inbox-prefix", "", "NATS_INBOX_PREFIX", "the `subject` under which replies come, in place of _INBOX")
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		ctx, end := context.WithCancelCause(cmd.Context())
+		cmd.SetContext(ctx)
+		o.Refused = func(cause error) { c.refused(cause, end) }
+	}
 	return c
 }
 
-func (c *connection) connect() (*broker.Conn, error) {
+func (c *connection) refused(cause error, end context.CancelCauseFunc) {
+	const logEvery = 10 * time.Second
+	if c.log == nil {
+		end(refusal{cause})
+	} else if time.Since(c.logged) > logEvery {
+		c.logged = time.Now()
+		c.log.Error("the server refuses", "cause", cause)
+	}
+}
+
+// settings returns the flags, with the variables for those that are not given.
+func (c *connection) settings() broker.Options {
 	for value, variable := range c.fallbacks {
 		*value = cmp.Or(*value, os.Getenv(variable))
 	}
-	return broker.Connect(c.options)
+	return c.options
 }
+
+func (c *connection) connect() (*broker.Conn, error) { return broker.Connect(c.settings()) }
 
 // withJob calls use with a deployed job.
 func (c *connection) withJob(cmd *cobra.Command, name string, use func(broker.Store) error) error {

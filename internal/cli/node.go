@@ -77,7 +77,7 @@ func (f *nodeFlags) serveHTTP(log *slog.Logger, ready func() bool) (stop func(),
 // await connects, and waits for a server that is down.
 func (c *connection) await(ctx context.Context, log *slog.Logger) (*broker.Conn, error) {
 	const every = 250 * time.Millisecond
-	c.options.Patient = false
+	c.options.Patient, c.log = false, log
 	for first := true; ; first = false {
 		conn, err := c.connect()
 		if !errors.Is(err, broker.ErrUnreachable) {

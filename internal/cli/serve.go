@@ -14,19 +14,27 @@ import (
 
 func serveCommand(own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: "serve [JOB...]", Short: "Run a NATS server and both kinds of node, and deploy jobs",
-		Long: "Run an embedded NATS server and both kinds of node, and deploy the given jobs.\nWith --server or --context, use that server instead."}
+		Long: "Run an embedded NATS server and both kinds of node, and deploy the given jobs.\nWith --server or --context, use that server instead.\n" +
+			"The embedded server asks its clients for the --token, or the --user and --password, that it is given."}
 	server, flags := addConnection(cmd), addNodeFlags(cmd, "127.0.0.1:8040")
-	listen := cmd.Flags().String("listen", "127.0.0.1:4222", "the loopback `address` of the embedded server; port 0 picks a free one")
+	listen := cmd.Flags().String("listen", "127.0.0.1:4222", "the `address` of the embedded server; port 0 picks a free one")
 	data := cmd.Flags().String("data", "riffle-data", "the embedded server's `folder`")
 	noNodes := cmd.Flags().Bool("no-nodes", false, "run no tasks, and leave them to mapnode and reducenode")
 	changed := addReplace(cmd, own)
+	open := cmd.Flags().Bool("allow-unauthenticated", false, "let --listen and --http reach beyond loopback even where they ask for no credentials")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		outside := server.options.Server != "" || server.options.Context != ""
 		if outside && (cmd.Flags().Changed("listen") || cmd.Flags().Changed("data")) {
 			return wrongf("--listen and --data are for the embedded server, and --server or --context names another")
 		}
+		var login embedded.Login
+		if !outside {
+			if login, err = server.login(); err != nil {
+				return err
+			}
+		}
 		jobs, err := loadJobs(args, own)
-		if err = errors.Join(err, checkLoopback(*listen)); err != nil {
+		if err = errors.Join(err, checkExposure(*listen, flags.http, login != embedded.Login{}, *open)); err != nil {
 			return err
 		}
 		ctx, n := cmd.Context(), flags.node(true, true, own)
@@ -35,7 +43,7 @@ func serveCommand(own extension.Set) *cobra.Command {
 			conn, err = server.await(ctx, n.Log)
 		} else {
 			var own *embedded.Server
-			if own, err = embedded.StartDurable(*listen, *data, n.Log); err != nil {
+			if own, err = embedded.StartDurable(*listen, *data, login, n.Log); err != nil {
 				return err
 			}
 			defer func() { err = errors.Join(err, own.Stop()) }()
@@ -75,14 +83,43 @@ func loadJobs(paths []string, own extension.Set) (jobs []*jobFile, err error) {
 	return jobs, err
 }
 
-// checkLoopback keeps a server that asks for no credentials off the network.
-func checkLoopback(address string) error {
+// login returns what the embedded server is to ask for. It refuses a flag that would protect nothing.
+func (c *connection) login() (embedded.Login, error) {
+	if o := c.options; o.Creds+o.NKey+o.TLSCert+o.TLSKey+o.TLSAuthority != "" {
+		return embedded.Login{}, wrongf("the embedded server takes --token, or --user and --password; for other credentials and for TLS, run nats-server and give --server")
+	}
+	o := c.settings()
+	switch {
+	case o.Token != "" && o.User+o.Password != "":
+		return embedded.Login{}, wrongf("the embedded server takes a token or a user, and the flags and variables give both")
+	case (o.User == "") != (o.Password == ""):
+		return embedded.Login{}, wrongf("the embedded server needs --user and --password together")
+	}
+	return embedded.Login{User: o.User, Password: o.Password, Token: o.Token}, nil
+}
+
+// checkExposure keeps what asks for no credentials off the network, unless that is allowed.
+func checkExposure(listen, http string, hasLogin, allowed bool) error {
+	local, err := isLoopback("--listen", listen)
+	if err != nil {
+		return err
+	} else if !local && !hasLogin && !allowed {
+		return wrongf("--listen %s would let other machines read and change every job; give --token, or --user and --password, or else --allow-unauthenticated", listen)
+	}
+	if http == "off" {
+		return nil
+	}
+	if local, err = isLoopback("--http", http); err == nil && !local && !allowed {
+		return wrongf("--http %s would show results and rejects to other machines, as the dashboard has no login; --allow-unauthenticated allows that", http)
+	}
+	return err
+}
+
+func isLoopback(flag, address string) (bool, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
-		return wrongf("--listen takes a host and a port, such as 127.0.0.1:4222, and %q is not", address)
+		return false, wrongf("%s takes a host and a port, such as 127.0.0.1:4000, and %q is not", flag, address)
 	}
-	if ip, _ := netip.ParseAddr(host); host != "localhost" && !ip.IsLoopback() {
-		return wrongf("the embedded server asks for no credentials, so it listens only on loopback, and %s is not; for other machines, run nats-server and give --server", address)
-	}
-	return nil
+	ip, _ := netip.ParseAddr(host) // any other name may stand for any address
+	return host == "localhost" || ip.IsLoopback(), nil
 }

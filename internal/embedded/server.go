@@ -10,11 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/format"
@@ -28,6 +30,7 @@ type Server struct {
 	server  *server.Server
 	release func() error
 	private bool
+	login   Login
 }
 
 // StartPrivate starts a server with no port, for streams in memory.
@@ -45,9 +48,12 @@ func StartPrivate() (*Server, error) {
 	return s, err
 }
 
+// Login is what a server asks of its clients: a user and a password, a token, or nothing.
+type Login struct{ User, Password, Token string }
+
 // StartDurable starts a server that listens on an address and keeps its streams in a folder,
 // which it locks. Port 0 picks a free one.
-func StartDurable(address, folder string, log *slog.Logger) (*Server, error) {
+func StartDurable(address, folder string, login Login, log *slog.Logger) (*Server, error) {
 	host, portText, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
@@ -65,7 +71,8 @@ func StartDurable(address, folder string, log *slog.Logger) (*Server, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another server is using the data folder %s; stop it, or give --data another", folder)
 	}
-	options := &server.Options{Host: host, Port: int(port), StoreDir: folder, SyncAlways: true}
+	options := &server.Options{Host: host, Port: int(port), StoreDir: folder, SyncAlways: true,
+		Username: login.User, Password: login.Password, Authorization: login.Token}
 	if port == 0 {
 		options.Port = server.RANDOM_PORT
 	}
@@ -78,7 +85,7 @@ func start(o *server.Options, log *slog.Logger, release func() error) (*Server, 
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
-	s, logger := &Server{embedded, release, o.DontListen}, &serverLog{log: log}
+	s, logger := &Server{embedded, release, o.DontListen, Login{o.Username, o.Password, o.Authorization}}, &serverLog{log: log}
 	embedded.SetLogger(logger, false, false)
 	// Start returns once the streams are recovered and the port is open, or could not be.
 	embedded.Start()
@@ -95,7 +102,9 @@ func start(o *server.Options, log *slog.Logger, release func() error) (*Server, 
 func (s *Server) URL() string { return s.server.ClientURL() }
 
 // Connect connects within the process.
-func (s *Server) Connect() (*broker.Conn, error) { return broker.ConnectInProcess(s.server) }
+func (s *Server) Connect() (*broker.Conn, error) {
+	return broker.ConnectInProcess(s.server, nats.UserInfo(s.login.User, s.login.Password), nats.Token(s.login.Token))
+}
 
 // Stop stops the server, and gives up its folder.
 func (s *Server) Stop() error {
@@ -119,7 +128,10 @@ func (l *serverLog) Debugf(string, ...any)  {}
 func (l *serverLog) Tracef(string, ...any)  {}
 
 func (l *serverLog) Warnf(format string, v ...any) {
-	l.log.Warn("nats-server", "says", fmt.Sprintf(format, v...))
+	// These two are advice on a configuration file, which this server does not have.
+	if !strings.HasPrefix(format, "Maximum payloads over") && !strings.HasPrefix(format, "Plaintext passwords detected") {
+		l.log.Warn("nats-server", "says", fmt.Sprintf(format, v...))
+	}
 }
 
 func (l *serverLog) Errorf(format string, v ...any) {

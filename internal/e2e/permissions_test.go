@@ -1,0 +1,182 @@
+//go:build unix
+
+package e2e
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// newRolesBed starts a server with the users that deploy/ has, and one for the plain client, which may do anything.
+func newRolesBed(t *testing.T) *guarded {
+	g := newGuarded(t)
+	accounts, err := os.ReadFile("../../deploy/nats/accounts.conf")
+	g.check(err)
+	config := regexp.MustCompile(`\$[A-Z]+_PASSWORD`).ReplaceAllString(string(accounts), secret)
+	g.demand(strings.Replace(config, "users: [", "users: [{user: plain}\n", 1) + "no_auth_user: plain\n")
+	g.connect()
+	return g
+}
+
+func (g *guarded) as(role, name string, args ...string) *process {
+	g.t.Helper()
+	return g.with([]string{"NATS_USER=" + role, "NATS_PASSWORD=" + secret, "NATS_INBOX_PREFIX=_INBOX." + role}, name, args...)
+}
+
+// plain returns the connection of any NATS client in a role.
+func (g *guarded) plain(role string) *nats.Conn {
+	nc, err := nats.Connect(urlOf(g.addresses...), nats.UserInfo(role, secret), nats.CustomInboxPrefix("_INBOX."+role))
+	g.check(err)
+	g.t.Cleanup(nc.Close)
+	return nc
+}
+
+// grants returns the subjects that each role may publish to.
+func (g *guarded) grants() map[string][]string {
+	options, err := server.ProcessConfigFile(g.dir + "/server.conf")
+	g.check(err)
+	grants := map[string][]string{}
+	for _, user := range options.Users {
+		if user.Permissions != nil {
+			grants[user.Username] = user.Permissions.Publish.Allow
+		}
+	}
+	return grants
+}
+
+// unusedGrants returns a function that lists what roles may publish to and have not. It knows a role by its inbox.
+func (g *guarded) unusedGrants() func() []string {
+	var mu sync.Mutex
+	unused := g.grants()
+	_, err := g.nc.Subscribe(">", func(m *nats.Msg) {
+		mu.Lock()
+		defer mu.Unlock()
+		role, _, _ := strings.Cut(strings.TrimPrefix(m.Reply, "_INBOX."), ".")
+		unused[role] = slices.DeleteFunc(unused[role], func(grant string) bool { return server.SubjectMatchesFilter(m.Subject, grant) })
+	})
+	g.check(err)
+	g.check(g.nc.Flush())
+	return func() (all []string) {
+		mu.Lock()
+		defer mu.Unlock()
+		for role, grants := range unused {
+			for _, grant := range grants {
+				all = append(all, role+" "+grant)
+			}
+		}
+		return all
+	}
+}
+
+func TestEachRoleHasWhatItNeedsAndNoMore(t *testing.T) {
+	t.Parallel()
+	g := newRolesBed(t)
+	unused := g.unusedGrants()
+	defer func() {
+		if t.Failed() {
+			t.Logf("not used: %q", unused())
+		}
+	}()
+	// Whoever comes first makes the buckets.
+	g.as("deployer", "riffle", "deploy", g.write("sum.yaml", sumJob)).exits(0)
+	g.as("deployer", "riffle", "remove", "sum", "--yes").exits(0)
+	g.check(errors.Join(g.js.DeleteKeyValue(t.Context(), "riffle_jobs"), g.js.DeleteKeyValue(t.Context(), "riffle_nodes")))
+	maps, reduces := g.as("node", "mapnode"), g.as("node", "reducenode")
+	eventually(t, "the nodes have made the buckets", func() bool {
+		_, err := g.js.KeyValue(t.Context(), "riffle_nodes")
+		return err == nil
+	})
+	g.as("deployer", "riffle", "deploy", "sum.yaml").exits(0)
+	rows, err := g.plain("reader").SubscribeSync("riffle.sum.results.all")
+	g.check(err)
+	service := g.plain("producer")
+	for _, m := range [][2]string{{"riffle.sum.in", `{"n":7}`}, {"riffle.sum.end", ""}} {
+		_, err = service.Request(m[0], []byte(m[1]), patience)
+		g.check(err)
+	}
+	live, err := rows.NextMsg(patience)
+	g.check(err)
+	same(t, "the live row", strings.TrimSpace(string(live.Data)), `{"total":7}`)
+	g.as("producer", "producer", "sum", g.write("in.jsonl", sumIn), "--batch", "b").exits(0)
+	same(t, "the batch", g.as("reader", "riffle", "results", "sum", "--batch", "b").exits(0), sumOut)
+	g.as("producer", "producer", "sum", "in.jsonl", "--live").exits(0)
+	g.as("deployer", "riffle", "deploy", "--replace", g.write("sum.yaml", strings.ReplaceAll(sumJob, "sum(", "max("))).exits(0)
+
+	// This job reads a user's stream, and stops at its second record.
+	g.stream(jetstream.StreamConfig{Name: "orders", Subjects: []string{"orders"}})
+	g.as("deployer", "riffle", "deploy", g.write("j.yaml", "input: {subjects: orders, start: 2020-01-01T00:00:00Z}\nlanes: 1\non_error: fail\n")).exits(0)
+	follower := g.as("reader", "riffle", "results", "j", "--follow")
+	g.publish("orders", `{"n":0}`)
+	eventually(t, "the first row is printed", func() bool { return follower.stdout.String() == `{"n":0}`+"\n" })
+	// Readers whose consumers are gone make new ones.
+	g.deleteConsumers("orders")
+	g.deleteConsumers("riffle_j_results")
+	g.as("producer", "producer", "j", "--live", "in.jsonl").exits(0)
+	eventually(t, "all rows are printed", func() bool { return strings.HasSuffix(follower.stdout.String(), sumIn) })
+	g.as("reader", "riffle", "status").exits(0)
+	g.as("reader", "riffle", "rejects", "j").exits(0)
+	g.publish("orders", "{")
+	follower.exits(1)
+	follower.says("the job has stopped")
+	g.as("deployer", "riffle", "remove", "j", "--yes").exits(0)
+
+	eventually(t, "every permission has been used", func() bool { return len(unused()) == 0 })
+	for _, node := range []*process{maps, reduces} {
+		node.signal(syscall.SIGTERM)
+		node.exits(0)
+	}
+	if log := g.servers[0].stderr.String(); strings.Contains(log, "Violation") {
+		t.Errorf("the server refused something:\n%s", chatter.ReplaceAllString(log, ""))
+	}
+}
+
+func TestAMissingPermissionIsNamed(t *testing.T) {
+	t.Parallel()
+	g := newRolesBed(t)
+	g.deploy("sum", sumJob)
+	for _, c := range []struct{ role, command, want string }{
+		{"reader", "producer sum in.jsonl --batch b", "publish to riffle.sum.in.0"},
+		{"reader", "producer sum in.jsonl --live", "publish to riffle.sum.in.0"},
+		{"reader", "riffle remove sum --yes", "publish to $KV.riffle_jobs.sum"},
+		{"node", "riffle deploy other.yaml", "publish to $JS.API.STREAM.CREATE.riffle_other_"},
+		{"producer", "riffle results sum --follow", "publish to $JS.API.STREAM.INFO.riffle_sum_results"},
+		{"producer", "riffle results sum --batch b", "publish to $JS.API.CONSUMER.CREATE.riffle_sum_results"},
+		{"producer", "riffle status --inbox-prefix _INBOX.reader", "subscribe to _INBOX.reader."},
+	} {
+		g.write("in.jsonl", sumIn)
+		g.write("other.yaml", sumJob)
+		words := strings.Fields(c.command)
+		p := g.as(c.role, words[0], words[1:]...)
+		p.exits(1)
+		p.says("this user has no permission to " + c.want)
+	}
+	g.as("reader", "mapnode").says("this user has no permission to publish to $KV.riffle_nodes.")
+}
+
+func TestTheManualListsEachPermission(t *testing.T) {
+	t.Parallel()
+	g := newRolesBed(t)
+	manual, err := os.ReadFile("../../docs/security.md")
+	g.check(err)
+	listed := map[string][]string{}
+	for _, row := range regexp.MustCompile("(?m)^\\| (`.*`) \\|((?: [x ] \\|){4})").FindAllStringSubmatch(string(manual), -1) {
+		for i, role := range []string{"producer", "reader", "node", "deployer"} {
+			if row[2][4*i+1] == 'x' {
+				listed[role] = append(listed[role], strings.Split(strings.ReplaceAll(row[1], "`", ""), ", ")...)
+			}
+		}
+	}
+	for role, grants := range g.grants() {
+		same(t, "what the manual gives a "+role, strings.Join(slices.Sorted(slices.Values(listed[role])), "\n"), strings.Join(slices.Sorted(slices.Values(grants)), "\n"))
+	}
+}
