@@ -34,6 +34,9 @@ type laneOwner struct {
 func (o *owner) runLane() error {
 	l := &laneOwner{owner: o, lane: task.NewLane(o.job, o.journal.Last.Commit), due: record.Latest,
 		epoch: o.journal.Last.Epoch, epochs: map[*event]wire.Epoch{}}
+	if o.job.Ending || l.lane.Sealed() {
+		return l.seal()
+	}
 	if err := l.recover(); err != nil {
 		return err
 	}
@@ -45,6 +48,16 @@ func (o *owner) runLane() error {
 	}
 	l.heard = l.now
 	return l.run()
+}
+
+func (l *laneOwner) seal() (err error) {
+	if !l.lane.Sealed() {
+		err = l.owner.commit(l.lane.Seal(), nil, nil)
+	}
+	for err == nil {
+		err = l.wait(l.after(forever), func() bool { return false })
+	}
+	return err
 }
 
 func (l *laneOwner) recover() (err error) {

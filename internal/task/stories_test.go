@@ -25,6 +25,7 @@ var update = flag.Bool("update", false, "rewrite what the stories' commands prin
 //	wait LENGTH                               prints the results that come meanwhile
 //	skip LENGTH                               moves the clock while nothing runs
 //	stop LANE, start LANE                     takes its owner away, and gives it one again
+//	seal                                      ends the deployment, as a replace does
 //	commits                                   prints whether there were any since the last wait began
 type story struct {
 	*cluster
@@ -73,6 +74,11 @@ func (s *story) do(line string) {
 		s.runFor(0)
 		s.away[lane], s.stirred = command == "stop", true
 		s.owners[lane].stop()
+	case "seal":
+		s.runFor(0)
+		s.job.Ending = true
+		clear(s.away)
+		s.boot(s.nodes[0])
 	case "commits":
 		fmt.Fprintln(&s.out, indent+map[bool]string{true: "some", false: "none"}[s.log.last > s.waitedAt])
 	default:
@@ -145,5 +151,9 @@ func TestClock(t *testing.T) { tellAll(t, "testdata/clock.txt", false) }
 func TestAdmissions(t *testing.T) { tellAll(t, "testdata/admissions.txt", false) }
 
 func TestAdmissionsThroughCrashes(t *testing.T) { tellAll(t, "testdata/admissions.txt", true) }
+
+func TestSealing(t *testing.T) { tellAll(t, "testdata/sealing.txt", false) }
+
+func TestSealingThroughCrashes(t *testing.T) { tellAll(t, "testdata/sealing.txt", true) }
 
 func TestSummaries(t *testing.T) { tellAll(t, "testdata/summaries.txt", false) }
