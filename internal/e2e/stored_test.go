@@ -1,0 +1,96 @@
+//go:build unix
+
+package e2e
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// storedArchive holds a folder `data` of jobs in mid-flight, and a folder `want` with what each must
+// come to. The archive of a version that has been released is never written again.
+var storedArchive = fmt.Sprintf("testdata/stored/version%d.tar.gz", wire.Version)
+
+// storedBatch is open in the job of its name.
+const storedBatch = "aggregates"
+
+func TestJobsThatAnyVersionStoredAreFinished(t *testing.T) {
+	t.Parallel()
+	if _, err := os.Stat(storedArchive); err != nil {
+		t.Fatalf("%v; -write-stored writes it", err)
+	}
+	archives, _ := filepath.Glob("testdata/stored/*.tar.gz") // the pattern is sound
+	for _, archive := range archives {
+		t.Run(filepath.Base(archive), func(t *testing.T) {
+			t.Parallel()
+			folder := t.TempDir()
+			if err := unpack(archive, folder); err != nil {
+				t.Fatal(err)
+			}
+			b := newServeBed(t, "--data", filepath.Join(folder, "data"))
+			b.check(os.Rename(filepath.Join(folder, "want"), filepath.Join(b.dir, "want")))
+			b.finishStoredJobs()
+		})
+	}
+}
+
+func (b *bed) finishStoredJobs() {
+	jobs, _ := filepath.Glob(filepath.Join(b.dir, "want", "*.rows")) // the pattern is sound
+	if len(jobs) == 0 {
+		b.t.Fatal("the archive has no job")
+	}
+	for i, path := range jobs {
+		jobs[i] = strings.TrimSuffix(filepath.Base(path), ".rows")
+		b.publish("riffle."+jobs[i]+".end", "")
+	}
+	for _, job := range jobs {
+		b.resultsAre(job, b.read("want/"+job+".rows"))
+	}
+
+	var want wire.Summary
+	b.check(json.Unmarshal([]byte(b.read("want/live.summary")), &want))
+	live := b.until(storedBatch, "has counted its rows", func(s status) bool { return s.Live.Results >= want.Results }).Live
+	summary, err := json.Marshal(live)
+	b.check(err)
+	same(b.t, "the live summary", string(summary)+"\n", b.read("want/live.summary"))
+
+	rows := b.start("riffle", "results", storedBatch, "--batch", storedBatch, "--rejects", "rejects", "--summary", "summary").exits(3)
+	same(b.t, "the batch", b.read("rejects")+rows+b.read("summary"), b.read("want/batch"))
+}
+
+func unpack(archive, folder string) error {
+	file, err := os.Open(archive)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	plain, err := gzip.NewReader(file)
+	if err != nil {
+		return err
+	}
+	for files := tar.NewReader(plain); err == nil; {
+		var header *tar.Header
+		var data []byte
+		if header, err = files.Next(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			break
+		}
+		if path := filepath.Join(folder, header.Name); header.Typeflag == tar.TypeDir {
+			err = os.MkdirAll(path, 0o700)
+		} else if data, err = io.ReadAll(files); err == nil {
+			err = os.WriteFile(path, data, 0o600)
+		}
+	}
+	return err
+}
