@@ -114,15 +114,11 @@ func (c *Call) take(plan *topology.Plan, r *wire.Result) error {
 	case plan.OnError == topology.Skip:
 		return nil
 	}
-	var reject struct {
-		wire.Reject
-		Bytes []byte `json:"record_base64"`
+	reject, err := wire.ParseReject(r.Data)
+	if err != nil {
+		return err
 	}
-	if err := json.Unmarshal(r.Data, &reject); err != nil {
-		return fmt.Errorf("cannot read a reject: %w", err)
-	}
-	reject.Record = cmp.Or(string(reject.Bytes), reject.Record)
-	return c.Reject(&reject.Reject)
+	return c.Reject(reject)
 }
 
 func (c *Call) takeRows(lines []byte) error {

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -157,26 +154,4 @@ func awaitBatch(ctx context.Context, store broker.Store, plan *topology.Plan, ba
 			explain = time.Now().Add(explainAfter)
 		}
 	}
-}
-
-func rejectsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "rejects NAME", Short: "Print a job's rejected and late records, as JSON Lines",
-		Long: "Print a job's rejected and late records, as JSON Lines. A batch's are stored when it ends.",
-		Args: needs("a deployed job", 1)}
-	server := addConnection(cmd)
-	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing rejects as they come")
-	batch := cmd.Flags().String("batch", "", "print only those of the batch with this `ID`")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return server.withJob(cmd, args[0], func(store broker.Store) error {
-			out := bufio.NewWriter(os.Stdout)
-			err := eachResult(cmd.Context(), store, "rejects", *follow, func(r *wire.Result) (err error) {
-				if *batch == "" || r.Batch == wire.Batch(*batch) {
-					_, err = out.Write(append(r.Data, '\n'))
-				}
-				return err
-			}, out.Flush)
-			return errors.Join(err, out.Flush())
-		})
-	}
-	return cmd
 }

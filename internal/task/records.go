@@ -59,7 +59,9 @@ func (l *Lane) rejectMessage(w *work, m *Message, cause error) *wire.Reject {
 	l.begin(w, m)
 	r := &wire.Reject{Kind: wire.RejectInvalid, Cause: cause.Error(), Source: m.Subject, Line: 1, Message: m.Sequence, Record: string(m.Data)}
 	if c := m.unwrap(); c != nil {
+		input, _ := l.job.Plan.Input(m.Header.Input) // any input will do for one that the job lacks
 		r.Source, r.Line, r.Message, r.Record = c.Source, c.Line, 0, string(c.Data)
+		r.Header = c.Dialect.HeaderRow(&l.job.Plan.Inputs[input].Options)
 	}
 	w.tally.Read++
 	w.reject(r)
@@ -143,7 +145,8 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 			}
 			continue
 		}
-		r := &wire.Reject{Kind: wire.RejectInvalid, Source: chunk.Source, Line: decoder.Line(), Record: string(decoder.Raw())}
+		r := &wire.Reject{Kind: wire.RejectInvalid, Source: chunk.Source, Line: decoder.Line(), Record: string(decoder.Raw()),
+			Header: chunk.Dialect.HeaderRow(&in.Options)}
 		if m.Chunk == nil {
 			r.Message = m.Sequence
 		}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -52,6 +53,8 @@ type Reject struct {
 	// Line is 0 for a row.
 	Line   int64  `json:"line"`
 	Record string `json:"record"`
+	// Header is the row that the record needs above it, if it is a table's.
+	Header string `json:"header"`
 	// Message is the stream sequence of the message that held a record that came from no file.
 	Message Sequence `json:"message"`
 }
@@ -66,10 +69,26 @@ func (r *Reject) AppendJSON(dst []byte) []byte {
 	if !utf8.ValidString(r.Record) {
 		dst = append(base64.StdEncoding.AppendEncode(append(dst, `,"record_base64":"`...), []byte(r.Record)), '"')
 	}
+	if r.Header != "" {
+		dst = record.AppendJSONString(append(dst, `,"header":`...), r.Header)
+	}
 	if r.Message > 0 {
 		dst = strconv.AppendUint(append(dst, `,"message":`...), uint64(r.Message), 10)
 	}
 	return append(dst, '}')
+}
+
+// ParseReject is the inverse of AppendJSON.
+func ParseReject(data []byte) (*Reject, error) {
+	var r struct {
+		Reject
+		Bytes []byte `json:"record_base64"`
+	}
+	if err := json.Unmarshal(data, &r); err != nil {
+		return nil, fmt.Errorf("cannot read a reject: %w", err)
+	}
+	r.Record = cmp.Or(string(r.Bytes), r.Record)
+	return &r.Reject, nil
 }
 
 // String returns the place and the cause.

@@ -1,0 +1,21 @@
+package format
+
+import (
+	"cmp"
+	"strings"
+)
+
+// HeaderRow returns the line that a table needs above its rows to be read again with the same
+// options. It is empty for other formats, and where the options name the columns.
+func (d *Dialect) HeaderRow(o *Options) string {
+	if len(o.Columns) > 0 {
+		return ""
+	}
+	cells := make([]string, len(d.Header))
+	for i, name := range d.Header {
+		if cells[i] = name; strings.ContainsAny(name, "\"\r\n,;\t|"+string(d.Separator)) {
+			cells[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+		}
+	}
+	return strings.Join(cells, string(cmp.Or(d.Separator, ',')))
+}
