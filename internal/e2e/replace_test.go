@@ -50,6 +50,7 @@ func TestAReplaceEmitsWhatIsOpenAndGoesOnFromThere(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)
 	b.deploy("j", countJob("idle: never", "1m"))
+	b.deploy("chained", "input: {stream: riffle_j_results}")
 	follower := b.start("riffle", "results", "j", "--follow")
 	b.publish("riffle.j.in", at(1), at(70))
 	b.publishWith("riffle.j.in.3", at(71), "Riffle-Producer", "p", "Riffle-Seq", "0")
@@ -66,6 +67,12 @@ func TestAReplaceEmitsWhatIsOpenAndGoesOnFromThere(t *testing.T) {
 	b.publish("riffle.j.end", "")
 	b.resultsAre("j", old+row("10:00:00", 3))
 	eventually(t, "the follower has both jobs' rows", func() bool { return follower.stdout.String() == old+row("10:00:00", 3) })
+	b.servers[0].kill()
+	b.servers[0].start()
+	b.reconnected()
+	b.publish("riffle.j.in", at(1))
+	b.publish("riffle.j.end", "")
+	b.resultsAre("chained", old+row("10:00:00", 3)+row("10:00:00", 1))
 	again := b.start("riffle", "deploy", "--replace", "j.yaml")
 	again.exits(0)
 	again.says("deployed already")
@@ -323,6 +330,12 @@ func TestFrozenNodesOfAReplacedJobDoNoHarmOnACluster(t *testing.T) {
 	mapNodes, reduceNodes := b.nodes(1)
 	stop := b.numberedTraffic()
 	b.hasRead("j", 50)
+	created := func() time.Time {
+		results, err := b.js.Stream(t.Context(), "riffle_j_results")
+		b.check(err)
+		return results.CachedInfo().Created
+	}
+	before := created()
 	frozen := append(mapNodes, reduceNodes...)
 	for _, p := range frozen {
 		p.signal(syscall.SIGSTOP)
@@ -334,7 +347,13 @@ func TestFrozenNodesOfAReplacedJobDoNoHarmOnACluster(t *testing.T) {
 		p.signal(syscall.SIGCONT)
 	}
 	b.staffed("j", 4)
-	if versions := b.countedOnce(stop()); !slices.Equal(versions, []int{0, 3}) {
-		t.Errorf("the versions %d gave results, want 0 and 3", versions)
+	sent := stop()
+	b.replace("j", "replicas: 1\n"+versionJob(4)).exits(0)
+	b.publish("web.eu", fmt.Sprintf(`{"id":%d}`, sent+1))
+	if versions := b.countedOnce(sent + 1); !slices.Equal(versions, []int{0, 3, 4}) {
+		t.Errorf("the versions %d gave results, want 0, 3 and 4", versions)
+	}
+	if after := created(); !after.Equal(before) {
+		t.Errorf("readers know the results stream by its creation at %s, which is now %s", before, after)
 	}
 }
