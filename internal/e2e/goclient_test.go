@@ -266,3 +266,23 @@ func TestTheClientKnowsAJobFromALaterOneOfItsName(t *testing.T) {
 		t.Errorf("the old position gave %v", last)
 	}
 }
+
+func TestTheClientGoesOnThroughAReplace(t *testing.T) {
+	t.Parallel()
+	s := newServeBed(t).service("{}")
+	live, err := s.job.Live(client.Options{Lane: 3})
+	s.check(err)
+	s.check(live.Publish(s.ctx, numbered{N: 1}))
+	position := s.rowsAre(client.Position{}, `{"n":1}`+"\n")
+	s.run("riffle", "deploy", "--replace", s.write("j.yaml", "{lanes: 2, steps: {select: {n: n * 10}}}"))
+	s.check(errors.Join(live.Publish(s.ctx, numbered{N: 2}), live.Close(s.ctx)))
+	s.rowsAre(position, `{"n":20}`+"\n")
+	batch := s.batch("b")
+	for range 100 {
+		s.check(batch.Publish(s.ctx, numbered{Pad: strings.Repeat("x", 10_000)}))
+	}
+	s.check(batch.End(s.ctx))
+	if summary, err := s.job.Wait(s.ctx, "b"); err != nil || summary.Results != 100 {
+		t.Errorf("the batch gave %+v and the error %v", summary, err)
+	}
+}
