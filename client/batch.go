@@ -66,11 +66,7 @@ func (j *Job) Batch(ctx context.Context, id string, o Options) (*Batch, error) {
 // Publish takes a struct or a map as one record, which [encoding/json.Marshal] writes. It waits only
 // while too much is unsent.
 func (b *Batch) Publish(ctx context.Context, record any) error {
-	line, err := b.packer.encode(record)
-	if err != nil {
-		return err
-	}
-	return b.add(ctx, line)
+	return b.packer.encode(record, func(line []byte) error { return b.add(ctx, line) })
 }
 
 // PublishBytes is [Batch.Publish] for one record in the format of the options. It copies the bytes,

@@ -279,7 +279,7 @@ func TestAClosedConnectionEndsEveryWait(t *testing.T) {
 
 func TestStoredPositionsKeepTheirText(t *testing.T) {
 	for text, valid := range map[string]bool{"": true, "1-1898b5d9b3d68000-300-7": true,
-		"2-1898b5d9b3d68000-300-7": false, "1-1898b5d9b3d68000-300": false, "1-1898b5d9b3d68000-300-7 ": false, "300": false} {
+		"2-1898b5d9b3d68000-300-7": false, "1-1898b5d9b3d68000-300": false, "1-1898b5d9b3d68000-300-7x": false, "300": false} {
 		var p client.Position
 		if err := p.UnmarshalText([]byte(text)); (err == nil) != valid || valid && p.String() != text {
 			t.Errorf("%q gives %q and the error %v", text, p, err)

@@ -34,8 +34,9 @@ type Live struct {
 	// queued and stored count messages, and storedRecords the records in the stored ones.
 	queued, stored uint64
 	storedRecords  int64
-	spare          []byte
-	closed         bool
+	// spare has the buffers of chunks that are stored.
+	spare  [][]byte
+	closed bool
 	// failure is why sending has ended.
 	failure error
 	// changed is closed and replaced when the queue, stored or failure changes.
@@ -65,11 +66,7 @@ func (j *Job) Live(o Options) (*Live, error) {
 // while too much is unsent. If it returns an error, the record was not taken. ctx has no hold on a
 // record that was.
 func (l *Live) Publish(ctx context.Context, record any) error {
-	line, err := l.packer.encode(record)
-	if err != nil {
-		return err
-	}
-	return l.add(ctx, line)
+	return l.packer.encode(record, func(line []byte) error { return l.add(ctx, line) })
 }
 
 // PublishBytes is [Live.Publish] for one record in the format of the options. It copies the bytes,
@@ -96,7 +93,11 @@ func (l *Live) add(ctx context.Context, line []byte) error {
 	}
 	c := last()
 	if c == nil {
-		c, l.spare = l.packer.begin(l.spare), nil
+		var buffer []byte
+		if n := len(l.spare); n > 0 {
+			buffer, l.spare = l.spare[n-1], l.spare[:n-1]
+		}
+		c = l.packer.begin(buffer)
 		l.enqueue(c)
 	}
 	l.packer.add(c, line)
@@ -217,8 +218,8 @@ func (l *Live) sendFirst(ctx context.Context, out *broker.LiveSender) (err error
 	if err != nil {
 		return err
 	}
-	if l.stored, l.storedRecords = l.stored+1, records; c != nil {
-		l.spare = c.Data
+	if l.stored, l.storedRecords = l.stored+1, records; c != nil && cap(c.Data) <= 2*liveChunkBytes {
+		l.spare = append(l.spare, c.Data)
 	}
 	return nil
 }

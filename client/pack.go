@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/format"
@@ -35,13 +36,27 @@ type packer struct {
 	// recordBytes is the size of the largest line.
 	recordBytes int
 	// taken counts the lines in chunks so far.
-	taken int64
+	taken    int64
+	encoders *sync.Pool
+}
+
+// encoder spares the allocation that json.Marshal makes for each record.
+type encoder struct {
+	line bytes.Buffer
+	json *json.Encoder
+}
+
+func newEncoder() any {
+	e := new(encoder)
+	e.json = json.NewEncoder(&e.line)
+	return e
 }
 
 func (j *Job) newSender(store broker.Store, o *Options) (*broker.Sender, packer, error) {
 	const maxSourceRunes = 200
 	p := packer{input: o.Input, source: fmt.Sprintf("%.*s", maxSourceRunes, cmp.Or(j.service, "client")),
-		format: cmp.Or(format.Name(o.Format), format.JSONL), recordBytes: min(store.RecordBytes(), format.MaxRecordBytes)}
+		format: cmp.Or(format.Name(o.Format), format.JSONL), recordBytes: min(store.RecordBytes(), format.MaxRecordBytes),
+		encoders: &sync.Pool{New: newEncoder}}
 	if !slices.Contains([]format.Name{format.JSONL, format.Text, format.Logfmt, format.AccessLog}, p.format) {
 		return nil, p, fmt.Errorf("the option Format is jsonl, text, logfmt or access-log, and %.40q is none; `producer` sends files of other formats", o.Format)
 	}
@@ -52,18 +67,25 @@ func (j *Job) newSender(store broker.Store, o *Options) (*broker.Sender, packer,
 	return store.NewSender(waiting), p, nil
 }
 
-func (p *packer) encode(record any) ([]byte, error) {
+// encode calls add with a record's line, which is valid only during the call.
+func (p *packer) encode(record any, add func(line []byte) error) error {
 	if p.format != format.JSONL {
-		return nil, fmt.Errorf("%w: Publish writes JSON, and the option Format is %s; use PublishBytes", ErrBadRecord, p.format)
+		return fmt.Errorf("%w: Publish writes JSON, and the option Format is %s; use PublishBytes", ErrBadRecord, p.format)
 	}
-	line, err := json.Marshal(record)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%w: %w", ErrBadRecord, err)
-	case line[0] != '{':
-		return nil, fmt.Errorf("%w: this %T is no JSON object; Publish takes a struct or a map, and PublishBytes takes bytes", ErrBadRecord, record)
+	e := p.encoders.Get().(*encoder)
+	defer p.encoders.Put(e)
+	e.line.Reset()
+	if err := e.json.Encode(record); err != nil {
+		return fmt.Errorf("%w: %w", ErrBadRecord, err)
 	}
-	return line, p.checkSize(line)
+	line := e.line.Bytes()[:e.line.Len()-len("\n")]
+	if line[0] != '{' {
+		return fmt.Errorf("%w: this %T is no JSON object; Publish takes a struct or a map, and PublishBytes takes bytes", ErrBadRecord, record)
+	}
+	if err := p.checkSize(line); err != nil {
+		return err
+	}
+	return add(line)
 }
 
 // line returns a record as one line, so that it cannot disturb its neighbours.

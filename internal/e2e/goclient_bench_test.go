@@ -63,7 +63,7 @@ func BenchmarkClient(b *testing.B) {
 		})
 		b.Run("batch/"+kind, func(b *testing.B) {
 			s := newBed(b).service(job)
-			batch := s.batch("b")
+			batch := s.batch()
 			measure(b, s, batch, kind == "structs", batch.End)
 			same(b, "the batch", s.run("riffle", "results", "j", "--batch", "b"), fmt.Sprintf(`{"n":%d}`+"\n", b.N))
 		})

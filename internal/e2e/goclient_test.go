@@ -77,8 +77,9 @@ func (s *service) live() *client.Live {
 	return live
 }
 
-func (s *service) batch(id string) *client.Batch {
-	batch, err := s.job.Batch(s.ctx, id, s.options())
+// batch begins the batch b.
+func (s *service) batch() *client.Batch {
+	batch, err := s.job.Batch(s.ctx, "b", s.options())
 	s.check(err)
 	return batch
 }
@@ -137,7 +138,7 @@ func TestTheClientRepeatsWhatLostItsAckAndItCountsOnce(t *testing.T) {
 	s.check(errors.Join(live.Publish(s.ctx, numbered{N: 2}), live.Publish(s.ctx, numbered{N: 3}), live.Mark(s.ctx), live.Close(s.ctx)))
 	s.rowsAre(client.Position{}, `{"all":1,"distinct":1}`+"\n"+`{"all":2,"distinct":2}`+"\n")
 
-	batch := s.batch("b")
+	batch := s.batch()
 	s.check(batch.Publish(s.ctx, numbered{N: 1}))
 	withoutAck(func() error { return batch.End(s.ctx) })
 	same(t, "the batch", s.run("riffle", "results", "j", "--batch", "b"), `{"all":1,"distinct":1}`+"\n")
@@ -151,7 +152,7 @@ func TestTheClientRidesOutKilledServers(t *testing.T) {
 			b := newNATSBed(t, servers)
 			s := b.service("{lanes: 2, partitions: 1, " + census + "}")
 			b.nodes(1)
-			live, batch := s.live(), s.batch("b")
+			live, batch := s.live(), s.batch()
 			publish := func(from, to int) (err error) {
 				for n := from; n < to && err == nil; n++ {
 					err = errors.Join(live.Publish(s.ctx, numbered{n, "some more bytes"}), batch.Publish(s.ctx, numbered{n, "some more bytes"}))
@@ -212,7 +213,7 @@ func TestAFullInputHoldsTheClientBack(t *testing.T) {
 		t.Fatalf("Flush returned %v", err)
 	}
 
-	batch, errs := s.batch("b"), make([]error, publishers+1)
+	batch, errs := s.batch(), make([]error, publishers+1)
 	for p := range publishers {
 		publishing.Go(func() {
 			for n := taken + p; n < records && errs[p] == nil; n += publishers {
@@ -277,7 +278,7 @@ func TestTheClientGoesOnThroughAReplace(t *testing.T) {
 	s.run("riffle", "deploy", "--replace", s.write("j.yaml", "{lanes: 2, steps: {select: {n: n * 10}}}"))
 	s.check(errors.Join(live.Publish(s.ctx, numbered{N: 2}), live.Close(s.ctx)))
 	s.rowsAre(position, `{"n":20}`+"\n")
-	batch := s.batch("b")
+	batch := s.batch()
 	for range 100 {
 		s.check(batch.Publish(s.ctx, numbered{Pad: strings.Repeat("x", 10_000)}))
 	}
