@@ -43,6 +43,7 @@ type request struct {
 	LastOn   string        `json:"last_by_subj,omitempty"`
 	NextOn   string        `json:"next_by_subj,omitempty"`
 	Filter   string        `json:"filter,omitempty"`
+	Batch    int           `json:"batch,omitempty"`
 }
 
 type response struct {

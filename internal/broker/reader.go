@@ -134,15 +134,3 @@ func (r *Reader) Close() {
 	r.stop()
 	r.C, r.stop = nil, func() {}
 }
-
-// Backlog returns how many messages a stream holds on some subjects after a sequence.
-func (c *Conn) Backlog(ctx context.Context, stream string, after wire.Sequence, filter ...string) (uint64, error) {
-	consumer, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Consumer, error) {
-		return c.js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{FilterSubjects: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
-			OptStartSeq: uint64(after) + 1, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Second})
-	})
-	if err != nil {
-		return 0, fmt.Errorf("stream %s: %w", stream, err)
-	}
-	return consumer.CachedInfo().NumPending, nil
-}

@@ -119,7 +119,7 @@ func (c *Conn) createShared(ctx context.Context, subject string, replicas int) (
 	readable := strings.Trim(notInStream.ReplaceAllString(subject, "-"), "-")
 	name := fmt.Sprintf("riffle-in-%s-%08x", readable[:min(len(readable), 40)], uint32(xxhash.Sum64String(subject)))
 	// With acks, the stream would answer requests that are meant for a service on these subjects.
-	stream, err := c.js.CreateStream(ctx, jetstream.StreamConfig{Name: name, Description: "Shared input of Riffle jobs",
+	stream, err := c.js.CreateStream(ctx, jetstream.StreamConfig{Name: name, Description: "Shared input of Riffle jobs", AllowDirect: true,
 		Subjects: []string{subject}, NoAck: true, MaxAge: sharedAge, Replicas: replicas})
 	if err != nil {
 		return nil, fmt.Errorf("cannot create a stream for %s: %w", subject, err)

@@ -47,7 +47,7 @@ func (s Store) lastingStreams(keep time.Duration) []jetstream.StreamConfig {
 		{Name: s.ResultsStream(), Subjects: []string{s.Private("out.>")}, MaxAge: keep,
 			SubjectTransform: &jetstream.SubjectTransformConfig{Source: s.Private("out.>"), Destination: s.Public(">")},
 			RePublish:        &jetstream.RePublish{Source: s.Public(">"), Destination: s.Public(">")}},
-		{Name: s.InputStream(), Subjects: input, MaxBytes: InputBytes, Discard: jetstream.DiscardNew}}
+		{Name: s.InputStream(), Subjects: input, MaxBytes: InputBytes, Discard: jetstream.DiscardNew, AllowDirect: true}}
 }
 
 // CreateInMemory creates what a run in one process needs.

@@ -37,6 +37,7 @@ func addConnection(cmd *cobra.Command) *connection {
 		cmd.Flags().StringVarP(value, name, short, "", usage+" ($"+variable+")")
 		c.fallbacks[value] = variable
 	}
+	c.completeJobs(cmd)
 	o := &c.options
 	add(&o.Server, "server", "s", "NATS_URL", "the `URL`s of NATS servers; by default the nats context's, or nats://127.0.0.1:4222")
 	add(&o.Context, "context", "", "NATS_CONTEXT", "the `name` of a context of the nats tool")

@@ -9,11 +9,14 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/dashboard"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/node"
 )
@@ -22,14 +25,47 @@ var notInNodeName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
 // nodeFlags are those of every command that runs tasks.
 type nodeFlags struct {
-	memory  *memory
-	http    string
+	memory *memory
+	http   string
+	hosts  []string
+	// page is set for the command that serves the dashboard.
+	page    bool
 	verbose bool
+	logs    logFormat
 }
 
+// logFormat is the flag --log-format.
+type logFormat string
+
+func (l *logFormat) String() string { return string(*l) }
+func (l *logFormat) Type() string   { return "format" }
+
+func (l *logFormat) Set(s string) error {
+	if s != "text" && s != "json" {
+		return errors.New("the formats are text and json")
+	}
+	*l = logFormat(s)
+	return nil
+}
+
+func (l *logFormat) handler(options *slog.HandlerOptions) slog.Handler {
+	if *l == "json" {
+		return slog.NewJSONHandler(os.Stderr, options)
+	}
+	return slog.NewTextHandler(os.Stderr, options)
+}
+
+// addNodeFlags gives the dashboard to the command that serves HTTP by default.
 func addNodeFlags(cmd *cobra.Command, defaultHTTP string) *nodeFlags {
 	f := &nodeFlags{memory: addMemory(cmd)}
-	cmd.Flags().StringVar(&f.http, "http", defaultHTTP, "the `address` that serves /healthz and /readyz, or off")
+	f.page, f.logs = defaultHTTP != "off", "text"
+	routes := "/metrics, /healthz and /readyz"
+	if f.page {
+		routes = "the dashboard, " + routes
+	}
+	cmd.Flags().StringVar(&f.http, "http", defaultHTTP, "the `address` that serves "+routes+", or off")
+	cmd.Flags().StringSliceVar(&f.hosts, "http-host", nil, "the `names` that HTTP requests may use, besides localhost and IP addresses")
+	cmd.Flags().Var(&f.logs, "log-format", "text or json")
 	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "also log each task that is taken or started again")
 	return f
 }
@@ -41,34 +77,38 @@ func (f *nodeFlags) node(maps, reduces bool, own extension.Set) *node.Node {
 	}
 	host, _ := os.Hostname() // the name is only for people
 	return &node.Node{Name: fmt.Sprintf("%s-%d", notInNodeName.ReplaceAllString(host, "-"), os.Getpid()), Maps: maps, Reduces: reduces, Extensions: own,
-		MemoryBytes: int64(*f.memory), Log: slog.New(slog.NewTextHandler(os.Stderr, options))}
+		MemoryBytes: int64(*f.memory), Log: slog.New(f.logs.handler(options))}
 }
 
-// serveHTTP serves a node's health until the returned function is called.
-func (f *nodeFlags) serveHTTP(log *slog.Logger, ready func() bool) (stop func(), err error) {
+// serveHTTP serves the node's site until stop is called.
+func (f *nodeFlags) serveHTTP(log *slog.Logger, ready func() bool) (site *dashboard.Site, stop func(), err error) {
+	options := dashboard.Options{Version: version(), Ready: ready, Page: f.page}
 	if f.http == "off" {
-		return func() {}, nil
+		return dashboard.New(options), func() {}, nil
+	}
+	host, _, err := net.SplitHostPort(f.http)
+	if err != nil {
+		return nil, nil, wrongf("--http takes a host and a port, such as 127.0.0.1:8040, or off, and %q is neither", f.http)
 	}
 	listener, err := net.Listen("tcp", f.http)
 	if err != nil {
-		return nil, fmt.Errorf("%w; --http names another address, or off", err)
+		return nil, nil, fmt.Errorf("%w; --http names another address, or off", err)
 	}
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
-	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !ready() {
-			http.Error(w, "the node cannot reach JetStream", http.StatusServiceUnavailable)
-		}
-	})
-	server, done := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}, make(chan struct{})
+	options.Hosts, options.Loopback = slices.Concat(f.hosts, strings.Fields(host)), listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+	site = dashboard.New(options)
+	server := &http.Server{Handler: site, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("HTTP has stopped", "cause", err)
 		}
 	}()
-	log.Info("serving HTTP", "url", "http://"+listener.Addr().String())
-	return func() {
+	if log.Info("serving HTTP", "url", "http://"+listener.Addr().String()); f.page && !options.Loopback {
+		log.Warn("the dashboard asks for no login, and shows results and rejects to all who can reach it")
+	}
+	return site, func() {
 		_ = server.Close() // the process is ending
 		<-done
 	}, nil
@@ -109,7 +149,7 @@ func nodeCommand(name, short string, maps bool, own extension.Set) *cobra.Comman
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		flags.memory.tuneCollector()
 		ctx, n := cmd.Context(), flags.node(maps, !maps, own)
-		stop, err := flags.serveHTTP(n.Log, n.Ready)
+		site, stop, err := flags.serveHTTP(n.Log, n.Ready)
 		if err != nil {
 			return err
 		}
@@ -119,6 +159,7 @@ func nodeCommand(name, short string, maps bool, own extension.Set) *cobra.Comman
 			return untilStopped(ctx, err)
 		}
 		defer conn.Close()
+		site.Observe(conn)
 		n.Log.Info("connected", "node", n.Name)
 		n.Run(ctx, conn)
 		return nil

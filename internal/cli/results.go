@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/status"
 	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -105,7 +106,7 @@ func printBatch(ctx context.Context, store broker.Store, plan *topology.Plan, ba
 		return err
 	}
 	defer report.abort()
-	done, err := awaitBatch(ctx, store, plan, batch)
+	done, err := awaitBatch(ctx, store, batch)
 	if err != nil {
 		return err
 	}
@@ -132,13 +133,13 @@ func printBatch(ctx context.Context, store broker.Store, plan *topology.Plan, ba
 }
 
 // awaitBatch returns a batch's summary, and says why it takes long if it does.
-func awaitBatch(ctx context.Context, store broker.Store, plan *topology.Plan, batch wire.Batch) (*wire.Result, error) {
+func awaitBatch(ctx context.Context, store broker.Store, batch wire.Batch) (*wire.Result, error) {
 	reader, err := store.ReadResults(ctx, "done."+string(batch), 0)
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
-	var said string
+	observer, said := status.NewObserver(store.Conn), ""
 	for explain := time.Now().Add(explainAfter); ; {
 		if done, err := reader.Next(ctx); done != nil || err != nil {
 			return done, err
@@ -147,8 +148,8 @@ func awaitBatch(ctx context.Context, store broker.Store, plan *topology.Plan, ba
 			return nil, err
 		}
 		if time.Now().After(explain) {
-			if s, err := inspect(ctx, store, plan); err == nil && s.whyNoBatch(batch) != said {
-				said = s.whyNoBatch(batch)
+			if why, err := observer.WhyNoBatch(ctx, store.Name, batch); err == nil && why != "" && why != said {
+				said = why
 				say("waiting: %s", said)
 			}
 			explain = time.Now().Add(explainAfter)

@@ -54,11 +54,12 @@ func serveCommand(own extension.Set) *cobra.Command {
 			return untilStopped(ctx, err)
 		}
 		defer conn.Close()
-		stop, err := flags.serveHTTP(n.Log, func() bool { return n.Ready() || *noNodes && conn.ConnectedFor() > 0 })
+		site, stop, err := flags.serveHTTP(n.Log, func() bool { return n.Ready() || *noNodes && conn.ConnectedFor() > 0 })
 		if err != nil {
 			return err
 		}
 		defer stop()
+		site.Observe(conn)
 		for _, job := range jobs {
 			if err := deploy(ctx, conn, job, changed); err != nil {
 				return untilStopped(ctx, err)

@@ -4,102 +4,129 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
-	"text/tabwriter"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/riffle/riffle/internal/broker"
-	"github.com/riffle/riffle/internal/output"
+	"github.com/riffle/riffle/internal/status"
 )
+
+const watchEvery = time.Second
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status [NAME]", Short: "Show what jobs are doing, and what they wait for", Args: cobra.MaximumNArgs(1)}
 	server := addConnection(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print one line of JSON for each job")
+	watch := cmd.Flags().BoolP("watch", "w", false, "print it again every second, until stopped")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if len(names) > 0 {
 			if err := checkName("a job's name", names[0]); err != nil {
 				return err
 			}
 		}
+		// A watch tells of an outage at once, and outlasts it by asking again.
+		server.options.Patient = !*watch
 		conn, err := server.connect()
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
-		if len(names) == 0 {
-			if names, err = conn.JobNames(cmd.Context()); err == nil && names == nil {
-				say("no job is deployed")
-			}
+		view := &statusView{observer: status.NewObserver(conn), names: names, asJSON: *asJSON}
+		if *watch {
+			return untilStopped(cmd.Context(), view.watch(cmd.Context()))
 		}
-		for i := 0; i < len(names) && err == nil; i++ {
-			err = printStatus(cmd.Context(), conn, names[i], *asJSON)
+		text, err := view.render(cmd.Context())
+		if err == nil && len(text) == 0 {
+			say(noJobs)
+		} else if err == nil {
+			_, err = os.Stdout.Write(text)
 		}
 		return err
 	}
 	return cmd
 }
 
-func printStatus(ctx context.Context, conn *broker.Conn, name string, asJSON bool) error {
-	store, err := conn.Open(ctx, name)
-	if err != nil {
-		return err
-	}
-	plan, err := store.Plan(ctx)
-	if err != nil {
-		return err
-	}
-	s, err := inspect(ctx, store, plan)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return json.NewEncoder(os.Stdout).Encode(s)
-	}
-	_, err = os.Stdout.Write(s.text())
-	return err
+const noJobs = "no job is deployed"
+
+// statusView shows one job, or with no names all.
+type statusView struct {
+	observer *status.Observer
+	names    []string
+	asJSON   bool
+	// earlier are the jobs as they were last shown, by deployment, for their rates.
+	earlier map[string]sighting
 }
 
-func (s *jobStatus) text() []byte {
+func (v *statusView) jobs(ctx context.Context) ([]*status.Job, error) {
+	if len(v.names) == 0 {
+		return v.observer.All(ctx)
+	}
+	job, err := v.observer.Job(ctx, v.names[0])
+	return []*status.Job{job}, err
+}
+
+func (v *statusView) render(ctx context.Context) ([]byte, error) {
+	jobs, err := v.jobs(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var out bytes.Buffer
-	line := func(format string, args ...any) {
-		out.WriteString(output.Printable(fmt.Sprintf(format, args...)) + "\n")
-	}
-	line("%s: %s", s.Name, s.Why)
-	line("  live: %d read, %d rejected, %d late, %s", s.Live.Read, s.Live.Rejected, s.Live.Late, plural(s.Live.Results, "result"))
-	if len(s.plan.Counters) > 0 {
-		line("  counters: %s", s.Live.Counters)
-	}
-	for _, warning := range s.Live.Warnings {
-		line("  warning: %s", warning)
-	}
-	for _, batch := range s.OpenBatches {
-		line("  %s; %s read", describeBatch(&batch), plural(batch.Read, "record"))
-	}
-	line("  working storage: %s", humanize.IBytes(s.WorkingBytes))
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	rows := []byte("  TASK\tNODE\tBACKLOG\tWATERMARK\n")
-	for _, t := range s.Tasks {
-		node, backlog, watermark := "-", "-", "-"
-		if t.Node != "" {
-			node = output.Printable(t.Node)
+	seen := map[string]sighting{}
+	for i, job := range jobs {
+		if v.asJSON {
+			if err := json.NewEncoder(&out).Encode(job); err != nil {
+				return nil, err
+			}
+			continue
 		}
-		if t.lane {
-			backlog = fmt.Sprint(t.Backlog)
+		if i > 0 {
+			out.WriteByte('\n')
 		}
-		if t.Watermark != nil {
-			watermark = t.Watermark.Format(time.RFC3339)
+		now := sighting{job, time.Now()}
+		if job.State == status.Unknown {
+			now.write(&out, sighting{})
+		} else {
+			now.write(&out, v.earlier[job.Deployment.ID])
+			seen[job.Deployment.ID] = now
 		}
-		if t.Idle {
-			watermark += " (idle)"
-		}
-		rows = fmt.Appendf(rows, "  %s\t%s\t%s\t%s\n", output.Printable(t.Task), node, backlog, watermark)
 	}
-	_, _ = table.Write(rows) // a buffer takes all
-	_ = table.Flush()
-	return out.Bytes()
+	v.earlier = seen
+	return out.Bytes(), nil
+}
+
+// watch redraws a terminal, and appends to anything else. Only a name that is wrong from the start ends it.
+func (v *statusView) watch(ctx context.Context) error {
+	var said string
+	for first := true; ; first = false {
+		text, err := v.render(ctx)
+		if ctx.Err() != nil || first && errors.Is(err, broker.ErrNoJob) {
+			return err
+		}
+		var problem string
+		if err != nil {
+			problem = fmt.Sprintf("cannot read the status: %s", err)
+		} else if len(text) == 0 {
+			problem = noJobs
+		}
+		if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && !v.asJSON {
+			text, said = screenful(text, width, height), ""
+		} else if !first && !v.asJSON && len(text) > 0 {
+			text = append([]byte("\n"), text...)
+		}
+		if _, err := os.Stdout.Write(text); err != nil {
+			return err
+		}
+		if problem != "" && problem != said {
+			say("%s", problem)
+		}
+		said = problem
+		if err := broker.Sleep(ctx, watchEvery); err != nil {
+			return err
+		}
+	}
 }

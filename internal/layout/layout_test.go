@@ -32,6 +32,7 @@ var layers = []layer{
 	{folders: []string{"."}},
 	{folders: []string{"internal/cli", "internal/dashboard"}},
 	{folders: []string{"client", "internal/starter"}},
+	{folders: []string{"internal/status"}},
 	{folders: []string{"internal/node"}},
 	{folders: []string{"internal/embedded"}},
 	{folders: []string{"internal/broker"}},

@@ -68,19 +68,29 @@ func place(jobs []*wire.Deployment, leases map[string]*wire.Lease) map[slot]stri
 	return owners
 }
 
-// Owners returns the node that holds each of a job's tasks now.
-func Owners(ctx context.Context, store broker.Store) (map[wire.Task]string, error) {
+// Leases returns those that have not lapsed, by node. One of the job's streams tells the server's time.
+func Leases(ctx context.Context, store broker.Store) (map[string]*wire.Lease, error) {
 	extent, err := store.Extent(ctx, store.LogStream())
 	if err != nil {
 		return nil, err
 	}
-	leases, err := store.Leases(ctx)
-	owners := map[wire.Task]string{}
-	for _, m := range leases {
+	stored, err := store.Leases(ctx)
+	leases := map[string]*wire.Lease{}
+	for _, m := range stored {
 		if lease, err := wire.Decode[wire.Lease](m.Data); err == nil && time.Duration(extent.Now-m.Stored) <= LeaseFor {
-			for _, t := range lease.Jobs[store.ID] {
-				owners[t] = m.Subject
-			}
+			leases[m.Subject] = lease
+		}
+	}
+	return leases, err
+}
+
+// Owners returns the node that holds each of a job's tasks now.
+func Owners(ctx context.Context, store broker.Store) (map[wire.Task]string, error) {
+	leases, err := Leases(ctx, store)
+	owners := map[wire.Task]string{}
+	for node, lease := range leases {
+		for _, t := range lease.Jobs[store.ID] {
+			owners[t] = node
 		}
 	}
 	return owners, err

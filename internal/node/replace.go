@@ -87,8 +87,7 @@ func (r *Replacer) catchUp(ctx context.Context) error {
 		if position >= ends[stream] {
 			return false, nil
 		}
-		backlog, err := r.Old.Backlog(ctx, stream, position, filter...)
-		return backlog > 0, err
+		return r.Old.Holds(ctx, stream, position, filter...)
 	}
 	return r.await(ctx, func(ctx context.Context, c *crew) (string, error) {
 		if r.Old.Failure != "" {

@@ -62,6 +62,7 @@ func (j *Journal) Pack(e *Entry) {
 // so whoever has read the commit can only store later ones.
 func (j *Journal) Seal(e *Entry, board *Board) {
 	e.Number, e.StoredBytes, e.Floor = j.Last.Number+1, j.Last.StoredBytes+commitBytes, slices.Clone(board.floor)
+	e.Totals.Add(j.Last.Totals)
 	if e.Recovery.Checkpoint.Frames == 0 {
 		e.Recovery = j.Last.Recovery
 	}

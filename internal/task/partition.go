@@ -151,6 +151,7 @@ func (p *Partition) seed(b *partitionBatch) (err error) {
 
 func (p *Partition) emit(w *work, l *line, key []byte) error {
 	p.stage.Out.Restore(key, l.env.Slots)
+	w.emitted++
 	if w.place, w.tally.rows = key, true; w.run(l) {
 		return nil
 	}

@@ -199,14 +199,14 @@ func (p *Publisher) Step() *Entry {
 
 // account is cut short where it would not fit a commit.
 func (p *Publisher) account() *wire.Account {
-	const maxOpen, maxLiveBytes = 20, 64 << 10
+	const maxLiveBytes = 64 << 10
 	account, live := new(wire.Account), p.live.summary(p.job.Plan)
 	if len(live.Counters) > maxLiveBytes {
 		live.Counters, live.Warnings = []byte("{}"), append(live.Warnings, "the counters are too large to show")
 	}
 	account.Live, _ = json.Marshal(live) // it has nothing that JSON cannot hold
 	for id, b := range p.batches.all() {
-		if !id.Live() && len(account.Open) < maxOpen {
+		if !id.Live() && len(account.Open) < wire.MaxListedBatches {
 			account.Open = append(account.Open, wire.Progress{Batch: id, Read: b.tally.Read, Of: b.progress.Of, Marked: slices.Clone(b.progress.Marked)})
 		}
 	}

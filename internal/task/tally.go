@@ -86,10 +86,7 @@ func (t *tally) merge(other *wire.Tally) error {
 	if other == nil || len(other.Counters) != len(t.counters) || len(other.Fields) != len(t.fields) || len(other.Kinds) != len(t.kinds) {
 		return fmt.Errorf("a tally does not fit its job: %w", wire.ErrDamaged)
 	}
-	t.Read += other.Totals.Read
-	t.Rejected += other.Totals.Rejected
-	t.Late += other.Totals.Late
-	t.Results += other.Totals.Results
+	t.Add(other.Totals)
 	t.balance += other.Balance
 	t.fail(other.Failure)
 	for i, counts := range other.Counters {

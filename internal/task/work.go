@@ -23,6 +23,8 @@ type work struct {
 	lines   []*line
 	rejects reducers.Buffer
 	tally   tally
+	// emitted counts the rows that a reduce step has given it.
+	emitted int64
 	// place orders the record or row at hand among all of its batch. It is borrowed.
 	place []byte
 }
@@ -99,8 +101,13 @@ func (w *work) bytes() int {
 // flush adds all that w holds to e, and reports whether there was any.
 func (w *work) flush(e *Entry) bool {
 	before := len(e.Sends)
+	e.Totals.Add(w.tally.Totals)
+	e.Totals.Read, w.emitted = e.Totals.Read+w.emitted, 0
 	for _, l := range w.lines {
 		if l != nil {
+			if results, ok := l.sink.(*resultSink); ok {
+				e.Totals.Results += int64(results.Values.Len())
+			}
 			w.send(e, wire.Rows, w.job.Width(w.task.Stage+1), l.sink.Flush)
 			w.tally.noteKinds(l.chain, l.env.Slots)
 		}

@@ -58,11 +58,17 @@ type Commit struct {
 	// StoredBytes is about how much all of the task's commits and frames so far took.
 	StoredBytes int64    `msgpack:"stored"`
 	Recovery    Recovery `msgpack:"recovery"`
+	// Totals are those of all the task's commits so far, for the status. A reduce task counts as
+	// read the rows that its reduce step emits. Results are the rows sent to the publisher.
+	Totals Totals `msgpack:"totals"`
 
 	Lane *Lane `msgpack:"lane"`
 	// Account is the publisher's, for the status.
 	Account *Account `msgpack:"account"`
 }
+
+// MaxListedBatches is how many open batches an Account has at most.
+const MaxListedBatches = 20
 
 // Account sums up a job for people. No task reads it.
 type Account struct {

@@ -39,7 +39,7 @@ func samples() []sample {
 	return []sample{
 		sampleOf("commit", &Commit{Task: Task{1, 3}, Number: 7, Position: 300, Emitted: 2, Epoch: 1, Watermark: record.Earliest,
 			Sends: []Send{{Cargo: Rejects, Batch: "b1", Partition: 5, Bytes: 900, Stream: 1, Frames: []Sequence{8, 9}}, {Inline: [][]byte{{1, 2}}}},
-			Ended: []End{{"b0", true}}, Floor: []Sequence{8, 0}, StoredBytes: 1 << 33,
+			Ended: []End{{"b0", true}}, Floor: []Sequence{8, 0}, StoredBytes: 1 << 33, Totals: tally.Totals,
 			Recovery: Recovery{Checkpoint: blob, Replay: 200, Needs: []Sequence{6}, JobBytes: 1 << 20, StateBytes: 500},
 			Lane: &Lane{Source: 11, ReadUntil: noon, Batches: []Admission{admission},
 				Clock: Clock{Fed: true, Idle: true, High: noon - 1, Newest: noon + 1, Heard: noon}},

@@ -11,6 +11,14 @@ type Totals struct {
 	Results  int64 `msgpack:"results" json:"results"`
 }
 
+// Add counts other's records too.
+func (t *Totals) Add(other Totals) {
+	t.Read += other.Read
+	t.Rejected += other.Rejected
+	t.Late += other.Late
+	t.Results += other.Results
+}
+
 // Tally is what some tasks learnt of a batch besides its rows. Tallies merge in any order.
 type Tally struct {
 	Totals   Totals         `msgpack:"totals"`

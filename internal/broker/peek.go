@@ -1,0 +1,129 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// These calls are for those who watch a job. They create no consumer, so they may be made often.
+
+// Backlog is the messages that a reader has yet to take.
+type Backlog struct {
+	Messages uint64
+	// Age is how long ago the oldest was stored.
+	Age time.Duration
+}
+
+// Backlog returns what a stream of the given extent holds on some subjects after a sequence. Only
+// a stream that allows direct gets can count by subject. In another, all its messages count, from
+// the first that is on one of the subjects.
+func (c *Conn) Backlog(ctx context.Context, stream string, extent Extent, after wire.Sequence, filter ...string) (b Backlog, err error) {
+	for i := 0; i < len(filter) && after < extent.Last; i++ {
+		next := request{Sequence: after + 1, NextOn: filter[i]}
+		m, err := c.firstOfBatch(ctx, stream, next)
+		if err != nil {
+			if m, err = c.askLeader(ctx, stream, next); err != nil {
+				return b, err
+			} else if m != nil {
+				m.Pending = uint64(max(extent.Last, m.Sequence) - m.Sequence)
+			}
+		}
+		if m != nil {
+			b.Messages, b.Age = min(b.Messages+m.Pending+1, uint64(extent.Last-after)), max(b.Age, time.Duration(extent.Now-m.Stored))
+		}
+	}
+	return b, nil
+}
+
+// Holds reports whether a stream's leader has a message on some subjects after a sequence.
+func (c *Conn) Holds(ctx context.Context, stream string, after wire.Sequence, filter ...string) (bool, error) {
+	for _, subject := range filter {
+		if m, err := c.askLeader(ctx, stream, request{Sequence: after + 1, NextOn: subject}); m != nil || err != nil {
+			return m != nil, err
+		}
+	}
+	return false, nil
+}
+
+// firstOfBatch asks any replica for one message, or nil. As part of a batch it comes with its Pending.
+func (c *Conn) firstOfBatch(ctx context.Context, stream string, r request) (*Message, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	r.Batch = 1
+	reply, err := c.request(ctx, "DIRECT.GET", stream, r)
+	if err != nil || reply.Header.Get("Status") == "404" {
+		return nil, err
+	}
+	pending, badCount := strconv.ParseUint(lastValue(reply.Header, "Nats-Num-Pending"), 10, 64)
+	stored, badTime := time.Parse(time.RFC3339Nano, lastValue(reply.Header, jetstream.TimeStampHeaer))
+	return &Message{Stored: record.Instant(stored.UnixNano()), Pending: pending}, errors.Join(badCount, badTime)
+}
+
+// lastValue returns the server's value of a header that the stored message may have too.
+func lastValue(header nats.Header, name string) string {
+	if values := header.Values(name); len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+// NextLaneCommit returns the log's first commit of any lane after a sequence, or nil.
+func (s Store) NextLaneCommit(ctx context.Context, after wire.Sequence) (*Message, error) {
+	return s.askLeader(ctx, s.LogStream(), request{Sequence: after + 1, NextOn: s.Private("commit.0.*")})
+}
+
+// Latest returns the last few messages of the results, after a sequence, whose subjects end in the
+// given tokens. They are in order, and pieces are not joined. There are fewer than asked for if they
+// are very large, and whole says whether there are no others after that sequence.
+func (s Store) Latest(ctx context.Context, tokens string, after wire.Sequence, most int) (results []*wire.Result, whole bool, err error) {
+	const maxBytes = 4 << 20
+	subject, bytes := s.Public(tokens), 0
+	last, err := s.askLeader(ctx, s.ResultsStream(), request{LastOn: subject})
+	if last == nil || last.Sequence <= after {
+		return nil, true, err
+	}
+	// A stream can only be searched forwards, so this steps back by spans, which grow while they
+	// hold few enough messages and shrink when they do not.
+	found, end, span := []*Message{last}, last.Sequence, wire.Sequence(1)
+	for end > after+1 && len(found) < most && bytes < maxBytes {
+		start := end - min(span, end-after-1)
+		var some []*Message
+		next := start
+		for next < end && len(found)+len(some) <= most && bytes < maxBytes {
+			m, err := s.askLeader(ctx, s.ResultsStream(), request{Sequence: next, NextOn: subject})
+			if err != nil {
+				return nil, false, err
+			}
+			if next = end; m != nil && m.Sequence < end {
+				some, next, bytes = append(some, m), m.Sequence+1, bytes+len(m.Data)
+			}
+		}
+		switch {
+		case next < end || len(found)+len(some) > most:
+			span = max(span/2, 1)
+		case len(some) == 0:
+			end, span = start, 2*span
+		default:
+			// The next span is to hold no more than are lacking, if it is as dense.
+			found, end = slices.Concat(some, found), start
+			span = max(min(2*span, span*wire.Sequence(most-len(found))/wire.Sequence(len(some))), 1)
+		}
+	}
+	for _, m := range found {
+		r, err := s.parseResult(m)
+		if err != nil {
+			return nil, false, err
+		}
+		results = append(results, r)
+	}
+	return results, end <= after+1, nil
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/mattn/go-runewidth"
+
+	"github.com/riffle/riffle/internal/output"
+	"github.com/riffle/riffle/internal/status"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// sighting is a job at one time.
+type sighting struct {
+	*status.Job
+	at time.Time
+}
+
+// write gives rates if there is an earlier sighting.
+func (s sighting) write(out *bytes.Buffer, earlier sighting) {
+	const maxCountersWidth = 500
+	row(out, fmt.Sprintf("%s (%s): %s", s.Name, s.State, s.Why))
+	if s.State == status.Unknown {
+		return
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	row(table, "", "records", describeTotals(s.Totals))
+	if earlier.Job != nil {
+		rate := func(now, before int64) string {
+			return humanize.Comma(int64(float64(now-before)/s.at.Sub(earlier.at).Seconds() + 0.5))
+		}
+		row(table, "", "a second", rate(s.Totals.Read, earlier.Totals.Read)+" read, "+rate(s.Totals.Results, earlier.Totals.Results)+" results")
+	}
+	if s.Live.Read > 0 {
+		row(table, "", "live", describeTotals(s.Live.Totals))
+	}
+	if counters := string(s.Live.Counters); counters != "{}" {
+		row(table, "", "counters", runewidth.Truncate(counters, maxCountersWidth, "… (--json has all)"))
+	}
+	for _, warning := range s.Live.Warnings {
+		row(table, "", "warning", warning)
+	}
+	for _, batch := range s.OpenBatches {
+		row(table, "", "open", fmt.Sprintf("%s; %s read", status.DescribeBatch(&batch), plural(batch.Read, "record")))
+	}
+	row(table, "", "storage", fmt.Sprintf("%s in all: %s of input, %s of state",
+		humanize.IBytes(s.WorkingBytes), humanize.IBytes(s.InputBytes), humanize.IBytes(uint64(s.StateBytes))))
+	for _, n := range s.Nodes {
+		row(table, "", "node", fmt.Sprintf("%s, a %s with %s", n.Name, n.Kind(), plural(n.Tasks, "task")))
+	}
+	row(table)
+	row(table, "", "TASK", "NODE", "RECORDS", "BACKLOG", "LAG", "STATE", "WATERMARK")
+	for _, t := range s.Tasks {
+		records, backlog, lag, watermark := humanize.Comma(t.Records), "-", "-", "-"
+		if t.IsLane() {
+			backlog, lag = humanize.Comma(int64(t.Backlog)), status.Lag(t.LagSeconds)
+		} else if t.ID == s.Deployment.Publisher() {
+			records = "-"
+		}
+		if t.Watermark != nil {
+			watermark = t.Watermark.Format(time.RFC3339)
+		}
+		if t.Idle {
+			watermark += " (idle)"
+		}
+		row(table, "", t.Task, cmp.Or(t.Node, "-"), records, backlog, lag, humanize.IBytes(uint64(t.StateBytes)), watermark)
+	}
+	_ = table.Flush() // a buffer takes all
+}
+
+func row(out io.Writer, cells ...string) {
+	for i := range cells {
+		cells[i] = output.Printable(cells[i])
+	}
+	_, _ = fmt.Fprintln(out, strings.Join(cells, "\t")) // a buffer takes all
+}
+
+func describeTotals(t wire.Totals) string {
+	return fmt.Sprintf("%s read, %s rejected, %s late; %s out", humanize.Comma(t.Read), humanize.Comma(t.Rejected), humanize.Comma(t.Late), humanize.Comma(t.Results))
+}
+
+// screenful returns what draws as much of text as fits over a terminal's last screen.
+func screenful(text []byte, width, height int) []byte {
+	const home, clearLine, clearBelow = "\x1b[H", "\x1b[K", "\x1b[J"
+	screen, room := []byte(home), height-1
+	for line := range strings.Lines(string(text)) {
+		line = strings.TrimSuffix(line, "\n")
+		// A terminal may not know its size.
+		if width > 0 {
+			if room -= runewidth.StringWidth(line)/width + 1; room < 1 {
+				screen = append(screen, "…"+clearLine+"\n"...)
+				break
+			}
+		}
+		screen = append(screen, line+clearLine+"\n"...)
+	}
+	return append(screen, clearBelow...)
+}

@@ -1,0 +1,175 @@
+package status
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// Observer looks at jobs, and loads each one's plan once. It is not safe for concurrent use.
+type Observer struct {
+	conn *broker.Conn
+	// outlines are by the job's name.
+	outlines map[string]loaded
+}
+
+type loaded struct {
+	id      string
+	outline *Outline
+}
+
+// NewObserver returns an observer of the jobs on a server.
+func NewObserver(conn *broker.Conn) *Observer { return &Observer{conn, map[string]loaded{}} }
+
+// All returns every job, by name. One that cannot be read does not hide the others.
+func (o *Observer) All(ctx context.Context) (jobs []*Job, err error) {
+	names, err := o.conn.JobNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	maps.DeleteFunc(o.outlines, func(name string, _ loaded) bool { return !slices.Contains(names, name) })
+	for _, name := range names {
+		job, err := o.Job(ctx, name)
+		if err != nil {
+			job = newJob(name)
+			job.State, job.Why = Unknown, err.Error()
+		}
+		jobs = append(jobs, job)
+	}
+	return jobs, context.Cause(ctx)
+}
+
+func newJob(name string) *Job {
+	return &Job{Name: name, Live: wire.Summary{Counters: []byte("{}")}, OpenBatches: []wire.Progress{}, Nodes: []Node{}, Tasks: []Task{}}
+}
+
+// Job returns one job.
+func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
+	store, err := o.conn.Open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	j := newJob(name)
+	j.Deployment, j.Failure, j.Trouble = store.Deployment, store.Failure, store.Trouble(ctx)
+	if j.Outline, err = o.outline(ctx, store); err != nil {
+		return nil, err
+	}
+	if j.WorkingBytes, err = store.WorkingBytes(ctx); err != nil {
+		return nil, err
+	}
+	for _, read := range []func(context.Context, broker.Store) error{j.readCommits, j.readBacklogs, j.readLeases} {
+		if err := read(ctx, store); err != nil {
+			return nil, err
+		}
+	}
+	j.State, j.Why = j.explain()
+	return j, nil
+}
+
+func (o *Observer) outline(ctx context.Context, store broker.Store) (*Outline, error) {
+	if known := o.outlines[store.Name]; known.id == store.ID {
+		return known.outline, nil
+	}
+	outline := new(Outline)
+	plan, err := store.Plan(ctx)
+	if err == nil {
+		outline = outlineOf(plan)
+	} else if _, unfit := errors.AsType[topology.Mistakes](err); !unfit {
+		return nil, err
+	}
+	o.outlines[store.Name] = loaded{store.ID, outline}
+	return outline, nil
+}
+
+func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
+	job := &task.Job{Deployment: store.Deployment}
+	for _, id := range store.Tasks() {
+		last := job.Origin(id)
+		m, err := store.LastCommit(ctx, id)
+		if m != nil {
+			last, err = job.DecodeCommit(m.Data)
+		}
+		if err != nil {
+			return err
+		}
+		t := Task{ID: id, Task: job.Describe(id), Records: last.Totals.Read, StateBytes: last.Recovery.StateBytes, last: last}
+		if last.Watermark != record.Earliest {
+			t.Watermark = new(last.Watermark.UTC())
+		}
+		totals := last.Totals
+		if t.IsLane() {
+			t.Idle = last.Lane.Clock.Idle
+		} else {
+			totals.Read = 0
+		}
+		j.Totals.Add(totals)
+		j.Tasks, j.StateBytes = append(j.Tasks, t), j.StateBytes+t.StateBytes
+		if last.Account != nil {
+			j.OpenBatches = append(j.OpenBatches, last.Account.Open...)
+			if err := json.Unmarshal(last.Account.Live, &j.Live); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (j *Job) readBacklogs(ctx context.Context, store broker.Store) error {
+	input, err := store.Extent(ctx, store.InputStream())
+	if err != nil {
+		return err
+	}
+	j.InputBytes = input.Bytes
+	lanes := j.Stage(0)
+	for i := range lanes {
+		t := &lanes[i]
+		var backlog broker.Backlog
+		if i < store.Lanes {
+			backlog, err = store.Backlog(ctx, store.InputStream(), input, t.last.Position, store.LaneFilter(i)...)
+		} else {
+			backlog, err = sourceBacklog(ctx, store, &store.Sources[i-store.Lanes], t.last.Lane.Source)
+		}
+		if err != nil {
+			return err
+		}
+		t.Backlog, t.LagSeconds = backlog.Messages, float64(backlog.Age.Milliseconds())/1000
+	}
+	return nil
+}
+
+// sourceBacklog finds none in a stream that is gone. The lane then stops the job, and says why.
+func sourceBacklog(ctx context.Context, store broker.Store, source *wire.Source, after wire.Sequence) (broker.Backlog, error) {
+	extent, err := store.Extent(ctx, source.Stream)
+	if errors.Is(err, broker.ErrNoStream) {
+		return broker.Backlog{}, nil
+	} else if err != nil {
+		return broker.Backlog{}, err
+	}
+	return store.Backlog(ctx, source.Stream, extent, after, source.Subject)
+}
+
+func (j *Job) readLeases(ctx context.Context, store broker.Store) error {
+	leases, err := node.Leases(ctx, store)
+	for _, name := range slices.Sorted(maps.Keys(leases)) {
+		lease := leases[name]
+		held, loaded := lease.Jobs[store.ID]
+		j.Nodes = append(j.Nodes, Node{Name: name, Maps: lease.Maps, Reduces: lease.Reduces, Tasks: len(held), loaded: loaded, lacks: lease.Lacks[store.ID]})
+		for _, t := range held {
+			if store.Has(t) {
+				j.Stage(t.Stage)[t.Index].Node = name
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,107 @@
+// Package status finds out what deployed jobs are doing, and what they wait for.
+//
+// It goes by what NATS stores, so any process gets the same answer, with or without nodes. It
+// stores nothing and creates no consumer.
+package status
+
+import (
+	"time"
+
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// State sums up a job in a word.
+type State string
+
+// The states.
+const (
+	Running State = "running"
+	// Behind is a job with input that has waited for long.
+	Behind State = "behind"
+	// Stuck is a job that goes on once it has a node, or room, or whatever else it lacks.
+	Stuck State = "stuck"
+	// Failed is a job that has stopped.
+	Failed State = "failed"
+	// Unknown is a job that could not be read. It has only its Name and Why.
+	Unknown State = "unknown"
+)
+
+// Job is one job, as `riffle status --json` prints it.
+type Job struct {
+	Name  string `json:"name"`
+	State State  `json:"state"`
+	// Failure is why the job has stopped, and Why what it is waiting for.
+	Failure string `json:"failure,omitempty"`
+	Why     string `json:"why"`
+	// Totals count live traffic and batches alike.
+	Totals      wire.Totals     `json:"totals"`
+	Live        wire.Summary    `json:"live"`
+	OpenBatches []wire.Progress `json:"open_batches"`
+	// StateBytes is as of each task's last checkpoint.
+	StateBytes   int64  `json:"state_bytes"`
+	InputBytes   uint64 `json:"input_bytes"`
+	WorkingBytes uint64 `json:"working_bytes"`
+	Nodes        []Node `json:"nodes"`
+	Tasks        []Task `json:"tasks"`
+
+	// Trouble is why some node cannot get on.
+	Trouble string `json:"-"`
+	// Deployment and Outline are nil if the state is Unknown.
+	Deployment *wire.Deployment `json:"-"`
+	Outline    *Outline         `json:"-"`
+}
+
+// Node is a node that is running.
+type Node struct {
+	Name    string `json:"name"`
+	Maps    bool   `json:"maps"`
+	Reduces bool   `json:"reduces"`
+	// Tasks counts those of the job that it holds.
+	Tasks int `json:"tasks"`
+
+	loaded bool
+	// lacks names the Go code that the job needs and the node does not have.
+	lacks string
+}
+
+// Task is one task, as of its last commit.
+type Task struct {
+	Task string `json:"task"`
+	// Node is empty if no node has the task.
+	Node string `json:"node"`
+	// Records counts what a lane has read, or the rows that a partition has emitted.
+	Records int64 `json:"records"`
+	// Backlog counts the messages that a lane has not committed, and LagSeconds is the age of the oldest.
+	Backlog    uint64     `json:"backlog"`
+	LagSeconds float64    `json:"lag_seconds"`
+	Watermark  *time.Time `json:"watermark"`
+	Idle       bool       `json:"idle"`
+	StateBytes int64      `json:"state_bytes"`
+
+	ID wire.Task `json:"-"`
+
+	last *wire.Commit
+}
+
+// IsLane reports whether t is a map task.
+func (t *Task) IsLane() bool { return t.ID.Stage == 0 }
+
+// Stage returns the tasks of one stage.
+func (j *Job) Stage(stage int) []Task {
+	var first int
+	for before := range stage {
+		first += j.Deployment.Width(before)
+	}
+	return j.Tasks[first : first+j.Deployment.Width(stage)]
+}
+
+// Kind names the work that n takes.
+func (n *Node) Kind() string {
+	switch {
+	case n.Maps && n.Reduces:
+		return "map and reduce node"
+	case n.Maps:
+		return "mapnode"
+	}
+	return "reducenode"
+}
