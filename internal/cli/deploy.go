@@ -51,13 +51,13 @@ func deploy(ctx context.Context, conn *broker.Conn, job *jobFile, changed *repla
 	case err != nil:
 		return err
 	case done.Resumed:
-		say("%s had stopped, and now tries again", job.Name)
+		changed.say("%s had stopped, and now tries again", job.Name)
 	case done.Unchanged:
-		say("%s is deployed already", job.Name)
+		changed.say("%s is deployed already", job.Name)
 	default:
-		say("deployed %s; it takes records on %s", job.Name, done.Public("in"))
+		changed.say("deployed %s; it takes records on %s", job.Name, done.Public("in"))
 	}
-	sayNotes(job.Plan, done.Notes)
+	changed.sayNotes(job.Plan, done.Notes)
 	return nil
 }
 

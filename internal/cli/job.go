@@ -51,7 +51,7 @@ func readError(path string, err error) error {
 	return fmt.Errorf("cannot read %s: %w", path, err)
 }
 
-func noteMarker(plan *topology.Plan) {
+func noteMarker(plan *topology.Plan, say func(string, ...any)) {
 	if plan.WaitsForMarker() {
 		say("note: a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end", plan.Name)
 	}
@@ -79,7 +79,7 @@ func checkCommand(own extension.Set) *cobra.Command {
 		if _, err := fmt.Print(job.Describe()); err != nil {
 			return err
 		}
-		noteMarker(job.Plan)
+		noteMarker(job.Plan, say)
 		return nil
 	}
 	return cmd

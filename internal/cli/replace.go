@@ -21,10 +21,12 @@ import (
 type replaceFlags struct {
 	replace, force bool
 	own            extension.Set
+	// say tells of a deploy, which `serve` does in its log.
+	say func(format string, args ...any)
 }
 
 func addReplace(cmd *cobra.Command, own extension.Set) *replaceFlags {
-	f := &replaceFlags{own: own}
+	f := &replaceFlags{own: own, say: say}
 	cmd.Flags().BoolVar(&f.replace, "replace", false, "finish a deployed job that differs, and go on from there with this one")
 	cmd.Flags().BoolVar(&f.force, "force", false, "with --replace, do not wait for the old job's backlog, fail its open batches, and give it up if it cannot finish")
 	return f
@@ -43,7 +45,7 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 	if r.OldPlan, err = old.Plan(ctx, f.own...); err != nil {
 		return fmt.Errorf("cannot load the deployed job, which has to finish first: %w", err)
 	}
-	showChanges(&jobFile{r.OldPlan, text}, job)
+	f.showChanges(&jobFile{r.OldPlan, text}, job)
 	if r.Replacement, err = old.Prepare(ctx, job.Plan, job.text); err != nil {
 		return err
 	}
@@ -51,7 +53,7 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 	r.Waiting = func(cause string) {
 		if cause != said && time.Now().After(explain) {
 			said, explain = cause, time.Now().Add(explainAfter)
-			say("waiting: %s", cause)
+			f.say("waiting: %s", cause)
 		}
 	}
 	switch err := r.Run(ctx); {
@@ -60,34 +62,34 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 	case errors.Is(err, broker.ErrOvertaken):
 		return err
 	case err != nil:
-		say("the replace of %s has not finished; run it again", job.Name)
+		f.say("the replace of %s has not finished; run it again", job.Name)
 		return err
 	}
-	say("replaced %s; the new job's results follow message %d of %s", job.Name, r.New.Published, r.New.ResultsStream())
-	sayNotes(job.Plan, r.Notes)
+	f.say("replaced %s; the new job's results follow message %d of %s", job.Name, r.New.Published, r.New.ResultsStream())
+	f.sayNotes(job.Plan, r.Notes)
 	return nil
 }
 
-func showChanges(old, job *jobFile) {
+func (f *replaceFlags) showChanges(old, job *jobFile) {
 	for line := range strings.Lines(string(diff.Diff("deployed", old.text, "new", job.text))) {
 		if !strings.HasPrefix(line, "diff ") && !strings.HasPrefix(line, `\`) {
-			say("%s", strings.TrimRight(line, "\r\n"))
+			f.say("%s", strings.TrimRight(line, "\r\n"))
 		}
 	}
 	if !slices.EqualFunc(old.Assets, job.Assets, slices.Equal) {
-		say("the job's lookup tables, Bloom filters or Go functions change")
+		f.say("the job's lookup tables, Bloom filters or Go functions change")
 	}
 	if job.Output.Keep < old.Output.Keep {
-		say("note: the shorter `keep` also holds for the results that are stored already")
+		f.say("note: the shorter `keep` also holds for the results that are stored already")
 	}
 	if job.Lanes < old.Lanes {
-		say("note: what comes for a lane n that is gone is still taken, by lane n mod %d", job.Lanes)
+		f.say("note: what comes for a lane n that is gone is still taken, by lane n mod %d", job.Lanes)
 	}
 }
 
-func sayNotes(plan *topology.Plan, notes []string) {
+func (f *replaceFlags) sayNotes(plan *topology.Plan, notes []string) {
 	for _, note := range notes {
-		say("note: %s", note)
+		f.say("note: %s", note)
 	}
-	noteMarker(plan)
+	noteMarker(plan, f.say)
 }

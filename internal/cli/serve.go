@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 
@@ -61,6 +62,7 @@ func serveCommand(own extension.Set) *cobra.Command {
 		defer stop()
 		site.Observe(conn)
 		for _, job := range jobs {
+			changed.say = func(format string, args ...any) { n.Log.Info(fmt.Sprintf(format, args...), "job", job.Name) }
 			if err := deploy(ctx, conn, job, changed); err != nil {
 				return untilStopped(ctx, err)
 			}
