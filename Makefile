@@ -1,7 +1,7 @@
 # Only Go is needed, and for `make bench` DuckDB on the PATH.
 export CGO_ENABLED = 0
 
-.PHONY: build install demo test lint bench chaos
+.PHONY: build install demo live test lint bench chaos
 
 build:
 	go build -o bin/ ./cmd/...
@@ -11,6 +11,10 @@ install:
 
 demo: build
 	go run ./bench/genevents -gap-ms 20 9000 | bin/riffle run examples/top-pages/job.yaml --format table
+
+live: build
+	go build -o bin/ ./bench/genevents
+	@bench/live/run.sh bin
 
 # Most tests of real processes only wait, so more run at once than there are cores.
 test:

@@ -36,6 +36,8 @@ type Options struct {
 	Format Format
 	// Gap is how far the clock advances from one event to the next.
 	Gap time.Duration
+	// Start is the clock at the first event. If it is zero, that is a fixed time.
+	Start time.Time
 }
 
 const (
@@ -67,6 +69,9 @@ func Write(w io.Writer, o Options) error {
 	users := rand.NewZipf(random, 1.05, 2000, distinctUsers-1)
 	urls := rand.NewZipf(random, 1.2, 4, distinctURLs-1)
 	clock := time.Date(2026, time.March, 1, 0, 0, 5, 0, time.UTC)
+	if !o.Start.IsZero() {
+		clock = o.Start.UTC()
+	}
 	for range o.Count {
 		lag := time.Duration(random.IntN(maxLagMillis)) * time.Millisecond
 		_, err := fmt.Fprintf(out, line, clock.Add(-lag).Format(timeLayout), users.Uint64(), urls.Uint64(),

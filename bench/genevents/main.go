@@ -18,6 +18,7 @@ func main() {
 		return err
 	})
 	gapMillis := flag.Uint("gap-ms", 1, "milliseconds between events")
+	now := flag.Bool("now", false, "start at the present time")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: genevents [flags] COUNT")
 		flag.PrintDefaults()
@@ -29,6 +30,9 @@ func main() {
 		os.Exit(2)
 	}
 	options := events.Options{Count: count, Format: format, Gap: time.Duration(*gapMillis) * time.Millisecond}
+	if *now {
+		options.Start = time.Now()
+	}
 	if err := events.Write(os.Stdout, options); err != nil {
 		fmt.Fprintln(os.Stderr, "genevents:", err)
 		os.Exit(1)

@@ -42,6 +42,7 @@ type Options struct {
 type Site struct {
 	http.Handler
 	options Options
+	tails   tails
 
 	mu       sync.Mutex
 	conn     *broker.Conn
@@ -59,7 +60,7 @@ type look struct {
 
 // New returns a site that knows of no job until Observe is called.
 func New(o Options) *Site {
-	s, routes := &Site{options: o}, http.NewServeMux()
+	s, routes := &Site{options: o, tails: tails{jobs: map[string]latest{}}}, http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !o.Ready() {
@@ -72,6 +73,9 @@ func New(o Options) *Site {
 		metrics = s.checkHost(metrics)
 	}
 	routes.Handle("GET /metrics", metrics)
+	if o.Page {
+		routes.Handle("GET /", s.checkHost(s.page()))
+	}
 	s.Handler = routes
 	return s
 }
