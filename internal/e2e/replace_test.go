@@ -160,6 +160,22 @@ func TestAStoppedJobIsReplacedFromWhereItStopped(t *testing.T) {
 	}
 }
 
+func TestAJobThatLostInputIsReplacedFromWhatIsLeft(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.stream(jetstream.StreamConfig{Name: "SHORT", Subjects: []string{"short"}, MaxMsgs: 2})
+	b.deploy("j", "input: {subjects: short}")
+	b.publish("short", `{"n":1}`, `{"n":2}`, `{"n":3}`, `{"n":4}`)
+	b.nodes(1)
+	replace := b.replace("j", "input: {subjects: short}\nlanes: 1")
+	replace.exits(0)
+	replace.says("messages 1 to 2 of the stream SHORT were dropped")
+	b.resultsAre("j", `{"n":3}`+"\n"+`{"n":4}`+"\n")
+	if s := b.hasRead("j", 2); s.Failure != "" {
+		t.Error(s.Failure)
+	}
+}
+
 func TestAJobThatCannotFinishIsReplacedOnlyByForce(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)
@@ -336,7 +352,7 @@ func TestFrozenNodesOfAReplacedJobDoNoHarmOnACluster(t *testing.T) {
 		return results.CachedInfo().Created
 	}
 	before := created()
-	frozen := append(mapNodes, reduceNodes...)
+	frozen := slices.Concat(mapNodes, reduceNodes)
 	for _, p := range frozen {
 		p.signal(syscall.SIGSTOP)
 	}
