@@ -73,6 +73,9 @@ func TestAUsersProgramGivesTheSameBytesOnSeparateNodes(t *testing.T) {
 	stock, _ := b.nodes(1)
 	stock[0].says("leaving the job to other nodes")
 	b.run("producer", "nets", "visits.csv", "--batch", "b")
+	b.until("nets", "says what its nodes lack", func(s status) bool {
+		return strings.HasSuffix(s.Why, "lacks the Go reducer above_average, the Go aggregate commonest, the Go function network, the Go map step pages")
+	})
 
 	link := newProxy(t, b.addresses[0])
 	link.stallAt(".frames.0.2.", ".commit.1.")
@@ -86,7 +89,7 @@ func TestAUsersProgramGivesTheSameBytesOnSeparateNodes(t *testing.T) {
 	same(t, "the results", b.start("riffle", append([]string{"results", "nets", "--batch", "b"}, flags...)...).exits(3), want)
 	same(t, "the rejects", b.read("rejects.jsonl"), wantRejects)
 	same(t, "riffle rejects", b.run("riffle", "rejects", "nets"), wantRejects)
-	if why := b.staffed("nets", 2).Why; strings.Contains(why, "lack") {
+	if why := b.staffed("nets", 2).Why; strings.Contains(why, "the Go ") {
 		t.Errorf("the status still says %q", why)
 	}
 }
