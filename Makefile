@@ -1,7 +1,7 @@
 # Only Go is needed, and for `make bench` DuckDB on the PATH.
 export CGO_ENABLED = 0
 
-.PHONY: build install demo live test lint bench chaos
+.PHONY: build install demo live test lint bench chaos cluster dist
 
 build:
 	go build -o bin/ ./cmd/...
@@ -31,3 +31,13 @@ lint:
 # For example: make bench ARGS='-all -runs 5'
 bench: build
 	go run ./bench $(ARGS)
+
+# Three NATS servers and four nodes on loopback, with their data in build/cluster.
+cluster: build
+	go build -o build/nats-server github.com/nats-io/nats-server/v2
+	PATH="$(CURDIR)/bin:$(CURDIR)/build:$$PATH" deploy/cluster.sh build/cluster
+
+# Archives in build/dist. For example: make dist TARGETS='linux/arm64 darwin/amd64'
+TARGETS = linux/amd64 darwin/arm64 windows/amd64
+dist:
+	deploy/dist.sh build/dist $(TARGETS)

@@ -87,8 +87,10 @@ func TestEachRoleHasWhatItNeedsAndNoMore(t *testing.T) {
 			t.Logf("not used: %q", unused())
 		}
 	}()
-	// Whoever comes first makes the buckets.
+	// With no node, the deployer makes the buckets, and finishes a job that it replaces.
 	g.as("deployer", "riffle", "deploy", g.write("sum.yaml", sumJob)).exits(0)
+	g.as("producer", "producer", "sum", g.write("in.jsonl", sumIn), "--live").exits(0)
+	g.as("deployer", "riffle", "deploy", "--replace", g.write("max.yaml", "name: sum\n"+strings.ReplaceAll(sumJob, "sum(", "max("))).exits(0)
 	g.as("deployer", "riffle", "remove", "sum", "--yes").exits(0)
 	g.check(errors.Join(g.js.DeleteKeyValue(t.Context(), "riffle_jobs"), g.js.DeleteKeyValue(t.Context(), "riffle_nodes")))
 	maps, reduces := g.as("node", "mapnode"), g.as("node", "reducenode")
@@ -107,10 +109,8 @@ func TestEachRoleHasWhatItNeedsAndNoMore(t *testing.T) {
 	live, err := rows.NextMsg(patience)
 	g.check(err)
 	same(t, "the live row", strings.TrimSpace(string(live.Data)), `{"total":7}`)
-	g.as("producer", "producer", "sum", g.write("in.jsonl", sumIn), "--batch", "b").exits(0)
+	g.as("producer", "producer", "sum", "in.jsonl", "--batch", "b").exits(0)
 	same(t, "the batch", g.as("reader", "riffle", "results", "sum", "--batch", "b").exits(0), sumOut)
-	g.as("producer", "producer", "sum", "in.jsonl", "--live").exits(0)
-	g.as("deployer", "riffle", "deploy", "--replace", g.write("sum.yaml", strings.ReplaceAll(sumJob, "sum(", "max("))).exits(0)
 
 	// This job reads a user's stream, and stops at its second record.
 	g.stream(jetstream.StreamConfig{Name: "orders", Subjects: []string{"orders"}})
