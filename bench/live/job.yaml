@@ -11,5 +11,5 @@ steps:
       by: [url]
       values:
         hits: count()
-        visitors: count_distinct(user)
+        latency: round(avg(latency), 1)
   - top: {n: 8, order: hits desc}

@@ -127,6 +127,7 @@ func (c *chaos) campaign() {
 	stored[0]["results.all"] = strings.ReplaceAll(c.traffic.finish(), "\n", "")
 	for i, job := range chaosJobs {
 		c.holdsExactly(job.name, stored[i])
+		c.totalsAddUp(job.name, stored[i])
 		c.until(job.name, "has trimmed its storage", func(s status) bool { return s.WorkingBytes < 2<<20 })
 	}
 	var total int

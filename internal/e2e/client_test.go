@@ -71,6 +71,7 @@ func (b *bed) resultsAre(job, want string) {
 // status is what `riffle status --json` prints.
 type status struct {
 	Failure, Why string
+	Totals       wire.Totals
 	Live         wire.Summary
 	OpenBatches  []wire.Progress `json:"open_batches"`
 	WorkingBytes int64           `json:"working_bytes"`

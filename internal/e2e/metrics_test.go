@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -61,7 +62,12 @@ func TestANodeServesMetricsAndProbes(t *testing.T) {
 	if problems, err := promlint.New(strings.NewReader(metrics)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("the metrics are not as Prometheus likes: %v %v", problems, err)
 	}
+	manual, err := os.ReadFile("../../docs/operations.md")
+	b.check(err)
 	for line := range strings.Lines(metrics) {
+		if name := strings.Fields(line); name[1] == "TYPE" && !strings.HasPrefix(name[2], "riffle_process_") && !strings.Contains(string(manual), "`"+name[2]+"`") {
+			t.Errorf("the manual lacks %s", name[2])
+		}
 		if !strings.HasPrefix(line, "# ") && !strings.HasPrefix(line, "riffle_") {
 			t.Errorf("a metric is named %s", line)
 		}
@@ -94,4 +100,15 @@ func (p *process) loggedJSON() {
 			p.t.Errorf("%s logged %s", p, line)
 		}
 	}
+}
+
+func TestServeLogsNothingButJSON(t *testing.T) {
+	t.Parallel()
+	b := &bed{t: t, dir: t.TempDir()}
+	serve := b.start("riffle", "serve", b.write("j.yaml", "steps: [{distinct: all}]"), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--log-format", "json")
+	serve.says(`"msg":"working on the job","job":"j"`)
+	serve.says(`"msg":"deployed j`)
+	serve.signal(syscall.SIGTERM)
+	serve.exits(0)
+	serve.loggedJSON()
 }

@@ -18,11 +18,6 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-func (b *bed) because(job, why string) {
-	b.t.Helper()
-	b.until(job, "says "+why, func(s status) bool { return strings.Contains(s.Why, why) })
-}
-
 // open returns a job for a test to look into by itself.
 func (b *bed) open(job string) broker.Store {
 	b.t.Helper()
@@ -43,21 +38,25 @@ func TestStatusSaysWhyThereIsNoResultYet(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
 	b.deploy("j", countJob("idle: never", "1m"))
-	b.because("j", "no mapnode and no reducenode is running")
+	because := func(why string) {
+		t.Helper()
+		b.until("j", "says "+why, func(s status) bool { return strings.Contains(s.Why, why) })
+	}
+	because("no mapnode and no reducenode is running")
 	b.start("mapnode")
-	b.because("j", "no reducenode is running")
+	because("no reducenode is running")
 	b.start("reducenode")
-	b.because("j", "no record has come")
+	because("no record has come")
 
 	b.check(b.nc.PublishMsg(&nats.Msg{Subject: "riffle.j.in", Data: []byte(at(1)), Header: nats.Header{wire.BatchHeader: {"may"}, wire.PartHeader: {"1/2"}}}))
 	b.check(b.nc.PublishMsg(&nats.Msg{Subject: "riffle.j.end", Header: nats.Header{wire.BatchHeader: {"may"}, wire.PartHeader: {"1/2"}}}))
-	b.because("j", "part 2/2 of the batch may has not ended")
+	because("part 2/2 of the batch may has not ended")
 
 	b.publish("riffle.j.in.2", at(15), "not JSON")
 	b.hasRead("j", 2)
 	b.publish("riffle.j.in.1", at(50))
 	b.hasRead("j", 3)
-	b.because("j", "lane 2 holds the watermark at 2026-03-01T10:00:10Z")
+	because("lane 2 holds the watermark at 2026-03-01T10:00:10Z")
 	text := strings.Join(strings.Fields(b.run("riffle", "status")), " ")
 	for _, want := range []string{"j (running): lane 2 holds", "records 4 read, 1 rejected, 0 late; 0 out", "live 3 read",
 		"open part 2/2 of the batch may has not ended; 1 record read", "a mapnode with 4 tasks", "a reducenode with 9 tasks"} {
@@ -178,5 +177,22 @@ func TestEveryCommandHasAVersionAndCompletes(t *testing.T) {
 	b.deploy("sales", "{}")
 	for _, line := range [][]string{{"riffle", "__complete", "status", "p"}, {"riffle", "__complete", "results", "p"}, {"producer", "__complete", "p"}} {
 		same(t, strings.Join(line, " "), b.run(line[0], line[1:]...), "pages\n:4\n")
+	}
+}
+
+// totalsAddUp wants a job's totals to be those of its live traffic and of the summaries among its results.
+func (b *bed) totalsAddUp(job string, results map[string]string) {
+	b.t.Helper()
+	s := b.status(job)
+	want := s.Live.Totals
+	for subject, text := range results {
+		if strings.HasPrefix(subject, "done.") {
+			var summary wire.Summary
+			b.check(json.Unmarshal([]byte(text), &summary))
+			want.Add(summary.Totals)
+		}
+	}
+	if s.Totals != want {
+		b.t.Errorf("the totals of %s are %+v, want %+v", job, s.Totals, want)
 	}
 }

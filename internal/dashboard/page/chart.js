@@ -1,14 +1,15 @@
 import { brief, byId } from "./dom.js";
 
-const height = 165;
 const dark = matchMedia("(prefers-color-scheme: dark)");
 const color = (name) => () => getComputedStyle(document.documentElement).getPropertyValue(name);
 
 // Chart is lines over time, which follow their box's width and the color scheme. Times are in UTC.
 export class Chart {
-  constructor(id, { leastTop = 1, points = false } = {}) {
-    Object.assign(this, { box: byId(id), leastTop, points });
-    new ResizeObserver(() => this.plot?.setSize({ width: this.box.clientWidth, height })).observe(this.box);
+  constructor(id, { height = 165, points = false, leastTop = 0 } = {}) {
+    Object.assign(this, { box: byId(id), height, points, leastTop });
+    // Resizing may wrap the legend, and an observer must not change the size of what it observes.
+    const resize = () => this.plot?.setSize({ width: this.box.clientWidth, height });
+    new ResizeObserver(() => requestAnimationFrame(resize)).observe(this.box);
     dark.addEventListener("change", () => this.plot && this.create(this.labels, this.plot.data));
   }
 
@@ -26,12 +27,12 @@ export class Chart {
     this.plot?.destroy();
     this.labels = labels;
     this.plot = new uPlot({
-      width: this.box.clientWidth, height, padding: [8, 28, 0, 0],
+      width: this.box.clientWidth, height: this.height, padding: [8, 28, 0, 0],
       tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
       cursor: { y: false, drag: { x: false } },
       scales: {
         x: { range: (_, first, last) => (first === null ? [0, 1] : [Math.min(first, last - 10), last]) },
-        y: { range: (_, low, high) => [Math.min(0, low * 1.1), Math.max(this.leastTop, high * 1.1)] },
+        y: { range: (_, low, high) => [Math.min(0, low * 1.1), Math.max(this.leastTop, high * 1.1) || 1] },
       },
       axes: [
         { ...axis, size: 24, space: 80, values: (_, times, _axis, _space, step) => times.map((t) => tick(t, step)) },

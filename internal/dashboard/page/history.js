@@ -1,6 +1,6 @@
 const keptSeconds = 600;
-// A lane may commit a batch only every two seconds, so a shorter span would jump about.
-const rateSeconds = 4;
+// Counts move in steps, at commits and at windows' ends, so a shorter span would jump about.
+const rateSeconds = 5;
 
 // History is one deployment's counts since the page was opened.
 export class History {

@@ -4,7 +4,8 @@ import { History } from "./history.js";
 import { showResults } from "./results.js";
 
 const throughput = new Chart("throughput");
-const lag = new Chart("lag");
+// A lag of up to two seconds is normal, and should look it.
+const lag = new Chart("lag", { leastTop: 2 });
 let history;
 
 export function showJob(job, at) {
@@ -22,7 +23,7 @@ export function showJob(job, at) {
 function showTotals(job) {
   const totals = {
     Read: count(job.totals.read), Results: count(job.totals.results), Rejected: count(job.totals.rejected), Late: count(job.totals.late),
-    Lag: duration(history.samples.at(-1).lag), Nodes: count(job.nodes.length), State: bytes(job.state_bytes), Storage: bytes(job.working_bytes),
+    Lag: duration(history.samples.at(-1).lag), Nodes: count(job.nodes.length), "Saved state": bytes(job.state_bytes), Storage: bytes(job.working_bytes),
   };
   show("totals", ...Object.entries(totals).map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))));
 }
@@ -78,10 +79,11 @@ function showRejects(job) {
 }
 
 function showTasks(job) {
-  const columns = [["Task"], ["Node"], ["Records", "number"], ["Backlog", "number"], ["Lag", "number"], ["State", "number"], ["Watermark"]];
+  const columns = [["Task"], ["Records", "number"], ["Backlog", "number"], ["Lag", "number"], ["Saved state", "number"], ["Watermark"], ["Node"]];
   show("tasks", table(columns, job.tasks.map((task, i) => [
-    task.task, task.node || element("td", "stuck toned", "none"), i < job.tasks.length - 1 ? count(task.records) : "",
+    task.task, i < job.tasks.length - 1 ? count(task.records) : "",
     ...(i < job.stages[0].tasks ? [count(task.backlog), duration(task.lag_seconds)] : ["", ""]),
     bytes(task.state_bytes), `${task.watermark?.replace(/\.\d+/, "") ?? ""}${task.idle ? " (idle)" : ""}`,
+    task.node || element("td", "stuck toned", "none"),
   ])));
 }

@@ -2,7 +2,7 @@ import { Chart } from "./chart.js";
 import { byId, element, none, show, table } from "./dom.js";
 
 const maxLines = 5;
-const trend = new Chart("trend", { points: true });
+const trend = new Chart("trend", { height: 215, points: true });
 const isWindow = (name) => name === "window_start" || name === "window_end";
 const cellOf = (row, name) => row.find((cell) => cell.name === name);
 const endOf = (row) => cellOf(row, "window_end")?.text;
