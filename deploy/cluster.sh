@@ -35,7 +35,7 @@ servers='' nodes=''
 stop() {
 	trap '' INT TERM HUP
 	for group in "$nodes" "$servers"; do
-		[ -z "$group" ] || { kill $group 2>/dev/null || :; wait $group || :; }
+		[ -z "$group" ] || { kill $group 2>/dev/null || :; wait $group 2>/dev/null || :; }
 	done
 }
 trap stop EXIT

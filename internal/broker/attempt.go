@@ -31,9 +31,7 @@ const (
 // while the server is away or a stream has no leader.
 func attempt[T any](ctx context.Context, c *Conn, request func(context.Context) (T, error)) (T, error) {
 	for began := time.Now(); ; {
-		limited, cancel := context.WithTimeout(ctx, requestTimeout)
-		answer, err := request(limited)
-		cancel()
+		answer, err := limited(ctx, c, request)
 		waited := time.Since(began)
 		again := passes(err) && waited < patience || errors.Is(err, nats.ErrNoResponders) && waited < unansweredFor
 		if !c.patient || !again || Sleep(ctx, retryWait) != nil {

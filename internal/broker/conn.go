@@ -141,9 +141,7 @@ func (c *Conn) MaxPayload() int { return int(c.nc.MaxPayload()) }
 func (c *Conn) clustered() bool { return c.nc.ConnectedClusterName() != "" }
 
 func (c *Conn) publish(ctx context.Context, m *nats.Msg, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return c.js.PublishMsg(ctx, m, options...)
+	return limited(ctx, c, func(ctx context.Context) (*jetstream.PubAck, error) { return c.js.PublishMsg(ctx, m, options...) })
 }
 
 // Sleep waits, and returns the context's error if that ends first.

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -12,6 +13,8 @@ import (
 
 // refusedFor is how long reconnects may be refused. A server that has just started may not know its accounts yet.
 const refusedFor = 2 * time.Second
+
+var errNoPermission = errors.New("this user has no permission")
 
 var violation = regexp.MustCompile(`for (Publish|Subscription) (?:to|with Reply of) "([^"]*)"`)
 
@@ -29,19 +32,9 @@ func (r *refusals) options() []nats.Option {
 }
 
 func (r *refusals) operation(_ *nats.Conn, _ *nats.Subscription, err error) {
-	if !errors.Is(err, nats.ErrPermissionViolation) {
-		return
+	if errors.Is(err, nats.ErrPermissionViolation) {
+		r.tell(nameViolation(err))
 	}
-	switch found := violation.FindStringSubmatch(err.Error()); {
-	case found == nil:
-	case found[1] == "Publish":
-		err = fmt.Errorf("this user has no permission to publish to %s", found[2])
-	case strings.HasPrefix(found[2], "_INBOX"):
-		err = fmt.Errorf("this user has no permission to subscribe to %s, where replies come; --inbox-prefix names another start for it", found[2])
-	default:
-		err = fmt.Errorf("this user has no permission to subscribe to %s", found[2])
-	}
-	r.tell(err)
 }
 
 func (r *refusals) reconnect(nc *nats.Conn, err error) {
@@ -51,5 +44,33 @@ func (r *refusals) reconnect(nc *nats.Conn, err error) {
 		r.since = time.Now()
 	case time.Since(r.since) > refusedFor:
 		r.tell(connectError(&nc.Opts, err))
+	}
+}
+
+// limited makes a request with a time-out. If the server has refused something meanwhile, that is
+// taken for the time-out's cause, as a connection with its owner's handlers tells in no other way.
+func limited[T any](ctx context.Context, c *Conn, request func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	before := c.nc.LastError()
+	answer, err := request(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		if last := c.nc.LastError(); errors.Is(last, nats.ErrPermissionViolation) && !errors.Is(last, before) {
+			err = nameViolation(last)
+		}
+	}
+	return answer, err
+}
+
+func nameViolation(err error) error {
+	switch found := violation.FindStringSubmatch(err.Error()); {
+	case found == nil:
+		return fmt.Errorf("%w (%w)", errNoPermission, err)
+	case found[1] == "Publish":
+		return fmt.Errorf("%w to publish to %s", errNoPermission, found[2])
+	case strings.HasPrefix(found[2], "_INBOX"):
+		return fmt.Errorf("%w to subscribe to %s, where replies come; --inbox-prefix names another start for it", errNoPermission, found[2])
+	default:
+		return fmt.Errorf("%w to subscribe to %s", errNoPermission, found[2])
 	}
 }

@@ -93,12 +93,15 @@ func (s *Sender) resend(ctx context.Context, m *nats.Msg, cause error) error {
 	})
 }
 
-// retry calls try until it succeeds, the job is removed or the connection is closed.
+// retry calls try until it succeeds, the job is removed, a permission is missing or the connection is closed.
 func (s *Sender) retry(ctx context.Context, try func() error) error {
 	for {
 		cause := try()
 		if cause == nil || ctx.Err() != nil {
 			return context.Cause(ctx)
+		}
+		if errors.Is(cause, errNoPermission) {
+			return cause
 		}
 		if s.store.nc.IsClosed() {
 			return nats.ErrConnectionClosed

@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,5 +73,20 @@ func TestTheShippedServersSyncAndCannotFillUp(t *testing.T) {
 	}
 	if limit, _ := accounts["max_file"].(int64); !options.SyncAlways || limit <= 0 || limit >= options.JetStreamMaxStore {
 		t.Errorf("sync always: %v; the account may store %d bytes, and a server %d", options.SyncAlways, limit, options.JetStreamMaxStore)
+	}
+}
+
+func TestTheAlertsUseMetricsThatExist(t *testing.T) {
+	t.Parallel()
+	b, address := newBed(t), freeAddress(t)
+	b.deploy("sum", sumJob)
+	b.start("mapnode", "--http", address).says("msg=connected")
+	metrics := b.measures(address, "riffle_status_up 1", `riffle_job_failed{job_name="sum"} 0`)
+	rules, err := os.ReadFile("../../deploy/prometheus/alerts.yaml")
+	b.check(err)
+	names := regexp.MustCompile(`riffle_\w+`).FindAllString(string(rules), -1)
+	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.Contains(metrics, "# TYPE "+name+" ") })
+	if len(names) == 0 || len(missing) > 0 {
+		t.Errorf("of the metrics %q, a node lacks %q", names, missing)
 	}
 }

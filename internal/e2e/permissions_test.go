@@ -15,6 +15,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/client"
 )
 
 // newRolesBed starts a server with the users that deploy/ has, and one for the plain client, which may do anything.
@@ -35,7 +37,8 @@ func (g *guarded) as(role, name string, args ...string) *process {
 
 // plain returns the connection of any NATS client in a role.
 func (g *guarded) plain(role string) *nats.Conn {
-	nc, err := nats.Connect(urlOf(g.addresses...), nats.UserInfo(role, secret), nats.CustomInboxPrefix("_INBOX."+role))
+	nc, err := nats.Connect(urlOf(g.addresses...), nats.UserInfo(role, secret), nats.CustomInboxPrefix("_INBOX."+role),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	g.check(err)
 	g.t.Cleanup(nc.Close)
 	return nc
@@ -165,6 +168,31 @@ func TestAMissingPermissionIsNamed(t *testing.T) {
 		p.says("this user has no permission to " + c.want)
 	}
 	g.as("reader", "mapnode").says("this user has no permission to publish to $KV.riffle_nodes.")
+}
+
+func TestTheGoClientKeepsToTheRoles(t *testing.T) {
+	t.Parallel()
+	g, ctx := newRolesBed(t), t.Context()
+	g.deploy("sum", sumJob)
+	g.nodes(1)
+	send := func(job *client.Job, id string) error {
+		batch, err := job.Batch(ctx, id, client.Options{})
+		g.check(err)
+		g.check(batch.PublishBytes(ctx, []byte(`{"n":3}`)))
+		return batch.End(ctx)
+	}
+	producer, err := client.Open(ctx, g.plain("producer"), "sum")
+	g.check(err)
+	reader, err := client.Open(ctx, g.plain("reader"), "sum")
+	g.check(err)
+	g.check(send(producer, "b"))
+	summary, err := reader.Wait(ctx, "b")
+	if g.check(err); summary.Read != 1 {
+		t.Errorf("the batch is %+v", summary)
+	}
+	if err := send(reader, "c"); err == nil || !strings.Contains(err.Error(), "no permission to publish to riffle.sum.in") {
+		t.Errorf("a reader that sends got %v", err)
+	}
 }
 
 func TestTheManualListsEachPermission(t *testing.T) {
