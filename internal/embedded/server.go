@@ -41,7 +41,9 @@ func StartPrivate() (*Server, error) {
 		return nil, err
 	}
 	remove := func() error { return os.RemoveAll(folder) }
-	s, err := start(&server.Options{DontListen: true, StoreDir: folder}, slog.New(slog.DiscardHandler), remove)
+	// Senders' quotas bound the frames. The server's own bound would follow --memory, and fail one large commit.
+	const memoryBytes = 1 << 50
+	s, err := start(&server.Options{DontListen: true, StoreDir: folder, JetStreamMaxMemory: memoryBytes}, slog.New(slog.DiscardHandler), remove)
 	if err == nil {
 		err = remove()
 	}

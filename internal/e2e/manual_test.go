@@ -1,0 +1,77 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// blocks returns a page's code in one language.
+func (b *bed) blocks(page, language string) (all []string) {
+	b.t.Helper()
+	text, err := os.ReadFile(filepath.Join("../..", page))
+	b.check(err)
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
+		all = append(all, match[1])
+	}
+	return all
+}
+
+// typed runs the lines of a block as a shell would, with servers on the bed's address, and returns the last.
+func (b *bed) typed(block string) (last *process) {
+	b.t.Helper()
+	for line := range strings.Lines(block) {
+		line, background := strings.CutSuffix(strings.TrimSpace(line), " &")
+		switch words := strings.Fields(line); {
+		case words[0] == "export":
+		case words[0] == "tail":
+			_, in := b.piped(words[4], words[5:]...)
+			b.feed(in, b.read(words[2]))
+		case strings.HasPrefix(line, "riffle serve"):
+			b.start(words[0], append(words[1:], "--listen", b.addresses[0], "--http", "off")...).says("msg=ready")
+		default:
+			if last = b.start(words[0], words[1:]...); !background && !strings.HasSuffix(line, "--follow") {
+				last.exits(0)
+			}
+		}
+	}
+	return last
+}
+
+func TestTheCommandsOfTheREADME(t *testing.T) {
+	t.Parallel()
+	withFiles := func(b *bed) (*bed, []string) {
+		b.write("top-pages.yaml", b.blocks("README.md", "yaml")[0])
+		b.check(os.Mkdir(filepath.Join(b.dir, "march"), 0o777))
+		for _, name := range []string{"hits.jsonl", "march/1.jsonl"} {
+			b.write(name, `{"ts":"2026-03-01T10:00:00Z","url":"/a","user":"u","status":200}`+"\n"+`{"ts":"2026-03-01T10:02:00Z","url":"/b","status":200}`+"\n")
+		}
+		return b, b.blocks("README.md", "sh")
+	}
+	const first = `{"window_start":"2026-03-01T10:00:00Z","window_end":"2026-03-01T10:01:00Z","url":"/a","hits":1,"visitors":1}` + "\n"
+
+	b, blocks := withFiles(&bed{t: t, dir: t.TempDir(), addresses: []string{freeAddress(t)}})
+	b.typed(blocks[1])
+	same(t, "the first row of top.csv", strings.Split(b.read("top.csv"), "\n")[1], "2026-03-01T10:00:00Z,2026-03-01T10:01:00Z,/a,2,1")
+	follower := b.typed(blocks[2])
+	eventually(t, "the first window is printed", func() bool { return follower.stdout.String() == first })
+
+	b, blocks = withFiles(newBed(t))
+	same(t, "the batch's first row", strings.SplitAfter(b.typed(blocks[3]).stdout.String(), "\n")[0], first)
+}
+
+func TestTheChainedJobsOfTheManual(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	for _, job := range b.blocks("docs/live.md", "yaml") {
+		b.deploy("job", job)
+	}
+	for _, clock := range []string{"10:00", "10:30", "11:10", "11:20"} {
+		b.check(b.nc.Publish("web.hits.eu", []byte(`{"url":"/a","ts":"2026-03-01T`+clock+`:00Z"}`)))
+	}
+	b.resultsAre("hours", `{"window_start":"2026-03-01T10:00:00Z","window_end":"2026-03-01T11:00:00Z","url":"/a","hits":2}`+"\n")
+}
