@@ -11,7 +11,7 @@ version=$(git describe --tags --always --dirty)
 for target; do
 	name=riffle-$version-${target%/*}-${target#*/}
 	rm -rf "${out:?}/$name" "$out/$name.zip"
-	CGO_ENABLED=0 GOOS=${target%/*} GOARCH=${target#*/} go build -trimpath -ldflags='-s -w' -o "$out/$name/" ./cmd/...
+	CGO_ENABLED=0 GOOS=${target%/*} GOARCH=${target#*/} go build -buildvcs=true -trimpath -ldflags='-s -w' -o "$out/$name/" ./cmd/...
 	# Only committed files, so that nobody's passwords or data go along.
 	git archive HEAD README.md docs examples deploy | tar -xf - -C "$out/$name"
 	case $target in
