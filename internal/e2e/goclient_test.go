@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"iter"
@@ -194,19 +196,26 @@ func TestAFullInputHoldsTheClientBack(t *testing.T) {
 	s := b.service(census)
 	b.reconfigure("_input", func(c *jetstream.StreamConfig) { c.MaxBytes = 4 << 20 })
 	const records, publishers = 1200, 4
-	live, pad := s.live(), strings.Repeat("x", 10_000)
+	live := s.live()
+	// Text that repeats would be packed into next to nothing.
+	const padBytes = 10_000
+	pad := func() string {
+		noise := make([]byte, padBytes/4*3)
+		_, _ = rand.Read(noise) // it never fails
+		return base64.StdEncoding.EncodeToString(noise)
+	}
 	// With no node, 4 MiB are stored and a few more are held in memory.
 	held, cancel := context.WithCancel(s.ctx)
 	var taken int
 	var publishing sync.WaitGroup
 	publishing.Go(func() {
-		for taken < records && live.Publish(held, numbered{taken, pad}) == nil {
+		for taken < records && live.Publish(held, numbered{taken, pad()}) == nil {
 			taken++
 		}
 	})
 	s.waitsBecause("input is full")
 	cancel()
-	if publishing.Wait(); taken*len(pad) > 10<<20 {
+	if publishing.Wait(); taken*padBytes > 10<<20 {
 		t.Fatalf("the publisher took %d records", taken)
 	}
 	if err := live.Flush(held); !errors.Is(err, context.Canceled) {
@@ -217,13 +226,13 @@ func TestAFullInputHoldsTheClientBack(t *testing.T) {
 	for p := range publishers {
 		publishing.Go(func() {
 			for n := taken + p; n < records && errs[p] == nil; n += publishers {
-				errs[p] = live.Publish(s.ctx, numbered{n, pad})
+				errs[p] = live.Publish(s.ctx, numbered{n, pad()})
 			}
 		})
 	}
 	publishing.Go(func() {
 		for n := 0; n < records/4 && errs[publishers] == nil; n++ {
-			errs[publishers] = batch.Publish(s.ctx, numbered{n, pad})
+			errs[publishers] = batch.Publish(s.ctx, numbered{n, pad()})
 		}
 	})
 	b.nodes(1)

@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -52,6 +54,14 @@ func (b *bed) writeEvents(count int) string {
 	return file.Name()
 }
 
+// warm reads a file into the page cache.
+func (b *bed) warm(path string) {
+	file, err := os.Open(path)
+	b.check(err)
+	_, err = io.Copy(io.Discard, file)
+	b.check(errors.Join(err, file.Close()))
+}
+
 func (b *bed) deployWorkload(name string) {
 	job, err := os.ReadFile("../../bench/workloads/" + name + ".yaml")
 	b.check(err)
@@ -64,10 +74,12 @@ func BenchmarkBatchThroughNodes(b *testing.B) {
 	bed.nodes(1)
 	file := bed.writeEvents(*benchRecords)
 	compare(b, "nodes", "run", func(run int) (nodes, local time.Duration) {
+		bed.warm(file)
 		nodes = timed(func() {
 			bed.run("producer", "stats", file, "--batch", fmt.Sprint(run))
 			bed.run("riffle", "results", "stats", "--batch", fmt.Sprint(run), "-o", "nodes.csv")
 		})
+		bed.warm(file)
 		local = timed(func() { bed.run("riffle", "run", "stats.yaml", file, "-o", "run.csv") })
 		same(b, "the rows", bed.read("nodes.csv"), bed.read("run.csv"))
 		return nodes, local

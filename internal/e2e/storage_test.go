@@ -75,7 +75,7 @@ func TestAFullInputHoldsTheProducerBack(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
 	b.deploy("pages", topPages)
-	b.reconfigure("_input", func(c *jetstream.StreamConfig) { c.MaxBytes = 2 << 20 })
+	b.reconfigure("_input", func(c *jetstream.StreamConfig) { c.MaxBytes = 512 << 10 })
 	want := b.run("riffle", "run", "pages.yaml", b.write("events.jsonl", strings.Join(webEvents(t, 40_000), "")))
 	producer := b.start("producer", "pages", "events.jsonl", "--batch", "b")
 	producer.says("input is full")

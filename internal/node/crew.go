@@ -15,6 +15,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -36,11 +37,16 @@ func newCrew(job *task.Job, store broker.Store) *crew {
 }
 
 // limits divides a budget among what a job's tasks hold besides their stores.
-func limits(memoryBytes int64, lanes int) task.Limits {
+func limits(plan *topology.Plan, memoryBytes int64, lanes int) task.Limits {
+	combineBytes := int64(64 << 20)
+	if len(plan.Windows) > 0 {
+		// A window's keys stop coming, so a larger table would only be slower.
+		combineBytes /= 4
+	}
 	return task.Limits{
 		BlockBytes:      int(min(max(memoryBytes/2048, 16<<10), 128<<10)),
 		InlineBytes:     32 << 10,
-		CombineBytes:    int(min(max(memoryBytes/int64(6*lanes), 1<<20), 64<<20)),
+		CombineBytes:    int(min(max(memoryBytes/int64(6*lanes), 1<<20), combineBytes)),
 		InputBytes:      broker.InputBytes / int64(4*lanes),
 		QuotaBytes:      64 << 20,
 		CheckpointBytes: 1 << 20,

@@ -57,6 +57,8 @@ type Lane struct {
 	admissions admissions
 	decoders   []*format.Decoder
 	place      []byte
+	// unpacked holds the chunk at hand, if that was packed.
+	unpacked []byte
 
 	// last is the last commit, and the rest is what has happened since.
 	last       *wire.Commit
@@ -186,7 +188,7 @@ func (l *Lane) readBatch(m *Message) {
 		return
 	}
 	if h.Chunk && m.Invalid == nil {
-		if chunk := m.unwrap(); chunk != nil {
+		if chunk := l.unwrap(m); chunk != nil {
 			part.Balance += wire.Digest(h, chunk)
 		}
 	}

@@ -26,9 +26,9 @@ const (
 )
 
 // unwrap decodes a body that is marked as a chunk. If it cannot, m becomes invalid.
-func (m *Message) unwrap() *format.Chunk {
+func (l *Lane) unwrap(m *Message) *format.Chunk {
 	if m.Chunk == nil && m.Header.Chunk && m.Invalid == nil {
-		chunk, err := wire.DecodeChunk(m.Data)
+		chunk, err := wire.DecodeChunk(m.Data, &l.unpacked)
 		if m.Invalid = err; err == nil {
 			m.Chunk = &chunk
 		}
@@ -58,7 +58,7 @@ func (l *Lane) begin(w *work, m *Message) {
 func (l *Lane) rejectMessage(w *work, m *Message, cause error) *wire.Reject {
 	l.begin(w, m)
 	r := &wire.Reject{Kind: wire.RejectInvalid, Cause: cause.Error(), Source: m.Subject, Line: 1, Message: m.Sequence, Record: string(m.Data)}
-	if c := m.unwrap(); c != nil {
+	if c := l.unwrap(m); c != nil {
 		input, _ := l.job.Plan.Input(m.Header.Input) // any input will do for one that the job lacks
 		r.Source, r.Line, r.Message, r.Record = c.Source, c.Line, 0, string(c.Data)
 		r.Header = c.Dialect.HeaderRow(&l.job.Plan.Inputs[input].Options)
@@ -92,7 +92,7 @@ func (l *Lane) inputOf(m *Message) (int, error) {
 
 // readRecords adds a message's records to w. It returns the one at which the job stops, if any.
 func (l *Lane) readRecords(w *work, m *Message) *wire.Reject {
-	chunk := m.unwrap()
+	chunk := l.unwrap(m)
 	input, err := l.inputOf(m)
 	if err = cmp.Or(m.Invalid, err); err != nil {
 		return l.stopsAt(l.rejectMessage(w, m, err))

@@ -3,17 +3,37 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 )
 
 func TestUnfitChunkIsRefused(t *testing.T) {
-	_, err := DecodeChunk(EncodeChunk(&format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.CSV, Header: make([]string, 1<<17)}}))
+	_, err := DecodeChunk(EncodeChunk(&format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.CSV, Header: make([]string, 1<<17)}}), new([]byte))
 	if want := "the message is marked Riffle-Chunk and cannot be read: its header has 131072 columns"; err == nil || !strings.HasPrefix(err.Error(), want) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestALargeChunkIsPacked(t *testing.T) {
+	var room []byte
+	for size, packed := range map[int]bool{leastPackedBytes - 1: false, leastPackedBytes: true, mostPackedBytes: true, mostPackedBytes + 1: false} {
+		sent := format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.Text}, Data: bytes.Repeat([]byte{'x'}, size)}
+		body := EncodeChunk(&sent)
+		if got, err := DecodeChunk(body, &room); err != nil || !bytes.Equal(got.Data, sent.Data) || (len(body) < size) != packed {
+			t.Errorf("%d bytes became %d, and then %d: %v", size, len(body), len(got.Data), err)
+		}
+	}
+	head := Encode(&chunkHead{Line: 1, Dialect: format.Dialect{Format: format.Text}, Packed: true})
+	for _, packed := range [][]byte{nil, []byte("\x10garbage"), s2.Encode(nil, make([]byte, mostPackedBytes+1))} {
+		if _, err := DecodeChunk(append(head, packed...), &room); !errors.Is(err, ErrDamaged) {
+			t.Errorf("%.20q gave %v", packed, err)
+		}
 	}
 }
 
@@ -59,7 +79,7 @@ func FuzzChunkToRecords(f *testing.F) {
 		f.Add(EncodeChunk(&format.Chunk{Source: "in", Line: 1, Dialect: seed.dialect}), []byte(seed.data))
 	}
 	f.Fuzz(func(t *testing.T, head, data []byte) {
-		c, err := DecodeChunk(append(bytes.Clone(head), data...))
+		c, err := DecodeChunk(append(bytes.Clone(head), data...), new([]byte))
 		if err != nil {
 			return
 		}

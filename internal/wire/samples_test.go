@@ -56,7 +56,7 @@ func samples() []sample {
 		sampleOf("tally", tally),
 		sampleOf("lease", &Lease{Maps: true, Reduces: true, Jobs: map[string][]Task{"id": {{0, 0}, {2, 1}}}, Lacks: map[string]string{"other": "the Go function f"}}),
 		sampleOf("receipt", &Receipt{Of: 2, Count: 24, Digest: Digest(&Header{Input: "sales", Seq: 3}, &chunk)}),
-		{name: "chunk", value: chunk, encoded: EncodeChunk(&chunk), open: true, decode: func(data []byte) (any, error) { return DecodeChunk(data) }},
+		{name: "chunk", value: chunk, encoded: EncodeChunk(&chunk), open: true, decode: func(data []byte) (any, error) { return DecodeChunk(data, new([]byte)) }},
 		frameSample(),
 	}
 }
