@@ -7,7 +7,7 @@ import (
 )
 
 // fanIn is how many runs of one size a store lets pile up before it merges them.
-const fanIn = 32
+const fanIn = 64
 
 // Fold rewrites entries more compactly, and must leave what they finally yield as it is.
 type Fold func(in *Merge, out *Writer)
