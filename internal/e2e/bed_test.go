@@ -146,7 +146,7 @@ func (b *bed) start(name string, args ...string) *process {
 }
 
 // piped starts a command, and returns its standard input.
-func (b *bed) piped(name string, args ...string) (*process, *os.File) { //nolint:unparam // it mirrors start
+func (b *bed) piped(name string, args ...string) (*process, *os.File) {
 	b.t.Helper()
 	r, w, err := os.Pipe()
 	b.check(err)
