@@ -20,7 +20,7 @@ live: build
 test:
 	go test -parallel 6 ./...
 
-# Over 1,000 faults, half on one server and half on three. It takes about half an hour.
+# Over 1,000 faults, half on one server and half on three. It takes about ten minutes.
 chaos:
 	go test ./internal/e2e -run TestChaos -v -count 1 -timeout 2h -faults 504 $(ARGS)
 

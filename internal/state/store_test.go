@@ -74,9 +74,10 @@ func keepOne(in *state.Merge, out *state.Writer) {
 
 func TestStoreFoldsRepeatsAway(t *testing.T) {
 	store, blocks := state.NewStore(ample(), 100, keepOne), blocksOf([]entry{{key: "same"}}, 100)
+	// So many runs take three levels, and each level is merged at 64.
 	for range 40_000 {
 		must(t, store.Add(0, blocks))
-		if copies := store.Bytes() / int64(len(blocks[0])); copies > 100 {
+		if copies := store.Bytes() / int64(len(blocks[0])); copies > 3*63 {
 			t.Fatalf("the store holds %d copies of one key", copies)
 		}
 	}
@@ -98,7 +99,7 @@ func TestEveryFailureOfTheSpillIsReported(t *testing.T) {
 		store := state.NewStore(memory, 50, state.Copy)
 		defer allFreed(t, memory, disk)
 		defer store.Close()
-		for range 40 {
+		for range 80 {
 			if err := store.Add(0, blocksOf([]entry{{"a", "1"}, {"b", "2"}}, 1)); err != nil {
 				return err
 			}
