@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,70 +9,10 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/wire"
 )
-
-// ResultWriter stores message n of a job's results at sequence n, and so each of them once.
-type ResultWriter struct {
-	store Store
-	out   pipeline
-	// last is the stream's last message, or the last that is on its way there.
-	last wire.Sequence
-}
-
-// OpenResults returns a writer that skips what the stream has already.
-func (s Store) OpenResults(ctx context.Context) (*ResultWriter, error) {
-	extent, err := s.Extent(ctx, s.ResultsStream())
-	return &ResultWriter{store: s, out: pipeline{conn: s.Conn}, last: extent.Last}, err
-}
-
-// Last returns the number of the last message that the stream has or is being sent.
-func (w *ResultWriter) Last() wire.Sequence { return w.last }
-
-// Write publishes r, which it does not keep.
-func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
-	if r.Sequence <= w.last {
-		return nil
-	}
-	m := &nats.Msg{Subject: w.store.Private("out." + resultTokens(r)), Header: nats.Header{}, Data: bytes.Clone(r.Data)}
-	m.Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(uint64(r.Sequence-1), 10))
-	if r.Batch != "" {
-		m.Header.Set(wire.BatchHeader, string(r.Batch))
-	}
-	if r.Piece.Of > 0 {
-		m.Header.Set(wire.PieceHeader, r.Piece.String())
-	}
-	if r.First > 0 {
-		m.Header.Set(wire.FirstHeader, strconv.FormatUint(uint64(r.First), 10))
-	}
-	w.last = r.Sequence
-	return storingError(w.out.publish(ctx, m, nil))
-}
-
-// Flush waits until all that was written is stored.
-func (w *ResultWriter) Flush(ctx context.Context) error { return storingError(w.out.flush(ctx)) }
-
-func storingError(err error) error {
-	if err != nil {
-		return fmt.Errorf("cannot store a result: %w", err)
-	}
-	return nil
-}
-
-func resultTokens(r *wire.Result) string {
-	switch {
-	case r.Kind == wire.ResultReject:
-		return "rejects"
-	case r.Kind == wire.ResultDone:
-		return "done." + string(r.Batch)
-	case r.Batch != "":
-		return "batch." + string(r.Batch) + "." + output.Escape(r.Output)
-	}
-	return "results." + output.Escape(r.Output)
-}
 
 func (s Store) parseResult(m *Message) (r *wire.Result, err error) {
 	header := nats.Header(m.Header)

@@ -43,10 +43,7 @@ func (s Store) lastingStreams(keep time.Duration) []jetstream.StreamConfig {
 	}
 	return []jetstream.StreamConfig{
 		{Name: s.ReceiptStream(), Subjects: []string{s.Founder().Private("receipt.>")}, MaxAge: keep},
-		// Plain subscribers would also see the publishes that the fence refuses, if those used the public subjects.
-		{Name: s.ResultsStream(), Subjects: []string{s.Private("out.>")}, MaxAge: keep,
-			SubjectTransform: &jetstream.SubjectTransformConfig{Source: s.Private("out.>"), Destination: s.Public(">")},
-			RePublish:        &jetstream.RePublish{Source: s.Public(">"), Destination: s.Public(">")}},
+		s.resultsConfig(keep),
 		{Name: s.InputStream(), Subjects: input, MaxBytes: InputBytes, Discard: jetstream.DiscardNew, AllowDirect: true}}
 }
 

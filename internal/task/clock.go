@@ -44,8 +44,8 @@ func before(t record.Instant, d time.Duration) record.Instant {
 }
 
 // hear notes a live message, and reports whether that ends the lane's idleness.
-func (c *clock) hear(stored record.Instant) (wasIdle bool) {
-	if c.Heard = stored; c.Fed {
+func (c *clock) hear(m *Message) (wasIdle bool) {
+	if c.Heard = m.Stored; c.Fed {
 		wasIdle, c.Idle = c.Idle, false
 	}
 	return wasIdle

@@ -147,8 +147,8 @@ func (l *Lane) readLive(m *Message) error {
 	if bad := l.readRecords(w, m); bad != nil {
 		return Faultf("%s (on_error is fail)", bad)
 	}
-	wasIdle := l.clock.hear(m.Stored)
-	if l.hurry(liveLinger); wasIdle || len(l.job.Plan.Stages) == 0 || l.job.closes(l.last.Watermark, l.clock.watermark) {
+	urgent := l.clock.hear(m)
+	if l.hurry(liveLinger); urgent || len(l.job.Plan.Stages) == 0 || l.job.closes(l.last.Watermark, l.clock.watermark) {
 		l.hurry(0)
 	}
 	return nil
