@@ -22,7 +22,11 @@ const (
 	codeAccountFull         jetstream.ErrorCode = 10002
 	codeNoLeader            jetstream.ErrorCode = 10008
 	codeServerFull          jetstream.ErrorCode = 10023
+	codeMessageTooLarge     jetstream.ErrorCode = 10054
 	codeStreamFull          jetstream.ErrorCode = 10077
+	codeHeaderTooLarge      jetstream.ErrorCode = 10097
+	codeSealed              jetstream.ErrorCode = 10109
+	codePurgeFailed         jetstream.ErrorCode = 10110
 	codeStreamOffline       jetstream.ErrorCode = 10118
 	codeBusyOrWrongSequence jetstream.ErrorCode = 10164
 )
@@ -49,6 +53,21 @@ func passes(err error) bool {
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && api.ErrorCode == code
+}
+
+// says is hasCode for a code that stands for several causes, which only the server's words tell apart.
+func says(err error, code jetstream.ErrorCode, words string) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && api.ErrorCode == code && api.Description == words
+}
+
+// IsPermanent reports whether the same request will be refused until someone changes a stream's or
+// the server's settings. A missing stream is not such an error, since a removal, a replace or a
+// server that is starting gives it too. Nor is a missing permission, which is one user's trouble.
+func IsPermanent(err error) bool {
+	return hasCode(err, codeSealed) || hasCode(err, codeMessageTooLarge) || hasCode(err, codeHeaderTooLarge) ||
+		says(err, codeStreamFull, "message too large") || says(err, codePurgeFailed, "stream purge not permitted") ||
+		errors.Is(err, nats.ErrMaxPayload)
 }
 
 // IsConflict reports whether err says that another writer got in first.
