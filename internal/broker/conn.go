@@ -18,8 +18,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// OldestServer is the oldest nats-server that Riffle has been tested with.
-const OldestServer = "2.15.3"
+// OldestServer is the oldest nats-server that is safe: before it, each replica checks a fence for itself.
+const OldestServer = "2.12"
 
 const (
 	requestTimeout = 5 * time.Second
