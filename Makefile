@@ -1,7 +1,11 @@
 # Only Go is needed, and for `make bench` DuckDB on the PATH.
 export CGO_ENABLED = 0
 
-.PHONY: build install demo live test lint bench chaos cluster dist
+# The servers that are tested beside that of go.mod. Each is built from its module, once, into the user's cache.
+OLDEST_NATS = v2.12.15
+OTHER_NATS = $(OLDEST_NATS) v2.14.10
+
+.PHONY: build install demo live test test-servers test-oldest test-race lint bench chaos cluster dist
 
 build:
 	go build -o bin/ ./cmd/...
@@ -20,9 +24,22 @@ live: build
 test:
 	go test -parallel 6 ./...
 
+# The tests of real processes, on each version of nats-server.
+test-servers:
+	for version in $(OTHER_NATS) ''; do go test ./internal/e2e -parallel 6 -timeout 30m -nats "$$version" $(ARGS) || exit; done
+
+# Those that lean most on what the server does, on the oldest.
+TELLING = Chaos|ShippedCluster|EachRole|FullStorage|Replace|Leader|Leaf|Gap|Anew
+test-oldest:
+	go test ./internal/e2e -parallel 6 -nats $(OLDEST_NATS) -run '$(TELLING)'
+
+# The tests of real processes, with the race detector in the commands too. It needs a C compiler.
+test-race:
+	CGO_ENABLED=1 go test ./internal/e2e -race -parallel 2 -timeout 1h $(ARGS)
+
 # Over 1,000 faults, half on one server and half on three. It takes about ten minutes.
 chaos:
-	go test ./internal/e2e -run TestChaos -v -count 1 -timeout 2h -faults 504 $(ARGS)
+	go test ./internal/e2e -run TestChaos -v -count 1 -timeout 2h -nats $(OLDEST_NATS) -faults 504 $(ARGS)
 
 lint:
 	go vet ./...

@@ -8,12 +8,15 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/format"
 )
 
 // bed is a folder and some servers, for commands to run in and against.
@@ -34,8 +37,24 @@ func newBed(t testing.TB) *bed {
 	return newServeBed(t, "--no-nodes")
 }
 
-// newServeBed starts `riffle serve` with the given arguments.
+// newServeBed starts `riffle serve` with the given arguments. With -nats, and no --data, it uses a
+// nats-server of that version, which starts, pauses and ends with it as an embedded one would.
 func newServeBed(t testing.TB, args ...string) *bed {
+	t.Helper()
+	if *natsVersion == "" || slices.Contains(args, "--data") {
+		return newEmbeddedBed(t, args...)
+	}
+	b := &bed{t: t, dir: t.TempDir(), addresses: []string{freeAddress(t)}}
+	config := fmt.Sprintf("listen: %q\nmax_payload: %d\njetstream {store_dir: riffle-data}\n", b.addresses[0], format.MaxRecordBytes+1<<20)
+	serve := b.command("riffle", append([]string{"serve", "--http", "off", "--server", urlOf(b.addresses...)}, args...)...)
+	serve.sidecar = b.natsServer(b.write("server.conf", config))
+	b.servers = []*process{serve.start()}
+	serve.says("msg=ready")
+	return b.connect()
+}
+
+// newEmbeddedBed starts `riffle serve` with its embedded server, whatever -nats says.
+func newEmbeddedBed(t testing.TB, args ...string) *bed {
 	t.Helper()
 	b := &bed{t: t, dir: t.TempDir(), addresses: []string{freeAddress(t)}}
 	b.servers = []*process{b.start("riffle", append([]string{"serve", "--http", "off", "--listen", b.addresses[0]}, args...)...)}
@@ -52,8 +71,6 @@ func newNATSBed(t testing.TB, servers int) *bed {
 		b.addresses, routes = append(b.addresses, freeAddress(t)), append(routes, freeAddress(t))
 	}
 	b.setStorageLimit(-1)
-	self, err := os.Executable()
-	b.check(err)
 	for i, address := range b.addresses {
 		config := fmt.Sprintf("server_name: s%d\nlisten: %q\njetstream {store_dir: s%[1]d}\ninclude account.conf\n", i, address)
 		if servers > 1 {
@@ -61,13 +78,17 @@ func newNATSBed(t testing.TB, servers int) *bed {
 			config += fmt.Sprintf("cluster {name: test, listen: %q, no_advertise: true, routes: [\"nats://%s\"]}\n",
 				routes[i], strings.Join(routes, `", "nats://`))
 		}
-		env := []string{configVariable + "=" + b.write(fmt.Sprintf("s%d.conf", i), config)}
-		b.servers = append(b.servers, (&process{t: t, dir: b.dir, args: []string{self}, env: env}).start())
+		b.servers = append(b.servers, b.natsServer(b.write(fmt.Sprintf("s%d.conf", i), config)).start())
 	}
 	for _, s := range b.servers {
 		s.says("Server is ready")
 	}
 	return b.connect()
+}
+
+// natsServer returns a nats-server of the version under test, not yet started, given its configuration file.
+func (b *bed) natsServer(config string) *process {
+	return &process{t: b.t, dir: b.dir, args: []string{filepath.Join(os.Getenv(binVariable), "nats-server"), "-c", config}}
 }
 
 // setStorageLimit takes effect when the servers next start. It limits the account, not the servers:

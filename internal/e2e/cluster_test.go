@@ -19,17 +19,14 @@ import (
 func TestAJobRunsOnTheShippedCluster(t *testing.T) {
 	t.Parallel()
 	b := &bed{t: t, dir: t.TempDir()}
-	self, err := os.Executable()
-	b.check(err)
 	deploy, err := filepath.Abs("../../deploy")
 	b.check(err)
-	b.check(os.Chmod(b.write("nats-server", fmt.Sprintf("#!/bin/sh\n%s=$2 exec '%s'\n", configVariable, self)), 0o700))
 	var ports []string
 	for range 9 {
 		_, port, _ := net.SplitHostPort(freeAddress(t))
 		ports = append(ports, port)
 	}
-	env := []string{"PATH=" + b.dir + ":" + os.Getenv(binVariable) + ":" + os.Getenv("PATH"), "PORTS=" + strings.Join(ports, " "), "TMPDIR=" + b.dir}
+	env := []string{"PATH=" + os.Getenv(binVariable) + ":" + os.Getenv("PATH"), "PORTS=" + strings.Join(ports, " "), "TMPDIR=" + b.dir}
 	shell := func(script string, args ...string) *process {
 		return (&process{t: t, dir: b.dir, env: env, args: append([]string{"/bin/sh", "-ec", script}, args...)}).start()
 	}

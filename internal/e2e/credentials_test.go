@@ -41,11 +41,8 @@ func (g *guarded) demand(config string) {
 	for _, old := range g.servers {
 		old.kill()
 	}
-	self, err := os.Executable()
-	g.check(err)
 	path := g.write("server.conf", fmt.Sprintf("listen: %q\njetstream {store_dir: store}\n%s", g.addresses[0], config))
-	g.servers = []*process{(&process{t: g.t, dir: g.dir, args: []string{self}, env: []string{configVariable + "=" + path}}).start()}
-	g.servers[0].says("Server is ready")
+	g.servers = []*process{g.natsServer(path).startServer()}
 }
 
 // with starts a command with some variables. The test fails if it ever prints a secret.

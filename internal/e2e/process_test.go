@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -59,6 +60,8 @@ type process struct {
 	args, env      []string
 	stdin          io.Reader
 	stdout, stderr transcript
+	// sidecar is a server that is ready before the process starts, pauses with it, and is killed when it ends.
+	sidecar *process
 
 	cmd  *exec.Cmd
 	done chan struct{}
@@ -70,11 +73,22 @@ func (p *process) String() string {
 
 func (p *process) start() *process {
 	p.t.Helper()
+	if p.sidecar != nil {
+		p.sidecar.startServer()
+	}
 	if p.cmd == nil {
 		p.t.Cleanup(p.cleanUp)
 	}
+	for _, variable := range p.env {
+		if config, ok := strings.CutPrefix(variable, configVariable+"="); ok {
+			p.args = []string{filepath.Join(os.Getenv(binVariable), "nats-server"), "-c", config}
+		}
+	}
 	cmd, done := exec.Command(p.args[0], p.args[1:]...), make(chan struct{})
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = p.dir, p.env, noOrphans()
+	if raceDetector {
+		cmd.Env = append(cmd.Environ(), "GORACE=atexit_sleep_ms=0")
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = p.stdin, &p.stdout, &p.stderr
 	if err := cmd.Start(); err != nil {
 		p.t.Fatal(err)
@@ -83,7 +97,25 @@ func (p *process) start() *process {
 	go func() {
 		defer close(done)
 		_ = cmd.Wait() // the exit code says it all
+		if p.sidecar != nil {
+			p.sidecar.kill()
+		}
 	}()
+	return p
+}
+
+// startServer starts a nats-server, for the first time or again, and waits until it takes clients.
+func (p *process) startServer() *process {
+	p.t.Helper()
+	const ready = "Server is ready"
+	before := strings.Count(p.stderr.String(), ready)
+	p.start()
+	eventually(p.t, p.String()+" is ready", func() bool {
+		if !p.running() {
+			p.t.Fatalf("%s has ended:\n%s", p, p.stderr.String())
+		}
+		return strings.Count(p.stderr.String(), ready) > before
+	})
 	return p
 }
 
@@ -92,7 +124,12 @@ func (p *process) cleanUp() {
 		return
 	}
 	running := p.running()
-	if p.kill(); p.t.Failed() && (running || p.cmd.ProcessState.ExitCode() > 0) {
+	p.kill()
+	if _, report, raced := strings.Cut(p.stderr.String(), "WARNING: DATA RACE"); raced {
+		report, _, _ = strings.Cut(report, "==================")
+		p.t.Errorf("%s has a data race:%s", p, report)
+	}
+	if p.t.Failed() && (running || p.cmd.ProcessState.ExitCode() > 0) {
 		p.t.Logf("%s said:\n%s", p, p.lastWords())
 	}
 }
@@ -121,6 +158,9 @@ func (p *process) running() bool {
 
 func (p *process) signal(s syscall.Signal) {
 	_ = p.cmd.Process.Signal(s) // it may have ended
+	if p.sidecar != nil && (s == syscall.SIGSTOP || s == syscall.SIGCONT) {
+		p.sidecar.signal(s)
+	}
 }
 
 func (p *process) kill() {
