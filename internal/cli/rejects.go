@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -25,7 +26,7 @@ func rejectsCommand() *cobra.Command {
 	records := cmd.Flags().Bool("records", false, "print the records alone, under a table's header, to be mended and sent again")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return server.withJob(cmd, args[0], func(store broker.Store) error {
-			out := &recordPrinter{Writer: bufio.NewWriter(os.Stdout)}
+			out := &recordPrinter{Writer: bufio.NewWriter(output.ForTerminal(os.Stdout))}
 			err := eachResult(cmd.Context(), store, "rejects", *follow, func(r *wire.Result) error {
 				if *batch != "" && r.Batch != wire.Batch(*batch) {
 					return nil

@@ -53,7 +53,7 @@ func (o *outputFlags) openRows(plan *topology.Plan, stream bool) (_ output.Write
 	shape := &plan.Output
 	options := output.Options{Raw: o.raw, Columns: shape.Columns, Labelled: shape.Labelled, Root: shape.Root, Row: shape.Row, Outputs: shape.Names,
 		Stream: stream, MayWrite: o.taken.checkFree}
-	var stdout io.Writer = os.Stdout
+	stdout := output.ForTerminal(os.Stdout)
 	// A signal is how a stream is meant to end, and it then writes its last.
 	if ctx := o.cmd.Context(); !stream {
 		stdout, options.Interrupted = interruptibleWriter{ctx, stdout}, ctx.Err

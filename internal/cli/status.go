@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/status"
 )
 
@@ -79,7 +80,7 @@ func (v *statusView) render(ctx context.Context) ([]byte, error) {
 	seen := map[string]sighting{}
 	for i, job := range jobs {
 		if v.asJSON {
-			if err := json.NewEncoder(&out).Encode(job); err != nil {
+			if err := json.NewEncoder(output.Harmless(&out)).Encode(job); err != nil {
 				return nil, err
 			}
 			continue

@@ -126,13 +126,7 @@ func (e *csvEncoder) endLine(line []byte) []byte {
 }
 
 // guards reports whether text needs a leading ' to keep a spreadsheet from running it.
-func (e *csvEncoder) guards(text string) bool {
-	switch at(text, 0) {
-	case '=', '+', '-', '@', '\t', '\r':
-		return !e.raw && len(text) > 1 && !isRespelledNumber(text)
-	}
-	return false
-}
+func (e *csvEncoder) guards(text string) bool { return !e.raw && looksLikeFormula(text) }
 
 // appendCell writes text, quoted if it needs to be. Unless mayBreak, it has no quote or line end.
 func (e *csvEncoder) appendCell(line []byte, text string, guarded, mayBreak bool) []byte {

@@ -3,15 +3,19 @@ package output
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
 )
 
 // File is a file that appears whole, at Commit, or not at all. Its writes are not buffered.
+// A terminal gets them through Harmless.
 type File struct {
 	path string
 	file *os.File
+	// out is file, guarded if it is a terminal.
+	out io.Writer
 	// target is what file is renamed to. It is empty if file is written in place.
 	target string
 	// shared says that file is standard output or error, and must stay open.
@@ -25,7 +29,9 @@ type File struct {
 func CreateFile(path string) (*File, error) { return openFile(path, (*File).stage) }
 
 // StandardOutput returns a File that is written directly, and stays open.
-func StandardOutput() *File { return &File{path: "standard output", file: os.Stdout, shared: true} }
+func StandardOutput() *File {
+	return &File{path: "standard output", file: os.Stdout, out: ForTerminal(os.Stdout), shared: true}
+}
 
 // createInPlace is CreateFile for a file that is read while it grows.
 func createInPlace(path string) (*File, error) {
@@ -64,6 +70,7 @@ func openFile(path string, openRegular func(*File, fs.FileInfo) error) (*File, e
 	if err != nil {
 		return nil, writeError(path, err)
 	}
+	f.out = ForTerminal(f.file)
 	return f, nil
 }
 
@@ -95,7 +102,7 @@ func (f *File) Write(p []byte) (int, error) {
 	if f.ended {
 		return 0, errEnded
 	}
-	n, err := f.file.Write(p)
+	n, err := f.out.Write(p)
 	if err != nil {
 		// What is left has a hole, and must never be committed.
 		f.Abort()

@@ -52,7 +52,7 @@ func (s *stage) create(base, extension string) (*File, string, error) {
 		file, err := os.OpenFile(s.staged(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err == nil {
 			s.names = append(s.names, name)
-			return &File{path: s.final(name), file: file}, name, nil
+			return &File{path: s.final(name), file: file, out: file}, name, nil
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			return nil, "", writeError(s.final(name), err)
