@@ -9,7 +9,7 @@ import (
 
 func TestServeLocksItsDataFolder(t *testing.T) {
 	t.Parallel()
-	second := newBed(t).start("riffle", "serve", "--listen", "127.0.0.1:0", "--http", "off")
+	second := newEmbeddedBed(t, "--no-nodes").start("riffle", "serve", "--listen", "127.0.0.1:0", "--http", "off")
 	second.exits(1)
 	second.says("another server is using the data folder")
 }
