@@ -12,6 +12,7 @@ import (
 
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/topology"
 )
 
@@ -76,7 +77,7 @@ func checkCommand(own extension.Set) *cobra.Command {
 				return err
 			}
 		}
-		if _, err := fmt.Print(job.Describe()); err != nil {
+		if _, err := fmt.Fprint(output.ForTerminal(os.Stdout), job.Describe()); err != nil {
 			return err
 		}
 		noteMarker(job.Plan, say)

@@ -19,6 +19,7 @@ import (
 	"github.com/riffle/riffle/internal/dashboard"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/output"
 )
 
 var notInNodeName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
@@ -49,10 +50,11 @@ func (l *logFormat) Set(s string) error {
 }
 
 func (l *logFormat) handler(options *slog.HandlerOptions) slog.Handler {
+	stderr := output.Harmless(os.Stderr)
 	if *l == "json" {
-		return slog.NewJSONHandler(os.Stderr, options)
+		return slog.NewJSONHandler(stderr, options)
 	}
-	return slog.NewTextHandler(os.Stderr, options)
+	return slog.NewTextHandler(stderr, options)
 }
 
 // addNodeFlags gives the dashboard to the command that serves HTTP by default.
