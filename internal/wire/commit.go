@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/riffle/riffle/internal/record"
 )
@@ -86,6 +87,8 @@ type Progress struct {
 	Of int `msgpack:"of" json:"parts"`
 	// Marked has the parts whose marker has come, in order.
 	Marked []int `msgpack:"marked" json:"ended_parts"`
+	// Failure says why it cannot succeed, if that is known.
+	Failure string `msgpack:"failure" json:"failure,omitempty"`
 }
 
 // Cargo says what a Send carries.
@@ -158,11 +161,46 @@ type Clock struct {
 	// Fed is set once a record has come. The times are valid only then.
 	Fed  bool `msgpack:"fed"`
 	Idle bool `msgpack:"idle"`
-	// High is the highest event time, each capped by the time at which it was stored. Newest has no cap.
+	// High is the highest event time that is confirmed, each capped by the time at which it was
+	// stored. Newest has no cap. Both are record.Earliest until the first record is confirmed.
 	High   record.Instant `msgpack:"high"`
 	Newest record.Instant `msgpack:"newest"`
 	// Heard is when the server stored the last record.
 	Heard record.Instant `msgpack:"heard"`
+
+	// Records counts the first few confirmed records, and Step is about how far one moves Newest on.
+	Records int           `msgpack:"records"`
+	Step    time.Duration `msgpack:"step"`
+	// Leaps are the times of the last records, if those lie far beyond Newest and are not yet confirmed.
+	Leaps []record.Instant `msgpack:"leaps"`
+	// Strays are some of the leaps that later records did not follow, in order. The highest is always among them.
+	Strays []record.Instant `msgpack:"strays"`
+
+	// Senders outlast the epoch.
+	Senders []LiveSender `msgpack:"senders"`
+}
+
+// MaxLiveSenders is how many senders one lane keeps track of. It does not wait for further ones.
+const MaxLiveSenders = 128
+
+// LiveSender is what a lane knows of a sender of live traffic that says goodbye when it is done.
+type LiveSender struct {
+	Name string `msgpack:"n"`
+	// Inlet is the number in the subject that it sends on.
+	Inlet int           `msgpack:"i"`
+	Hold  time.Duration `msgpack:"hold"`
+	// Heard is when the server stored its last message, and Until when the lane stops waiting for the next.
+	Heard record.Instant `msgpack:"h"`
+	Until record.Instant `msgpack:"u"`
+	// Through is a time, by the server's clock, at which it had nothing left to send.
+	Through record.Instant `msgpack:"t"`
+	// Watermark is how far it lets the lane's go.
+	Watermark record.Instant `msgpack:"w"`
+	// Overdue is set once it has missed its heartbeats.
+	Overdue bool `msgpack:"o"`
+	// Late counts its late records. One that is Gone is kept for a while, so that it can read that.
+	Late int64 `msgpack:"l"`
+	Gone bool  `msgpack:"g"`
 }
 
 // Admission is what a lane knows of a named batch, or of a live producer that numbers its messages.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/topology"
@@ -25,10 +26,25 @@ const (
 	ChunkHeader    = "Riffle-Chunk"
 	PieceHeader    = "Riffle-Piece"
 	FirstHeader    = "Riffle-First"
+	RecordsHeader  = "Riffle-Records"
+	SenderHeader   = "Riffle-Sender"
+	HoldHeader     = "Riffle-Hold"
+	QuietHeader    = "Riffle-Quiet"
+	GoodbyeHeader  = "Riffle-Goodbye"
 )
 
 // MaxParts is how many producers may share a batch.
 const MaxParts = 1000
+
+// How long a lane waits for a live sender that it no longer hears, and that has not said goodbye.
+const (
+	DefaultHold = 5 * time.Minute
+	MinHold     = 2 * time.Second
+	MaxHold     = 24 * time.Hour
+)
+
+// MaxHeartbeat is the longest that a live sender with nothing to send stays silent.
+const MaxHeartbeat = 5 * time.Second
 
 // maxAbortBytes bounds the cause of an abort.
 const maxAbortBytes = 1000
@@ -64,6 +80,18 @@ type Header struct {
 	Producer string
 	// Chunk says that the body is as EncodeChunk writes it.
 	Chunk bool
+	// Records, unless it is 0, is how many the chunk has. Seq then numbers records and not messages,
+	// so that a file which is sent again may be cut at other places.
+	Records uint64
+
+	// Sender names a live sender that will say Goodbye. Until then its lane waits for it, for at
+	// most Hold after its last message.
+	Sender  string
+	Hold    time.Duration
+	Goodbye bool
+	// Quiet, valid if Heartbeat is set, is how long the sender had had nothing to send since its last message.
+	Quiet     time.Duration
+	Heartbeat bool
 
 	// Count is how many numbered messages a marker waits for.
 	Count uint64
@@ -73,6 +101,9 @@ type Header struct {
 	// Abort, on a marker, is why the batch fails.
 	Abort string
 }
+
+// IsControl reports whether the message tells only of its sender, and so does not end a lane's silence.
+func (h *Header) IsControl() bool { return h.Sender != "" && (h.Heartbeat || h.Goodbye) }
 
 // ParseHeader reads a message's headers, whose names may be in any letter case. With an error it
 // still returns what it could read.
@@ -115,6 +146,19 @@ func (h *Header) parse(name, value string) (err error) {
 		}
 	case is(ChunkHeader):
 		h.Chunk = true
+	case is(RecordsHeader):
+		h.Records, err = parseCount(value)
+	case is(SenderHeader):
+		if err = checkName(value); err == nil {
+			h.Sender = value
+		}
+	case is(HoldHeader):
+		h.Hold, err = parseLength(value)
+	case is(QuietHeader):
+		h.Quiet, err = parseLength(value)
+		h.Heartbeat = err == nil
+	case is(GoodbyeHeader):
+		h.Goodbye = true
 	case is(CountHeader):
 		h.Count, err = parseCount(value)
 	case is(DigestHeader):
@@ -156,6 +200,14 @@ func parseCount(s string) (uint64, error) {
 	return n, nil
 }
 
+func parseLength(s string) (time.Duration, error) {
+	d, err := time.ParseDuration(s)
+	if err != nil || d < 0 || d > MaxHold {
+		return 0, fmt.Errorf("%.40q is not a length of time from 0s to 24h", s)
+	}
+	return d, nil
+}
+
 func parseDigest(s string) (uint64, error) {
 	n, err := strconv.ParseUint(s, 16, 64)
 	if err != nil {
@@ -179,6 +231,11 @@ func (h *Header) Fields() map[string][]string {
 	set(SeqHeader, strconv.FormatUint(h.Seq, 10), h.Numbered)
 	set(ProducerHeader, h.Producer, true)
 	set(ChunkHeader, strconv.Itoa(Version), h.Chunk)
+	set(RecordsHeader, strconv.FormatUint(h.Records, 10), h.Records > 0)
+	set(SenderHeader, h.Sender, true)
+	set(HoldHeader, h.Hold.String(), h.Hold > 0)
+	set(QuietHeader, h.Quiet.String(), h.Heartbeat)
+	set(GoodbyeHeader, "true", h.Goodbye)
 	set(CountHeader, strconv.FormatUint(h.Count, 10), h.Count > 0)
 	set(DigestHeader, strconv.FormatUint(h.Digest, 16), h.Signed)
 	set(AbortHeader, url.PathEscape(h.Abort[:min(len(h.Abort), maxAbortBytes)]), true)

@@ -18,11 +18,12 @@ func fieldsOf(lines string) map[string][]string {
 }
 
 const everyHeader = "Riffle-Batch: b1\nRiffle-Input: posts\nRiffle-Format: csv\nRiffle-Part: 2/3\nRiffle-Seq: 0\nRiffle-Producer: p1\n" +
-	"Riffle-Chunk: 1\nRiffle-Count: 24\nRiffle-Digest: ff\nRiffle-Abort: two%0Alines"
+	"Riffle-Chunk: 1\nRiffle-Count: 24\nRiffle-Digest: ff\nRiffle-Abort: two%0Alines\n" +
+	"Riffle-Records: 7\nRiffle-Sender: web-1\nRiffle-Hold: 5m0s\nRiffle-Quiet: 0s\nRiffle-Goodbye: true"
 
 func TestHeadersKeepTheirSpelling(t *testing.T) {
 	want := Header{Batch: "b1", Input: "posts", Format: format.CSV, Part: Fraction{2, 3}, Numbered: true, Producer: "p1", Chunk: true,
-		Count: 24, Digest: 255, Signed: true, Abort: "two\nlines"}
+		Count: 24, Digest: 255, Signed: true, Abort: "two\nlines", Records: 7, Sender: "web-1", Hold: DefaultHold, Heartbeat: true, Goodbye: true}
 	if got := want.Fields(); !reflect.DeepEqual(got, fieldsOf(everyHeader)) {
 		t.Errorf("written as %v", got)
 	}
@@ -47,6 +48,7 @@ func TestBadHeaderIsNamedAndTheRestIsRead(t *testing.T) {
 		"Riffle-Part: 1":                  `"1" is not one of`,
 		"Riffle-Seq: -1":                  `the header Riffle-Seq: "-1" is not a whole number from 0`,
 		"Riffle-Seq: 4611686018427387904": `is not a whole number from 0`,
+		"Riffle-Hold: 25h":                `the header Riffle-Hold: "25h" is not a length of time from 0s to 24h`,
 		"Riffle-Digest: xyz":              `the header Riffle-Digest: "xyz" is not up to 16 hexadecimal digits`,
 		"Riffle-Seq: x\nRiffle-Count: y":  `the header Riffle-Count: "y"`,
 	} {
