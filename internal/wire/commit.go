@@ -47,6 +47,8 @@ type Commit struct {
 	Position Sequence `msgpack:"pos"`
 	// Emitted counts the rows of the log's next entry that are dealt with too.
 	Emitted int64 `msgpack:"emitted"`
+	// Partial is set if the commit ends in the middle of a message, or of the row after those.
+	Partial *Partial `msgpack:"partial"`
 
 	Sends []Send `msgpack:"sends"`
 	// Ended are the named batches for which the task will send no more. Epochs end as Epoch rises.
