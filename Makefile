@@ -49,7 +49,7 @@ lint:
 bench: build
 	go run ./bench $(ARGS)
 
-# Three NATS servers and four nodes on loopback, with their data in build/cluster.
+# Three NATS servers and four nodes on loopback, with their data in build/cluster. TLS=1 adds TLS.
 cluster: build
 	go build -o build/nats-server github.com/nats-io/nats-server/v2
 	PATH="$(CURDIR)/bin:$(CURDIR)/build:$$PATH" deploy/cluster.sh build/cluster

@@ -6,8 +6,9 @@
 #
 # FOLDER keeps the data, the logs and the passwords from one run to the next.
 # PORTS may name nine others: three each for clients, routes and monitors.
+# With TLS=1 the servers use nats/tls.conf, with certificates in FOLDER/tls.
 set -eu
-config=$(cd "$(dirname "$0")" && pwd)/nats/server.conf
+deploy=$(cd "$(dirname "$0")" && pwd)
 mkdir -p "${1:?name a folder for the cluster}"
 cd "$1"
 umask 077
@@ -15,15 +16,22 @@ umask 077
 set -- ${PORTS:-4222 4223 4224 6222 6223 6224 8222 8223 8224}
 url="nats://127.0.0.1:$1,nats://127.0.0.1:$2,nats://127.0.0.1:$3"
 
-[ -s passwords ] || "$(dirname "$config")/../passwords.sh" >passwords
+[ -s passwords ] || "$deploy/passwords.sh" >passwords
 set -a
 # shellcheck source=/dev/null
 . ./passwords
 set +a
 
+config=$deploy/nats/server.conf authority=''
+if [ -n "${TLS:-}" ]; then
+	"$deploy/certificates.sh" tls 127.0.0.1 localhost
+	export NATS_TLS_CERT=tls/server.crt NATS_TLS_KEY=tls/server.key NATS_TLS_CA=tls/ca.crt
+	config=$deploy/nats/tls.conf authority=$PWD/tls/ca.crt
+fi
+
 # login ROLE PASSWORD
 login() {
-	echo "export NATS_URL=$url NATS_USER=$1 NATS_PASSWORD=$2 NATS_INBOX_PREFIX=_INBOX.$1" >"$1.env"
+	echo "export NATS_URL=$url NATS_USER=$1 NATS_PASSWORD=$2 NATS_INBOX_PREFIX=_INBOX.$1 NATS_CA='$authority'" >"$1.env"
 }
 login producer "$PRODUCER_PASSWORD"
 login reader "$READER_PASSWORD"

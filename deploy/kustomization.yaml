@@ -5,9 +5,11 @@ namespace: riffle
 resources:
   - kubernetes/nats.yaml
   - kubernetes/nodes.yaml
+# For TLS, make its secret as README.md says, and take the # off the next line.
+#components: [kubernetes/tls]
 configMapGenerator:
   - name: nats
-    files: [nats/server.conf, nats/accounts.conf]
+    files: [nats/server.conf, nats/tls.conf, nats/accounts.conf]
   - name: riffle-node
     literals:
       - NATS_URL=nats://nats-0.nats:4222,nats://nats-1.nats:4222,nats://nats-2.nats:4222
