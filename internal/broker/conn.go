@@ -36,6 +36,8 @@ type Options struct {
 	Creds, NKey                   string
 	TLSCert, TLSKey, TLSAuthority string
 	InboxPrefix                   string
+	// Domain names the JetStream to use, where leaf nodes join several.
+	Domain string
 	// Name shows in the server's list of connections.
 	Name string
 	// Patient is for a command that does not start again after an error. Its requests outlast a short outage.
@@ -48,9 +50,9 @@ type Options struct {
 type Conn struct {
 	nc *nats.Conn
 	js jetstream.JetStream
-	// api is the start of JetStream's subjects.
-	api     string
-	patient bool
+	// api is the start of JetStream's subjects. A domain, if there is one, decides it.
+	api, domain string
+	patient     bool
 	// connected is when the connection was last made.
 	connected atomic.Pointer[time.Time]
 }
@@ -67,9 +69,8 @@ func Connect(o Options) (*Conn, error) {
 		return nil, err
 	}
 	c.nc = nc
-	if settings.JSDomain != "" {
-		c.api = "$JS." + settings.JSDomain + ".API."
-	} else if settings.JSAPIPrefix != "" {
+	c.domain = cmp.Or(o.Domain, settings.JSDomain)
+	if settings.JSAPIPrefix != "" {
 		c.api = strings.TrimSuffix(settings.JSAPIPrefix, ".") + "."
 	}
 	return c.ready()
@@ -105,6 +106,12 @@ func (c *Conn) ready() (*Conn, error) {
 
 func (c *Conn) setUp() (err error) {
 	c.connected.Store(new(time.Now()))
+	if c.domain != "" {
+		if strings.ContainsAny(c.domain, ".*> \t\r\n") {
+			return fmt.Errorf("a JetStream domain is one word with no dot or wildcard, such as hub, and %q is not", c.domain)
+		}
+		c.api = "$JS." + c.domain + ".API."
+	}
 	c.api = cmp.Or(c.api, jetstream.DefaultAPIPrefix)
 	if version := c.nc.ConnectedServerVersion(); slices.Compare(versionNumbers(version), versionNumbers(OldestServer)) < 0 {
 		return fmt.Errorf("the server is nats-server %s, and Riffle needs %s or later", version, OldestServer)

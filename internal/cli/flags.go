@@ -50,6 +50,7 @@ func addConnection(cmd *cobra.Command) *connection {
 	add(&o.TLSKey, "tlskey", "", "NATS_KEY", "the `file` with its key")
 	add(&o.TLSAuthority, "tlsca", "", "NATS_CA", "a `file` of certificate authorities")
 	add(&o.InboxPrefix, "inbox-prefix", "", "NATS_INBOX_PREFIX", "the `subject` under which replies come, in place of _INBOX")
+	add(&o.Domain, "js-domain", "", "NATS_JS_DOMAIN", "the `name` of the JetStream domain to use, such as a hub's from a leaf node")
 	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
 		ctx, end := context.WithCancelCause(cmd.Context())
 		cmd.SetContext(ctx)

@@ -10,7 +10,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/status"
 )
 
@@ -87,7 +86,7 @@ func (s series) sendJob(j *status.Job) {
 	s.gauge("state_bytes", float64(j.StateBytes), "The size of the tasks' last checkpoints.")
 	s.gauge("working_bytes", float64(j.WorkingBytes), "All that the job stores besides its results.")
 	s.gauge("input_bytes", float64(j.InputBytes), "What the stream of the job's own subjects holds.")
-	s.gauge("input_limit_bytes", broker.InputBytes, "How much that stream holds before senders must wait.")
+	s.gauge("input_limit_bytes", float64(j.Deployment.InputLimit()), "How much that stream holds before senders must wait.")
 }
 
 func (s series) sendTasks(j *status.Job) {

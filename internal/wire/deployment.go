@@ -1,5 +1,10 @@
 package wire
 
+import "cmp"
+
+// DefaultInputBytes is a job's InputLimit on a server with plenty of room.
+const DefaultInputBytes = 512 << 20
+
 // Deployment is a job as it is stored. All before Ready is fixed when it is deployed.
 type Deployment struct {
 	Name string `msgpack:"name"`
@@ -19,6 +24,12 @@ type Deployment struct {
 	FrameStreams int `msgpack:"frame_streams"`
 	// MessageBytes is the most that a frame or a message of results holds.
 	MessageBytes int `msgpack:"message_bytes"`
+	// InputBytes is read through InputLimit.
+	InputBytes int64 `msgpack:"input_bytes"`
+	// StreamBytes is the max_bytes of the job's largest streams, where the account demands one. At 0 they have none.
+	StreamBytes int64 `msgpack:"stream_bytes"`
+	// Guarded is set if one of the job's streams lists the subjects of its output, so that no other stream can.
+	Guarded bool `msgpack:"guarded"`
 
 	// Lineage is the ID of the first of the deployments that this one replaces, if it does. They
 	// share their input, receipts and results.
@@ -65,6 +76,10 @@ type Source struct {
 	// Cuts are what the lane passes over.
 	Cuts []Cut `msgpack:"cuts"`
 }
+
+// InputLimit returns how many bytes of unread input the job holds before its senders must wait.
+// The server sets that much aside.
+func (d *Deployment) InputLimit() int64 { return cmp.Or(d.InputBytes, DefaultInputBytes) }
 
 // Publisher returns the task that writes the results.
 func (d *Deployment) Publisher() Task { return Task{Stage: d.Stages + 1} }
