@@ -184,7 +184,10 @@ func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
 		}
 		return l.lane.Read(message)
 	}
-	if l.heard = time.Now(); l.source == nil {
+	if !message.Header.IsControl() {
+		l.heard = time.Now()
+	}
+	if l.source == nil {
 		return l.lane.Read(message)
 	}
 	extent, err := l.store.Extent(ctx, l.source.Stream)

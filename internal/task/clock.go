@@ -39,6 +39,10 @@ func (c *clock) advance(t, stored record.Instant) {
 	c.watermark = max(c.watermark, before(c.High, c.delay))
 }
 
+func (c *clock) save() wire.Clock { return c.Clock }
+
+func (c *clock) watermarkFor([]record.Value, record.Slot) record.Instant { return c.watermark }
+
 func before(t record.Instant, d time.Duration) record.Instant {
 	return max(t, record.Earliest+record.Instant(d)) - record.Instant(d)
 }

@@ -91,3 +91,7 @@ func repeatsInherited(a *wire.Admission, part int, n uint64) bool {
 	i, found := findPart(a, part)
 	return a.Inherited && (a.Failure != "" || found && n < a.Parts[i].Count)
 }
+
+func (l *Lane) inherit(head *wire.Checkpoint) {
+	l.clock.Senders = append(l.clock.Senders, head.LiveSenders...)
+}

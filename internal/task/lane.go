@@ -120,7 +120,6 @@ func (l *Lane) Read(m *Message) error {
 		}
 	case m.Header.Batch != "" && own:
 		l.readBatch(m)
-	case own && l.admissions.repeats(m):
 	default:
 		return l.readLive(m)
 	}
@@ -140,18 +139,6 @@ func (l *Lane) work(batch wire.Batch) *work {
 		l.works[batch] = w
 	}
 	return w
-}
-
-func (l *Lane) readLive(m *Message) error {
-	w := l.work(l.live)
-	if bad := l.readRecords(w, m); bad != nil {
-		return Faultf("%s (on_error is fail)", bad)
-	}
-	urgent := l.clock.hear(m)
-	if l.hurry(liveLinger); urgent || len(l.job.Plan.Stages) == 0 || l.job.closes(l.last.Watermark, l.clock.watermark) {
-		l.hurry(0)
-	}
-	return nil
 }
 
 // stray rejects a message that belongs nowhere. It lies among the live rejects, and stops nothing.
@@ -299,7 +286,7 @@ func (l *Lane) Linger() (time.Duration, bool) { return l.linger, l.linger >= 0 }
 // Step returns all that has happened since the last, to be committed.
 func (l *Lane) Step() *Entry {
 	e := &Entry{Commit: &wire.Commit{Task: l.task, Position: l.position, Ended: l.ended, Epoch: l.epoch, Watermark: l.clock.watermark,
-		Lane: &wire.Lane{Source: l.source, Clock: l.clock.Clock, ReadUntil: l.readUntil, Batches: l.admissions.flush()}}}
+		Lane: &wire.Lane{Source: l.source, Clock: l.clock.save(), ReadUntil: l.readUntil, Batches: l.admissions.flush()}}}
 	for _, batch := range slices.Sorted(maps.Keys(l.works)) {
 		// Only what is in steady use keeps its tables.
 		if !l.works[batch].flush(e) || len(l.works) > maxBatchesPerCommit/2 {
@@ -328,6 +315,7 @@ func (l *Lane) Load(blocks Blocks) (uint64, error) {
 		return 0, err
 	}
 	l.admissions.restore(head.Admissions)
+	l.inherit(head)
 	return head.Number, nil
 }
 

@@ -207,7 +207,8 @@ func (p *Publisher) account() *wire.Account {
 	account.Live, _ = json.Marshal(live) // it has nothing that JSON cannot hold
 	for id, b := range p.batches.all() {
 		if !id.Live() && len(account.Open) < wire.MaxListedBatches {
-			account.Open = append(account.Open, wire.Progress{Batch: id, Read: b.tally.Read, Of: b.progress.Of, Marked: slices.Clone(b.progress.Marked)})
+			account.Open = append(account.Open, wire.Progress{Batch: id, Read: b.tally.Read, Of: b.progress.Of, Marked: slices.Clone(b.progress.Marked),
+				Failure: b.tally.failure})
 		}
 	}
 	return account

@@ -136,7 +136,7 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 				env.Slots[in.Time.Slot] = eventTime(&in.Time, line, m, live, number)
 			}
 			if live {
-				env.Watermark = l.clock.watermark
+				env.Watermark = l.clock.watermarkFor(env.Slots, in.Time.Slot)
 			}
 		}
 		if w.run(line) {

@@ -166,7 +166,10 @@ func (l *laneOwner) readInput(m *message) error {
 		}
 		return l.lane.Read(message)
 	}
-	if l.heard = l.now; l.source == nil {
+	if !message.Header.IsControl() {
+		l.heard = l.now
+	}
+	if l.source == nil {
 		return l.lane.Read(message)
 	}
 	err := l.ask(func() error {

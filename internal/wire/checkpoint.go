@@ -9,6 +9,8 @@ type Checkpoint struct {
 	Number uint64 `msgpack:"n"`
 	// Admissions are a lane's state.
 	Admissions []Admission `msgpack:"admissions"`
+	// LiveSenders are those that the lanes of the deployment before were waiting for.
+	LiveSenders []LiveSender `msgpack:"live_senders"`
 
 	// Position is the last entry of the log that it covers.
 	Position  Sequence       `msgpack:"pos"`
