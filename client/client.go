@@ -39,10 +39,16 @@ type Job struct {
 // Open finds a deployed job. It neither changes nor closes nc. To outlast any outage, connect with
 // [nats.MaxReconnects](-1): once nc is closed, calls fail with [nats.ErrConnectionClosed].
 func Open(ctx context.Context, nc *nats.Conn, name string) (*Job, error) {
+	return OpenInDomain(ctx, nc, "", name)
+}
+
+// OpenInDomain is [Open] for a job in the JetStream of the given domain, such as a hub's when nc
+// is connected to a leaf node. With "" it is the JetStream that answers nc by default.
+func OpenInDomain(ctx context.Context, nc *nats.Conn, domain, name string) (*Job, error) {
 	if err := checkName("a job's name", name); err != nil {
 		return nil, err
 	}
-	conn, err := broker.Adopt(ctx, nc)
+	conn, err := broker.Adopt(ctx, nc, domain)
 	if err != nil {
 		return nil, err
 	}

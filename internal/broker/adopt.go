@@ -8,8 +8,8 @@ import (
 )
 
 // Adopt works on a connection that stays its owner's, with the owner's options. It waits until
-// that is connected.
-func Adopt(ctx context.Context, nc *nats.Conn) (*Conn, error) {
+// that is connected. The JetStream domain may be "".
+func Adopt(ctx context.Context, nc *nats.Conn, domain string) (*Conn, error) {
 	for !nc.IsConnected() {
 		if nc.IsClosed() {
 			return nil, nats.ErrConnectionClosed
@@ -18,6 +18,6 @@ func Adopt(ctx context.Context, nc *nats.Conn) (*Conn, error) {
 			return nil, fmt.Errorf("%w: %w", errAway, err)
 		}
 	}
-	c := &Conn{nc: nc, patient: true}
+	c := &Conn{nc: nc, domain: domain, patient: true}
 	return c, c.setUp()
 }

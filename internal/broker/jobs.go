@@ -163,7 +163,7 @@ func (c *Conn) deploy(ctx context.Context, jobs *Bucket, plan *topology.Plan, te
 		fallthrough
 	case d == nil:
 		d = c.layOut(plan)
-		if d.Sources, done.Notes, err = c.findSources(ctx, plan, d.Replicas); err != nil {
+		if d.Sources, done.Notes, err = c.findSources(ctx, plan, &draft{Store: Store{c, d}}); err != nil {
 			return nil, err
 		}
 		if revision, err = jobs.update(ctx, d.Name, wire.Encode(d), revision); err != nil {

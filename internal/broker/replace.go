@@ -27,7 +27,7 @@ type Replacement struct {
 func (s Store) Prepare(ctx context.Context, plan *topology.Plan, text []byte) (r *Replacement, err error) {
 	r = &Replacement{Old: s, New: Store{s.Conn, s.layOut(plan)}}
 	next := r.New.Deployment
-	if next.Sources, r.Notes, err = s.findSources(ctx, plan, next.Replicas); err != nil {
+	if next.Sources, r.Notes, err = s.findSources(ctx, plan, &draft{Store: r.New}); err != nil {
 		return nil, err
 	}
 	next.Lineage, next.Inlets = s.Founder().ID, max(s.Lanes, s.Inlets)

@@ -25,7 +25,7 @@ func unfit(format string, args ...any) error {
 }
 
 // findSources returns a lane for each of the job's live subjects.
-func (c *Conn) findSources(ctx context.Context, plan *topology.Plan, replicas int) (sources []wire.Source, notes []string, err error) {
+func (c *Conn) findSources(ctx context.Context, plan *topology.Plan, d *draft) (sources []wire.Source, notes []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for input, in := range plan.Inputs {
@@ -41,7 +41,7 @@ func (c *Conn) findSources(ctx context.Context, plan *topology.Plan, replicas in
 			}
 		}
 		for _, subject := range subjects {
-			stream, created, err := c.findStream(ctx, in.Live.Stream, subject, replicas)
+			stream, created, err := c.findStream(ctx, in.Live.Stream, subject, d)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -67,7 +67,7 @@ func (c *Conn) findSources(ctx context.Context, plan *topology.Plan, replicas in
 }
 
 // findStream returns the stream of the given name or, with none, the one that holds all of a subject.
-func (c *Conn) findStream(ctx context.Context, name, subject string, replicas int) (stream jetstream.Stream, created bool, err error) {
+func (c *Conn) findStream(ctx context.Context, name, subject string, d *draft) (stream jetstream.Stream, created bool, err error) {
 	named := name != ""
 	if !named {
 		if job, ok := strings.CutPrefix(subject, "riffle."); ok {
@@ -75,7 +75,7 @@ func (c *Conn) findStream(ctx context.Context, name, subject string, replicas in
 			return nil, false, unfit("%s is a job's subject; to read that job's results, add `stream: riffle_%s_results`", subject, job)
 		}
 		if name, err = c.js.StreamNameBySubject(ctx, subject); errors.Is(err, jetstream.ErrStreamNotFound) {
-			stream, err = c.createShared(ctx, subject, replicas)
+			stream, err = c.createShared(ctx, subject, d)
 			return stream, true, err
 		} else if err != nil {
 			return nil, false, err

@@ -36,8 +36,9 @@ func newCrew(job *task.Job, store broker.Store) *crew {
 	return &crew{job: job, store: store, board: task.NewBoard(job), changed: make(chan struct{})}
 }
 
-// limits divides a budget among what a job's tasks hold besides their stores.
-func limits(plan *topology.Plan, memoryBytes int64, lanes int) task.Limits {
+// limits divides a budget among what a job's tasks hold besides their stores. A job whose input
+// holds few bytes is on a small server, and so stores less at a time.
+func limits(plan *topology.Plan, memoryBytes, inputBytes int64, lanes int) task.Limits {
 	combineBytes := int64(64 << 20)
 	if len(plan.Windows) > 0 {
 		// A window's keys stop coming, so a larger table would only be slower.
@@ -47,8 +48,8 @@ func limits(plan *topology.Plan, memoryBytes int64, lanes int) task.Limits {
 		BlockBytes:      int(min(max(memoryBytes/2048, 16<<10), 128<<10)),
 		InlineBytes:     32 << 10,
 		CombineBytes:    int(min(max(memoryBytes/int64(6*lanes), 1<<20), combineBytes)),
-		InputBytes:      broker.InputBytes / int64(4*lanes),
-		QuotaBytes:      64 << 20,
+		InputBytes:      inputBytes / int64(4*lanes),
+		QuotaBytes:      min(inputBytes/8, 64<<20),
 		CheckpointBytes: 1 << 20,
 	}
 }

@@ -63,7 +63,7 @@ func (m *member) host(ctx context.Context, job *hostedJob) {
 		if err != nil {
 			return err
 		}
-		shared := &task.Job{Deployment: job.Deployment, Plan: plan, Memory: m.memory, Limits: limits(plan, m.MemoryBytes, job.Width(0))}
+		shared := &task.Job{Deployment: job.Deployment, Plan: plan, Memory: m.memory, Limits: limits(plan, m.MemoryBytes, job.InputLimit(), job.Width(0))}
 		if m.Tune != nil {
 			m.Tune(&shared.Limits)
 		}

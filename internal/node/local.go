@@ -94,7 +94,7 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 }
 
 func (b *Batch) job(spill state.Spill) *task.Job {
-	job := &task.Job{Plan: b.Plan, Memory: state.NewMemory(storeShare(b.MemoryBytes), spill), Limits: limits(b.Plan, b.MemoryBytes, b.Lanes),
+	job := &task.Job{Plan: b.Plan, Memory: state.NewMemory(storeShare(b.MemoryBytes), spill), Limits: limits(b.Plan, b.MemoryBytes, wire.DefaultInputBytes, b.Lanes),
 		Deployment: &wire.Deployment{Name: b.Plan.Name, ID: broker.NewID(), Lanes: b.Lanes, Stages: len(b.Plan.Stages),
 			Partitions: b.Partitions, Replicas: 1, FrameStreams: 1, MessageBytes: math.MaxInt32}}
 	// Nothing recovers, and frames wait in this process's memory.

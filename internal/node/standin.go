@@ -35,7 +35,7 @@ func newStandIn(ctx context.Context, store broker.Store, plan *topology.Plan) *s
 		running: map[wire.Task]context.CancelFunc{}}, held: map[wire.Task]time.Time{}}
 	s.ctx, s.unload = context.WithCancel(ctx)
 	s.crew = newCrew(&task.Job{Deployment: store.Deployment, Plan: plan, Memory: state.NewMemory(storeShare(standInMemoryBytes), &s.spill),
-		Limits: limits(plan, standInMemoryBytes, store.Width(0))}, store)
+		Limits: limits(plan, standInMemoryBytes, store.InputLimit(), store.Width(0))}, store)
 	for _, t := range store.Tasks() {
 		s.held[t] = time.Now()
 	}
