@@ -74,6 +74,10 @@ func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
 		}
 	}
 	j.State, j.Why = j.explain()
+	j.Dropped = store.Dropped
+	if j.Dropped != "" {
+		j.Why += "; " + j.Dropped
+	}
 	return j, nil
 }
 

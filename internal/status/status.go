@@ -33,6 +33,8 @@ type Job struct {
 	// Failure is why the job has stopped, and Why what it is waiting for.
 	Failure string `json:"failure,omitempty"`
 	Why     string `json:"why"`
+	// Dropped tells of the last time that `riffle serve` dropped publishes which asked for no ack. Why repeats it.
+	Dropped string `json:"dropped,omitempty"`
 	// Totals count live traffic and batches alike.
 	Totals      wire.Totals     `json:"totals"`
 	Live        wire.Summary    `json:"live"`

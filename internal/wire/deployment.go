@@ -50,6 +50,8 @@ type Deployment struct {
 	Ready bool `msgpack:"ready"`
 	// Failure says why the job has stopped.
 	Failure string `msgpack:"failure"`
+	// Dropped tells of the last time that the server of `riffle serve` dropped publishes for the job.
+	Dropped string `msgpack:"dropped"`
 	// Next is to replace this deployment.
 	Next *Deployment `msgpack:"next"`
 	// Ending tells the lanes to stop where they are, for good.
