@@ -1,7 +1,9 @@
 package node
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"sync"
@@ -11,6 +13,8 @@ import (
 )
 
 const pageBytes = 16 << 10
+
+var errSpillTooLarge = errors.New("the spilled state is larger than the limit of 64 TiB")
 
 // spillFile keeps the blocks of all tasks in one scratch file, which it makes when the first comes.
 type spillFile struct {
@@ -32,6 +36,9 @@ func (s *spillFile) allocate(bytes int) (*output.Temp, []uint32, error) {
 	}
 	count := (bytes + pageBytes - 1) / pageBytes
 	reused := max(len(s.free)-count, 0)
+	if int64(s.pages)+int64(count) > math.MaxUint32 {
+		return nil, nil, errSpillTooLarge
+	}
 	pages := append(make([]uint32, 0, count), s.free[reused:]...)
 	for s.free = s.free[:reused]; len(pages) < count; s.pages++ {
 		pages = append(pages, s.pages)

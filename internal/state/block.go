@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"math/bits"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
@@ -33,9 +34,14 @@ func NewWriter(blockBytes int, full func(Block)) *Writer {
 // Add appends an entry.
 func (w *Writer) Add(key, value []byte) {
 	const maxHeaderBytes = 15
-	if len(w.block) > 0 && len(w.block)+len(key)+len(value)+maxHeaderBytes > w.blockBytes {
-		w.Flush()
-		w.block = make(Block, 0, w.blockBytes)
+	if size := len(key) + len(value) + maxHeaderBytes; len(w.block)+size > w.blockBytes {
+		if int64(size) > math.MaxUint32 {
+			panic("an entry is larger than the 4 GiB that a block can hold")
+		}
+		if len(w.block) > 0 {
+			w.Flush()
+			w.block = make(Block, 0, w.blockBytes)
+		}
 	}
 	shared := sharedPrefix(w.last, key)
 	w.last = append(w.last[:shared], key[shared:]...)

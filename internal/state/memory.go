@@ -19,13 +19,22 @@ type Spill interface {
 // Memory is the budget for the runs of all tasks in a process. Blocks past it are spilled.
 type Memory struct {
 	limitBytes int64
-	usedBytes  atomic.Int64
+	usedBytes  *atomic.Int64
 	spill      Spill
+	interrupt  func() error
 }
 
 // NewMemory returns a budget of limitBytes.
 func NewMemory(limitBytes int64, spill Spill) *Memory {
-	return &Memory{limitBytes: limitBytes, spill: spill}
+	return &Memory{limitBytes: limitBytes, usedBytes: new(atomic.Int64), spill: spill, interrupt: func() error { return nil }}
+}
+
+// Until returns the same budget for one task. A merge of its runs asks interrupt at its start and
+// at each block, and ends with the error that this returns.
+func (m *Memory) Until(interrupt func() error) *Memory {
+	own := *m
+	own.interrupt = interrupt
+	return &own
 }
 
 // Used returns the bytes of the blocks that are in memory.

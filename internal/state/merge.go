@@ -18,6 +18,9 @@ type source struct {
 // NewMerge merges the entries whose keys are below limit, or all if limit is nil.
 func NewMerge(runs []*Run, limit []byte) *Merge {
 	m := &Merge{limit: limit}
+	if len(runs) > 0 {
+		m.err = runs[0].memory.interrupt()
+	}
 	for rank, r := range runs {
 		if !r.valid && m.err == nil {
 			m.err = r.advance()

@@ -90,6 +90,9 @@ func (r *Run) advance() (err error) {
 			r.value, r.rest, r.buffer = nil, nil, nil
 			return nil
 		}
+		if err := r.memory.interrupt(); err != nil {
+			return err
+		}
 		if r.rest = r.blocks[0].data; r.rest == nil {
 			if r.buffer, err = r.memory.spill.Read(r.blocks[0].extent, r.buffer); err != nil {
 				return err

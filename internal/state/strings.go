@@ -5,11 +5,16 @@
 // their order, never on block sizes or on what was spilled. The only I/O is through Spill.
 package state
 
+import "math"
+
+// maxStrings is what the 32-bit numbers of tables and sorts can count. Their ends alone would take 16 GiB.
+const maxStrings = math.MaxInt32
+
 // Strings is a list of byte strings in one buffer, which the collector need not scan.
-// It holds less than 4 GiB. The zero Strings is empty.
+// The zero Strings is empty.
 type Strings struct {
 	data []byte
-	ends []uint32
+	ends []int
 	// fetched keeps the compiler from dropping reads that only fill the cache.
 	fetched uint32
 }
@@ -22,7 +27,7 @@ const FetchAhead = 128
 func (s *Strings) Fetch(indexes []uint32) {
 	var sum uint32
 	for _, i := range indexes {
-		sum += s.ends[i]
+		sum += uint32(s.ends[i])
 	}
 	const lineBytes, mostBytes = 64, 256
 	for _, i := range indexes {
@@ -46,8 +51,11 @@ func (s *Strings) Open() []byte { return s.data }
 func (s *Strings) Close(buffer []byte) {
 	if len(s.ends) == cap(s.ends) || cap(buffer)-len(buffer) < leastRoomBytes {
 		buffer, s.ends = Roomy(buffer, leastRoomBytes), Roomy(s.ends, 1)
+		if cap(s.ends) > maxStrings {
+			panic("a list has more strings than 32 bits can number")
+		}
 	}
-	s.data, s.ends = buffer, append(s.ends, uint32(len(buffer)))
+	s.data, s.ends = buffer, append(s.ends, len(buffer))
 }
 
 // leastRoomBytes is what a buffer from Open has room for, once it has a string.
@@ -63,7 +71,7 @@ func Roomy[T any](s []T, n int) []T {
 
 // At returns string i, which stays valid until Truncate drops it.
 func (s *Strings) At(i int) []byte {
-	var start uint32
+	var start int
 	if i > 0 {
 		start = s.ends[i-1]
 	}
@@ -74,7 +82,10 @@ func (s *Strings) At(i int) []byte {
 func (s *Strings) Len() int { return len(s.ends) }
 
 // Bytes returns the memory in use.
-func (s *Strings) Bytes() int { return len(s.data) + 4*len(s.ends) }
+func (s *Strings) Bytes() int { return len(s.data) + 8*len(s.ends) }
+
+// Size returns what the strings count for in a limit that users see: their bytes, and four more for each.
+func (s *Strings) Size() int { return len(s.data) + 4*len(s.ends) }
 
 // Truncate keeps the first n strings.
 func (s *Strings) Truncate(n int) {

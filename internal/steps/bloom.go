@@ -19,7 +19,7 @@ import (
 const (
 	listVersion     = 1
 	listHeaderBytes = 1 + 8 + 8 + 8
-	// maxListBytes keeps an exact list within what a state.Table can hold.
+	// maxListBytes bounds what each node must hold of a list.
 	maxListBytes = 2 << 30
 	// minListCapacity is what a short list's filter is sized for. The rate that a filter of a
 	// few dozen bits really has can be far from the one asked for.
