@@ -36,6 +36,9 @@ type Eval func(*Env) record.Value
 type Env struct {
 	Slots   []record.Value
 	Subject string
+	// Interrupt, if it is set, is asked now and then in long loops. Its error fails the record.
+	Interrupt func() error
+	Rows      Rows
 
 	err error
 	// arena holds finished values. It never moves: when it is full, another takes its place.
@@ -44,6 +47,7 @@ type Env struct {
 	draft      []byte
 	builtBytes int
 	visits     int
+	polls      uint
 
 	loop  loopState
 	memos []memo
@@ -53,6 +57,7 @@ type Env struct {
 // Reset starts a new record. It forgets the error, and ends the life of all values built so far.
 func (e *Env) Reset() {
 	e.err, e.arena, e.builtBytes, e.visits = nil, e.arena[:0], 0, 0
+	e.Rows.Size, e.Rows.HeldBytes = 0, 0
 }
 
 // Fail records why the record is rejected, unless a cause is known already, and returns null.
@@ -65,6 +70,22 @@ func (e *Env) Fail(err error) record.Value {
 
 // Err returns the first failure since Reset.
 func (e *Env) Err() error { return e.err }
+
+// Poll reports whether the record may go on. Each loop whose length the data decides calls it.
+func (e *Env) Poll() bool {
+	const askEvery = 16
+	e.polls++
+	if e.polls%askEvery == 0 {
+		e.ask()
+	}
+	return e.err == nil
+}
+
+func (e *Env) ask() {
+	if e.Interrupt != nil && e.err == nil {
+		e.err = e.Interrupt()
+	}
+}
 
 // Keep returns a copy of b that is valid until Reset. It does not count towards MaxBuiltBytes.
 func (e *Env) Keep(b []byte) string {
@@ -107,7 +128,7 @@ func (e *Env) visit() bool {
 	if e.visits++; e.visits > MaxVisits {
 		e.Fail(errTooLong)
 	}
-	return e.err == nil
+	return e.Poll()
 }
 
 // write adds text to the draft, if there is room.

@@ -70,13 +70,12 @@ func (c *aggregateCombiner) Stage(env *expr.Env) {
 			c.newMembers.Close(record.Append(append(binary.BigEndian.AppendUint32(c.newMembers.Open(), uint32(row)), byte(series)), v))
 		}
 	}
-	if c.waitingBytes()-c.appliedBytes > maxStagedBytes {
-		env.Fail(errTooManyRows)
-	}
+	size := c.waitingBytes() - c.appliedBytes
+	env.Staged(size, size)
 }
 
 func (c *aggregateCombiner) waitingBytes() int {
-	return c.keys.Bytes() + c.newMembers.Bytes() + len(c.arena) + 32*len(c.columns)*c.keys.Len()
+	return c.keys.Size() + c.newMembers.Size() + len(c.arena) + 32*len(c.columns)*c.keys.Len()
 }
 
 // sessionKey moves the pane from the start of key to its end, so that a group's panes lie together.

@@ -76,9 +76,7 @@ func (c *countedCombiner) Stage(env *expr.Env) {
 	}
 	c.staged.Close(key)
 	c.staged.Add(c.written)
-	if c.staged.Bytes() > maxStagedBytes {
-		env.Fail(errTooManyRows)
-	}
+	env.Staged(c.staged.Size(), c.staged.Size())
 }
 
 type field struct {

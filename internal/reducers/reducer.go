@@ -7,18 +7,12 @@ package reducers
 
 import (
 	"encoding/binary"
-	"errors"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/windows"
 )
-
-// maxStagedBytes bounds what the rows of one record may take before they are applied.
-const maxStagedBytes = 256 << 20
-
-var errTooManyRows = errors.New("the rows that this record makes are larger than the limit of 256 MiB")
 
 // Reducer is one reduce step. It is immutable, and tasks share it.
 type Reducer interface {
@@ -33,7 +27,8 @@ type Reducer interface {
 
 // Combiner gathers rows in a task, between two commits.
 type Combiner interface {
-	// Stage notes the row in env, whose values must stay valid until Apply or Discard.
+	// Stage notes the row in env, whose values must stay valid until Apply or Discard. It ends
+	// with a call of env.Staged.
 	Stage(env *expr.Env)
 	// Apply adds the staged rows, and Discard forgets them.
 	Apply()

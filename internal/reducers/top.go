@@ -97,8 +97,10 @@ type topCombiner struct {
 	bytes   int
 
 	// staged has three strings for each row: its group, its order and its record.
-	staged  state.Strings
-	scratch []byte
+	staged state.Strings
+	// stagedSize counts the groups and orders alone, those of losers too: which rows lose depends on earlier records.
+	stagedSize int
+	scratch    []byte
 }
 
 const candidateOverheadBytes = 64
@@ -107,18 +109,17 @@ const candidateOverheadBytes = 64
 func (t *Top) NewCombiner() Combiner { return &topCombiner{Top: t, byOrder: map[string]*candidate{}} }
 
 func (c *topCombiner) Stage(env *expr.Env) {
-	first := c.staged.Len()
+	first, before := c.staged.Len(), c.staged.Size()
 	c.staged.Close(appendValues(c.Within.AppendKey(c.staged.Open(), env.Slots), c.By, env))
 	c.staged.Close(appendOrder(c.staged.Open(), c.Order, env))
+	c.stagedSize += c.staged.Size() - before
 	// Most rows lose to a full heap, and their records need not be encoded.
 	if g, ok := c.groups.Find(c.staged.At(first)); ok && c.loses(&c.leaders[g], c.staged.At(first+1)) {
 		c.staged.Truncate(first)
-		return
+	} else {
+		c.staged.Close(c.Records.append(c.staged.Open(), env.Slots))
 	}
-	c.staged.Close(c.Records.append(c.staged.Open(), env.Slots))
-	if c.staged.Bytes() > maxStagedBytes {
-		env.Fail(errTooManyRows)
-	}
+	env.Staged(c.stagedSize, c.staged.Size())
 }
 
 func (c *topCombiner) loses(l *leaders, order []byte) bool {
@@ -182,7 +183,10 @@ func (c *topCombiner) drop(losers ...*candidate) {
 	}
 }
 
-func (c *topCombiner) Discard() { c.staged.Truncate(0) }
+func (c *topCombiner) Discard() {
+	c.staged.Truncate(0)
+	c.stagedSize = 0
+}
 
 func (c *topCombiner) Bytes() int { return c.groups.Bytes() + c.bytes }
 

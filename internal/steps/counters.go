@@ -13,8 +13,11 @@ import (
 // MaxCounterValues is how many values a counter keeps apart.
 const MaxCounterValues = 1000
 
-// maxStagedCounts bounds what the rows of one record may count before that is applied.
-const maxStagedCounts = 4_000_000
+// maxRecordCounts bounds what the rows of one record may count.
+const maxRecordCounts = 4_000_000
+
+// countedBytes is about what a staged value takes, with what it keeps alive.
+const countedBytes = 128
 
 var errTooManyCounts = errors.New("the rows that this record makes have more values to count than the limit of 4 million")
 
@@ -28,22 +31,34 @@ func Count(counter int, value expr.Eval) Step {
 	return func(next Run) Run {
 		return func(e *Env) {
 			if v := value(&e.Env); !v.IsNull() {
-				if len(e.counted) == maxStagedCounts {
+				e.counts++
+				switch {
+				case e.counts > maxRecordCounts:
 					e.Fail(errTooManyCounts)
 					return
+				case e.Counters != nil:
+					e.count(&e.Counters[counter], v)
+				case e.counts*countedBytes > e.Rows.MostBytes && e.Rows.MostBytes > 0:
+					e.Fail(expr.ErrCannotHold)
+					return
+				default:
+					e.counted = append(e.counted, counted{counter, v})
 				}
-				e.counted = append(e.counted, counted{counter, v})
 			}
 			next(e)
 		}
 	}
 }
 
+func (e *Env) count(c *Counter, v record.Value) {
+	e.scratch = record.Append(e.scratch[:0], v)
+	c.add(e.scratch, 1)
+}
+
 // ApplyCounts adds what the record staged to counters.
 func (e *Env) ApplyCounts(counters []Counter) {
 	for _, c := range e.counted {
-		e.scratch = record.Append(e.scratch[:0], c.value)
-		counters[c.counter].add(e.scratch, 1)
+		e.count(&counters[c.counter], c.value)
 	}
 }
 

@@ -30,7 +30,7 @@ func Custom(site *extension.Site, slots []record.Slot) Step {
 			if err != nil {
 				site.Fail(&e.Env, err)
 			}
-			for rest := record.Borrow(values); rows > 0 && e.Err() == nil; rows-- {
+			for rest := record.Borrow(values); rows > 0 && e.Poll(); rows-- {
 				for _, slot := range slots {
 					e.Slots[slot], rest = record.Decode(rest)
 				}

@@ -28,8 +28,12 @@ type Env struct {
 	// Late is set if the record came after its window had closed, and ClosedAt to when that was.
 	Late     bool
 	ClosedAt record.Instant
+	// Counters, if they are set, take each value to count at once. Otherwise values are staged.
+	Counters []Counter
 
 	counted []counted
+	// counts is how many values the record has had to count.
+	counts int
 	// pane caches the last one that a window step found, as times mostly come in order.
 	pane       windows.Window
 	paneScheme *windows.Scheme
@@ -45,7 +49,7 @@ func NewEnv(slots int, sink Sink) *Env {
 // Begin readies e for the next record.
 func (e *Env) Begin() {
 	e.Reset()
-	e.Late, e.counted = false, e.counted[:0]
+	e.Late, e.counted, e.counts = false, e.counted[:0], 0
 }
 
 // Run is a step together with all that follow it.
@@ -98,7 +102,7 @@ func Explode(slot record.Slot, list expr.Eval) Step {
 				e.Fail(fmt.Errorf("explode needs a list, and %s is %s", record.Describe(v), v.Kind().WithArticle()))
 				return
 			}
-			for rest := v.Str(); rest != "" && e.Err() == nil; {
+			for rest := v.Str(); rest != "" && e.Poll(); {
 				e.Slots[slot], rest = record.Decode(rest)
 				next(e)
 			}

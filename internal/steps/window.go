@@ -42,7 +42,7 @@ func (w *Window) Step(next Run) Run {
 			next(e)
 			return
 		}
-		for window := scheme.First(t); window.Start <= t && e.Err() == nil; window = scheme.After(window) {
+		for window := scheme.First(t); window.Start <= t && e.Poll(); window = scheme.After(window) {
 			e.Slots[w.Start], e.Slots[w.End] = scheme.Value(window.Start), scheme.Value(window.End)
 			next(e)
 		}

@@ -23,6 +23,23 @@ type Job struct {
 	Plan   *topology.Plan
 	Memory *state.Memory
 	Limits Limits
+
+	interrupt func() error
+}
+
+// Until returns the job for one task, whose long loops ask interrupt now and then, and end with the
+// error that it returns. Once it has returned one, it must always do so.
+func (j *Job) Until(interrupt func() error) *Job {
+	own := *j
+	own.Memory, own.interrupt = j.Memory.Until(interrupt), interrupt
+	return &own
+}
+
+func (j *Job) interrupted() error {
+	if j.interrupt == nil {
+		return nil
+	}
+	return j.interrupt()
 }
 
 // Limits are sizes on which no result depends.
@@ -40,6 +57,10 @@ type Limits struct {
 	// CheckpointBytes is how much a job stores before a task with no state takes a checkpoint.
 	CheckpointBytes int64
 }
+
+// slackBytes is how much of one record's rows a task holds at once, and how far a lane may pass
+// CombineBytes before it commits in the middle of a message.
+func (l *Limits) slackBytes() int { return max(l.CombineBytes/4, 1) }
 
 // Entry is a commit with the blocks that it names.
 type Entry struct {

@@ -59,6 +59,9 @@ type Lane struct {
 	place      []byte
 	// unpacked holds the chunk at hand, if that was packed.
 	unpacked []byte
+	// records counts those read so far.
+	records int64
+	midway
 
 	// last is the last commit, and the rest is what has happened since.
 	last       *wire.Commit
@@ -75,7 +78,7 @@ type Lane struct {
 func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
 		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newClock(job, last), admissions: newAdmissions(job, last.Task.Index),
-		last: last, works: map[wire.Batch]*work{}, linger: -1}
+		midway: midway{partial: last.Partial}, last: last, works: map[wire.Batch]*work{}, linger: -1}
 	for _, in := range job.Plan.Inputs {
 		l.decoders = append(l.decoders, format.NewDecoder(&in.Options))
 	}
@@ -85,22 +88,34 @@ func NewLane(job *Job, last *wire.Commit) *Lane {
 // Position returns the last message read, in the job's input and in the user's stream.
 func (l *Lane) Position() (input, source wire.Sequence) { return l.position, l.source }
 
-// Records returns how many records the lane has read since its last step.
-func (l *Lane) Records() (total int64) {
-	for _, w := range l.works {
-		total += w.tally.Read
-	}
-	return total
-}
+// Records returns how many records the lane has read since it was made.
+func (l *Lane) Records() int64 { return l.records }
 
 // Read takes the lane's next message. After an error the lane is of no more use.
 func (l *Lane) Read(m *Message) error {
-	if l.readUntil = max(l.readUntil, m.Stored); m.Foreign {
-		l.source = m.Sequence
-	} else {
-		l.position = m.Sequence
-	}
+	l.readUntil = max(l.readUntil, m.Stored)
 	l.inputBytes += int64(len(m.Data))
+	var err error
+	if l.resumes(m) {
+		err = l.resume(m)
+	} else {
+		l.loseMessage(m.Foreign)
+		err = l.admit(m)
+	}
+	l.leaveMessage(m.Foreign)
+	l.moveTo(m.Foreign, m.Sequence)
+	return cmp.Or(l.halted, err)
+}
+
+func (l *Lane) moveTo(foreign bool, sequence wire.Sequence) {
+	if foreign {
+		l.source = sequence
+	} else {
+		l.position = sequence
+	}
+}
+
+func (l *Lane) admit(m *Message) error {
 	own := l.task.Index < l.job.Lanes
 	switch {
 	case m.Marker && m.Invalid != nil:
@@ -179,7 +194,11 @@ func (l *Lane) readBatch(m *Message) {
 			part.Balance += wire.Digest(h, chunk)
 		}
 	}
-	if bad := l.readRecords(l.work(h.Batch), m); bad != nil {
+	l.readAdmitted(a, m)
+}
+
+func (l *Lane) readAdmitted(a *wire.Admission, m *Message) {
+	if bad := l.readRecords(l.work(a.Batch), m); bad != nil {
 		l.end(a, failedRecord, m.Stored)
 	} else if l.admissions.complete(a) {
 		l.end(a, "", m.Stored)
@@ -244,6 +263,9 @@ func (l *Lane) Lapse(now record.Instant) bool {
 // more for it up to the given sequences at the server's time now.
 func (l *Lane) Drained(input, source wire.Sequence, now record.Instant) {
 	l.position, l.source = max(l.position, input), max(l.source, source)
+	if p := l.partial; p != nil && (p.Foreign && source >= p.Sequence || !p.Foreign && input >= p.Sequence) {
+		l.loseMessage(p.Foreign)
+	}
 	if l.Lapse(now); l.position > l.last.Position || l.source > l.last.Lane.Source {
 		l.hurry(batchLinger)
 	}
@@ -283,13 +305,23 @@ func (l *Lane) Full() bool {
 // Linger returns how long the lane may put off its next commit, if it has reason for one.
 func (l *Lane) Linger() (time.Duration, bool) { return l.linger, l.linger >= 0 }
 
+// progress returns a commit that says only how far the lane has come.
+func (l *Lane) progress() *wire.Commit {
+	return &wire.Commit{Task: l.task, Position: l.position, Partial: l.partial, Epoch: l.epoch, Watermark: l.clock.watermark,
+		Lane: &wire.Lane{Source: l.source, Clock: l.clock.save(), ReadUntil: l.readUntil}}
+}
+
 // Step returns all that has happened since the last, to be committed.
 func (l *Lane) Step() *Entry {
-	e := &Entry{Commit: &wire.Commit{Task: l.task, Position: l.position, Ended: l.ended, Epoch: l.epoch, Watermark: l.clock.watermark,
-		Lane: &wire.Lane{Source: l.source, Clock: l.clock.save(), ReadUntil: l.readUntil, Batches: l.admissions.flush()}}}
+	if l.Sealed() {
+		l.giveUpMessage()
+	}
+	e := &Entry{Commit: l.progress()}
+	e.Ended, e.Lane.Batches = l.ended, l.admissions.flush()
 	for _, batch := range slices.Sorted(maps.Keys(l.works)) {
 		// Only what is in steady use keeps its tables.
-		if !l.works[batch].flush(e) || len(l.works) > maxBatchesPerCommit/2 {
+		steady := l.works[batch].flush(e) && len(l.works) <= maxBatchesPerCommit/2
+		if !steady && (l.partial == nil || l.partial.Batch != batch) {
 			delete(l.works, batch)
 		}
 	}

@@ -118,10 +118,14 @@ func (p *Partition) release(id wire.Batch, watermark record.Instant, replayed bo
 	line := w.line(0, p.stage.Chain)
 	line.env.Begin()
 	failure := b.pending.Release(watermark, &line.env.Env, func(key []byte) bool {
-		if p.emitted++; p.emitted > p.last.Emitted {
-			if err = p.emit(w, line, key); err == nil && w.bytes() >= p.job.Limits.CombineBytes {
-				err = commit(p.partialStep())
-			}
+		p.emitted++
+		if p.emitted > p.last.Emitted {
+			err = p.emit(w, line, key, commit)
+		} else {
+			err = p.job.interrupted()
+		}
+		if err == nil && w.due() && p.full() {
+			err = commit(p.partialStep(p.emitted, nil))
 		}
 		line.env.Begin()
 		return err == nil
@@ -149,11 +153,34 @@ func (p *Partition) seed(b *partitionBatch) (err error) {
 	return err
 }
 
-func (p *Partition) emit(w *work, l *line, key []byte) error {
+func (p *Partition) full() bool {
+	var bytes int
+	for _, w := range p.works {
+		bytes += w.bytes()
+	}
+	return bytes >= p.job.Limits.CombineBytes
+}
+
+func (p *Partition) emit(w *work, l *line, key []byte, commit func(*Entry) error) error {
 	p.stage.Out.Restore(key, l.env.Slots)
-	w.emitted++
-	if w.place, w.tally.rows = key, true; w.run(l) {
+	w.place, w.tally.rows = key, true
+	var done int64
+	if p.last.Partial != nil && p.emitted == p.last.Emitted+1 {
+		done = p.last.Partial.Rows
+	} else {
+		w.emitted++
+	}
+	if done == 0 && w.run(l) {
 		return nil
+	}
+	applied, err := w.runAgain(l, rerun{done: done, begin: l.env.Begin, pause: func(rows int64) error {
+		if !p.full() {
+			return nil
+		}
+		return commit(p.partialStep(p.emitted-1, &wire.Partial{Rows: rows}))
+	}})
+	if applied || err != nil {
+		return err
 	}
 	r := &wire.Reject{Kind: wire.RejectRow, Cause: l.env.Err().Error(), Source: fmt.Sprintf("reduce %d", p.reader.Stage),
 		Record: string(p.stage.Row.AppendJSON(nil, l.env.Slots))}
@@ -173,8 +200,8 @@ func (p *Partition) flush(c *wire.Commit) *Entry {
 }
 
 // partialStep covers some rows of the current entry. The watermark and the ends wait for its last.
-func (p *Partition) partialStep() *Entry {
-	return p.flush(&wire.Commit{Task: p.reader, Position: p.position, Emitted: p.emitted, Epoch: p.last.Epoch, Watermark: p.last.Watermark})
+func (p *Partition) partialStep(emitted int64, next *wire.Partial) *Entry {
+	return p.flush(&wire.Commit{Task: p.reader, Position: p.position, Emitted: emitted, Partial: next, Epoch: p.last.Epoch, Watermark: p.last.Watermark})
 }
 
 // Step covers all entries so far. Call it only between entries, and only once the task is Current.
@@ -185,7 +212,9 @@ func (p *Partition) Step() *Entry {
 }
 
 // Current reports whether the task has replayed all that its last commit covers.
-func (p *Partition) Current() bool { return p.position >= p.last.Position && p.last.Emitted == 0 }
+func (p *Partition) Current() bool {
+	return p.position >= p.last.Position && p.last.Emitted == 0 && p.last.Partial == nil
+}
 
 // Bytes returns about how large a checkpoint would be.
 func (p *Partition) Bytes() (total int64) {

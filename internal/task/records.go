@@ -64,6 +64,7 @@ func (l *Lane) rejectMessage(w *work, m *Message, cause error) *wire.Reject {
 		r.Header = c.Dialect.HeaderRow(&l.job.Plan.Inputs[input].Options)
 	}
 	w.tally.Read++
+	l.records++
 	w.reject(r)
 	return r
 }
@@ -91,6 +92,7 @@ func (l *Lane) inputOf(m *Message) (int, error) {
 }
 
 // readRecords adds a message's records to w. It returns the one at which the job stops, if any.
+// It may commit on the way, which empties w. If it cannot go on, it leaves the cause in l.halted.
 func (l *Lane) readRecords(w *work, m *Message) *wire.Reject {
 	chunk := l.unwrap(m)
 	input, err := l.inputOf(m)
@@ -111,7 +113,7 @@ func (l *Lane) readRecords(w *work, m *Message) *wire.Reject {
 		chunks = append(chunks, chunk)
 	}
 	for i := range chunks {
-		if bad := l.readChunk(w, m, input, &chunks[i]); bad != nil {
+		if bad := l.readChunk(w, m, input, &chunks[i]); bad != nil || l.halted != nil {
 			return bad
 		}
 	}
@@ -124,10 +126,26 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 	env, timed := line.env, in.Time.Slot != record.NoSlot
 	env.Subject = m.Subject
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
+	doneRecords, doneRows := l.covered(m)
 	for decoder.Reset(*chunk); decoder.Next(env.Slots); {
-		w.tally.Read++
 		number++
 		binary.BigEndian.PutUint32(l.place[numberInPlace:placeBytes], number)
+		var done int64
+		switch before := int64(number) - 1; {
+		case before < doneRecords:
+			continue
+		case before == doneRecords && doneRows > 0:
+			done = doneRows
+		default:
+			if w.due() {
+				l.halted = l.pause(w, m, before, 0)
+			}
+			if l.halted != nil {
+				return nil
+			}
+			w.tally.Read++
+			l.records++
+		}
 		env.Begin()
 		if err := decoder.Err(); err != nil {
 			env.Fail(err)
@@ -139,11 +157,14 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 				env.Watermark = l.clock.watermarkFor(env.Slots, in.Time.Slot)
 			}
 		}
-		if w.run(line) {
+		if done == 0 && w.run(line) || l.runAgain(w, line, m, &in.Time, number, done) {
 			if live && in.Time.Required {
 				l.clock.advance(env.Slots[in.Time.Slot].Instant(), m.Stored)
 			}
 			continue
+		}
+		if l.halted != nil {
+			return nil
 		}
 		r := &wire.Reject{Kind: wire.RejectInvalid, Source: chunk.Source, Line: decoder.Line(), Record: string(decoder.Raw()),
 			Header: chunk.Dialect.HeaderRow(&in.Options)}
@@ -161,6 +182,23 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 		}
 	}
 	return nil
+}
+
+// runAgain is work.runAgain for the record that has the given number in m.
+func (l *Lane) runAgain(w *work, line *line, m *Message, source *topology.EventTime, number uint32, done int64) (applied bool) {
+	if done > 0 {
+		// Its first rows came in time.
+		line.env.Watermark = record.Earliest
+	}
+	applied, l.halted = w.runAgain(line, rerun{done: done,
+		begin: func() {
+			line.env.Begin()
+			if source.Slot != record.NoSlot {
+				line.env.Slots[source.Slot] = eventTime(source, line, m, w.batch.Live(), number)
+			}
+		},
+		pause: func(rows int64) error { return l.pause(w, m, int64(number)-1, rows) }})
+	return applied && l.halted == nil
 }
 
 // eventTime returns the time of the record in l's slots, which has the given number in its message.

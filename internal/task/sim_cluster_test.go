@@ -227,6 +227,9 @@ type brief struct{ *wire.Commit }
 
 func (b brief) String() string {
 	text := fmt.Sprintf("#%d at %d+%d, epoch %d, ended %v, floor %v, recovery %v", b.Number, b.Position, b.Emitted, b.Epoch, b.Ended, b.Floor, b.Recovery)
+	if b.Partial != nil {
+		text += fmt.Sprintf(", in %+v", *b.Partial)
+	}
 	if b.Watermark > record.Earliest {
 		text += ", watermark " + b.Watermark.UTC().Format(time.StampMilli)
 	}

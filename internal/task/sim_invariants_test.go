@@ -1,6 +1,7 @@
 package task_test
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -9,7 +10,8 @@ import (
 
 // checkProgress checks a commit against its task's last: nothing retreats.
 func (c *cluster) checkProgress(last, next *wire.Commit) {
-	retreats := next.Position < last.Position || next.Position == last.Position && next.Emitted < last.Emitted ||
+	foreign := next.Lane != nil && next.Task.Index >= c.job.Lanes
+	retreats := slices.Compare(progress(next, foreign), progress(last, foreign)) < 0 || next.Position < last.Position ||
 		next.Epoch < last.Epoch || next.Epoch == last.Epoch && next.Watermark < last.Watermark ||
 		next.Lane != nil && next.Lane.Source < last.Lane.Source || next.Recovery.Replay < last.Recovery.Replay
 	for i := range next.Floor {
@@ -18,6 +20,19 @@ func (c *cluster) checkProgress(last, next *wire.Commit) {
 	if retreats {
 		c.failf("%s went back from\n%s to\n%s", c.job.Describe(next.Task), brief{last}, brief{next})
 	}
+}
+
+// progress says how far a commit has come, in the stream whose messages have records.
+func progress(c *wire.Commit, foreign bool) []int64 {
+	position, partial := c.Position, cmp.Or(c.Partial, &wire.Partial{})
+	if foreign {
+		position = c.Lane.Source
+	}
+	// A lane may pass over messages that are not for it while it waits for the one that it has begun.
+	if partial.Sequence > 0 {
+		position = partial.Sequence - 1
+	}
+	return []int64{int64(position), c.Emitted, partial.Records, partial.Rows}
 }
 
 // checkFrames checks that the frames of a commit are there.

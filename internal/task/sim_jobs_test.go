@@ -33,6 +33,28 @@ func recipes() []recipe {
 		{name: "map to outputs", steps: "- partition: {by: k}\n- select: [id]", rows: func(events []*event) []string {
 			return each(events, func(e *event) string { return fmt.Sprintf(`{"partition":%q,"id":%d}`, e.k, e.id) })
 		}},
+		{name: "explode", steps: "- explode: {i: '[1, 2, 3]'}\n- explode: {j: '[1, 2]'}\n- select: [id, i, j]", rows: func(events []*event) (rows []string) {
+			for _, e := range events {
+				for n := range 6 {
+					rows = append(rows, fmt.Sprintf(`{"id":%d,"i":%d,"j":%d}`, e.id, 1+n/2, 1+n%2))
+				}
+			}
+			return rows
+		}},
+		{name: "explode into windows", steps: "- explode: {i: '[1, 2, 3]'}\n- window: 4s" + countAndSum, rows: func(events []*event) []string {
+			return each(tumbling(slices.Repeat(events, 3)), group.row)
+		}},
+		{name: "explode rows, of which some fail midway",
+			steps: "- window: 4s" + countAndSum + "\n- explode: {i: '[1, 1, 1, k]'}\n- filter: i * 1 > 0\n- select: [window_start, window_end, k, n, total]",
+			rows: func(events []*event) (rows []string) {
+				for _, g := range where(tumbling(events), func(g group) bool { return g.k != "x" }) {
+					rows = append(rows, slices.Repeat([]string{g.row()}, 4)...)
+				}
+				return rows
+			},
+			refuses: func(events []*event) int {
+				return len(where(tumbling(events), func(g group) bool { return g.k == "x" }))
+			}},
 		{name: "tumbling", steps: "- window: 4s" + countAndSum, rows: func(events []*event) []string { return each(tumbling(events), group.row) }},
 		{name: "hopping", steps: "- window: {size: 5s, every: 2s}" + countIDsAndSum, rows: func(events []*event) []string {
 			return each(grouped(events, hopping(5000, 2000)), group.row)

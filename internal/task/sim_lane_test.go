@@ -34,8 +34,15 @@ type laneOwner struct {
 func (o *owner) runLane() error {
 	l := &laneOwner{owner: o, lane: task.NewLane(o.job, o.journal.Last.Commit), due: record.Latest,
 		epoch: o.journal.Last.Epoch, epochs: map[*event]wire.Epoch{}}
-	if o.job.Ending || l.lane.Sealed() {
+	if l.lane.MustSeal() {
 		return l.seal()
+	}
+	l.lane.CommitWith(l.commit)
+	if partial := o.journal.Last.Partial; partial != nil {
+		o.happened["a recovery in the middle of a message"]++
+		if partial.Rows > 0 {
+			o.happened["a recovery in the middle of a record"]++
+		}
 	}
 	if err := l.recover(); err != nil {
 		return err
@@ -186,13 +193,13 @@ func (l *laneOwner) readSource(m *message) error {
 	if err := l.passMarker(m.sequence - 1); err != nil {
 		return err
 	}
-	for _, e := range m.events {
-		l.epochs[e] = l.epoch
-	}
 	message := m.forLane()
 	message.Foreign, l.heard = true, l.now
 	if err := l.lane.Read(message); err != nil {
 		return err
+	}
+	for _, e := range m.events {
+		l.epochs[e] = l.epoch
 	}
 	return l.passMarker(m.sequence)
 }
@@ -255,9 +262,13 @@ func (l *laneOwner) commit() error {
 	}
 	epochs := l.epochs
 	l.due, l.epochs = record.Latest, map[*event]wire.Epoch{}
-	return l.owner.commit(l.lane.Step(), state, func() {
+	err := l.owner.commit(l.lane.Step(), state, func() {
 		for e, epoch := range epochs {
 			e.settle(l.world, epoch)
 		}
 	})
+	if err == nil && l.lane.MustSeal() {
+		return l.seal()
+	}
+	return err
 }

@@ -98,6 +98,9 @@ func (o *owner) runPartition() error {
 	if o.journal.Last.Emitted > 0 {
 		o.happened["a recovery in the middle of an entry"]++
 	}
+	if o.journal.Last.Partial != nil {
+		o.happened["a recovery in the middle of a row"]++
+	}
 	if err := o.load(p); err != nil {
 		return err
 	}

@@ -194,6 +194,7 @@ func TestSimulation(t *testing.T) {
 	}
 	for _, what := range []string{"a crash", "a lost ack", "a fenced commit", "a fenced result", "a replayed result", "a full input", "a full server",
 		"a wait for the quota", "a spill", "an unreadable disk", "a trimmed commit", "a trimmed frame", "a lane loads a checkpoint", "a reader loads a checkpoint",
+		"a recovery in the middle of a message", "a recovery in the middle of a record", "a recovery in the middle of a row",
 		"a recovery in the middle of an entry", "an overtaken owner misses what was trimmed", "a late record", "a failed batch",
 		"a batch like an undisturbed run's", "a result in pieces"} {
 		if happened[what] == 0 && *seeds >= 100 && !t.Failed() {

@@ -25,7 +25,7 @@ type tally struct {
 	outputs  map[string]struct{}
 	balance  uint64
 	failure  string
-	// rows is set once a reduce task has emitted any, which its counters may have counted.
+	// rows is set once there are any that Totals do not show, and that may have been counted or routed.
 	rows bool
 }
 

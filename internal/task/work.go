@@ -25,6 +25,8 @@ type work struct {
 	tally   tally
 	// emitted counts the rows that a reduce step has given it.
 	emitted int64
+	// unweighed is about how much it has grown since it was last due to be weighed.
+	unweighed int
 	// place orders the record or row at hand among all of its batch. It is borrowed.
 	place []byte
 }
@@ -55,24 +57,44 @@ func (w *work) line(i int, chain *topology.Chain) *line {
 		} else {
 			sink = &resultSink{Buffer: reducers.Buffer{Group: noGroup}, work: w, result: &chain.Result}
 		}
-		w.lines[i] = &line{chain: chain, env: steps.NewEnv(chain.Slots, sink), sink: sink}
+		env := steps.NewEnv(chain.Slots, sink)
+		env.Interrupt, env.Rows.MostBytes = w.job.interrupt, w.job.Limits.slackBytes()
+		w.lines[i] = &line{chain: chain, env: env, sink: sink}
 	}
 	return w.lines[i]
 }
 
 // run passes the record in l's slots through its steps, which take effect wholly or not at all.
+// If they do not, runAgain has the last word.
 func (w *work) run(l *line) bool {
-	if l.env.Err() == nil {
+	if l.env.Poll() {
 		l.chain.Run(l.env)
 	}
 	if l.env.Err() != nil || l.env.Late {
 		l.sink.Discard()
 		return false
 	}
-	l.sink.Apply()
+	w.apply(l)
 	if len(w.tally.counters) > 0 {
 		l.env.ApplyCounts(w.tally.counters)
 	}
+	return true
+}
+
+func (w *work) apply(l *line) {
+	// A row may take more once it is applied, as when it opens a group.
+	const allowanceBytes = 1 << 10
+	w.unweighed += l.env.Rows.HeldBytes + allowanceBytes
+	l.sink.Apply()
+}
+
+// due reports whether w may have grown enough to be weighed, which takes too long to do for each row.
+func (w *work) due() bool {
+	const mostUnweighedBytes = 256 << 10
+	if w.unweighed < min(w.job.Limits.slackBytes(), mostUnweighedBytes) {
+		return false
+	}
+	w.unweighed = 0
 	return true
 }
 
@@ -83,9 +105,11 @@ func (w *work) reject(r *wire.Reject) {
 	} else {
 		w.tally.Rejected++
 	}
+	before := w.rejects.Bytes()
 	w.rejects.Keys.Close(append(append(w.rejects.Keys.Open(), byte(w.task.Stage)), w.place...))
 	w.rejects.Values.Close(r.AppendJSON(w.rejects.Values.Open()))
 	w.rejects.Apply()
+	w.unweighed += w.rejects.Bytes() - before
 }
 
 func (w *work) bytes() int {

@@ -34,7 +34,7 @@ type Joiner struct{ start []byte }
 
 // Add takes the next frame, and returns the block if that is now whole. The block may borrow from frame.
 func (j *Joiner) Add(frame []byte) (block []byte, whole bool, err error) {
-	rest, err := cutVersion(frame)
+	rest, err := cutVersion(frame, Version)
 	if err != nil {
 		return nil, false, err
 	}

@@ -18,6 +18,10 @@ import (
 // Version is that of all stored formats. It covers the encoding of keys and partials, and the partition hash.
 const Version = 1
 
+// partialVersion is that of a commit with a Partial, and of no other. A program that did not know
+// the field would take up the message from its start, and count its first rows twice.
+const partialVersion = 2
+
 // The ways in which stored bytes can be unreadable.
 var (
 	ErrDamaged = errors.New("it is damaged")
@@ -35,7 +39,11 @@ type Stored interface {
 // Encode returns the stored form of v.
 func Encode[T Stored](v *T) []byte {
 	var buf bytes.Buffer
-	buf.WriteByte(Version)
+	version := byte(Version)
+	if c, ok := any(v).(*Commit); ok && c.Partial != nil {
+		version = partialVersion
+	}
+	buf.WriteByte(version)
 	encoder := msgpack.GetEncoder()
 	defer msgpack.PutEncoder(encoder)
 	encoder.Reset(&buf)
@@ -57,7 +65,11 @@ func Decode[T Stored](data []byte) (*T, error) {
 }
 
 func decodePrefix[T Stored](data []byte) (v *T, rest []byte, err error) {
-	if data, err = cutVersion(data); err != nil {
+	newest := byte(Version)
+	if _, ok := any(v).(*Commit); ok {
+		newest = partialVersion
+	}
+	if data, err = cutVersion(data, newest); err != nil {
 		return nil, nil, err
 	}
 	r := bytes.NewReader(data)
@@ -74,12 +86,12 @@ func decodePrefix[T Stored](data []byte) (v *T, rest []byte, err error) {
 	return v, rest, nil
 }
 
-func cutVersion(data []byte) ([]byte, error) {
+func cutVersion(data []byte, newest byte) ([]byte, error) {
 	switch {
 	case len(data) == 0 || data[0] == 0 || data[0] > msgpcode.PosFixedNumHigh:
 		return nil, ErrDamaged
-	case data[0] > Version:
-		return nil, fmt.Errorf("%w, in format %d, and this one reads up to %d; upgrade it", ErrNewer, data[0], Version)
+	case data[0] > newest:
+		return nil, fmt.Errorf("%w, in format %d, and this one reads up to %d; upgrade it", ErrNewer, data[0], newest)
 	}
 	return data[1:], nil
 }

@@ -116,11 +116,26 @@ func TestEveryFieldComesBack(t *testing.T) {
 
 func TestNewerVersionIsRefused(t *testing.T) {
 	for _, s := range samples() {
-		s.encoded[0] = Version + 1
+		newest := byte(Version)
+		if s.name == "commit" {
+			newest = partialVersion
+		}
+		s.encoded[0] = newest + 1
+		want := fmt.Sprintf("in format %d, and this one reads up to %d; upgrade it", newest+1, newest)
 		_, err := s.decode(s.encoded)
-		if !errors.Is(err, ErrNewer) || errors.Is(err, ErrDamaged) || !strings.HasSuffix(err.Error(), "in format 2, and this one reads up to 1; upgrade it") {
+		if !errors.Is(err, ErrNewer) || errors.Is(err, ErrDamaged) || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%s: %v", s.name, err)
 		}
+	}
+}
+
+func TestOnlyAPartialCommitIsNewerThanVersion1(t *testing.T) {
+	whole, partial := Encode(&Commit{Emitted: 3}), Encode(&Commit{Partial: &Partial{}})
+	if _, err := cutVersion(partial, 1); whole[0] != 1 || !errors.Is(err, ErrNewer) {
+		t.Errorf("a whole commit has version %d, and a reader of version 1 says of a partial one: %v", whole[0], err)
+	}
+	if c, err := Decode[Commit](partial); err != nil || c.Partial == nil {
+		t.Errorf("a partial commit came back as %+v, %v", c, err)
 	}
 }
 

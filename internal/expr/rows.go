@@ -1,0 +1,36 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+)
+
+// MaxRowsSize bounds the rows that one record makes.
+const MaxRowsSize = 256 << 20
+
+var (
+	// ErrRowsTooLarge rejects a record whose rows pass MaxRowsSize.
+	ErrRowsTooLarge = fmt.Errorf("the rows that this record makes are larger than the limit of %d MiB", MaxRowsSize>>20)
+	// ErrCannotHold is no fault of the record, which must be run again with its rows taken one by one.
+	ErrCannotHold = errors.New("the rows that this record makes are too large to hold at once")
+)
+
+// Rows is an account of the rows that are staged and not yet applied.
+type Rows struct {
+	// MostBytes, unless it is 0, is how much of them may be held.
+	MostBytes int
+	// Size is what they count for towards MaxRowsSize, which depends on them alone. HeldBytes is
+	// what they take, which may be more or less.
+	Size, HeldBytes int
+}
+
+// Staged takes the account of the rows after another has been staged.
+func (e *Env) Staged(size, heldBytes int) {
+	e.Rows.Size, e.Rows.HeldBytes = size, heldBytes
+	switch most := max(size, heldBytes); {
+	case most > MaxRowsSize:
+		e.Fail(ErrRowsTooLarge)
+	case most > e.Rows.MostBytes && e.Rows.MostBytes > 0:
+		e.Fail(ErrCannotHold)
+	}
+}

@@ -1,0 +1,120 @@
+package task
+
+import (
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// midway is what a lane needs to commit in the middle of a message whose rows outgrow its memory.
+//
+// Such a commit has the message's admission, so its number and its digest count once, and the clock
+// as the last whole record left it. Its position is before the message, which is thus not trimmed.
+// The lane's next owner reads the message again, and passes over what the commit covers.
+type midway struct {
+	commit func() error
+	// partial is that of the last commit, until its message has been read to the end.
+	partial *wire.Partial
+	// halted is why the lane broke off in the middle of a message.
+	halted error
+}
+
+// CommitWith lets Read commit in the middle of a message. It then calls commit, which must store a Step.
+func (l *Lane) CommitWith(commit func() error) { l.commit = commit }
+
+// MustSeal reports whether the lane is to read no more, since its deployment is being replaced.
+// It first finishes a live message that it has begun, unless the job cannot finish. A batch's
+// message need not be, as its batch fails.
+func (l *Lane) MustSeal() bool {
+	return l.Sealed() || l.job.Ending && (l.partial == nil || !l.partial.Batch.Live() || l.job.Failure != "")
+}
+
+// giveUpMessage counts a message that has been begun as read, so that none of its rows comes twice.
+func (l *Lane) giveUpMessage() {
+	if l.partial != nil {
+		l.moveTo(l.partial.Foreign, l.partial.Sequence)
+		l.partial = nil
+	}
+}
+
+func (l *Lane) resumes(m *Message) bool {
+	p := l.partial
+	return p != nil && p.Foreign == m.Foreign && p.Sequence == m.Sequence && p.Stored == m.Stored
+}
+
+func (l *Lane) resume(m *Message) error {
+	if !l.partial.Batch.Live() {
+		l.readAdmitted(l.admissions.find(l.partial.Batch, m.Stored), m)
+		return nil
+	}
+	// Its number has been admitted, and would now make it a repeat.
+	m.Header.Numbered = false
+	return l.readLive(m)
+}
+
+// covered returns how many records of m, and rows of the next, earlier commits have dealt with.
+func (l *Lane) covered(m *Message) (records, rows int64) {
+	if !l.resumes(m) {
+		return 0, 0
+	}
+	return l.partial.Records, l.partial.Rows
+}
+
+// leaveMessage notes that the lane is past the message that it had begun, if that lies in the given stream.
+func (l *Lane) leaveMessage(foreign bool) {
+	if l.partial != nil && l.partial.Foreign == foreign {
+		l.partial, l.full = nil, true
+		l.hurry(0)
+	}
+}
+
+// loseMessage is leaveMessage for a message that the stream no longer has. Whoever reads the
+// stream sees that gap as any other, but its batch would look whole.
+func (l *Lane) loseMessage(foreign bool) {
+	if p := l.partial; p != nil && p.Foreign == foreign && !p.Batch.Live() {
+		if a := l.admissions.find(p.Batch, p.Stored); !a.Ended {
+			l.end(a, "one of its messages was lost when the job had read only some of it", p.Stored)
+		}
+	}
+	l.leaveMessage(foreign)
+}
+
+// pause commits so many records of m, and rows of the next, if the lane holds too much to go on.
+func (l *Lane) pause(w *work, m *Message, records, rows int64) error {
+	limits := &l.job.Limits
+	if l.commit == nil || l.heldBytes() < limits.CombineBytes+limits.slackBytes() {
+		return nil
+	}
+	first := l.partial == nil
+	l.partial = &wire.Partial{Sequence: m.Sequence, Stored: m.Stored, Foreign: m.Foreign, Batch: w.batch, Records: records, Rows: rows}
+	if w.batch.Live() {
+		// Idle lanes would otherwise add the silence before this message to the times that it has brought.
+		l.clock.Heard, l.clock.Idle = m.Stored, l.clock.Idle && !l.clock.Fed
+	}
+	if first && w.batch.Live() && l.job.Plan.OnError == topology.Fail {
+		if err := l.rehearse(m); err != nil {
+			return err
+		}
+	}
+	return l.commit()
+}
+
+// rehearse reads the rest of m with no effect. A job that stops at a message must have committed
+// none of it, since the job that replaces it reads it from its start.
+func (l *Lane) rehearse(m *Message) error {
+	twin := NewLane(l.job, l.progress())
+	twin.CommitWith(func() error {
+		twin.Step()
+		return nil
+	})
+	if bad := twin.readRecords(twin.work(l.live), m); bad != nil {
+		return Faultf("%s (on_error is fail)", bad)
+	}
+	return twin.halted
+}
+
+func (l *Lane) heldBytes() (total int) {
+	for _, w := range l.works {
+		total += w.bytes()
+	}
+	return total
+}
