@@ -28,10 +28,10 @@ test:
 test-servers:
 	for version in $(OTHER_NATS) ''; do go test ./internal/e2e -parallel 6 -timeout 30m -nats "$$version" $(ARGS) || exit; done
 
-# Those that lean most on what the server does, on the oldest.
+# Those that lean most on what the server does, on the oldest. Here proxies cut the network, so that both ways are run.
 TELLING = Chaos|ShippedCluster|EachRole|FullStorage|Replace|Leader|Leaf|Gap|Anew
 test-oldest:
-	go test ./internal/e2e -parallel 6 -nats $(OLDEST_NATS) -run '$(TELLING)'
+	go test ./internal/e2e -parallel 6 -nats $(OLDEST_NATS) -proxies -run '$(TELLING)'
 
 # The tests of real processes, with the race detector in the commands too. It needs a C compiler.
 test-race:
@@ -39,7 +39,7 @@ test-race:
 
 # Over 1,000 faults, half on one server and half on three. It takes about ten minutes.
 chaos:
-	go test ./internal/e2e -run TestChaos -v -count 1 -timeout 2h -nats $(OLDEST_NATS) -faults 504 $(ARGS)
+	go test ./internal/e2e -run TestChaos -v -count 1 -timeout 2h -nats $(OLDEST_NATS) -parallel 4 -rollbacks -faults 504 $(ARGS)
 
 lint:
 	go vet ./...

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -65,6 +66,12 @@ func newEmbeddedBed(t testing.TB, args ...string) *bed {
 // newNATSBed starts one nats-server or a cluster of them.
 func newNATSBed(t testing.TB, servers int) *bed {
 	t.Helper()
+	return newRoutedBed(t, servers, func(_, _ int, address string) string { return address })
+}
+
+// newRoutedBed is newNATSBed where one server reaches another only at the address that via gives for its own.
+func newRoutedBed(t testing.TB, servers int, via func(from, to int, address string) string) *bed {
+	t.Helper()
 	b := &bed{t: t, dir: t.TempDir()}
 	var routes []string
 	for range servers {
@@ -74,9 +81,15 @@ func newNATSBed(t testing.TB, servers int) *bed {
 	for i, address := range b.addresses {
 		config := fmt.Sprintf("server_name: s%d\nlisten: %q\njetstream {store_dir: s%[1]d}\ninclude account.conf\n", i, address)
 		if servers > 1 {
-			// Clients keep to the addresses that they were given, which may be a proxy's.
-			config += fmt.Sprintf("cluster {name: test, listen: %q, no_advertise: true, routes: [\"nats://%s\"]}\n",
-				routes[i], strings.Join(routes, `", "nats://`))
+			ways := slices.Clone(routes)
+			for to := range ways {
+				if to != i {
+					ways[to] = via(i, to, routes[to])
+				}
+			}
+			// Clients and servers keep to the addresses that they were given, which may be a proxy's.
+			config += fmt.Sprintf("cluster {name: test, listen: %q, no_advertise: true, advertise: %q, routes: [\"nats://%s\"]}\n",
+				routes[i], deadEnd(t), strings.Join(ways, `", "nats://`))
 		}
 		b.servers = append(b.servers, b.natsServer(b.write(fmt.Sprintf("s%d.conf", i), config)).start())
 	}
@@ -104,6 +117,26 @@ func freeAddress(t testing.TB) string {
 		t.Fatal(err)
 	}
 	defer func() { _ = listener.Close() }()
+	return listener.Addr().String()
+}
+
+// deadEnd returns an address that closes each connection.
+func deadEnd(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var closing sync.WaitGroup
+	closing.Go(func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_ = conn.Close()
+		}
+	})
+	t.Cleanup(func() {
+		_ = listener.Close()
+		closing.Wait()
+	})
 	return listener.Addr().String()
 }
 

@@ -42,15 +42,21 @@ steps:
 // traffic flow, mends them all, and waits for the batch.
 type chaos struct {
 	*bed
-	random *rand.Rand
-	// links stand before the servers, for nodes and producers.
-	links     []*proxy
+	random  *rand.Rand
+	network *network
+	// clientLinks lead to each server: for each node, and last for the producers.
+	clientLinks [][]*link
+	// routes lead from one server to another.
+	routes    map[[2]int]*link
 	nodes     []*process
 	producers []*process
 	traffic   *traffic
 	// mends undo the faults that stand, by what they struck.
-	mends  map[*process]func()
-	caused map[string]int
+	mends map[*process]func()
+	// heals end the brief partitions that stand, and healLasting that of the round.
+	heals       []func()
+	healLasting func()
+	caused      map[string]int
 }
 
 func TestChaos(t *testing.T) {
@@ -58,38 +64,44 @@ func TestChaos(t *testing.T) {
 	for _, servers := range []int{1, 3} {
 		t.Run(fmt.Sprint(servers, "-server"), func(t *testing.T) {
 			t.Parallel()
-			newChaos(t, servers).campaign()
+			withNetwork(t, func(n *network) { newChaos(t, n, servers).campaign() })
 		})
 	}
 }
 
-func newChaos(t *testing.T, servers int) *chaos {
-	c := &chaos{bed: newNATSBed(t, servers), random: rand.New(rand.NewPCG(*chaosSeed, uint64(servers))),
+func newChaos(t *testing.T, n *network, servers int) *chaos {
+	c := &chaos{network: n, routes: map[[2]int]*link{}, random: rand.New(rand.NewPCG(*chaosSeed, uint64(servers))),
 		mends: map[*process]func(){}, caused: map[string]int{}}
+	c.bed = newRoutedBed(t, servers, func(from, to int, address string) string {
+		route := n.link(address)
+		c.routes[[2]int{from, to}] = route
+		return route.address
+	})
 	c.stream(jetstream.StreamConfig{Name: "HITS", Subjects: []string{"hits"}, Replicas: servers, Duplicates: time.Hour})
 	for _, job := range chaosJobs {
 		c.deploy(job.name, job.text)
 	}
 	c.deploy("echo", "lanes: 1")
 	c.limitStorage(128 << 20)
-	for _, address := range c.addresses {
-		c.links = append(c.links, newProxy(t, address))
-	}
 	for _, role := range []string{"mapnode", "mapnode", "reducenode", "reducenode"} {
 		// So small a budget makes for many commits, and for spills.
-		c.nodes = append(c.nodes, c.start(role, "-v", "--memory", "4MiB", "--server", c.linkURL()))
+		c.nodes = append(c.nodes, c.start(role, "-v", "--memory", "4MiB", "--server", c.addClient()))
 	}
-	c.traffic = startTraffic(c.bed, c.linkURL())
+	c.traffic = startTraffic(c.bed, c.addClient())
 	return c
 }
 
-func (c *chaos) linkURL() string {
-	var addresses []string
-	for _, link := range c.links {
-		addresses = append(addresses, link.address)
+// addClient makes a link to each server, and returns their URL.
+func (c *chaos) addClient() string {
+	var links []*link
+	for _, address := range c.addresses {
+		links = append(links, c.network.link(address))
 	}
-	return urlOf(addresses...)
+	c.clientLinks = append(c.clientLinks, links)
+	return linksURL(links)
 }
+
+func (c *chaos) producerLinks() []*link { return c.clientLinks[len(c.nodes)] }
 
 func (c *chaos) campaign() {
 	lines := webEvents(c.t, 60_000)
@@ -108,12 +120,13 @@ func (c *chaos) campaign() {
 		job := chaosJobs[i].name
 		c.producers = nil
 		for part, file := range parts {
-			c.producers = append(c.producers, c.start("producer", job, file, "--batch", batch, "--part", fmt.Sprint(part+1, "/2"), "--server", c.linkURL()))
+			c.producers = append(c.producers, c.start("producer", job, file, "--batch", batch, "--part", fmt.Sprint(part+1, "/2"), "--server", linksURL(c.producerLinks())))
 		}
 		// A part is soon sent, so the first fault does not wait.
 		outlast(time.Duration(c.random.IntN(100)) * time.Millisecond)
 		c.strike(c.harm("batch producer", pick(c.random, c.producers), true))
-		for range faultsPerRound - 1 {
+		c.strike(c.partitionForRound(round))
+		for range faultsPerRound - 2 {
 			c.strike("")
 		}
 		c.mendAll()
@@ -130,6 +143,7 @@ func (c *chaos) campaign() {
 		c.totalsAddUp(job.name, stored[i])
 		c.until(job.name, "has trimmed its storage", func(s status) bool { return s.WorkingBytes < 2<<20 })
 	}
+	c.provePartitions()
 	var total int
 	for _, kind := range slices.Sorted(maps.Keys(c.caused)) {
 		c.t.Logf("%4d %s", c.caused[kind], kind)
@@ -149,6 +163,9 @@ func (c *chaos) strike(kind string) {
 	for len(c.mends) > 0 && c.random.IntN(3) > 0 {
 		c.mendOne()
 	}
+	for len(c.heals) > 0 && c.random.IntN(2) > 0 {
+		c.healOne()
+	}
 }
 
 func pick[T any](random *rand.Rand, all []T) T { return all[random.IntN(len(all))] }
@@ -156,26 +173,35 @@ func pick[T any](random *rand.Rand, all []T) T { return all[random.IntN(len(all)
 // tryFault returns the kind of fault that it caused, or "" if its victim was down already.
 func (c *chaos) tryFault() string {
 	switch n := c.random.IntN(100); {
-	case n < 40:
+	case n < 33:
 		return c.harm("node", pick(c.random, c.nodes), true)
-	case n < 52:
+	case n < 44:
 		return c.harm("batch producer", pick(c.random, c.producers), true)
-	case n < 58:
+	case n < 50:
 		// What such a producer has read and not sent would die with it.
 		return c.harm("live producer", pick(c.random, c.traffic.lanes), false)
-	case n < 64:
+	case n < 56:
 		struck := c.traffic.echo.running()
 		if c.traffic.replaceEcho(); struck {
 			return "kill -9 of a live producer"
 		}
-	case n < 76:
+	case n < 68:
 		return c.harm("server", pick(c.random, c.servers), true)
+	case n < 82:
+		return c.partitionBriefly()
 	case n < 95:
-		pick(c.random, c.links).cut()
+		server := c.random.IntN(len(c.servers))
+		for _, links := range c.clientLinks {
+			// A partition would hide the cut.
+			if links[server].partitions == 0 {
+				links[server].cut()
+			}
+		}
 		return "cut connections"
 	case c.mends[nil] == nil && !slices.ContainsFunc(c.servers, func(s *process) bool { return c.mends[s] != nil }):
 		c.fillStorage()
 		c.mends[nil] = func() {
+			c.healAll()
 			for _, s := range c.servers {
 				c.mend(s)
 			}
@@ -213,6 +239,7 @@ func (c *chaos) mendAll() {
 	for len(c.mends) > 0 {
 		c.mendOne()
 	}
+	c.healAll()
 	c.reconnected()
 	for _, p := range slices.Concat(c.nodes, c.servers, c.traffic.lanes) {
 		if !p.running() {

@@ -35,6 +35,11 @@ var raceDetector = func() bool {
 
 func TestMain(m *testing.M) {
 	flag.Parse()
+	if os.Getenv(namespaceVariable) != "" {
+		// The binary that has started this one has installed the commands.
+		m.Run()
+		return
+	}
 	if err := installAndTest(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

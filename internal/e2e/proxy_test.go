@@ -23,7 +23,14 @@ type proxy struct {
 
 func newProxy(t testing.TB, server string) *proxy {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	return newProxyAt(t, net.IPv4(127, 0, 0, 1), server)
+}
+
+// newProxyAt uses one address of loopback for both sides.
+func newProxyAt(t testing.TB, host net.IP, server string) *proxy {
+	t.Helper()
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: host}}
+	listener, err := net.Listen("tcp", dialer.LocalAddr.String())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +43,7 @@ func newProxy(t testing.TB, server string) *proxy {
 			if err != nil {
 				return
 			}
-			upstream, err := net.Dial("tcp", server)
+			upstream, err := dialer.DialContext(t.Context(), "tcp", server)
 			if err != nil {
 				_ = client.Close()
 				continue

@@ -1,0 +1,268 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+var allRollbacks = flag.Bool("rollbacks", false, "have TestChaosRollback try every case, and not a few")
+
+// rollbackJob has so many groups that it needs frames and checkpoints.
+const rollbackJob = `
+lanes: 1
+partitions: 2
+input: {time: ts, subjects: hits, delay: 5s, idle: never}
+steps:
+  - window: 1m
+  - aggregate: {by: [user, url], values: {hits: count(), bytes: sum(bytes)}}
+`
+
+// rollbackCase is one way for a stream to fall back to an older copy of itself, as after a power loss.
+type rollbackCase struct {
+	// victim is part of the stream's name.
+	victim   string
+	replicas int
+	// oneReplica rolls back one server's folder. Otherwise all go back, with the stream's Raft logs.
+	oneReplica bool
+	// killsNodes has the nodes go down with the servers. Otherwise they remember what the stream has lost.
+	killsNodes bool
+	// afterEnd waits until the job has given all its rows, so that no later write shows the loss.
+	afterEnd bool
+}
+
+func (c rollbackCase) String() string {
+	name := fmt.Sprint(c.replicas, "-server/", c.victim)
+	for i, has := range []bool{c.oneReplica, c.killsNodes, c.afterEnd} {
+		if has {
+			name += []string{",one-replica", ",nodes-killed", ",after-end"}[i]
+		}
+	}
+	return name
+}
+
+func rollbackCases() (cases []rollbackCase) {
+	for i, stream := range []string{"source", "input", "commits", "frames", "blobs", "results"} {
+		if !*allRollbacks {
+			cases = append(cases, rollbackCase{victim: stream, replicas: 1, killsNodes: i%2 == 1})
+			continue
+		}
+		for _, killsNodes := range []bool{false, true} {
+			cases = append(cases,
+				rollbackCase{victim: stream, replicas: 1, killsNodes: killsNodes},
+				rollbackCase{victim: stream, replicas: 1, killsNodes: killsNodes, afterEnd: true},
+				rollbackCase{victim: stream, replicas: 3, killsNodes: killsNodes})
+		}
+		cases = append(cases, rollbackCase{victim: stream, replicas: 3, oneReplica: true})
+	}
+	return cases
+}
+
+// rollback sends the same events as live traffic, by both ways in, and as a batch of three parts:
+// one before the copy is made, one that the copy lacks, and one after it is put back.
+type rollback struct {
+	*bed
+	rollbackCase
+	events []string
+	// sent counts the events that were sent live.
+	sent    int
+	workers []*process
+	// folders are those that go back, from the bed's own.
+	folders []string
+}
+
+func TestChaosRollback(t *testing.T) {
+	t.Parallel()
+	events := webEvents(t, 200_000)
+	for _, c := range rollbackCases() {
+		t.Run(c.String(), func(t *testing.T) {
+			t.Parallel()
+			r := &rollback{bed: newNATSBed(t, c.replicas), rollbackCase: c, events: events}
+			r.tell()
+		})
+	}
+}
+
+func (r *rollback) tell() {
+	r.stream(jetstream.StreamConfig{Name: "source", Subjects: []string{"hits"}, Replicas: r.replicas})
+	r.deploy("j", rollbackJob)
+	r.workers = []*process{r.start("mapnode", "-v", "--memory", "4MiB"), r.start("reducenode", "-v", "--memory", "4MiB")}
+	// A lane that has had no record follows the others, and its first could be late.
+	r.sendLive(2)
+	r.hasRead("j", int64(r.sent))
+	r.sendLive(8)
+	r.sendPart(1).exits(0)
+	r.hasRead("j", int64(r.sent))
+
+	r.copyFolders()
+	copied := r.written()
+	r.sendPart(2).exits(0)
+	for grown := false; !grown; grown = r.written() > copied {
+		r.sendLive(8)
+		// What the server loses before the job has read it, nobody can miss.
+		r.hasRead("j", int64(r.sent))
+	}
+	if r.afterEnd {
+		r.sendRest()
+		if why := r.outcome(); why != "" {
+			r.t.Fatalf("the job has stopped before any fault: %s", why)
+		}
+	}
+	r.putFoldersBack()
+	if !r.afterEnd {
+		r.sendRest()
+	}
+	if why := r.outcome(); why != "" {
+		r.t.Logf("the job has stopped: %s", why)
+	} else {
+		r.t.Log("every row is exact")
+	}
+}
+
+// sendLive sends some messages, to the user's stream and the job's own input in turn.
+func (r *rollback) sendLive(messages int) {
+	const eventsPerMessage = 1000
+	if r.sent+messages*eventsPerMessage > len(r.events) {
+		r.t.Fatal("the events have run out, and the stream has not grown")
+	}
+	for i := range messages {
+		r.publishSurely([]string{"hits", "riffle.j.in"}[i%2], strings.Join(r.events[r.sent:r.sent+eventsPerMessage], ""))
+		r.sent += eventsPerMessage
+	}
+}
+
+// publishSurely outlasts an election.
+func (r *rollback) publishSurely(subject, text string) {
+	eventually(r.t, subject+" is acknowledged", func() bool {
+		ctx, cancel := context.WithTimeout(r.t.Context(), 2*time.Second)
+		defer cancel()
+		_, err := r.js.Publish(ctx, subject, []byte(text), jetstream.WithMsgID(fmt.Sprint(r.sent)))
+		return err == nil
+	})
+}
+
+func (r *rollback) sendPart(n int) *process {
+	const eventsPerPart = 5000
+	file := r.write(fmt.Sprint(n, ".jsonl"), strings.Join(r.events[(n-1)*eventsPerPart:n*eventsPerPart], ""))
+	return r.start("producer", "j", file, "--batch", "b", "--part", fmt.Sprint(n, "/3"))
+}
+
+// sendRest sends more messages than were lost, so that a stream's sequences come round again.
+func (r *rollback) sendRest() {
+	r.sendPart(3) // it fails if the job has stopped
+	r.sendLive(20)
+	r.publishSurely("riffle.j.end", "")
+}
+
+// victims returns the streams that go back. A cluster has several for frames.
+func (r *rollback) victims() (victims []*jetstream.StreamInfo) {
+	list := r.js.ListStreams(r.t.Context())
+	for info := range list.Info() {
+		if strings.Contains(info.Config.Name, r.victim) {
+			victims = append(victims, info)
+		}
+	}
+	r.check(list.Err())
+	return victims
+}
+
+// written counts the messages that the victims have ever stored.
+func (r *rollback) written() (messages uint64) {
+	for _, info := range r.victims() {
+		messages += info.State.LastSeq
+	}
+	return messages
+}
+
+// copyFolders pauses the servers, so that the copy is what a crash could have left.
+func (r *rollback) copyFolders() {
+	for _, info := range r.victims() {
+		for i := range r.addresses {
+			store := fmt.Sprintf("s%d/jetstream/", i)
+			stream := store + "TEST/streams/" + info.Config.Name
+			switch {
+			case r.replicas == 1 || r.oneReplica && info.Cluster.Leader == fmt.Sprint("s", i):
+				r.folders = append(r.folders, stream)
+			case !r.oneReplica:
+				r.folders = append(r.folders, stream, store+"$SYS/_js_/"+info.Cluster.RaftGroup)
+			}
+		}
+	}
+	if len(r.folders) == 0 {
+		r.t.Fatal("no folder is found to roll back")
+	}
+	for _, s := range r.servers {
+		s.signal(syscall.SIGSTOP)
+		defer s.signal(syscall.SIGCONT)
+	}
+	for _, folder := range r.folders {
+		// A signal takes a moment, in which a file can still go.
+		eventually(r.t, folder+" is copied", func() bool {
+			older := filepath.Join(r.dir, "older", folder)
+			return os.RemoveAll(older) == nil && os.CopyFS(older, os.DirFS(filepath.Join(r.dir, folder))) == nil
+		})
+	}
+}
+
+func (r *rollback) putFoldersBack() {
+	down := r.servers
+	if r.killsNodes {
+		down = slices.Concat(down, r.workers)
+	}
+	for _, p := range down {
+		p.kill()
+	}
+	for _, folder := range r.folders {
+		r.check(os.RemoveAll(filepath.Join(r.dir, folder)))
+		r.check(os.Rename(filepath.Join(r.dir, "older", folder), filepath.Join(r.dir, folder)))
+	}
+	for _, p := range down {
+		p.start()
+	}
+	r.reconnected()
+}
+
+// outcome waits until the job has given every row, or has stopped, and then returns why. Either way no row may be wrong.
+func (r *rollback) outcome() string {
+	wantLive := r.run("riffle", "run", "j.yaml", r.write("live.jsonl", strings.Join(r.events[:r.sent], "")))
+	wantBatch := r.run("riffle", "run", "j.yaml", "1.jsonl", "2.jsonl", "3.jsonl")
+	batch := r.start("riffle", "results", "j", "--batch", "b")
+	defer batch.kill()
+	var s status
+	var live string
+	defer func() {
+		if r.t.Failed() {
+			r.t.Logf("%d of %d live bytes are stored, and the last status is %+v", len(live), len(wantLive), s)
+		}
+	}()
+	eventually(r.t, "the job has given every row, or has stopped", func() bool {
+		outlast(500 * time.Millisecond)
+		asked := r.start("riffle", "status", "j", "--json")
+		if asked.wait() != 0 {
+			return false
+		}
+		s = status{}
+		r.check(json.Unmarshal([]byte(asked.stdout.String()), &s))
+		results := r.start("riffle", "results", "j")
+		code := results.wait()
+		live = results.stdout.String()
+		same(r.t, "the live rows so far", live, wantLive[:min(len(live), len(wantLive))])
+		return s.Failure != "" || code == 0 && live == wantLive && !batch.running()
+	})
+	if batch.wait() == 0 || s.Failure == "" {
+		same(r.t, "the batch", batch.exits(0), wantBatch)
+	}
+	return s.Failure
+}
