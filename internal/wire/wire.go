@@ -33,7 +33,7 @@ const maxDepth = 16
 
 // Stored is the types that are stored as a MessagePack version followed by a map.
 type Stored interface {
-	Commit | Tally | Checkpoint | Deployment | Lease | Receipt | chunkHead
+	Commit | Tally | Checkpoint | Deployment | Lease | Receipt | Replay | chunkHead
 }
 
 // Encode returns the stored form of v.
