@@ -35,11 +35,12 @@ type laneWorker struct {
 }
 
 func (w *worker) runLane(ctx context.Context) (err error) {
-	l := &laneWorker{worker: w, lane: task.NewLane(w.job, w.journal.Last.Commit), timer: time.NewTimer(time.Hour)}
+	l := &laneWorker{worker: w, lane: task.NewLane(w.job.Until(ctx.Err), w.journal.Last.Commit), timer: time.NewTimer(time.Hour)}
+	l.lane.CommitWith(func() error { return l.commit(ctx) })
 	if l.timer.Stop(); w.local != nil {
 		return l.runLocal(ctx)
 	}
-	if w.job.Ending || l.lane.Sealed() {
+	if l.lane.MustSeal() {
 		return l.seal(ctx)
 	}
 	if err := l.recover(ctx); err != nil {
@@ -285,5 +286,8 @@ func (l *laneWorker) commit(ctx context.Context) error {
 	if l.wantsCheckpoint(l.lane.Bytes) {
 		state = &checkpoint{save: l.lane.Save, bytes: l.lane.Bytes}
 	}
-	return l.worker.commit(ctx, l.lane.Step(), state)
+	if err := l.worker.commit(ctx, l.lane.Step(), state); err != nil || !l.lane.MustSeal() {
+		return err
+	}
+	return l.seal(ctx)
 }

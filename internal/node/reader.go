@@ -111,14 +111,14 @@ func (w *worker) readEntry(ctx context.Context, r logReader, m *broker.Message, 
 }
 
 func (w *worker) runPartition(ctx context.Context) error {
-	p := task.NewPartition(w.job, w.journal.Last.Commit)
+	p := task.NewPartition(w.job.Until(ctx.Err), w.journal.Last.Commit)
 	defer p.Close()
 	commit := func(e *task.Entry) error { return w.commit(ctx, e, nil) }
 	return w.runReader(ctx, p, reading{read: func(e *task.Entry) error { return p.Read(e, commit) }})
 }
 
 func (w *worker) runPublisher(ctx context.Context) error {
-	p := task.NewPublisher(w.job, w.journal.Last.Commit)
+	p := task.NewPublisher(w.job.Until(ctx.Err), w.journal.Last.Commit)
 	defer p.Close()
 	if w.local != nil {
 		return w.runReader(ctx, p, reading{read: func(e *task.Entry) error { return w.local.publish(p, e) }})

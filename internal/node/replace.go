@@ -52,8 +52,13 @@ func (r *Replacer) await(ctx context.Context, why func(context.Context, *crew) (
 		return err
 	}
 	standIn := newStandIn(ctx, r.Old, r.OldPlan)
-	defer standIn.close()
+	defer func() { standIn.close() }()
 	for {
+		// The lanes of a job that has failed are to give up a message that they have begun.
+		if standIn.Failure != r.Old.Failure {
+			standIn.close()
+			standIn = newStandIn(ctx, r.Old, r.OldPlan)
+		}
 		cause, err := why(ctx, standIn.crew)
 		if cause == "" || err != nil {
 			return err
