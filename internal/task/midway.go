@@ -102,6 +102,10 @@ func (l *Lane) pause(w *work, m *Message, records, rows int64) error {
 // none of it, since the job that replaces it reads it from its start.
 func (l *Lane) rehearse(m *Message) error {
 	twin := NewLane(l.job, l.progress())
+	// What the clock knows of the message at hand is in no commit.
+	stored := twin.clock.Clock
+	twin.clock = l.clock
+	twin.clock.Clock = stored
 	twin.CommitWith(func() error {
 		twin.Step()
 		return nil
