@@ -43,7 +43,7 @@ func serveCommand(own extension.Set) *cobra.Command {
 		if outside {
 			conn, err = server.await(ctx, n.Log)
 		} else {
-			var own *embedded.Server
+			var own *embedded.Durable
 			if own, err = embedded.StartDurable(*listen, *data, login, n.Log); err != nil {
 				return err
 			}

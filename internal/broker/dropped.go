@@ -1,0 +1,41 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// StreamsFedBy returns the streams from which the job reads any of the subjects, which may have wildcards.
+func (s Store) StreamsFedBy(subjects []string) (streams []string) {
+	add := func(stream string, filters ...string) {
+		for _, filter := range filters {
+			if slices.ContainsFunc(subjects, func(subject string) bool { return overlap(filter, subject) }) {
+				streams = append(streams, stream)
+			}
+		}
+	}
+	add(s.InputStream(), s.Public("in"), s.Public("in.*"), s.EndSubject())
+	for _, source := range s.Sources {
+		add(source.Stream, cmp.Or(source.Subject, ">"))
+	}
+	return streams
+}
+
+// NoteDropped has the job's status say from now on that publishes were dropped.
+func (s Store) NoteDropped(ctx context.Context, note string) error {
+	return s.change(ctx, func(d *wire.Deployment) { d.Dropped = note })
+}
+
+// ReadyJobs returns the jobs that take input, but for any that this program cannot read.
+func (c *Conn) ReadyJobs(ctx context.Context) (jobs []Store, err error) {
+	all, err := c.values(ctx, wire.JobsBucket)
+	for _, m := range all {
+		if d, err := DecodeDeployment(m.Subject, m.Data); err == nil && d.Ready {
+			jobs = append(jobs, Store{c, d})
+		}
+	}
+	return jobs, err
+}

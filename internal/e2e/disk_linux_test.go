@@ -1,0 +1,220 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sys/unix"
+)
+
+// disk is a file system of the test's own, in an image.
+type disk struct {
+	t             *testing.T
+	image, folder string
+}
+
+// newDisk skips the test where it cannot make or mount one.
+func newDisk(t *testing.T, fileSystem string) *disk {
+	t.Helper()
+	const bytes = 2 << 30
+	dir := t.TempDir()
+	d := &disk{t, filepath.Join(dir, "image"), filepath.Join(dir, "disk")}
+	d.check(errors.Join(os.Mkdir(d.folder, 0o700), os.WriteFile(d.image, nil, 0o600), os.Truncate(d.image, bytes)))
+	options := []string{"-q", d.image}
+	if fileSystem == "ext4" {
+		options = append(options, "-m", "0") // or root could fill more than is free
+	}
+	if said, err := exec.Command("mkfs."+fileSystem, options...).CombinedOutput(); err != nil {
+		t.Skipf("cannot make a file system: %v %s", err, said)
+	}
+	if err := d.mount(); err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { d.check(unix.Unmount(d.folder, unix.MNT_DETACH)) })
+	return d
+}
+
+func (d *disk) check(err error) {
+	d.t.Helper()
+	if err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+func (d *disk) mount() error {
+	if said, err := exec.Command("mount", "-o", "loop", d.image, d.folder).CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot mount: %w: %s", err, said)
+	}
+	return nil
+}
+
+// losePower loses all data that was not synced. The names of files survive, as they do when
+// another program happens to sync, and that is the worse case.
+func (d *disk) losePower() {
+	d.t.Helper()
+	var inside, outside unix.Stat_t
+	d.check(errors.Join(unix.Stat(d.folder, &inside), unix.Stat(d.image, &outside)))
+	if inside.Dev == outside.Dev {
+		d.t.Fatal("the disk is not mounted")
+	}
+	const shutDown, keepJournal = 0x8004587d, 1 // FS_IOC_SHUTDOWN and its flag LOGFLUSH
+	root, err := os.Open(d.folder)
+	d.check(err)
+	d.check(errors.Join(unix.IoctlSetPointerInt(int(root.Fd()), shutDown, keepJournal), root.Close()))
+	// A command that another test is starting holds our files for a moment.
+	eventually(d.t, "the disk is unmounted", func() bool { return unix.Unmount(d.folder, 0) == nil })
+	d.check(d.mount())
+}
+
+// fill takes all room, and returns what gives it back.
+func (d *disk) fill() (free func()) {
+	d.t.Helper()
+	file, err := os.CreateTemp(d.folder, "filler")
+	d.check(err)
+	for size, end := int64(256<<20), int64(0); size >= 1024; {
+		if unix.Fallocate(int(file.Fd()), 0, end, size) == nil {
+			end += size
+		} else {
+			size /= 2
+		}
+	}
+	d.check(file.Close())
+	return func() { d.check(os.Remove(file.Name())) }
+}
+
+// numberedSender sends {"n":1} and so on to a job, each until it is acknowledged.
+type numberedSender struct {
+	acked atomic.Int64
+	// finish returns how many were sent.
+	finish func() int
+}
+
+func (b *bed) sendNumbered(job string, padding int) *numberedSender {
+	s := new(numberedSender)
+	var stopping atomic.Bool
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		for !stopping.Load() && b.t.Context().Err() == nil {
+			n := s.acked.Load() + 1
+			m := &nats.Msg{Subject: "riffle." + job + ".in", Data: fmt.Appendf(nil, `{"n":%d,"pad":%q}`, n, strings.Repeat("x", padding)),
+				Header: nats.Header{"Riffle-Producer": {"p"}, "Riffle-Seq": {strconv.FormatInt(n-1, 10)}}}
+			for b.t.Context().Err() == nil {
+				ctx, cancel := context.WithTimeout(b.t.Context(), 500*time.Millisecond)
+				_, err := b.js.PublishMsg(ctx, m, jetstream.WithRetryAttempts(0))
+				if err == nil {
+					cancel()
+					break
+				}
+				<-ctx.Done()
+				cancel()
+			}
+			s.acked.Store(n)
+		}
+	})
+	b.t.Cleanup(sending.Wait)
+	s.finish = func() int {
+		stopping.Store(true)
+		sending.Wait()
+		return int(s.acked.Load())
+	}
+	return s
+}
+
+func (s *numberedSender) getsOn(t *testing.T, more int64) {
+	t.Helper()
+	goal := s.acked.Load() + more
+	eventually(t, "more records are acknowledged", func() bool { return s.acked.Load() >= goal })
+}
+
+func numberedRows(count int) string {
+	var rows strings.Builder
+	for n := 1; n <= count; n++ {
+		fmt.Fprintf(&rows, "{\"n\":%d}\n", n)
+	}
+	return rows.String()
+}
+
+func TestServeLosesNothingWithThePower(t *testing.T) {
+	t.Parallel()
+	for _, fileSystem := range []string{"ext4", "xfs"} {
+		t.Run(fileSystem, func(t *testing.T) {
+			t.Parallel()
+			d := newDisk(t, fileSystem)
+			b := newEmbeddedBed(t, "--data", filepath.Join(d.folder, "data"))
+			b.deploy("j", "steps: [{select: n}]")
+			var seen transcript
+			_, err := b.nc.Subscribe("riffle.j.results.>", func(m *nats.Msg) {
+				_, _ = fmt.Fprintf(&seen, "%s\n", m.Header.Get("Nats-Sequence")) // it takes all
+			})
+			b.check(err)
+			// Records of this size make the server begin, compact and delete files.
+			sender := b.sendNumbered("j", 30_000)
+			for range 3 {
+				rows := len(seen.String())
+				sender.getsOn(t, 300)
+				eventually(t, "more rows have come", func() bool { return len(seen.String()) > rows })
+				b.servers[0].kill()
+				d.losePower()
+				b.servers[0].start()
+			}
+			sender.getsOn(t, 10)
+			b.resultsAre("j", numberedRows(sender.finish()))
+			// A row that had been seen and then lost would be published again.
+			var last int
+			for _, field := range strings.Fields(seen.String()) {
+				sequence, err := strconv.Atoi(field)
+				if b.check(err); sequence <= last {
+					t.Fatalf("result %d came after %d", sequence, last)
+				}
+				last = sequence
+			}
+		})
+	}
+}
+
+func (b *bed) saysTheDiskIsFull(job string) {
+	b.t.Helper()
+	b.servers[0].says("is full; serve goes on by itself")
+	b.until(job, "says that the disk is full", func(s status) bool { return strings.Contains(s.Why, "is full; serve goes on by itself") })
+}
+
+func TestServeGoesOnAfterAFullDisk(t *testing.T) {
+	t.Parallel()
+	for _, fileSystem := range []string{"ext4", "xfs"} {
+		t.Run(fileSystem, func(t *testing.T) {
+			t.Parallel()
+			d := newDisk(t, fileSystem)
+			b := newEmbeddedBed(t, "--data", filepath.Join(d.folder, "data"))
+			b.deploy("j", "steps: [{select: n}]")
+			b.deploy("plain", "input: {subjects: hits}\nsteps: [{select: n}]")
+			sender := b.sendNumbered("j", 30_000)
+			sender.getsOn(t, 50)
+			free := d.fill()
+			eventually(t, "serve tells of a dropped publish", func() bool {
+				b.check(b.nc.Publish("hits", fmt.Appendf(nil, `{"n":1,"pad":%q}`, strings.Repeat("x", 100_000))))
+				return strings.Contains(b.servers[0].stderr.String(), "were dropped")
+			})
+			b.saysTheDiskIsFull("j")
+			free()
+			b.servers[0].says("has started again")
+			sender.getsOn(t, 50)
+			b.resultsAre("j", numberedRows(sender.finish()))
+			if s := b.until("j", "is well", func(s status) bool { return s.Why == "live results go out as records come" }); s.Failure != "" {
+				t.Error(s.Failure)
+			}
+			b.until("plain", "tells of the drops", func(s status) bool { return strings.Contains(s.Why, "were dropped") })
+		})
+	}
+}

@@ -1,0 +1,152 @@
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/riffle/riffle/internal/broker"
+)
+
+// acceptPause is how long the listener rests after an error, such as too many open files.
+const acceptPause = 100 * time.Millisecond
+
+// Login is what a server asks of its clients: a user and a password, a token, or nothing.
+type Login struct{ User, Password, Token string }
+
+// Durable is a server that listens on an address and keeps its streams in a folder. It starts
+// again in place when only that lets it store messages again, as after a full disk.
+type Durable struct {
+	options  server.Options
+	log      *slog.Logger
+	lock     *flock.Flock
+	listener net.Listener
+	drops    *dropDetector
+
+	stop       context.CancelFunc
+	goroutines sync.WaitGroup
+
+	mu sync.Mutex
+	// current is nil while the server is down.
+	current *instance
+}
+
+// StartDurable starts a Durable server, and locks its folder. Port 0 picks a free one.
+func StartDurable(address, folder string, login Login, log *slog.Logger) (*Durable, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return nil, fmt.Errorf("%q is not a port", port)
+	}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	d := &Durable{log: log, lock: flock.New(filepath.Join(folder, "riffle.lock")), drops: newDropDetector()}
+	if locked, err := d.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("cannot lock %s: %w", folder, err)
+	} else if !locked {
+		return nil, fmt.Errorf("another server is using the data folder %s; stop it, or give --data another", folder)
+	}
+	if d.listener, err = net.Listen("tcp", address); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start the server: %w", err), d.lock.Unlock())
+	}
+	d.options = server.Options{Host: host, Port: d.listener.Addr().(*net.TCPAddr).Port, StoreDir: folder,
+		Username: login.User, Password: login.Password, Authorization: login.Token}
+	ctx, stop := context.WithCancel(context.Background())
+	d.stop = stop
+	if err := d.startInstance(); err != nil {
+		return nil, errors.Join(err, d.Stop())
+	}
+	conn, err := d.Connect()
+	if err != nil {
+		return nil, errors.Join(err, d.Stop())
+	}
+	d.goroutines.Go(func() { d.accept(ctx) })
+	d.goroutines.Go(func() {
+		defer conn.Close()
+		d.supervise(ctx, newReporter(conn, log))
+	})
+	return d, nil
+}
+
+// URL returns where the server listens.
+func (d *Durable) URL() string {
+	return "nats://" + net.JoinHostPort(cmp.Or(d.options.Host, server.DEFAULT_HOST), strconv.Itoa(d.options.Port))
+}
+
+// Connect connects within the process.
+func (d *Durable) Connect() (*broker.Conn, error) {
+	return broker.ConnectInProcess(d, nats.UserInfo(d.options.Username, d.options.Password), nats.Token(d.options.Authorization))
+}
+
+// InProcessConn is for nats.go, which calls it to connect and to reconnect.
+func (d *Durable) InProcessConn() (net.Conn, error) {
+	near, far := net.Pipe()
+	d.take(far)
+	return near, nil
+}
+
+// Stop stops the server, and gives up its folder.
+func (d *Durable) Stop() error {
+	d.stop()
+	err := d.listener.Close()
+	d.goroutines.Wait()
+	return errors.Join(err, d.stopInstance(), d.lock.Unlock())
+}
+
+func (d *Durable) accept(ctx context.Context) {
+	for {
+		client, err := d.listener.Accept()
+		if err == nil {
+			d.take(client)
+		} else if broker.Sleep(ctx, acceptPause) != nil {
+			return
+		} else {
+			d.log.Warn("cannot accept a connection", "cause", err)
+		}
+	}
+}
+
+func (d *Durable) take(client net.Conn) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.current == nil {
+		_ = client.Close() // the client tries again
+		return
+	}
+	d.current.take(client)
+}
+
+func (d *Durable) startInstance() error {
+	in, err := startInstance(d.options, d.drops, d.log)
+	d.swap(in)
+	return err
+}
+
+func (d *Durable) stopInstance() error {
+	if in := d.swap(nil); in != nil {
+		return in.stop()
+	}
+	return nil
+}
+
+func (d *Durable) swap(in *instance) (old *instance) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	old, d.current = d.current, in
+	return old
+}
