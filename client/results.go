@@ -53,11 +53,7 @@ func BatchResults[T any](ctx context.Context, job *Job, id string, after Positio
 		}
 		from := after
 		if from == (Position{}) {
-			extent, err := job.store.Extent(ctx, job.store.ResultsStream())
-			if err != nil {
-				return job.explain(err)
-			}
-			from = Position{stream: extent.Created.UnixNano(), after: done.First - 1}
+			from = Position{job: job.identity(), after: done.First - 1}
 		} else if from.after < done.First-1 || from.after >= done.Sequence {
 			return fmt.Errorf("the position %s is not in the batch %s", from, id)
 		}
@@ -120,9 +116,9 @@ func (j *Job) read(ctx context.Context, batch wire.Batch, at Position, take take
 		return err
 	}
 	defer reader.Close()
-	stream, placed := reader.Extent.Created.UnixNano(), at != Position{}
+	identity, placed := j.identity(), at != Position{}
 	switch {
-	case placed && at.stream != stream:
+	case placed && at.job != identity && at.job != reader.Extent.Created.UnixNano():
 		return fmt.Errorf("%w: the position %s is from another job, or one that was removed", ErrExpired, at)
 	case placed && reader.Extent.First > at.after+1:
 		return expired
@@ -141,7 +137,7 @@ func (j *Job) read(ctx context.Context, batch wire.Batch, at Position, take take
 		case r.Batch == batch && r.Kind == wire.ResultDone:
 			return nil
 		}
-		whole := Position{stream: stream, after: r.Sequence}
+		whole := Position{job: identity, after: r.Sequence}
 		if r.Batch == batch && r.Kind == wire.ResultRows && !eachRow(r, at, whole, take) {
 			return nil
 		}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/textproto"
 	"strconv"
 	"time"
@@ -33,6 +34,10 @@ type Message struct {
 	Data     []byte
 	// Pending is how many more a Reader had to deliver after this one.
 	Pending uint64
+	// Missing, if it is not 0, makes this stand for a gap of so many messages that ends at Sequence.
+	Missing uint64
+	// mark is the Reader's once it has taken this.
+	mark wire.Mark
 	// anew is set for the first message of each of a Reader's consumers.
 	anew bool
 }
@@ -55,9 +60,11 @@ type response struct {
 		Header   []byte        `json:"hdrs"`
 		Data     []byte        `json:"data"`
 	} `json:"message"`
-	State   jetstream.StreamState `json:"state"`
-	Created time.Time             `json:"created"`
-	Now     time.Time             `json:"ts"`
+	State   jetstream.StreamState  `json:"state"`
+	Config  jetstream.StreamConfig `json:"config"`
+	Cluster *jetstream.ClusterInfo `json:"cluster"`
+	Created time.Time              `json:"created"`
+	Now     time.Time              `json:"ts"`
 }
 
 func (c *Conn) request(ctx context.Context, verb, stream string, r request) (*nats.Msg, error) {
@@ -78,6 +85,9 @@ func (c *Conn) call(ctx context.Context, verb, stream string, r request) (*respo
 		if err == nil && answer.Error != nil {
 			err = answer.Error
 		}
+		if err == nil && leaderless(answer.Cluster) {
+			err = &jetstream.APIError{Code: http.StatusServiceUnavailable, ErrorCode: codeNoLeader, Description: "it has no leader"}
+		}
 		return &answer, err
 	})
 	if errors.Is(err, nats.ErrNoResponders) {
@@ -89,7 +99,7 @@ func (c *Conn) call(ctx context.Context, verb, stream string, r request) (*respo
 	return answer, nil
 }
 
-// askLeader returns a message, or nil if the stream's leader has no such.
+// askLeader returns a message, or nil if the stream's leader has no such. The message must be well under max_payload.
 func (c *Conn) askLeader(ctx context.Context, stream string, r request) (*Message, error) {
 	answer, err := c.call(ctx, "STREAM.MSG.GET", stream, r)
 	if errors.Is(err, jetstream.ErrMsgNotFound) || hasCode(err, jetstream.JSErrCodeMessageNotFound) {
@@ -106,35 +116,20 @@ func (c *Conn) askLeader(ctx context.Context, stream string, r request) (*Messag
 	return m, nil
 }
 
-// askAny is askLeader for messages that never change. Any replica may answer, and more quickly.
-func (c *Conn) askAny(ctx context.Context, stream string, r request) (*Message, error) {
+// askAny is askLeader for messages of the job that never change. Any replica may answer, and more quickly.
+func (s Store) askAny(ctx context.Context, stream string, r request) (*Message, error) {
 	direct, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if reply, err := c.request(direct, "DIRECT.GET", stream, r); err == nil {
+	if reply, err := s.request(direct, "DIRECT.GET", stream, r); err == nil {
 		if sequence, err := strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64); err == nil {
 			return &Message{Sequence: wire.Sequence(sequence), Data: reply.Data}, nil
 		}
 	}
-	return c.askLeader(ctx, stream, r)
-}
-
-// Extent is what a stream held at one moment.
-type Extent struct {
-	First, Last     wire.Sequence
-	Messages, Bytes uint64
-	Created         time.Time
-	// Now is that moment, by the server's clock.
-	Now record.Instant
-}
-
-// Extent returns what a stream holds.
-func (c *Conn) Extent(ctx context.Context, stream string) (Extent, error) {
-	answer, err := c.call(ctx, "STREAM.INFO", stream, request{})
+	fetch, err := s.fetcher(ctx, stream)
 	if err != nil {
-		return Extent{}, err
+		return nil, err
 	}
-	s := &answer.State
-	return Extent{wire.Sequence(s.FirstSeq), wire.Sequence(s.LastSeq), s.Msgs, s.Bytes, answer.Created, record.Instant(answer.Now.UnixNano())}, nil
+	return fetch(r)
 }
 
 // purge deletes the messages below a sequence, all or those on some subjects.

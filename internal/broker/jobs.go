@@ -149,7 +149,7 @@ func (c *Conn) deploy(ctx context.Context, jobs *Bucket, plan *topology.Plan, te
 		return nil, fmt.Errorf("a job named %s %w", plan.Name, ErrChanged)
 	case d != nil && d.Ready:
 		if done.Unchanged, done.Resumed = true, d.Failure != ""; done.Resumed {
-			d.Failure = ""
+			d.Failure, d.Loss = "", wire.NoLoss
 			_, err = jobs.update(ctx, d.Name, wire.Encode(d), revision)
 		}
 		if err == nil {
@@ -225,10 +225,15 @@ func (s Store) change(ctx context.Context, edit func(*wire.Deployment)) error {
 
 // Fail stops the job on all nodes. The first cause stays.
 func (s Store) Fail(ctx context.Context, cause string) error {
+	return s.FailFor(ctx, wire.NoLoss, cause)
+}
+
+// FailFor is Fail for a cause that may be a loss of input.
+func (s Store) FailFor(ctx context.Context, loss wire.Loss, cause string) error {
 	const maxCauseBytes = 4 << 10
 	return s.change(ctx, func(d *wire.Deployment) {
 		if d.Failure == "" {
-			d.Failure = cause[:min(len(cause), maxCauseBytes)]
+			d.Failure, d.Loss = cause[:min(len(cause), maxCauseBytes)], loss
 		}
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// These calls are for those who watch a job. They create no consumer, so they may be made often.
+// These calls are for those who watch a job, and may be made often. They need no consumer but through a leaf node.
 
 // Backlog is the messages that a reader has yet to take.
 type Backlog struct {
@@ -26,16 +26,11 @@ type Backlog struct {
 // Backlog returns what a stream of the given extent holds on some subjects after a sequence. Only
 // a stream that allows direct gets can count by subject. In another, all its messages count, from
 // the first that is on one of the subjects.
-func (c *Conn) Backlog(ctx context.Context, stream string, extent Extent, after wire.Sequence, filter ...string) (b Backlog, err error) {
+func (c *Conn) Backlog(ctx context.Context, extent *Extent, after wire.Sequence, filter ...string) (b Backlog, err error) {
 	for i := 0; i < len(filter) && after < extent.Last; i++ {
-		next := request{Sequence: after + 1, NextOn: filter[i]}
-		m, err := c.firstOfBatch(ctx, stream, next)
+		m, err := c.firstOfBacklog(ctx, extent, request{Sequence: after + 1, NextOn: filter[i]})
 		if err != nil {
-			if m, err = c.askLeader(ctx, stream, next); err != nil {
-				return b, err
-			} else if m != nil {
-				m.Pending = uint64(max(extent.Last, m.Sequence) - m.Sequence)
-			}
+			return b, err
 		}
 		if m != nil {
 			b.Messages, b.Age = min(b.Messages+m.Pending+1, uint64(extent.Last-after)), max(b.Age, time.Duration(extent.Now-m.Stored))
@@ -44,10 +39,31 @@ func (c *Conn) Backlog(ctx context.Context, stream string, extent Extent, after 
 	return b, nil
 }
 
-// Holds reports whether a stream's leader has a message on some subjects after a sequence.
+// firstOfBacklog returns a message with its Pending, or nil.
+func (c *Conn) firstOfBacklog(ctx context.Context, extent *Extent, next request) (*Message, error) {
+	if !extent.near {
+		return c.consumeOne(ctx, extent.stream, next, true)
+	}
+	if extent.Settings.config.AllowDirect {
+		if m, err := c.firstOfBatch(ctx, extent.stream, next); err == nil {
+			return m, nil
+		}
+	}
+	m, err := c.askLeader(ctx, extent.stream, next)
+	if m != nil {
+		m.Pending = uint64(max(extent.Last, m.Sequence) - m.Sequence)
+	}
+	return m, err
+}
+
+// Holds reports whether a stream has a message on some subjects after a sequence.
 func (c *Conn) Holds(ctx context.Context, stream string, after wire.Sequence, filter ...string) (bool, error) {
+	extent, err := c.Extent(ctx, stream)
+	if err != nil {
+		return false, err
+	}
 	for _, subject := range filter {
-		if m, err := c.askLeader(ctx, stream, request{Sequence: after + 1, NextOn: subject}); m != nil || err != nil {
+		if m, err := c.head(ctx, &extent, request{Sequence: after + 1, NextOn: subject}); m != nil || err != nil {
 			return m != nil, err
 		}
 	}
@@ -87,7 +103,11 @@ func (s Store) NextLaneCommit(ctx context.Context, after wire.Sequence) (*Messag
 func (s Store) Latest(ctx context.Context, tokens string, after wire.Sequence, most int) (results []*wire.Result, whole bool, err error) {
 	const maxBytes = 4 << 20
 	subject, bytes := s.Public(tokens), 0
-	last, err := s.askLeader(ctx, s.ResultsStream(), request{LastOn: subject})
+	fetch, err := s.fetcher(ctx, s.ResultsStream())
+	if err != nil {
+		return nil, false, err
+	}
+	last, err := fetch(request{LastOn: subject})
 	if last == nil || last.Sequence <= after {
 		return nil, true, err
 	}
@@ -99,7 +119,7 @@ func (s Store) Latest(ctx context.Context, tokens string, after wire.Sequence, m
 		var some []*Message
 		next := start
 		for next < end && len(found)+len(some) <= most && bytes < maxBytes {
-			m, err := s.askLeader(ctx, s.ResultsStream(), request{Sequence: next, NextOn: subject})
+			m, err := fetch(request{Sequence: next, NextOn: subject})
 			if err != nil {
 				return nil, false, err
 			}

@@ -2,84 +2,72 @@ package broker
 
 import (
 	"context"
-	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 const (
-	// CheckEvery is how often a Reader's owner should call Check.
-	CheckEvery = 500 * time.Millisecond
-	// stuckFor is how long a reader may deliver none of its backlog before it starts anew.
-	stuckFor       = time.Second
+	// CheckEvery is how often the owner of a Reader that may be in use should call Check.
+	CheckEvery     = 500 * time.Millisecond
 	readerMessages = 32
 )
 
 // Reader delivers a stream's messages on some subjects, in order and once each. It belongs to one
 // goroutine, which calls Took with each message from C, and Check now and then.
+//
+// It waits out a server that is away, and leaves no consumer behind. It fails with ErrDiverged
+// rather than go on in a stream that does not have what it has read.
 type Reader struct {
-	// C changes when Check restarts the reader.
+	// C is closed once the reader has failed.
 	C <-chan *Message
 	// Position is the last message taken, or a later one if none in between is for this reader.
 	Position wire.Sequence
+	// Mark is not before Position.
+	Mark wire.Mark
 
-	conn    *Conn
-	stream  string
-	filter  []string
-	stop    func()
-	stalled time.Time
+	pump *pump
+	stop context.CancelFunc
 }
 
 // Follow returns a reader of the messages after a sequence.
 func (c *Conn) Follow(ctx context.Context, stream string, after wire.Sequence, filter ...string) (*Reader, error) {
-	r := &Reader{Position: after, conn: c, stream: stream, filter: filter, stop: func() {}}
-	if err := r.open(ctx); err != nil {
+	return c.Resume(ctx, stream, after, wire.Mark{}, filter...)
+}
+
+// Resume is Follow for a stream that must still have the history that a mark was taken from.
+func (c *Conn) Resume(ctx context.Context, stream string, after wire.Sequence, mark wire.Mark, filter ...string) (*Reader, error) {
+	return startReader(ctx, &pump{conn: c, stream: stream, filter: filter, position: after, mark: notBefore(mark, after), verifies: true})
+}
+
+// Audit is Resume for a reader that also delivers each gap in the stream. To see those, it fetches the messages of all subjects.
+func (c *Conn) Audit(ctx context.Context, stream string, after wire.Sequence, mark wire.Mark, filter ...string) (*Reader, error) {
+	return startReader(ctx, &pump{conn: c, stream: stream, filter: filter, position: after, mark: notBefore(mark, after), verifies: true, audits: true})
+}
+
+func startReader(ctx context.Context, p *pump) (*Reader, error) {
+	p.out, p.checks, p.done = make(chan *Message, readerMessages), make(chan check), make(chan struct{})
+	if err := p.attach(ctx); err != nil {
 		return nil, err
 	}
+	r := &Reader{C: p.out, Position: p.position, Mark: p.mark, pump: p}
+	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go p.run(ctx)
 	return r, nil
 }
 
-func (r *Reader) open(ctx context.Context) error {
-	r.Close()
-	consumer, err := attempt(ctx, r.conn, func(ctx context.Context) (jetstream.Consumer, error) {
-		return r.conn.js.OrderedConsumer(ctx, r.stream, jetstream.OrderedConsumerConfig{FilterSubjects: r.filter,
-			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(r.Position) + 1, InactiveThreshold: time.Minute})
-	})
-	if err != nil {
-		return fmt.Errorf("stream %s: %w", r.stream, err)
+// Took notes what came from C. It returns why the reader has failed, if C was closed.
+func (r *Reader) Took(m *Message) error {
+	if m == nil {
+		return r.pump.failure
 	}
-	messages, stopped := make(chan *Message, readerMessages), make(chan struct{})
-	const leastBufferBytes = 4 << 20
-	consuming, err := consumer.Consume(func(m jetstream.Msg) {
-		// The library has read the metadata already, and passes on no message without any.
-		if meta, err := m.Metadata(); err == nil {
-			select {
-			case messages <- &Message{wire.Sequence(meta.Sequence.Stream), record.Instant(meta.Timestamp.UnixNano()), m.Subject(), m.Headers(), m.Data(), meta.NumPending, meta.Sequence.Consumer == 1}:
-			case <-stopped:
-			}
-		}
-	}, jetstream.PullMaxBytes(r.conn.MaxPayload()+leastBufferBytes))
-	if err != nil {
-		return fmt.Errorf("stream %s: %w", r.stream, err)
-	}
-	r.C, r.stop = messages, func() {
-		close(stopped)
-		consuming.Stop()
-	}
+	r.Position, r.Mark = m.Sequence, m.mark
 	return nil
 }
 
-// Took notes a message from C, and reports whether it is new.
-func (r *Reader) Took(m *Message) bool {
-	if m.Sequence <= r.Position {
-		return false
-	}
-	r.Position, r.stalled = m.Sequence, time.Time{}
-	return true
+// Unchanged reports whether a stream of the given extent had nothing past what the reader has checked.
+func (r *Reader) Unchanged(extent *Extent) bool {
+	return len(r.C) == 0 && r.Position == extent.Last && extent.endsAt(r.Mark)
 }
 
 // Check asks the stream's leader whether anything is left to deliver, and restarts a reader that
@@ -88,49 +76,40 @@ func (r *Reader) Check(ctx context.Context) (extent Extent, drained bool, err er
 	if len(r.C) > 0 {
 		return extent, false, nil
 	}
-	if extent, err = r.conn.Extent(ctx, r.stream); err != nil {
+	if extent, err = r.pump.conn.Extent(ctx, r.pump.stream); err != nil {
 		return extent, false, err
 	}
-	for i := 0; i < len(r.filter) && extent.Last > r.Position; i++ {
-		next, err := r.conn.askLeader(ctx, r.stream, request{Sequence: r.Position + 1, NextOn: r.filter[i]})
-		switch {
-		case err != nil:
-			return extent, false, err
-		case next == nil:
-			continue
-		case r.stalled.IsZero():
-			r.stalled = time.Now()
-		case len(r.C) == 0 && time.Since(r.stalled) >= stuckFor:
-			r.stalled = time.Now()
-			err = r.open(ctx)
-		}
+	if r.Unchanged(&extent) {
+		return extent, true, nil
+	}
+	drained, err = r.pump.check(ctx, &extent)
+	if !drained || len(r.C) > 0 {
 		return extent, false, err
 	}
-	r.Position, r.stalled = max(r.Position, extent.Last), time.Time{}
+	if extent.Last >= r.Position {
+		r.Position, r.Mark = extent.Last, extent.Mark()
+	}
 	return extent, true, nil
 }
 
 // Next waits for the next message. It returns nil whenever it finds that there is none for now.
-// It waits out a server that is away, and fails only if the stream is gone or the connection closed.
 func (r *Reader) Next(ctx context.Context) (*Message, error) {
 	for {
 		select {
 		case m := <-r.C:
-			if r.Took(m) {
-				return m, nil
-			}
+			return m, r.Took(m)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-time.After(CheckEvery):
-			if _, drained, err := r.Check(ctx); drained || isGone(err) || err != nil && r.conn.nc.IsClosed() {
+			if _, drained, err := r.Check(ctx); drained || r.pump.conn.endsReading(err) {
 				return nil, err
 			}
 		}
 	}
 }
 
-// Close stops the reader.
+// Close stops the reader, and deletes its consumer.
 func (r *Reader) Close() {
 	r.stop()
-	r.C, r.stop = nil, func() {}
+	<-r.pump.done
 }

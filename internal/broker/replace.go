@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -103,7 +102,9 @@ func (r *Replacement) Switch(ctx context.Context, oldPlan, plan *topology.Plan, 
 	if err := next.takeOver(ctx, plan.Output.Keep); err != nil {
 		return err
 	}
-	r.cutInput(sealed)
+	if err := r.cutInput(ctx, sealed); err != nil {
+		return err
+	}
 	for i := range next.Sources {
 		source := &next.Sources[i]
 		if err := r.cutSource(ctx, source, sealed, func(input int) bool { return oldPlan.Inputs[input].Name == plan.Inputs[source.Input].Name }); err != nil {
@@ -162,58 +163,4 @@ func (s Store) takeOver(ctx context.Context, keep time.Duration) error {
 		}
 	}
 	return nil
-}
-
-// cutInput starts all lanes at the earliest of the old ones, so that they read the same markers.
-func (r *Replacement) cutInput(sealed []*wire.Commit) {
-	after, cuts := sealed[0].Position, slices.Clone(r.Old.Cuts)
-	for lane, last := range sealed {
-		after = min(after, last.Position)
-		for _, subject := range r.Old.LaneFilter(lane)[1:] {
-			cuts = append(cuts, wire.Cut{Subject: subject, Through: last.Position})
-		}
-	}
-	r.New.After, r.New.Cuts = after, cutsPast(cuts, after)
-}
-
-// cutSource makes a lane go on from the old lanes whose subjects overlap its own, if there are any.
-// Of those it prefers the ones of the same input.
-func (r *Replacement) cutSource(ctx context.Context, source *wire.Source, sealed []*wire.Commit, sameInput func(int) bool) error {
-	overlaps := func(old wire.Source) bool {
-		return old.Stream == source.Stream && old.Created == source.Created && overlap(old.Subject, source.Subject)
-	}
-	after, cuts := ^wire.Sequence(0), []wire.Cut(nil)
-	for i, old := range r.Old.Sources {
-		if overlaps(old) && (sameInput(old.Input) || !slices.ContainsFunc(r.Old.Sources, func(other wire.Source) bool {
-			return other.Subject == old.Subject && overlaps(other) && sameInput(other.Input)
-		})) {
-			position := sealed[r.Old.Lanes+i].Lane.Source
-			after, cuts = min(after, position), append(append(cuts, old.Cuts...), wire.Cut{Subject: old.Subject, Through: position})
-		}
-	}
-	if cuts == nil {
-		return nil
-	}
-	extent, err := r.New.Extent(ctx, source.Stream)
-	if err != nil {
-		return err
-	}
-	if extent.First > after+1 {
-		r.Notes = append(r.Notes, fmt.Sprintf("messages %d to %d of the stream %s were dropped before the job had read them, and any of them may have been on %s",
-			after+1, extent.First-1, source.Stream, source.Subject))
-		after = extent.First - 1
-	}
-	source.After, source.Last, source.Cuts = after, after, cutsPast(cuts, after)
-	return nil
-}
-
-func cutsPast(cuts []wire.Cut, after wire.Sequence) []wire.Cut {
-	return slices.DeleteFunc(cuts, func(c wire.Cut) bool { return c.Through <= after })
-}
-
-// Before reports whether m lies before one of the cuts, so that an earlier deployment has read it.
-func (m *Message) Before(cuts []wire.Cut) bool {
-	return slices.ContainsFunc(cuts, func(c wire.Cut) bool {
-		return m.Sequence <= c.Through && covers(c.Subject, m.Subject)
-	})
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -54,18 +55,16 @@ func (s Store) ReadResults(ctx context.Context, tokens string, after wire.Sequen
 	if err != nil {
 		return nil, err
 	}
-	reader, err := s.Follow(ctx, s.ResultsStream(), after, s.Public(tokens))
+	// Results that the server has lost are stored again, the same at the same sequences.
+	reader, err := startReader(ctx, &pump{conn: s.Conn, stream: s.ResultsStream(), filter: []string{s.Public(tokens)}, position: after})
 	return &ResultReader{store: s, reader: reader, Extent: extent}, err
 }
 
-// checkStream keeps a reader from going on in the stream of a later job of the same name.
-func (r *ResultReader) checkStream(ctx context.Context) error {
+// checkJob keeps a reader from going on in the stream of a later job of the same name.
+func (r *ResultReader) checkJob(ctx context.Context) error {
 	for {
-		now, err := r.store.Extent(ctx, r.store.ResultsStream())
-		switch {
-		case err == nil && !now.Created.Equal(r.Extent.Created):
-			return fmt.Errorf("%w as %q any more", ErrNoJob, r.store.Name)
-		case err == nil || isGone(err) || r.store.nc.IsClosed():
+		_, err := r.store.Refresh(ctx)
+		if err == nil || errors.Is(err, ErrNoJob) || r.store.endsReading(err) {
 			return err
 		}
 		if err := Sleep(ctx, retryWait); err != nil {
@@ -92,7 +91,7 @@ func (r *ResultReader) Next(ctx context.Context) (*wire.Result, error) {
 			continue
 		}
 		if m.anew {
-			if err := r.checkStream(ctx); err != nil {
+			if err := r.checkJob(ctx); err != nil {
 				return nil, err
 			}
 		}
@@ -123,6 +122,19 @@ func (s Store) Summary(ctx context.Context, batch wire.Batch) (*wire.Result, err
 		return nil, err
 	}
 	return s.parseResult(m)
+}
+
+// VerifyResult makes sure that r is what the stream has at its sequence, unless that has expired.
+func (s Store) VerifyResult(ctx context.Context, r *wire.Result) error {
+	fetch, err := s.fetcher(ctx, s.ResultsStream())
+	if err != nil {
+		return err
+	}
+	m, err := fetch(request{Sequence: r.Sequence})
+	if m != nil && (m.Subject != s.Public(resultTokens(r)) || !bytes.Equal(m.Data, r.Data)) {
+		return diverged(s.LogStream(), "it no longer leads to message %d of the results", r.Sequence)
+	}
+	return err
 }
 
 // Stopped returns an error if the job has been removed or has stopped.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
@@ -53,6 +54,7 @@ func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.B
 		for _, block := range blocks[i] {
 			count += wire.FrameCount(len(block), s.MessageBytes)
 		}
+		send.Digest = digest(blocks[i])
 		send.Frames = make([]wire.Sequence, 0, count)
 		subject := s.FrameSubject(c.Task, s.Reader(c.Task, send))
 		for _, block := range blocks[i] {
@@ -104,7 +106,19 @@ func (s Store) Blocks(ctx context.Context, send *wire.Send) (blocks []state.Bloc
 			blocks = append(blocks, block)
 		}
 	}
+	if send.Digest != 0 && digest(blocks) != send.Digest {
+		return nil, diverged(stream, "its frames from %d on are not those that a commit names", send.Frames[0])
+	}
 	return blocks, nil
+}
+
+func digest(blocks []state.Block) uint64 {
+	var d xxhash.Digest
+	d.Reset()
+	for _, block := range blocks {
+		_, _ = d.Write(block) // a hash takes all
+	}
+	return d.Sum64()
 }
 
 // Release deletes the frames of c that reader has read. It is for runs that never recover.

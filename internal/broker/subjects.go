@@ -1,6 +1,9 @@
 package broker
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The server has these two as well, but a client must not link it.
 
@@ -14,15 +17,24 @@ func covers(filter, subject string) bool {
 	return matchTokens(filter, subject, func(f, _ string) bool { return f == ">" }, func(f, s string) bool { return f == "*" && s != ">" })
 }
 
+// matches reports whether one of some filters covers subject.
+func matches(filters []string, subject string) bool {
+	return slices.ContainsFunc(filters, func(filter string) bool { return covers(filter, subject) })
+}
+
 // matchTokens pairs the tokens of a and b. Wildcards may match a pair with all that follows, or by itself.
 func matchTokens(a, b string, rest, one func(a, b string) bool) bool {
-	as, bs := strings.Split(a, "."), strings.Split(b, ".")
-	for i := range min(len(as), len(bs)) {
-		if rest(as[i], bs[i]) {
+	for {
+		aToken, aRest, aGoesOn := strings.Cut(a, ".")
+		bToken, bRest, bGoesOn := strings.Cut(b, ".")
+		switch {
+		case rest(aToken, bToken):
 			return true
-		} else if as[i] != bs[i] && !one(as[i], bs[i]) {
+		case aToken != bToken && !one(aToken, bToken):
 			return false
+		case !aGoesOn || !bGoesOn:
+			return aGoesOn == bGoesOn
 		}
+		a, b = aRest, bRest
 	}
-	return len(as) == len(bs)
 }

@@ -40,6 +40,9 @@ func deploy(ctx context.Context, conn *broker.Conn, job *jobFile, changed *repla
 	if changed.force && !changed.replace {
 		return wrongf("--force needs --replace")
 	}
+	if replaced, err := changed.passLoss(ctx, conn, job); replaced || err != nil {
+		return err
+	}
 	done, err := conn.Deploy(ctx, job.Plan, job.text)
 	switch {
 	case changed.replace && (errors.Is(err, broker.ErrChanged) || errors.Is(err, broker.ErrEnding)):

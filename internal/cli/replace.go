@@ -21,12 +21,14 @@ import (
 type replaceFlags struct {
 	replace, force bool
 	own            extension.Set
+	// unattended is set for `serve`, which may have been started again with nobody to decide that a loss is fine.
+	unattended bool
 	// say tells of a deploy, which `serve` does in its log.
 	say func(format string, args ...any)
 }
 
 func addReplace(cmd *cobra.Command, own extension.Set) *replaceFlags {
-	f := &replaceFlags{own: own, say: say}
+	f := &replaceFlags{own: own, say: say, unattended: cmd.Name() == "serve"}
 	cmd.Flags().BoolVar(&f.replace, "replace", false, "finish a deployed job that differs, and go on from there with this one")
 	cmd.Flags().BoolVar(&f.force, "force", false, "with --replace, do not wait for the old job's backlog, fail its open batches, and give it up if it cannot finish")
 	return f

@@ -41,6 +41,9 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 	if s.Live.Read > 0 {
 		row(table, "", "live", describeTotals(s.Live.Totals))
 	}
+	if s.Gaps > 0 {
+		row(table, "", "gaps", fmt.Sprintf("the job has gone past %s in its input, with %s known to be missing", plural(s.Gaps, "gap"), plural(s.MissedMessages, "message")))
+	}
 	if counters := string(s.Live.Counters); counters != "{}" {
 		row(table, "", "counters", runewidth.Truncate(counters, maxCountersWidth, "… (--json has all)"))
 	}

@@ -81,6 +81,7 @@ func (s series) sendJob(j *status.Job) {
 	s.counter("records_read", j.Totals.Read, "Records read, live or in batches, with the rejected and the late.")
 	s.counter("records_rejected", j.Totals.Rejected, "Records and rows rejected.")
 	s.counter("records_late", j.Totals.Late, "Live records that came after their window had closed.")
+	s.counter("input_gaps", int64(j.Gaps), "Places where lanes have gone past lost input.")
 	s.counter("results", j.Totals.Results, "Rows that have come out of the last step.")
 	s.gauge("open_batches", float64(len(j.OpenBatches)), "Batches that have not ended, up to 20.")
 	s.gauge("state_bytes", float64(j.StateBytes), "The size of the tasks' last checkpoints.")

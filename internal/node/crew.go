@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
-	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/task"
@@ -24,7 +23,8 @@ type crew struct {
 	job   *task.Job
 	store broker.Store
 	// local is set in a run of one batch in one process.
-	local *local
+	local   *local
+	extents broker.Extents
 
 	mu    sync.Mutex
 	board *task.Board
@@ -80,39 +80,44 @@ func (c *crew) watch(ctx context.Context) error {
 		return err
 	}
 	defer log.Close()
-	for {
-		m, err := log.Next(ctx)
-		if err != nil {
-			return err
-		}
-		if m != nil {
-			commit, err := c.job.DecodeCommit(m.Data)
-			if err != nil {
-				return err
+	poll := newPoller(broker.CheckEvery)
+	defer poll.Stop()
+	for err == nil {
+		select {
+		case m := <-log.C:
+			poll.Wake()
+			if err = log.Took(m); err == nil {
+				err = c.noteStored(m)
 			}
-			c.note(m.Sequence, commit)
+		case <-poll.C:
+			_, err = c.checkLog(ctx, log)
+			poll.Next()
+		case <-ctx.Done():
+			err = context.Cause(ctx)
 		}
 	}
+	if errors.Is(err, broker.ErrDiverged) {
+		return &task.Fault{Cause: err}
+	}
+	return err
 }
 
-// trim deletes what no recovery needs, until ctx ends. A purge that fails is tried again.
-func (c *crew) trim(ctx context.Context) {
-	const every = 500 * time.Millisecond
-	done := map[string]wire.Sequence{}
-	cut := func(stream string, below wire.Sequence) {
-		if below > done[stream] && c.store.Trim(ctx, stream, below) == nil {
-			done[stream] = below
-		}
+func (c *crew) noteStored(m *broker.Message) error {
+	commit, err := c.job.DecodeCommit(m.Data)
+	if err == nil {
+		c.note(m.Sequence, commit)
 	}
-	for broker.Sleep(ctx, every) == nil {
-		var cuts task.Cuts
-		c.view(func(b *task.Board) { cuts = b.Cuts() })
-		cut(c.store.InputStream(), cuts.Input)
-		cut(c.store.LogStream(), cuts.Log)
-		for n, below := range cuts.Frames {
-			cut(c.store.FrameStream(n), below)
-		}
+	return err
+}
+
+// checkLog is a reader's Check, unless the answer that all tasks share shows that this would find nothing.
+func (c *crew) checkLog(ctx context.Context, log *broker.Reader) (drained bool, err error) {
+	extent, err := c.extents.Recent(ctx, c.store.Conn, c.store.LogStream(), sharedFor)
+	if err != nil || log.Unchanged(&extent) {
+		return err == nil, err
 	}
+	_, drained, err = log.Check(ctx)
+	return drained, err
 }
 
 // work runs a task from its last commit until ctx ends or something goes wrong.
@@ -141,7 +146,7 @@ var errOvertaken = errors.New("another owner has gone on with the task")
 
 // judge returns a Fault if err is one, and the worker still owns its task.
 func (w *worker) judge(ctx context.Context, err error) error {
-	if !task.IsFault(err) && !errors.Is(err, broker.ErrLost) {
+	if !task.IsFault(err) && !errors.Is(err, broker.ErrLost) && !errors.Is(err, broker.ErrDiverged) {
 		return err
 	}
 	now, failure := w.open(ctx)

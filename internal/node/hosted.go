@@ -103,6 +103,6 @@ func (j *hostedJob) start(ctx context.Context, t wire.Task, goroutines *sync.Wai
 // fail stops the job on all nodes, if cause is a fault.
 func (j *hostedJob) fail(ctx context.Context, cause error) {
 	if task.IsFault(cause) {
-		_ = persist(ctx, j.log, func() error { return j.crew.store.Fail(ctx, cause.Error()) }) // it ends only with ctx
+		_ = persist(ctx, j.log, func() error { return j.crew.store.FailFor(ctx, task.LossOf(cause), cause.Error()) }) // it ends only with ctx
 	}
 }

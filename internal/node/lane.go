@@ -2,9 +2,11 @@ package node
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -21,9 +23,9 @@ const (
 // laneWorker feeds a lane from the job's input, and from a user's stream if it has one.
 type laneWorker struct {
 	*worker
-	lane   *task.Lane
-	input  *broker.Reader
-	source *source
+	lane *task.Lane
+	// source is nil for a lane of the job's own subjects.
+	input, source *feed
 	// marker waits until the user's stream is read up to markerAfter.
 	marker      *task.Message
 	markerAfter wire.Sequence
@@ -32,39 +34,60 @@ type laneWorker struct {
 	// due is when the lane must commit. It is zero if it need not.
 	due   time.Time
 	timer *time.Timer
+	poll  *poller
 }
 
 func (w *worker) runLane(ctx context.Context) (err error) {
-	l := &laneWorker{worker: w, lane: task.NewLane(w.job.Until(ctx.Err), w.journal.Last.Commit), timer: time.NewTimer(time.Hour)}
-	l.lane.CommitWith(func() error { return l.commit(ctx) })
+	l := &laneWorker{worker: w, timer: time.NewTimer(time.Hour)}
+	l.startAt(ctx, w.journal.Last.Commit)
 	if l.timer.Stop(); w.local != nil {
 		return l.runLocal(ctx)
 	}
 	if l.lane.MustSeal() {
 		return l.seal(ctx)
 	}
+	if w.task.Index >= w.job.Lanes {
+		if err := l.attachSource(ctx); err != nil {
+			return err
+		}
+		defer l.source.close()
+	}
 	if err := l.recover(ctx); err != nil {
 		return err
 	}
-	position, _ := l.lane.Position()
-	if l.input, err = w.store.Follow(ctx, w.store.InputStream(), position, w.store.LaneFilter(w.task.Index)...); err != nil {
+	if l.input, err = w.openInput(ctx); err != nil {
 		return err
 	}
-	defer l.input.Close()
-	if w.task.Index >= w.job.Lanes {
-		if l.source, err = openSource(ctx, w); err != nil {
-			return err
-		}
-		defer l.source.Close()
-	}
+	defer l.input.close()
 	l.heard = time.Now()
 	return l.run(ctx)
+}
+
+func (l *laneWorker) startAt(ctx context.Context, last *wire.Commit) {
+	l.lane = task.NewLane(l.job.Until(ctx.Err), last)
+	l.lane.CommitWith(func() error { return l.commit(ctx) })
+}
+
+// attachSource opens the user's stream, and makes the lane start where that says.
+func (l *laneWorker) attachSource(ctx context.Context) (err error) {
+	start, lane := *l.journal.Last.Commit, *l.journal.Last.Lane
+	l.source, lane.Source, err = l.openSource(ctx)
+	start.Lane = &lane
+	l.startAt(ctx, &start)
+	return err
+}
+
+func (l *laneWorker) feeds() []*feed {
+	if l.source == nil {
+		return []*feed{l.input}
+	}
+	return []*feed{l.source, l.input}
 }
 
 // seal ends the lane where its last commit left it.
 func (l *laneWorker) seal(ctx context.Context) error {
 	if !l.lane.Sealed() {
-		if err := l.worker.commit(ctx, l.lane.Seal(), nil); err != nil {
+		if err := l.commitStep(ctx, l.lane.Seal(), nil); err != nil {
 			return err
 		}
 	}
@@ -118,23 +141,23 @@ func (l *laneWorker) channels() (input, source <-chan *broker.Message) {
 }
 
 func (l *laneWorker) run(ctx context.Context) (err error) {
-	tick := time.NewTicker(broker.CheckEvery)
-	defer tick.Stop()
+	l.poll = newPoller(broker.CheckEvery)
+	defer l.poll.Stop()
 	changed := l.view(func(*task.Board) {})
 	for err = l.check(ctx); err == nil; {
 		input, source := l.channels()
 		select {
 		case m := <-input:
-			err = l.readAll(ctx, m, l.input.C, l.readInput)
+			err = l.readAll(ctx, m, l.input, l.readInput)
 		case m := <-source:
-			err = l.readAll(ctx, m, l.source.C, l.readSource)
+			err = l.readAll(ctx, m, l.source, l.readSource)
 		case <-l.timer.C:
 			err = l.commit(ctx)
-		case <-tick.C:
-			if err = l.check(ctx); err == nil && (l.holdsFloor() || l.wantsCheckpoint(l.lane.Bytes)) {
-				err = l.commit(ctx)
-			}
+		case <-l.poll.C:
+			err = l.tick(ctx)
+			l.poll.Next()
 		case <-changed:
+			l.poll.Wake()
 			var behind bool
 			if changed = l.view(func(b *task.Board) { behind = l.lane.Behind(b) }); behind {
 				err = l.check(ctx)
@@ -149,8 +172,65 @@ func (l *laneWorker) run(ctx context.Context) (err error) {
 	return err
 }
 
+// tick checks the lane's streams, unless the answers that all tasks share show that this would find nothing.
+func (l *laneWorker) tick(ctx context.Context) error {
+	quiet, err := l.isQuiet(ctx)
+	if err == nil && !quiet {
+		err = l.check(ctx)
+	}
+	if err == nil && (l.holdsFloor() || l.wantsCheckpoint(l.lane.Bytes) || slices.ContainsFunc(l.feeds(), func(f *feed) bool { return f.unsaved })) {
+		err = l.commit(ctx)
+	}
+	return err
+}
+
+func (l *laneWorker) isQuiet(ctx context.Context) (quiet bool, err error) {
+	began, quiet := time.Now(), l.marker == nil
+	var extent broker.Extent
+	for _, f := range l.feeds() {
+		if extent, err = l.extents.Recent(ctx, l.store.Conn, f.stream, sharedFor); err != nil {
+			return false, f.explain(err)
+		}
+		if f.Unchanged(&extent) {
+			f.readUntil = extent.Now
+		} else {
+			quiet = false
+		}
+		if !f.maySleep() {
+			l.poll.Wake()
+		}
+	}
+	l.noteAnswer(began)
+	if !quiet {
+		l.poll.Wake()
+		return false, nil
+	}
+	l.lane.Drained(0, 0, extent.Now)
+	restless := func(in time.Duration) (is bool) {
+		l.view(func(b *task.Board) { is = l.lane.Restless(extent.Now+record.Instant(in), l.silence(time.Now())+in, b) })
+		return is
+	}
+	if restless(2 * asleepEvery) {
+		l.poll.Wake()
+	}
+	return !restless(sharedFor), nil
+}
+
+// noteAnswer takes a request that was slow for a break in the connection.
+func (l *laneWorker) noteAnswer(asked time.Time) {
+	if time.Since(asked) > slowAnswer {
+		l.heard = time.Now()
+	}
+}
+
+// silence returns how long the lane had been connected and had heard nothing, at some time.
+func (l *laneWorker) silence(at time.Time) time.Duration {
+	return min(at.Sub(l.heard), l.store.ConnectedFor())
+}
+
 // readAll reads m, and some of what waits behind it.
-func (l *laneWorker) readAll(ctx context.Context, m *broker.Message, more <-chan *broker.Message, read func(context.Context, *broker.Message) error) error {
+func (l *laneWorker) readAll(ctx context.Context, m *broker.Message, from *feed, read func(context.Context, *broker.Message) error) error {
+	l.poll.Wake()
 	for n, marker := 1, l.marker; ; n++ {
 		if err := read(ctx, m); err != nil {
 			return err
@@ -158,10 +238,10 @@ func (l *laneWorker) readAll(ctx context.Context, m *broker.Message, more <-chan
 		if l.lane.Full() {
 			return l.commit(ctx)
 		}
-		if n == burst || len(more) == 0 || l.marker != marker {
+		if n == burst || len(from.C) == 0 || l.marker != marker {
 			return nil
 		}
-		m = <-more
+		m = <-from.C
 	}
 }
 
@@ -172,8 +252,8 @@ func newMessage(m *broker.Message, parse func(map[string][]string) (wire.Header,
 }
 
 func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
-	if !l.input.Took(m) || m.Before(l.job.Cuts) {
-		return nil
+	if wanted, err := l.input.took(m); !wanted {
+		return err
 	}
 	message := newMessage(m, wire.ParseHeader)
 	message.Marker = l.store.IsEndSubject(m.Subject)
@@ -191,7 +271,7 @@ func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
 	if l.source == nil {
 		return l.lane.Read(message)
 	}
-	extent, err := l.store.Extent(ctx, l.source.Stream)
+	extent, err := l.store.Extent(ctx, l.source.stream)
 	if err != nil {
 		return l.source.explain(err)
 	}
@@ -200,8 +280,8 @@ func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
 }
 
 func (l *laneWorker) readSource(_ context.Context, m *broker.Message) error {
-	if !l.source.took(m) || m.Before(l.source.Cuts) {
-		return nil
+	if wanted, err := l.source.took(m); !wanted {
+		return err
 	}
 	if err := l.passMarker(m.Sequence - 1); err != nil {
 		return err
@@ -230,7 +310,7 @@ func (l *laneWorker) check(ctx context.Context) (err error) {
 	var board *task.Board
 	l.view(func(b *task.Board) { board = b.Clone() })
 	if l.source != nil {
-		if drained, err = l.source.check(ctx); err != nil {
+		if _, drained, err = l.source.check(ctx); err != nil {
 			return err
 		}
 		if sourceEnd = l.source.Position; drained {
@@ -240,10 +320,8 @@ func (l *laneWorker) check(ctx context.Context) (err error) {
 	if err != nil || l.marker != nil {
 		return err
 	}
-	extent, inputDrained, err := l.input.Check(ctx)
-	if time.Since(began) > slowAnswer {
-		l.heard = time.Now()
-	}
+	extent, inputDrained, err := l.input.check(ctx)
+	l.noteAnswer(began)
 	if err != nil || !inputDrained {
 		return err
 	}
@@ -252,8 +330,7 @@ func (l *laneWorker) check(ctx context.Context) (err error) {
 		return nil
 	}
 	l.lane.Drained(l.input.Position, sourceEnd, extent.Now)
-	silence := min(began.Sub(l.heard), l.store.ConnectedFor())
-	l.lane.Rest(silence, board)
+	l.lane.Rest(l.silence(began), board)
 	return nil
 }
 
@@ -275,19 +352,26 @@ func (l *laneWorker) schedule(ctx context.Context) error {
 }
 
 func (l *laneWorker) commit(ctx context.Context) error {
-	if l.source != nil {
-		if err := l.source.verify(ctx); err != nil {
-			return err
-		}
-	}
 	l.timer.Stop()
 	l.due = time.Time{}
 	var state *checkpoint
 	if l.wantsCheckpoint(l.lane.Bytes) {
 		state = &checkpoint{save: l.lane.Save, bytes: l.lane.Bytes}
 	}
-	if err := l.worker.commit(ctx, l.lane.Step(), state); err != nil || !l.lane.MustSeal() {
+	if err := l.commitStep(ctx, l.lane.Step(), state); err != nil || !l.lane.MustSeal() {
 		return err
 	}
 	return l.seal(ctx)
+}
+
+// commitStep adds the cursors to a step of the lane, and commits it if no message has gone unseen.
+func (l *laneWorker) commitStep(ctx context.Context, e *task.Entry, state *checkpoint) (err error) {
+	last := l.journal.Last.Lane
+	if e.Lane.Input, err = l.input.save(ctx, last.Input); err != nil {
+		return err
+	}
+	if e.Lane.Stream, err = l.source.save(ctx, last.Stream); err != nil {
+		return err
+	}
+	return l.worker.commit(ctx, e, state)
 }

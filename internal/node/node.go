@@ -1,9 +1,11 @@
 package node
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -70,14 +72,18 @@ type member struct {
 	leases map[string]heardLease
 	// now is when the server stored the latest lease. Leases lapse by that clock alone.
 	now record.Instant
-	// announced is the node's last lease.
-	announced  *wire.Lease
+	// stated is the node's last lease, and announced its bytes. Others need not read the same bytes again.
+	stated    *wire.Lease
+	announced []byte
+	// changed is set if a job or a lease has changed since tasks were last placed.
+	changed    bool
 	loaded     chan *hostedJob
 	goroutines sync.WaitGroup
 }
 
 type heardLease struct {
 	*wire.Lease
+	data   []byte
 	stored record.Instant
 }
 
@@ -106,25 +112,32 @@ func (m *member) run(parent context.Context) (err error) {
 	tick := time.NewTicker(renewEvery)
 	defer tick.Stop()
 	for renew := true; ; {
-		if len(leaseChanges.C) == 0 {
+		if m.announced == nil || m.changed && len(leaseChanges.C) == 0 {
+			m.changed = false
 			m.reconcile(ctx)
+			renew = m.restate() || renew
 		}
-		m.announce(ctx, renew)
+		if renew {
+			m.announce(ctx)
+		}
 		renew = false
 		select {
 		case change := <-jobChanges.C:
-			if jobChanges.Took(change) {
-				m.noteJob(ctx, jobs.Key(change), change.Data)
+			if err := jobChanges.Took(change); err != nil {
+				return err
 			}
+			m.noteJob(ctx, jobs.Key(change), change.Data)
+			m.changed = true
 		case change := <-leaseChanges.C:
-			if leaseChanges.Took(change) {
-				m.noteLease(change)
+			if err := leaseChanges.Took(change); err != nil {
+				return err
 			}
+			m.noteLease(change)
 		case job := <-m.loaded:
-			job.ready = true
+			job.ready, m.changed = true, true
 		case <-tick.C:
 			renew = true
-			if err := cmp.Or(checkBucket(ctx, jobChanges), checkBucket(ctx, leaseChanges)); err != nil {
+			if err := checkBuckets(ctx, jobChanges, leaseChanges); err != nil {
 				return err
 			}
 		case <-ctx.Done():
@@ -133,11 +146,12 @@ func (m *member) run(parent context.Context) (err error) {
 	}
 }
 
-// checkBucket fails only if the bucket is not the one that was being read.
-func checkBucket(ctx context.Context, changes *broker.Reader) error {
-	extent, drained, err := changes.Check(ctx)
-	if errors.Is(err, broker.ErrNoStream) || drained && extent.Last < changes.Position {
-		return errors.New("the server has lost Riffle's buckets")
+// checkBuckets fails only if a bucket is not the one that was being read.
+func checkBuckets(ctx context.Context, readers ...*broker.Reader) error {
+	for _, changes := range readers {
+		if _, _, err := changes.Check(ctx); errors.Is(err, broker.ErrNoStream) || errors.Is(err, broker.ErrDiverged) {
+			return fmt.Errorf("the server has lost Riffle's buckets: %w", err)
+		}
 	}
 	return nil
 }
@@ -145,12 +159,15 @@ func checkBucket(ctx context.Context, changes *broker.Reader) error {
 func (m *member) noteLease(change *broker.Message) {
 	node := m.nodes.Key(change)
 	m.now = change.Stored
-	if lease, err := wire.Decode[wire.Lease](change.Data); err == nil {
-		m.leases[node] = heardLease{lease, change.Stored}
-	} else {
-		delete(m.leases, node)
+	heard, known := m.leases[node]
+	if !known || !bytes.Equal(heard.data, change.Data) {
+		heard.Lease, _ = wire.Decode[wire.Lease](change.Data) // one that cannot be read, or was deleted, is none
+		m.changed = true
 	}
-	maps.DeleteFunc(m.leases, func(_ string, l heardLease) bool { return time.Duration(m.now-l.stored) > LeaseFor })
+	m.leases[node] = heardLease{heard.Lease, change.Data, change.Stored}
+	before := len(m.leases)
+	maps.DeleteFunc(m.leases, func(_ string, l heardLease) bool { return l.Lease == nil || time.Duration(m.now-l.stored) > LeaseFor })
+	m.changed = m.changed || len(m.leases) < before
 }
 
 // lease returns what the node holds now.
@@ -168,15 +185,19 @@ func (m *member) lease() *wire.Lease {
 	return lease
 }
 
-// announce stores the node's lease if it has changed or is to be renewed.
-func (m *member) announce(ctx context.Context, renew bool) {
+// restate reports whether the node's lease differs from the last that it announced.
+func (m *member) restate() bool {
 	lease := m.lease()
-	if !renew && maps.EqualFunc(lease.Jobs, m.announced.Jobs, slices.Equal) {
-		return
+	if m.stated != nil && maps.EqualFunc(lease.Jobs, m.stated.Jobs, slices.Equal) && maps.Equal(lease.Lacks, m.stated.Lacks) {
+		return false
 	}
-	m.announced = lease
-	// After a failure the next renewal tries again.
-	switch err := broker.Explain(m.nodes.Put(ctx, m.id, wire.Encode(lease))); {
+	m.stated, m.announced = lease, wire.Encode(lease)
+	return true
+}
+
+// announce stores the node's lease. After a failure the next renewal tries again.
+func (m *member) announce(ctx context.Context) {
+	switch err := broker.Explain(m.nodes.Put(ctx, m.id, m.announced)); {
 	case err == nil:
 		m.renewed.Store(new(time.Now()))
 	case errors.Is(err, broker.ErrFull):

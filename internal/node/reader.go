@@ -1,11 +1,14 @@
 package node
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -31,11 +34,12 @@ type logReader interface {
 type reading struct {
 	// loaded is called once the checkpoint is.
 	loaded func() error
-	read   func(*task.Entry) error
+	// read also gets the time at which the entry was stored.
+	read func(*task.Entry, record.Instant) error
 	// settle finishes the effects of what was read. It is called before a commit, and when nothing waits.
 	settle func() error
 	// tidy is called now and then, and reports whether there is reason to commit.
-	tidy func() bool
+	tidy func(asleep bool) (bool, error)
 }
 
 func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err error) {
@@ -54,23 +58,33 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 		return err
 	}
 	defer log.Close()
-	tick := time.NewTicker(tidyEvery)
-	defer tick.Stop()
+	poll := newPoller(tidyEvery)
+	defer poll.Stop()
 	for err == nil {
 		var caughtUp, due, save bool
 		select {
 		case m := <-log.C:
-			if log.Took(m) {
-				err = w.readEntry(ctx, r, m, how.read)
+			if err = log.Took(m); err != nil {
+				return err
 			}
+			poll.Wake()
+			err = w.readEntry(ctx, r, m, how.read)
 			caughtUp = m.Pending == 0
 			save = caughtUp && w.wantsCheckpoint(r.Bytes)
-		case <-tick.C:
-			if w.local == nil {
-				_, caughtUp, err = log.Check(ctx)
-				due = how.tidy != nil && how.tidy() || w.holdsFloor()
-				save = w.wantsCheckpoint(r.Bytes) || w.journal.Frees(r.Position(), r.Needs(), r.Bytes())
+		case <-poll.C:
+			if w.local != nil {
+				continue
 			}
+			caughtUp, err = w.checkLog(ctx, log)
+			if err == nil && how.tidy != nil {
+				due, err = how.tidy(poll.asleep)
+			}
+			due = due || w.holdsFloor()
+			save = w.wantsCheckpoint(r.Bytes) || w.journal.Frees(r.Position(), r.Needs(), r.Bytes())
+			if due || save {
+				poll.Wake()
+			}
+			poll.Next()
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}
@@ -89,7 +103,7 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 	return err
 }
 
-func (w *worker) readEntry(ctx context.Context, r logReader, m *broker.Message, read func(*task.Entry) error) error {
+func (w *worker) readEntry(ctx context.Context, r logReader, m *broker.Message, read func(*task.Entry, record.Instant) error) error {
 	commit, err := w.job.DecodeCommit(m.Data)
 	if err != nil {
 		return err
@@ -107,23 +121,27 @@ func (w *worker) readEntry(ctx context.Context, r logReader, m *broker.Message, 
 			return err
 		}
 	}
-	return read(e)
+	return read(e, m.Stored)
 }
 
 func (w *worker) runPartition(ctx context.Context) error {
 	p := task.NewPartition(w.job.Until(ctx.Err), w.journal.Last.Commit)
 	defer p.Close()
 	commit := func(e *task.Entry) error { return w.commit(ctx, e, nil) }
-	return w.runReader(ctx, p, reading{read: func(e *task.Entry) error { return p.Read(e, commit) }})
+	return w.runReader(ctx, p, reading{read: func(e *task.Entry, _ record.Instant) error { return p.Read(e, commit) }})
 }
 
 func (w *worker) runPublisher(ctx context.Context) error {
 	p := task.NewPublisher(w.job.Until(ctx.Err), w.journal.Last.Commit)
 	defer p.Close()
 	if w.local != nil {
-		return w.runReader(ctx, p, reading{read: func(e *task.Entry) error { return w.local.publish(p, e) }})
+		return w.runReader(ctx, p, reading{read: func(e *task.Entry, _ record.Instant) error { return w.local.publish(p, e) }})
 	}
 	out, err := w.store.OpenResults(ctx)
+	if err != nil {
+		return err
+	}
+	results, err := w.store.Extent(ctx, w.store.ResultsStream())
 	if err != nil {
 		return err
 	}
@@ -133,23 +151,42 @@ func (w *worker) runPublisher(ctx context.Context) error {
 	defer stop()
 	trimmer.Go(func() { w.trim(ctx) })
 
-	write := func(r *wire.Result) error { return out.Write(ctx, r) }
+	known := out.Last()
 	aborted := map[wire.Batch]string{}
 	return w.runReader(ctx, p, reading{
 		loaded: func() error {
-			if p.Published() > out.Last() {
-				return task.Faultf("the stream %s has lost results: it ends at %d, and %d were stored", w.store.ResultsStream(), out.Last(), p.Published())
+			if p.Published() <= known {
+				return nil
 			}
-			return nil
+			_, err := w.store.Verify(ctx, w.store.ResultsStream(), wire.Mark{Sequence: p.Published()})
+			return cmp.Or(err, errResultsMoved)
 		},
-		read:   func(e *task.Entry) error { return p.Read(e, write) },
+		read: func(e *task.Entry, stored record.Instant) error {
+			return p.Read(e, func(r *wire.Result) error {
+				// An entry that is younger than its result is from a log that fell back, unless clocks differ.
+				if r.Sequence <= known && stored > results.LastStored {
+					return w.store.VerifyResult(ctx, r)
+				}
+				return out.Write(ctx, r)
+			})
+		},
 		settle: func() error { return out.Flush(ctx) },
-		tidy: func() bool {
+		tidy: func(asleep bool) (bool, error) {
 			aborted = w.abort(ctx, p.Doomed(), aborted)
-			return p.HasNews()
+			if !asleep {
+				return p.HasNews(), nil
+			}
+			// No write would show that the stream has lost its last results.
+			now, err := w.store.Extent(ctx, w.store.ResultsStream())
+			if err == nil && now.Last < out.Last() {
+				err = errResultsMoved
+			}
+			return p.HasNews(), err
 		},
 	})
 }
+
+var errResultsMoved = errors.New("the stream of results does not end where the publisher had found")
 
 // abort sends a marker for each doomed batch that has had none, and returns those that now have.
 func (w *worker) abort(ctx context.Context, doomed, aborted map[wire.Batch]string) map[wire.Batch]string {

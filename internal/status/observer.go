@@ -114,6 +114,8 @@ func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
 		totals := last.Totals
 		if t.IsLane() {
 			t.Idle = last.Lane.Clock.Idle
+			j.Gaps += last.Lane.Input.Gaps + last.Lane.Stream.Gaps
+			j.MissedMessages += last.Lane.Input.Missed + last.Lane.Stream.Missed
 		} else {
 			totals.Read = 0
 		}
@@ -140,7 +142,7 @@ func (j *Job) readBacklogs(ctx context.Context, store broker.Store) error {
 		t := &lanes[i]
 		var backlog broker.Backlog
 		if i < store.Lanes {
-			backlog, err = store.Backlog(ctx, store.InputStream(), input, t.last.Position, store.LaneFilter(i)...)
+			backlog, err = store.Backlog(ctx, &input, t.last.Position, store.LaneFilter(i)...)
 		} else {
 			backlog, err = sourceBacklog(ctx, store, &store.Sources[i-store.Lanes], t.last.Lane.Source)
 		}
@@ -160,7 +162,7 @@ func sourceBacklog(ctx context.Context, store broker.Store, source *wire.Source,
 	} else if err != nil {
 		return broker.Backlog{}, err
 	}
-	return store.Backlog(ctx, source.Stream, extent, after, source.Subject)
+	return store.Backlog(ctx, &extent, after, source.Subject)
 }
 
 func (j *Job) readLeases(ctx context.Context, store broker.Store) error {

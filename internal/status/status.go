@@ -39,6 +39,9 @@ type Job struct {
 	Totals      wire.Totals     `json:"totals"`
 	Live        wire.Summary    `json:"live"`
 	OpenBatches []wire.Progress `json:"open_batches"`
+	// Gaps counts the places where lanes have gone past lost input, and MissedMessages what those lacked, where that is known.
+	Gaps           uint64 `json:"gaps"`
+	MissedMessages uint64 `json:"missed_messages"`
 	// StateBytes is as of each task's last checkpoint.
 	StateBytes   int64  `json:"state_bytes"`
 	InputBytes   uint64 `json:"input_bytes"`

@@ -36,8 +36,10 @@ func (j *Job) Origin(t wire.Task) *wire.Commit {
 		Recovery: wire.Recovery{Needs: make([]wire.Sequence, j.FrameStreams)}}
 	if t.Stage == 0 {
 		c.Position, c.Recovery.Checkpoint = j.After, j.Inherited
-		if c.Lane = new(wire.Lane); t.Index >= j.Lanes {
-			c.Lane.Source = j.Sources[t.Index-j.Lanes].After
+		c.Lane = &wire.Lane{Input: j.Cursor}
+		if t.Index >= j.Lanes {
+			source := &j.Sources[t.Index-j.Lanes]
+			c.Lane.Source, c.Lane.Stream = source.After, source.Cursor
 		}
 	}
 	return c

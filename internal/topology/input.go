@@ -37,6 +37,7 @@ func InputKeys() []Key {
 		{Name: "subjects", form: listOf(aValue()), Doc: "Subjects with live records, one lane each."},
 		{Name: "stream", Doc: "The stream that holds the live records, where the subjects do not find it."},
 		{Name: "start", Default: "all", Doc: "Where a new job begins in that stream: `all`, `new` or a time."},
+		{Name: "on_gap", Default: "stop", form: oneOf(gapChoices()...), Doc: "What the job does where that stream has dropped unread messages: `stop`, or `continue` and count the gaps."},
 		{Name: "delay", Default: "5s", Doc: "How far out of order live records may be."},
 		{Name: "idle", Default: "30s", Doc: "How long a silent lane holds windows open, or `never`."},
 	}
@@ -45,6 +46,8 @@ func InputKeys() []Key {
 func namedInputKeys() []Key {
 	return append(InputKeys(), Key{Name: "steps", form: stepList(inputStep), Doc: "Map steps for this input alone, ahead of the job's."})
 }
+
+func gapChoices() []string { return []string{"stop", "continue"} }
 
 func typeNames() []string { return []string{"text", "number", "bool", "time"} }
 
@@ -224,6 +227,7 @@ func (l *loader) live(keys map[string]*yaml.Node) Live {
 	if live.Idle = windows.Never; l.text(keys["idle"]) != "never" {
 		live.Idle = l.duration(keys["idle"], 30*time.Second)
 	}
+	live.SkipsGaps = l.choice(keys["on_gap"], gapChoices()...) == "continue"
 	switch start := l.text(keys["start"]); start {
 	case "", "all":
 	case "new":

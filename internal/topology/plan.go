@@ -98,6 +98,8 @@ type Live struct {
 	Delay    time.Duration
 	// Idle may be windows.Never.
 	Idle time.Duration
+	// SkipsGaps is set if the job goes on where the stream has dropped unread messages.
+	SkipsGaps bool
 }
 
 // Stage is one reduce step and the map steps that follow it.

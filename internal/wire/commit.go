@@ -115,6 +115,8 @@ type Send struct {
 	// Frames are where the blocks lie in the stream of frames numbered Stream.
 	Stream int        `msgpack:"s"`
 	Frames []Sequence `msgpack:"f"`
+	// Digest sums up those blocks, since a stream that falls back gives their sequences to others. It may be 0 for unknown.
+	Digest uint64 `msgpack:"d"`
 	// Inline has the blocks themselves, where they are too small to be worth a frame.
 	Inline [][]byte `msgpack:"i"`
 }
@@ -151,7 +153,10 @@ type Blob struct {
 type Lane struct {
 	// Source is the position in a user's stream, for a lane that reads one.
 	Source Sequence `msgpack:"source"`
-	Clock  Clock    `msgpack:"clock"`
+	// Input is the cursor in the job's input, and Stream that in the user's stream.
+	Input  Cursor `msgpack:"input"`
+	Stream Cursor `msgpack:"stream"`
+	Clock  Clock  `msgpack:"clock"`
 	// ReadUntil is a time, by the server's clock, before which the lane has read all that was stored.
 	ReadUntil record.Instant `msgpack:"until"`
 	// Batches are those that changed since the last commit, with only the parts that did.

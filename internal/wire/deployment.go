@@ -39,6 +39,8 @@ type Deployment struct {
 	// After is where the lanes start in the job's input, and Cuts what they pass over from there.
 	After Sequence `msgpack:"after"`
 	Cuts  []Cut    `msgpack:"cuts"`
+	// Cursor is the lanes' first in the job's input.
+	Cursor Cursor `msgpack:"cursor"`
 	// Inherited is the checkpoint from which every lane starts.
 	Inherited Blob `msgpack:"inherited"`
 	// Published counts the messages of the results stream that are not this deployment's.
@@ -52,6 +54,9 @@ type Deployment struct {
 	Failure string `msgpack:"failure"`
 	// Dropped tells of the last time that the server of `riffle serve` dropped publishes for the job.
 	Dropped string `msgpack:"dropped"`
+	// Loss says where it lost input, if that is why. Waivers counts the times that it was told to go on past that.
+	Loss    Loss `msgpack:"loss"`
+	Waivers int  `msgpack:"waivers"`
 	// Next is to replace this deployment.
 	Next *Deployment `msgpack:"next"`
 	// Ending tells the lanes to stop where they are, for good.
@@ -70,8 +75,10 @@ type Source struct {
 	Input   int    `msgpack:"input"`
 	Stream  string `msgpack:"stream"`
 	Subject string `msgpack:"subject"`
-	// Created tells the stream from a later one of the same name. It is in Unix nanoseconds.
+	// Created is when the stream was created, in Unix nanoseconds.
 	Created int64 `msgpack:"created"`
+	// Cursor is the lane's first. A job may have been stored with none.
+	Cursor Cursor `msgpack:"cursor"`
 	// After is where the lane starts, and Last the stream's last message when the job was deployed.
 	After Sequence `msgpack:"after"`
 	Last  Sequence `msgpack:"last"`

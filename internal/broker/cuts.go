@@ -1,0 +1,120 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// handover gathers how far some old lanes have read one stream.
+type handover struct {
+	*Replacement
+	stream string
+	// after is the earliest of their positions.
+	after  wire.Sequence
+	cuts   []wire.Cut
+	forked bool
+}
+
+func (r *Replacement) handover(stream string) *handover {
+	return &handover{Replacement: r, stream: stream, after: math.MaxUint64}
+}
+
+// add takes a lane, with the cuts that it was itself passing over.
+func (h *handover) add(ctx context.Context, position wire.Sequence, cursor wire.Cursor, readUntil record.Instant, subjects []string, cuts []wire.Cut) error {
+	position, forked, err := h.New.Rejoin(ctx, h.stream, position, cursor.Mark, readUntil)
+	for _, cut := range cuts {
+		if cursor.Forked {
+			cut.Through = min(cut.Through, cursor.Fork)
+		}
+		if forked {
+			cut.Through = min(cut.Through, position)
+		}
+		h.cuts = append(h.cuts, cut)
+	}
+	for _, subject := range subjects {
+		h.cuts = append(h.cuts, wire.Cut{Subject: subject, Through: position})
+	}
+	h.after, h.forked = min(h.after, position), h.forked || forked
+	return err
+}
+
+// finish moves the start past what the stream no longer has, and returns the new lanes' cursor.
+func (h *handover) finish(ctx context.Context) (wire.Cursor, error) {
+	extent, err := h.New.Extent(ctx, h.stream)
+	if err != nil {
+		return wire.Cursor{}, err
+	}
+	if h.forked {
+		h.note("the stream %s %s; the new job reads what it has stored since", h.stream, ErrDiverged)
+	}
+	if extent.First > h.after+1 && !extent.Settings.Sparse() {
+		h.note("messages %d to %d of the stream %s were dropped before the job had read that far", h.after+1, extent.First-1, h.stream)
+		h.after = extent.First - 1
+	}
+	h.cuts = slices.DeleteFunc(h.cuts, func(c wire.Cut) bool { return c.Through <= h.after })
+	cursor := wire.Cursor{Mark: extent.Mark()}
+	if h.Old.Loss != wire.NoLoss {
+		cursor.Waived = extent.Last
+	}
+	return cursor, nil
+}
+
+func (h *handover) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(h.Notes, note) {
+		h.Notes = append(h.Notes, note)
+	}
+}
+
+// cutInput starts all lanes at the earliest of the old ones, so that they read the same markers.
+func (r *Replacement) cutInput(ctx context.Context, sealed []*wire.Commit) (err error) {
+	h := r.handover(r.Old.InputStream())
+	for lane, last := range sealed {
+		subjects := r.Old.LaneFilter(lane)[1:]
+		cuts := slices.DeleteFunc(slices.Clone(r.Old.Cuts), func(c wire.Cut) bool { return !slices.Contains(subjects, c.Subject) })
+		if err := h.add(ctx, last.Position, last.Lane.Input, last.Lane.ReadUntil, subjects, cuts); err != nil {
+			return err
+		}
+	}
+	r.New.Cursor, err = h.finish(ctx)
+	r.New.After, r.New.Cuts = h.after, h.cuts
+	return err
+}
+
+// cutSource makes a lane go on from the old lanes whose subjects overlap its own, if there are any.
+// Of those it prefers the ones of the same input.
+func (r *Replacement) cutSource(ctx context.Context, source *wire.Source, sealed []*wire.Commit, sameInput func(int) bool) (err error) {
+	overlaps := func(old wire.Source) bool { return old.Stream == source.Stream && overlap(old.Subject, source.Subject) }
+	h := r.handover(source.Stream)
+	var deployed wire.Sequence
+	var holes uint64
+	for i, old := range r.Old.Sources {
+		if overlaps(old) && (sameInput(old.Input) || !slices.ContainsFunc(r.Old.Sources, func(other wire.Source) bool {
+			return other.Subject == old.Subject && overlaps(other) && sameInput(other.Input)
+		})) {
+			lane := sealed[r.Old.Lanes+i].Lane
+			cursor := old.CursorAt(lane)
+			if err := h.add(ctx, lane.Source, cursor, lane.ReadUntil, []string{old.Subject}, old.Cuts); err != nil {
+				return err
+			}
+			deployed, holes = max(deployed, old.Last), max(holes, cursor.Holes)
+		}
+	}
+	if h.cuts == nil {
+		return nil
+	}
+	source.Cursor, err = h.finish(ctx)
+	source.After, source.Last, source.Cuts, source.Cursor.Holes = h.after, max(h.after, deployed), h.cuts, holes
+	return err
+}
+
+// Before reports whether m lies before one of the cuts, so that an earlier deployment has read it.
+func (m *Message) Before(cuts []wire.Cut) bool {
+	return slices.ContainsFunc(cuts, func(c wire.Cut) bool {
+		return m.Sequence <= c.Through && covers(c.Subject, m.Subject)
+	})
+}

@@ -1,0 +1,99 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// ErrDiverged is in the error for a stream that no longer holds what was read from it.
+var ErrDiverged = errors.New("has been made anew, or has fallen back to an older copy")
+
+// deposedFor outlasts the time for which a leader that has been cut off still answers as one.
+const deposedFor = 12 * time.Second
+
+// Verify makes sure that a stream still has the history that a mark was taken from, and returns its extent.
+func (c *Conn) Verify(ctx context.Context, stream string, mark wire.Mark) (Extent, error) {
+	for began := time.Now(); ; {
+		extent, err := c.Extent(ctx, stream)
+		switch {
+		case err != nil:
+			return extent, err
+		case extent.Last >= mark.Sequence:
+			return extent, c.compare(ctx, &extent, mark)
+		case extent.Settings.config.Replicas <= 1 || time.Since(began) > deposedFor:
+			return extent, diverged(stream, "it ends at message %d, and had %d", extent.Last, mark.Sequence)
+		}
+		if err := Sleep(ctx, retryWait); err != nil {
+			return extent, err
+		}
+	}
+}
+
+func diverged(stream, format string, args ...any) error {
+	return fmt.Errorf("the stream %s %w: %s", stream, ErrDiverged, fmt.Sprintf(format, args...))
+}
+
+func stamp(t record.Instant) string { return t.UTC().Format(time.RFC3339Nano) }
+
+func (c *Conn) compare(ctx context.Context, extent *Extent, mark wire.Mark) error {
+	switch {
+	case mark.Stored == 0 && extent.madeAnewSince(mark.Created):
+		return diverged(extent.stream, "it was created again at %s", stamp(instantOf(extent.Created)))
+	case mark.Stored == 0 || extent.Messages == 0 || extent.First > mark.Sequence:
+		return nil
+	case extent.FirstStored > mark.Stored:
+		return diverged(extent.stream, "its first message is from %s, and its message %d was from %s", stamp(extent.FirstStored), mark.Sequence, stamp(mark.Stored))
+	case extent.Last == mark.Sequence && extent.LastStored == mark.Stored:
+		return nil
+	}
+	m, err := c.head(ctx, extent, request{Sequence: mark.Sequence})
+	if m != nil && m.Stored != mark.Stored {
+		return diverged(extent.stream, "its message %d is from %s, and was from %s", mark.Sequence, stamp(m.Stored), stamp(mark.Stored))
+	}
+	return err
+}
+
+// madeAnewSince goes by the time of creation, which may be 0 for unknown. A restore changes that
+// too, and leaves messages that are older than their stream. So does any update on nats-server 2.12.
+func (e *Extent) madeAnewSince(created record.Instant) bool {
+	now := instantOf(e.Created)
+	restored := e.FirstStored != 0 && e.FirstStored < now || e.LastStored != 0 && e.LastStored < now
+	return created != 0 && created != now && !restored && !strings.HasPrefix(e.Settings.config.Metadata["_nats.ver"], "2.12.")
+}
+
+// lastBefore returns the sequence after which a stream has only messages stored at a time or later.
+func (c *Conn) lastBefore(ctx context.Context, stream string, t time.Time) (wire.Sequence, error) {
+	at, err := c.newConsumer(ctx, stream, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &t})
+	if err != nil {
+		return 0, err
+	}
+	defer at.delete(ctx)
+	return wire.Sequence(at.info.Delivered.Stream), nil
+}
+
+// Rejoin returns where a reader goes on in a stream, and whether that has another history than the
+// mark's. All that was stored after the mark is then new, or after readUntil if the mark has no time.
+func (c *Conn) Rejoin(ctx context.Context, stream string, position wire.Sequence, mark wire.Mark, readUntil record.Instant) (_ wire.Sequence, forked bool, err error) {
+	if _, err := c.Verify(ctx, stream, notBefore(mark, position)); !errors.Is(err, ErrDiverged) {
+		return position, false, err
+	}
+	fork, err := c.lastBefore(ctx, stream, (cmp.Or(mark.Stored, readUntil) + 1).UTC())
+	return min(position, fork), true, err
+}
+
+// notBefore stands in for a mark that is unknown.
+func notBefore(mark wire.Mark, position wire.Sequence) wire.Mark {
+	if mark.Sequence < position {
+		return wire.Mark{Sequence: position, Created: mark.Created}
+	}
+	return mark
+}

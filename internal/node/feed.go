@@ -1,0 +1,268 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// auditFor is how long after a message was last deleted from within a stream a lane reads all its subjects.
+const auditFor = time.Minute
+
+// errUnaudited starts a lane again from its last commit, on all of a stream's subjects.
+var errUnaudited = errors.New("messages were deleted from within a stream, and the lane looks for any that it had not read")
+
+// feed is a lane's reader of one stream, which may drop messages from under it with no error.
+//
+// A reader of all subjects sees each gap. A filter skips messages too, so it is used only while the
+// stream has no holes, and a skip is then innocent if the stream still reaches back to it.
+type feed struct {
+	*broker.Reader
+	conn   *broker.Conn
+	stream string
+	filter []string
+	cuts   []wire.Cut
+	gaps   task.Gaps
+	loss   wire.Loss
+	// extent is the last that was looked at.
+	extent broker.Extent
+
+	// audits is set while the reader reads all subjects, and holesMoved is when their count last changed.
+	audits     bool
+	holesMoved time.Time
+	// skipped is the first message that a filter has skipped since the last look at the stream, or 0.
+	skipped wire.Sequence
+	// readUntil is a time before which the lane has read all that was stored.
+	readUntil record.Instant
+	// starting is set until a lane that has never read the stream has had a message.
+	starting bool
+	// unsaved is set if the cursor has news that no commit has.
+	unsaved bool
+}
+
+func (w *worker) openInput(ctx context.Context) (*feed, error) {
+	last := w.journal.Last
+	f := &feed{conn: w.store.Conn, stream: w.store.InputStream(), filter: w.store.LaneFilter(w.task.Index), cuts: w.job.Cuts,
+		gaps: task.Gaps{Cursor: last.Lane.Input}, loss: wire.InputLoss}
+	return f, f.open(ctx, last.Position)
+}
+
+// openSource also returns the lane's position, which lies earlier if it has gone on in another history.
+func (w *worker) openSource(ctx context.Context) (*feed, wire.Sequence, error) {
+	source, last := &w.job.Sources[w.task.Index-w.job.Lanes], w.journal.Last.Lane
+	position := last.Source
+	f := &feed{conn: w.store.Conn, stream: source.Stream, filter: []string{source.Subject}, cuts: source.Cuts, loss: wire.SourceLoss,
+		gaps:      task.Gaps{Cursor: source.CursorAt(last), Deployed: source.Last, Tolerant: w.job.Plan.Inputs[source.Input].Live.SkipsGaps},
+		readUntil: max(last.ReadUntil, last.Stream.Mark.Stored, last.Stream.Mark.Created), starting: position == source.After}
+	f.unsaved = f.gaps.Cursor != last.Stream
+	waived := w.job.Waivers > f.gaps.Waivers
+	if waived || f.gaps.Tolerant {
+		fork, forked, err := f.conn.Rejoin(ctx, f.stream, position, f.gaps.Mark, last.ReadUntil)
+		if err == nil {
+			f.extent, err = f.conn.Extent(ctx, f.stream)
+		}
+		if err != nil {
+			return nil, 0, f.explain(err)
+		}
+		if forked {
+			f.gaps.Rejoin(fork, f.extent.Mark())
+			position, f.unsaved = fork, true
+		}
+		if waived {
+			f.gaps.Waivers, f.gaps.Waived, f.unsaved = w.job.Waivers, f.extent.Last, true
+		}
+	}
+	if err := f.open(ctx, position); err != nil {
+		return nil, 0, err
+	}
+	// Such a job would not be deployed today without on_gap, and any overwrite on another subject would stop it.
+	if settings := f.extent.Settings; source.Cursor.Mark.Created == 0 && settings.DropsWithin() != "" && !settings.Only(f.filter...) {
+		f.gaps.Tolerant = true
+	}
+	return f, position, nil
+}
+
+func (f *feed) open(ctx context.Context, position wire.Sequence) (err error) {
+	if f.extent, err = f.conn.Extent(ctx, f.stream); err != nil {
+		return f.explain(err)
+	}
+	if f.extent.Holes > 0 {
+		f.holesMoved = time.Now()
+	}
+	if err := f.follow(ctx, position, f.gaps.Mark); err != nil {
+		return err
+	}
+	f.unsaved = f.unsaved || f.gaps.Mark.Created == 0 && position > 0
+	return nil
+}
+
+func (f *feed) mustAudit() bool {
+	settings := f.extent.Settings
+	return !settings.Sparse() && (settings.Only(f.filter...) || settings.DropsWithin() != "" || time.Since(f.holesMoved) < auditFor)
+}
+
+// follow puts a new reader in the place of any that the feed has.
+func (f *feed) follow(ctx context.Context, position wire.Sequence, mark wire.Mark) error {
+	start := f.conn.Resume
+	f.audits = f.mustAudit()
+	if f.audits {
+		start = f.conn.Audit
+	}
+	reader, err := start(ctx, f.stream, position, mark, f.filter...)
+	if err != nil {
+		return f.explain(err)
+	}
+	if f.Reader != nil {
+		f.Close()
+	}
+	f.Reader = reader
+	return nil
+}
+
+// close closes the reader that the feed has by now.
+func (f *feed) close() { f.Close() }
+
+// save returns the cursor for the lane's next commit. A nil feed leaves it as it was.
+func (f *feed) save(ctx context.Context, was wire.Cursor) (wire.Cursor, error) {
+	if f == nil {
+		return was, nil
+	}
+	err := f.verify(ctx)
+	f.gaps.Mark, f.unsaved = f.Mark, false
+	return f.gaps.Cursor, err
+}
+
+func (f *feed) explain(err error) error {
+	switch {
+	case f.loss == wire.SourceLoss && errors.Is(err, broker.ErrNoStream):
+		return fmt.Errorf("the stream %s, which the job reads, has been deleted; the job goes on if it is restored", f.stream)
+	case !errors.Is(err, broker.ErrDiverged):
+		return err
+	case f.gaps.Tolerant:
+		return fmt.Errorf("%s; the lane goes on from what is left", err.Error())
+	}
+	return f.lost(err.Error())
+}
+
+func (f *feed) lost(cause string) error {
+	advice := "; `riffle deploy` with the same file goes on from what is left, and `on_gap: continue` always does"
+	if f.loss == wire.InputLoss {
+		advice = "; `riffle deploy --replace` with the same file goes on from what is left"
+	}
+	return &task.Fault{Cause: &task.LostInput{Where: f.loss, Cause: cause + advice}}
+}
+
+// took notes what came from the reader's channel, and reports whether it is for the lane to read.
+func (f *feed) took(m *broker.Message) (wanted bool, err error) {
+	position := f.Position
+	if err := f.Took(m); err != nil {
+		return false, f.explain(err)
+	}
+	if m.Missing > 0 {
+		return false, f.miss(task.Gap{First: m.Sequence - wire.Sequence(m.Missing) + 1, Last: m.Sequence})
+	}
+	f.skip(position, m.Sequence-1)
+	f.starting = f.starting && f.skipped != 0
+	return f.gaps.Forked && m.Sequence > f.gaps.Fork || !m.Before(f.cuts), nil
+}
+
+func (f *feed) skip(from, to wire.Sequence) {
+	if !f.audits && to > from && f.skipped == 0 {
+		f.skipped = from + 1
+	}
+}
+
+func (f *feed) miss(gap task.Gap) error {
+	settings := f.extent.Settings
+	switch {
+	case f.starting && settings.IsMirror() && f.gaps.Deployed == 0 && !f.conn.MayHaveDropped(&f.extent, f.readUntil):
+		// A mirror begins where its origin does.
+		return nil
+	case f.starting && settings.DropsOldest() && gap.Last <= f.gaps.Deployed:
+		// A job that starts at the beginning of a stream which is at its limit would never get going.
+		f.gaps.Waived = max(f.gaps.Waived, gap.Last)
+	}
+	lost, stops := f.gaps.Pass(gap)
+	if !stops {
+		f.unsaved = true
+		return nil
+	}
+	cause := fmt.Sprintf("%s of the stream %s (%d to %d) went before the job had read that far",
+		english.Plural(int(lost.Messages()), "message", ""), f.stream, lost.First, lost.Last)
+	if f.loss == wire.SourceLoss && (settings.Sparse() || !settings.Only(f.filter...)) {
+		cause += ", and may have been on " + strings.Join(f.filter, ", ")
+	}
+	return f.lost(cause)
+}
+
+// check is the reader's Check.
+func (f *feed) check(ctx context.Context) (extent broker.Extent, drained bool, err error) {
+	position := f.Position
+	if extent, drained, err = f.Check(ctx); err != nil || !drained {
+		return extent, false, f.explain(err)
+	}
+	if f.loss == wire.SourceLoss && extent.Settings.Renames(f.filter[0]) && f.Position > position {
+		return extent, false, &task.Fault{Cause: &task.LostInput{Where: wire.Renamed, Cause: fmt.Sprintf(
+			"the stream %s stores what comes on %s under other subjects; `riffle deploy --replace` with the same file reads those", f.stream, f.filter[0])}}
+	}
+	f.skip(position, f.Position)
+	if f.skipped != 0 {
+		// A message may have gone between the extent and the search.
+		err = f.verify(ctx)
+	} else {
+		err = f.look(extent)
+	}
+	if err != nil {
+		return extent, false, err
+	}
+	f.readUntil = extent.Now
+	if f.audits != f.mustAudit() {
+		err = f.follow(ctx, f.Position, f.Mark)
+	}
+	return extent, true, err
+}
+
+// verify makes sure that nothing was lost among what a filter has skipped.
+func (f *feed) verify(ctx context.Context) error {
+	if f.skipped == 0 {
+		return nil
+	}
+	extent, err := f.conn.Extent(ctx, f.stream)
+	if err != nil {
+		return f.explain(err)
+	}
+	return f.look(extent)
+}
+
+// look judges what was skipped by an extent from after that.
+func (f *feed) look(extent broker.Extent) error {
+	skipped, holed, sparse := f.skipped, extent.Holes > f.extent.Holes, extent.Settings.Sparse()
+	f.extent, f.skipped = extent, 0
+	if holed {
+		f.holesMoved = time.Now()
+	}
+	if skipped == 0 {
+		return nil
+	}
+	if holed && !sparse {
+		return errUnaudited
+	}
+	var err error
+	if extent.First > skipped && (!sparse || f.conn.MayHaveDropped(&extent, f.readUntil)) {
+		err = f.miss(task.Gap{First: skipped, Last: extent.First - 1})
+	}
+	f.starting = false
+	return err
+}
+
+// maySleep reports whether the stream keeps a message that the filter skips for long enough to show that.
+func (f *feed) maySleep() bool { return f.audits || !f.extent.Settings.DropsSoon() }
