@@ -181,12 +181,34 @@ func (as *admissions) repeats(m *Message) bool {
 	if !a.Ended {
 		as.end(a, "", stored)
 	}
-	if hasSeen(a, part, h.Seq) {
+	next := h.Seq + max(h.Records, 1)
+	if hasSeen(a, part, next-1) {
 		return true
 	}
-	as.touch(a, part, stored).Seen = []wire.Span{{To: h.Seq + 1}}
+	as.touch(a, part, stored).Seen = []wire.Span{{To: next}}
 	a.Expires = a.Heard + record.Instant(MaxSilence)
+	if h.Records > 0 {
+		// A file can be resumed for as long as its receipt is kept.
+		a.Expires = max(a.Expires, after(a.Heard, as.keep))
+	}
 	return false
+}
+
+// recordsKnown returns how many records from a message's first on came before, where records are numbered.
+func (as *admissions) recordsKnown(m *Message) uint64 {
+	h := &m.Header
+	if h.Records == 0 || !h.Numbered {
+		return 0
+	}
+	a := as.all[wire.Batch(producerPrefix+h.Producer)]
+	if a == nil || expired(a, m.Stored) {
+		return 0
+	}
+	i, found := findPart(a, wire.InletOf(m.Subject)+1)
+	if !found {
+		return 0
+	}
+	return max(nextNumber(&a.Parts[i]), h.Seq) - h.Seq
 }
 
 // flush returns what changed since it was last called.

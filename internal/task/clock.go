@@ -1,6 +1,8 @@
 package task
 
 import (
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
@@ -15,11 +17,25 @@ type clock struct {
 	job         *Job
 	lane        int
 	delay, idle time.Duration
+	// narrow and wide are the job's reaches.
+	narrow, wide time.Duration
+
+	// reached is the highest time that the sender of the message at hand has shown, and ceiling the
+	// highest watermark that the other senders allow.
+	reached, ceiling record.Instant
+	// seen is the server's time as the lane last knew it, and rested as it was at the last rest.
+	seen, rested record.Instant
 }
 
 // newClock goes by the lane's input or, where a lane carries several, by the most patient.
 func newClock(job *Job, last *wire.Commit) clock {
-	c := clock{Clock: last.Lane.Clock, watermark: last.Watermark, job: job, lane: last.Task.Index}
+	c := clock{Clock: last.Lane.Clock, watermark: last.Watermark, job: job, lane: last.Task.Index,
+		seen: last.Lane.ReadUntil, rested: last.Lane.ReadUntil}
+	c.Clock = c.save()
+	if !c.Fed {
+		c.High, c.Newest = record.Earliest, record.Earliest
+	}
+	c.narrow, c.wide = reaches(job)
 	for i, in := range job.Plan.Inputs {
 		if c.lane < job.Lanes || job.Sources[c.lane-job.Lanes].Input == i {
 			c.delay, c.idle = max(c.delay, in.Live.Delay), max(c.idle, in.Live.Idle)
@@ -28,28 +44,68 @@ func newClock(job *Job, last *wire.Commit) clock {
 	return c
 }
 
-func (c *clock) restart() { c.Clock, c.watermark = wire.Clock{}, record.Earliest }
-
-// advance takes the time of a record. Capping it keeps a fast clock from making others late.
-func (c *clock) advance(t, stored record.Instant) {
+// save returns a copy that does not change with c.
+func (c *clock) save() wire.Clock {
+	saved := c.Clock
+	saved.Leaps, saved.Strays, saved.Senders = slices.Clone(c.Leaps), slices.Clone(c.Strays), slices.Clone(c.Senders)
 	if !c.Fed {
-		c.Fed, c.High, c.Newest = true, record.Earliest, record.Earliest
+		saved.High, saved.Newest = 0, 0
 	}
-	c.High, c.Newest = max(c.High, min(t, stored)), max(c.Newest, t)
-	c.watermark = max(c.watermark, before(c.High, c.delay))
+	return saved
 }
 
-func (c *clock) save() wire.Clock { return c.Clock }
+func (c *clock) restart() {
+	c.Clock, c.watermark = wire.Clock{High: record.Earliest, Newest: record.Earliest, Senders: c.Senders}, record.Earliest
+	for i := range c.Senders {
+		c.Senders[i].Watermark = record.Earliest
+	}
+}
 
-func (c *clock) watermarkFor([]record.Value, record.Slot) record.Instant { return c.watermark }
+// advance takes the time of a record. One that the server gave it needs no confirming.
+func (c *clock) advance(t, stored record.Instant) {
+	leaps := t > c.Newest && t != stored && c.isLeap(t, time.Duration(max(stored-c.Heard, 0)))
+	c.Fed, c.Heard = true, stored
+	if leaps {
+		c.hold(t)
+		return
+	}
+	if len(c.Leaps) > 0 {
+		c.refute()
+	}
+	c.accept(t)
+}
+
+// accept moves event time on. Capping it keeps a fast clock from making others late.
+func (c *clock) accept(t record.Instant) {
+	if t > c.Newest && !c.unproven() {
+		// One long step must not teach the lane to expect another.
+		step := time.Duration(min(t, after(c.Newest, min(c.reach(), maxStep))) - c.Newest)
+		c.Step += (step - c.Step) / usualSteps
+	}
+	capped := min(t, c.Heard)
+	c.Records = min(c.Records+1, warmUpRecords)
+	c.High, c.Newest, c.reached = max(c.High, capped), max(c.Newest, t), max(c.reached, capped)
+	c.watermark = max(c.watermark, min(before(min(c.High, c.reached), c.delay), c.ceiling))
+}
+
+// catchUp lets the watermark go as far as the senders allow, between messages.
+func (c *clock) catchUp() {
+	c.reached, c.ceiling = record.Latest, c.allowed(nil)
+	c.watermark = max(c.watermark, min(before(c.High, c.delay), c.ceiling))
+}
 
 func before(t record.Instant, d time.Duration) record.Instant {
 	return max(t, record.Earliest+record.Instant(d)) - record.Instant(d)
 }
 
-// hear notes a live message, and reports whether that ends the lane's idleness.
+func after(t record.Instant, d time.Duration) record.Instant {
+	return min(t, record.Latest-record.Instant(d)) + record.Instant(d)
+}
+
+// hear notes a message of live records, and reports whether that ends the lane's idleness.
 func (c *clock) hear(m *Message) (wasIdle bool) {
-	if c.Heard = m.Stored; c.Fed {
+	c.Heard = m.Stored
+	if c.Fed {
 		wasIdle, c.Idle = c.Idle, false
 	}
 	return wasIdle
@@ -57,20 +113,39 @@ func (c *clock) hear(m *Message) (wasIdle bool) {
 
 // rest moves a lane that has no backlog on, and reports whether others should learn of it.
 func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration, board *Board) bool {
-	if c.Fed && !c.Idle && silence < c.idle {
-		return false
+	idle, watermark := c.Idle, c.watermark
+	news := c.expire(now)
+	c.catchUp()
+	// Only the time for which every sender has vouched counts as silence.
+	sent := c.sentUntil(now)
+	if sent < now {
+		silence = min(silence, time.Duration(max(sent-c.Heard, 0)))
 	}
-	fellIdle := !c.Idle
-	c.Idle = true
-	target, led := c.leader(epoch, board)
-	if !led && c.Fed && silence >= c.idle {
-		target, led = c.pace(epoch, now, board), true
+	news = c.judgeAtRest(epoch, sent, silence, board) || news
+	c.Idle = !c.waits() && (c.Idle || !c.Fed || silence >= c.idle)
+	if c.Idle {
+		target, led := c.leader(epoch, board)
+		if !led && c.Fed && silence >= c.idle {
+			target, led = c.pace(epoch, sent, board), true
+		}
+		if led && c.job.closes(c.watermark, target) {
+			c.watermark = target
+		}
 	}
-	if !led || !c.job.closes(c.watermark, target) {
-		return fellIdle
+	c.rested = now
+	return news || c.Idle != idle || c.job.closes(watermark, c.watermark)
+}
+
+// peers ranges over the other lanes that have had a record in an epoch.
+func (c *clock) peers(epoch wire.Epoch, board *Board) iter.Seq[*wire.Clock] {
+	return func(yield func(*wire.Clock) bool) {
+		for lane := range c.job.Width(0) {
+			peer := board.Last(wire.Task{Index: lane})
+			if lane != c.lane && peer.Epoch == epoch && peer.Lane.Clock.Fed && !yield(&peer.Lane.Clock) {
+				return
+			}
+		}
 	}
-	c.watermark = target
-	return true
 }
 
 // leader returns the watermark that an idle lane follows: the lowest of the lanes that are not
@@ -89,27 +164,25 @@ func (c *clock) leader(epoch wire.Epoch, board *Board) (target record.Instant, l
 		}
 	}
 	if active == record.Latest && !c.Fed {
-		return fed, fed != record.Latest
+		return c.follows(fed), fed != record.Latest
 	}
-	return active, active != record.Latest
+	return c.follows(active), active != record.Latest
 }
 
 // pace returns the watermark as if event time had kept up with the clock since the last record.
 // It stops once every window with a record has closed, so that a quiet job is quiet.
 func (c *clock) pace(epoch wire.Epoch, now record.Instant, board *Board) record.Instant {
-	high, horizon := record.Earliest, record.Earliest
-	for lane := range c.job.Width(0) {
-		peer := board.Last(wire.Task{Index: lane})
-		clock := peer.Lane.Clock
-		if lane == c.lane {
-			clock = c.Clock
+	clocks, high, newest := append(slices.Collect(c.peers(epoch, board)), &c.Clock), record.Earliest, record.Earliest
+	for _, clock := range clocks {
+		if clock.High != record.Earliest {
+			high = max(high, clock.High+max(now-clock.Heard, 0))
 		}
-		if clock.Fed && (lane == c.lane || peer.Epoch == epoch) {
-			high, horizon = max(high, clock.High+max(now-clock.Heard, 0)), max(horizon, clock.Newest)
-		}
+	}
+	for _, clock := range clocks {
+		newest = max(newest, horizon(clock, high))
 	}
 	for _, scheme := range c.job.Plan.Windows {
-		horizon = scheme.LastEnd(horizon)
+		newest = scheme.LastEnd(newest)
 	}
-	return min(before(high, c.delay), horizon)
+	return min(before(high, c.delay), newest)
 }

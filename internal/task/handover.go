@@ -72,6 +72,9 @@ func Bequeath(lanes []*Lane, now record.Instant, keep time.Duration) []byte {
 		}
 	}
 	head := &wire.Checkpoint{Number: 1}
+	for _, l := range lanes {
+		head.LiveSenders = append(head.LiveSenders, l.clock.Senders...)
+	}
 	for _, id := range slices.Sorted(maps.Keys(all)) {
 		head.Admissions = append(head.Admissions, *all[id])
 	}
@@ -90,8 +93,4 @@ func nextNumber(p *wire.Part) uint64 {
 func repeatsInherited(a *wire.Admission, part int, n uint64) bool {
 	i, found := findPart(a, part)
 	return a.Inherited && (a.Failure != "" || found && n < a.Parts[i].Count)
-}
-
-func (l *Lane) inherit(head *wire.Checkpoint) {
-	l.clock.Senders = append(l.clock.Senders, head.LiveSenders...)
 }

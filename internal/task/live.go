@@ -1,16 +1,66 @@
 package task
 
+import (
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
 func (l *Lane) readLive(m *Message) error {
+	known := l.admissions.recordsKnown(m)
 	if l.admissions.repeats(m) {
 		return nil
 	}
-	w := l.work(l.live)
-	if bad := l.readRecords(w, m); bad != nil {
-		return Faultf("%s (on_error is fail)", bad)
+	if known > 0 {
+		l.skipRecords(m, known)
 	}
-	urgent := l.clock.hear(m)
-	if l.hurry(liveLinger); urgent || len(l.job.Plan.Stages) == 0 || l.job.closes(l.last.Watermark, l.clock.watermark) {
+	sender := l.clock.meet(m)
+	var late int64
+	var urgent bool
+	if m.Header.IsControl() && len(m.Data) == 0 {
+		// A sender that is done waits to hear how its records fared.
+		urgent = m.Header.Goodbye || sender != nil && sender.Overdue
+	} else {
+		w := l.work(l.live)
+		lateBefore := w.tally.Late
+		if bad := l.readRecords(w, m); bad != nil {
+			return Faultf("%s (on_error is fail)", bad)
+		}
+		late, urgent = w.tally.Late-lateBefore, l.clock.hear(m) || len(l.job.Plan.Stages) == 0
+		l.hurry(liveLinger)
+	}
+	if sender != nil {
+		l.clock.part(sender, m, late)
+		l.clock.catchUp()
+	}
+	if urgent || l.job.closes(l.last.Watermark, l.clock.watermark) {
 		l.hurry(0)
 	}
 	return nil
+}
+
+// skipRecords takes its first records off a chunk. One that cannot be read stays whole, to be rejected.
+func (l *Lane) skipRecords(m *Message, n uint64) {
+	chunk := l.unwrap(m)
+	input, err := l.inputOf(m)
+	if chunk == nil || err != nil {
+		return
+	}
+	decoder, slots := l.decoders[input], make([]record.Value, l.job.Plan.Inputs[input].Chain.Slots)
+	decoder.Reset(*chunk)
+	for range n + 1 {
+		if !decoder.Next(slots) {
+			return
+		}
+	}
+	_, *chunk = decoder.Cut(*chunk)
+}
+
+// inherit takes this lane's share of the senders that the deployment before was waiting for.
+// A lane that has committed has them in its commit.
+func (l *Lane) inherit(head *wire.Checkpoint) {
+	for _, s := range head.LiveSenders {
+		if l.last.Number == 0 && s.Inlet%l.job.Lanes == l.task.Index && len(l.clock.Senders) < wire.MaxLiveSenders {
+			l.clock.Senders = append(l.clock.Senders, s)
+		}
+	}
 }

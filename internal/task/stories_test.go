@@ -23,6 +23,7 @@ var update = flag.Bool("update", false, "rewrite what the stories' commands prin
 //	end [HEADER=VALUE...]                     sends a marker
 //	repeat N COMMAND                          with # for each number from 1 to N
 //	wait LENGTH                               prints the results that come meanwhile
+//	quiet LANE SENDER LENGTH                  waits, while a sender sends heartbeats
 //	skip LENGTH                               moves the clock while nothing runs
 //	stop LANE, start LANE                     takes its owner away, and gives it one again
 //	seal                                      ends the deployment, as a replace does
@@ -67,6 +68,12 @@ func (s *story) do(line string) {
 		}
 	case "wait":
 		s.wait(must(time.ParseDuration(rest)))
+	case "quiet":
+		sender, length, _ := strings.Cut(more, " ")
+		for range must(time.ParseDuration(length)) / wire.MaxHeartbeat {
+			s.wait(wire.MaxHeartbeat)
+			s.do(fmt.Sprintf("send %s Sender=%s Quiet=%s", first, sender, wire.MaxHeartbeat))
+		}
 	case "skip":
 		s.skip(must(time.ParseDuration(rest)))
 	case "stop", "start":
@@ -147,6 +154,8 @@ func tellAll(t *testing.T, path string, crashing bool) {
 }
 
 func TestClock(t *testing.T) { tellAll(t, "testdata/clock.txt", false) }
+
+func TestPresence(t *testing.T) { tellAll(t, "testdata/presence.txt", false) }
 
 func TestAdmissions(t *testing.T) { tellAll(t, "testdata/admissions.txt", false) }
 

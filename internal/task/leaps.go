@@ -1,0 +1,154 @@
+package task
+
+import (
+	"slices"
+	"time"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// A record whose time leaps far beyond all that its lane has seen may have a wrong date. It joins
+// its window like any other, but moves the watermark only once the leap is confirmed: by the records
+// that follow, or by silence. A lane's first record has nothing to be judged by, so it is a leap too.
+
+const (
+	// leapsInARow confirm the lowest of them.
+	leapsInARow = 4
+	// A step is no leap while it is at most usualSteps of those that the lane is used to.
+	usualSteps = 8
+	// Nor is one of two windows, up to narrowReach. Until a lane has had warmUpRecords, and so does
+	// not know its usual step, neither is one of two whole windows or of wideReach.
+	narrowReach   = 2 * time.Minute
+	wideReach     = 10 * time.Minute
+	warmUpRecords = 16
+	// The silence that confirms a leap within the wide reach, and any other, unless `idle` is shorter.
+	nearLeapSilence = 2 * time.Second
+	farLeapSilence  = 30 * time.Second
+	// maxStrays bounds the list in a commit, and maxStep keeps its multiples from overflowing.
+	maxStrays = 8
+	maxStep   = 10 * 365 * 24 * time.Hour
+)
+
+// reaches returns the least steps in event time, beyond `delay`, that can be leaps in a job.
+func reaches(job *Job) (narrow, wide time.Duration) {
+	var twoWindows time.Duration
+	for _, scheme := range job.Plan.Windows {
+		pane := scheme.Pane(0)
+		twoWindows = max(twoWindows, 2*min(time.Duration(pane.End-pane.Start), maxStep))
+	}
+	return min(twoWindows, narrowReach), max(twoWindows, wideReach)
+}
+
+// unproven reports whether the lane has no confirmed record.
+func (c *clock) unproven() bool { return c.Newest == record.Earliest }
+
+// reach returns how far one record may move event time on, besides the time that has passed.
+func (c *clock) reach() time.Duration {
+	least := c.narrow
+	if c.Records < warmUpRecords {
+		least = c.wide
+	}
+	return max(least, usualSteps*c.Step)
+}
+
+// isLeap judges a time that was stored some time after the lane's last record.
+func (c *clock) isLeap(t record.Instant, passed time.Duration) bool {
+	if c.unproven() {
+		return true
+	}
+	expected := max(after(c.Newest, passed), after(c.watermark, c.delay))
+	return t > after(after(expected, c.delay), c.reach())
+}
+
+// supports reports whether a record at t shows that one at first was not far ahead of its time.
+func (c *clock) supports(t, first record.Instant) bool {
+	return first <= after(after(t, c.delay), c.narrow)
+}
+
+// agrees reports whether another lane has come as far as a first record, or holds a leap to the same time.
+func (c *clock) agrees(peer *wire.Clock, first record.Instant) bool {
+	return c.supports(peer.Newest, first) ||
+		slices.ContainsFunc(peer.Leaps, func(t record.Instant) bool { return c.supports(t, first) && c.supports(first, t) })
+}
+
+// watermarkFor returns the watermark by which the record in slots is late or not. A lane's second
+// record may confirm the first, and be late for it.
+func (c *clock) watermarkFor(slots []record.Value, time record.Slot) record.Instant {
+	if len(c.Leaps) > 0 {
+		c.judgeFirst(slots[time])
+	}
+	return c.watermark
+}
+
+func (c *clock) judgeFirst(second record.Value) {
+	if c.unproven() && second.Kind() == record.Time && c.supports(second.Instant(), c.Leaps[0]) {
+		c.confirm(c.Leaps[0])
+	}
+}
+
+// hold notes a leap.
+func (c *clock) hold(t record.Instant) {
+	if c.unproven() {
+		c.refute()
+	}
+	c.Leaps = append(c.Leaps, t)
+	if len(c.Leaps) == leapsInARow {
+		c.confirm(slices.Min(c.Leaps))
+	}
+}
+
+// confirm accepts the leaps up to a time, and those that are then no leaps any more.
+func (c *clock) confirm(upTo record.Instant) {
+	slices.Sort(c.Leaps)
+	for len(c.Leaps) > 0 && (c.Leaps[0] <= upTo || !c.isLeap(c.Leaps[0], 0)) {
+		c.accept(c.Leaps[0])
+		c.Leaps = slices.Delete(c.Leaps, 0, 1)
+	}
+}
+
+// refute gives the leaps up. They are remembered only so that their windows close in their time.
+func (c *clock) refute() {
+	c.Strays = slices.DeleteFunc(append(c.Strays, c.Leaps...), func(t record.Instant) bool { return t <= c.Newest })
+	slices.Sort(c.Strays)
+	if len(c.Strays) > maxStrays {
+		c.Strays = slices.Delete(c.Strays, maxStrays-1, len(c.Strays)-1)
+	}
+	c.Leaps = c.Leaps[:0]
+}
+
+// judgeAtRest confirms the leaps that no record has spoken against, and reports whether there were any.
+// Silence says nothing for a date that has yet to come.
+func (c *clock) judgeAtRest(epoch wire.Epoch, now record.Instant, silence time.Duration, board *Board) bool {
+	held := len(c.Leaps)
+	if held == 0 {
+		return false
+	}
+	// While other lanes have traffic, it is they that tell where event time is.
+	jobSilence := silence
+	for peer := range c.peers(epoch, board) {
+		if c.unproven() && c.agrees(peer, c.Leaps[0]) {
+			c.confirm(c.Leaps[0])
+			return true
+		}
+		jobSilence = min(jobSilence, time.Duration(now-peer.Heard))
+	}
+	switch {
+	case jobSilence >= min(c.idle, farLeapSilence):
+		c.confirm(now)
+	case silence >= min(c.idle, nearLeapSilence) && !c.unproven():
+		c.confirm(min(now, after(after(c.Newest, c.delay), c.wide)))
+	}
+	return len(c.Leaps) < held
+}
+
+// horizon returns the time of the newest record whose window is due to close once event time is at t.
+func horizon(c *wire.Clock, t record.Instant) record.Instant {
+	newest := c.Newest
+	for _, stray := range slices.Concat(c.Strays, c.Leaps) {
+		if stray <= t {
+			newest = max(newest, stray)
+		}
+	}
+	return newest
+}
