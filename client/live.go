@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // Bounds on what a Live holds, besides the message that is on its way.
@@ -23,9 +25,14 @@ var errClosed = errors.New("the publisher is closed")
 // A record is sent at once if no message is on its way, and is otherwise packed with those that
 // follow. A few MiB may be waiting in memory, which only [Live.Flush], [Live.Mark] and [Live.Close]
 // prove stored. If the job is removed or the connection closed, every call returns that error.
+//
+// Until it is closed, the job holds its windows open while it is cut off, for up to [Options.Hold].
 type Live struct {
 	stop    context.CancelCauseFunc
 	sending sync.WaitGroup
+	// out belongs to the goroutine that sends, and then to the one that says goodbye.
+	out     *broker.LiveSender
+	goodbye sync.Once
 
 	mu     sync.Mutex
 	packer packer
@@ -52,13 +59,17 @@ func (j *Job) Live(o Options) (*Live, error) {
 	if o.Lane < 0 || o.Lane >= j.store.Lanes {
 		return nil, fmt.Errorf("the option Lane must be from 0 to %d for this job", j.store.Lanes-1)
 	}
+	hold := cmp.Or(o.Hold, wire.DefaultHold)
+	if hold < wire.MinHold || hold > wire.MaxHold {
+		return nil, errors.New("the option Hold must be from 2 seconds to 24 hours")
+	}
 	sender, packer, err := j.newSender(j.store, &o)
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancelCause(context.Background())
-	l := &Live{stop: stop, packer: packer, changed: make(chan struct{})}
-	l.sending.Go(func() { l.send(ctx, sender.Live(o.Lane)) })
+	l := &Live{stop: stop, out: sender.Live(cmp.Or(j.service, "client"), o.Lane, hold), packer: packer, changed: make(chan struct{})}
+	l.sending.Go(func() { l.send(ctx) })
 	return l, nil
 }
 
@@ -124,11 +135,20 @@ func (l *Live) Mark(ctx context.Context) error {
 	return l.flush(ctx)
 }
 
-// Close flushes, and stops the publisher. If ctx ends first, the error says how many of the last
-// records may not have been stored.
+// Close flushes, stops the publisher, and tells the job not to wait for it, which takes up to 3
+// seconds if the server is away. If ctx ends before the flush does, the error says how many of the
+// last records may not have been stored.
 func (l *Live) Close(ctx context.Context) error {
-	defer l.sending.Wait()
-	defer l.stop(errClosed)
+	err := l.drain(ctx)
+	l.stop(errClosed)
+	l.sending.Wait()
+	if err == nil {
+		l.goodbye.Do(func() { _ = l.out.Goodbye(context.WithoutCancel(ctx)) }) // without it the job only waits longer
+	}
+	return err
+}
+
+func (l *Live) drain(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closed = true
@@ -187,19 +207,41 @@ func (l *Live) await(ctx context.Context, holds func() bool) error {
 }
 
 // send empties the queue until that fails or ctx ends.
-func (l *Live) send(ctx context.Context, out *broker.LiveSender) {
+func (l *Live) send(ctx context.Context) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for l.failure == nil {
-		if l.failure = l.await(ctx, func() bool { return len(l.queue) > 0 }); l.failure == nil {
-			l.failure = l.sendFirst(ctx, out)
+		l.failure = l.idle(ctx)
+		if l.failure == nil {
+			l.failure = l.sendFirst(ctx)
 		}
 		l.announce()
 	}
 }
 
+// idle sends heartbeats until the queue has a message. It gives up the lock meanwhile.
+func (l *Live) idle(ctx context.Context) error {
+	queued := func() bool { return len(l.queue) > 0 }
+	for !queued() {
+		quiet, cancel := context.WithDeadline(ctx, l.out.HeartbeatDue())
+		err := l.await(quiet, queued)
+		cancel()
+		if err == nil || ctx.Err() != nil {
+			break
+		}
+		l.mu.Unlock()
+		err = l.out.Heartbeat(ctx)
+		l.mu.Lock()
+		if err != nil {
+			// The next record meets the same error, unless it has passed by then.
+			break
+		}
+	}
+	return l.await(ctx, queued)
+}
+
 // sendFirst gives up the lock while the message is on its way.
-func (l *Live) sendFirst(ctx context.Context, out *broker.LiveSender) (err error) {
+func (l *Live) sendFirst(ctx context.Context) (err error) {
 	c, records := l.queue[0], l.packer.taken
 	l.queue = l.queue[1:]
 	for _, next := range l.queue {
@@ -210,9 +252,9 @@ func (l *Live) sendFirst(ctx context.Context, out *broker.LiveSender) (err error
 	l.announce()
 	l.mu.Unlock()
 	if c == nil {
-		err = out.Mark(ctx)
+		err = l.out.Mark(ctx)
 	} else {
-		err = out.Send(ctx, l.packer.input, c)
+		err = l.out.Send(ctx, l.packer.input, c)
 	}
 	l.mu.Lock()
 	if err != nil {

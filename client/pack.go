@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/format"
@@ -21,6 +22,9 @@ type Options struct {
 	Format string
 	// Lane, for a Live, is the lane to publish on, from 0. Publishers may share one.
 	Lane int
+	// Hold, for a Live, is how long the job holds windows open for it once it is cut off, or killed:
+	// from 2 seconds to 24 hours, and by default 5 minutes.
+	Hold time.Duration
 	// Part and Parts, for a Batch that several publishers share, say that this is part 2 of 3, for
 	// example. The batch ends when every part has.
 	Part, Parts int

@@ -2,42 +2,12 @@ package broker
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"math/bits"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/wire"
 )
-
-// LiveSender sends live traffic one message at a time, so that a retry can never overtake, and
-// numbers the messages, so that the lane can drop a retry's double. An error ends its use.
-type LiveSender struct {
-	sender *Sender
-	lane   int
-	id     string
-	next   uint64
-}
-
-// Live returns a sender of live traffic on one lane.
-func (s *Sender) Live(lane int) *LiveSender { return &LiveSender{sender: s, lane: lane, id: NewID()} }
-
-func (l *LiveSender) header() *wire.Header {
-	l.next++
-	return &wire.Header{Producer: l.id, Seq: l.next - 1, Numbered: true}
-}
-
-// Send returns once c is stored.
-func (l *LiveSender) Send(ctx context.Context, input string, c *format.Chunk) error {
-	h := l.header()
-	h.Input, h.Chunk = input, true
-	if err := l.sender.Send(ctx, l.lane, h, wire.EncodeChunk(c)); err != nil {
-		return err
-	}
-	return l.sender.Flush(ctx)
-}
-
-// Mark returns once a marker is stored.
-func (l *LiveSender) Mark(ctx context.Context) error { return l.sender.Mark(ctx, l.header()) }
 
 // PartSender sends one part of a batch. If that was sent whole before, it only checks that the
 // content is the same. An error ends its use, but for Abort.
@@ -47,6 +17,9 @@ type PartSender struct {
 	marker  wire.Header
 	earlier *wire.Receipt
 	ended   bool
+	// begun is what a sender that was cut off is known to have stored, and differs says that this one's is not the same.
+	begun   *wire.Receipt
+	differs bool
 }
 
 // Part returns a sender of a part of a batch, unless the batch can no longer take it.
@@ -60,14 +33,13 @@ func (s *Sender) Part(ctx context.Context, batch wire.Batch, part wire.Fraction)
 	if err != nil {
 		return nil, err
 	}
-	if ended != nil {
-		var summary wire.Summary
-		if json.Unmarshal(ended.Data, &summary) == nil && summary.Error != "" {
-			return nil, fmt.Errorf("the batch %s has failed: %s; send it under a new ID", batch, summary.Error)
-		} else if earlier == nil {
-			return nil, fmt.Errorf("the batch %s has ended without this part; send it under a new ID", batch)
-		}
+	if err := failureOf(batch, ended); err != nil {
+		return nil, fmt.Errorf("%w; send it under a new ID", err)
 	}
+	if ended != nil && earlier == nil {
+		return nil, fmt.Errorf("the batch %s has ended without this part; send it under a new ID", batch)
+	}
+	s.batch = batch
 	return &PartSender{sender: s, marker: wire.Header{Batch: batch, Part: part, Signed: true}, earlier: earlier, ended: ended != nil}, nil
 }
 
@@ -81,9 +53,40 @@ func (p *PartSender) Send(ctx context.Context, input string, c *format.Chunk) er
 	return p.sender.Send(ctx, int(h.Seq%uint64(p.sender.store.Lanes)), h, wire.EncodeChunk(c))
 }
 
+func (p *PartSender) receipt() *wire.Receipt {
+	return &wire.Receipt{Of: p.marker.Part.Of, Count: p.marker.Count, Digest: p.marker.Digest}
+}
+
+// Checkpoint, called after each Send, lets Outcome see other content under the batch's ID while no
+// node runs. Each time that the chunks have doubled, it compares them with an earlier sender's, or
+// waits until they are stored and leaves a receipt for the next.
+func (p *PartSender) Checkpoint(ctx context.Context) (err error) {
+	if p.earlier != nil || p.differs || bits.OnesCount64(p.marker.Count) != 1 {
+		return nil
+	}
+	subject, sent := p.sender.receiptSubject(p.marker.Batch, p.marker.Part.Number)+".begun", p.receipt()
+	if sent.Count == 1 {
+		if p.begun, err = readReceipt[wire.Receipt](ctx, p.sender, request{LastOn: subject}); err != nil {
+			return err
+		}
+	}
+	if p.begun != nil && sent.Count <= p.begun.Count {
+		p.differs = sent.Count == p.begun.Count && *sent != *p.begun
+		return nil
+	}
+	if err := p.sender.Flush(ctx); err != nil {
+		return err
+	}
+	return p.sender.put(ctx, subject, wire.Encode(sent))
+}
+
+func (p *PartSender) mixed() bool {
+	return p.differs || p.begun != nil && p.marker.Count < p.begun.Count
+}
+
 // End returns once all chunks and the part's marker are stored.
 func (p *PartSender) End(ctx context.Context) (err error) {
-	sent := &wire.Receipt{Of: p.marker.Part.Of, Count: p.marker.Count, Digest: p.marker.Digest}
+	sent := p.receipt()
 	if p.earlier == nil {
 		if p.earlier, err = p.sender.PutReceipt(ctx, p.marker.Batch, p.marker.Part.Number, sent); err != nil {
 			return err
@@ -95,7 +98,20 @@ func (p *PartSender) End(ctx context.Context) (err error) {
 	if p.ended {
 		return nil
 	}
-	return p.sender.Mark(ctx, &p.marker)
+	if err := p.sender.Mark(ctx, &p.marker); err != nil {
+		return err
+	}
+	return p.checkParts(ctx)
+}
+
+// checkParts compares this part with the first that was sent whole.
+func (p *PartSender) checkParts(ctx context.Context) error {
+	batch, of := p.marker.Batch, p.marker.Part.Of
+	first, err := readReceipt[wire.Receipt](ctx, p.sender, request{Sequence: 1, NextOn: p.sender.store.Founder().Private("receipt." + string(batch) + ".*")})
+	if first != nil && first.Of != of {
+		return fmt.Errorf("the batch %s has failed: its senders disagree on whether it has %d parts or %d", batch, min(of, first.Of), max(of, first.Of))
+	}
+	return err
 }
 
 // Begun reports whether the job has had a chunk of this part, or may have other parts waiting for it.

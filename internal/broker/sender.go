@@ -1,8 +1,8 @@
 package broker
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -19,6 +19,9 @@ type Sender struct {
 	out   pipeline
 	// waiting is told why the sender has to wait.
 	waiting func(cause error)
+	// batch is the one that it sends, if any, and stored the last message that the input has taken.
+	batch  wire.Batch
+	stored wire.Sequence
 }
 
 // NewSender returns a sender to the job.
@@ -39,7 +42,7 @@ func (s *Sender) Send(ctx context.Context, lane int, h *wire.Header, body []byte
 	}
 	// A later job of the same name has the same subjects.
 	m.Header.Set(jetstream.ExpectedStreamHeader, s.store.InputStream())
-	return s.out.publish(ctx, m, nil)
+	return s.out.publish(ctx, m, &s.stored)
 }
 
 // Flush waits until all that was sent is stored.
@@ -71,13 +74,10 @@ func (s *Sender) checkReplaced(ctx context.Context, batch wire.Batch) error {
 		}
 		return err
 	})
-	var summary wire.Summary
-	switch {
-	case err != nil:
-		return err
-	case ended != nil && json.Unmarshal(ended.Data, &summary) == nil && summary.Error != "":
-		return fmt.Errorf("the batch %s has failed: %s", batch, summary.Error)
-	case ended == nil && (now.Lanes != s.store.Lanes || now.Ending && now.Next.Lanes != s.store.Lanes):
+	if err != nil || ended != nil {
+		return cmp.Or(err, failureOf(batch, ended))
+	}
+	if now.Lanes != s.store.Lanes || now.Ending && now.Next.Lanes != s.store.Lanes {
 		return errors.Join(fmt.Errorf("the batch %s has failed: %s", batch, wire.Replaced), s.Mark(ctx, &wire.Header{Batch: batch, Abort: wire.Replaced}))
 	}
 	return nil
@@ -88,12 +88,15 @@ func (s *Sender) resend(ctx context.Context, m *nats.Msg, cause error) error {
 		return fmt.Errorf("a message of %d bytes is larger than the server's max_payload", len(m.Data))
 	}
 	return s.retry(ctx, func() error {
-		_, err := s.store.publish(ctx, &nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data})
+		ack, err := s.store.publish(ctx, &nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data})
+		if err == nil {
+			s.stored = wire.Sequence(ack.Sequence)
+		}
 		return err
 	})
 }
 
-// retry calls try until it succeeds, the job is removed, a permission is missing or the connection is closed.
+// retry calls try until it succeeds, or nothing more can come of it.
 func (s *Sender) retry(ctx context.Context, try func() error) error {
 	for {
 		cause := try()
@@ -102,6 +105,9 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 		}
 		if errors.Is(cause, errNoPermission) {
 			return cause
+		}
+		if IsPermanent(cause) {
+			return fmt.Errorf("the job's streams refuse a message, and will until their settings change: %w", cause)
 		}
 		if s.store.nc.IsClosed() {
 			return nats.ErrConnectionClosed
@@ -122,11 +128,23 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 		case hasCode(cause, codeStreamFull):
 			cause = errors.New("the job's input is full until its nodes catch up")
 		}
+		if err := s.batchFailure(ctx); err != nil {
+			return err
+		}
 		s.waiting(Explain(cause))
 		if err := Sleep(ctx, retryWait); err != nil {
 			return err
 		}
 	}
+}
+
+// batchFailure returns an error if the sender's batch is known to have failed.
+func (s *Sender) batchFailure(ctx context.Context) error {
+	if s.batch == "" {
+		return nil
+	}
+	ended, _ := s.store.Summary(ctx, s.batch) // the next try asks again
+	return failureOf(s.batch, ended)
 }
 
 func (s *Sender) receiptSubject(batch wire.Batch, part int) string {
@@ -135,15 +153,28 @@ func (s *Sender) receiptSubject(batch wire.Batch, part int) string {
 
 // Receipt returns what was sent as a part of a batch, or nil if that was never sent whole.
 func (s *Sender) Receipt(ctx context.Context, batch wire.Batch, part int) (*wire.Receipt, error) {
+	return readReceipt[wire.Receipt](ctx, s, request{LastOn: s.receiptSubject(batch, part)})
+}
+
+// readReceipt returns a message of the stream of receipts, or nil.
+func readReceipt[T wire.Receipt | wire.Replay](ctx context.Context, s *Sender, r request) (*T, error) {
 	var m *Message
 	err := s.retry(ctx, func() (err error) {
-		m, err = s.store.askLeader(ctx, s.store.ReceiptStream(), request{LastOn: s.receiptSubject(batch, part)})
+		m, err = s.store.askLeader(ctx, s.store.ReceiptStream(), r)
 		return err
 	})
 	if m == nil {
 		return nil, err
 	}
-	return wire.Decode[wire.Receipt](m.Data)
+	return wire.Decode[T](m.Data)
+}
+
+// put stores a message that may be stored twice.
+func (s *Sender) put(ctx context.Context, subject string, data []byte) error {
+	return s.retry(ctx, func() error {
+		_, err := s.store.publish(ctx, &nats.Msg{Subject: subject, Data: data})
+		return err
+	})
 }
 
 // PutReceipt stores a receipt once all that was sent is stored, unless the part has one. It returns the one that stands.

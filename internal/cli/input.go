@@ -43,6 +43,8 @@ type input struct {
 	progress *progress
 	// stdin, if it is set, is read in place of standard input.
 	stdin io.Reader
+	// wrap, if it is set, comes between each file and its splitter.
+	wrap func(*file, io.Reader) io.Reader
 
 	next     int
 	splitter *format.Splitter
@@ -248,6 +250,9 @@ func (in *input) open() error {
 			return readError(f.path, err)
 		}
 		source, in.reader = opened, opened
+	}
+	if in.wrap != nil {
+		source = in.wrap(f, source)
 	}
 	in.splitter, in.noted = format.NewSplitter(in.progress.count(source), f.name(), f.format, &f.input.Options, in.limits), 0
 	if in.eager {

@@ -53,6 +53,7 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 	for _, batch := range s.OpenBatches {
 		row(table, "", "open", fmt.Sprintf("%s; %s read", status.DescribeBatch(&batch), plural(batch.Read, "record")))
 	}
+	writeSenders(table, s.Senders)
 	row(table, "", "storage", fmt.Sprintf("%s in all: %s of input, %s of state",
 		humanize.IBytes(s.WorkingBytes), humanize.IBytes(s.InputBytes), humanize.IBytes(uint64(s.StateBytes))))
 	for _, n := range s.Nodes {
@@ -76,6 +77,23 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 		row(table, "", t.Task, cmp.Or(t.Node, "-"), records, backlog, lag, humanize.IBytes(uint64(t.StateBytes)), watermark)
 	}
 	_ = table.Flush() // a buffer takes all
+}
+
+// writeSenders lists those that are waited for, and a few others.
+func writeSenders(table io.Writer, senders []status.Sender) {
+	const maxConnected = 3
+	var connected int
+	for _, sender := range senders {
+		if !sender.WaitedFor {
+			connected++
+		}
+		if sender.WaitedFor || connected <= maxConnected {
+			row(table, "", "sender", status.DescribeSender(&sender))
+		}
+	}
+	if connected > maxConnected {
+		row(table, "", "sender", fmt.Sprintf("%d more (--json has all)", connected-maxConnected))
+	}
 }
 
 func row(out io.Writer, cells ...string) {

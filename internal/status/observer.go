@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/node"
@@ -150,8 +151,18 @@ func (j *Job) readBacklogs(ctx context.Context, store broker.Store) error {
 			return err
 		}
 		t.Backlog, t.LagSeconds = backlog.Messages, float64(backlog.Age.Milliseconds())/1000
+		j.noteSenders(t, input.Now)
 	}
 	return nil
+}
+
+func (j *Job) noteSenders(lane *Task, now record.Instant) {
+	for _, s := range lane.last.Lane.Clock.Senders {
+		if !s.Gone && len(j.Outline.windows) > 0 {
+			j.Senders = append(j.Senders, Sender{Name: s.Name, Lane: lane.ID.Index, WaitedFor: s.Overdue, HoldSeconds: s.Hold.Seconds(),
+				SilentSeconds: time.Duration(max(now-s.Heard, 0)).Round(time.Millisecond).Seconds(), Until: s.Until.UTC()})
+		}
+	}
 }
 
 // sourceBacklog finds none in a stream that is gone. The lane then stops the job, and says why.

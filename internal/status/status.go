@@ -48,6 +48,8 @@ type Job struct {
 	WorkingBytes uint64 `json:"working_bytes"`
 	Nodes        []Node `json:"nodes"`
 	Tasks        []Task `json:"tasks"`
+	// Senders are those for which windows stay open.
+	Senders []Sender `json:"senders,omitempty"`
 
 	// Trouble is why some node cannot get on.
 	Trouble string `json:"-"`
@@ -67,6 +69,17 @@ type Node struct {
 	loaded bool
 	// lacks names the Go code that the job needs and the node does not have.
 	lacks string
+}
+
+// Sender is a sender of live traffic that has not said goodbye.
+type Sender struct {
+	Name string `json:"name"`
+	Lane int    `json:"lane"`
+	// WaitedFor is set once it has missed its heartbeats. Its lane waits until HoldSeconds after it was last heard.
+	WaitedFor     bool      `json:"waited_for"`
+	SilentSeconds float64   `json:"silent_seconds"`
+	HoldSeconds   float64   `json:"hold_seconds"`
+	Until         time.Time `json:"until"`
 }
 
 // Task is one task, as of its last commit.

@@ -90,6 +90,13 @@ func (j *Job) whyNoLiveResult() string {
 	if busy := j.busyPartition(); busy != nil {
 		return busy.Task + " is still working on a window that the lanes have closed"
 	}
+	if i := slices.IndexFunc(j.Senders, func(s Sender) bool { return s.WaitedFor }); i >= 0 {
+		return DescribeSender(&j.Senders[i])
+	}
+	if i := slices.IndexFunc(lanes, func(t Task) bool { return !t.Idle && len(t.last.Lane.Clock.Leaps) > 0 }); i >= 0 {
+		return fmt.Sprintf("%s has had a record of %s, which moves its watermark once more records or silence confirm that time",
+			lanes[i].Task, lanes[i].last.Lane.Clock.Leaps[0].UTC().Format(time.RFC3339))
+	}
 	var holder *Task
 	for i, t := range lanes {
 		if !t.Idle && t.Watermark != nil && (holder == nil || t.Watermark.Before(*holder.Watermark)) {
@@ -120,8 +127,20 @@ func (j *Job) busyPartition() *Task {
 	return nil
 }
 
+// DescribeSender says how long windows stay open for a sender.
+func DescribeSender(s *Sender) string {
+	hold := time.Duration(s.HoldSeconds * float64(time.Second))
+	if s.WaitedFor {
+		return fmt.Sprintf("lane %d waits for the sender %s, which has been silent for %s with no goodbye; the limit is %s", s.Lane, s.Name, Lag(s.SilentSeconds), hold)
+	}
+	return fmt.Sprintf("%s is on lane %d, which waits for up to %s if it is cut off", s.Name, s.Lane, hold)
+}
+
 // DescribeBatch says what an open batch waits for.
 func DescribeBatch(p *wire.Progress) string {
+	if p.Failure != "" {
+		return fmt.Sprintf("the batch %s is failing: %s", p.Batch, p.Failure)
+	}
 	for part := 1; part <= max(p.Of, 1); part++ {
 		switch {
 		case slices.Contains(p.Marked, part):

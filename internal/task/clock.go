@@ -30,7 +30,7 @@ type clock struct {
 // newClock goes by the lane's input or, where a lane carries several, by the most patient.
 func newClock(job *Job, last *wire.Commit) clock {
 	c := clock{Clock: last.Lane.Clock, watermark: last.Watermark, job: job, lane: last.Task.Index,
-		seen: last.Lane.ReadUntil, rested: last.Lane.ReadUntil}
+		reached: record.Latest, ceiling: record.Latest, seen: last.Lane.ReadUntil, rested: last.Lane.ReadUntil}
 	c.Clock = c.save()
 	if !c.Fed {
 		c.High, c.Newest = record.Earliest, record.Earliest

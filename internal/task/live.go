@@ -8,6 +8,10 @@ import (
 func (l *Lane) readLive(m *Message) error {
 	known := l.admissions.recordsKnown(m)
 	if l.admissions.repeats(m) {
+		if m.Header.Records > 0 {
+			// A replay that is catching up with where it was cut off is not silent.
+			l.clock.hear(m)
+		}
 		return nil
 	}
 	if known > 0 {
@@ -21,11 +25,11 @@ func (l *Lane) readLive(m *Message) error {
 		urgent = m.Header.Goodbye || sender != nil && sender.Overdue
 	} else {
 		w := l.work(l.live)
-		lateBefore := w.tally.Late
+		lateBefore := l.last.Totals.Late + w.tally.Late
 		if bad := l.readRecords(w, m); bad != nil {
 			return Faultf("%s (on_error is fail)", bad)
 		}
-		late, urgent = w.tally.Late-lateBefore, l.clock.hear(m) || len(l.job.Plan.Stages) == 0
+		late, urgent = l.last.Totals.Late+w.tally.Late-lateBefore, l.clock.hear(m) || len(l.job.Plan.Stages) == 0
 		l.hurry(liveLinger)
 	}
 	if sender != nil {

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// saveEvery bounds what a producer that was killed sends again, for the lane to drop.
+const saveEvery = 5 * time.Second
+
+// progressOf is how far one file or pipe has been sent as live traffic.
+type progressOf struct {
+	file *file
+	// Of a pipe's Replay only Records is used.
+	wire.Replay
+	// skip counts the records that are yet to be passed over, and before all that were.
+	skip, before uint64
+	// content and place are a file's keys among the receipts, and saved is when it last left one.
+	content, place string
+	saved          time.Time
+}
+
+// rereadable reports whether f is an ordinary file, which is read from its start.
+func rereadable(f *file) bool {
+	if f.path != "" {
+		return f.size >= 0
+	}
+	info, err := os.Stdin.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	at, err := os.Stdin.Seek(0, io.SeekCurrent)
+	return err == nil && at == 0
+}
+
+// fingerprint returns what sums up f, and the digest that f has if it ends after so many bytes.
+func fingerprint(f *file, prefixBytes int64) (whole wire.Replay, prefix uint64, err error) {
+	source := os.Stdin
+	if f.path != "" {
+		if source, err = os.Open(f.path); err != nil {
+			return whole, 0, readError(f.path, err)
+		}
+		defer func() { _ = source.Close() }() // it was only read
+	}
+	info, err := source.Stat()
+	if err != nil {
+		return whole, 0, readError(f.name(), err)
+	}
+	digest, size := xxhash.New(), info.Size()
+	_, _ = digest.WriteString(f.input.Name + "\n") // a hash takes all
+	prefixBytes = min(prefixBytes, size)
+	if _, err := io.Copy(digest, io.NewSectionReader(source, 0, prefixBytes)); err != nil {
+		return whole, 0, readError(f.name(), err)
+	}
+	prefix = digest.Sum64()
+	if _, err := io.Copy(digest, io.NewSectionReader(source, prefixBytes, size-prefixBytes)); err != nil {
+		return whole, 0, readError(f.name(), err)
+	}
+	var last [1]byte
+	n, _ := source.ReadAt(last[:], max(size-1, 0)) // a file that has shrunk ends no line
+	return wire.Replay{Bytes: size, Digest: digest.Sum64(), EndsLine: n == 1 && last[0] == '\n'}, prefix, nil
+}
+
+func receiptKey(digest uint64) string { return strconv.FormatUint(digest, 16) }
+
+// resume finds out how far a file has been sent before.
+func (r *liveRun) resume(ctx context.Context, f *file) (*progressOf, error) {
+	path := standardInput
+	if f.path != "" {
+		var err error
+		if path, err = filepath.Abs(f.path); err != nil {
+			return nil, readError(f.path, err)
+		}
+	}
+	// A file that is named twice is sent twice.
+	r.named[path]++
+	p := &progressOf{file: f, place: receiptKey(xxhash.Sum64String(fmt.Sprintln(f.input.Name, r.lane, r.named[path], path)))}
+	last, err := r.sender.Replay(ctx, broker.AnyKey, p.place)
+	if err != nil {
+		return nil, err
+	}
+	if last == nil {
+		last = new(wire.Replay)
+	}
+	var prefix uint64
+	p.Replay, err = interruptible(ctx, func() (whole wire.Replay, err error) {
+		whole, prefix, err = fingerprint(f, last.Bytes)
+		return whole, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.content, p.Producer = receiptKey(p.Digest), broker.NewID()
+	if r.again {
+		return p, nil
+	}
+	earlier := last
+	if grown := (last.EndsLine || last.Stopped) && last.Digest == prefix; !grown {
+		if earlier, err = r.sender.Replay(ctx, p.content, p.place); err != nil {
+			return nil, err
+		}
+	}
+	// Equal files in two places are two files, unless one takes over from the other.
+	twin, err := r.sender.Replay(ctx, p.content, broker.AnyKey)
+	if err != nil {
+		return nil, err
+	}
+	if twin != nil && (earlier == nil && twin.Stopped || earlier != nil && twin.Producer == earlier.Producer && twin.Records > earlier.Records) {
+		earlier = twin
+	}
+	switch {
+	case earlier != nil:
+		p.Producer, p.Records, p.skip, p.before = earlier.Producer, earlier.Records, earlier.Records, earlier.Records
+		if !earlier.Done && !r.out.Begun() {
+			r.out.Name, r.succeeds = earlier.Sender, true
+		}
+	case last.Producer != "" && !last.Done:
+		say("note: %s has changed since its replay was cut off, so all of it is sent as a new file", f.name())
+	}
+	return p, nil
+}
+
+// save leaves a receipt for a file.
+func (r *liveRun) save(ctx context.Context, p *progressOf) error {
+	p.Sender, p.saved = r.out.Name, time.Now()
+	return r.sender.PutReplay(ctx, p.content, p.place, &p.Replay)
+}
