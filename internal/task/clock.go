@@ -24,13 +24,14 @@ type clock struct {
 	// highest watermark that the other senders allow.
 	reached, ceiling record.Instant
 	// seen is the server's time as the lane last knew it, and rested as it was at the last rest.
+	// Before the first, no heartbeat is known to be new.
 	seen, rested record.Instant
 }
 
 // newClock goes by the lane's input or, where a lane carries several, by the most patient.
 func newClock(job *Job, last *wire.Commit) clock {
 	c := clock{Clock: last.Lane.Clock, watermark: last.Watermark, job: job, lane: last.Task.Index,
-		reached: record.Latest, ceiling: record.Latest, seen: last.Lane.ReadUntil, rested: last.Lane.ReadUntil}
+		reached: record.Latest, ceiling: record.Latest, seen: last.Lane.ReadUntil, rested: record.Latest}
 	c.Clock = c.save()
 	if !c.Fed {
 		c.High, c.Newest = record.Earliest, record.Earliest

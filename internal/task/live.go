@@ -1,9 +1,6 @@
 package task
 
-import (
-	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/wire"
-)
+import "github.com/riffle/riffle/internal/wire"
 
 func (l *Lane) readLive(m *Message) error {
 	known := l.admissions.recordsKnown(m)
@@ -15,7 +12,8 @@ func (l *Lane) readLive(m *Message) error {
 		return nil
 	}
 	if known > 0 {
-		l.skipRecords(m, known)
+		// Earlier commits have dealt with its first records, which came in another message.
+		l.partial = &wire.Partial{Sequence: m.Sequence, Stored: m.Stored, Batch: l.live, Records: int64(known)}
 	}
 	sender := l.clock.meet(m)
 	var late int64
@@ -40,23 +38,6 @@ func (l *Lane) readLive(m *Message) error {
 		l.hurry(0)
 	}
 	return nil
-}
-
-// skipRecords takes its first records off a chunk. One that cannot be read stays whole, to be rejected.
-func (l *Lane) skipRecords(m *Message, n uint64) {
-	chunk := l.unwrap(m)
-	input, err := l.inputOf(m)
-	if chunk == nil || err != nil {
-		return
-	}
-	decoder, slots := l.decoders[input], make([]record.Value, l.job.Plan.Inputs[input].Chain.Slots)
-	decoder.Reset(*chunk)
-	for range n + 1 {
-		if !decoder.Next(slots) {
-			return
-		}
-	}
-	_, *chunk = decoder.Cut(*chunk)
 }
 
 // inherit takes this lane's share of the senders that the deployment before was waiting for.

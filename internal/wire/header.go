@@ -80,7 +80,7 @@ type Header struct {
 	Producer string
 	// Chunk says that the body is as EncodeChunk writes it.
 	Chunk bool
-	// Records, unless it is 0, is how many the chunk has. Seq then numbers records and not messages,
+	// Records, unless it is 0, is how many the message has. Seq then numbers records and not messages,
 	// so that a file which is sent again may be cut at other places.
 	Records uint64
 
