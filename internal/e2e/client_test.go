@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -52,7 +53,16 @@ func (b *bed) publish(subject string, records ...string) {
 // stream creates a stream of the user's own.
 func (b *bed) stream(config jetstream.StreamConfig) jetstream.Stream {
 	b.t.Helper()
-	stream, err := b.js.CreateStream(b.t.Context(), config)
+	var stream jetstream.Stream
+	var err error
+	// The server removes an account's folder a moment after its last stream, such as the probe, and may take a new one's along.
+	const cannotCreateStore = 10049
+	for range 3 {
+		stream, err = b.js.CreateStream(b.t.Context(), config)
+		if !errors.Is(err, &jetstream.APIError{ErrorCode: cannotCreateStore}) {
+			break
+		}
+	}
 	b.check(err)
 	return stream
 }

@@ -30,6 +30,9 @@ steps:
   - aggregate: {by: [user, url], values: {hits: count(), bytes: sum(bytes)}}
 `
 
+// passingJob has rows whose order and messages follow the lanes' commits, which a replay does not repeat.
+const passingJob = "{lanes: 1, input: {subjects: hits}}"
+
 // rollbackCase is one way for a stream to fall back to an older copy of itself, as after a power loss.
 type rollbackCase struct {
 	// victim is part of the stream's name.
@@ -41,31 +44,45 @@ type rollbackCase struct {
 	killsNodes bool
 	// afterEnd waits until the job has given all its rows, so that no later write shows the loss.
 	afterEnd bool
+	// slight loses only a few small messages of passingJob, so that nothing has been trimmed since the copy.
+	slight bool
 }
 
 func (c rollbackCase) String() string {
 	name := fmt.Sprint(c.replicas, "-server/", c.victim)
-	for i, has := range []bool{c.oneReplica, c.killsNodes, c.afterEnd} {
+	for i, has := range []bool{c.oneReplica, c.killsNodes, c.afterEnd, c.slight} {
 		if has {
-			name += []string{",one-replica", ",nodes-killed", ",after-end"}[i]
+			name += []string{",one-replica", ",nodes-killed", ",after-end", ",slight"}[i]
 		}
 	}
 	return name
 }
 
 func rollbackCases() (cases []rollbackCase) {
-	for i, stream := range []string{"source", "input", "commits", "frames", "blobs", "results"} {
-		if !*allRollbacks {
-			cases = append(cases, rollbackCase{victim: stream, replicas: 1, killsNodes: i%2 == 1})
-			continue
+	if !*allRollbacks {
+		return []rollbackCase{
+			{victim: "source", replicas: 1, slight: true},
+			{victim: "input", replicas: 1, slight: true, killsNodes: true},
+			{victim: "commits", replicas: 1, slight: true},
+			{victim: "results", replicas: 1, slight: true, killsNodes: true},
+			{victim: "frames", replicas: 1, killsNodes: true},
+			{victim: "blobs", replicas: 1},
 		}
-		for _, killsNodes := range []bool{false, true} {
-			cases = append(cases,
-				rollbackCase{victim: stream, replicas: 1, killsNodes: killsNodes},
-				rollbackCase{victim: stream, replicas: 1, killsNodes: killsNodes, afterEnd: true},
-				rollbackCase{victim: stream, replicas: 3, killsNodes: killsNodes})
+	}
+	for _, victim := range []string{"source", "input", "commits", "results", "frames", "blobs"} {
+		ways := []rollbackCase{
+			{replicas: 1}, {replicas: 1, killsNodes: true}, {replicas: 1, afterEnd: true},
+			{replicas: 3}, {replicas: 3, killsNodes: true}, {replicas: 3, oneReplica: true},
 		}
-		cases = append(cases, rollbackCase{victim: stream, replicas: 3, oneReplica: true})
+		// Small messages give neither frames nor checkpoints.
+		if victim != "frames" && victim != "blobs" {
+			ways = append(ways, rollbackCase{replicas: 1, slight: true}, rollbackCase{replicas: 1, slight: true, killsNodes: true},
+				rollbackCase{replicas: 3, slight: true}, rollbackCase{replicas: 3, slight: true, oneReplica: true})
+		}
+		for _, c := range ways {
+			c.victim = victim
+			cases = append(cases, c)
+		}
 	}
 	return cases
 }
@@ -85,7 +102,7 @@ type rollback struct {
 
 func TestChaosRollback(t *testing.T) {
 	t.Parallel()
-	events := webEvents(t, 200_000)
+	events := webEvents(t, 100_000)
 	for _, c := range rollbackCases() {
 		t.Run(c.String(), func(t *testing.T) {
 			t.Parallel()
@@ -97,7 +114,11 @@ func TestChaosRollback(t *testing.T) {
 
 func (r *rollback) tell() {
 	r.stream(jetstream.StreamConfig{Name: "source", Subjects: []string{"hits"}, Replicas: r.replicas})
-	r.deploy("j", rollbackJob)
+	job := rollbackJob
+	if r.slight {
+		job = passingJob
+	}
+	r.deploy("j", job)
 	r.workers = []*process{r.start("mapnode", "-v", "--memory", "4MiB"), r.start("reducenode", "-v", "--memory", "4MiB")}
 	// A lane that has had no record follows the others, and its first could be late.
 	r.sendLive(2)
@@ -109,8 +130,9 @@ func (r *rollback) tell() {
 	r.copyFolders()
 	copied := r.written()
 	r.sendPart(2).exits(0)
-	for grown := false; !grown; grown = r.written() > copied {
-		r.sendLive(8)
+	const fewestSteps = 3
+	for step := 0; step < fewestSteps || r.written() == copied; step++ {
+		r.sendLive(2)
 		// What the server loses before the job has read it, nobody can miss.
 		r.hasRead("j", int64(r.sent))
 	}
@@ -131,9 +153,17 @@ func (r *rollback) tell() {
 	}
 }
 
+// share returns how many events go in a message.
+func (r *rollback) share() int {
+	if r.slight {
+		return 2
+	}
+	return 1000
+}
+
 // sendLive sends some messages, to the user's stream and the job's own input in turn.
 func (r *rollback) sendLive(messages int) {
-	const eventsPerMessage = 1000
+	eventsPerMessage := r.share()
 	if r.sent+messages*eventsPerMessage > len(r.events) {
 		r.t.Fatal("the events have run out, and the stream has not grown")
 	}
@@ -154,7 +184,7 @@ func (r *rollback) publishSurely(subject, text string) {
 }
 
 func (r *rollback) sendPart(n int) *process {
-	const eventsPerPart = 5000
+	eventsPerPart := 5 * r.share()
 	file := r.write(fmt.Sprint(n, ".jsonl"), strings.Join(r.events[(n-1)*eventsPerPart:n*eventsPerPart], ""))
 	return r.start("producer", "j", file, "--batch", "b", "--part", fmt.Sprint(n, "/3"))
 }
@@ -162,7 +192,7 @@ func (r *rollback) sendPart(n int) *process {
 // sendRest sends more messages than were lost, so that a stream's sequences come round again.
 func (r *rollback) sendRest() {
 	r.sendPart(3) // it fails if the job has stopped
-	r.sendLive(20)
+	r.sendLive(16)
 	r.publishSurely("riffle.j.end", "")
 }
 
@@ -258,11 +288,24 @@ func (r *rollback) outcome() string {
 		results := r.start("riffle", "results", "j")
 		code := results.wait()
 		live = results.stdout.String()
-		same(r.t, "the live rows so far", live, wantLive[:min(len(live), len(wantLive))])
-		return s.Failure != "" || code == 0 && live == wantLive && !batch.running()
+		r.isPartOf(live, wantLive)
+		return s.Failure != "" || code == 0 && len(live) == len(wantLive) && !batch.running()
 	})
 	if batch.wait() == 0 || s.Failure == "" {
 		same(r.t, "the batch", batch.exits(0), wantBatch)
 	}
 	return s.Failure
+}
+
+// isPartOf wants the first rows of a job that has an order, and otherwise any of its rows, once each.
+func (r *rollback) isPartOf(live, want string) {
+	if !r.slight {
+		same(r.t, "the live rows so far", live, want[:min(len(live), len(want))])
+		return
+	}
+	for row := range strings.Lines(live) {
+		if !strings.Contains(want, row) || strings.Count(live, row) > 1 {
+			r.t.Fatalf("this live row is wrong, or there twice: %s", row)
+		}
+	}
 }
