@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/riffle/riffle/internal/wire"
@@ -24,28 +25,51 @@ type Bucket struct {
 
 // OpenBucket opens a bucket, and creates it if need be.
 func (c *Conn) OpenBucket(ctx context.Context, name string) (*Bucket, error) {
-	kv, err := attempt(ctx, c, func(ctx context.Context) (jetstream.KeyValue, error) {
-		kv, err := c.js.KeyValue(ctx, name)
-		if !errors.Is(err, jetstream.ErrBucketNotFound) {
-			return kv, err
-		}
-		config := jetstream.KeyValueConfig{Bucket: name, Description: "Belongs to Riffle", Replicas: c.defaultReplicas()}
-		if name == wire.NodesBucket {
-			config.TTL = leaseAge
-		}
-		return c.js.CreateKeyValue(ctx, config)
-	})
-	if err != nil {
+	return c.openBucket(ctx, name, 0)
+}
+
+// openBucket gives a new bucket so many replicas, or the default for 0.
+func (c *Conn) openBucket(ctx context.Context, name string, replicas int) (*Bucket, error) {
+	open := func(ctx context.Context) (jetstream.KeyValue, error) { return c.js.KeyValue(ctx, name) }
+	kv, err := attempt(ctx, c, open)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		err = c.withReplicas(ctx, replicas, func(a *allowance) (err error) {
+			config := jetstream.KeyValueConfig{Bucket: name, Description: "Belongs to Riffle", Replicas: a.replicas, MaxBytes: a.bucketBytes()}
+			if name == wire.NodesBucket {
+				config.TTL = leaseAge
+			}
+			kv, err = attempt(ctx, c, func(ctx context.Context) (jetstream.KeyValue, error) { return c.js.CreateKeyValue(ctx, config) })
+			if errors.Is(err, jetstream.ErrBucketExists) {
+				kv, err = attempt(ctx, c, open)
+			}
+			return err
+		})
+	}
+	if errors.Is(err, nats.ErrNoResponders) {
 		return nil, fmt.Errorf("cannot open the bucket %s; is JetStream enabled on the server? %w", name, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open the bucket %s: %w", name, err)
 	}
 	return &Bucket{c, name, kv}, nil
 }
 
-func (c *Conn) defaultReplicas() int {
-	if c.clustered() {
-		return 3
+// bucketBytes returns a bucket's max_bytes, or 0 where it needs none. It holds thousands of jobs or leases.
+func (a *allowance) bucketBytes() int64 {
+	if a.Limits.MaxBytesRequired {
+		return a.capped(4 << 20)
 	}
-	return 1
+	return 0
+}
+
+// replicateBuckets gives the buckets at least so many replicas, since no job runs without them.
+func (c *Conn) replicateBuckets(ctx context.Context, replicas int) error {
+	for _, name := range []string{wire.JobsBucket, wire.NodesBucket} {
+		err := c.editStream(ctx, bucketStream(name), func(config *jetstream.StreamConfig) { config.Replicas = max(config.Replicas, replicas) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func bucketStream(name string) string { return "KV_" + name }

@@ -55,6 +55,7 @@ type Conn struct {
 	patient     bool
 	// connected is when the connection was last made.
 	connected atomic.Pointer[time.Time]
+	listing   listing
 }
 
 // Connect connects once.
@@ -62,7 +63,7 @@ func Connect(o Options) (*Conn, error) {
 	c := &Conn{patient: o.Patient}
 	options := append(c.options(o.Name), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3))
 	if o.Refused != nil {
-		options = append(options, (&refusals{tell: o.Refused}).options()...)
+		options = append(options, (&refusals{tell: o.Refused, listing: &c.listing}).options()...)
 	}
 	nc, settings, err := o.dial(options...)
 	if err != nil {
@@ -143,9 +144,6 @@ func (c *Conn) ConnectedFor() time.Duration {
 
 // MaxPayload returns the size of the largest message, with its headers.
 func (c *Conn) MaxPayload() int { return int(c.nc.MaxPayload()) }
-
-// clustered reports whether the server is one of several.
-func (c *Conn) clustered() bool { return c.nc.ConnectedClusterName() != "" }
 
 func (c *Conn) publish(ctx context.Context, m *nats.Msg, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
 	return limited(ctx, c, func(ctx context.Context) (*jetstream.PubAck, error) { return c.js.PublishMsg(ctx, m, options...) })

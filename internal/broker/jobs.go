@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/topology"
@@ -19,15 +17,6 @@ var (
 	ErrNoJob   = errors.New("no job is deployed")
 	ErrChanged = errors.New("is deployed, and differs from this one")
 	ErrEnding  = errors.New("is being replaced, or its replace was cut off")
-)
-
-const (
-	// headerRoom is what a message needs besides its data: a subject's worth of headers.
-	headerRoom = 2 << 10
-	// maxMessageBytes keeps results within the default max_payload, so that they can pass to any server.
-	maxMessageBytes = 1<<20 - headerRoom
-	// leastPayload is the max_payload that the largest commit needs.
-	leastPayload = 256 << 10
 )
 
 // job returns a deployment, or nil, and the revision of its key.
@@ -103,106 +92,6 @@ func (s Store) Plan(ctx context.Context, own ...*extension.Extension) (*topology
 		}
 		files = append(files, file)
 	}
-}
-
-// Deployed says what Deploy did.
-type Deployed struct {
-	Store
-	// Unchanged is set if the job was deployed already, and Resumed if it had stopped.
-	Unchanged, Resumed bool
-	Notes              []string
-}
-
-// Deploy stores a job and creates its streams. It finishes a deploy that was cut off, and lets a
-// job that has failed try again.
-func (c *Conn) Deploy(ctx context.Context, plan *topology.Plan, text []byte) (*Deployed, error) {
-	if c.MaxPayload() < leastPayload {
-		return nil, fmt.Errorf("the server's max_payload is %d bytes, and Riffle needs 256 KiB", c.MaxPayload())
-	}
-	jobs, err := c.OpenBucket(ctx, wire.JobsBucket)
-	if err != nil {
-		return nil, err
-	}
-	// A cluster may leave one of several nodes that create it at once unanswered.
-	if _, err := c.OpenBucket(ctx, wire.NodesBucket); err != nil {
-		return nil, err
-	}
-	// A conflict means that another deploy made progress, so this ends.
-	for {
-		done, err := c.deploy(ctx, jobs, plan, text)
-		if !IsConflict(err) {
-			return done, err
-		}
-	}
-}
-
-func (c *Conn) deploy(ctx context.Context, jobs *Bucket, plan *topology.Plan, text []byte) (*Deployed, error) {
-	d, revision, err := c.job(ctx, plan.Name)
-	if err != nil {
-		return nil, err
-	}
-	done := &Deployed{Store: Store{c, d}}
-	switch {
-	case d != nil && d.Ready && d.Ending:
-		return nil, fmt.Errorf("the job %s %w", plan.Name, ErrEnding)
-	case d != nil && d.Ready && d.Fingerprint != plan.Fingerprint:
-		return nil, fmt.Errorf("a job named %s %w", plan.Name, ErrChanged)
-	case d != nil && d.Ready:
-		if done.Unchanged, done.Resumed = true, d.Failure != ""; done.Resumed {
-			d.Failure, d.Loss = "", wire.NoLoss
-			_, err = jobs.update(ctx, d.Name, wire.Encode(d), revision)
-		}
-		if err == nil {
-			err = done.deleteRetired(ctx)
-		}
-		return done, err
-	case d != nil && d.Fingerprint != plan.Fingerprint:
-		if err := done.deleteStreams(ctx); err != nil {
-			return nil, err
-		}
-		fallthrough
-	case d == nil:
-		d = c.layOut(plan)
-		if d.Sources, done.Notes, err = c.findSources(ctx, plan, &draft{Store: Store{c, d}}); err != nil {
-			return nil, err
-		}
-		if revision, err = jobs.update(ctx, d.Name, wire.Encode(d), revision); err != nil {
-			return nil, err
-		}
-		done.Deployment = d
-	}
-	if err = done.furnish(ctx, done.streams(plan.Output.Keep), plan, text); err == nil {
-		_, err = jobs.update(ctx, d.Name, wire.Encode(d), revision)
-	}
-	return done, err
-}
-
-// furnish creates streams and stores the job's files, which makes the deployment ready to be stored.
-func (s Store) furnish(ctx context.Context, streams []jetstream.StreamConfig, plan *topology.Plan, text []byte) (err error) {
-	for _, config := range streams {
-		if err := s.create(ctx, config); err != nil {
-			return err
-		}
-	}
-	s.Files, err = s.putBlob(ctx, "files", func(write func([]byte) error) error {
-		err := write(text)
-		for i := 0; i < len(plan.Assets) && err == nil; i++ {
-			err = write(plan.Assets[i])
-		}
-		return err
-	})
-	s.Ready = err == nil
-	return err
-}
-
-func (c *Conn) layOut(plan *topology.Plan) *wire.Deployment {
-	d := &wire.Deployment{Name: plan.Name, ID: NewID(), Fingerprint: plan.Fingerprint, Lanes: plan.Lanes, Stages: len(plan.Stages),
-		Partitions: plan.Partitions, Replicas: plan.Replicas, FrameStreams: c.defaultReplicas(),
-		MessageBytes: min(c.MaxPayload()-headerRoom, maxMessageBytes)}
-	if d.Replicas == 0 {
-		d.Replicas = c.defaultReplicas()
-	}
-	return d
 }
 
 // change applies edit to the stored job, unless that is no longer this deployment.

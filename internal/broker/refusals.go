@@ -21,7 +21,8 @@ var violation = regexp.MustCompile(`for (Publish|Subscription) (?:to|with Reply 
 // refusals tells of what a server refuses once a connection has been made. The server says so
 // apart from any request, which only times out. The library calls its handlers one at a time.
 type refusals struct {
-	tell func(error)
+	tell    func(error)
+	listing *listing
 	// since is the first refusal of a reconnect since the connection broke.
 	since time.Time
 }
@@ -32,7 +33,7 @@ func (r *refusals) options() []nats.Option {
 }
 
 func (r *refusals) operation(_ *nats.Conn, _ *nats.Subscription, err error) {
-	if errors.Is(err, nats.ErrPermissionViolation) {
+	if errors.Is(err, nats.ErrPermissionViolation) && !r.listing.excuses(err) {
 		r.tell(nameViolation(err))
 	}
 }

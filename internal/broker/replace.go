@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -20,31 +19,82 @@ var ErrOvertaken = errors.New("another command has replaced or removed the job m
 type Replacement struct {
 	Old, New Store
 	Notes    []string
+	draft    *draft
 }
 
-// Prepare stores the job that is to replace s, and creates the streams that are its alone.
-func (s Store) Prepare(ctx context.Context, plan *topology.Plan, text []byte) (r *Replacement, err error) {
-	r = &Replacement{Old: s, New: Store{s.Conn, s.layOut(plan)}}
-	next := r.New.Deployment
-	if next.Sources, r.Notes, err = s.findSources(ctx, plan, &draft{Store: r.New}); err != nil {
-		return nil, err
-	}
-	next.Lineage, next.Inlets = s.Founder().ID, max(s.Lanes, s.Inlets)
+// Prepare stores the job that is to replace s, and creates the streams that are its alone. If
+// the server refuses any of that, the old job is left as it was.
+func (s Store) Prepare(ctx context.Context, plan *topology.Plan, text []byte) (*Replacement, error) {
+	d := s.newDraft(plan, text)
+	d.replaces, d.Lineage, d.InputBytes, d.Guarded = s.Deployment, s.Founder().ID, s.InputBytes, s.Guarded
+	d.Inlets = max(s.Lanes, s.Inlets)
 	if s.Ending {
 		// A replace that was cut off may have opened its lanes' subjects.
-		next.Inlets = max(next.Inlets, s.Next.Lanes, s.Next.Inlets)
+		d.Inlets = max(d.Inlets, s.Next.Lanes, s.Next.Inlets)
 	}
-	if err := s.deleteRetired(ctx); err != nil {
-		return nil, err
+	r := &Replacement{Old: s, New: d.Store, draft: d}
+	err := r.prepare(ctx)
+	if err == nil || ctx.Err() != nil || passes(err) {
+		return r, err
 	}
-	// The streams of an earlier attempt go only once that can no longer be switched to.
-	if err := r.store(ctx, s.Next, func(d *wire.Deployment) { d.Next, d.Retired = next, s.Next }); err != nil {
-		return nil, err
+	return nil, errors.Join(d.explain(err), r.withdraw(ctx))
+}
+
+func (r *Replacement) prepare(ctx context.Context) error {
+	earlier := r.Old.Next
+	announce := func() error {
+		return r.store(ctx, earlier, func(d *wire.Deployment) { d.Next, d.Retired = r.New.Deployment, earlier })
 	}
-	if err := s.delete(ctx, s.streamsOf(s.Next)); err != nil {
-		return nil, err
+	if err := r.Old.deleteRetired(ctx); err != nil {
+		return err
 	}
-	return r, r.New.furnish(ctx, r.New.ownStreams(), plan, text)
+	if earlier != nil {
+		// Its streams may hold the room that this one needs. They go only once it can no longer be switched to.
+		if err := announce(); err != nil {
+			return err
+		}
+		if err := r.Old.delete(ctx, r.Old.streamsOf(earlier)); err != nil {
+			return err
+		}
+	}
+	if err := r.draft.layOut(ctx); err != nil {
+		return err
+	}
+	r.Notes = r.draft.notes
+	if err := announce(); err != nil {
+		return err
+	}
+	return r.Blame(ctx, r.draft.furnish(ctx, r.New.ownStreams()))
+}
+
+// withdraw deletes all that the replace has made.
+func (r *Replacement) withdraw(ctx context.Context) error {
+	err := r.store(ctx, r.New.Deployment, func(d *wire.Deployment) {
+		// A job that is ending needs its Next, from which a later replace takes no streams.
+		if !d.Ending {
+			d.Next, d.Retired = nil, r.New.Deployment
+		}
+	})
+	if err != nil && !errors.Is(err, ErrOvertaken) && !errors.Is(Explain(err), ErrFull) {
+		return err
+	}
+	if err := r.New.delete(ctx, r.New.ownStreams()); err != nil {
+		return err
+	}
+	return r.draft.deleteShared(ctx)
+}
+
+// Blame takes the outcome of a step. If that failed because another command has taken the job over,
+// it deletes what this one has made, and returns ErrOvertaken.
+func (r *Replacement) Blame(ctx context.Context, failure error) error {
+	if failure == nil || ctx.Err() != nil {
+		return failure
+	}
+	d, _, err := r.Old.job(ctx, r.Old.Name)
+	if err != nil || r.replaces(d, r.New.Deployment) || d != nil && d.ID == r.New.ID {
+		return failure
+	}
+	return errors.Join(ErrOvertaken, r.withdraw(ctx))
 }
 
 // store edits the old deployment, if it is still to be replaced by next, which may be nil.
@@ -120,15 +170,20 @@ func (r *Replacement) Switch(ctx context.Context, oldPlan, plan *topology.Plan, 
 	}
 	next.Published, next.Retired = results.Last, &wire.Deployment{Name: next.Name, ID: r.Old.ID, FrameStreams: r.Old.FrameStreams}
 	if err := r.store(ctx, next.Deployment, func(d *wire.Deployment) { *d = *next.Deployment }); errors.Is(err, ErrOvertaken) {
-		return errors.Join(err, r.giveBack(ctx))
+		return errors.Join(err, r.restore(ctx))
 	} else if err != nil {
 		return err
 	}
+	if err := r.restore(ctx); err != nil {
+		return err
+	}
+	r.Notes = append(r.Notes, next.finish(ctx)...)
 	return next.deleteRetired(ctx)
 }
 
-// giveBack undoes a takeOver that came after that of a replace which has won.
-func (r *Replacement) giveBack(ctx context.Context) error {
+// restore fits the lasting streams to the replace that has won, since the takeOver of one that has
+// lost may have come later. Both call it, so one of them does so last.
+func (r *Replacement) restore(ctx context.Context) error {
 	now, err := r.Old.Open(ctx, r.Old.Name)
 	if errors.Is(err, ErrNoJob) || err == nil && now.ID == r.Old.ID {
 		return nil
@@ -147,19 +202,15 @@ func (s Store) deleteRetired(ctx context.Context) error { return s.delete(ctx, s
 // takeOver fits the lasting streams to the deployment. What else an operator has set on them stays.
 func (s Store) takeOver(ctx context.Context, keep time.Duration) error {
 	for _, want := range s.lastingStreams(keep) {
-		_, err := attempt(ctx, s.Conn, func(ctx context.Context) (jetstream.Stream, error) {
-			stream, err := s.js.Stream(ctx, want.Name)
-			if err != nil {
-				return nil, err
+		err := s.editStream(ctx, want.Name, func(config *jetstream.StreamConfig) {
+			if config.MaxAge != want.MaxAge {
+				// The server refuses a window that is longer than MaxAge, and picks one that fits.
+				config.Duplicates = 0
 			}
-			config := stream.CachedInfo().Config
 			config.Subjects, config.SubjectTransform, config.MaxAge, config.Replicas = want.Subjects, want.SubjectTransform, want.MaxAge, s.Replicas
-			// The server refuses a window that is longer than MaxAge, and picks one that fits.
-			config.Duplicates = 0
-			return s.js.UpdateStream(ctx, config)
 		})
 		if err != nil {
-			return fmt.Errorf("cannot update the stream %s: %w", want.Name, err)
+			return err
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -11,9 +12,13 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// InputBytes is how much unread input a job holds before its senders must wait. The server
-// sets that much aside for each job.
-const InputBytes = 512 << 20
+// bounded gives a stream a max_bytes, unless that is 0. When full it refuses writes, and drops nothing.
+func bounded(config jetstream.StreamConfig, maxBytes int64) jetstream.StreamConfig {
+	if maxBytes > 0 {
+		config.MaxBytes, config.Discard = maxBytes, jetstream.DiscardNew
+	}
+	return config
+}
 
 // workingStreams returns the streams that carry the commit protocol.
 func (s Store) workingStreams() []jetstream.StreamConfig {
@@ -26,7 +31,11 @@ func (s Store) workingStreams() []jetstream.StreamConfig {
 
 // ownStreams returns the streams that end with the deployment.
 func (s Store) ownStreams() []jetstream.StreamConfig {
-	return append(s.workingStreams(), jetstream.StreamConfig{Name: s.BlobStream(), Subjects: []string{s.Private("blob.>")}, AllowDirect: true})
+	streams := append(s.workingStreams(), jetstream.StreamConfig{Name: s.BlobStream(), Subjects: []string{s.Private("blob.>")}, AllowDirect: true})
+	for i, config := range streams {
+		streams[i] = bounded(config, s.StreamBytes)
+	}
+	return streams
 }
 
 // streams returns all streams of a deployed job. The input is last, so that nothing is
@@ -37,14 +46,22 @@ func (s Store) streams(keep time.Duration) []jetstream.StreamConfig {
 
 // lastingStreams returns the streams that a deployment hands to the one that replaces it.
 func (s Store) lastingStreams(keep time.Duration) []jetstream.StreamConfig {
-	input := []string{s.Public("in"), s.EndSubject()}
-	for lane := range max(s.Lanes, s.Inlets) {
-		input = append(input, s.LaneSubject(lane))
+	receipts := jetstream.StreamConfig{Name: s.ReceiptStream(), Subjects: []string{s.Founder().Private("receipt.>")}, MaxAge: keep}
+	if s.Guarded {
+		receipts.Subjects, receipts.FirstSeq = append(receipts.Subjects, s.outputSubjects()...), guardSequence
 	}
 	return []jetstream.StreamConfig{
-		{Name: s.ReceiptStream(), Subjects: []string{s.Founder().Private("receipt.>")}, MaxAge: keep},
-		s.resultsConfig(keep),
-		{Name: s.InputStream(), Subjects: input, MaxBytes: InputBytes, Discard: jetstream.DiscardNew, AllowDirect: true}}
+		bounded(receipts, s.StreamBytes/8),
+		bounded(s.resultsConfig(keep), s.StreamBytes),
+		bounded(jetstream.StreamConfig{Name: s.InputStream(), Subjects: s.inputSubjects(), AllowDirect: true}, s.InputLimit())}
+}
+
+func (s Store) inputSubjects() []string {
+	subjects := []string{s.Public("in"), s.EndSubject()}
+	for lane := range max(s.Lanes, s.Inlets) {
+		subjects = append(subjects, s.LaneSubject(lane))
+	}
+	return subjects
 }
 
 // CreateInMemory creates what a run in one process needs.
@@ -63,15 +80,47 @@ func (s Store) description() string { return "Belongs to the Riffle job " + s.Na
 // create does nothing if the stream exists as it should.
 func (s Store) create(ctx context.Context, config jetstream.StreamConfig) error {
 	config.Replicas, config.Description = s.Replicas, s.description()
-	if _, err := attempt(ctx, s.Conn, func(ctx context.Context) (jetstream.Stream, error) { return s.js.CreateStream(ctx, config) }); err != nil {
+	return contended(ctx, func() error { return s.createStream(ctx, config) })
+}
+
+func (c *Conn) createStream(ctx context.Context, config jetstream.StreamConfig) error {
+	if _, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Stream, error) { return c.js.CreateStream(ctx, config) }); err != nil {
 		return fmt.Errorf("cannot create the stream %s: %w", config.Name, err)
+	}
+	return nil
+}
+
+func (c *Conn) streamInfo(ctx context.Context, name string) (*jetstream.StreamInfo, error) {
+	stream, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Stream, error) { return c.js.Stream(ctx, name) })
+	if err != nil {
+		return nil, fmt.Errorf("stream %s: %w", name, err)
+	}
+	return stream.CachedInfo(), nil
+}
+
+// editStream updates a stream, if edit changes anything.
+func (c *Conn) editStream(ctx context.Context, name string, edit func(*jetstream.StreamConfig)) error {
+	info, err := c.streamInfo(ctx, name)
+	if err != nil {
+		return err
+	}
+	config := info.Config
+	edit(&config)
+	if reflect.DeepEqual(config, info.Config) {
+		return nil
+	}
+	if _, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Stream, error) { return c.js.UpdateStream(ctx, config) }); err != nil {
+		return fmt.Errorf("cannot update the stream %s: %w", name, err)
 	}
 	return nil
 }
 
 // deleteStreams deletes the job's streams, the input first, and those that a replace has left.
 func (s Store) deleteStreams(ctx context.Context) error {
-	return s.delete(ctx, slices.Concat(s.streamsOf(s.Retired), s.streamsOf(s.Next), s.streams(0)))
+	if err := s.delete(ctx, slices.Concat(s.streamsOf(s.Retired), s.streamsOf(s.Next), s.streams(0))); err != nil {
+		return err
+	}
+	return s.clearTrials(ctx)
 }
 
 // streamsOf returns the own streams of a deployment, which may be nil.
@@ -82,26 +131,37 @@ func (c *Conn) streamsOf(d *wire.Deployment) []jetstream.StreamConfig {
 	return Store{c, d}.ownStreams()
 }
 
+// delete spares a stream that only has the name of one of the job's.
 func (s Store) delete(ctx context.Context, streams []jetstream.StreamConfig) error {
-	for i := len(streams) - 1; i >= 0; i-- {
-		_, err := attempt(ctx, s.Conn, func(ctx context.Context) (struct{}, error) { return struct{}{}, s.deleteStream(ctx, streams[i]) })
+	return s.deleteIf(ctx, streams, func(found, want *jetstream.StreamConfig) bool {
+		return found.Description == s.description() || slices.Equal(found.Subjects, want.Subjects)
+	})
+}
+
+// deleteExactly also spares another deployment's stream of the same name.
+func (s Store) deleteExactly(ctx context.Context, streams []jetstream.StreamConfig) error {
+	return s.deleteIf(ctx, streams, func(found, want *jetstream.StreamConfig) bool { return slices.Equal(found.Subjects, want.Subjects) })
+}
+
+func (c *Conn) deleteIf(ctx context.Context, streams []jetstream.StreamConfig, matches func(found, want *jetstream.StreamConfig) bool) error {
+	for _, want := range slices.Backward(streams) {
+		info, err := c.streamInfo(ctx, want.Name)
+		if err == nil && matches(&info.Config, &want) {
+			err = c.deleteNamed(ctx, want.Name)
+		}
 		if err != nil && !isGone(err) {
-			return fmt.Errorf("cannot delete the stream %s: %w", streams[i].Name, err)
+			return err
 		}
 	}
 	return nil
 }
 
-// deleteStream spares a stream that only has the name of one of the job's.
-func (s Store) deleteStream(ctx context.Context, config jetstream.StreamConfig) error {
-	stream, err := s.js.Stream(ctx, config.Name)
-	if err != nil {
-		return err
+func (c *Conn) deleteNamed(ctx context.Context, name string) error {
+	_, err := attempt(ctx, c, func(ctx context.Context) (struct{}, error) { return struct{}{}, c.js.DeleteStream(ctx, name) })
+	if err != nil && !isGone(err) {
+		return fmt.Errorf("cannot delete the stream %s: %w", name, err)
 	}
-	if found := stream.CachedInfo().Config; found.Description != s.description() && !slices.Equal(found.Subjects, config.Subjects) {
-		return nil
-	}
-	return s.js.DeleteStream(ctx, config.Name)
+	return nil
 }
 
 // WorkingBytes returns how much the job stores besides its results.

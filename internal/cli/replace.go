@@ -58,7 +58,7 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 			f.say("waiting: %s", cause)
 		}
 	}
-	switch err := r.Run(ctx); {
+	switch err := r.Blame(ctx, r.Run(ctx)); {
 	case errors.Is(err, node.ErrCannotFinish):
 		return fmt.Errorf("%w; --replace --force drops what it has read and not yet emitted", err)
 	case errors.Is(err, broker.ErrOvertaken):

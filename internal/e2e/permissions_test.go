@@ -157,7 +157,7 @@ func TestAMissingPermissionIsNamed(t *testing.T) {
 		{"reader", "producer sum in.jsonl --batch b", "publish to riffle.sum.in.0"},
 		{"reader", "producer sum in.jsonl --live", "publish to riffle.sum.in.0"},
 		{"reader", "riffle remove sum --yes", "publish to $KV.riffle_jobs.sum"},
-		{"node", "riffle deploy other.yaml", "publish to $JS.API.STREAM.CREATE.riffle_other_"},
+		{"node", "riffle deploy other.yaml", "publish to $JS.API.STREAM.NAMES"},
 		{"producer", "riffle results sum --follow", "publish to $JS.API."},
 		{"producer", "riffle results sum --batch b", "publish to $JS.API."},
 		{"producer", "riffle status --inbox-prefix _INBOX.reader", "subscribe to _INBOX.reader."},

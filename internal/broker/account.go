@@ -1,0 +1,157 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// JetStream's codes for a stream or a consumer that it will not create.
+const (
+	codeNoPeers          jetstream.ErrorCode = 10005
+	codeTooManyConsumers jetstream.ErrorCode = 10026
+	codeTooManyStreams   jetstream.ErrorCode = 10027
+	codeCannotReserve    jetstream.ErrorCode = 10047
+	codeSubjectsOverlap  jetstream.ErrorCode = 10065
+	codeNotClustered     jetstream.ErrorCode = 10074
+	codeNoTier           jetstream.ErrorCode = 10120
+)
+
+const (
+	// usualReplicas is the default, where there are so many servers.
+	usualReplicas = 3
+	// contendedFor outlasts another command's hold on room, a name or a subject, and the second for
+	// which a cluster may still count room that is free again.
+	contendedFor = 3 * time.Second
+)
+
+var errNoTier = errors.New("the account has no file storage in the tier")
+
+// allowance is the account's limits and use, for streams with some number of replicas.
+type allowance struct {
+	jetstream.Tier
+	replicas int
+	// copies is how many times a stream's bytes count against the limit. A tier's counts them once.
+	copies int64
+}
+
+func (c *Conn) allowance(ctx context.Context, replicas int) (*allowance, error) {
+	info, err := attempt(ctx, c, c.js.AccountInfo)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the account's limits: %w", err)
+	}
+	if len(info.Tiers) == 0 {
+		return &allowance{info.Tier, replicas, int64(replicas)}, nil
+	}
+	tier := info.Tiers[fmt.Sprint("R", replicas)]
+	if tier.Limits.MaxStore == 0 {
+		return nil, fmt.Errorf("%w R%d", errNoTier, replicas)
+	}
+	tier.Store /= uint64(replicas)
+	return &allowance{tier, replicas, 1}, nil
+}
+
+func (a *allowance) limitsStorage() bool { return a.Limits.MaxStore >= 0 }
+
+// room estimates how many more bytes a stream can set aside. The server adds up what is set aside
+// without regard to replicas, so this takes all streams to have as many.
+func (a *allowance) room() int64 {
+	if !a.limitsStorage() {
+		return math.MaxInt64
+	}
+	return max(a.Limits.MaxStore-max(int64(a.Store), int64(a.ReservedStore)*a.copies), 0) / a.copies
+}
+
+// capped returns a max_bytes that one stream may have.
+func (a *allowance) capped(bytes int64) int64 {
+	if most := a.Limits.StoreMaxStreamBytes; most > 0 {
+		return min(bytes, most)
+	}
+	return bytes
+}
+
+// withReplicas calls create for the given number of replicas or, for 0, for fewer and fewer until
+// JetStream has the servers for them. Only trying shows that: a lone leaf node reports a cluster's
+// name, and the JetStream that answers may be a hub's.
+func (c *Conn) withReplicas(ctx context.Context, wanted int, create func(*allowance) error) error {
+	try := func(replicas int) error {
+		return contended(ctx, func() error {
+			a, err := c.allowance(ctx, replicas)
+			if err != nil {
+				return err
+			}
+			return create(a)
+		})
+	}
+	if wanted > 0 {
+		err := try(wanted)
+		if lacksServers(err) {
+			return misfit("it has `replicas: %d`, which JetStream cannot give: %w", wanted, err)
+		}
+		return err
+	}
+	for replicas := usualReplicas; ; replicas-- {
+		if err := try(replicas); replicas == 1 || !lacksServers(err) {
+			return err
+		}
+	}
+}
+
+// createConsumer creates a named consumer with one replica or, if the account has no tier for that, with as many as its stream.
+func (c *Conn) createConsumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	config.Replicas = 1
+	consumer, err := c.js.CreateConsumer(ctx, stream, config)
+	if hasCode(err, codeNoTier) {
+		config.Replicas = 0
+		return c.js.CreateConsumer(ctx, stream, config)
+	}
+	return consumer, err
+}
+
+// lacksServers reports whether fewer replicas are all that can be had. A server that is only away
+// or full is no reason for a job to be less safe for good.
+func lacksServers(err error) bool {
+	passing := slices.ContainsFunc([]string{"offline", "storage", "miscellaneous"}, func(cause string) bool { return hasNoPeersFor(err, cause) })
+	return errors.Is(err, errNoTier) || hasCode(err, codeNotClustered) || hasCode(err, codeNoPeers) && !passing
+}
+
+// cannotReserve reports whether a stream's max_bytes is more than the account or the servers have left.
+func cannotReserve(err error) bool {
+	return hasCode(err, codeCannotReserve) || hasNoPeersFor(err, "storage")
+}
+
+func hasNoPeersFor(err error, cause string) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && api.ErrorCode == codeNoPeers && strings.Contains(api.Description, cause)
+}
+
+// contended repeats the creation of streams for as long as another command may be in its way.
+func contended(ctx context.Context, create func() error) error {
+	for began := time.Now(); ; {
+		err := create()
+		inTheWay := cannotReserve(err) || hasCode(err, codeSubjectsOverlap) || hasCode(err, jetstream.JSErrCodeStreamNameInUse)
+		if !inTheWay || time.Since(began) > contendedFor || Sleep(ctx, retryWait) != nil {
+			return err
+		}
+	}
+}
+
+// awaitOther gives another command the time to finish something, and returns when it has or that time is up.
+func awaitOther(ctx context.Context, finished func() (bool, error)) error {
+	const every = 50 * time.Millisecond
+	for began := time.Now(); time.Since(began) < contendedFor; {
+		if done, err := finished(); done || err != nil {
+			return err
+		}
+		if err := Sleep(ctx, every); err != nil {
+			return err
+		}
+	}
+	return nil
+}
