@@ -205,7 +205,11 @@ func (l *laneWorker) isQuiet(ctx context.Context) (quiet bool, err error) {
 		l.poll.Wake()
 		return false, nil
 	}
-	l.lane.Drained(0, 0, extent.Now)
+	var sourceEnd wire.Sequence
+	if l.source != nil {
+		sourceEnd = l.source.Position
+	}
+	l.lane.Drained(l.input.Position, sourceEnd, extent.Now)
 	restless := func(in time.Duration) (is bool) {
 		l.view(func(b *task.Board) { is = l.lane.Restless(extent.Now+record.Instant(in), l.silence(time.Now())+in, b) })
 		return is
