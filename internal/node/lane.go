@@ -217,7 +217,11 @@ func (l *laneWorker) isQuiet(ctx context.Context) (quiet bool, err error) {
 	if restless(2 * asleepEvery) {
 		l.poll.Wake()
 	}
-	return !restless(sharedFor), nil
+	if restless(sharedFor) {
+		return false, nil
+	}
+	l.lane.Doze()
+	return true, nil
 }
 
 // noteAnswer takes a request that was slow for a break in the connection.

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"slices"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
@@ -10,5 +11,14 @@ import (
 // after so long a silence. It changes nothing, so a lane with no such reason need not ask the server.
 func (l *Lane) Restless(now record.Instant, silence time.Duration, board *Board) bool {
 	trial := l.clock
+	trial.Leaps, trial.Strays, trial.Senders = slices.Clone(trial.Leaps), slices.Clone(trial.Strays), slices.Clone(trial.Senders)
 	return len(l.job.Plan.Windows) > 0 && trial.rest(l.epoch, max(now, l.readUntil), silence, board)
+}
+
+// Doze stands for Rest in a lane that is not Restless. It only notes that the server was there.
+func (l *Lane) Doze() {
+	if l.clock.expire(l.readUntil) {
+		l.hurry(0)
+	}
+	l.clock.rested = l.readUntil
 }
