@@ -105,7 +105,7 @@ func TestAKilledProducerIsWaitedForUpToItsLimit(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)
 	b.deploy("j", countJob("delay: 0s, idle: 1s", "1m"))
-	producer, in := b.piped("producer", "j", "--live", "--hold", "4s")
+	producer, in := b.piped("producer", "j", "--live", "--hold", "6s")
 	b.feed(in, recordLines(55, 55))
 	b.hasRead("j", 2)
 	producer.kill()

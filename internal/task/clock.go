@@ -32,7 +32,7 @@ type clock struct {
 func newClock(job *Job, last *wire.Commit) clock {
 	c := clock{Clock: last.Lane.Clock, watermark: last.Watermark, job: job, lane: last.Task.Index,
 		reached: record.Latest, ceiling: record.Latest, seen: last.Lane.ReadUntil, rested: record.Latest}
-	c.Clock = c.save()
+	c.unshare()
 	if !c.Fed {
 		c.High, c.Newest = record.Earliest, record.Earliest
 	}
@@ -45,10 +45,15 @@ func newClock(job *Job, last *wire.Commit) clock {
 	return c
 }
 
+// unshare lets c change apart from whatever it was copied from.
+func (c *clock) unshare() {
+	c.Leaps, c.Strays, c.Senders = slices.Clone(c.Leaps), slices.Clone(c.Strays), slices.Clone(c.Senders)
+}
+
 // save returns a copy that does not change with c.
 func (c *clock) save() wire.Clock {
 	saved := c.Clock
-	saved.Leaps, saved.Strays, saved.Senders = slices.Clone(c.Leaps), slices.Clone(c.Strays), slices.Clone(c.Senders)
+	c.unshare()
 	if !c.Fed {
 		saved.High, saved.Newest = 0, 0
 	}
@@ -113,8 +118,11 @@ func (c *clock) hear(m *Message) (wasIdle bool) {
 }
 
 // rest moves a lane that has no backlog on, and reports whether others should learn of it.
+// It may be tried on a copy of the clock.
 func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration, board *Board) bool {
 	idle, watermark := c.Idle, c.watermark
+	c.unshare()
+	c.reconnect(before(now, silence))
 	news := c.expire(now)
 	c.catchUp()
 	// Only the time for which every sender has vouched counts as silence.

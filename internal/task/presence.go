@@ -16,6 +16,8 @@ import (
 const (
 	// staleHeartbeat is how long a heartbeat may be on its way, and still tell of the time at which it is stored.
 	staleHeartbeat = 3 * time.Second
+	// vouchesFor is how long the lane may take to act on one.
+	vouchesFor = 2 * time.Second
 	// overdueAfter is how long a sender that is merely quiet can go unheard.
 	overdueAfter = wire.MaxHeartbeat + staleHeartbeat
 	// A lane that has not seen the server's clock for outageAfter may have been cut off with its
@@ -31,6 +33,7 @@ func (c *clock) meet(m *Message) *wire.LiveSender {
 	if len(c.Senders) == 0 && m.Header.Sender == "" {
 		return nil
 	}
+	c.reconnect(m.Stored)
 	c.expire(m.Stored)
 	sender := c.enter(m)
 	c.ceiling = c.allowed(sender)
@@ -80,17 +83,25 @@ func (c *clock) part(s *wire.LiveSender, m *Message, late int64) {
 	c.expire(m.Stored)
 }
 
+// reconnect gives the senders time to come back, if the lane was blind for long before a time.
+func (c *clock) reconnect(at record.Instant) {
+	if at <= after(c.seen, outageAfter) {
+		return
+	}
+	for i := range c.Senders {
+		if s := &c.Senders[i]; !s.Gone {
+			s.Until = max(s.Until, after(at, min(s.Hold, outageAfter)))
+		}
+	}
+}
+
 // expire brings the senders up to the server's time, and reports whether that has changed any.
 func (c *clock) expire(now record.Instant) (changed bool) {
-	outage := now > after(c.seen, outageAfter)
 	c.seen = max(c.seen, now)
 	for i := range c.Senders {
 		s := &c.Senders[i]
 		if s.Gone {
 			continue
-		}
-		if outage {
-			s.Until = max(s.Until, after(now, min(s.Hold, outageAfter)))
 		}
 		overdue := now > after(s.Heard, min(overdueAfter, s.Hold/2))
 		changed = changed || now > s.Until || overdue && !s.Overdue
@@ -128,10 +139,10 @@ func (c *clock) waits() bool {
 }
 
 // follows returns how far towards other lanes' watermark the senders let an idle lane go. One whose
-// heartbeat has come since the lane last rested has nothing to send that is as old as that.
+// heartbeat has just come, since the lane last rested, has nothing to send that is as old as that.
 func (c *clock) follows(target record.Instant) record.Instant {
 	for _, s := range c.Senders {
-		if !s.Gone && (s.Overdue || s.Through <= c.rested) {
+		if vouches := s.Through > c.rested && c.seen <= after(s.Through, vouchesFor); !s.Gone && !vouches {
 			target = min(target, s.Watermark)
 		}
 	}
