@@ -47,7 +47,8 @@ type Env struct {
 	draft      []byte
 	builtBytes int
 	visits     int
-	polls      uint
+	// polls is how many are left until Interrupt is asked.
+	polls int
 
 	loop  loopState
 	memos []memo
@@ -73,18 +74,17 @@ func (e *Env) Err() error { return e.err }
 
 // Poll reports whether the record may go on. Each loop whose length the data decides calls it.
 func (e *Env) Poll() bool {
-	const askEvery = 16
-	e.polls++
-	if e.polls%askEvery == 0 {
-		e.ask()
-	}
-	return e.err == nil
+	e.polls--
+	return e.polls > 0 && e.err == nil || e.ask()
 }
 
-func (e *Env) ask() {
+func (e *Env) ask() bool {
+	const askEvery = 16
+	e.polls = askEvery
 	if e.Interrupt != nil && e.err == nil {
 		e.err = e.Interrupt()
 	}
+	return e.err == nil
 }
 
 // Keep returns a copy of b that is valid until Reset. It does not count towards MaxBuiltBytes.

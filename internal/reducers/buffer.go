@@ -13,18 +13,18 @@ type Buffer struct {
 	// Group picks a row's partition.
 	Group func(key, value []byte) []byte
 
-	applied     int
-	appliedSize int
+	applied      int
+	appliedBytes int
 }
 
 // Staged gives env the account of the staged rows.
 func (b *Buffer) Staged(env *expr.Env) {
-	size := b.Keys.Size() + b.Values.Size() - b.appliedSize
+	size := b.Keys.Bytes() + b.Values.Bytes() - b.appliedBytes
 	env.Staged(size, size)
 }
 
 // Apply implements Combiner.
-func (b *Buffer) Apply() { b.applied, b.appliedSize = b.Keys.Len(), b.Keys.Size()+b.Values.Size() }
+func (b *Buffer) Apply() { b.applied, b.appliedBytes = b.Keys.Len(), b.Keys.Bytes()+b.Values.Bytes() }
 
 // Discard implements Combiner.
 func (b *Buffer) Discard() {
@@ -33,7 +33,7 @@ func (b *Buffer) Discard() {
 }
 
 // Bytes implements Combiner. It counts what sorting takes.
-func (b *Buffer) Bytes() int { return b.appliedSize + 44*b.applied }
+func (b *Buffer) Bytes() int { return b.appliedBytes + 36*b.applied }
 
 // Flush implements Combiner.
 func (b *Buffer) Flush(route Router) {
@@ -50,7 +50,7 @@ func (b *Buffer) Flush(route Router) {
 }
 
 func (b *Buffer) empty() {
-	b.applied, b.appliedSize = 0, 0
+	b.applied, b.appliedBytes = 0, 0
 	b.Discard()
 }
 

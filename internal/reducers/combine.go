@@ -75,7 +75,7 @@ func (c *aggregateCombiner) Stage(env *expr.Env) {
 }
 
 func (c *aggregateCombiner) waitingBytes() int {
-	return c.keys.Size() + c.newMembers.Size() + len(c.arena) + 32*len(c.columns)*c.keys.Len()
+	return c.keys.Bytes() + c.newMembers.Bytes() + len(c.arena) + 32*len(c.columns)*c.keys.Len()
 }
 
 // sessionKey moves the pane from the start of key to its end, so that a group's panes lie together.

@@ -76,7 +76,7 @@ func (c *countedCombiner) Stage(env *expr.Env) {
 	}
 	c.staged.Close(key)
 	c.staged.Add(c.written)
-	env.Staged(c.staged.Size(), c.staged.Size())
+	env.Staged(c.staged.Bytes(), c.staged.Bytes())
 }
 
 type field struct {

@@ -116,7 +116,7 @@ func (n *Nest) Emit(in *state.Merge, _ *Shelf, env *expr.Env, emit func(key []by
 				more = emit(in.Key())
 			case !keysMatch(record.Borrow(keys), record.Borrow(keys)):
 				more = orphan(in.Key(), int(recordAt), keys, "this child has no parent: its key is %s")
-			case f.entries.Size() > maxListBytes:
+			case f.entries.Bytes() > maxListBytes:
 				f.tooLong = true
 				more = orphan(in.Key(), int(recordAt), keys, "the children with the key %s are larger than the limit of 1 GiB")
 			default:

@@ -109,17 +109,17 @@ const candidateOverheadBytes = 64
 func (t *Top) NewCombiner() Combiner { return &topCombiner{Top: t, byOrder: map[string]*candidate{}} }
 
 func (c *topCombiner) Stage(env *expr.Env) {
-	first, before := c.staged.Len(), c.staged.Size()
+	first, before := c.staged.Len(), c.staged.Bytes()
 	c.staged.Close(appendValues(c.Within.AppendKey(c.staged.Open(), env.Slots), c.By, env))
 	c.staged.Close(appendOrder(c.staged.Open(), c.Order, env))
-	c.stagedSize += c.staged.Size() - before
+	c.stagedSize += c.staged.Bytes() - before
 	// Most rows lose to a full heap, and their records need not be encoded.
 	if g, ok := c.groups.Find(c.staged.At(first)); ok && c.loses(&c.leaders[g], c.staged.At(first+1)) {
 		c.staged.Truncate(first)
 	} else {
 		c.staged.Close(c.Records.append(c.staged.Open(), env.Slots))
 	}
-	env.Staged(c.stagedSize, c.staged.Size())
+	env.Staged(c.stagedSize, c.staged.Bytes())
 }
 
 func (c *topCombiner) loses(l *leaders, order []byte) bool {

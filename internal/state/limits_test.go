@@ -23,6 +23,11 @@ func TestStringsPassFourGiB(t *testing.T) {
 	if int64(len(s.At(0))) != size-2 || string(s.At(1)) != "across" || string(s.At(2)) != "again" {
 		t.Errorf("the strings have %d, %d and %d bytes", len(s.At(0)), len(s.At(1)), len(s.At(2)))
 	}
+	s.Truncate(1)
+	s.Add([]byte("x"))
+	if string(s.At(1)) != "x" {
+		t.Errorf("back below 4 GiB, a string has %d bytes", len(s.At(1)))
+	}
 }
 
 func TestAnInterruptedMergeEndsWithItsBlock(t *testing.T) {

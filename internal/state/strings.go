@@ -7,14 +7,19 @@ package state
 
 import "math"
 
-// maxStrings is what the 32-bit numbers of tables and sorts can count. Their ends alone would take 16 GiB.
+// maxStrings is what the 32-bit numbers of tables and sorts can count. Their ends alone would take 8 GiB.
 const maxStrings = math.MaxInt32
+
+const wrapBytes = 1 << 32
 
 // Strings is a list of byte strings in one buffer, which the collector need not scan.
 // The zero Strings is empty.
 type Strings struct {
 	data []byte
-	ends []int
+	// ends has the low 32 bits of where each string ends, since wider ones slow large tables by some
+	// percent. wraps has for each 4 GiB of data the first string that ends at or past it.
+	ends  []uint32
+	wraps []int
 	// fetched keeps the compiler from dropping reads that only fill the cache.
 	fetched uint32
 }
@@ -27,7 +32,7 @@ const FetchAhead = 128
 func (s *Strings) Fetch(indexes []uint32) {
 	var sum uint32
 	for _, i := range indexes {
-		sum += uint32(s.ends[i])
+		sum += s.ends[i]
 	}
 	const lineBytes, mostBytes = 64, 256
 	for _, i := range indexes {
@@ -55,7 +60,10 @@ func (s *Strings) Close(buffer []byte) {
 			panic("a list has more strings than 32 bits can number")
 		}
 	}
-	s.data, s.ends = buffer, append(s.ends, len(buffer))
+	for int64(len(s.wraps)) < int64(len(buffer))/wrapBytes {
+		s.wraps = append(s.wraps, len(s.ends))
+	}
+	s.data, s.ends = buffer, append(s.ends, uint32(len(buffer)))
 }
 
 // leastRoomBytes is what a buffer from Open has room for, once it has a string.
@@ -71,28 +79,36 @@ func Roomy[T any](s []T, n int) []T {
 
 // At returns string i, which stays valid until Truncate drops it.
 func (s *Strings) At(i int) []byte {
-	var start int
+	start, end := int64(0), int64(s.ends[i])
 	if i > 0 {
-		start = s.ends[i-1]
+		start = int64(s.ends[i-1])
 	}
-	return s.data[start:s.ends[i]]
+	for _, first := range s.wraps {
+		if first < i {
+			start += wrapBytes
+		}
+		if first <= i {
+			end += wrapBytes
+		}
+	}
+	return s.data[start:end]
 }
 
 // Len returns the number of strings.
 func (s *Strings) Len() int { return len(s.ends) }
 
 // Bytes returns the memory in use.
-func (s *Strings) Bytes() int { return len(s.data) + 8*len(s.ends) }
-
-// Size returns what the strings count for in a limit that users see: their bytes, and four more for each.
-func (s *Strings) Size() int { return len(s.data) + 4*len(s.ends) }
+func (s *Strings) Bytes() int { return len(s.data) + 4*len(s.ends) }
 
 // Truncate keeps the first n strings.
 func (s *Strings) Truncate(n int) {
 	s.ends = s.ends[:n]
-	if n == 0 {
-		s.data = s.data[:0]
-		return
+	for len(s.wraps) > 0 && s.wraps[len(s.wraps)-1] >= n {
+		s.wraps = s.wraps[:len(s.wraps)-1]
 	}
-	s.data = s.data[:s.ends[n-1]]
+	end := int64(len(s.wraps)) * wrapBytes
+	if n > 0 {
+		end += int64(s.ends[n-1])
+	}
+	s.data = s.data[:end]
 }

@@ -157,7 +157,7 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 				env.Watermark = l.clock.watermarkFor(env.Slots, in.Time.Slot)
 			}
 		}
-		if done == 0 && w.run(line) || l.runAgain(w, line, m, &in.Time, number, done) {
+		if done == 0 && w.run(line) || l.runAgain(w, line, *m, &in.Time, number, done) {
 			if live && in.Time.Required {
 				l.clock.advance(env.Slots[in.Time.Slot].Instant(), m.Stored)
 			}
@@ -184,8 +184,9 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 	return nil
 }
 
-// runAgain is work.runAgain for the record that has the given number in m.
-func (l *Lane) runAgain(w *work, line *line, m *Message, source *topology.EventTime, number uint32, done int64) (applied bool) {
+// runAgain is work.runAgain for the record that has the given number in m, which it
+// takes by value so that other messages stay off the heap.
+func (l *Lane) runAgain(w *work, line *line, m Message, source *topology.EventTime, number uint32, done int64) (applied bool) {
 	if done > 0 {
 		// Its first rows came in time.
 		line.env.Watermark = record.Earliest
@@ -194,10 +195,10 @@ func (l *Lane) runAgain(w *work, line *line, m *Message, source *topology.EventT
 		begin: func() {
 			line.env.Begin()
 			if source.Slot != record.NoSlot {
-				line.env.Slots[source.Slot] = eventTime(source, line, m, w.batch.Live(), number)
+				line.env.Slots[source.Slot] = eventTime(source, line, &m, w.batch.Live(), number)
 			}
 		},
-		pause: func(rows int64) error { return l.pause(w, m, int64(number)-1, rows) }})
+		pause: func(rows int64) error { return l.pause(w, &m, int64(number)-1, rows) }})
 	return applied && l.halted == nil
 }
 
