@@ -54,6 +54,10 @@ func (c *Conn) allowance(ctx context.Context, replicas int) (*allowance, error) 
 		return nil, fmt.Errorf("%w R%d", errNoTier, replicas)
 	}
 	tier.Store /= uint64(replicas)
+	if single := info.Tiers["R1"].Limits; single.MaxStore != 0 {
+		// A consumer counts in the tier of its own replicas.
+		tier.Limits.MaxConsumers = single.MaxConsumers
+	}
 	return &allowance{tier, replicas, 1}, nil
 }
 
@@ -103,15 +107,19 @@ func (c *Conn) withReplicas(ctx context.Context, wanted int, create func(*allowa
 	}
 }
 
-// createConsumer creates a named consumer with one replica or, if the account has no tier for that, with as many as its stream.
+// createConsumer creates a consumer with one replica or, if the account has no tier for that, with as many as its stream.
 func (c *Conn) createConsumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
 	config.Replicas = 1
 	consumer, err := c.js.CreateConsumer(ctx, stream, config)
-	if hasCode(err, codeNoTier) {
-		config.Replicas = 0
-		return c.js.CreateConsumer(ctx, stream, config)
+	if !hasCode(err, codeNoTier) {
+		return consumer, err
 	}
-	return consumer, err
+	info, err := c.streamInfo(ctx, stream)
+	if err != nil {
+		return nil, err
+	}
+	config.Replicas = info.Config.Replicas
+	return c.js.CreateConsumer(ctx, stream, config)
 }
 
 // lacksServers reports whether fewer replicas are all that can be had. A server that is only away

@@ -151,9 +151,9 @@ func TestViewingALargeRowKeepsALeafNodesLink(t *testing.T) {
 	b.start("riffle", "serve", "--server", urlOf(b.addresses...), "--http", address, domain).says("msg=ready")
 	eventually(t, "both rows are printed", func() bool { return b.run("riffle", "results", "j", domain) == large+"\n"+large+"\n" })
 	eventually(t, "the reject is printed", func() bool { return b.run("riffle", "rejects", "j", domain) != "" })
-	eventually(t, "the dashboard shows a row", func() bool {
+	eventually(t, "the dashboard has looked at the rows", func() bool {
 		_, view := b.get(address, "/view?job=j", "")
-		return strings.Contains(view, "xxxx")
+		return strings.Contains(view, "(larger than a message)") && !strings.Contains(view, `"error":`)
 	})
 	b.run("riffle", "status", "j", domain)
 	if log := hub.stderr.String(); strings.Contains(log, "Leafnode connection closed") {
