@@ -53,13 +53,13 @@ type consumer struct {
 
 func (c *Conn) newConsumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (*consumer, error) {
 	config.Name, config.AckPolicy, config.InactiveThreshold = "riffle_"+NewID(), jetstream.AckNonePolicy, abandonedAfter
-	config.MemoryStorage, config.Replicas = true, 1
+	config.MemoryStorage = true
 	created, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Consumer, error) {
-		created, err := c.js.CreateConsumer(ctx, stream, config)
+		created, err := c.createConsumer(ctx, stream, config)
 		if hasCode(err, codeInactiveThreshold) {
 			// It then gets the stream's limit.
 			config.InactiveThreshold = 0
-			return c.js.CreateConsumer(ctx, stream, config)
+			return c.createConsumer(ctx, stream, config)
 		}
 		return created, err
 	})

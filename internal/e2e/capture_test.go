@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -64,4 +65,19 @@ func TestRolesThatCannotListStreamsWorkOnAnUnguardedJob(t *testing.T) {
 	if log := maps.stderr.String(); strings.Contains(log, "permission") {
 		t.Errorf("the node complains:\n%s", log)
 	}
+}
+
+func TestAStreamOnTheOutputOfAnUnguardedJobIsNamed(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	if err := unpack("testdata/stored/version1.tar.gz", folder); err != nil {
+		t.Fatal(err)
+	}
+	b := newServeBed(t, "--data", filepath.Join(folder, "data"))
+	b.stream(jetstream.StreamConfig{Name: "ARCHIVE", Subjects: []string{"riffle." + storedBatch + ".results.>"}})
+	const want = "the stream ARCHIVE listens on riffle." + storedBatch + ".results.>"
+	if why := b.status(storedBatch).Why; !strings.Contains(why, want) {
+		t.Errorf("the status says %q", why)
+	}
+	b.servers[0].says(want)
 }

@@ -226,7 +226,7 @@ func TestAJobWhoseFilesDoNotFitLeavesNothing(t *testing.T) {
 
 func TestTiersDecideTheReplicas(t *testing.T) {
 	t.Parallel()
-	for tier, replicas := range map[string]int{"R1": 1} {
+	for tier, replicas := range map[string]int{"R1": 1, "R3": 3} {
 		t.Run(tier, func(t *testing.T) {
 			t.Parallel()
 			b := &bed{t: t, dir: t.TempDir()}

@@ -52,6 +52,7 @@ func (m *member) noteJob(ctx context.Context, name string, stored []byte) {
 		ctx, job.unload = context.WithCancel(ctx)
 		m.jobs[name] = job
 		m.goroutines.Go(func() { m.host(ctx, job) })
+		m.goroutines.Go(func() { job.warnOfCapture(ctx, broker.Store{Conn: m.conn, Deployment: d}) })
 	}
 }
 

@@ -79,6 +79,9 @@ func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
 	if j.Dropped != "" {
 		j.Why += "; " + j.Dropped
 	}
+	if captured := store.Captured(ctx); captured != "" {
+		j.Why += "; " + captured
+	}
 	return j, nil
 }
 
