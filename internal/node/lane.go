@@ -14,6 +14,9 @@ import (
 const (
 	// backlogLinger is how long a lane with messages waiting puts off a commit that is due at once.
 	backlogLinger = 20 * time.Millisecond
+	// commitGap is how long after one commit such a commit waits in any case. A lane that keeps up
+	// with a fast sender would otherwise commit every few messages, and each commit costs a sync.
+	commitGap = 5 * time.Millisecond
 	// slowAnswer is how long the server may take to answer before that counts as a break in the connection.
 	slowAnswer = time.Second
 	// burst is how many waiting messages a lane reads before it looks at its timers.
@@ -34,7 +37,9 @@ type laneWorker struct {
 	// due is when the lane must commit. It is zero if it need not.
 	due   time.Time
 	timer *time.Timer
-	poll  *poller
+	// committed is when its last commit was stored.
+	committed time.Time
+	poll      *poller
 }
 
 func (w *worker) runLane(ctx context.Context) (err error) {
@@ -348,10 +353,14 @@ func (l *laneWorker) schedule(ctx context.Context) error {
 	if !wanted {
 		return nil
 	}
-	if input, source := l.channels(); linger == 0 && len(input)+len(source) == 0 {
+	if input, source := l.channels(); linger > 0 || len(input)+len(source) > 0 {
+		linger = max(linger, backlogLinger)
+	} else {
+		linger = commitGap - time.Since(l.committed)
+	}
+	if linger <= 0 {
 		return l.commit(ctx)
 	}
-	linger = max(linger, backlogLinger)
 	if due := time.Now().Add(linger); l.due.IsZero() || due.Before(l.due) {
 		l.due = due
 		l.timer.Reset(linger)
@@ -366,7 +375,9 @@ func (l *laneWorker) commit(ctx context.Context) error {
 	if l.wantsCheckpoint(l.lane.Bytes) {
 		state = &checkpoint{save: l.lane.Save, bytes: l.lane.Bytes}
 	}
-	if err := l.commitStep(ctx, l.lane.Step(), state); err != nil || !l.lane.MustSeal() {
+	err := l.commitStep(ctx, l.lane.Step(), state)
+	l.committed = time.Now()
+	if err != nil || !l.lane.MustSeal() {
 		return err
 	}
 	return l.seal(ctx)
