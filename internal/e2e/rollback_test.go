@@ -20,6 +20,12 @@ import (
 
 var allRollbacks = flag.Bool("rollbacks", false, "have TestChaosRollback try every case, and not a few")
 
+// The two ways into a job.
+const (
+	usersSubject = "hits"
+	ownSubject   = "riffle.j.in"
+)
+
 // rollbackJob has so many groups that it needs frames and checkpoints.
 const rollbackJob = `
 lanes: 1
@@ -113,7 +119,7 @@ func TestChaosRollback(t *testing.T) {
 }
 
 func (r *rollback) tell() {
-	r.stream(jetstream.StreamConfig{Name: "source", Subjects: []string{"hits"}, Replicas: r.replicas})
+	r.stream(jetstream.StreamConfig{Name: "source", Subjects: []string{usersSubject}, Replicas: r.replicas})
 	job := rollbackJob
 	if r.slight {
 		job = passingJob
@@ -121,18 +127,24 @@ func (r *rollback) tell() {
 	r.deploy("j", job)
 	r.workers = []*process{r.start("mapnode", "-v", "--memory", "4MiB"), r.start("reducenode", "-v", "--memory", "4MiB")}
 	// A lane that has had no record follows the others, and its first could be late.
-	r.sendLive(2)
+	r.sendLive(1, usersSubject, ownSubject)
 	r.hasRead("j", int64(r.sent))
-	r.sendLive(8)
+	r.sendLive(4, usersSubject, ownSubject)
 	r.sendPart(1).exits(0)
 	r.hasRead("j", int64(r.sent))
 
 	r.copyFolders()
 	copied := r.written()
-	r.sendPart(2).exits(0)
+	ways := []string{usersSubject, ownSubject}
+	// The job's own input is trimmed at once, and that gap would give the loss in another stream away.
+	if r.slight && r.victim != "input" {
+		ways = []string{usersSubject}
+	} else {
+		r.sendPart(2).exits(0)
+	}
 	const fewestSteps = 3
 	for step := 0; step < fewestSteps || r.written() == copied; step++ {
-		r.sendLive(2)
+		r.sendLive(1, ways...)
 		// What the server loses before the job has read it, nobody can miss.
 		r.hasRead("j", int64(r.sent))
 	}
@@ -161,15 +173,14 @@ func (r *rollback) share() int {
 	return 1000
 }
 
-// sendLive sends some messages, to the user's stream and the job's own input in turn.
-func (r *rollback) sendLive(messages int) {
-	eventsPerMessage := r.share()
-	if r.sent+messages*eventsPerMessage > len(r.events) {
-		r.t.Fatal("the events have run out, and the stream has not grown")
-	}
-	for i := range messages {
-		r.publishSurely([]string{"hits", "riffle.j.in"}[i%2], strings.Join(r.events[r.sent:r.sent+eventsPerMessage], ""))
-		r.sent += eventsPerMessage
+// sendLive sends some messages to each subject, in turn.
+func (r *rollback) sendLive(messages int, subjects ...string) {
+	for _, subject := range slices.Repeat(subjects, messages) {
+		if r.sent+r.share() > len(r.events) {
+			r.t.Fatal("the events have run out, and the stream has not grown")
+		}
+		r.publishSurely(subject, strings.Join(r.events[r.sent:r.sent+r.share()], ""))
+		r.sent += r.share()
 	}
 }
 
@@ -191,8 +202,10 @@ func (r *rollback) sendPart(n int) *process {
 
 // sendRest sends more messages than were lost, so that a stream's sequences come round again.
 func (r *rollback) sendRest() {
-	r.sendPart(3) // it fails if the job has stopped
-	r.sendLive(16)
+	// A part may be sent twice. These fail if the job has stopped.
+	r.sendPart(2)
+	r.sendPart(3)
+	r.sendLive(8, usersSubject, ownSubject)
 	r.publishSurely("riffle.j.end", "")
 }
 
