@@ -307,8 +307,11 @@ func (l *Lane) Linger() (time.Duration, bool) { return l.linger, l.linger >= 0 }
 
 // progress returns a commit that says only how far the lane has come.
 func (l *Lane) progress() *wire.Commit {
+	// The lane's own clock keeps its lists, since the message at hand may point into them.
+	clock := l.clock
+	clock.unshare()
 	return &wire.Commit{Task: l.task, Position: l.position, Partial: l.partial, Epoch: l.epoch, Watermark: l.clock.watermark,
-		Lane: &wire.Lane{Source: l.source, Clock: l.clock.save(), ReadUntil: l.readUntil}}
+		Lane: &wire.Lane{Source: l.source, Clock: clock.save(), ReadUntil: l.readUntil}}
 }
 
 // Step returns all that has happened since the last, to be committed.

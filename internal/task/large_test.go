@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -55,6 +58,12 @@ func (p *pipeline) commit(e *task.Entry) error {
 	if p.refuse != nil {
 		if err := p.refuse(e.Commit); err != nil {
 			return err
+		}
+	}
+	for _, last := range slices.Backward(p.commits) {
+		if last.Task == e.Task {
+			e.Totals.Add(last.Totals)
+			break
 		}
 	}
 	p.numbers[e.Task]++
@@ -305,5 +314,28 @@ func TestLongLoopsCanBeInterrupted(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestWhatALaneKnowsOfTimeAndSendersIsTheSameAtAnyMemory(t *testing.T) {
+	const job = "input: {time: ts, delay: 0s}\nsteps: [{explode: {n: l}}, {window: 1s}]"
+	first := task.Message{Sequence: 1, Stored: dawn, Header: wire.Header{Sender: "s"}, Data: []byte(listRecord(100, 1, "1") + listRecord(101, 1, "1"))}
+	// An hour later, a record that is an hour ahead is no leap. The one after it is late.
+	second := task.Message{Sequence: 2, Stored: dawn + record.Instant(time.Hour), Header: wire.Header{Sender: "s", Goodbye: true},
+		Data: []byte(listRecord(3700, 300, "1") + listRecord(1, 1, "1") + listRecord(3701, 300, "1"))}
+	roomy, tight := newPipeline(job, roomyBytes, nil), newPipeline(job, tightBytes, nil)
+	roomy.mustRead(t, first, second)
+	tight.mustRead(t, first, second)
+	if got, want := tight.lane.Step().Lane.Clock, roomy.lane.Step().Lane.Clock; !reflect.DeepEqual(got, want) || want.Senders[0].Late != 1 {
+		t.Errorf("with little memory the clock is\n%+v, and with much\n%+v", got, want)
+	}
+}
+
+func TestAMessageWhoseFirstRecordsCameBeforeIsRehearsedToo(t *testing.T) {
+	p := newPipeline("on_error: fail\nsteps: [{explode: {n: l}}, {filter: n * 1 >= 0}]", tightBytes, nil)
+	known, longer := liveMessage(listRecord(1, 1, "1")), liveMessage(listRecord(1, 1, "1")+listRecord(2, 300, "1")+listRecord(3, 1, `"x"`))
+	known.Header.Records, longer.Header.Records, longer.Sequence = 1, 3, known.Sequence+1
+	if err := p.read(known, longer); !task.IsFault(err) || len(p.commits) != 1 {
+		t.Errorf("after %d commits, got %v", len(p.commits), err)
 	}
 }

@@ -36,8 +36,9 @@ func (l *Lane) giveUpMessage() {
 	}
 }
 
-func (l *Lane) resumes(m *Message) bool {
-	p := l.partial
+func (l *Lane) resumes(m *Message) bool { return isAt(l.partial, m) }
+
+func isAt(p *wire.Partial, m *Message) bool {
 	return p != nil && p.Foreign == m.Foreign && p.Sequence == m.Sequence && p.Stored == m.Stored
 }
 
@@ -84,11 +85,10 @@ func (l *Lane) pause(w *work, m *Message, records, rows int64) error {
 	if l.commit == nil || l.heldBytes() < limits.CombineBytes+limits.slackBytes() {
 		return nil
 	}
-	first := l.partial == nil
+	first := !isAt(l.last.Partial, m)
 	l.partial = &wire.Partial{Sequence: m.Sequence, Stored: m.Stored, Foreign: m.Foreign, Batch: w.batch, Records: records, Rows: rows}
-	if w.batch.Live() {
-		// Idle lanes would otherwise add the silence before this message to the times that it has brought.
-		l.clock.Heard, l.clock.Idle = m.Stored, l.clock.Idle && !l.clock.Fed
+	if w.batch.Live() && l.clock.Fed {
+		l.clock.Idle = false
 	}
 	if first && w.batch.Live() && l.job.Plan.OnError == topology.Fail {
 		if err := l.rehearse(m); err != nil {
@@ -103,9 +103,8 @@ func (l *Lane) pause(w *work, m *Message, records, rows int64) error {
 func (l *Lane) rehearse(m *Message) error {
 	twin := NewLane(l.job, l.progress())
 	// What the clock knows of the message at hand is in no commit.
-	stored := twin.clock.Clock
 	twin.clock = l.clock
-	twin.clock.Clock = stored
+	twin.clock.unshare()
 	twin.CommitWith(func() error {
 		twin.Step()
 		return nil
