@@ -12,8 +12,11 @@ import (
 )
 
 const (
-	// minHeartbeat is the first pause between heartbeats. It grows with the silence, up to wire.MaxHeartbeat.
-	minHeartbeat = time.Second
+	// The pause between heartbeats grows from minHeartbeat to wire.Heartbeat, since others' windows wait
+	// for the next. While nothing else reaches the job it grows to idleHeartbeat, so that the job can sleep.
+	minHeartbeat  = time.Second
+	idleHeartbeat = 30 * time.Second
+	beatsInHold   = 4
 	// goodbyeWait bounds the wait for a message whose loss costs only time.
 	goodbyeWait = 3 * time.Second
 )
@@ -30,8 +33,9 @@ type LiveSender struct {
 	hold   time.Duration
 	id     string
 	next   uint64
-	// sent is when the last message was stored, and busy the last that was no heartbeat.
-	sent, busy time.Time
+	// sent is when the last message was stored, and pause how long after it a heartbeat is due.
+	sent  time.Time
+	pause time.Duration
 }
 
 var notInNames = regexp.MustCompile(`[^A-Za-z0-9_]+`)
@@ -41,7 +45,7 @@ func (s *Sender) Live(program string, lane int, hold time.Duration) *LiveSender 
 	host, _ := os.Hostname() // the name is unique without it
 	id := NewID()
 	name := fmt.Sprintf("%.20s-%.30s-%s", notInNames.ReplaceAllString(program, "-"), notInNames.ReplaceAllString(host, "-"), id)
-	return &LiveSender{Name: name, sender: s, lane: lane, hold: hold, id: id, busy: time.Now()}
+	return &LiveSender{Name: name, sender: s, lane: lane, hold: hold, id: id}
 }
 
 func (l *LiveSender) header() *wire.Header {
@@ -51,17 +55,25 @@ func (l *LiveSender) header() *wire.Header {
 
 func (l *LiveSender) send(ctx context.Context, h *wire.Header, body []byte) error {
 	h.Sender, h.Hold = l.Name, l.hold
+	previous := l.sender.stored
 	if err := l.sender.Send(ctx, l.lane, h, body); err != nil {
 		return err
 	}
 	if err := l.sender.Flush(ctx); err != nil {
 		return err
 	}
-	l.sent = time.Now()
-	if !h.Heartbeat {
-		l.busy = l.sent
-	}
+	alone := l.sender.stored == previous+1 && len(l.sender.store.Sources) == 0
+	l.sent, l.pause = time.Now(), min(nextPause(h.Quiet, alone), l.hold/beatsInHold)
 	return nil
+}
+
+// nextPause takes the pause before the last message, or 0 if that was no heartbeat.
+func nextPause(last time.Duration, alone bool) time.Duration {
+	limit := wire.Heartbeat
+	if alone {
+		limit = idleHeartbeat
+	}
+	return min(max(wire.NextHeartbeat(last), minHeartbeat), limit)
 }
 
 // Send returns once c is stored.
@@ -80,19 +92,14 @@ func (l *LiveSender) SendNext(ctx context.Context, r *wire.Replay, input string,
 // Mark returns once a marker is stored.
 func (l *LiveSender) Mark(ctx context.Context) error { return l.sender.Mark(ctx, l.header()) }
 
-func (l *LiveSender) pause() time.Duration {
-	const beatsInHold, beatsInSilence = 4, 10
-	return min(max(l.sent.Sub(l.busy)/beatsInSilence, minHeartbeat), wire.MaxHeartbeat, l.hold/beatsInHold)
-}
-
 // HeartbeatDue returns when to send a heartbeat if there is nothing else to send. The first is due at once.
-func (l *LiveSender) HeartbeatDue() time.Time { return l.sent.Add(l.pause()) }
+func (l *LiveSender) HeartbeatDue() time.Time { return l.sent.Add(l.pause) }
 
 // Heartbeat tells the lane that there was nothing to send when it fell due. It claims no more, since
 // the process may have been suspended while records came, and the message may be long on its way.
 func (l *LiveSender) Heartbeat(ctx context.Context) error {
 	h := l.header()
-	h.Heartbeat, h.Quiet = true, l.pause()
+	h.Heartbeat, h.Quiet = true, l.pause
 	return l.send(ctx, h, nil)
 }
 

@@ -18,8 +18,6 @@ const (
 	staleHeartbeat = 3 * time.Second
 	// vouchesFor is how long the lane may take to act on one.
 	vouchesFor = 2 * time.Second
-	// overdueAfter is how long a sender that is merely quiet can go unheard.
-	overdueAfter = wire.MaxHeartbeat + staleHeartbeat
 	// A lane that has not seen the server's clock for outageAfter may have been cut off with its
 	// senders, who then get so long to come back.
 	outageAfter = 30 * time.Second
@@ -79,6 +77,7 @@ func (c *clock) part(s *wire.LiveSender, m *Message, late int64) {
 	}
 	s.Inlet, s.Hold = wire.InletOf(m.Subject), cmp.Or(h.Hold, wire.DefaultHold)
 	s.Heard, s.Until = m.Stored, after(m.Stored, s.Hold)
+	s.Due = after(m.Stored, min(max(wire.NextHeartbeat(h.Quiet), wire.Heartbeat)+staleHeartbeat, s.Hold/2))
 	s.Overdue, s.Gone, s.Late = false, h.Goodbye, s.Late+late
 	c.expire(m.Stored)
 }
@@ -103,7 +102,7 @@ func (c *clock) expire(now record.Instant) (changed bool) {
 		if s.Gone {
 			continue
 		}
-		overdue := now > after(s.Heard, min(overdueAfter, s.Hold/2))
+		overdue := now > s.Due
 		changed = changed || now > s.Until || overdue && !s.Overdue
 		s.Gone, s.Overdue = now > s.Until, s.Overdue || overdue
 	}

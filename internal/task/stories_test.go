@@ -70,9 +70,9 @@ func (s *story) do(line string) {
 		s.wait(must(time.ParseDuration(rest)))
 	case "quiet":
 		sender, length, _ := strings.Cut(more, " ")
-		for range must(time.ParseDuration(length)) / wire.MaxHeartbeat {
-			s.wait(wire.MaxHeartbeat)
-			s.do(fmt.Sprintf("send %s Sender=%s Quiet=%s", first, sender, wire.MaxHeartbeat))
+		for range must(time.ParseDuration(length)) / wire.Heartbeat {
+			s.wait(wire.Heartbeat)
+			s.do(fmt.Sprintf("send %s Sender=%s Quiet=%s", first, sender, wire.Heartbeat))
 		}
 	case "skip":
 		s.skip(must(time.ParseDuration(rest)))

@@ -203,8 +203,9 @@ type LiveSender struct {
 	Through record.Instant `msgpack:"t"`
 	// Watermark is how far it lets the lane's go.
 	Watermark record.Instant `msgpack:"w"`
-	// Overdue is set once it has missed its heartbeats.
-	Overdue bool `msgpack:"o"`
+	// Overdue is set once it has not been heard by Due.
+	Due     record.Instant `msgpack:"d"`
+	Overdue bool           `msgpack:"o"`
 	// Late counts its late records. One that is Gone is kept for a while, so that it can read that.
 	Late int64 `msgpack:"l"`
 	Gone bool  `msgpack:"g"`

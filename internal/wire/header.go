@@ -43,8 +43,11 @@ const (
 	MaxHold     = 24 * time.Hour
 )
 
-// MaxHeartbeat is the longest that a live sender with nothing to send stays silent.
-const MaxHeartbeat = 5 * time.Second
+// Heartbeat is the longest that a live sender with nothing to send stays silent while the job has other traffic.
+const Heartbeat = 5 * time.Second
+
+// NextHeartbeat returns the longest pause between heartbeats that may follow one of some length.
+func NextHeartbeat(pause time.Duration) time.Duration { return pause + pause/10 }
 
 // maxAbortBytes bounds the cause of an abort.
 const maxAbortBytes = 1000
