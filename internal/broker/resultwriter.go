@@ -22,24 +22,37 @@ func (s Store) resultsConfig(keep time.Duration) jetstream.StreamConfig {
 		RePublish:        &jetstream.RePublish{Source: s.Public(">"), Destination: s.Public(">")}}
 }
 
+// Bounds on a group of results that share one ack, and on how many groups are in flight.
+const (
+	groupMessages  = 256
+	groupBytes     = 512 << 10
+	groupsInFlight = 16
+)
+
 // ResultWriter stores message n of a job's results at sequence n, and so each of them once.
+// The ack of a message thus covers all before it, and most ask for none.
 type ResultWriter struct {
 	store Store
 	out   pipeline
 	// last is the stream's last message, or the last that is on its way there.
 	last wire.Sequence
+	// held is the last message written, which Flush sends with a request for an ack.
+	held *nats.Msg
+	// unacked and unackedBytes are of the messages since the last that asked for an ack.
+	unacked, unackedBytes int
 }
 
 // OpenResults returns a writer that skips what the stream has already.
 func (s Store) OpenResults(ctx context.Context) (*ResultWriter, error) {
 	extent, err := s.Extent(ctx, s.ResultsStream())
-	return &ResultWriter{store: s, out: pipeline{conn: s.Conn}, last: extent.Last}, err
+	// A refusal within a group shows only as a broken fence. The next writer starts with that message, and hears the cause.
+	return &ResultWriter{store: s, out: pipeline{conn: s.Conn}, last: extent.Last, unacked: groupMessages}, err
 }
 
 // Last returns the number of the last message that the stream has or is being sent.
 func (w *ResultWriter) Last() wire.Sequence { return w.last }
 
-// Write publishes r, which it does not keep.
+// Write publishes r, at the latest when Flush is called. It does not keep r.
 func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
 	if r.Sequence <= w.last {
 		return nil
@@ -55,12 +68,36 @@ func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
 	if r.First > 0 {
 		m.Header.Set(wire.FirstHeader, strconv.FormatUint(uint64(r.First), 10))
 	}
-	w.last = r.Sequence
-	return storingError(w.out.publish(ctx, m, nil))
+	err := w.sendHeld(ctx, false)
+	w.last, w.held = r.Sequence, m
+	return storingError(err)
+}
+
+func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
+	m := w.held
+	if m == nil {
+		return nil
+	}
+	w.held, w.unacked, w.unackedBytes = nil, w.unacked+1, w.unackedBytes+len(m.Data)
+	if !endsGroup && w.unacked < groupMessages && w.unackedBytes < groupBytes {
+		return w.store.nc.PublishMsg(m)
+	}
+	w.unacked, w.unackedBytes = 0, 0
+	if len(w.out.pending) >= groupsInFlight {
+		if err := w.out.settleFirst(ctx); err != nil {
+			return err
+		}
+	}
+	return w.out.publish(ctx, m, nil)
 }
 
 // Flush waits until all that was written is stored.
-func (w *ResultWriter) Flush(ctx context.Context) error { return storingError(w.out.flush(ctx)) }
+func (w *ResultWriter) Flush(ctx context.Context) error {
+	if err := w.sendHeld(ctx, true); err != nil {
+		return storingError(err)
+	}
+	return storingError(w.out.flush(ctx))
+}
 
 func storingError(err error) error {
 	if err != nil {
