@@ -88,6 +88,9 @@ const floodMessages = 300_000
 
 // reportFlood stops serve, to learn how much CPU it has used.
 func reportFlood(b *testing.B, bed *bed, unit string, took time.Duration) {
+	commits, err := bed.js.Stream(b.Context(), bed.open("j").LogStream())
+	bed.check(err)
+	b.ReportMetric(float64(commits.CachedInfo().State.LastSeq), "commits")
 	serve := bed.servers[0]
 	serve.signal(syscall.SIGTERM)
 	serve.exits(0)

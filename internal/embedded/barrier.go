@@ -3,6 +3,15 @@ package embedded
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// While plain publishes of busyWeight or more come in during each sync, syncs are busyPause apart.
+	// They would otherwise follow one another without a break, and take a good part of a core.
+	busyWeight = 4 * leastWeight
+	busyPause  = 2 * time.Millisecond
 )
 
 // errUnsynced is in the error of a sync that the disk has failed. A second try may pass with the data lost.
@@ -13,11 +22,15 @@ var errUnsynced = errors.New("cannot sync the data folder")
 type barrier struct {
 	store  storeFolder
 	syncer *syncer
+	// inflow is the weight of the plain publishes since the last sync ended.
+	inflow atomic.Int64
 
 	mu    sync.Mutex
 	ended *sync.Cond
 	// begun and done count syncs. One is under way if they differ.
 	begun, done uint64
+	// notBefore is when the next may begin.
+	notBefore time.Time
 	// degraded is why there are no snapshots any more, and broken why no sync can be trusted.
 	degraded, broken error
 }
@@ -30,6 +43,13 @@ func newBarrier(store storeFolder) (*barrier, error) {
 	b := &barrier{store: store, syncer: syncer}
 	b.ended = sync.NewCond(&b.mu)
 	return b, nil
+}
+
+// expect hears of plain publishes on their way in.
+func (b *barrier) expect(weight int) {
+	if b != nil {
+		b.inflow.Add(int64(weight))
+	}
 }
 
 // wait returns once all that the server wrote before the call is on the disk.
@@ -45,12 +65,21 @@ func (b *barrier) wait() error {
 			b.ended.Wait()
 			continue
 		}
+		if pause := time.Until(b.notBefore); pause > 0 {
+			b.mu.Unlock()
+			time.Sleep(pause)
+			b.mu.Lock()
+			continue
+		}
 		b.begun++
 		degraded := b.degraded
 		b.mu.Unlock()
 		degraded, broken := b.sync(degraded)
 		b.mu.Lock()
 		b.degraded, b.broken = degraded, broken
+		if b.inflow.Swap(0) >= busyWeight {
+			b.notBefore = time.Now().Add(busyPause)
+		}
 		b.done++
 		b.ended.Broadcast()
 	}

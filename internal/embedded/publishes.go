@@ -63,12 +63,16 @@ func (s *publishScanner) endLine(found *plainPublishes) {
 	}
 	s.payload = size + len("\r\n")
 	subject := fields[1]
-	// Answers and acks are no records.
-	if len(fields) != plainFields || bytes.HasPrefix(subject, []byte("_INBOX")) || bytes.HasPrefix(subject, []byte("$JS.")) {
+	if len(fields) != plainFields || isProtocol(subject) {
 		return
 	}
 	found.weight += max(size, leastWeight)
 	if n := len(found.subjects); n == 0 || found.subjects[n-1] != string(subject) {
 		found.subjects = append(found.subjects, string(subject))
 	}
+}
+
+// isProtocol reports whether a subject is for answers, acks, or what a node makes sure of by itself.
+func isProtocol(subject []byte) bool {
+	return bytes.HasPrefix(subject, []byte("_riffle.")) || bytes.HasPrefix(subject, []byte("_INBOX.")) || bytes.HasPrefix(subject, []byte("$JS."))
 }

@@ -106,6 +106,7 @@ func (r *relay) admit(ctx context.Context, client, inner net.Conn) {
 		plain := scanner.scan(chunk[:n])
 		if plain.weight > 0 {
 			r.pace(ctx, plain.weight)
+			r.barrier.expect(plain.weight)
 			r.drops.published(plain.subjects)
 		}
 		if _, err := inner.Write(chunk[:n]); err != nil {
