@@ -195,5 +195,5 @@ func (d *draft) withdraw(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.deleteShared(ctx)
+	return d.deleteShared(ctx, d.ID)
 }

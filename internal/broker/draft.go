@@ -26,8 +26,6 @@ type draft struct {
 	// replaces is the deployment whose lasting streams it takes over, or nil.
 	replaces *wire.Deployment
 	notes    []string
-	// shared names the streams that it has created on users' subjects.
-	shared []string
 
 	// The rest is what fit has found.
 	account                                   *allowance
@@ -57,7 +55,7 @@ func (d *draft) layOut(ctx context.Context) (err error) {
 // its oldest messages, which a lane sees. It has no acks by which to refuse new ones.
 func (d *draft) addShared(ctx context.Context, config jetstream.StreamConfig) (stream jetstream.Stream, err error) {
 	config.MaxBytes = d.sharedBytes()
-	d.shared = append(d.shared, config.Name)
+	d.Shared = append(d.Shared, config.Name)
 	err = contended(ctx, func() error {
 		stream, err = d.js.CreateStream(ctx, config)
 		if hasCode(err, jetstream.JSErrCodeStreamNameInUse) {
@@ -87,22 +85,23 @@ func (d *draft) furnish(ctx context.Context, streams []jetstream.StreamConfig) (
 	return err
 }
 
-// deleteShared deletes the streams that the draft has created on users' subjects, unless a job has come to read them.
-func (d *draft) deleteShared(ctx context.Context) error {
-	if d.shared == nil {
+// deleteShared deletes the streams that the draft has created on users' subjects, unless a
+// stored job reads them. Those of the deployment whose ID is givenUp do not count.
+func (d *draft) deleteShared(ctx context.Context, givenUp string) error {
+	if d.Shared == nil {
 		return nil
 	}
 	jobs, err := d.values(ctx, wire.JobsBucket)
 	if err != nil {
 		return err
 	}
-	unread := slices.Clone(d.shared)
+	unread := slices.Clone(d.Shared)
 	for _, m := range jobs {
 		job, err := DecodeDeployment(m.Subject, m.Data)
 		if err != nil {
-			return err
+			return nil //nolint:nilerr // that job may read any of them
 		}
-		for ; job != nil && job.ID != d.ID; job = job.Next {
+		for ; job != nil && job.ID != givenUp; job = job.Next {
 			for _, source := range job.Sources {
 				unread = slices.DeleteFunc(unread, func(name string) bool { return name == source.Stream })
 			}

@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -49,7 +50,9 @@ func (r *Replacement) prepare(ctx context.Context) error {
 		return err
 	}
 	if earlier != nil {
-		// Its streams may hold the room that this one needs. They go only once it can no longer be switched to.
+		// This one may come to read the streams that were created on users' subjects, so it takes charge of them.
+		r.New.Sources, r.New.Shared = earlier.Sources, slices.Clone(earlier.Shared)
+		// Its own streams may hold the room that this one needs. They go only once it can no longer be switched to.
 		if err := announce(); err != nil {
 			return err
 		}
@@ -62,6 +65,9 @@ func (r *Replacement) prepare(ctx context.Context) error {
 	}
 	r.Notes = r.draft.notes
 	if err := announce(); err != nil {
+		return err
+	}
+	if err := r.draft.deleteShared(ctx, ""); err != nil {
 		return err
 	}
 	return r.Blame(ctx, r.draft.furnish(ctx, r.New.ownStreams()))
@@ -81,7 +87,7 @@ func (r *Replacement) withdraw(ctx context.Context) error {
 	if err := r.New.delete(ctx, r.New.ownStreams()); err != nil {
 		return err
 	}
-	return r.draft.deleteShared(ctx)
+	return r.draft.deleteShared(ctx, r.New.ID)
 }
 
 // Blame takes the outcome of a step. If that failed because another command has taken the job over,

@@ -301,3 +301,23 @@ func TestAJobRunsWithJustTheConsumersThatItAsksFor(t *testing.T) {
 	b.refusesJob(sumJob, "max_streams is 8, it has 8, and the job needs 3 more")
 	b.sums("j", "third")
 }
+
+func TestAReplaceTakesOverOrDeletesWhatOneThatItOvertakesHasMade(t *testing.T) {
+	t.Parallel()
+	b := newLimitedBed(t, 1, "", "max_streams: 13")
+	b.deploy("j", sumJob)
+	b.nodes(1)
+	b.publishWith("riffle.j.in", "{}", "Riffle-Batch", "open")
+	first := b.replace("j", "input: {subjects: [kept, dropped]}\n"+sumJob)
+	first.says("waiting")
+	first.signal(syscall.SIGSTOP)
+	b.check(b.nc.Publish("kept", []byte(`{"n":3}`)))
+	b.replace("j", "input: {subjects: kept}\n"+sumJob, "--force").exits(0)
+	first.signal(syscall.SIGCONT)
+	first.exits(1)
+	first.says("another command has replaced")
+	if names := b.streamNames(); len(names) != 9 || len(b.configs("riffle-in-kept")) != 1 {
+		t.Errorf("the streams are %q, want the buckets, the job's six and one for its subject", names)
+	}
+	b.hasRead("j", 1)
+}

@@ -28,6 +28,8 @@ type Deployment struct {
 	InputBytes int64 `msgpack:"input_bytes"`
 	// StreamBytes is the max_bytes of the job's largest streams, where the account demands one. At 0 they have none.
 	StreamBytes int64 `msgpack:"stream_bytes"`
+	// Shared names the streams on users' subjects that were created for it, which go if it is given up before it runs.
+	Shared []string `msgpack:"shared"`
 	// Guarded is set if one of the job's streams lists the subjects of its output, so that no other stream can.
 	Guarded bool `msgpack:"guarded"`
 
