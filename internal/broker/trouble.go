@@ -8,12 +8,19 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// complaintFor is how long a complaint stands unless it is made again.
-const complaintFor = 3 * time.Second
+const (
+	// complaintFor is how long a complaint stands unless it is made again.
+	complaintFor = 3 * time.Second
+	// yieldFor is how long other complaints wait, so that a foremost one answers first.
+	yieldFor = 50 * time.Millisecond
+)
 
 // Complaint tells whoever asks why a node cannot get on with a job. It stores nothing, since the
 // cause may be that nothing can be stored. The zero Complaint is silent.
 type Complaint struct {
+	// Foremost is for a cause that lies behind those that nodes see.
+	Foremost bool
+
 	mu     sync.Mutex
 	cause  string
 	answer *nats.Subscription
@@ -34,6 +41,9 @@ func (c *Complaint) Make(s Store, cause string) {
 }
 
 func (c *Complaint) respond(m *nats.Msg) {
+	if !c.Foremost {
+		time.Sleep(yieldFor)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	_ = m.Respond([]byte(c.cause)) // the asker does not wait long
