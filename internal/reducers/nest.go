@@ -3,6 +3,7 @@ package reducers
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
@@ -63,34 +64,65 @@ func (n *Nest) Fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }
 
 // family is the children that met at one place.
 type family struct {
-	// entries has each child's entry key, and keys its key as it was.
-	entries, keys state.Strings
-	recordAt      []int
-	adopted       []bool
+	// children has for each where its record starts, the length of its key as it was, that key, and its entry's key.
+	children *Shelf
+	adopted  []bool
+	// size counts towards maxListBytes.
+	size          int
 	tooLong       bool
-	list          []byte
+	list, scratch []byte
 }
 
 func (f *family) reset() {
-	f.entries.Truncate(0)
-	f.keys.Truncate(0)
-	f.recordAt, f.adopted, f.tooLong = f.recordAt[:0], f.adopted[:0], false
+	f.children.clear()
+	f.adopted, f.size, f.tooLong = f.adopted[:0], 0, false
+}
+
+func (f *family) add(entry []byte, recordAt int64, keys []byte) {
+	const overheadBytes = 4
+	f.scratch = binary.AppendUvarint(binary.AppendUvarint(f.scratch[:0], uint64(recordAt)), uint64(len(keys)))
+	f.scratch = append(append(f.scratch, keys...), entry...)
+	f.children.add(f.scratch)
+	f.adopted, f.size = append(f.adopted, false), f.size+len(entry)+overheadBytes
+}
+
+func cutChild(child []byte) (entry []byte, recordAt int, keys []byte) {
+	at, child := cutCount(child)
+	keyBytes, child := cutCount(child)
+	return child[keyBytes:], int(at), child[:keyBytes]
 }
 
 func (f *family) childrenOf(keys []byte) record.Value {
 	f.list = f.list[:0]
-	for i, at := range f.recordAt {
-		if keysMatch(record.Borrow(keys), record.Borrow(f.keys.At(i))) {
-			f.list, f.adopted[i] = append(f.list, f.entries.At(i)[at:]...), true
+	var i int
+	for child := range f.children.all() {
+		if entry, recordAt, own := cutChild(child); keysMatch(record.Borrow(keys), record.Borrow(own)) {
+			f.list, f.adopted[i] = append(f.list, entry[recordAt:]...), true
 		}
+		i++
 	}
 	return record.ListOf(record.Borrow(f.list))
 }
 
+// orphans calls reject with each child that no parent has, and reports whether to go on.
+func (f *family) orphans(reject func(entry []byte, recordAt int, keys []byte, cause string) bool) bool {
+	if slices.Contains(f.adopted, false) {
+		var i int
+		for child := range f.children.all() {
+			entry, recordAt, keys := cutChild(child)
+			if !f.adopted[i] && !reject(entry, recordAt, keys, "this child has no parent: none has the key %s") {
+				return false
+			}
+			i++
+		}
+	}
+	return f.children.err == nil
+}
+
 // Emit implements Reducer.
-func (n *Nest) Emit(in *state.Merge, _ *Shelf, env *expr.Env, emit func(key []byte) bool) {
+func (n *Nest) Emit(in *state.Merge, shelf *Shelf, env *expr.Env, emit func(key []byte) bool) {
 	var place []byte
-	var f family
+	f := family{children: shelf}
 	carrier := Carrier{Object: n.Record}
 	orphan := func(entry []byte, recordAt int, keys []byte, cause string) bool {
 		carrier.restore(entry[recordAt:], env.Slots)
@@ -113,25 +145,21 @@ func (n *Nest) Emit(in *state.Merge, _ *Shelf, env *expr.Env, emit func(key []by
 				if env.Slots[n.Children] = f.childrenOf(keys); f.tooLong {
 					env.Fail(errListTooLong)
 				}
-				more = emit(in.Key())
+				more = shelf.err == nil && emit(in.Key())
 			case !keysMatch(record.Borrow(keys), record.Borrow(keys)):
 				more = orphan(in.Key(), int(recordAt), keys, "this child has no parent: its key is %s")
-			case f.entries.Bytes() > maxListBytes:
+			case f.size > maxListBytes:
 				f.tooLong = true
 				more = orphan(in.Key(), int(recordAt), keys, "the children with the key %s are larger than the limit of 1 GiB")
 			default:
-				f.entries.Add(in.Key())
-				f.keys.Add(keys)
-				f.recordAt, f.adopted = append(f.recordAt, int(recordAt)), append(f.adopted, false)
+				f.add(in.Key(), recordAt, keys)
 			}
 			if !more {
 				return
 			}
 		}
-		for i, adopted := range f.adopted {
-			if in.Err() != nil || !adopted && !orphan(f.entries.At(i), f.recordAt[i], f.keys.At(i), "this child has no parent: none has the key %s") {
-				return
-			}
+		if in.Err() != nil || !f.orphans(orphan) {
+			return
 		}
 	}
 }

@@ -3,6 +3,7 @@ package state_test
 import (
 	"errors"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/riffle/riffle/internal/state"
@@ -45,5 +46,42 @@ func TestAnInterruptedMergeEndsWithItsBlock(t *testing.T) {
 		if m.Valid() || !errors.Is(m.Err(), interruption) {
 			t.Errorf("a merge goes on, with the error %v", m.Err())
 		}
+	}
+}
+
+// countingSpill counts the blocks that have been read back and not yet freed, which a merge holds.
+type countingSpill struct {
+	blocks     []state.Block
+	read       map[uint32]bool
+	mostAtOnce int
+}
+
+func (s *countingSpill) Write(b state.Block) (state.Extent, error) {
+	s.blocks = append(s.blocks, b)
+	return state.Extent{Pages: []uint32{uint32(len(s.blocks) - 1)}, Bytes: len(b)}, nil
+}
+
+func (s *countingSpill) Read(e state.Extent, _ []byte) (state.Block, error) {
+	s.read[e.Pages[0]] = true
+	s.mostAtOnce = max(s.mostAtOnce, len(s.read))
+	return s.blocks[e.Pages[0]], nil
+}
+
+func (s *countingSpill) Free(e state.Extent) { delete(s.read, e.Pages[0]) }
+
+func TestFewEntriesThatAreFarLargerThanBlocksAreMergedAtOnce(t *testing.T) {
+	const blockBytes, runs = 100, 255
+	spill := &countingSpill{read: map[uint32]bool{}}
+	store := state.NewStore(state.NewMemory(0, spill), blockBytes, state.Copy)
+	for range runs {
+		must(t, store.Add(0, blocksOf([]entry{{"k", strings.Repeat("v", 100*blockBytes)}}, blockBytes)))
+	}
+	var entries int
+	for in := store.Drain(nil); in.Valid(); in.Next() {
+		entries++
+	}
+	// Four levels hold three runs each.
+	if entries != runs || spill.mostAtOnce > 12 {
+		t.Errorf("got %d entries, with up to %d in memory", entries, spill.mostAtOnce)
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// fanIn is how many runs of one size a store lets pile up before it merges them.
-const fanIn = 64
+// The bounds on how many runs of one size a store lets pile up before it merges them.
+const leastFanIn, mostFanIn = 4, 64
 
 // Fold rewrites entries more compactly, and must leave what they finally yield as it is.
 type Fold func(in *Merge, out *Writer)
@@ -19,6 +19,8 @@ type Store struct {
 	blockBytes int
 	fold       Fold
 	runs       []*tier
+	// largestBytes is the size of the largest block so far, or blockBytes.
+	largestBytes int
 }
 
 // tier is a run with what the store knows of it.
@@ -33,7 +35,7 @@ type tier struct {
 
 // NewStore returns an empty store.
 func NewStore(memory *Memory, blockBytes int, fold Fold) *Store {
-	return &Store{memory: memory, blockBytes: blockBytes, fold: fold}
+	return &Store{memory: memory, blockBytes: blockBytes, fold: fold, largestBytes: blockBytes}
 }
 
 // Add keeps blocks, which form one run.
@@ -53,16 +55,25 @@ func (s *Store) Add(sender int, blocks []Block) error {
 	}
 	t.last = last
 	for _, b := range blocks {
+		s.largestBytes = max(s.largestBytes, len(b))
 		if err := t.Append(b); err != nil {
 			return err
 		}
 	}
+	fanIn := s.fanIn()
 	for n := len(s.runs); n >= fanIn && s.runs[n-fanIn].level == s.runs[n-1].level; n = len(s.runs) {
 		if err := s.compact(n - fanIn); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// fanIn is lower where entries are larger than blocks, since a merge holds one of each run.
+func (s *Store) fanIn() int {
+	const shareOfBudget = 8
+	mergeBytes := max(s.memory.limitBytes/shareOfBudget, mostFanIn*int64(s.blockBytes))
+	return int(min(max(mergeBytes/int64(max(s.largestBytes, 1)), leastFanIn), mostFanIn))
 }
 
 // extendable returns the sender's latest run, if a run that starts at first can follow it.
