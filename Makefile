@@ -29,7 +29,7 @@ test-servers:
 	for version in $(OTHER_NATS) ''; do go test ./internal/e2e -parallel 6 -timeout 30m -nats "$$version" $(ARGS) || exit; done
 
 # Those that lean most on what the server does, on the oldest. Here proxies cut the network, so that both ways are run.
-TELLING = Chaos|ShippedCluster|EachRole|FullStorage|Replace|Leader|Leaf|Gap|Anew
+TELLING = Chaos$$|SeparateProcesses|WithTLS|EachRole|WorksOnFullStorage|AReplaceEmits|ALeafNodeRuns|MadeAnew|StreamThatFallsBack|RestoredOrUpdated|FromWithin|FilteredMirror|ReadersFit|NoStreamCanListen
 test-oldest:
 	go test ./internal/e2e -parallel 6 -nats $(OLDEST_NATS) -proxies -run '$(TELLING)'
 
@@ -37,7 +37,7 @@ test-oldest:
 test-race:
 	CGO_ENABLED=1 go test ./internal/e2e -race -parallel 2 -timeout 1h $(ARGS)
 
-# Over 1,000 faults, half on one server and half on three. It takes about ten minutes.
+# Over 1,000 faults, half on one server and half on three, and 52 rollbacks of a stream. It takes about ten minutes.
 chaos:
 	go test ./internal/e2e -run TestChaos -v -count 1 -timeout 2h -nats $(OLDEST_NATS) -parallel 4 -rollbacks -faults 504 $(ARGS)
 

@@ -21,7 +21,7 @@ var (
 	chaosSeed   = flag.Uint64("seed", 1, "the seed that picks them; timing still varies")
 )
 
-const faultsPerRound = 12
+const faultsPerRound = 18
 
 // chaosJobs take the batches in turn. The first also takes live traffic.
 var chaosJobs = [...]struct{ name, text string }{
@@ -126,7 +126,7 @@ func (c *chaos) campaign() {
 		outlast(time.Duration(c.random.IntN(100)) * time.Millisecond)
 		c.strike(c.harm("batch producer", pick(c.random, c.producers), true))
 		c.strike(c.partitionForRound(round))
-		for range faultsPerRound - 2 {
+		for range min(faultsPerRound, *chaosFaults-round*faultsPerRound) - 2 {
 			c.strike("")
 		}
 		c.mendAll()
@@ -159,7 +159,7 @@ func (c *chaos) strike(kind string) {
 	}
 	c.caused[kind]++
 	// Most pauses are short, so that faults land in the recovery from others. Some outlast a lease.
-	outlast(time.Duration(min(c.random.ExpFloat64()*400, 3500)) * time.Millisecond)
+	outlast(time.Duration(min(c.random.ExpFloat64()*300, 3500)) * time.Millisecond)
 	for len(c.mends) > 0 && c.random.IntN(3) > 0 {
 		c.mendOne()
 	}

@@ -19,8 +19,6 @@ import (
 const (
 	// binVariable names the folder of the installed commands, and of nats-server.
 	binVariable = "RIFFLE_TEST_BIN"
-	// configVariable makes a process a nats-server with the configuration that it names.
-	configVariable = "RIFFLE_TEST_NATS_CONFIG"
 
 	natsModule = "github.com/nats-io/nats-server/v2"
 )

@@ -5,7 +5,6 @@ package e2e
 import (
 	"bytes"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -78,11 +77,6 @@ func (p *process) start() *process {
 	}
 	if p.cmd == nil {
 		p.t.Cleanup(p.cleanUp)
-	}
-	for _, variable := range p.env {
-		if config, ok := strings.CutPrefix(variable, configVariable+"="); ok {
-			p.args = []string{filepath.Join(os.Getenv(binVariable), "nats-server"), "-c", config}
-		}
 	}
 	cmd, done := exec.Command(p.args[0], p.args[1:]...), make(chan struct{})
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = p.dir, p.env, noOrphans()
