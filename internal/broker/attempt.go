@@ -3,10 +3,14 @@ package broker
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 const (
@@ -70,6 +74,12 @@ func IsPermanent(err error) bool {
 		errors.Is(err, nats.ErrMaxPayload)
 }
 
+// IsUnloadable reports whether an error of Plan says that the job's stored files are lost or of no use.
+func IsUnloadable(err error) bool {
+	_, unfit := errors.AsType[topology.Mistakes](err)
+	return unfit || errors.Is(err, ErrLost) || errors.Is(err, wire.ErrDamaged) || errors.Is(err, io.EOF)
+}
+
 // IsConflict reports whether err says that another writer got in first.
 func IsConflict(err error) bool {
 	return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || hasCode(err, codeBusyOrWrongSequence)
@@ -78,13 +88,30 @@ func IsConflict(err error) bool {
 // ErrFull stands for any write that the server had no room for.
 var ErrFull = errors.New("JetStream's storage is full; the job goes on when there is room")
 
+// fullError reads as ErrFull, and keeps the server's answer.
+type fullError struct{ answer error }
+
+func (fullError) Error() string     { return ErrFull.Error() }
+func (e fullError) Unwrap() []error { return []error{ErrFull, e.answer} }
+
+// isOutOfStorage reports whether err says that the server or the account is at its limit.
+func isOutOfStorage(err error) bool {
+	return hasCode(err, codeServerFull) || hasCode(err, codeAccountFull)
+}
+
+// IsStreamFull reports whether err says that a stream is at a limit of its own.
+func IsStreamFull(err error) bool { return hasCode(err, codeStreamFull) && !IsPermanent(err) }
+
+// IsFull reports whether err says that a write lacked room, under any limit.
+func IsFull(err error) bool { return isOutOfStorage(err) || IsStreamFull(err) }
+
 var errAway = errors.New("the server is away")
 
 // Explain puts the errors of a full server and of a broken connection in users' words.
 func Explain(err error) error {
 	switch {
-	case hasCode(err, codeServerFull) || hasCode(err, codeAccountFull):
-		return ErrFull
+	case isOutOfStorage(err):
+		return fullError{err}
 	case errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, errAway):
 		return errAway
 	}

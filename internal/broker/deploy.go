@@ -21,7 +21,9 @@ type Deployed struct {
 	Store
 	// Unchanged is set if the job was deployed already, and Resumed if it had stopped.
 	Unchanged, Resumed bool
-	Notes              []string
+	// Broken is set if it has a defect that only a replace gets past.
+	Broken bool
+	Notes  []string
 }
 
 // Deploy stores a job and creates its streams. It finishes a deploy that was cut off, and lets a
@@ -67,7 +69,8 @@ func (c *Conn) deploy(ctx context.Context, plan *topology.Plan, text []byte) (*D
 	case stored.Ready && stored.Fingerprint != plan.Fingerprint:
 		return nil, fmt.Errorf("a job named %s %w", plan.Name, ErrChanged)
 	case stored.Ready:
-		return Store{c, stored}.resume(ctx, revision)
+		d.Deployment = stored
+		return d.resume(ctx, revision)
 	case stored.Fingerprint == plan.Fingerprint:
 		d.Deployment = stored
 		return d.conclude(ctx, d.install(ctx, revision))
@@ -84,15 +87,22 @@ func (c *Conn) deploy(ctx context.Context, plan *topology.Plan, text []byte) (*D
 }
 
 // resume lets a deployed job that has stopped try again.
-func (s Store) resume(ctx context.Context, revision wire.Sequence) (*Deployed, error) {
-	done := &Deployed{Store: s, Unchanged: true, Resumed: s.Failure != ""}
+func (d *draft) resume(ctx context.Context, revision wire.Sequence) (*Deployed, error) {
+	mended, defects, err := d.mend(ctx)
+	if err != nil {
+		return nil, err
+	}
+	done := &Deployed{Store: d.Store, Unchanged: true, Resumed: d.Failure != "" || mended, Broken: len(defects) > 0}
+	for _, defect := range defects {
+		done.Notes = append(done.Notes, d.Advised(defect).Error())
+	}
 	if done.Resumed {
-		s.Failure, s.Loss = "", wire.NoLoss
-		if _, err := s.put(ctx, revision); err != nil {
+		d.Failure, d.Loss = "", wire.NoLoss
+		if _, err := d.put(ctx, revision); err != nil {
 			return nil, err
 		}
 	}
-	return done, s.deleteRetired(ctx)
+	return done, d.deleteRetired(ctx)
 }
 
 // put stores the deployment if the job's key is still at the given revision, and returns the new one.

@@ -81,8 +81,12 @@ func (d *draft) furnish(ctx context.Context, streams []jetstream.StreamConfig) (
 		}
 		return err
 	})
-	d.Ready = err == nil
-	return err
+	if err != nil {
+		return err
+	}
+	d.Ready = true
+	_ = d.FillReserve(ctx) // nodes store what it lacks
+	return nil
 }
 
 // deleteShared deletes the streams that the draft has created on users' subjects, unless a

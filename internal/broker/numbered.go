@@ -1,9 +1,11 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/bits"
+	"time"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/wire"
@@ -20,6 +22,8 @@ type PartSender struct {
 	// begun is what a sender that was cut off is known to have stored, and differs says that this one's is not the same.
 	begun   *wire.Receipt
 	differs bool
+	// checked is when the batch was last found not to have been aborted.
+	checked time.Time
 }
 
 // Part returns a sender of a part of a batch, unless the batch can no longer take it.
@@ -45,6 +49,12 @@ func (s *Sender) Part(ctx context.Context, batch wire.Batch, part wire.Fraction)
 
 // Send publishes the next chunk, which it does not keep.
 func (p *PartSender) Send(ctx context.Context, input string, c *format.Chunk) error {
+	if time.Since(p.checked) > time.Second {
+		p.checked = time.Now()
+		if err := p.sender.store.checkAborted(ctx, p.marker.Batch); err != nil {
+			return err
+		}
+	}
 	h := &wire.Header{Batch: p.marker.Batch, Part: p.marker.Part, Input: input, Seq: p.marker.Count, Numbered: true, Chunk: true}
 	p.marker.Count++
 	if p.marker.Digest += wire.Digest(h, c); p.earlier != nil {
@@ -101,7 +111,7 @@ func (p *PartSender) End(ctx context.Context) (err error) {
 	if err := p.sender.Mark(ctx, &p.marker); err != nil {
 		return err
 	}
-	return p.checkParts(ctx)
+	return cmp.Or(p.sender.store.checkAborted(ctx, p.marker.Batch), p.checkParts(ctx))
 }
 
 // checkParts compares this part with the first that was sent whole.

@@ -144,7 +144,7 @@ func (s *Sender) batchFailure(ctx context.Context) error {
 		return nil
 	}
 	ended, _ := s.store.Summary(ctx, s.batch) // the next try asks again
-	return failureOf(s.batch, ended)
+	return cmp.Or(failureOf(s.batch, ended), s.store.checkAborted(ctx, s.batch))
 }
 
 func (s *Sender) receiptSubject(batch wire.Batch, part int) string {
@@ -194,11 +194,4 @@ func (s *Sender) PutReceipt(ctx context.Context, batch wire.Batch, part int, r *
 		}
 	}
 	return standing, err
-}
-
-// Abort tries once to store a marker that fails a batch.
-func (s Store) Abort(ctx context.Context, batch wire.Batch, cause string) error {
-	h := wire.Header{Batch: batch, Abort: cause}
-	_, err := s.publish(ctx, &nats.Msg{Subject: s.EndSubject(), Header: h.Fields()}, jetstream.WithExpectStream(s.InputStream()))
-	return err
 }

@@ -56,7 +56,7 @@ func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.B
 		}
 		send.Digest = digest(blocks[i])
 		send.Frames = make([]wire.Sequence, 0, count)
-		subject := s.FrameSubject(c.Task, s.Reader(c.Task, send))
+		subject := s.SendSubject(c.Task, send)
 		for _, block := range blocks[i] {
 			for frame := range wire.Frames(block, s.MessageBytes) {
 				send.Frames = append(send.Frames, 0)
@@ -123,13 +123,19 @@ func digest(blocks []state.Block) uint64 {
 
 // Release deletes the frames of c that reader has read. It is for runs that never recover.
 func (s Store) Release(ctx context.Context, c *wire.Commit, reader wire.Task) error {
-	var last wire.Sequence
+	last := map[string]wire.Sequence{}
 	for i := range c.Sends {
 		if send := &c.Sends[i]; send.Frames != nil && s.Reader(c.Task, send) == reader {
-			last = max(last, slices.Max(send.Frames))
+			subject := s.SendSubject(c.Task, send)
+			last[subject] = max(last[subject], slices.Max(send.Frames))
 		}
 	}
-	return s.purge(ctx, s.FrameStream(s.FrameStreamOf(reader)), s.FrameSubject(c.Task, reader), last+1)
+	for subject, sequence := range last {
+		if err := s.purge(ctx, s.FrameStream(s.FrameStreamOf(reader)), subject, sequence+1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Trim deletes a stream's messages below a sequence.

@@ -53,7 +53,7 @@ func (s Store) lastingStreams(keep time.Duration) []jetstream.StreamConfig {
 	return []jetstream.StreamConfig{
 		bounded(receipts, s.StreamBytes/8),
 		bounded(s.resultsConfig(keep), s.StreamBytes),
-		bounded(jetstream.StreamConfig{Name: s.InputStream(), Subjects: s.inputSubjects(), AllowDirect: true}, s.InputLimit())}
+		bounded(s.takeAborts(jetstream.StreamConfig{Name: s.InputStream(), Subjects: s.inputSubjects(), AllowDirect: true}), s.InputLimit())}
 }
 
 func (s Store) inputSubjects() []string {
@@ -164,7 +164,7 @@ func (c *Conn) deleteNamed(ctx context.Context, name string) error {
 	return nil
 }
 
-// WorkingBytes returns how much the job stores besides its results.
+// WorkingBytes returns how much the job stores besides its results and its reserve.
 func (s Store) WorkingBytes(ctx context.Context) (total uint64, err error) {
 	for _, config := range s.streams(0) {
 		if config.Name != s.ResultsStream() {
@@ -175,5 +175,6 @@ func (s Store) WorkingBytes(ctx context.Context) (total uint64, err error) {
 			total += extent.Bytes
 		}
 	}
-	return total, nil
+	reserved, err := s.ReservedBytes(ctx)
+	return total - min(reserved, total), err
 }

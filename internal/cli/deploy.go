@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,6 +54,8 @@ func deploy(ctx context.Context, conn *broker.Conn, job *jobFile, changed *repla
 		return wrongf("%w; --replace finishes that with this job", err)
 	case err != nil:
 		return err
+	case done.Broken && changed.force:
+		return changed.run(ctx, conn, job)
 	case done.Resumed:
 		changed.say("%s had stopped, and now tries again", job.Name)
 	case done.Unchanged:
@@ -80,8 +83,11 @@ func removeCommand() *cobra.Command {
 		}
 		defer conn.Close()
 		if !*yes {
+			// A job that cannot be opened may still be there to remove.
 			if _, err := conn.Open(cmd.Context(), args[0]); err != nil {
-				return err
+				if names, _ := conn.JobNames(cmd.Context()); !slices.Contains(names, args[0]) {
+					return err
+				}
 			}
 			if err := confirm(cmd.Context(), "Delete "+args[0]+", with its unread input and its results?"); err != nil {
 				return err

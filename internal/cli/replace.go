@@ -39,15 +39,21 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 	if err != nil {
 		return err
 	}
-	text, err := old.OpenBlob(ctx, old.Files)()
-	if err != nil {
-		return err
-	}
 	r := &node.Replacer{Plan: job.Plan, Force: f.force}
-	if r.OldPlan, err = old.Plan(ctx, f.own...); err != nil {
-		return fmt.Errorf("cannot load the deployed job, which has to finish first: %w", err)
+	notes, err := r.Survey(ctx, old, func() error {
+		text, err := old.OpenBlob(ctx, old.Files)()
+		if err != nil {
+			return err
+		}
+		if r.OldPlan, err = old.Plan(ctx, f.own...); err != nil {
+			return err
+		}
+		f.showChanges(&jobFile{r.OldPlan, text}, job)
+		return nil
+	})
+	if err != nil {
+		return suggestForce(err)
 	}
-	f.showChanges(&jobFile{r.OldPlan, text}, job)
 	if r.Replacement, err = old.Prepare(ctx, job.Plan, job.text); err != nil {
 		return err
 	}
@@ -60,7 +66,7 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 	}
 	switch err := r.Blame(ctx, r.Run(ctx)); {
 	case errors.Is(err, node.ErrCannotFinish):
-		return fmt.Errorf("%w; --replace --force drops what it has read and not yet emitted", err)
+		return suggestForce(err)
 	case errors.Is(err, broker.ErrOvertaken):
 		return err
 	case err != nil:
@@ -68,8 +74,15 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 		return err
 	}
 	f.say("replaced %s; the new job's results follow message %d of %s", job.Name, r.New.Published, r.New.ResultsStream())
-	f.sayNotes(job.Plan, r.Notes)
+	f.sayNotes(job.Plan, append(notes, r.Notes...))
 	return nil
+}
+
+func suggestForce(err error) error {
+	if errors.Is(err, node.ErrCannotFinish) {
+		return fmt.Errorf("%w; --replace --force drops what it has read and not yet emitted", err)
+	}
+	return err
 }
 
 func (f *replaceFlags) showChanges(old, job *jobFile) {

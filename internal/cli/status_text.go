@@ -54,6 +54,9 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 		row(table, "", "open", fmt.Sprintf("%s; %s read", status.DescribeBatch(&batch), plural(batch.Read, "record")))
 	}
 	writeSenders(table, s.Senders)
+	for _, a := range s.AbortedBatches {
+		row(table, "", "aborted", fmt.Sprintf("the batch %s: %s", a.Batch, a.Cause))
+	}
 	row(table, "", "storage", fmt.Sprintf("%s in all: %s of input, %s of state",
 		humanize.IBytes(s.WorkingBytes), humanize.IBytes(s.InputBytes), humanize.IBytes(uint64(s.StateBytes))))
 	for _, n := range s.Nodes {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,6 +20,32 @@ func (b *bed) limitStorage(bytes int) {
 	b.reconfigure("_input", func(c *jetstream.StreamConfig) { c.MaxBytes = int64(bytes / 16) })
 	b.stream(jetstream.StreamConfig{Name: "ballast", Subjects: []string{"ballast"}, Replicas: len(b.servers)})
 	b.setStorageLimit(bytes * len(b.servers))
+	b.restartServers()
+}
+
+// limitServer is limitStorage for one server's max_file_store.
+func (b *bed) limitServer(bytes int) {
+	b.t.Helper()
+	b.write("s0.conf", strings.Replace(b.read("s0.conf"), "jetstream {", fmt.Sprintf("jetstream {max_file_store: %d, ", bytes), 1))
+	b.reconfigure("_input", func(c *jetstream.StreamConfig) { c.MaxBytes = int64(bytes / 16) })
+	b.stream(jetstream.StreamConfig{Name: "ballast", Subjects: []string{"ballast"}})
+	b.restartServers()
+}
+
+// atEachLimit runs a test with each way to limit storage, which it applies once its jobs are deployed.
+func atEachLimit(t *testing.T, test func(b *bed, limit func(bytes int))) {
+	t.Helper()
+	for name, limit := range map[string]func(*bed, int){"account": (*bed).limitStorage, "server": (*bed).limitServer} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newNATSBed(t, 1)
+			test(b, func(bytes int) { limit(b, bytes) })
+		})
+	}
+}
+
+func (b *bed) restartServers() {
+	b.t.Helper()
 	for _, s := range b.servers {
 		s.signal(syscall.SIGINT)
 		s.wait()

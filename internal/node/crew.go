@@ -132,6 +132,9 @@ func (c *crew) work(ctx context.Context, t wire.Task) (err error) {
 		}
 		err = w.judge(ctx, err)
 	}()
+	if err := w.readAborts(ctx); err != nil {
+		return err
+	}
 	switch {
 	case t.Stage == 0:
 		return w.runLane(ctx)

@@ -2,13 +2,16 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -23,6 +26,22 @@ type hostedJob struct {
 	running   map[wire.Task]context.CancelFunc
 	unload    context.CancelFunc
 	complaint broker.Complaint
+	// refused takes the errors of writes that lacked room to the job's storageMonitor.
+	refused chan error
+}
+
+func newHostedJob(d *wire.Deployment, log *slog.Logger) *hostedJob {
+	return &hostedJob{Deployment: d, log: log, running: map[wire.Task]context.CancelFunc{}, unload: func() {}, refused: make(chan error, 1)}
+}
+
+// noteFull takes any error of a write, and heeds one for want of room.
+func (j *hostedJob) noteFull(err error) {
+	if broker.IsFull(err) {
+		select {
+		case j.refused <- err:
+		default:
+		}
+	}
 }
 
 func (j *hostedJob) stop() {
@@ -43,12 +62,18 @@ func (m *member) noteJob(ctx context.Context, name string, stored []byte) {
 	}
 	log := m.Log.With("job", name)
 	switch d, err := broker.DecodeDeployment(name, stored); {
+	case errors.Is(err, wire.ErrNewer):
+		log.Warn("leaving the job to other nodes", "cause", err)
+		// The job's ID cannot be read, so the node's lease has its name instead.
+		job := newHostedJob(&wire.Deployment{Name: name, ID: name}, log)
+		job.ready, job.lacks = true, "the format that the job is stored in, and needs an upgrade"
+		m.jobs[name] = job
 	case err != nil:
-		log.Error("leaving the job to other nodes", "cause", err)
+		log.Error("the job has stopped", "cause", err)
 	case d.Failure != "":
 		log.Error("the job has stopped", "cause", d.Failure)
 	case d.Ready:
-		job := &hostedJob{Deployment: d, log: log, running: map[wire.Task]context.CancelFunc{}}
+		job := newHostedJob(d, log)
 		ctx, job.unload = context.WithCancel(ctx)
 		m.jobs[name] = job
 		m.goroutines.Go(func() { m.host(ctx, job) })
@@ -59,51 +84,121 @@ func (m *member) noteJob(ctx context.Context, name string, stored []byte) {
 // host loads a job, and then keeps its board.
 func (m *member) host(ctx context.Context, job *hostedJob) {
 	store := broker.Store{Conn: m.conn, Deployment: job.Deployment}
-	err := persist(ctx, job.log, func() error {
-		plan, err := store.Plan(ctx, m.Extensions...)
-		if err != nil {
-			return err
-		}
-		shared := &task.Job{Deployment: job.Deployment, Plan: plan, Memory: m.memory, Limits: limits(plan, m.MemoryBytes, job.InputLimit(), job.Width(0))}
-		if m.Tune != nil {
-			m.Tune(&shared.Limits)
-		}
-		job.crew, job.lacks = newCrew(shared, store), strings.Join(plan.Lacking, ", ")
-		return nil
-	})
-	if err != nil {
+	job.crew = newCrew(&task.Job{Deployment: job.Deployment, Memory: m.memory}, store)
+	err := persistLoudly(ctx, job.log, func() error { return m.load(ctx, job) }, job.complain(ctx, "loading the job"))
+	_, unfit := errors.AsType[topology.Mistakes](err)
+	switch {
+	case unfit:
+		job.lacks = "what it takes to load the job: " + firstLine(err)
+	case err != nil:
+		job.fail(ctx, err)
 		return
 	}
 	select {
 	case m.loaded <- job:
-		if job.lacks != "" {
-			job.log.Warn("leaving the job to other nodes", "cause", "this program lacks "+job.lacks)
-			return
-		}
+	case <-ctx.Done():
+		return
+	}
+	if job.lacks == "" {
 		job.log.Info("working on the job")
 		job.watch(ctx)
-	case <-ctx.Done():
+		return
+	}
+	job.log.Warn("leaving the job to other nodes", "cause", "this program lacks "+job.lacks)
+	if unfit {
+		job.failUnlessLoaded(ctx, err)
 	}
 }
 
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
+
+// load reads the job's plan. What is wrong with the stored files is a Fault.
+func (m *member) load(ctx context.Context, job *hostedJob) error {
+	plan, err := job.crew.store.Plan(ctx, m.Extensions...)
+	if broker.IsUnloadable(err) {
+		return task.Faultf("the stored job no longer loads: %w", err)
+	} else if err != nil {
+		return err
+	}
+	shared := job.crew.job
+	shared.Plan, shared.Limits = plan, limits(plan, m.MemoryBytes, job.InputLimit(), job.Width(0))
+	if m.Tune != nil {
+		m.Tune(&shared.Limits)
+	}
+	job.lacks = strings.Join(plan.Lacking, ", ")
+	return nil
+}
+
+// failUnlessLoaded stops a job that this node cannot load, unless another can: this one may merely be older.
+func (j *hostedJob) failUnlessLoaded(ctx context.Context, cause error) {
+	if broker.Sleep(ctx, 2*LeaseFor) != nil {
+		return
+	}
+	j.fail(ctx, persist(ctx, j.log, func() error {
+		leases, err := Leases(ctx, j.crew.store)
+		if err != nil {
+			return err
+		}
+		for _, lease := range leases {
+			if _, loaded := lease.Jobs[j.ID]; loaded {
+				return nil
+			}
+		}
+		return cause
+	}))
+}
+
+// watch keeps the job's board and looks after its storage, until ctx ends.
 func (j *hostedJob) watch(ctx context.Context) {
-	j.fail(ctx, persist(ctx, j.log, func() error { return j.crew.watch(ctx) }))
+	var monitor sync.WaitGroup
+	defer monitor.Wait()
+	monitor.Go(func() {
+		(&storageMonitor{crew: j.crew, log: j.log, refused: j.refused, marked: map[wire.Batch]time.Time{}}).run(ctx)
+	})
+	j.fail(ctx, persistLoudly(ctx, j.log, func() error { return j.crew.watch(ctx) }, j.complain(ctx, "reading the commit log")))
 }
 
 func (j *hostedJob) start(ctx context.Context, t wire.Task, goroutines *sync.WaitGroup) {
 	ctx, j.running[t] = context.WithCancel(ctx)
-	log := j.log.With("task", j.crew.job.Describe(t))
+	name := j.crew.job.Describe(t)
+	log := j.log.With("task", name)
 	log.Debug("taking the task")
-	work := func() error { return broker.Explain(j.crew.work(ctx, t)) }
-	complain := func(cause error) {
-		j.complaint.Make(j.crew.store, fmt.Sprintf("%s is held up: %s", j.crew.job.Describe(t), cause))
+	work := func() error {
+		err := j.crew.work(ctx, t)
+		j.noteFull(err)
+		return broker.Explain(j.crew.explainPermanent(ctx, err))
 	}
-	goroutines.Go(func() { j.fail(ctx, persistLoudly(ctx, log, work, complain)) })
+	goroutines.Go(func() { j.fail(ctx, persistLoudly(ctx, log, work, j.complain(ctx, name))) })
+	// A job that is being replaced need only finish.
+	if t == j.Publisher() && !j.Ending {
+		goroutines.Go(func() { j.fail(ctx, j.crew.inspect(ctx)) })
+	}
+}
+
+// complain returns what persistLoudly is to do with an error that lasts: tell of it, or find the defect behind it.
+func (j *hostedJob) complain(ctx context.Context, what string) func(error) error {
+	return func(cause error) error {
+		j.complaint.Make(j.crew.store, fmt.Sprintf("%s is held up: %s", what, cause))
+		if broker.IsFull(cause) {
+			return nil
+		}
+		return j.crew.findDefect(ctx)
+	}
 }
 
 // fail stops the job on all nodes, if cause is a fault.
 func (j *hostedJob) fail(ctx context.Context, cause error) {
-	if task.IsFault(cause) {
-		_ = persist(ctx, j.log, func() error { return j.crew.store.FailFor(ctx, task.LossOf(cause), cause.Error()) }) // it ends only with ctx
+	if !task.IsFault(cause) {
+		return
 	}
+	store := j.crew.store
+	note := func() error { return store.FailFor(ctx, task.LossOf(cause), cause.Error()) }
+	tell := func(error) error {
+		j.complaint.Make(store, "the job cannot go on: "+cause.Error())
+		return nil
+	}
+	_ = persistLoudly(ctx, j.log, func() error { return store.WithReserve(ctx, note) }, tell) // it ends only with ctx
 }

@@ -202,6 +202,7 @@ func (m *member) announce(ctx context.Context) {
 		m.renewed.Store(new(time.Now()))
 	case errors.Is(err, broker.ErrFull):
 		for _, job := range m.jobs {
+			job.noteFull(err)
 			job.complaint.Make(broker.Store{Conn: m.conn, Deployment: job.Deployment}, err.Error())
 		}
 	}

@@ -12,11 +12,12 @@ import (
 
 // persist calls try until it succeeds or gives a fault, or ctx ends. It warns of errors that last.
 func persist(ctx context.Context, log *slog.Logger, try func() error) error {
-	return persistLoudly(ctx, log, try, func(error) {})
+	return persistLoudly(ctx, log, try, func(error) error { return nil })
 }
 
 // persistLoudly is persist, and also calls complain with each error once they have lasted.
-func persistLoudly(ctx context.Context, log *slog.Logger, try func() error, complain func(error)) error {
+// It gives up with the error of complain, if that has one.
+func persistLoudly(ctx context.Context, log *slog.Logger, try func() error, complain func(error) error) error {
 	const (
 		shortest, longest = 20 * time.Millisecond, time.Second
 		// A try that ran for steady has nothing to do with the errors before it.
@@ -35,8 +36,12 @@ func persistLoudly(ctx context.Context, log *slog.Logger, try func() error, comp
 		if wait == 0 || time.Since(began) > steady {
 			wait, since = shortest, time.Now()
 		}
-		if log.Debug("starting again", "cause", err); time.Since(since) > lasting {
-			if complain(err); time.Since(warned) > warnEvery {
+		log.Debug("starting again", "cause", err)
+		if time.Since(since) > lasting {
+			if fault := complain(err); fault != nil {
+				return fault
+			}
+			if time.Since(warned) > warnEvery {
 				log.Warn("trying again", "cause", err)
 				warned = time.Now()
 			}

@@ -111,7 +111,7 @@ func (w *worker) readEntry(ctx context.Context, r logReader, m *broker.Message, 
 	e := &task.Entry{Sequence: m.Sequence, Commit: commit, Blocks: make([][]state.Block, len(commit.Sends))}
 	for i := range commit.Sends {
 		if r.Wants(commit, &commit.Sends[i]) {
-			if e.Blocks[i], err = w.store.Blocks(ctx, &commit.Sends[i]); err != nil {
+			if e.Blocks[i], err = w.blocks(ctx, m.Sequence, &commit.Sends[i]); err != nil {
 				return err
 			}
 		}
@@ -137,7 +137,7 @@ func (w *worker) runPublisher(ctx context.Context) error {
 	if w.local != nil {
 		return w.runReader(ctx, p, reading{read: func(e *task.Entry, _ record.Instant) error { return w.local.publish(p, e) }})
 	}
-	out, err := w.store.OpenResults(ctx)
+	out, err := w.store.OpenAborting(ctx)
 	if err != nil {
 		return err
 	}
@@ -163,6 +163,9 @@ func (w *worker) runPublisher(ctx context.Context) error {
 		},
 		read: func(e *task.Entry, stored record.Instant) error {
 			return p.Read(e, func(r *wire.Result) error {
+				if out.Aborted(r, e.Sequence) {
+					return endAborted(ctx, p, out, r, e.Sequence)
+				}
 				// An entry that is younger than its result is from a log that fell back, unless clocks differ.
 				if r.Sequence <= known && stored > results.LastStored {
 					return w.store.VerifyResult(ctx, r)
@@ -191,7 +194,7 @@ var errResultsMoved = errors.New("the stream of results does not end where the p
 // abort sends a marker for each doomed batch that has had none, and returns those that now have.
 func (w *worker) abort(ctx context.Context, doomed, aborted map[wire.Batch]string) map[wire.Batch]string {
 	for batch, cause := range doomed {
-		if _, sent := aborted[batch]; !sent && w.store.Abort(ctx, batch, cause) != nil {
+		if _, sent := aborted[batch]; !sent && w.store.MarkAborted(ctx, batch, cause) != nil {
 			delete(doomed, batch)
 		}
 	}

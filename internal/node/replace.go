@@ -27,10 +27,17 @@ type Replacer struct {
 	Force bool
 	// Waiting is told what the replace waits for, each time that it looks.
 	Waiting func(cause string)
+
+	// wreck is why the old job cannot run at all, if Survey has found that.
+	wreck     error
+	logSealed bool
 }
 
 // Run takes a replace from its first step to its last.
 func (r *Replacer) Run(ctx context.Context) error {
+	if r.wreck != nil {
+		return r.abandon(ctx)
+	}
 	if !r.Force && !r.Old.Ending {
 		if err := r.catchUp(ctx); err != nil {
 			return err
@@ -153,9 +160,13 @@ func (r *Replacer) whyUnfinished(ctx context.Context, c *crew) (string, error) {
 		}
 	}
 	if r.Old.Failure != "" {
-		r.Notes = append(r.Notes, "what the old job had read and not yet emitted is dropped, since it could not finish: "+r.Old.Failure)
+		r.noteDropped(r.Old.Failure)
 	}
 	return "", nil
+}
+
+func (r *Replacer) noteDropped(cause string) {
+	r.Notes = append(r.Notes, "what the old job had read and not yet emitted is dropped, since it could not finish: "+cause)
 }
 
 func (r *Replacer) handOver(ctx context.Context) error {

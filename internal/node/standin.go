@@ -21,7 +21,7 @@ const (
 
 // standIn runs those tasks of one job that no node holds. It takes no lease, and gives way to any node.
 type standIn struct {
-	hostedJob
+	*hostedJob
 	ctx   context.Context
 	spill spillFile
 	// held is when each task was last seen with a node.
@@ -31,8 +31,7 @@ type standIn struct {
 }
 
 func newStandIn(ctx context.Context, store broker.Store, plan *topology.Plan) *standIn {
-	s := &standIn{hostedJob: hostedJob{Deployment: store.Deployment, log: slog.New(slog.DiscardHandler),
-		running: map[wire.Task]context.CancelFunc{}}, held: map[wire.Task]time.Time{}}
+	s := &standIn{hostedJob: newHostedJob(store.Deployment, slog.New(slog.DiscardHandler)), held: map[wire.Task]time.Time{}}
 	s.ctx, s.unload = context.WithCancel(ctx)
 	s.crew = newCrew(&task.Job{Deployment: store.Deployment, Plan: plan, Memory: state.NewMemory(storeShare(standInMemoryBytes), &s.spill),
 		Limits: limits(plan, standInMemoryBytes, store.InputLimit(), store.Width(0))}, store)

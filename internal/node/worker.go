@@ -12,6 +12,8 @@ type worker struct {
 	*crew
 	task    wire.Task
 	journal *task.Journal
+	// aborts are the job's as of the worker's start.
+	aborts wire.Aborts
 }
 
 // checkpoint is a task's state, to be stored with a commit.
@@ -34,6 +36,7 @@ func (w *worker) open(ctx context.Context) (*task.Journal, error) {
 
 // commit makes one step of the task happen. state may be nil.
 func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (err error) {
+	w.dropAborted(e)
 	for blocked := len(e.Sends) > 0; blocked; {
 		changed := w.view(func(b *task.Board) { blocked = w.journal.Blocked(b) })
 		if blocked {
@@ -52,12 +55,14 @@ func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (
 		number := w.journal.Last.Number + 1
 		blob, err := w.store.PutCheckpoint(ctx, w.task, number, func(write func([]byte) error) error { return state.save(number, write) })
 		if err != nil {
+			// If this fails too, the next checkpoint sweeps it away.
+			_ = w.store.DropCheckpoint(ctx, blob)
 			return err
 		}
 		w.view(func(b *task.Board) { w.journal.Checkpointed(e, blob, state.bytes(), state.needs, b) })
 	}
 	w.view(func(b *task.Board) { w.journal.Seal(e, b) })
-	if e.Sequence, err = w.store.Commit(ctx, e.Commit, w.journal.Last.Sequence); err != nil {
+	if err := w.storeCommit(ctx, e); err != nil {
 		return err
 	}
 	w.journal.Committed(e)

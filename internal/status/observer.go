@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,14 +64,12 @@ func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
 	}
 	j := newJob(name)
 	j.Deployment, j.Failure, j.Trouble = store.Deployment, store.Failure, store.Trouble(ctx)
-	if j.Outline, err = o.outline(ctx, store); err != nil {
+	j.AbortedBatches = store.Aborted
+	if j.Outline, err = o.outline(ctx, store); err != nil && !j.excuses(err) {
 		return nil, err
 	}
-	if j.WorkingBytes, err = store.WorkingBytes(ctx); err != nil {
-		return nil, err
-	}
-	for _, read := range []func(context.Context, broker.Store) error{j.readCommits, j.readBacklogs, j.readLeases} {
-		if err := read(ctx, store); err != nil {
+	for _, read := range []func(context.Context, broker.Store) error{j.readStorage, j.readCommits, j.readBacklogs, j.readLeases} {
+		if err := read(ctx, store); err != nil && !j.excuses(err) {
 			return nil, err
 		}
 	}
@@ -85,6 +84,20 @@ func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
 	return j, nil
 }
 
+// excuses reports whether the status can do without what an error keeps from being read. What stops a job may do that.
+func (j *Job) excuses(err error) bool {
+	missing := errors.Is(err, broker.ErrNoStream)
+	if missing {
+		j.Trouble = cmp.Or(j.Trouble, "one of the job's streams is missing: "+err.Error())
+	}
+	return missing || j.Failure != ""
+}
+
+func (j *Job) readStorage(ctx context.Context, store broker.Store) (err error) {
+	j.WorkingBytes, err = store.WorkingBytes(ctx)
+	return err
+}
+
 func (o *Observer) outline(ctx context.Context, store broker.Store) (*Outline, error) {
 	if known := o.outlines[store.Name]; known.id == store.ID {
 		return known.outline, nil
@@ -94,7 +107,7 @@ func (o *Observer) outline(ctx context.Context, store broker.Store) (*Outline, e
 	if err == nil {
 		outline = outlineOf(plan)
 	} else if _, unfit := errors.AsType[topology.Mistakes](err); !unfit {
-		return nil, err
+		return outline, err
 	}
 	o.outlines[store.Name] = loaded{store.ID, outline}
 	return outline, nil
@@ -103,14 +116,15 @@ func (o *Observer) outline(ctx context.Context, store broker.Store) (*Outline, e
 func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
 	job := &task.Job{Deployment: store.Deployment}
 	for _, id := range store.Tasks() {
-		last := job.Origin(id)
+		var last *wire.Commit
 		m, err := store.LastCommit(ctx, id)
 		if m != nil {
 			last, err = job.DecodeCommit(m.Data)
 		}
-		if err != nil {
+		if err != nil && !j.excuses(err) {
 			return err
 		}
+		last = cmp.Or(last, job.Origin(id))
 		t := Task{ID: id, Task: job.Describe(id), Records: last.Totals.Read, StateBytes: last.Recovery.StateBytes, last: last}
 		if last.Watermark != record.Earliest {
 			t.Watermark = new(last.Watermark.UTC())
@@ -184,7 +198,7 @@ func (j *Job) readLeases(ctx context.Context, store broker.Store) error {
 	for _, name := range slices.Sorted(maps.Keys(leases)) {
 		lease := leases[name]
 		held, loaded := lease.Jobs[store.ID]
-		j.Nodes = append(j.Nodes, Node{Name: name, Maps: lease.Maps, Reduces: lease.Reduces, Tasks: len(held), loaded: loaded, lacks: lease.Lacks[store.ID]})
+		j.Nodes = append(j.Nodes, Node{Name: name, Maps: lease.Maps, Reduces: lease.Reduces, Tasks: len(held), loaded: loaded, lacks: cmp.Or(lease.Lacks[store.ID], lease.Lacks[store.Name])})
 		for _, t := range held {
 			if store.Has(t) {
 				j.Stage(t.Stage)[t.Index].Node = name

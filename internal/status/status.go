@@ -42,6 +42,8 @@ type Job struct {
 	// Gaps counts the places where lanes have gone past lost input, and MissedMessages what those lacked, where that is known.
 	Gaps           uint64 `json:"gaps"`
 	MissedMessages uint64 `json:"missed_messages"`
+	// AbortedBatches are the last that did not fit or were aborted by hand.
+	AbortedBatches wire.Aborts `json:"aborted_batches,omitempty"`
 	// StateBytes is as of each task's last checkpoint.
 	StateBytes   int64  `json:"state_bytes"`
 	InputBytes   uint64 `json:"input_bytes"`

@@ -59,6 +59,8 @@ type Deployment struct {
 	// Loss says where it lost input, if that is why. Waivers counts the times that it was told to go on past that.
 	Loss    Loss `msgpack:"loss"`
 	Waivers int  `msgpack:"waivers"`
+	// Aborted has the batches that are being failed, and the last that were.
+	Aborted Aborts `msgpack:"aborted"`
 	// Next is to replace this deployment.
 	Next *Deployment `msgpack:"next"`
 	// Ending tells the lanes to stop where they are, for good.

@@ -1,0 +1,226 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// An abort is noted in the jobs bucket before it has any effect, and an owner of a task reads the
+// notes after its last commit. So each owner knows of all that an earlier one has acted on.
+
+const (
+	// maxAborts bounds a deployment's notes. One is needed until the log is trimmed past its batch.
+	maxAborts = 100
+	// shownAborts is how many of the last notes stay for the status, though they are not needed.
+	shownAborts = 5
+	// roomNoticedIn outlasts the time in which a cluster's servers hear that room has come free.
+	roomNoticedIn  = 5 * time.Second
+	noteAgainAfter = 20 * time.Millisecond
+)
+
+// Aborts returns the deployment's aborts, as the leader of the jobs bucket has them now.
+func (s Store) Aborts(ctx context.Context) (wire.Aborts, error) {
+	d, _, err := s.job(ctx, s.Name)
+	switch {
+	case err != nil:
+		return nil, err
+	case d == nil || d.ID != s.ID:
+		return nil, ErrOvertaken
+	}
+	return d.Aborted, nil
+}
+
+// Abort decides that a batch fails, unless its summary is stored first, and deletes its frames.
+func (s Store) Abort(ctx context.Context, batch wire.Batch, cause string) error {
+	a := wire.Abort{Batch: batch, Cause: cause}
+	last, err := s.LastCommit(ctx, s.Publisher())
+	if err != nil {
+		return err
+	}
+	if last != nil {
+		commit, err := wire.Decode[wire.Commit](last.Data)
+		if err != nil {
+			return err
+		}
+		a.After = commit.Position
+	}
+	// With no summary now, the batch had not ended at that commit.
+	if done, err := s.Summary(ctx, batch); done != nil || err != nil {
+		return err
+	}
+	// The note makes a node let go of the job, which must not keep the room from being freed.
+	ctx, cancel := afterward(ctx)
+	defer cancel()
+	err = s.WithReserve(ctx, func() error { return s.noteAbort(ctx, a) })
+	if isOutOfStorage(err) {
+		err = s.forceAbort(ctx, a, err)
+	}
+	if err != nil {
+		return Explain(err)
+	}
+	return s.DropFrames(ctx, batch)
+}
+
+// forceAbort notes an abort that the reserve was too small for. If only the batch's frames can make
+// the room, they go first. Readers that miss them wait for as long as the reserve is empty. Should
+// no note follow, they then stop the job, which an abort and a deploy set going again.
+func (s Store) forceAbort(ctx context.Context, a wire.Abort, refusal error) error {
+	usage, err := s.Usage(ctx)
+	if err != nil {
+		return err
+	}
+	footprints, err := s.Footprints(ctx)
+	if err != nil {
+		return err
+	}
+	if footprints[a.Batch].FrameBytes*int64(s.Replicas) > usage.Excess+ReserveBytes {
+		for n := range s.FrameStreams {
+			if err := s.purgeAll(ctx, s.FrameStream(n), s.BatchFrames(a.Batch)); err != nil {
+				return err
+			}
+		}
+	}
+	for began := time.Now(); (isOutOfStorage(refusal) || passes(refusal)) && time.Since(began) < roomNoticedIn; {
+		if err := Sleep(ctx, noteAgainAfter); err != nil {
+			return err
+		}
+		refusal = s.noteAbort(ctx, a)
+	}
+	return refusal
+}
+
+func (s Store) noteAbort(ctx context.Context, a wire.Abort) error {
+	log, err := s.Extent(ctx, s.LogStream())
+	if err != nil {
+		return err
+	}
+	outcome := ErrOvertaken
+	err = s.change(ctx, func(d *wire.Deployment) {
+		old := max(len(d.Aborted)-shownAborts, 0)
+		needed := slices.DeleteFunc(slices.Clone(d.Aborted[:old]), func(a wire.Abort) bool { return a.Through != 0 && a.Through < log.First })
+		d.Aborted, outcome = append(needed, d.Aborted[old:]...), nil
+		switch {
+		case d.Aborted.Cause(a.Batch) != "":
+		case len(d.Aborted) >= maxAborts:
+			outcome = fmt.Errorf("the job has yet to clear away %d aborted batches, which is the limit", maxAborts)
+		default:
+			d.Aborted = append(d.Aborted, a)
+		}
+	})
+	return cmp.Or(err, outcome)
+}
+
+// MarkAborted tries once to store a marker that fails a batch.
+func (s Store) MarkAborted(ctx context.Context, batch wire.Batch, cause string) error {
+	h := wire.Header{Batch: batch, Abort: cause}
+	mark := func(subject string) error {
+		return s.WithReserve(ctx, func() error {
+			_, err := s.publish(ctx, &nats.Msg{Subject: subject, Header: h.Fields()}, jetstream.WithExpectStream(s.InputStream()))
+			return err
+		})
+	}
+	err := mark(s.AbortSubject())
+	if errors.Is(err, jetstream.ErrNoStreamResponse) {
+		return mark(s.EndSubject())
+	}
+	return err
+}
+
+// takeAborts makes the input stream's config take the markers of nodes.
+func (s Store) takeAborts(config jetstream.StreamConfig) jetstream.StreamConfig {
+	config.Subjects = append(config.Subjects, s.AbortSubject())
+	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: s.AbortSubject(), Destination: s.EndSubject()}
+	return config
+}
+
+// AdmitAborts lets nodes store markers in an input stream that was created without their subject.
+func (s Store) AdmitAborts(ctx context.Context) error {
+	return s.editStream(ctx, s.InputStream(), func(config *jetstream.StreamConfig) {
+		if !slices.Contains(config.Subjects, s.AbortSubject()) {
+			*config = s.takeAborts(*config)
+		}
+	})
+}
+
+// DropFrames deletes the frames of a batch that is being aborted.
+func (s Store) DropFrames(ctx context.Context, batch wire.Batch) error {
+	for n := range s.FrameStreams {
+		extent, err := s.Extent(ctx, s.FrameStream(n))
+		if err != nil {
+			return err
+		}
+		// Frames that were stored while the abort was pending are not those of a later batch of the ID.
+		if aborts, err := s.Aborts(ctx); err != nil || aborts.Cause(batch) == "" {
+			return err
+		}
+		if err := s.purge(ctx, s.FrameStream(n), s.BatchFrames(batch), extent.Last+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropResults deletes the rows of a batch that the results stream has below a sequence.
+func (s Store) dropResults(ctx context.Context, batch wire.Batch, below wire.Sequence) error {
+	return s.purge(ctx, s.ResultsStream(), s.Public("batch."+string(batch)+".>"), below)
+}
+
+// FailureOf returns the error in a batch's summary, or "" if it has none.
+func FailureOf(done *wire.Result) string {
+	var summary wire.Summary
+	_ = json.Unmarshal(done.Data, &summary) // the last of several pieces tells of no error
+	return summary.Error
+}
+
+// FinishAbort clears away what is left of a batch that has got its summary, and frees its ID.
+// The log has ended the batch by the given entry.
+func (s Store) FinishAbort(ctx context.Context, done *wire.Result, through wire.Sequence) error {
+	if FailureOf(done) != "" {
+		if err := s.dropResults(ctx, done.Batch, done.Sequence); err != nil {
+			return err
+		}
+	}
+	if err := s.DropFrames(ctx, done.Batch); err != nil {
+		return err
+	}
+	return s.WithReserve(ctx, func() error {
+		return s.change(ctx, func(d *wire.Deployment) {
+			for i, a := range d.Aborted {
+				if a.Batch == done.Batch && a.Through == 0 {
+					d.Aborted[i].Through, d.Aborted[i].Summary = through, done.Sequence
+				}
+			}
+		})
+	})
+}
+
+// DropCheckpoint deletes a checkpoint that could not be stored whole, and that no commit will name.
+func (s Store) DropCheckpoint(ctx context.Context, blob wire.Blob) error {
+	return s.purgeAll(ctx, s.BlobStream(), blob.Subject)
+}
+
+// checkAborted returns an error if a batch has been aborted. Of a server that does not answer it finds nothing.
+func (s Store) checkAborted(ctx context.Context, batch wire.Batch) error {
+	aborts, _ := s.Aborts(ctx)
+	cause := aborts.Cause(batch)
+	if cause == "" && slices.ContainsFunc(aborts, func(a wire.Abort) bool { return a.Batch == batch }) {
+		// The ID is free again once the summary has expired.
+		if done, _ := s.Summary(ctx, batch); done != nil {
+			cause = FailureOf(done)
+		}
+	}
+	if cause == "" {
+		return nil
+	}
+	return fmt.Errorf("the batch %s has failed: %s", batch, cause)
+}

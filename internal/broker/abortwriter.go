@@ -1,0 +1,111 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// AbortingWriter is a ResultWriter that can fail a batch in the middle of its rows.
+//
+// An aborted batch's frames are deleted, so a replay cannot count its messages. The stream settles
+// it instead: the batch ends wherever its summary is stored, and the numbers go on from there.
+//
+// An earlier owner that knows of no abort may still be writing the rows. It sends a summary only
+// once all its rows are stored, and runs at most a pipeline ahead of its first refusal. So that many
+// empty messages, each stored before the next is sent, put the summary out of its reach.
+type AbortingWriter struct {
+	*ResultWriter
+	aborts wire.Aborts
+}
+
+// OpenAborting is OpenResults for a writer that heeds aborts. It knows of each that the stream shows.
+func (s Store) OpenAborting(ctx context.Context) (*AbortingWriter, error) {
+	out, err := s.OpenResults(ctx)
+	if err != nil {
+		return nil, err
+	}
+	aborts, err := s.Aborts(ctx)
+	return &AbortingWriter{ResultWriter: out, aborts: aborts}, err
+}
+
+// Write is the ResultWriter's, for a message that is not Aborted.
+func (w *AbortingWriter) Write(ctx context.Context, r *wire.Result) error {
+	if r.EndsBatch() && r.Sequence > w.last {
+		if err := w.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	return w.ResultWriter.Write(ctx, r)
+}
+
+func (w *AbortingWriter) find(r *wire.Result, entry wire.Sequence) int {
+	return slices.IndexFunc(w.aborts, func(a wire.Abort) bool { return a.Covers(r.Batch, entry) && entry > a.After })
+}
+
+// Aborted reports whether a message that an entry of the log releases is of an aborted batch.
+func (w *AbortingWriter) Aborted(r *wire.Result, entry wire.Sequence) bool {
+	return w.find(r, entry) >= 0
+}
+
+// End takes the last message of an aborted batch. It returns the sequence of the summary that stands.
+func (w *AbortingWriter) End(ctx context.Context, last *wire.Result, entry wire.Sequence) (wire.Sequence, error) {
+	a := &w.aborts[w.find(last, entry)]
+	if a.Through != 0 {
+		return a.Summary, nil
+	}
+	if err := w.Flush(ctx); err != nil {
+		return 0, err
+	}
+	done, err := w.store.Summary(ctx, a.Batch)
+	if err == nil && (done == nil || !done.EndsBatch()) {
+		done, err = w.fail(ctx, last, a.Cause)
+	}
+	if err != nil {
+		return 0, err
+	}
+	a.Through, a.Summary, w.last = entry, done.Sequence, max(w.last, done.Sequence)
+	return a.Summary, w.store.FinishAbort(ctx, done, entry)
+}
+
+// fail stores the summary of a batch that has no other messages, and returns it.
+func (w *AbortingWriter) fail(ctx context.Context, last *wire.Result, cause string) (*wire.Result, error) {
+	var was wire.Summary
+	_ = json.Unmarshal(last.Data, &was) // the last of several pieces tells nothing
+	// If the log says so too, no owner has anything but a summary to write.
+	if was.Error == "" || was.Rejected > 0 {
+		for range pipelineMessages + 1 {
+			if err := w.append(ctx, &wire.Result{Kind: wire.ResultRows, Batch: last.Batch, Output: topology.DefaultOutput}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	data, err := json.Marshal(wire.Summary{Totals: wire.Totals{Read: was.Read}, Counters: []byte("{}"), Error: cmp.Or(was.Error, cause)})
+	if err != nil {
+		return nil, err
+	}
+	done := &wire.Result{Kind: wire.ResultDone, Batch: last.Batch, Data: data, First: w.last + 1}
+	return done, w.append(ctx, done)
+}
+
+// append numbers a message of an aborted batch, and returns once it is stored.
+func (w *AbortingWriter) append(ctx context.Context, r *wire.Result) error {
+	r.Sequence = w.last + 1
+	err := w.store.WithReserve(ctx, func() error {
+		w.last = r.Sequence - 1
+		if err := w.ResultWriter.Write(ctx, r); err != nil {
+			return err
+		}
+		return w.Flush(ctx)
+	})
+	if IsFull(err) {
+		// Only the batch's own rows can make room for the next try.
+		return errors.Join(err, w.store.dropResults(ctx, r.Batch, r.Sequence))
+	}
+	return err
+}

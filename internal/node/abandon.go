@@ -1,0 +1,106 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// Survey prepares the replace of a job that may be broken, and loads its plan with load. If the job
+// cannot run, or lacks a stream, it needs Force, and then creates what is missing.
+func (r *Replacer) Survey(ctx context.Context, old broker.Store, load func() error) (notes []string, err error) {
+	defects, err := old.Inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(defects, old.Outlives); i >= 0 {
+		return nil, old.Advised(defects[i])
+	}
+	for _, d := range defects {
+		ruinsLog := d.Stream == old.LogStream() && (d.Gone || d.Sealed)
+		if !d.Gone && !ruinsLog {
+			continue
+		}
+		if !r.Force {
+			return nil, fmt.Errorf("%w: %w", ErrCannotFinish, d)
+		}
+		if ruinsLog {
+			r.wreck, r.logSealed = d, d.Sealed
+			// No lane may start from the beginning of an empty log.
+			if err := old.Fail(ctx, d.Error()); err != nil {
+				return nil, err
+			}
+		}
+		if d.Gone {
+			if err := old.Recreate(ctx, d.Stream, r.Plan.Output.Keep); err != nil {
+				return nil, err
+			}
+			notes = append(notes, lossNote(old, d))
+		}
+	}
+	switch err := load(); {
+	case broker.IsUnloadable(err) && !r.Force:
+		return nil, fmt.Errorf("%w, since it no longer loads: %s", ErrCannotFinish, firstLine(err))
+	case broker.IsUnloadable(err):
+		r.wreck = fmt.Errorf("the stored job no longer loads: %s", firstLine(err))
+		r.standInPlan(old)
+	case err != nil:
+		return nil, err
+	}
+	return notes, nil
+}
+
+func lossNote(old broker.Store, d *broker.Defect) string {
+	if d.Stream == old.LogStream() {
+		return d.Error() + ", so the new job starts where the old one did, and may repeat its results"
+	}
+	return d.Error() + ", and what it held is lost"
+}
+
+// standInPlan makes the new plan do for an old one that is lost. Sealing a lane runs no step.
+func (r *Replacer) standInPlan(old broker.Store) {
+	plan := *r.Plan
+	for _, source := range old.Sources {
+		for len(plan.Inputs) <= source.Input {
+			plan.Inputs = append(slices.Clip(plan.Inputs), plan.Inputs[0])
+		}
+	}
+	r.OldPlan = &plan
+}
+
+// abandon seals the lanes of an old job that cannot run, and hands over without what it holds.
+func (r *Replacer) abandon(ctx context.Context) error {
+	if err := r.Abandon(ctx, r.wreck.Error()); err != nil {
+		return err
+	}
+	c := newCrew(&task.Job{Deployment: r.Old.Deployment, Plan: r.OldPlan}, r.Old)
+	// A sealed log takes no commit from any owner.
+	for index := 0; index < r.Old.Width(0) && !r.logSealed; index++ {
+		if err := c.sealLane(ctx, index); err != nil {
+			return err
+		}
+	}
+	r.noteDropped(r.wreck.Error())
+	return r.handOver(ctx)
+}
+
+// sealLane races the lane's owner, who is being stopped.
+func (c *crew) sealLane(ctx context.Context, index int) (err error) {
+	const maxTries = 100
+	w := &worker{crew: c, task: wire.Task{Index: index}}
+	for range maxTries {
+		w.journal, err = w.open(ctx)
+		if err != nil || w.journal.Last.Epoch == wire.LastEpoch {
+			return err
+		}
+		err = w.commit(ctx, task.NewLane(c.job, w.journal.Last.Commit).Seal(), nil)
+		if !broker.IsConflict(err) {
+			return err
+		}
+	}
+	return err
+}

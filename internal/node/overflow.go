@@ -1,0 +1,157 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+const (
+	// stalledFor is how long a batch must stand still on full storage, which outlasts any trim that is due.
+	stalledFor = 3 * time.Second
+	// leastBatchBytes spares a batch that is too small to have filled anything, where others' use
+	// cannot be seen, as on a server that several accounts share.
+	leastBatchBytes = 1 << 20
+	// leastGrowthBytes is how far use must have grown during a batch to tell who has caused that.
+	leastGrowthBytes = 64 << 20
+)
+
+// overflow tells storage that batches have filled from storage that something else has. The first
+// never gets room again unless a batch fails, and the second is waited out.
+type overflow struct {
+	// before is what the account used when the job was first seen to have a batch.
+	before int64
+	// suspect was to blame at the look that was taken at since.
+	suspect *heldBy
+	since   time.Time
+}
+
+// heldBy is the storage of one batch of any job.
+type heldBy struct {
+	store broker.Store
+	batch wire.Batch
+	broker.Footprint
+	// bytes counts all replicas.
+	bytes int64
+}
+
+func (h *heldBy) standsAs(earlier *heldBy) bool {
+	return earlier != nil && h.batch == earlier.batch && h.Frames == earlier.Frames && h.InputFrom == earlier.InputFrom
+}
+
+// look returns the job's batch that cannot fit, if there is one. refusal may be nil: a sender may
+// lack room while the tasks have nothing to write.
+func (o *overflow) look(ctx context.Context, store broker.Store, refusal error) (*wire.Abort, error) {
+	usage, err := store.Usage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	o.before = min(cmp.Or(o.before, usage.Bytes), usage.Bytes)
+	var suspect *heldBy
+	var place string
+	switch {
+	case broker.IsStreamFull(refusal):
+		suspect, err = fillerOfStream(ctx, store)
+		place = "the max_bytes of the job's streams"
+	case refusal != nil || usage.Limited:
+		suspect, err = o.fillerOfAccount(ctx, store, usage.Bytes)
+		place = "JetStream's storage"
+	default:
+		return nil, nil
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case suspect == nil || suspect.store.ID != store.ID:
+		o.suspect = nil
+	case !suspect.standsAs(o.suspect):
+		o.suspect, o.since = suspect, time.Now()
+	case time.Since(o.since) >= stalledFor:
+		return &wire.Abort{Batch: suspect.batch, Cause: fmt.Sprintf("it does not fit in %s, of which it held about %s when that was full; "+
+			"make room or send less at once, under a new ID", place, humanize.IBytes(uint64(suspect.bytes)))}, nil
+	}
+	return nil, nil
+}
+
+// fillerOfAccount returns the largest open batch, if batches hold a quarter of what is stored or a
+// third of what was added. The rest of what they cause lies in checkpoints and results.
+func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used int64) (*heldBy, error) {
+	all, err := holdings(ctx, store)
+	if err != nil || len(all) == 0 {
+		return nil, err
+	}
+	names, err := store.JobNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		// A job that has stopped or cannot be read counts as something else that fills storage.
+		if other, err := store.Open(ctx, name); err == nil && name != store.Name && other.Failure == "" {
+			held, _ := holdings(ctx, other)
+			all = append(all, held...)
+		}
+	}
+	held, growth := totalBytes(all), used-o.before
+	if held < leastBatchBytes || 4*held < used && (growth < leastGrowthBytes || 3*held < growth) {
+		return nil, nil
+	}
+	return largestOpen(ctx, all)
+}
+
+// fillerOfStream returns the job's largest open batch, if its batches' frames are a quarter of the stream that is full.
+func fillerOfStream(ctx context.Context, store broker.Store) (*heldBy, error) {
+	limit, err := store.FullestStream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all, err := holdings(ctx, store)
+	for i := range all {
+		all[i].bytes = all[i].FrameBytes
+	}
+	if err != nil || limit == 0 || 4*totalBytes(all) < limit {
+		return nil, err
+	}
+	return largestOpen(ctx, all)
+}
+
+func holdings(ctx context.Context, store broker.Store) (all []heldBy, err error) {
+	footprints, err := store.Footprints(ctx)
+	for batch, f := range footprints {
+		all = append(all, heldBy{store, batch, f, (f.FrameBytes + f.InputBytes) * int64(store.Replicas)})
+	}
+	return all, err
+}
+
+func totalBytes(all []heldBy) (total int64) {
+	for _, h := range all {
+		total += h.bytes
+	}
+	return total
+}
+
+// largestOpen passes over batches that have ended. It returns none while a larger one is being aborted.
+func largestOpen(ctx context.Context, all []heldBy) (*heldBy, error) {
+	slices.SortFunc(all, func(a, b heldBy) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.batch, b.batch)) })
+	for _, h := range all {
+		done, err := h.store.Summary(ctx, h.batch)
+		if err != nil {
+			return nil, err
+		}
+		if done != nil {
+			continue
+		}
+		aborts, err := h.store.Aborts(ctx)
+		if err != nil || aborts.Cause(h.batch) != "" {
+			return nil, err
+		}
+		return &h, nil
+	}
+	return nil, nil
+}
