@@ -91,7 +91,7 @@ func (c *Conn) call(ctx context.Context, verb, stream string, r request) (*respo
 		return &answer, err
 	})
 	if errors.Is(err, nats.ErrNoResponders) {
-		err = errors.New("JetStream does not answer; is it enabled on the server?")
+		err = errors.New("JetStream does not answer; is it enabled on the server? From a leaf node, --js-domain names the hub's")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", stream, Explain(err))
