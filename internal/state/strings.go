@@ -60,7 +60,7 @@ func (s *Strings) Close(buffer []byte) {
 			panic("a list has more strings than 32 bits can number")
 		}
 	}
-	for int64(len(s.wraps)) < int64(len(buffer))/wrapBytes {
+	for uint64(len(s.wraps)) < uint64(len(buffer))/wrapBytes {
 		s.wraps = append(s.wraps, len(s.ends))
 	}
 	s.data, s.ends = buffer, append(s.ends, uint32(len(buffer)))

@@ -62,6 +62,9 @@ type Limits struct {
 // CombineBytes before it commits in the middle of a message.
 func (l *Limits) slackBytes() int { return max(l.CombineBytes/4, 1) }
 
+// leewayBytes is how much a task's work may grow before it is weighed again.
+func (l *Limits) leewayBytes() int { return min(l.slackBytes(), 256<<10) }
+
 // Entry is a commit with the blocks that it names.
 type Entry struct {
 	// Sequence is the entry's place in the log, once it has one.

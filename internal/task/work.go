@@ -25,8 +25,8 @@ type work struct {
 	tally   tally
 	// emitted counts the rows that a reduce step has given it.
 	emitted int64
-	// unweighed is about how much it has grown since it was last due to be weighed.
-	unweighed int
+	// leewayBytes is about how much it may grow until it is due to be weighed.
+	leewayBytes int
 	// place orders the record or row at hand among all of its batch. It is borrowed.
 	place []byte
 }
@@ -43,7 +43,7 @@ type line struct {
 
 func newWork(job *Job, task wire.Task, batch wire.Batch) *work {
 	w := &work{job: job, task: task, batch: batch, lines: make([]*line, len(job.Plan.Inputs)), tally: newTally(job.Plan)}
-	w.rejects.Group = noGroup
+	w.rejects.Group, w.leewayBytes = noGroup, job.Limits.leewayBytes()
 	return w
 }
 
@@ -84,17 +84,16 @@ func (w *work) run(l *line) bool {
 func (w *work) apply(l *line) {
 	// A row may take more once it is applied, as when it opens a group.
 	const allowanceBytes = 1 << 10
-	w.unweighed += l.env.Rows.HeldBytes + allowanceBytes
+	w.leewayBytes -= l.env.Rows.HeldBytes + allowanceBytes
 	l.sink.Apply()
 }
 
 // due reports whether w may have grown enough to be weighed, which takes too long to do for each row.
 func (w *work) due() bool {
-	const mostUnweighedBytes = 256 << 10
-	if w.unweighed < min(w.job.Limits.slackBytes(), mostUnweighedBytes) {
+	if w.leewayBytes > 0 {
 		return false
 	}
-	w.unweighed = 0
+	w.leewayBytes = w.job.Limits.leewayBytes()
 	return true
 }
 
@@ -109,7 +108,7 @@ func (w *work) reject(r *wire.Reject) {
 	w.rejects.Keys.Close(append(append(w.rejects.Keys.Open(), byte(w.task.Stage)), w.place...))
 	w.rejects.Values.Close(r.AppendJSON(w.rejects.Values.Open()))
 	w.rejects.Apply()
-	w.unweighed += w.rejects.Bytes() - before
+	w.leewayBytes -= w.rejects.Bytes() - before
 }
 
 func (w *work) bytes() int {
