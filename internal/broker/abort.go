@@ -186,7 +186,7 @@ func FailureOf(done *wire.Result) string {
 // The log has ended the batch by the given entry.
 func (s Store) FinishAbort(ctx context.Context, done *wire.Result, through wire.Sequence) error {
 	if FailureOf(done) != "" {
-		if err := s.dropResults(ctx, done.Batch, done.Sequence); err != nil {
+		if err := s.dropResults(ctx, done.Batch, done.Sequence-1); err != nil {
 			return err
 		}
 	}

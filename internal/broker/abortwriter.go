@@ -6,6 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
@@ -19,6 +23,7 @@ import (
 // An earlier owner that knows of no abort may still be writing the rows. It sends a summary only
 // once all its rows are stored, and runs at most a pipeline ahead of its first refusal. So that many
 // empty messages, each stored before the next is sent, put the summary out of its reach.
+// They name the batch's first message, and the last of them stays to account for the deleted rows.
 type AbortingWriter struct {
 	*ResultWriter
 	aborts wire.Aborts
@@ -80,7 +85,7 @@ func (w *AbortingWriter) fail(ctx context.Context, last *wire.Result, cause stri
 	// If the log says so too, no owner has anything but a summary to write.
 	if was.Error == "" || was.Rejected > 0 {
 		for range pipelineMessages + 1 {
-			if err := w.append(ctx, &wire.Result{Kind: wire.ResultRows, Batch: last.Batch, Output: topology.DefaultOutput}); err != nil {
+			if err := w.append(ctx, &wire.Result{Kind: wire.ResultRows, Batch: last.Batch, Output: topology.DefaultOutput, First: last.First}); err != nil {
 				return nil, err
 			}
 		}
@@ -108,4 +113,18 @@ func (w *AbortingWriter) append(ctx context.Context, r *wire.Result) error {
 		return errors.Join(err, w.store.dropResults(ctx, r.Batch, r.Sequence))
 	}
 	return err
+}
+
+// DeletedByAbort reports whether the messages that a stream lacks between two sequences are the rows of an aborted batch.
+func (c *Conn) DeletedByAbort(ctx context.Context, extent *Extent, first, last wire.Sequence) (bool, error) {
+	if !resultsStream.MatchString(extent.stream) {
+		return false, nil
+	}
+	next, err := c.head(ctx, extent, request{Sequence: last + 1, NextOn: ">"})
+	if next == nil {
+		return false, err
+	}
+	batchFirst, _ := strconv.ParseUint(nats.Header(next.Header).Get(wire.FirstHeader), 10, 64) // 0 is for none
+	isRows := strings.Contains(next.Subject, ".batch.")
+	return isRows && batchFirst != 0 && wire.Sequence(batchFirst) <= first, nil
 }

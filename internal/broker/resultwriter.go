@@ -30,7 +30,8 @@ const (
 )
 
 // ResultWriter stores message n of a job's results at sequence n, and so each of them once.
-// The ack of a message thus covers all before it, and most ask for none.
+// The ack of a message thus covers all before it, and most ask for none. Each of a batch's does,
+// since an AbortingWriter may store another in its place.
 type ResultWriter struct {
 	store Store
 	out   pipeline
@@ -79,11 +80,12 @@ func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
 		return nil
 	}
 	w.held, w.unacked, w.unackedBytes = nil, w.unacked+1, w.unackedBytes+len(m.Data)
-	if !endsGroup && w.unacked < groupMessages && w.unackedBytes < groupBytes {
+	ofBatch := m.Header.Get(wire.BatchHeader) != ""
+	if !endsGroup && !ofBatch && w.unacked < groupMessages && w.unackedBytes < groupBytes {
 		return w.store.nc.PublishMsg(m)
 	}
 	w.unacked, w.unackedBytes = 0, 0
-	if len(w.out.pending) >= groupsInFlight {
+	if !ofBatch && len(w.out.pending) >= groupsInFlight {
 		if err := w.out.settleFirst(ctx); err != nil {
 			return err
 		}

@@ -162,13 +162,13 @@ func (f *feed) lost(cause string) error {
 }
 
 // took notes what came from the reader's channel, and reports whether it is for the lane to read.
-func (f *feed) took(m *broker.Message) (wanted bool, err error) {
+func (f *feed) took(ctx context.Context, m *broker.Message) (wanted bool, err error) {
 	position := f.Position
 	if err := f.Took(m); err != nil {
 		return false, f.explain(err)
 	}
 	if m.Missing > 0 {
-		return false, f.miss(task.Gap{First: m.Sequence - wire.Sequence(m.Missing) + 1, Last: m.Sequence})
+		return false, f.miss(ctx, task.Gap{First: m.Sequence - wire.Sequence(m.Missing) + 1, Last: m.Sequence})
 	}
 	f.skip(position, m.Sequence-1)
 	f.starting = f.starting && f.skipped != 0
@@ -181,7 +181,10 @@ func (f *feed) skip(from, to wire.Sequence) {
 	}
 }
 
-func (f *feed) miss(gap task.Gap) error {
+func (f *feed) miss(ctx context.Context, gap task.Gap) error {
+	if aborted, err := f.conn.DeletedByAbort(ctx, &f.extent, gap.First, gap.Last); aborted || err != nil {
+		return err
+	}
 	settings := f.extent.Settings
 	switch {
 	case f.starting && settings.IsMirror() && f.gaps.Deployed == 0 && !f.conn.MayHaveDropped(&f.extent, f.readUntil):
@@ -219,7 +222,7 @@ func (f *feed) check(ctx context.Context) (extent broker.Extent, drained bool, e
 		// A message may have gone between the extent and the search.
 		err = f.verify(ctx)
 	} else {
-		err = f.look(extent)
+		err = f.look(ctx, extent)
 	}
 	if err != nil {
 		return extent, false, err
@@ -240,11 +243,11 @@ func (f *feed) verify(ctx context.Context) error {
 	if err != nil {
 		return f.explain(err)
 	}
-	return f.look(extent)
+	return f.look(ctx, extent)
 }
 
 // look judges what was skipped by an extent from after that.
-func (f *feed) look(extent broker.Extent) error {
+func (f *feed) look(ctx context.Context, extent broker.Extent) error {
 	skipped, holed, sparse := f.skipped, extent.Holes > f.extent.Holes, extent.Settings.Sparse()
 	f.extent, f.skipped = extent, 0
 	if holed {
@@ -258,7 +261,7 @@ func (f *feed) look(extent broker.Extent) error {
 	}
 	var err error
 	if extent.First > skipped && (!sparse || f.conn.MayHaveDropped(&extent, f.readUntil)) {
-		err = f.miss(task.Gap{First: skipped, Last: extent.First - 1})
+		err = f.miss(ctx, task.Gap{First: skipped, Last: extent.First - 1})
 	}
 	f.starting = false
 	return err

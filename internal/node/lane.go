@@ -265,7 +265,7 @@ func newMessage(m *broker.Message, parse func(map[string][]string) (wire.Header,
 }
 
 func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
-	if wanted, err := l.input.took(m); !wanted {
+	if wanted, err := l.input.took(ctx, m); !wanted {
 		return err
 	}
 	message := newMessage(m, wire.ParseHeader)
@@ -292,8 +292,8 @@ func (l *laneWorker) readInput(ctx context.Context, m *broker.Message) error {
 	return l.check(ctx)
 }
 
-func (l *laneWorker) readSource(_ context.Context, m *broker.Message) error {
-	if wanted, err := l.source.took(m); !wanted {
+func (l *laneWorker) readSource(ctx context.Context, m *broker.Message) error {
+	if wanted, err := l.source.took(ctx, m); !wanted {
 		return err
 	}
 	if err := l.passMarker(m.Sequence - 1); err != nil {

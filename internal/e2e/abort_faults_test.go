@@ -1,0 +1,120 @@
+//go:build unix
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// goesOnExactly checks a job that copies, and whose live traffic has been one record so far.
+func (b *bed) goesOnExactly(job string) {
+	b.t.Helper()
+	b.takesABatch(job, "later")
+	b.publish("riffle."+job+".in", `{"n":2}`)
+	b.resultsAre(job, `{"n":1}`+"\n"+`{"n":2}`+"\n")
+}
+
+func TestAPublisherThatKnowsOfNoAbortDoesNoHarm(t *testing.T) {
+	t.Parallel()
+	for name, cue := range map[string]string{"among the rows": ".out.batch.b.", "before the summary": ".out.done.b"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBed(t)
+			b.deploy("j", copyJob)
+			b.start("mapnode")
+			link := newProxy(t, b.addresses[0])
+			link.stallAt(".out.batch.b.", cue)
+			b.start("reducenode", "--server", link.url())
+			b.run("producer", "j", b.write("in.jsonl", padded(4)), "--batch", "b")
+			eventually(t, "the publisher is in the middle of the batch", link.isStalled)
+			b.publish("riffle.j.in", `{"n":1}`)
+
+			b.start("riffle", "abort", "j", "--batch", "b")
+			eventually(t, "the abort is noted", func() bool { return strings.Contains(b.run("riffle", "status", "j"), "the batch b: it was aborted") })
+			heir := b.start("reducenode")
+			b.batchFails("j", "b", "it was aborted")
+			link.stall(false)
+			b.resultsAre("j", `{"n":1}`+"\n")
+			// The next owner replays the batch without its frames.
+			heir.kill()
+			b.goesOnExactly("j")
+			b.batchFails("j", "b", "it was aborted")
+			eventually(t, "the rows that were stored are gone", func() bool { return b.storedBytes() < 2<<20 })
+		})
+	}
+}
+
+func TestNodesThatStartOnFullStorageFailTheBatchThatFilledIt(t *testing.T) {
+	t.Parallel()
+	atEachLimit(t, func(b *bed, limit func(int)) {
+		b.deploy("j", copyJob)
+		limit(smallStorage)
+		b.publish("riffle.j.in", `{"n":1}`)
+		maps, reduces := b.nodes(1)
+		b.run("producer", "j", b.write("in.jsonl", padded(12)), "--batch", "b", "--part", "1/2")
+		b.until("j", "has read the batch", func(s status) bool { return len(s.OpenBatches) == 1 && s.OpenBatches[0].Read == 12<<10 })
+		maps[0].kill()
+		reduces[0].kill()
+		b.fillStorage()
+		b.nodes(1)
+		b.batchFails("j", "b", "it does not fit")
+		b.goesOnExactly("j")
+	})
+}
+
+func TestABatchThatOutgrowsStreamsWhichMustHaveALimitFails(t *testing.T) {
+	t.Parallel()
+	b := newLimitedBed(t, 1, "", "max_file: 256MB, max_bytes_required: true, disk_max_stream_bytes: 10MB")
+	b.deploy("j", copyJob)
+	b.publish("riffle.j.in", `{"n":1}`)
+	b.nodes(1)
+	b.start("producer", "j", b.write("in.jsonl", padded(14)), "--batch", "b")
+	b.batchFails("j", "b", "it does not fit in the max_bytes of the job's streams")
+	b.goesOnExactly("j")
+}
+
+func TestAJobThatHasLostABatchsFramesGoesOnWithoutThatBatch(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.deploy("j", copyJob)
+	b.start("mapnode")
+	b.publish("riffle.j.in", `{"n":1}`)
+	b.run("producer", "j", b.write("in.jsonl", padded(1)), "--batch", "b")
+	b.until("j", "has read the batch", func(s status) bool { return s.Totals.Read == 1+1<<10 })
+	frames, err := b.js.Stream(t.Context(), b.open("j").FrameStream(0))
+	b.check(err)
+	b.check(frames.Purge(t.Context()))
+	b.start("reducenode")
+	b.until("j", "has stopped", func(s status) bool { return strings.Contains(s.Failure, "`riffle abort` it, and deploy again") })
+	b.run("riffle", "abort", "j", "--batch", "b")
+	b.deploy("j", copyJob)
+	b.batchFails("j", "b", "it was aborted")
+	b.goesOnExactly("j")
+}
+
+func TestAJobThatReadsResultsGoesOnPastAnAbortedBatch(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.deploy("j", copyJob)
+	b.deploy("next", "input: {stream: riffle_j_results}")
+	b.publish("riffle.j.in", `{"n":1}`)
+	b.resultsAre("next", `{"n":1}`+"\n")
+	// With a reject, the abort leaves a hole in the results.
+	b.publishWith("riffle.j.in", "not JSON", wire.BatchHeader, "b")
+	b.run("riffle", "abort", "j", "--batch", "b")
+	b.batchFails("j", "b", "it was aborted")
+	store := b.open("j")
+	eventually(t, "the hole is there", func() bool {
+		extent, err := store.Extent(t.Context(), store.ResultsStream())
+		b.check(err)
+		return extent.Holes > 0
+	})
+	b.goesOnExactly("j")
+	b.resultsAre("next", `{"n":1}`+"\n"+`{"n":2}`+"\n")
+	if text := b.run("riffle", "status", "next", "--json"); !strings.Contains(text, `"gaps":0`) {
+		t.Errorf("the hole counts as a gap: %s", text)
+	}
+}
