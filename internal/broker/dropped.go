@@ -4,9 +4,18 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/riffle/riffle/internal/wire"
 )
+
+// DiskTrouble starts the complaint of a `riffle serve` that refuses all messages until its disk takes writes again.
+const DiskTrouble = "the disk"
+
+// WaitsForDisk reports whether the server makes that complaint.
+func (s Store) WaitsForDisk(ctx context.Context) bool {
+	return strings.HasPrefix(s.Trouble(ctx), DiskTrouble+" ")
+}
 
 // StreamsFedBy returns the streams from which the job reads any of the subjects, which may have wildcards.
 func (s Store) StreamsFedBy(subjects []string) (streams []string) {
@@ -29,11 +38,11 @@ func (s Store) NoteDropped(ctx context.Context, note string) error {
 	return s.change(ctx, func(d *wire.Deployment) { d.Dropped = note })
 }
 
-// ReadyJobs returns the jobs that take input, but for any that this program cannot read.
-func (c *Conn) ReadyJobs(ctx context.Context) (jobs []Store, err error) {
+// LoadableJobs returns all jobs but those that this program cannot read.
+func (c *Conn) LoadableJobs(ctx context.Context) (jobs []Store, err error) {
 	all, err := c.values(ctx, wire.JobsBucket)
 	for _, m := range all {
-		if d, err := DecodeDeployment(m.Subject, m.Data); err == nil && d.Ready {
+		if d, err := DecodeDeployment(m.Subject, m.Data); err == nil {
 			jobs = append(jobs, Store{c, d})
 		}
 	}

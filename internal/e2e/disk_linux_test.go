@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -186,8 +187,8 @@ func TestServeLosesNothingWithThePower(t *testing.T) {
 
 func (b *bed) saysTheDiskIsFull(job string) {
 	b.t.Helper()
-	b.servers[0].says("is full; serve goes on by itself")
-	b.until(job, "says that the disk is full", func(s status) bool { return strings.Contains(s.Why, "is full; serve goes on by itself") })
+	b.servers[0].says("the disk is full; serve goes on by itself")
+	b.until(job, "says that the disk is full", func(s status) bool { return strings.Contains(s.Why, "the disk is full; serve goes on by itself") })
 }
 
 func TestServeGoesOnAfterAFullDisk(t *testing.T) {
@@ -217,4 +218,60 @@ func TestServeGoesOnAfterAFullDisk(t *testing.T) {
 			b.until("plain", "tells of the drops", func(s status) bool { return strings.Contains(s.Why, "were dropped") })
 		})
 	}
+}
+
+func TestRemovingAJobFreesAFullDisk(t *testing.T) {
+	t.Parallel()
+	for _, restarted := range []bool{false, true} {
+		t.Run(fmt.Sprint("restarted=", restarted), func(t *testing.T) {
+			t.Parallel()
+			d := newDisk(t, "ext4")
+			b := newEmbeddedBed(t, "--data", filepath.Join(d.folder, "data"))
+			b.deploy("j", "steps: [{select: n}]")
+			b.deploy("big", "steps: [{select: pad}]")
+			big := b.sendNumbered("big", 500_000)
+			big.getsOn(t, 40)
+			b.hasRead("big", int64(big.finish()))
+			b.until("big", "has nothing more to trim", func(s status) bool { return s.WorkingBytes < 2<<20 })
+			sender := b.sendNumbered("j", 30_000)
+			d.fill()
+			b.saysTheDiskIsFull("j")
+			if restarted {
+				b.servers[0].signal(syscall.SIGTERM)
+				b.servers[0].exits(0)
+				d.fill()
+				b.servers[0].start()
+				eventually(t, "serve is ready again", func() bool { return strings.Count(b.servers[0].stderr.String(), "msg=ready") == 2 })
+				b.saysTheDiskIsFull("j")
+			}
+			b.run("riffle", "remove", "big", "--yes")
+			sender.getsOn(t, 50)
+			b.resultsAre("j", numberedRows(sender.finish()))
+		})
+	}
+}
+
+func TestServeRaisesItsLimitWhenTheDiskGainsRoom(t *testing.T) {
+	t.Parallel()
+	d := newDisk(t, "ext4")
+	data := filepath.Join(d.folder, "data")
+	b := newEmbeddedBed(t, "--data", data)
+	b.deploy("j", "steps: [{select: n}]")
+	b.stream(jetstream.StreamConfig{Name: "ballast", Subjects: []string{"ballast"}})
+	b.servers[0].signal(syscall.SIGTERM)
+	b.servers[0].exits(0)
+	room := filepath.Join(d.folder, "room")
+	b.check(os.WriteFile(room, make([]byte, 16<<20), 0o600))
+	free := d.fill()
+	b.check(os.Remove(room))
+	b.servers[0].start()
+	b.reconnected()
+	b.fillStorage()
+	eventually(t, "serve tells of a dropped publish", func() bool {
+		b.check(b.nc.Publish("riffle.j.in", []byte("{}")))
+		return strings.Contains(b.servers[0].stderr.String(), "storage was full")
+	})
+	free()
+	b.servers[0].says("has started again")
+	b.sendNumbered("j", 0).getsOn(t, 10)
 }

@@ -14,9 +14,6 @@ const (
 	busyPause  = 2 * time.Millisecond
 )
 
-// errUnsynced is in the error of a sync that the disk has failed. A second try may pass with the data lost.
-var errUnsynced = errors.New("cannot sync the data folder")
-
 // barrier is group commit: all who wait at one time share one sync. A nil barrier is that of a
 // server that syncs each message itself.
 type barrier struct {
@@ -31,8 +28,8 @@ type barrier struct {
 	begun, done uint64
 	// notBefore is when the next may begin.
 	notBefore time.Time
-	// degraded is why there are no snapshots any more, and broken why no sync can be trusted.
-	degraded, broken error
+	// broken is the error of a sync. None follows it, as a second try can pass with the data lost.
+	broken error
 }
 
 func newBarrier(store storeFolder) (*barrier, error) {
@@ -72,11 +69,10 @@ func (b *barrier) wait() error {
 			continue
 		}
 		b.begun++
-		degraded := b.degraded
 		b.mu.Unlock()
-		degraded, broken := b.sync(degraded)
+		err := b.syncer.sync()
 		b.mu.Lock()
-		b.degraded, b.broken = degraded, broken
+		b.broken = err
 		if b.inflow.Swap(0) >= busyWeight {
 			b.notBefore = time.Now().Add(busyPause)
 		}
@@ -86,40 +82,15 @@ func (b *barrier) wait() error {
 	return b.broken
 }
 
-// sync does without snapshots once there is no room for them, so that clients can still learn of that and make room.
-func (b *barrier) sync(wasDegraded error) (degraded, broken error) {
-	if wasDegraded != nil {
-		return wasDegraded, b.syncer.syncFileSystem()
-	}
-	err := b.syncer.sync()
-	if err == nil || errors.Is(err, errUnsynced) {
-		return nil, err
-	}
-	if broken := b.syncer.syncFileSystem(); broken != nil {
-		return err, broken
-	}
-	return err, b.store.dropSnapshots()
-}
-
 // arm makes the snapshots count, once the server has started.
 func (b *barrier) arm() error {
 	if b == nil {
 		return nil
 	}
-	if err := b.wait(); err != nil || b.failure() != nil {
+	if err := b.wait(); err != nil {
 		return err
 	}
 	return b.store.markSnapshots()
-}
-
-// failure returns why the server should start again, if it should.
-func (b *barrier) failure() error {
-	if b == nil {
-		return nil
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return errors.Join(b.degraded, b.broken)
 }
 
 // close is for when the server has stopped. After a failed sync it leaves the snapshots for the next start.

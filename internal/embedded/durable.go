@@ -34,10 +34,13 @@ type Durable struct {
 	lock     *flock.Flock
 	listener net.Listener
 	drops    *dropDetector
+	// alarm wakes the supervisor.
+	alarm chan struct{}
 
 	stop       context.CancelFunc
 	goroutines sync.WaitGroup
 
+	// mu is held through a restart, so that new clients wait for it.
 	mu sync.Mutex
 	// current is nil while the server is down.
 	current *instance
@@ -55,7 +58,7 @@ func StartDurable(address, folder string, login Login, log *slog.Logger) (*Durab
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err
 	}
-	d := &Durable{log: log, lock: flock.New(filepath.Join(folder, "riffle.lock")), drops: newDropDetector()}
+	d := &Durable{log: log, lock: flock.New(filepath.Join(folder, "riffle.lock")), drops: newDropDetector(), alarm: make(chan struct{}, 1)}
 	if locked, err := d.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("cannot lock %s: %w", folder, err)
 	} else if !locked {
@@ -68,7 +71,7 @@ func StartDurable(address, folder string, login Login, log *slog.Logger) (*Durab
 		Username: login.User, Password: login.Password, Authorization: login.Token}
 	ctx, stop := context.WithCancel(context.Background())
 	d.stop = stop
-	if err := d.startInstance(); err != nil {
+	if err := d.restart(nil); err != nil {
 		return nil, errors.Join(err, d.Stop())
 	}
 	conn, err := d.Connect()
@@ -78,7 +81,7 @@ func StartDurable(address, folder string, login Login, log *slog.Logger) (*Durab
 	d.goroutines.Go(func() { d.accept(ctx) })
 	d.goroutines.Go(func() {
 		defer conn.Close()
-		d.supervise(ctx, newReporter(conn, log))
+		(&supervisor{Durable: d, jobs: newReporter(conn, log)}).run(ctx)
 	})
 	return d, nil
 }
@@ -105,6 +108,8 @@ func (d *Durable) Stop() error {
 	d.stop()
 	err := d.listener.Close()
 	d.goroutines.Wait()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	return errors.Join(err, d.stopInstance(), d.lock.Unlock())
 }
 
@@ -131,22 +136,26 @@ func (d *Durable) take(client net.Conn) {
 	d.current.take(client)
 }
 
-func (d *Durable) startInstance() error {
-	in, err := startInstance(d.options, d.drops, d.log)
-	d.swap(in)
+// restart stops the server if it is up, and starts one that refuses messages if a cause for that is given.
+func (d *Durable) restart(refusing error) (err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.stopInstance(); err != nil {
+		d.log.Error("the server did not stop cleanly", "cause", err)
+	}
+	d.current, err = d.newInstance(refusing)
+	if err == nil {
+		d.options.JetStreamMaxStore = d.current.limit
+	}
 	return err
 }
 
+// stopInstance needs d.mu.
 func (d *Durable) stopInstance() error {
-	if in := d.swap(nil); in != nil {
-		return in.stop()
+	in := d.current
+	if in == nil {
+		return nil
 	}
-	return nil
-}
-
-func (d *Durable) swap(in *instance) (old *instance) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	old, d.current = d.current, in
-	return old
+	d.current = nil
+	return in.stop()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -29,6 +28,7 @@ const (
 	queueBytes    = 256 << 20
 )
 
+// errNoRoom stands for a write that would fail.
 var errNoRoom = errors.New("no space left on device")
 
 // instance is one run of a Durable's nats-server.
@@ -38,17 +38,22 @@ type instance struct {
 	log   *serverLog
 	// capacity is what the streams held at the start, and the free space.
 	capacity int64
-	// cramped is set if the disk was full at the start.
-	cramped bool
+	// limit is how much the streams may hold, unless refusing is set.
+	limit int64
+	// refusing, if it is set, is why the server stores no message. It still answers, and deletes.
+	refusing error
 
 	ctx         context.Context
 	cutClients  context.CancelFunc
 	connections sync.WaitGroup
 }
 
-func startInstance(options server.Options, drops *dropDetector, log *slog.Logger) (_ *instance, err error) {
+// newInstance starts a server that refuses messages if a cause for that is given, or the disk is full.
+func (d *Durable) newInstance(refusing error) (_ *instance, err error) {
+	options := d.options
 	reserve := filepath.Join(options.StoreDir, reserveFile)
-	in := &instance{store: storeFolder(filepath.Join(options.StoreDir, server.JetStreamStoreDir)), log: &serverLog{log: log, refused: drops.refused}}
+	in := &instance{store: storeFolder(filepath.Join(options.StoreDir, server.JetStreamStoreDir)), refusing: refusing,
+		log: &serverLog{log: d.log, refused: d.drops.refused}}
 	if err := errors.Join(os.RemoveAll(reserve), os.MkdirAll(string(in.store), 0o700)); err != nil {
 		return nil, err
 	}
@@ -59,24 +64,28 @@ func startInstance(options server.Options, drops *dropDetector, log *slog.Logger
 	if err != nil {
 		return nil, err
 	}
-	in.capacity, in.cramped = used+free, free < roomBytes
-	// The server's own limit may lie below what it holds, and then it takes nothing though the disk has room.
-	options.JetStreamMaxStore = max(used+free/4*3, 1)
-	options.StreamMaxBufferedMsgs, options.StreamMaxBufferedSize = queueMessages, queueBytes
-	in.drops = drops
-	if in.barrier, err = newBarrier(in.store); err != nil {
-		options.SyncAlways = true
-		log.Info("the server syncs each message by itself, which is slow", "cause", err)
+	if free < roomBytes {
+		in.refusing = errNoRoom
+	} else if in.refusing == nil {
+		in.refusing = os.WriteFile(reserve, make([]byte, reserveBytes), 0o600)
 	}
+	// The server's own choice may lie below what it holds. Nor does the limit fall when other files
+	// fill the disk, as nodes would blame a batch for that.
+	in.capacity, in.limit = used+free, max(options.JetStreamMaxStore, used+free/4*3)
+	options.JetStreamMaxStore, options.StreamMaxBufferedMsgs, options.StreamMaxBufferedSize = in.limit, queueMessages, queueBytes
+	if in.refusing != nil {
+		options.JetStreamMaxStore = 1
+	} else if in.barrier, err = newBarrier(in.store); err != nil {
+		d.log.Info("the server syncs each message by itself, which is slow", "cause", err)
+	}
+	options.SyncAlways = in.barrier == nil
 	if in.server, err = start(&options, in.log); err != nil {
 		return nil, errors.Join(err, in.barrier.close())
 	}
+	in.drops, in.vouch = d.drops, func() error { return d.alarmOn(in.failure()) }
 	in.ctx, in.cutClients = context.WithCancel(context.Background())
 	if err := in.barrier.arm(); err != nil {
 		return nil, errors.Join(err, in.stop())
-	}
-	if !in.cramped && os.WriteFile(reserve, make([]byte, reserveBytes), 0o600) != nil {
-		in.cramped = true
 	}
 	return in, nil
 }
@@ -94,21 +103,26 @@ func (in *instance) take(client net.Conn) {
 	in.connections.Go(func() { in.serve(in.ctx, client) })
 }
 
-// failure returns why the server cannot store all that it should until it starts again, or nil.
+// failure syncs, and returns why the server must not be believed any more, or nil. A stream that has
+// failed to write a message counts it all the same, so that readers would take it for lost.
 func (in *instance) failure() error {
-	if cause := in.log.writeError.Load(); cause != nil {
+	if err := in.barrier.wait(); err != nil {
+		return fmt.Errorf("cannot sync: %w", err)
+	}
+	if cause := in.log.writeError.Load(); cause != nil && in.refusing == nil {
 		return errors.New(*cause)
 	}
-	if in.cramped {
-		return errNoRoom
-	}
-	return in.barrier.failure()
+	return nil
 }
 
 // atLimit reports whether the server refuses all messages because it holds as much as it may.
 func (in *instance) atLimit() bool {
+	// To ask takes a look at every stream.
+	if hit := in.log.limitHit.Load(); hit == nil || time.Since(*hit) > 2*limitLineEvery {
+		return false
+	}
 	info, err := in.server.Jsz(nil)
-	return err == nil && int64(info.Store) > info.Config.MaxStore
+	return err == nil && int64(info.Store) > in.limit
 }
 
 // hasGainedRoom reports whether the server would have a higher limit if it started now, since other files are gone.
@@ -124,7 +138,7 @@ func (in *instance) stop() error {
 	defer cancel()
 	in.awaitQueues(ctx, func(q server.IpqueueszStatusIPQ) bool { return q.Pending+q.InProgress == 0 })
 	shutDown(in.server)
-	if in.failure() == nil {
+	if in.log.writeError.Load() == nil {
 		return in.barrier.close()
 	}
 	// The index of a stream that has failed to write may count a message that it does not have.

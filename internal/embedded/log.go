@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"time"
 )
 
 // The server tells of these in its log alone.
@@ -17,11 +18,20 @@ var (
 	noRoomLine = regexp.MustCompile(`Error recreating stream .*(no space left|not enough space|quota exceeded|not writable)`)
 )
 
+const (
+	// limitLine comes every limitLineEvery while the server refuses all messages.
+	limitLine      = "JetStream file resource limits exceeded for server"
+	limitLineEvery = 10 * time.Second
+	storageWasFull = "JetStream's storage was full"
+)
+
 // serverLog passes on the server's warnings, and keeps a fatal error from ending the process.
 type serverLog struct {
 	log *slog.Logger
 	// refused, if it is set, hears about once a second of each stream that is refusing messages.
 	refused func(stream, cause string)
+	// limitHit is when the server last said that it holds as much as it may.
+	limitHit atomic.Pointer[time.Time]
 	// fatal and writeError are the first of their kind.
 	fatal, writeError atomic.Pointer[string]
 }
@@ -61,6 +71,10 @@ func (l *serverLog) note(line string) {
 	}
 	if found := writeErrorLine.FindStringSubmatch(line); found != nil {
 		l.writeError.CompareAndSwap(nil, &found[1])
+	}
+	if line == limitLine && l.refused != nil {
+		l.limitHit.Store(new(time.Now()))
+		l.refused(everyStream, storageWasFull)
 	}
 	if noRoomLine.MatchString(line) {
 		l.Fatalf("%s", strings.TrimSpace(line))

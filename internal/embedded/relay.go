@@ -35,6 +35,8 @@ type relay struct {
 	server  *server.Server
 	barrier *barrier
 	drops   *dropDetector
+	// vouch returns nil if what the server has said so far may reach its clients. It waits at the barrier.
+	vouch func() error
 
 	// admitting is held by the client that waits for the streams.
 	admitting sync.Mutex
@@ -82,9 +84,8 @@ func (r *relay) release(held <-chan []byte, client net.Conn) {
 		for range len(held) {
 			group = append(group, <-held)
 		}
-		if r.barrier.wait() != nil {
-			failure = net.ErrClosed
-			_ = client.Close() // nothing may be acknowledged any more
+		if failure = r.vouch(); failure != nil {
+			_ = client.Close() // the client comes back to the next server
 			continue
 		}
 		_ = client.SetWriteDeadline(time.Now().Add(clientPatience)) // if this fails, so does the write

@@ -77,13 +77,13 @@ func describeDrop(job broker.Store, stream string, r refusal) string {
 
 // listJobs keeps the jobs that it knows if it cannot list them.
 func (r *reporter) listJobs(ctx context.Context) {
-	stores, err := r.conn.ReadyJobs(ctx)
+	stores, err := r.conn.LoadableJobs(ctx)
 	if err != nil {
 		return
 	}
 	jobs := map[string]*jobReport{}
 	for _, store := range stores {
-		jobs[store.ID] = cmp.Or(r.jobs[store.ID], &jobReport{store: store})
+		jobs[store.ID] = cmp.Or(r.jobs[store.ID], &jobReport{store: store, complaint: broker.Complaint{Foremost: true}})
 	}
 	r.jobs = jobs
 }

@@ -115,15 +115,17 @@ func TestMoreChangesThanInotifyHoldsAreAllFound(t *testing.T) {
 	s.recoversAs(map[string]string{"msgs/2.blk": "two"})
 }
 
-func TestSyncsGoOnWhenASnapshotCannotBeKept(t *testing.T) {
+func TestNoSyncFollowsOneThatFailed(t *testing.T) {
 	s := newFakeStream(t)
-	s.check(os.MkdirAll(filepath.Join(s.store.nextLink("$G/streams/S/msgs/2.blk"), "in the way"), 0o700))
+	obstacle := s.store.nextLink("$G/streams/S/msgs/2.blk")
+	s.check(os.MkdirAll(filepath.Join(obstacle, "in the way"), 0o700))
 	s.write("msgs/2.blk", "two")
-	s.check(s.barrier.wait())
-	if s.barrier.failure() == nil {
-		t.Error("no restart is asked for")
+	first := s.barrier.wait()
+	s.check(os.RemoveAll(obstacle))
+	if second := s.barrier.wait(); first == nil || second == nil {
+		t.Errorf("the syncs gave %v and %v", first, second)
 	}
-	s.recoversAs(map[string]string{"msgs/1.blk": "one", "msgs/2.blk": "two"})
+	s.recoversAs(map[string]string{"msgs/1.blk": "one"})
 }
 
 func TestAnotherServerMakesTheSnapshotsVoid(t *testing.T) {

@@ -2,7 +2,6 @@ package embedded
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -17,65 +16,109 @@ const (
 	longestPause  = 30 * time.Second
 )
 
-var errDown = errors.New("it is down")
+// supervisor replaces a server that has failed to write with one that refuses messages, and that
+// with a whole one when the disk has room. Only it changes the Durable's server while it runs.
+type supervisor struct {
+	*Durable
+	jobs *reporter
+	// tried is when it last started a server for a disk that seemed to have mended.
+	tried time.Time
+	pause time.Duration
+	// logged is the last trouble.
+	logged string
+}
 
-// supervise restarts the server when that helps, and tells the jobs what is wrong. Only it changes d.current while it runs.
-func (d *Durable) supervise(ctx context.Context, jobs *reporter) {
-	var (
-		restarted time.Time
-		pause     time.Duration
-		logged    string
-	)
-	for broker.Sleep(ctx, checkEvery) == nil {
-		trouble, mendable := d.diagnose()
-		if trouble != logged && trouble != "" {
-			d.log.Error(trouble)
+// alarmOn returns failure, and wakes the supervisor unless that is nil.
+func (d *Durable) alarmOn(failure error) error {
+	if failure != nil {
+		select {
+		case d.alarm <- struct{}{}:
+		default:
 		}
-		logged = trouble
-		refusals, subjects := d.drops.recent()
-		jobs.report(ctx, trouble, refusals, subjects)
-		if !mendable || time.Since(restarted) < pause || ctx.Err() != nil {
-			continue
+	}
+	return failure
+}
+
+func (s *supervisor) run(ctx context.Context) {
+	tick := time.NewTicker(checkEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+		case <-s.alarm:
+		case <-ctx.Done():
+			return
 		}
-		if time.Since(restarted) > 2*longestPause {
-			pause = 0
+		s.mend()
+		trouble := s.trouble()
+		if trouble != s.logged && trouble != "" {
+			s.log.Error(trouble)
 		}
-		d.restart()
-		restarted, pause = time.Now(), min(max(2*pause, shortestPause), longestPause)
+		s.logged = trouble
+		refusals, subjects := s.drops.recent()
+		s.jobs.report(ctx, trouble, refusals, subjects)
 	}
 }
 
-// diagnose returns what keeps the server from storing, if anything does, and whether a restart may mend that now.
-func (d *Durable) diagnose() (trouble string, mendable bool) {
-	in, folder := d.current, d.options.StoreDir
-	free, err := freeBytes(folder)
-	hasRoom := err != nil || free >= roomBytes
-	full := fmt.Sprintf("the disk of %s is full; serve goes on by itself once there is room, which `riffle remove` can make", folder)
-	failure := errDown
-	if in != nil {
-		_ = in.barrier.wait() // failure returns it
-		failure = in.failure()
-	}
+func (s *supervisor) mend() {
+	in := s.current
 	switch {
-	case failure != nil && !hasRoom:
-		return full, false
-	case failure != nil:
-		return fmt.Sprintf("the server has failed to write to %s, and starts again: %s", folder, failure), true
+	case in == nil:
+		s.tryAgain()
+	case in.refusing != nil:
+		s.drops.refused(everyStream, in.refusing.Error())
+		if s.hasRoom() {
+			s.tryAgain()
+		}
 	case in.atLimit():
 		// Nodes say so in the status, and deal with a batch that is the cause.
-		d.drops.refused(everyStream, "JetStream's storage was full")
-		return "", in.hasGainedRoom()
+		s.drops.refused(everyStream, storageWasFull)
+		if in.hasGainedRoom() {
+			s.tryAgain()
+		}
 	}
-	return "", false
-}
-
-func (d *Durable) restart() {
-	if err := d.stopInstance(); err != nil {
-		d.log.Error("the server did not stop cleanly", "cause", err)
-	}
-	if err := d.startInstance(); err != nil {
-		d.log.Error("the server did not start again, and will be tried once more", "cause", err)
+	if s.current == nil {
 		return
 	}
-	d.log.Info("the server has started again")
+	if failure := s.current.failure(); failure != nil {
+		s.drops.refused(everyStream, failure.Error())
+		s.replace(failure)
+	}
+}
+
+func (s *supervisor) tryAgain() {
+	since := time.Since(s.tried)
+	if since < s.pause {
+		return
+	} else if since > 2*longestPause {
+		s.pause = 0
+	}
+	s.replace(nil)
+	s.tried, s.pause = time.Now(), min(max(2*s.pause, shortestPause), longestPause)
+}
+
+func (s *supervisor) replace(refusing error) {
+	if err := s.restart(refusing); err != nil {
+		s.log.Error("the server did not start again, and will be tried once more", "cause", err)
+	} else if s.current.refusing == nil {
+		s.log.Info("the server has started again")
+	}
+}
+
+func (s *supervisor) hasRoom() bool {
+	free, err := freeBytes(s.options.StoreDir)
+	return err != nil || free >= roomBytes
+}
+
+// trouble returns what keeps the server from storing, or "".
+func (s *supervisor) trouble() string {
+	switch in := s.current; {
+	case in != nil && in.refusing == nil:
+		return ""
+	case !s.hasRoom():
+		return fmt.Sprintf("%s is full; serve goes on by itself once %s has room, which `riffle remove` can make", broker.DiskTrouble, s.options.StoreDir)
+	case in != nil:
+		return fmt.Sprintf("%s has refused a write (%s); serve tries again by itself", broker.DiskTrouble, in.refusing)
+	}
+	return ""
 }

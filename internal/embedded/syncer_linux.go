@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // syncer syncs what a server has written to its store, and keeps the snapshots. It is for one goroutine at a time.
@@ -45,15 +43,6 @@ func (s *syncer) sync() error {
 		return err
 	}
 	return s.syncChanges(changes)
-}
-
-// syncFileSystem is slow, but needs neither room nor a watch.
-func (s *syncer) syncFileSystem() error {
-	folder, err := os.Open(string(s.store))
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.NewSyscallError("syncfs", unix.Syncfs(int(folder.Fd()))), folder.Close())
 }
 
 // round is the work of one sync.
@@ -94,15 +83,12 @@ func (s *syncer) syncChanges(changes []change) error {
 		}
 	}
 	if err := syncPaths(data); err != nil {
-		return errors.Join(errUnsynced, err)
+		return err
 	}
 	if err := r.updateSnapshots(); err != nil {
 		return err
 	}
-	if err := syncPaths(slices.Collect(maps.Keys(r.folders))); err != nil {
-		return errors.Join(errUnsynced, err)
-	}
-	return nil
+	return syncPaths(slices.Collect(maps.Keys(r.folders)))
 }
 
 func (r *round) note(c change) error {

@@ -9,6 +9,5 @@ type syncer struct{}
 
 func newSyncer(storeFolder) (*syncer, error) { return nil, errors.ErrUnsupported }
 
-func (*syncer) close() error          { return errors.ErrUnsupported }
-func (*syncer) sync() error           { return errors.ErrUnsupported }
-func (*syncer) syncFileSystem() error { return errors.ErrUnsupported }
+func (*syncer) close() error { return errors.ErrUnsupported }
+func (*syncer) sync() error  { return errors.ErrUnsupported }
