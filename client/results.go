@@ -120,7 +120,7 @@ func (j *Job) read(ctx context.Context, batch wire.Batch, at Position, take take
 	switch {
 	case placed && at.job != identity && at.job != reader.Extent.Created.UnixNano():
 		return fmt.Errorf("%w: the position %s is from another job, or one that was removed", ErrExpired, at)
-	case placed && reader.Extent.First > at.after+1:
+	case placed && reader.Extent.First > at.after+1 && reader.Extent.Messages == 0:
 		return expired
 	}
 	for counted := uint64(0); ; {
@@ -132,7 +132,7 @@ func (j *Job) read(ctx context.Context, batch wire.Batch, at Position, take take
 			return expired
 		case r == nil:
 			continue
-		case placed && r.Sequence != at.after+wire.Sequence(reader.Messages-counted):
+		case placed && r.Sequence != at.after+wire.Sequence(reader.Messages-counted) && !r.ClearsAfter(at.after):
 			return expired
 		case r.Batch == batch && r.Kind == wire.ResultDone:
 			return nil

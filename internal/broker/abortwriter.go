@@ -125,6 +125,6 @@ func (c *Conn) DeletedByAbort(ctx context.Context, extent *Extent, first, last w
 		return false, err
 	}
 	batchFirst, _ := strconv.ParseUint(nats.Header(next.Header).Get(wire.FirstHeader), 10, 64) // 0 is for none
-	isRows := strings.Contains(next.Subject, ".batch.")
-	return isRows && batchFirst != 0 && wire.Sequence(batchFirst) <= first, nil
+	r := wire.Result{First: wire.Sequence(batchFirst)}
+	return strings.Contains(next.Subject, ".batch.") && r.ClearsAfter(first-1), nil
 }

@@ -1,12 +1,16 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // The leader's answer to a request for one message is a third larger than the message, and an answer
@@ -73,4 +77,19 @@ func (c *consumer) first(ctx context.Context) (*Message, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+}
+
+// sample returns a user's message with its data, from a stream that allows direct gets. One that has gone is empty.
+func (c *Conn) sample(ctx context.Context, extent *Extent, at wire.Sequence) (*Message, error) {
+	if !extent.near {
+		m, err := c.consumeOne(ctx, extent.stream, request{Sequence: at}, false)
+		return cmp.Or(m, new(Message)), err
+	}
+	reply, err := limited(ctx, c, func(ctx context.Context) (*nats.Msg, error) {
+		return c.request(ctx, "DIRECT.GET", extent.stream, request{Sequence: at})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Message{Header: reply.Header, Data: reply.Data}, nil
 }

@@ -26,6 +26,8 @@ func (s Store) parseResult(m *Message) (r *wire.Result, err error) {
 		first, err = strconv.ParseUint(header.Get(wire.FirstHeader), 10, 64)
 		r.Kind, r.First = wire.ResultDone, wire.Sequence(first)
 	default:
+		first, _ := strconv.ParseUint(header.Get(wire.FirstHeader), 10, 64) // only an aborted batch's rows have one
+		r.First = wire.Sequence(first)
 		r.Output, err = output.Unescape(tokens[len(tokens)-1])
 	}
 	if piece := header.Get(wire.PieceHeader); piece != "" && err == nil {

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/riffle/riffle/internal/wire"
@@ -79,9 +78,7 @@ func (s Store) sampleInput(ctx context.Context) (map[wire.Batch]Footprint, error
 	sampled, total := map[wire.Batch]int{}, 0
 	stride := wire.Sequence(extent.Messages/inputSamples + 1)
 	for at := extent.First + rand.N(stride); at <= extent.Last && extent.Messages > 0; at += stride {
-		m, err := limited(ctx, s.Conn, func(ctx context.Context) (*nats.Msg, error) {
-			return s.request(ctx, "DIRECT.GET", s.InputStream(), request{Sequence: at})
-		})
+		m, err := s.sample(ctx, &extent, at)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/riffle/riffle/client"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -95,12 +96,13 @@ func TestAJobThatHasLostABatchsFramesGoesOnWithoutThatBatch(t *testing.T) {
 	b.goesOnExactly("j")
 }
 
-func TestAJobThatReadsResultsGoesOnPastAnAbortedBatch(t *testing.T) {
+func TestReadersOfResultsGoOnPastAnAbortedBatch(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)
-	b.deploy("j", copyJob)
+	service := b.service(copyJob)
 	b.deploy("next", "input: {stream: riffle_j_results}")
 	b.publish("riffle.j.in", `{"n":1}`)
+	position := service.rowsAre(client.Position{}, `{"n":1}`+"\n")
 	b.resultsAre("next", `{"n":1}`+"\n")
 	// With a reject, the abort leaves a hole in the results.
 	b.publishWith("riffle.j.in", "not JSON", wire.BatchHeader, "b")
@@ -114,7 +116,6 @@ func TestAJobThatReadsResultsGoesOnPastAnAbortedBatch(t *testing.T) {
 	})
 	b.goesOnExactly("j")
 	b.resultsAre("next", `{"n":1}`+"\n"+`{"n":2}`+"\n")
-	if text := b.run("riffle", "status", "next", "--json"); !strings.Contains(text, `"gaps":0`) {
-		t.Errorf("the hole counts as a gap: %s", text)
-	}
+	b.gapsAre("next", 0, 0)
+	service.rowsAre(position, `{"n":2}`+"\n")
 }

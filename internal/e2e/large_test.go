@@ -118,7 +118,7 @@ func TestASignalEndsTheEmittingOfWindowsWithoutEnd(t *testing.T) {
 			t.Parallel()
 			b, node := start(t)
 			b.deploy("j", job)
-			b.run("producer", "j", b.write("in.jsonl", lines.String()), "--batch", "b")
+			b.start("producer", "j", b.write("in.jsonl", lines.String()), "--batch", "b")
 			b.until("j", "has read the batch", func(s status) bool { return s.Totals.Read >= records })
 			node.signal(syscall.SIGTERM)
 			node.exits(0)

@@ -11,6 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/riffle/riffle/internal/wire"
+
 	"github.com/riffle/riffle/client"
 )
 
@@ -139,11 +141,26 @@ func TestAServerThatIsAwayDoesNotLowerTheReplicas(t *testing.T) {
 
 func TestViewingALargeRowKeepsALeafNodesLink(t *testing.T) {
 	t.Parallel()
+	t.Run("in pieces", func(t *testing.T) { viewLargeRows(t, 0, "(larger than a message)") })
+	t.Run("whole, as a stored job may have it", func(t *testing.T) { viewLargeRows(t, 1<<20-2<<10, "xxx…") })
+}
+
+func viewLargeRows(t *testing.T, messageBytes int, shown string) {
+	t.Parallel()
 	b, hub := newHubBed(t, "")
 	const domain = "--js-domain=hub"
 	address, large := freeAddress(t), `{"text":"`+strings.Repeat("x", 900_000)+`"}`
 	b.stream(jetstream.StreamConfig{Name: "WEB", Subjects: []string{"web"}})
 	b.replace("j", "lanes: 1\ninput: {subjects: web}", domain).exits(0)
+	jobs, err := b.js.KeyValue(t.Context(), wire.JobsBucket)
+	b.check(err)
+	stored, err := jobs.Get(t.Context(), "j")
+	b.check(err)
+	job, err := wire.Decode[wire.Deployment](stored.Value())
+	b.check(err)
+	job.MessageBytes = max(job.MessageBytes, messageBytes)
+	_, err = jobs.Put(t.Context(), "j", wire.Encode(job))
+	b.check(err)
 	b.publish("web", large)
 	b.publish("riffle.j.in", large, large[1:])
 	// The status looks at the first message of each backlog.
@@ -153,7 +170,7 @@ func TestViewingALargeRowKeepsALeafNodesLink(t *testing.T) {
 	eventually(t, "the reject is printed", func() bool { return b.run("riffle", "rejects", "j", domain) != "" })
 	eventually(t, "the dashboard has looked at the rows", func() bool {
 		_, view := b.get(address, "/view?job=j", "")
-		return strings.Contains(view, "(larger than a message)") && !strings.Contains(view, `"error":`)
+		return strings.Contains(view, shown) && !strings.Contains(view, `"error":`)
 	})
 	b.run("riffle", "status", "j", domain)
 	if log := hub.stderr.String(); strings.Contains(log, "Leafnode connection closed") {

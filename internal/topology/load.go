@@ -69,7 +69,7 @@ func JobKeys() []Key {
 		{Name: "on_error", Default: "reject", form: oneOf(onErrors()...), Doc: "`reject` keeps a bad record among the rejects and goes on; `skip` does the same and counts as success; `fail` stops at the first."},
 		{Name: "lanes", Default: "4", form: upTo(MaxLanes), Doc: "How many map tasks read the job's own subjects, up to 256."},
 		{Name: "partitions", Default: "8", form: upTo(MaxPartitions), Doc: "How many tasks share each reduce step, up to 256."},
-		{Name: "replicas", form: upTo(maxReplicas), Doc: "How many servers keep the job's streams. By default 3 on a cluster, else 1."},
+		{Name: "replicas", form: upTo(maxReplicas), Doc: "How many servers keep the job's streams. By default 3, or as many as JetStream can give."},
 		{Name: "tests", form: listOf(mappingOf(TestKeys())), Doc: "Sample records with the results that they should give. `riffle test` runs them."},
 	}
 }

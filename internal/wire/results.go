@@ -38,6 +38,12 @@ type Result struct {
 	First Sequence
 }
 
+// ClearsAfter reports whether r is the empty message that an abort leaves in place of its batch's
+// rows, and all since a sequence was of that batch.
+func (r *Result) ClearsAfter(after Sequence) bool {
+	return r.Kind == ResultRows && r.First != 0 && r.First <= after+1
+}
+
 // The kinds of reject.
 const (
 	RejectInvalid = "invalid"
