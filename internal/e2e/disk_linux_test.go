@@ -147,42 +147,49 @@ func numberedRows(count int) string {
 	return rows.String()
 }
 
-func TestServeLosesNothingWithThePower(t *testing.T) {
-	t.Parallel()
+// onEachFileSystem runs a test with serve on a disk of its own, and a job j that passes on the field n.
+func onEachFileSystem(t *testing.T, test func(*testing.T, *disk, *bed)) {
 	for _, fileSystem := range []string{"ext4", "xfs"} {
 		t.Run(fileSystem, func(t *testing.T) {
 			t.Parallel()
 			d := newDisk(t, fileSystem)
 			b := newEmbeddedBed(t, "--data", filepath.Join(d.folder, "data"))
 			b.deploy("j", "steps: [{select: n}]")
-			var seen transcript
-			_, err := b.nc.Subscribe("riffle.j.results.>", func(m *nats.Msg) {
-				_, _ = fmt.Fprintf(&seen, "%s\n", m.Header.Get("Nats-Sequence")) // it takes all
-			})
-			b.check(err)
-			// Records of this size make the server begin, compact and delete files.
-			sender := b.sendNumbered("j", 30_000)
-			for range 3 {
-				rows := len(seen.String())
-				sender.getsOn(t, 300)
-				eventually(t, "more rows have come", func() bool { return len(seen.String()) > rows })
-				b.servers[0].kill()
-				d.losePower()
-				b.servers[0].start()
-			}
-			sender.getsOn(t, 10)
-			b.resultsAre("j", numberedRows(sender.finish()))
-			// A row that had been seen and then lost would be published again.
-			var last int
-			for _, field := range strings.Fields(seen.String()) {
-				sequence, err := strconv.Atoi(field)
-				if b.check(err); sequence <= last {
-					t.Fatalf("result %d came after %d", sequence, last)
-				}
-				last = sequence
-			}
+			test(t, d, b)
 		})
 	}
+}
+
+func TestServeLosesNothingWithThePower(t *testing.T) {
+	t.Parallel()
+	onEachFileSystem(t, func(t *testing.T, d *disk, b *bed) {
+		var seen transcript
+		_, err := b.nc.Subscribe("riffle.j.results.>", func(m *nats.Msg) {
+			_, _ = fmt.Fprintf(&seen, "%s\n", m.Header.Get("Nats-Sequence")) // it takes all
+		})
+		b.check(err)
+		// Records of this size make the server begin, compact and delete files.
+		sender := b.sendNumbered("j", 30_000)
+		for range 3 {
+			rows := len(seen.String())
+			sender.getsOn(t, 300)
+			eventually(t, "more rows have come", func() bool { return len(seen.String()) > rows })
+			b.servers[0].kill()
+			d.losePower()
+			b.servers[0].start()
+		}
+		sender.getsOn(t, 10)
+		b.resultsAre("j", numberedRows(sender.finish()))
+		// A row that had been seen and then lost would be published again.
+		var last int
+		for _, field := range strings.Fields(seen.String()) {
+			sequence, err := strconv.Atoi(field)
+			if b.check(err); sequence <= last {
+				t.Fatalf("result %d came after %d", sequence, last)
+			}
+			last = sequence
+		}
+	})
 }
 
 func (b *bed) saysTheDiskIsFull(job string) {
@@ -193,31 +200,25 @@ func (b *bed) saysTheDiskIsFull(job string) {
 
 func TestServeGoesOnAfterAFullDisk(t *testing.T) {
 	t.Parallel()
-	for _, fileSystem := range []string{"ext4", "xfs"} {
-		t.Run(fileSystem, func(t *testing.T) {
-			t.Parallel()
-			d := newDisk(t, fileSystem)
-			b := newEmbeddedBed(t, "--data", filepath.Join(d.folder, "data"))
-			b.deploy("j", "steps: [{select: n}]")
-			b.deploy("plain", "input: {subjects: hits}\nsteps: [{select: n}]")
-			sender := b.sendNumbered("j", 30_000)
-			sender.getsOn(t, 50)
-			free := d.fill()
-			eventually(t, "serve tells of a dropped publish", func() bool {
-				b.check(b.nc.Publish("hits", fmt.Appendf(nil, `{"n":1,"pad":%q}`, strings.Repeat("x", 100_000))))
-				return strings.Contains(b.servers[0].stderr.String(), "were dropped")
-			})
-			b.saysTheDiskIsFull("j")
-			free()
-			b.servers[0].says("has started again")
-			sender.getsOn(t, 50)
-			b.resultsAre("j", numberedRows(sender.finish()))
-			if s := b.until("j", "is well", func(s status) bool { return s.Why == "live results go out as records come" }); s.Failure != "" {
-				t.Error(s.Failure)
-			}
-			b.until("plain", "tells of the drops", func(s status) bool { return strings.Contains(s.Why, "were dropped") })
+	onEachFileSystem(t, func(t *testing.T, d *disk, b *bed) {
+		b.deploy("plain", "input: {subjects: hits}\nsteps: [{select: n}]")
+		sender := b.sendNumbered("j", 30_000)
+		sender.getsOn(t, 50)
+		free := d.fill()
+		eventually(t, "serve tells of a dropped publish", func() bool {
+			b.check(b.nc.Publish("hits", fmt.Appendf(nil, `{"n":1,"pad":%q}`, strings.Repeat("x", 100_000))))
+			return strings.Contains(b.servers[0].stderr.String(), "were dropped")
 		})
-	}
+		b.saysTheDiskIsFull("j")
+		free()
+		b.servers[0].says("has started again")
+		sender.getsOn(t, 50)
+		b.resultsAre("j", numberedRows(sender.finish()))
+		if s := b.until("j", "is well", func(s status) bool { return s.Why == "live results go out as records come" }); s.Failure != "" {
+			t.Error(s.Failure)
+		}
+		b.until("plain", "tells of the drops", func(s status) bool { return strings.Contains(s.Why, "were dropped") })
+	})
 }
 
 func TestRemovingAJobFreesAFullDisk(t *testing.T) {
