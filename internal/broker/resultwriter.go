@@ -85,7 +85,7 @@ func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
 		return w.store.nc.PublishMsg(m)
 	}
 	w.unacked, w.unackedBytes = 0, 0
-	if !ofBatch && len(w.out.pending) >= groupsInFlight {
+	for !ofBatch && len(w.out.pending) >= groupsInFlight {
 		if err := w.out.settleFirst(ctx); err != nil {
 			return err
 		}
