@@ -276,3 +276,18 @@ func TestServeRaisesItsLimitWhenTheDiskGainsRoom(t *testing.T) {
 	b.servers[0].says("has started again")
 	b.sendNumbered("j", 0).getsOn(t, 10)
 }
+
+func TestABatchWaitsOutAFullDisk(t *testing.T) {
+	t.Parallel()
+	d := newDisk(t, "ext4")
+	b := newEmbeddedBed(t, "--no-nodes", "--data", filepath.Join(d.folder, "data"))
+	b.deploy("j", "steps: [{sort: [bytes, ts]}]")
+	want := b.run("riffle", "run", "j.yaml", b.write("events.jsonl", strings.Join(webEvents(t, 60_000), "")))
+	b.run("producer", "j", "events.jsonl", "--batch", "b")
+	free := d.fill()
+	b.nodes(1)
+	b.saysTheDiskIsFull("j")
+	outlast(6 * time.Second) // a batch that has filled the storage itself is aborted by then
+	free()
+	same(t, "the batch", b.run("riffle", "results", "j", "--batch", "b"), want)
+}

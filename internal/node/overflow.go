@@ -73,6 +73,9 @@ func (o *overflow) look(ctx context.Context, store broker.Store, refusal error) 
 		o.suspect = nil
 	case !suspect.standsAs(o.suspect):
 		o.suspect, o.since = suspect, time.Now()
+	case store.WaitsForDisk(ctx):
+		// The limit keeps JetStream from filling the disk, so other files have.
+		o.suspect = nil
 	case time.Since(o.since) >= stalledFor:
 		return &wire.Abort{Batch: suspect.batch, Cause: fmt.Sprintf("it does not fit in %s, of which it held about %s when that was full; "+
 			"make room or send less at once, under a new ID", place, humanize.IBytes(uint64(suspect.bytes)))}, nil
