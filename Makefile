@@ -22,7 +22,7 @@ live: build
 
 # Most tests of real processes only wait, so more run at once than there are cores.
 test:
-	go test -parallel 6 ./...
+	go test -parallel 6 -timeout 20m ./...
 
 # The tests of real processes, on each version of nats-server.
 test-servers:

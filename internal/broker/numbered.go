@@ -67,7 +67,7 @@ func (p *PartSender) receipt() *wire.Receipt {
 	return &wire.Receipt{Of: p.marker.Part.Of, Count: p.marker.Count, Digest: p.marker.Digest}
 }
 
-// Checkpoint, called after each Send, lets Outcome see other content under the batch's ID while no
+// Checkpoint comes after each Send. It lets Outcome see other content under the batch's ID while no
 // node runs. Each time that the chunks have doubled, it compares them with an earlier sender's, or
 // waits until they are stored and leaves a receipt for the next.
 func (p *PartSender) Checkpoint(ctx context.Context) (err error) {

@@ -230,10 +230,7 @@ func (r *liveRun) begin(ctx context.Context, f *file) error {
 	}
 	next, err := r.resume(r.stopped, f)
 	r.current = next
-	if r.stopped.Err() != nil {
-		return nil
-	}
-	return err
+	return untilStopped(r.stopped, err)
 }
 
 // leave notes how far the current file has been sent, which is to its end if whole is set.

@@ -10,12 +10,12 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// goesOnExactly checks a job that copies, and whose live traffic has been one record so far.
-func (b *bed) goesOnExactly(job string) {
+// goesOnExactly checks the job j, which copies, and whose live traffic has been one record so far.
+func (b *bed) goesOnExactly() {
 	b.t.Helper()
-	b.takesABatch(job, "later")
-	b.publish("riffle."+job+".in", `{"n":2}`)
-	b.resultsAre(job, `{"n":1}`+"\n"+`{"n":2}`+"\n")
+	b.takesABatch("j", "later")
+	b.publish("riffle.j.in", `{"n":2}`)
+	b.resultsAre("j", seriesRows(1, 2))
 }
 
 func TestAPublisherThatKnowsOfNoAbortDoesNoHarm(t *testing.T) {
@@ -36,13 +36,13 @@ func TestAPublisherThatKnowsOfNoAbortDoesNoHarm(t *testing.T) {
 			b.start("riffle", "abort", "j", "--batch", "b")
 			eventually(t, "the abort is noted", func() bool { return strings.Contains(b.run("riffle", "status", "j"), "the batch b: it was aborted") })
 			heir := b.start("reducenode")
-			b.batchFails("j", "b", "it was aborted")
+			b.batchFails("b", "it was aborted")
 			link.stall(false)
 			b.resultsAre("j", `{"n":1}`+"\n")
 			// The next owner replays the batch without its frames.
 			heir.kill()
-			b.goesOnExactly("j")
-			b.batchFails("j", "b", "it was aborted")
+			b.goesOnExactly()
+			b.batchFails("b", "it was aborted")
 			eventually(t, "the rows that were stored are gone", func() bool { return b.storedBytes() < 2<<20 })
 		})
 	}
@@ -61,8 +61,8 @@ func TestNodesThatStartOnFullStorageFailTheBatchThatFilledIt(t *testing.T) {
 		reduces[0].kill()
 		b.fillStorage()
 		b.nodes(1)
-		b.batchFails("j", "b", "it does not fit")
-		b.goesOnExactly("j")
+		b.batchFails("b", "it does not fit")
+		b.goesOnExactly()
 	})
 }
 
@@ -73,8 +73,8 @@ func TestABatchThatOutgrowsStreamsWhichMustHaveALimitFails(t *testing.T) {
 	b.publish("riffle.j.in", `{"n":1}`)
 	b.nodes(1)
 	b.start("producer", "j", b.write("in.jsonl", padded(14)), "--batch", "b")
-	b.batchFails("j", "b", "it does not fit in the max_bytes of the job's streams")
-	b.goesOnExactly("j")
+	b.batchFails("b", "it does not fit in the max_bytes of the job's streams")
+	b.goesOnExactly()
 }
 
 func TestAJobThatHasLostABatchsFramesGoesOnWithoutThatBatch(t *testing.T) {
@@ -92,8 +92,8 @@ func TestAJobThatHasLostABatchsFramesGoesOnWithoutThatBatch(t *testing.T) {
 	b.until("j", "has stopped", func(s status) bool { return strings.Contains(s.Failure, "`riffle abort` it, and deploy again") })
 	b.run("riffle", "abort", "j", "--batch", "b")
 	b.deploy("j", copyJob)
-	b.batchFails("j", "b", "it was aborted")
-	b.goesOnExactly("j")
+	b.batchFails("b", "it was aborted")
+	b.goesOnExactly()
 }
 
 func TestReadersOfResultsGoOnPastAnAbortedBatch(t *testing.T) {
@@ -107,14 +107,14 @@ func TestReadersOfResultsGoOnPastAnAbortedBatch(t *testing.T) {
 	// With a reject, the abort leaves a hole in the results.
 	b.publishWith("riffle.j.in", "not JSON", wire.BatchHeader, "b")
 	b.run("riffle", "abort", "j", "--batch", "b")
-	b.batchFails("j", "b", "it was aborted")
+	b.batchFails("b", "it was aborted")
 	store := b.open("j")
 	eventually(t, "the hole is there", func() bool {
 		extent, err := store.Extent(t.Context(), store.ResultsStream())
 		b.check(err)
 		return extent.Holes > 0
 	})
-	b.goesOnExactly("j")
+	b.goesOnExactly()
 	b.resultsAre("next", `{"n":1}`+"\n"+`{"n":2}`+"\n")
 	b.gapsAre("next", 0, 0)
 	service.rowsAre(position, `{"n":2}`+"\n")

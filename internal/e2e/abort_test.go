@@ -34,9 +34,10 @@ func (b *bed) storedBytes() (total uint64) {
 	return total
 }
 
-func (b *bed) batchFails(job, batch, cause string) {
+// batchFails waits for a batch of the job j.
+func (b *bed) batchFails(batch, cause string) {
 	b.t.Helper()
-	results := b.start("riffle", "results", job, "--batch", batch)
+	results := b.start("riffle", "results", "j", "--batch", batch)
 	same(b.t, "the rows of a batch that has failed", results.exits(1), "")
 	results.says(cause)
 }
@@ -81,7 +82,7 @@ func TestABatchThatCannotFitFailsAlone(t *testing.T) {
 			}
 			later := b.start("producer", "j", "small.jsonl", "--batch", "later")
 			other := b.start("producer", "other", "small.jsonl", "--batch", "b")
-			b.batchFails("j", "large", "it does not fit in")
+			b.batchFails("large", "it does not fit in")
 			later.exits(0)
 			other.exits(0)
 			same(t, "the later batch", b.run("riffle", "results", "j", "--batch", "later"), b.run("riffle", "run", "j.yaml", "small.jsonl"))
@@ -144,10 +145,10 @@ func TestAbortNeedsOnlyTheRolesAndNoRoom(t *testing.T) {
 
 	g.as("node", "mapnode")
 	g.as("node", "reducenode")
-	g.batchFails("j", "unread", "it was aborted with `riffle abort`")
+	g.batchFails("unread", "it was aborted with `riffle abort`")
 	same(t, "the whole batch", g.run("riffle", "results", "j", "--batch", "whole"), g.read("in.jsonl"))
 	abort("open", 0, "aborted the batch open")
-	g.batchFails("j", "open", "it was aborted with `riffle abort`")
+	g.batchFails("open", "it was aborted with `riffle abort`")
 	abort("open", 0, "the batch open has failed already")
 	abort("whole", 1, "the batch whole has ended")
 	if log := g.servers[0].stderr.String(); strings.Contains(log, "Violation") {
@@ -165,7 +166,7 @@ func TestAbortWorksOnStorageThatOthersHaveFilled(t *testing.T) {
 		b.until("j", "has the batch open", func(s status) bool { return len(s.OpenBatches) == 1 })
 		b.fillStorage()
 		b.run("riffle", "abort", "j", "--batch", "b")
-		b.batchFails("j", "b", "it was aborted")
+		b.batchFails("b", "it was aborted")
 	})
 }
 

@@ -118,11 +118,12 @@ func (d *Durable) accept(ctx context.Context) {
 		client, err := d.listener.Accept()
 		if err == nil {
 			d.take(client)
-		} else if broker.Sleep(ctx, acceptPause) != nil {
-			return
-		} else {
-			d.log.Warn("cannot accept a connection", "cause", err)
+			continue
 		}
+		if broker.Sleep(ctx, acceptPause) != nil {
+			return
+		}
+		d.log.Warn("cannot accept a connection", "cause", err)
 	}
 }
 

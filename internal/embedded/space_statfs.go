@@ -12,5 +12,5 @@ import (
 func freeBytes(folder string) (int64, error) {
 	var disk unix.Statfs_t
 	err := unix.Statfs(folder, &disk)
-	return int64(disk.Bavail) * int64(disk.Bsize), os.NewSyscallError("statfs", err)
+	return int64(disk.Bavail) * int64(disk.Bsize), os.NewSyscallError("statfs", err) //nolint:unconvert // the types differ between systems
 }

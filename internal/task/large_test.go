@@ -128,10 +128,9 @@ func (p *pipeline) mustRead(t *testing.T, messages ...task.Message) string {
 	return p.results.String()
 }
 
-func batchOf(header wire.Header, data string) []task.Message {
-	header.Batch, header.Numbered = "b", true
+func batchOf(data string) []task.Message {
 	return []task.Message{
-		{Sequence: 1, Stored: dawn, Header: header, Data: []byte(data)},
+		{Sequence: 1, Stored: dawn, Header: wire.Header{Batch: "b", Numbered: true}, Data: []byte(data)},
 		{Sequence: 2, Stored: dawn, Header: wire.Header{Batch: "b", Count: 1}, Marker: true},
 	}
 }
@@ -173,7 +172,7 @@ func TestCommitsFollowTheBudgetAndResultsDoNot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			batch := batchOf(wire.Header{}, c.data)
+			batch := batchOf(c.data)
 			roomy, tight, crashed := newPipeline(c.job, roomyBytes, nil), newPipeline(c.job, tightBytes, nil), newPipeline(c.job, tightBytes, nil)
 			want := roomy.mustRead(t, batch...)
 			if got := tight.mustRead(t, batch...); got != want {
@@ -204,7 +203,7 @@ func TestTheLimitOnOneRecordsRowsIsTheSameAtAnyMemory(t *testing.T) {
 	}
 	const job = "steps: [{explode: {n: l}}, {aggregate: {values: {rows: count(), pads: count_distinct(pad)}}}]"
 	for _, combineBytes := range []int{tightBytes, 64 << 20} {
-		got := newPipeline(job, combineBytes, nil).mustRead(t, batchOf(wire.Header{}, record(257)+record(255))...)
+		got := newPipeline(job, combineBytes, nil).mustRead(t, batchOf(record(257)+record(255))...)
 		if strings.Count(got, "larger than the limit of 256 MiB") != 1 || !strings.Contains(got, `{"rows":255,"pads":1}`) {
 			t.Errorf("with %d bytes, the results end in %s", combineBytes, got[max(len(got)-300, 0):])
 		}
@@ -257,7 +256,7 @@ func TestALaneFinishesALiveMessageBeforeItIsSealed(t *testing.T) {
 
 func TestASealPassesAMessageThatCannotOrNeedNotBeFinished(t *testing.T) {
 	data := listRecord(1, 300, "1")
-	for failure, m := range map[string]task.Message{"": batchOf(wire.Header{}, data)[0], "a row has stopped it": liveMessage(data)} {
+	for failure, m := range map[string]task.Message{"": batchOf(data)[0], "a row has stopped it": liveMessage(data)} {
 		p := newPipeline("steps: {explode: {n: l}}", tightBytes, nil)
 		p.crashAfter(t, 3, m)
 		p.job.Ending, p.job.Failure = true, failure
@@ -271,7 +270,7 @@ func TestASealPassesAMessageThatCannotOrNeedNotBeFinished(t *testing.T) {
 }
 
 func TestABatchFailsIfAMessageThatWasBegunIsGone(t *testing.T) {
-	batch := batchOf(wire.Header{}, listRecord(1, 300, "1"))
+	batch := batchOf(listRecord(1, 300, "1"))
 	p := newPipeline("steps: {explode: {n: l}}", tightBytes, nil)
 	p.crashAfter(t, 3, batch[0])
 	if got := p.mustRead(t, batch[1]); strings.Count(got, "\n") != 1 || !strings.Contains(got, "one of its messages was lost") {
@@ -304,7 +303,7 @@ func TestLongLoopsCanBeInterrupted(t *testing.T) {
 				}
 				return nil
 			})
-			err := p.read(batchOf(wire.Header{}, c.data)...)
+			err := p.read(batchOf(c.data)...)
 			if !errors.Is(err, errStopped) || asked > 50_010 || p.results.Len() > 0 {
 				t.Errorf("after %d questions, got %v and the results %.200s", asked, err, &p.results)
 			}
