@@ -64,6 +64,15 @@ func (h *handover) finish(ctx context.Context) (wire.Cursor, error) {
 	return cursor, nil
 }
 
+// noteUnread tells of messages on a subject that the stream now stores as another.
+func (h *handover) noteUnread(ctx context.Context, subject string, position wire.Sequence) error {
+	unread, err := h.New.Holds(ctx, h.stream, position, subject)
+	if unread {
+		h.note("the stream %s has unread messages on %s after its message %d, which the new job does not read", h.stream, subject, position)
+	}
+	return err
+}
+
 func (h *handover) note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(h.Notes, note) {
 		h.Notes = append(h.Notes, note)
@@ -88,7 +97,9 @@ func (r *Replacement) cutInput(ctx context.Context, sealed []*wire.Commit) (err 
 // cutSource makes a lane go on from the old lanes whose subjects overlap its own, if there are any.
 // Of those it prefers the ones of the same input.
 func (r *Replacement) cutSource(ctx context.Context, source *wire.Source, sealed []*wire.Commit, sameInput func(int) bool) (err error) {
-	overlaps := func(old wire.Source) bool { return old.Stream == source.Stream && overlap(old.Subject, source.Subject) }
+	overlaps := func(old wire.Source) bool {
+		return old.Stream == source.Stream && (overlap(old.Subject, source.Subject) || overlap(old.AsAsked(), source.AsAsked()))
+	}
 	h := r.handover(source.Stream)
 	var deployed wire.Sequence
 	var holes uint64
@@ -100,6 +111,11 @@ func (r *Replacement) cutSource(ctx context.Context, source *wire.Source, sealed
 			cursor := old.CursorAt(lane)
 			if err := h.add(ctx, lane.Source, cursor, lane.ReadUntil, []string{old.Subject}, old.Cuts); err != nil {
 				return err
+			}
+			if old.AsAsked() == source.AsAsked() && !covers(source.Subject, old.Subject) {
+				if err := h.noteUnread(ctx, old.Subject, lane.Source); err != nil {
+					return err
+				}
 			}
 			deployed, holes = max(deployed, old.Last), max(holes, cursor.Holes)
 		}

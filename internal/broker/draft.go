@@ -55,11 +55,13 @@ func (d *draft) layOut(ctx context.Context) (err error) {
 // its oldest messages, which a lane sees. It has no acks by which to refuse new ones.
 func (d *draft) addShared(ctx context.Context, config jetstream.StreamConfig) (stream jetstream.Stream, err error) {
 	config.MaxBytes = d.sharedBytes()
+	earlier := d.Shared
 	d.Shared = append(d.Shared, config.Name)
 	err = contended(ctx, func() error {
 		stream, err = d.js.CreateStream(ctx, config)
 		if hasCode(err, jetstream.JSErrCodeStreamNameInUse) {
-			// Another deploy has just created it.
+			// Another deploy has created it, so it is not this one's to delete.
+			d.Shared = earlier
 			stream, err = d.js.Stream(ctx, config.Name)
 		}
 		return err

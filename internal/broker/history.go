@@ -17,11 +17,48 @@ import (
 // ErrDiverged is in the error for a stream that no longer holds what was read from it.
 var ErrDiverged = errors.New("has been made anew, or has fallen back to an older copy")
 
+// errRefilling is in the error for a stream that lacks messages which were read, and is to get them again.
+var errRefilling = errors.New("has lost messages that it is to get again; the job goes on once it has")
+
 // deposedFor outlasts the time for which a leader that has been cut off still answers as one.
 const deposedFor = 12 * time.Second
 
 // Verify makes sure that a stream still has the history that a mark was taken from, and returns its extent.
 func (c *Conn) Verify(ctx context.Context, stream string, mark wire.Mark) (Extent, error) {
+	extent, err := c.verifyMessages(ctx, stream, mark)
+	if !errors.Is(err, ErrDiverged) || mark.Stored == 0 {
+		return extent, err
+	}
+	short := extent.Last < mark.Sequence
+	refills, failure := c.storesResultsAgain(ctx, stream, mark)
+	switch {
+	case failure != nil:
+		return extent, failure
+	// A mirror gets its origin's messages with their times.
+	case short && (refills || extent.Settings.IsMirror() && extent.LastStored <= mark.Stored):
+		return extent, fmt.Errorf("the stream %s %w", stream, errRefilling)
+	case refills:
+		return extent, nil
+	}
+	return extent, err
+}
+
+// storesResultsAgain reports whether a stream has the results of a deployment that was there at a
+// mark. That stores what the stream loses again, the same at the same sequences, with new times.
+func (c *Conn) storesResultsAgain(ctx context.Context, stream string, mark wire.Mark) (bool, error) {
+	name := resultsStream.FindStringSubmatch(stream)
+	if name == nil {
+		return false, nil
+	}
+	d, _, err := c.job(ctx, name[1])
+	if d == nil || !d.Ready {
+		return false, err
+	}
+	log, err := c.Extent(ctx, d.LogStream())
+	return err == nil && instantOf(log.Created) <= mark.Stored, err
+}
+
+func (c *Conn) verifyMessages(ctx context.Context, stream string, mark wire.Mark) (Extent, error) {
 	for began := time.Now(); ; {
 		extent, err := c.Extent(ctx, stream)
 		switch {
@@ -63,11 +100,12 @@ func (c *Conn) compare(ctx context.Context, extent *Extent, mark wire.Mark) erro
 }
 
 // madeAnewSince goes by the time of creation, which may be 0 for unknown. A restore changes that
-// too, and leaves messages that are older than their stream. So does any update on nats-server 2.12.
+// too, and so does any update on nats-server 2.12. A job's own streams are never made anew unseen.
 func (e *Extent) madeAnewSince(created record.Instant) bool {
 	now := instantOf(e.Created)
-	restored := e.FirstStored != 0 && e.FirstStored < now || e.LastStored != 0 && e.LastStored < now
-	return created != 0 && created != now && !restored && !strings.HasPrefix(e.Settings.config.Metadata["_nats.ver"], "2.12.")
+	mayBeRestored := e.Last == 0 || e.FirstStored != 0 && e.FirstStored < now || e.LastStored != 0 && e.LastStored < now
+	return created != 0 && created != now && !mayBeRestored && !strings.HasPrefix(e.stream, "riffle_") &&
+		!strings.HasPrefix(e.Settings.config.Metadata["_nats.ver"], "2.12.")
 }
 
 // lastBefore returns the sequence after which a stream has only messages stored at a time or later.

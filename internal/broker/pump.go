@@ -121,7 +121,7 @@ func (p *pump) verify(ctx context.Context) error {
 
 // endsReading reports whether waiting cannot mend an error of a reader.
 func (c *Conn) endsReading(err error) bool {
-	return err != nil && (isGone(err) || errors.Is(err, ErrDiverged) || errors.Is(err, errNoPermission) || c.nc.IsClosed())
+	return err != nil && (isGone(err) || errors.Is(err, ErrDiverged) || errors.Is(err, errRefilling) || errors.Is(err, errNoPermission) || c.nc.IsClosed())
 }
 
 // reattach waits for a server that is away, but not for one that keeps refusing.

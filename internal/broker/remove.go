@@ -20,6 +20,10 @@ func (c *Conn) Remove(ctx context.Context, name string) error {
 	case err != nil:
 		return err
 	case d == nil:
+		// A deploy that was killed before it stored the job may have left its trial.
+		if err := (Store{c, &wire.Deployment{Name: name}}).clearTrials(ctx); err != nil {
+			return err
+		}
 		_, err = c.Open(ctx, name)
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // Settings are a stream's, as far as they say what it stores and what it may drop.
@@ -52,10 +53,14 @@ func (s Settings) Stores(subject string) bool {
 	return slices.ContainsFunc(s.stored(), func(stored string) bool { return overlap(stored, subject) })
 }
 
-// Renames reports whether the stream takes messages on a subject, and stores them all under others.
-func (s Settings) Renames(subject string) bool {
-	return !s.Stores(subject) && slices.ContainsFunc(s.config.Subjects, func(taken string) bool { return overlap(taken, subject) })
+// Serves reports whether a source's lane still finds what the job asks for. named is set if the job names the stream.
+func (s Settings) Serves(source *wire.Source, named bool) bool {
+	filter, err := filterFor(s, source.AsAsked(), named)
+	return err == nil && filter == source.Subject
 }
+
+// MaxAge returns how long the stream keeps a message, or 0 if that has no limit.
+func (s Settings) MaxAge() time.Duration { return s.config.MaxAge }
 
 // Only reports whether all of the stream's messages are on some subjects.
 func (s Settings) Only(filter ...string) bool {

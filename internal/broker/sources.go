@@ -83,6 +83,9 @@ func (c *Conn) findSource(ctx context.Context, live *topology.Live, subject stri
 	}
 	source = wire.Source{Stream: name, Subject: filter, Created: extent.Created.UnixNano(), Last: extent.Last,
 		Cursor: wire.Cursor{Mark: extent.Mark(), Holes: extent.Holes}}
+	if filter != subject {
+		source.Asked = subject
+	}
 	switch {
 	case live.StartNew:
 		source.After = extent.Last
@@ -143,6 +146,9 @@ func (c *Conn) checkNoneRenamesTo(ctx context.Context, subject string) error {
 // the job names, that may be a subject as it is stored, of which the stream has only a part.
 func filterFor(settings Settings, subject string, named bool) (string, error) {
 	config := settings.config
+	if named && subject == ">" {
+		return subject, nil
+	}
 	if !matches(config.Subjects, subject) {
 		if named && settings.Stores(subject) {
 			return subject, nil

@@ -189,16 +189,52 @@ func TestAStreamWithASubjectTransformIsReadOrRefused(t *testing.T) {
 		deploy.exits(2)
 		deploy.says(cause)
 	}
+}
 
-	b.stream(jetstream.StreamConfig{Name: "LATER", Subjects: []string{"later.*"}})
-	b.deploy("later", "{lanes: 1, input: {subjects: later.a}}")
-	b.reconfigure("LATER", func(c *jetstream.StreamConfig) {
-		c.SubjectTransform = &jetstream.SubjectTransformConfig{Source: "later.*", Destination: "moved.$1"}
-	})
-	b.publish("later.a", `{"n":1}`)
-	b.stopsWith("later", "under other subjects")
-	b.run("riffle", "deploy", "--replace", "later.yaml")
-	b.resultsAre("later", seriesRows(1, 1))
+func TestATransformThatChangesStopsTheJob(t *testing.T) {
+	t.Parallel()
+	all, part := &jetstream.SubjectTransformConfig{Source: "src.*", Destination: "moved.$1"}, &jetstream.SubjectTransformConfig{Source: "src.a", Destination: "moved.a"}
+	for name, c := range map[string]struct {
+		subject       string
+		before, after *jetstream.SubjectTransformConfig
+	}{
+		"added":             {"src.a", nil, all},
+		"removed":           {"src.a", all, nil},
+		"added for a share": {"src.*", nil, part},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newServeBed(t)
+			b.stream(jetstream.StreamConfig{Name: "SRC", Subjects: []string{"src.*"}, SubjectTransform: c.before})
+			b.deploy("j", fmt.Sprintf("{lanes: 1, input: {subjects: %q, start: new}}", c.subject))
+			b.publish("src.a", series(1, 1)...)
+			b.hasRead("j", 1)
+			b.reconfigure("SRC", func(config *jetstream.StreamConfig) { config.SubjectTransform = c.after })
+			b.publish("src.a", series(2, 3)...)
+			b.stopsWith("j", "does not store what comes on "+c.subject)
+			b.run("riffle", "deploy", "--replace", "j.yaml")
+			b.resultsAre("j", seriesRows(1, 3))
+		})
+	}
+}
+
+func TestAQuietFilteredMirrorThatAgesOutIsNoLoss(t *testing.T) {
+	t.Parallel()
+	const maxAge = 8 * time.Second
+	b := newBed(t)
+	b.stream(jetstream.StreamConfig{Name: "ALL", Subjects: []string{"src.*"}})
+	b.stream(jetstream.StreamConfig{Name: "PART", Mirror: &jetstream.StreamSource{Name: "ALL", FilterSubject: "src.a"}, MaxAge: maxAge})
+	b.deploy("j", "{lanes: 1, input: {stream: PART}}")
+	mapNodes, _ := b.nodes(1)
+	b.publish("src.a", series(1, 1)...)
+	b.hasRead("j", 1)
+	outlast(maxAge + 2*time.Second)
+	mapNodes[0].signal(syscall.SIGTERM)
+	mapNodes[0].exits(0)
+	b.publish("src.b", series(100, 103)...)
+	b.publish("src.a", series(2, 2)...)
+	mapNodes[0].start()
+	b.resultsAre("j", seriesRows(1, 2))
 }
 
 func TestReadersFitTheServersLimitsAndLeaveNoConsumers(t *testing.T) {

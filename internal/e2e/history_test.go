@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/client"
 )
 
 // series returns the records with the numbers from first to last.
@@ -297,4 +300,62 @@ func TestAStreamThatIsRestoredOrUpdatedGoesOn(t *testing.T) {
 	b.publish("src", series(101, 150)...)
 	b.resultsAre("j", seriesRows(1, 150))
 	b.gapsAre("j", 0, 0)
+}
+
+func TestAJobGoesOnFromABackupOfAllItsStreams(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.stream(jetstream.StreamConfig{Name: "SRC", Subjects: []string{"src"}})
+	b.stream(jetstream.StreamConfig{Name: "EMPTY", Subjects: []string{"empty"}})
+	service := b.service("{lanes: 1, input: {subjects: [src, empty]}}")
+	mapNodes, reduceNodes := b.nodes(1)
+	b.publish("src", series(1, 3)...)
+	position := service.rowsAre(client.Position{}, seriesRows(1, 3))
+	mapNodes[0].kill()
+	reduceNodes[0].kill()
+	for _, name := range b.streamNames() {
+		restore := b.backUp(name)
+		b.check(b.js.DeleteStream(t.Context(), name))
+		restore()
+	}
+	b.publish("src", series(4, 5)...)
+	b.nodes(1)
+	service.rowsAre(position, seriesRows(4, 5))
+	b.publish("riffle.j.end", "")
+	b.publish("empty", series(6, 6)...)
+	b.resultsAre("j", seriesRows(1, 6))
+}
+
+func TestAStreamThatGetsItsMessagesAgainIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	t.Run("a mirror", func(t *testing.T) {
+		t.Parallel()
+		b := newServeBed(t)
+		b.stream(jetstream.StreamConfig{Name: "ALL", Subjects: []string{"src"}})
+		mirror := jetstream.StreamConfig{Name: "COPY", Mirror: &jetstream.StreamSource{Name: "ALL"}}
+		b.stream(mirror)
+		b.deploy("j", "{lanes: 1, input: {stream: COPY, on_gap: continue}}")
+		b.publish("src", series(1, 5)...)
+		b.hasRead("j", 5)
+		restore := b.backUp("ALL")
+		b.check(errors.Join(b.js.DeleteStream(t.Context(), "ALL"), b.js.DeleteStream(t.Context(), "COPY")))
+		b.stream(mirror)
+		b.until("j", "waits for the mirror", func(s status) bool { return strings.Contains(s.Why, "is to get again") })
+		restore()
+		b.publish("src", series(6, 6)...)
+		b.resultsAre("j", seriesRows(1, 6))
+	})
+	t.Run("another job's results", func(t *testing.T) {
+		t.Parallel()
+		b := newNATSBed(t, 1)
+		b.deploy("up", "lanes: 1")
+		b.deploy("down", "{lanes: 1, input: {stream: riffle_up_results}}")
+		fallBack := b.copyStream("up_results")
+		b.nodes(1)
+		b.publish("riffle.up.in", series(1, 3)...)
+		b.hasRead("down", 3)
+		fallBack()
+		b.publish("riffle.up.in", series(4, 4)...)
+		b.resultsAre("down", seriesRows(1, 4))
+	})
 }

@@ -29,16 +29,11 @@ func (r *Replacer) Survey(ctx context.Context, old broker.Store, load func() err
 			return nil, fmt.Errorf("%w: %w", ErrCannotFinish, d)
 		}
 		if ruinsLog {
-			r.wreck, r.logSealed = d, d.Sealed
-			// No lane may start from the beginning of an empty log.
-			if err := old.Fail(ctx, d.Error()); err != nil {
-				return nil, err
-			}
+			r.wreck, r.logSealed, r.logGone = d, d.Sealed, d.Gone
+		} else if err := old.Recreate(ctx, d.Stream, r.Plan.Output.Keep); err != nil {
+			return nil, err
 		}
 		if d.Gone {
-			if err := old.Recreate(ctx, d.Stream, r.Plan.Output.Keep); err != nil {
-				return nil, err
-			}
 			notes = append(notes, lossNote(old, d))
 		}
 	}
@@ -76,6 +71,12 @@ func (r *Replacer) standInPlan(old broker.Store) {
 func (r *Replacer) abandon(ctx context.Context) error {
 	if err := r.Abandon(ctx, r.wreck.Error()); err != nil {
 		return err
+	}
+	// Only now can no lane start from the beginning of an empty log.
+	if r.logGone {
+		if err := r.Old.Recreate(ctx, r.Old.LogStream(), r.Plan.Output.Keep); err != nil {
+			return err
+		}
 	}
 	c := newCrew(&task.Job{Deployment: r.Old.Deployment, Plan: r.OldPlan}, r.Old)
 	// A sealed log takes no commit from any owner.

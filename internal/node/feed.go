@@ -32,7 +32,11 @@ type feed struct {
 	filter []string
 	cuts   []wire.Cut
 	gaps   task.Gaps
-	loss   wire.Loss
+	// source is nil for the job's input, and named is set if the job names its stream.
+	source *wire.Source
+	named  bool
+	// passesHoles is set if only the loss of the stream's oldest messages stops the job.
+	passesHoles bool
 	// extent is the last that was looked at.
 	extent broker.Extent
 
@@ -41,8 +45,8 @@ type feed struct {
 	holesMoved time.Time
 	// skipped is the first message that a filter has skipped since the last look at the stream, or 0.
 	skipped wire.Sequence
-	// readUntil is a time before which the lane has read all that was stored.
-	readUntil record.Instant
+	// readUntil is a time before which the lane has read all that was stored, and savedUntil is that as of its last commit.
+	readUntil, savedUntil record.Instant
 	// starting is set until a lane that has never read the stream has had a message.
 	starting bool
 	// unsaved is set if the cursor has news that no commit has.
@@ -52,16 +56,16 @@ type feed struct {
 func (w *worker) openInput(ctx context.Context) (*feed, error) {
 	last := w.journal.Last
 	f := &feed{conn: w.store.Conn, stream: w.store.InputStream(), filter: w.store.LaneFilter(w.task.Index), cuts: w.job.Cuts,
-		gaps: task.Gaps{Cursor: last.Lane.Input}, loss: wire.InputLoss}
+		gaps: task.Gaps{Cursor: last.Lane.Input}}
 	return f, f.open(ctx, last.Position)
 }
 
 // openSource also returns the lane's position, which lies earlier if it has gone on in another history.
 func (w *worker) openSource(ctx context.Context) (*feed, wire.Sequence, error) {
 	source, last := &w.job.Sources[w.task.Index-w.job.Lanes], w.journal.Last.Lane
-	position := last.Source
-	f := &feed{conn: w.store.Conn, stream: source.Stream, filter: []string{source.Subject}, cuts: source.Cuts, loss: wire.SourceLoss,
-		gaps:      task.Gaps{Cursor: source.CursorAt(last), Deployed: source.Last, Tolerant: w.job.Plan.Inputs[source.Input].Live.SkipsGaps},
+	position, live := last.Source, &w.job.Plan.Inputs[source.Input].Live
+	f := &feed{conn: w.store.Conn, stream: source.Stream, filter: []string{source.Subject}, cuts: source.Cuts, source: source, named: live.Stream != "",
+		gaps:      task.Gaps{Cursor: source.CursorAt(last), Deployed: source.Last, Tolerant: live.SkipsGaps},
 		readUntil: max(last.ReadUntil, last.Stream.Mark.Stored, last.Stream.Mark.Created), starting: position == source.After}
 	f.unsaved = f.gaps.Cursor != last.Stream
 	waived := w.job.Waivers > f.gaps.Waivers
@@ -84,9 +88,12 @@ func (w *worker) openSource(ctx context.Context) (*feed, wire.Sequence, error) {
 	if err := f.open(ctx, position); err != nil {
 		return nil, 0, err
 	}
-	// Such a job would not be deployed today without on_gap, and any overwrite on another subject would stop it.
-	if settings := f.extent.Settings; source.Cursor.Mark.Created == 0 && settings.DropsWithin() != "" && !settings.Only(f.filter...) {
-		f.gaps.Tolerant = true
+	if source.Cursor.Mark.Created == 0 {
+		// The job was stored with no cursor. It may read a stream that a deploy refuses, where any overwrite would stop it.
+		f.passesHoles = f.extent.Settings.DropsWithin() != "" && !f.extent.Settings.Only(f.filter...)
+		if f.extent.First > position+1 && !f.starting {
+			f.gaps.Holes = 0
+		}
 	}
 	return f, position, nil
 }
@@ -137,13 +144,13 @@ func (f *feed) save(ctx context.Context, was wire.Cursor) (wire.Cursor, error) {
 		return was, nil
 	}
 	err := f.verify(ctx)
-	f.gaps.Mark, f.unsaved = f.Mark, false
+	f.gaps.Mark, f.savedUntil, f.unsaved = f.Mark, f.readUntil, false
 	return f.gaps.Cursor, err
 }
 
 func (f *feed) explain(err error) error {
 	switch {
-	case f.loss == wire.SourceLoss && errors.Is(err, broker.ErrNoStream):
+	case f.source != nil && errors.Is(err, broker.ErrNoStream):
 		return fmt.Errorf("the stream %s, which the job reads, has been deleted; the job goes on if it is restored", f.stream)
 	case !errors.Is(err, broker.ErrDiverged):
 		return err
@@ -154,11 +161,11 @@ func (f *feed) explain(err error) error {
 }
 
 func (f *feed) lost(cause string) error {
-	advice := "; `riffle deploy` with the same file goes on from what is left, and `on_gap: continue` always does"
-	if f.loss == wire.InputLoss {
-		advice = "; `riffle deploy --replace` with the same file goes on from what is left"
+	if f.source == nil {
+		return &task.Fault{Cause: &task.LostInput{Where: wire.InputLoss, Cause: cause + "; `riffle deploy --replace` with the same file goes on from what is left"}}
 	}
-	return &task.Fault{Cause: &task.LostInput{Where: f.loss, Cause: cause + advice}}
+	return &task.Fault{Cause: &task.LostInput{Where: wire.SourceLoss,
+		Cause: cause + "; `riffle deploy` with the same file goes on from what is left, and `on_gap: continue` always does"}}
 }
 
 // took notes what came from the reader's channel, and reports whether it is for the lane to read.
@@ -193,6 +200,8 @@ func (f *feed) miss(ctx context.Context, gap task.Gap) error {
 	case f.starting && settings.DropsOldest() && gap.Last <= f.gaps.Deployed:
 		// A job that starts at the beginning of a stream which is at its limit would never get going.
 		f.gaps.Waived = max(f.gaps.Waived, gap.Last)
+	case f.passesHoles && gap.First > f.extent.First:
+		f.gaps.Waived = max(f.gaps.Waived, gap.Last)
 	}
 	lost, stops := f.gaps.Pass(gap)
 	if !stops {
@@ -201,7 +210,7 @@ func (f *feed) miss(ctx context.Context, gap task.Gap) error {
 	}
 	cause := fmt.Sprintf("%s of the stream %s (%d to %d) went before the job had read that far",
 		english.Plural(int(lost.Messages()), "message", ""), f.stream, lost.First, lost.Last)
-	if f.loss == wire.SourceLoss && (settings.Sparse() || !settings.Only(f.filter...)) {
+	if f.source != nil && (settings.Sparse() || !settings.Only(f.filter...)) {
 		cause += ", and may have been on " + strings.Join(f.filter, ", ")
 	}
 	return f.lost(cause)
@@ -213,10 +222,6 @@ func (f *feed) check(ctx context.Context) (extent broker.Extent, drained bool, e
 	if extent, drained, err = f.Check(ctx); err != nil || !drained {
 		return extent, false, f.explain(err)
 	}
-	if f.loss == wire.SourceLoss && extent.Settings.Renames(f.filter[0]) && f.Position > position {
-		return extent, false, &task.Fault{Cause: &task.LostInput{Where: wire.Renamed, Cause: fmt.Sprintf(
-			"the stream %s stores what comes on %s under other subjects; `riffle deploy --replace` with the same file reads those", f.stream, f.filter[0])}}
-	}
 	f.skip(position, f.Position)
 	if f.skipped != 0 {
 		// A message may have gone between the extent and the search.
@@ -227,11 +232,20 @@ func (f *feed) check(ctx context.Context) (extent broker.Extent, drained bool, e
 	if err != nil {
 		return extent, false, err
 	}
-	f.readUntil = extent.Now
+	f.caughtUp(&extent)
 	if f.audits != f.mustAudit() {
 		err = f.follow(ctx, f.Position, f.Mark)
 	}
 	return extent, true, err
+}
+
+// caughtUp notes that the lane has read all of an extent. The next owner of a lane on a filtered mirror
+// goes by that time to tell what has aged out, so it is committed well within the mirror's limit.
+func (f *feed) caughtUp(extent *broker.Extent) {
+	f.readUntil = extent.Now
+	if age := extent.Settings.MaxAge(); extent.Settings.Sparse() && age > 0 && time.Duration(f.readUntil-f.savedUntil) > age/4 {
+		f.unsaved = true
+	}
 }
 
 // verify makes sure that nothing was lost among what a filter has skipped.
@@ -252,6 +266,10 @@ func (f *feed) look(ctx context.Context, extent broker.Extent) error {
 	f.extent, f.skipped = extent, 0
 	if holed {
 		f.holesMoved = time.Now()
+	}
+	if f.source != nil && !extent.Settings.Serves(f.source, f.named) {
+		return &task.Fault{Cause: &task.LostInput{Where: wire.Renamed, Cause: fmt.Sprintf("the stream %s does not store what comes on %s as %s; "+
+			"mend the stream and deploy the job again, or run `riffle deploy --replace` with the same file", f.stream, f.source.AsAsked(), f.source.Subject)}}
 	}
 	if skipped == 0 {
 		return nil

@@ -197,7 +197,7 @@ func (l *laneWorker) isQuiet(ctx context.Context) (quiet bool, err error) {
 			return false, f.explain(err)
 		}
 		if f.Unchanged(&extent) {
-			f.readUntil = extent.Now
+			f.caughtUp(&extent)
 		} else {
 			quiet = false
 		}

@@ -29,8 +29,8 @@ type Replacer struct {
 	Waiting func(cause string)
 
 	// wreck is why the old job cannot run at all, if Survey has found that.
-	wreck     error
-	logSealed bool
+	wreck              error
+	logSealed, logGone bool
 }
 
 // Run takes a replace from its first step to its last.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/riffle/riffle/internal/record"
@@ -36,6 +37,9 @@ type Cursor struct {
 	Missed uint64 `msgpack:"missed"`
 }
 
+// AsAsked returns the source's subject as the job has it.
+func (s *Source) AsAsked() string { return cmp.Or(s.Asked, s.Subject) }
+
 // CursorAt returns the cursor of the source's lane as of one of its commits. If the job was stored
 // with none, nothing says how many holes are older than the job, so all may be.
 func (s *Source) CursorAt(lane *Lane) Cursor {
@@ -55,6 +59,6 @@ const (
 	SourceLoss
 	// InputLoss is in the job's own input. Lanes may disagree on its markers, so only a replace goes on.
 	InputLoss
-	// Renamed is that of a subject which its stream stores under others. A replace finds those.
+	// Renamed is that of a subject which its stream no longer stores as it did. A replace finds it again.
 	Renamed
 )

@@ -79,6 +79,8 @@ type Source struct {
 	Input   int    `msgpack:"input"`
 	Stream  string `msgpack:"stream"`
 	Subject string `msgpack:"subject"`
+	// Asked is the job's subject, if the stream stores that as another.
+	Asked string `msgpack:"asked"`
 	// Created is when the stream was created, in Unix nanoseconds.
 	Created int64 `msgpack:"created"`
 	// Cursor is the lane's first. A job may have been stored with none.
