@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -33,6 +34,9 @@ type LiveSender struct {
 	hold   time.Duration
 	id     string
 	next   uint64
+	// acked names the last records that were stored, and first is the first message that had any.
+	acked wire.Acked
+	first wire.Sequence
 	// sent is when the last message was stored, and pause how long after it a heartbeat is due.
 	sent  time.Time
 	pause time.Duration
@@ -54,13 +58,16 @@ func (l *LiveSender) header() *wire.Header {
 }
 
 func (l *LiveSender) send(ctx context.Context, h *wire.Header, body []byte) error {
-	h.Sender, h.Hold = l.Name, l.hold
+	h.Sender, h.Hold, h.After = l.Name, l.hold, l.acked
 	previous := l.sender.stored
 	if err := l.sender.Send(ctx, l.lane, h, body); err != nil {
 		return err
 	}
 	if err := l.sender.Flush(ctx); err != nil {
 		return err
+	}
+	if h.Chunk {
+		l.acked, l.first = wire.Acked{Producer: h.Producer, Next: h.Seq + max(h.Records, 1)}, cmp.Or(l.first, l.sender.stored)
 	}
 	alone := l.sender.stored == previous+1 && len(l.sender.store.Sources) == 0
 	l.sent, l.pause = time.Now(), min(nextPause(h.Quiet, alone), l.hold/beatsInHold)
@@ -113,6 +120,19 @@ func (l *LiveSender) Goodbye(ctx context.Context) error {
 	h := l.header()
 	h.Goodbye = true
 	return l.send(ctx, h, nil)
+}
+
+// Uncounted reports, after Late, whether that may have missed late records, since the lane had too many senders.
+func (l *LiveSender) Uncounted(ctx context.Context) (bool, error) {
+	now, err := l.sender.store.Refresh(ctx)
+	if err != nil {
+		return false, err
+	}
+	last, err := now.lastOf(ctx, wire.Task{Index: l.lane % now.Lanes})
+	if err != nil {
+		return false, err
+	}
+	return last.Lane != nil && last.Lane.Clock.Unreported >= l.first, nil
 }
 
 // AnyKey stands for any content or any place in Replay.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // After a signal the producer has stopGrace to send what it has read, and stopWait to hear of late records.
@@ -312,6 +313,17 @@ func (r *liveRun) finish(ctx context.Context) error {
 	return cmp.Or(unread, outcome)
 }
 
+// tellOfCrowd warns if the lane may not have counted the run's late records.
+func (r *liveRun) tellOfCrowd(ctx context.Context) {
+	switch uncounted, err := r.out.Uncounted(ctx); {
+	case err != nil:
+		say("note: cannot tell whether the job has counted all late records: %s", err)
+	case uncounted:
+		say("warning: records came late while the lane had more than %d senders, and this producer cannot know whether they were its own; "+
+			"`riffle rejects %s` prints them, and --lane spreads senders", wire.MaxLiveSenders, r.store.Name)
+	}
+}
+
 // part says goodbye, unless the run is paused, and finds out what became of its records.
 func (r *liveRun) part(ctx context.Context, paused bool) error {
 	if paused || r.out.Goodbye(ctx) != nil {
@@ -325,6 +337,9 @@ func (r *liveRun) part(ctx context.Context, paused bool) error {
 	late, err := r.out.Late(ctx)
 	if late > 0 {
 		say("%s came late; `riffle rejects %s` prints what no result has counted", plural(late, "record"), r.store.Name)
+	}
+	if err == nil {
+		r.tellOfCrowd(ctx)
 	}
 	switch {
 	case err != nil && !errors.Is(err, broker.ErrNoOutcome):

@@ -53,6 +53,9 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 	for _, batch := range s.OpenBatches {
 		row(table, "", "open", fmt.Sprintf("%s; %s read", status.DescribeBatch(&batch), plural(batch.Read, "record")))
 	}
+	for _, lane := range s.CrowdedLanes {
+		row(table, "", "warning", fmt.Sprintf("lane %d has had more than %d senders, and neither lists nor waits for the rest; spread them over the lanes", lane, wire.MaxLiveSenders))
+	}
 	writeSenders(table, s.Senders)
 	for _, a := range s.AbortedBatches {
 		row(table, "", "aborted", fmt.Sprintf("the batch %s: %s", a.Batch, a.Cause))

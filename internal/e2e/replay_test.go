@@ -196,3 +196,23 @@ func TestTheProducerGivesUpOnWhatCanNeverBeStored(t *testing.T) {
 		}
 	}
 }
+
+func TestADateThatIsOnlyMinutesAheadMakesNoOtherRecordLate(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	for job, stray := range map[string]struct {
+		place int
+		ahead float64
+	}{"early": {5, 590}, "near": {100, 110}} {
+		b.deploy(job, countJob("idle: 30s", "1m"))
+		seconds := make([]float64, 10000)
+		for i := range seconds {
+			seconds[i] = float64(i) / 20
+		}
+		seconds[stray.place] += stray.ahead
+		b.start("producer", job, "--live", b.write(job+".jsonl", recordLines(seconds...))).exits(0)
+		if late := b.hasRead(job, 10000).Live.Late; late != 0 {
+			t.Errorf("%s: %d records were late", job, late)
+		}
+	}
+}

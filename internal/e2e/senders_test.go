@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/riffle/riffle/client"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // liveSender is a sender as `riffle status --json` prints it.
@@ -111,4 +113,57 @@ func TestAKilledProducerIsWaitedForUpToItsLimit(t *testing.T) {
 	producer.kill()
 	b.resultsAre("j", row("10:00:00", 2))
 	eventually(t, "the sender is forgotten", func() bool { return b.liveSenders("j") == nil })
+}
+
+func TestRecordsLostBeforeAnyLaneHasReadThemStopTheJob(t *testing.T) {
+	t.Parallel()
+	b := newNATSBed(t, 1)
+	b.deploy("j", "{lanes: 1}")
+	stored, err := b.nc.SubscribeSync("riffle.j.in.0")
+	b.check(err)
+	producer, in := b.piped("producer", "j", "--live", "--no-wait")
+	// A sender's next message shows that it has had the ack for the one before.
+	send := func(from, to int) {
+		b.feed(in, seriesRows(from, to))
+		eventually(t, "the records are acknowledged", func() bool {
+			m, err := stored.NextMsg(time.Second)
+			return err == nil && m.Header.Get(wire.ChunkHeader) != ""
+		})
+		eventually(t, "a heartbeat follows", func() bool {
+			m, err := stored.NextMsg(time.Second)
+			return err == nil && m.Header.Get(wire.QuietHeader) != ""
+		})
+	}
+	send(1, 2)
+	fallBack := b.copyStream("_input")
+	b.reconnected()
+	send(3, 4)
+	fallBack()
+	b.reconnected()
+	b.feed(in, seriesRows(5, 6))
+	b.nodes(1)
+	b.stopsWith("j", "input was lost", "the sender producer-", "riffle deploy --replace")
+	b.run("riffle", "deploy", "--replace", "j.yaml")
+	b.feed(in, seriesRows(7, 7))
+	b.check(in.Close())
+	producer.exits(0)
+	b.resultsAre("j", seriesRows(1, 2)+seriesRows(5, 7))
+}
+
+func TestASenderBeyondALanesLimitIsToldOf(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.deploy("j", countJob("delay: 0s", "1m"))
+	b.publish("riffle.j.in.0", at(1), at(70))
+	for i := range wire.MaxLiveSenders {
+		h := wire.Header{Sender: fmt.Sprint("s", i), Heartbeat: true}
+		_, err := b.js.PublishMsg(t.Context(), &nats.Msg{Subject: "riffle.j.in.0", Header: h.Fields()})
+		b.check(err)
+	}
+	producer := b.start("producer", "j", "--live", b.write("late.jsonl", recordLines(2)))
+	producer.says("this producer cannot know whether they were its own")
+	producer.exits(0)
+	if text := b.run("riffle", "status", "j"); !strings.Contains(text, "lane 0 has had more than 128 senders") {
+		t.Errorf("the status is\n%s", text)
+	}
 }

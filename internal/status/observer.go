@@ -173,7 +173,13 @@ func (j *Job) readBacklogs(ctx context.Context, store broker.Store) error {
 	return nil
 }
 
+// crowdedFor is well above the longest pause between a sender's heartbeats.
+const crowdedFor = 2 * time.Minute
+
 func (j *Job) noteSenders(lane *Task, now record.Instant) {
+	if len(j.Outline.windows) > 0 && now < lane.last.Lane.Clock.Crowded+record.Instant(crowdedFor) {
+		j.CrowdedLanes = append(j.CrowdedLanes, lane.ID.Index)
+	}
 	for _, s := range lane.last.Lane.Clock.Senders {
 		if !s.Gone && len(j.Outline.windows) > 0 {
 			j.Senders = append(j.Senders, Sender{Name: s.Name, Lane: lane.ID.Index, WaitedFor: s.Overdue, HoldSeconds: s.Hold.Seconds(),

@@ -52,6 +52,8 @@ type Job struct {
 	Tasks        []Task `json:"tasks"`
 	// Senders are those for which windows stay open.
 	Senders []Sender `json:"senders,omitempty"`
+	// CrowdedLanes have lately had more senders than they keep track of.
+	CrowdedLanes []int `json:"crowded_lanes,omitempty"`
 
 	// Trouble is why some node cannot get on.
 	Trouble string `json:"-"`

@@ -29,8 +29,10 @@ const producerPrefix = "@"
 type admissions struct {
 	lane, lanes int
 	keep        time.Duration
-	all         map[wire.Batch]*wire.Admission
-	open        int
+	// waived is the last message that was stored when a replace went past lost input.
+	waived wire.Sequence
+	all    map[wire.Batch]*wire.Admission
+	open   int
 	// waiting are those that have all their markers and lack numbered messages.
 	waiting map[wire.Batch]*wire.Admission
 	// changed has the numbers of the parts that changed since the last commit.
@@ -40,7 +42,7 @@ type admissions struct {
 }
 
 func newAdmissions(job *Job, lane int) admissions {
-	return admissions{lane: lane, lanes: job.Lanes, keep: job.Plan.Output.Keep,
+	return admissions{lane: lane, lanes: job.Lanes, keep: job.Plan.Output.Keep, waived: job.Cursor.Waived,
 		all: map[wire.Batch]*wire.Admission{}, waiting: map[wire.Batch]*wire.Admission{}, changed: map[wire.Batch][]int{}}
 }
 
@@ -185,7 +187,8 @@ func (as *admissions) repeats(m *Message) bool {
 	if hasSeen(a, part, next-1) {
 		return true
 	}
-	as.touch(a, part, stored).Seen = []wire.Span{{To: next}}
+	p := as.touch(a, part, stored)
+	p.Seen, p.Followed = []wire.Span{{To: next}}, m.Sequence > as.waived
 	a.Expires = a.Heard + record.Instant(MaxSilence)
 	if h.Records > 0 {
 		// A file can be resumed for as long as its receipt is kept.
@@ -200,15 +203,34 @@ func (as *admissions) recordsKnown(m *Message) uint64 {
 	if h.Records == 0 || !h.Numbered {
 		return 0
 	}
-	a := as.all[wire.Batch(producerPrefix+h.Producer)]
-	if a == nil || expired(a, m.Stored) {
+	p := as.partOf(h.Producer, m)
+	if p == nil {
 		return 0
+	}
+	return max(nextNumber(p), h.Seq) - h.Seq
+}
+
+// lacks reports whether records that a message's sender had stored before it have certainly not come.
+func (as *admissions) lacks(m *Message) bool {
+	acked := m.Header.After
+	if m.Header.Sender == "" || acked.Producer == "" {
+		return false
+	}
+	p := as.partOf(acked.Producer, m)
+	return p != nil && p.Followed && nextNumber(p) < acked.Next
+}
+
+// partOf returns what the lane remembers of a live producer on a message's subject, or nil.
+func (as *admissions) partOf(producer string, m *Message) *wire.Part {
+	a := as.all[wire.Batch(producerPrefix+producer)]
+	if a == nil || expired(a, m.Stored) {
+		return nil
 	}
 	i, found := findPart(a, wire.InletOf(m.Subject)+1)
 	if !found {
-		return 0
+		return nil
 	}
-	return max(nextNumber(&a.Parts[i]), h.Seq) - h.Seq
+	return &a.Parts[i]
 }
 
 // flush returns what changed since it was last called.

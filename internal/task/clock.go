@@ -19,6 +19,8 @@ type clock struct {
 	delay, idle time.Duration
 	// narrow and wide are the job's reaches.
 	narrow, wide time.Duration
+	// chained is set if the lane reads another job's windows.
+	chained bool
 
 	// reached is the highest time that the sender of the message at hand has shown, and ceiling the
 	// highest watermark that the other senders allow.
@@ -37,6 +39,7 @@ func newClock(job *Job, last *wire.Commit) clock {
 		c.High, c.Newest = record.Earliest, record.Earliest
 	}
 	c.narrow, c.wide = reaches(job)
+	c.chained = readsWindows(job, c.lane)
 	for i, in := range job.Plan.Inputs {
 		if c.lane < job.Lanes || job.Sources[c.lane-job.Lanes].Input == i {
 			c.delay, c.idle = max(c.delay, in.Live.Delay), max(c.idle, in.Live.Idle)
@@ -61,17 +64,19 @@ func (c *clock) save() wire.Clock {
 }
 
 func (c *clock) restart() {
-	c.Clock, c.watermark = wire.Clock{High: record.Earliest, Newest: record.Earliest, Senders: c.Senders}, record.Earliest
+	c.Clock, c.watermark = wire.Clock{High: record.Earliest, Newest: record.Earliest, Senders: c.Senders,
+		Crowded: c.Crowded, Unreported: c.Unreported}, record.Earliest
 	for i := range c.Senders {
 		c.Senders[i].Watermark = record.Earliest
 	}
 }
 
-// advance takes the time of a record. One that the server gave it needs no confirming.
+// advance takes the time of a record. One that the server gave it needs no confirming, nor does
+// another job's window, unless a marker has emitted it before its time.
 func (c *clock) advance(t, stored record.Instant) {
-	leaps := t > c.Newest && t != stored && c.isLeap(t, time.Duration(max(stored-c.Heard, 0)))
+	passed, certain := time.Duration(max(stored-c.Heard, 0)), t == stored || c.chained && t < stored
 	c.Fed, c.Heard = true, stored
-	if leaps {
+	if t > c.Newest && !certain && c.isLeap(t, passed) {
 		c.hold(t)
 		return
 	}
@@ -83,15 +88,27 @@ func (c *clock) advance(t, stored record.Instant) {
 
 // accept moves event time on. Capping it keeps a fast clock from making others late.
 func (c *clock) accept(t record.Instant) {
-	if t > c.Newest && !c.unproven() {
-		// One long step must not teach the lane to expect another.
-		step := time.Duration(min(t, after(c.Newest, min(c.reach(), maxStep))) - c.Newest)
-		c.Step += (step - c.Step) / usualSteps
+	if !c.unproven() {
+		c.learn(t)
 	}
 	capped := min(t, c.Heard)
 	c.Records = min(c.Records+1, warmUpRecords)
 	c.High, c.Newest, c.reached = max(c.High, capped), max(c.Newest, t), max(c.reached, capped)
 	c.watermark = max(c.watermark, min(before(min(c.High, c.reached), c.delay), c.ceiling))
+}
+
+// learn takes a record into the lane's usual step.
+func (c *clock) learn(t record.Instant) {
+	var step time.Duration
+	if t > c.Newest {
+		// One long step must not teach the lane to expect another.
+		step = time.Duration(min(t, after(c.Newest, min(c.reach(), maxStep))) - c.Newest)
+	}
+	if c.Records < usualSteps {
+		c.Step += (step - c.Step) / time.Duration(max(c.Records, 1))
+	} else {
+		c.Step += (step - c.Step) / usualSteps
+	}
 }
 
 // catchUp lets the watermark go as far as the senders allow, between messages.

@@ -2,6 +2,7 @@ package task
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
@@ -15,10 +16,16 @@ import (
 const (
 	// leapsInARow confirm the lowest of them.
 	leapsInARow = 4
-	// A step is no leap while it is at most usualSteps of those that the lane is used to.
-	usualSteps = 8
-	// Nor is one of two windows, up to narrowReach. Until a lane has had warmUpRecords, and so does
-	// not know its usual step, neither is one of two whole windows or of wideReach.
+	// A lane's usual step is the mean of about its last usualSteps. Once it has had stepKnownAfter
+	// records, one that would close a window is a leap if it goes further than closingSteps of them.
+	usualSteps     = 8
+	stepKnownAfter = 3
+	closingSteps   = 4
+	// Traffic that is at most liveLag behind the clock may also step by `delay`, or by liveJitter.
+	liveLag    = 10 * time.Minute
+	liveJitter = time.Second
+	// Any step is a leap if it is beyond usualSteps, and two windows up to narrowReach. Until a lane
+	// has had warmUpRecords, it must be beyond two whole windows and wideReach.
 	narrowReach   = 2 * time.Minute
 	wideReach     = 10 * time.Minute
 	warmUpRecords = 16
@@ -40,6 +47,17 @@ func reaches(job *Job) (narrow, wide time.Duration) {
 	return min(twoWindows, narrowReach), max(twoWindows, wideReach)
 }
 
+// readsWindows reports whether a lane's times are those of another job's windows, which that job has confirmed.
+func readsWindows(job *Job, lane int) bool {
+	if lane < job.Lanes {
+		return false
+	}
+	source := &job.Sources[lane-job.Lanes]
+	field := job.Plan.Inputs[source.Input].Time.Source
+	return strings.HasPrefix(source.Stream, "riffle_") && strings.HasSuffix(source.Stream, "_results") &&
+		(field == "window_start" || field == "window_end")
+}
+
 // unproven reports whether the lane has no confirmed record.
 func (c *clock) unproven() bool { return c.Newest == record.Earliest }
 
@@ -58,7 +76,20 @@ func (c *clock) isLeap(t record.Instant, passed time.Duration) bool {
 		return true
 	}
 	expected := max(after(c.Newest, passed), after(c.watermark, c.delay))
-	return t > after(after(expected, c.delay), c.reach())
+	if t <= after(expected, closingSteps*c.Step) {
+		return false
+	}
+	return t > after(after(expected, c.delay), c.reach()) || c.closesEarly(min(t, c.Heard), expected)
+}
+
+// closesEarly reports whether a time would close a window, and is well beyond the one expected.
+// A replay is not allowed `delay`, all of which the records that follow may need.
+func (c *clock) closesEarly(t, expected record.Instant) bool {
+	if c.Heard <= after(expected, liveLag) {
+		expected = after(expected, max(c.delay, liveJitter))
+	}
+	return c.Records >= stepKnownAfter && t > after(expected, closingSteps*c.Step) &&
+		c.job.closes(max(c.watermark, before(c.High, c.delay)), before(t, c.delay))
 }
 
 // supports reports whether a record at t shows that one at first was not far ahead of its time.
@@ -137,6 +168,10 @@ func (c *clock) judgeAtRest(epoch wire.Epoch, now record.Instant, silence time.D
 	case jobSilence >= min(c.idle, farLeapSilence):
 		c.confirm(now)
 	case silence >= min(c.idle, nearLeapSilence) && !c.unproven():
+		if held > 1 {
+			// One stray date cannot account for two leaps.
+			c.confirm(min(now, slices.Sorted(slices.Values(c.Leaps))[held-2]))
+		}
 		c.confirm(min(now, after(after(c.Newest, c.delay), c.wide)))
 	}
 	return len(c.Leaps) < held

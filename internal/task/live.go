@@ -1,8 +1,17 @@
 package task
 
-import "github.com/riffle/riffle/internal/wire"
+import (
+	"fmt"
+
+	"github.com/riffle/riffle/internal/wire"
+)
 
 func (l *Lane) readLive(m *Message) error {
+	if l.admissions.lacks(m) {
+		return &Fault{Cause: &LostInput{Where: wire.InputLoss, Cause: fmt.Sprintf(
+			"the stream %s lacks records that it had acknowledged to the sender %s before message %d; "+
+				"`riffle deploy --replace` with the same file goes on from what is left", l.job.InputStream(), m.Header.Sender, m.Sequence)}}
+	}
 	known := l.admissions.recordsKnown(m)
 	if l.admissions.repeats(m) {
 		if m.Header.Records > 0 {
@@ -33,6 +42,8 @@ func (l *Lane) readLive(m *Message) error {
 	if sender != nil {
 		l.clock.part(sender, m, late)
 		l.clock.catchUp()
+	} else if late > 0 && m.Header.Sender != "" {
+		l.clock.Unreported = m.Sequence
 	}
 	if urgent || l.job.closes(l.last.Watermark, l.clock.watermark) {
 		l.hurry(0)

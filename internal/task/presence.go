@@ -50,8 +50,13 @@ func (c *clock) enter(m *Message) *wire.LiveSender {
 	if i < 0 {
 		if len(c.Senders) == wire.MaxLiveSenders {
 			c.Senders = slices.DeleteFunc(c.Senders, func(s wire.LiveSender) bool { return s.Gone })
+			if len(c.Senders) < wire.MaxLiveSenders {
+				// Those that had gone were kept for their counts.
+				c.Unreported = m.Sequence
+			}
 		}
 		if i = len(c.Senders); i == wire.MaxLiveSenders {
+			c.Crowded = m.Stored
 			return nil
 		}
 		c.Senders = append(c.Senders, wire.LiveSender{Name: h.Sender, Heard: m.Stored, Watermark: c.watermark})

@@ -185,6 +185,10 @@ type Clock struct {
 
 	// Senders outlast the epoch.
 	Senders []LiveSender `msgpack:"senders"`
+	// Crowded is when the lane last heard a sender that it had no room for. Unreported is the last
+	// message at which it had no room for a count of late records. Both outlast the epoch too.
+	Crowded    record.Instant `msgpack:"crowded"`
+	Unreported Sequence       `msgpack:"unreported"`
 }
 
 // MaxLiveSenders is how many senders one lane keeps track of. It does not wait for further ones.
@@ -242,6 +246,9 @@ type Part struct {
 	// Balance is the sum of the messages' digests, less the marker's on lane 0. It is valid if Signed.
 	Balance uint64 `msgpack:"balance"`
 	Signed  bool   `msgpack:"signed"`
+	// Followed is set if the lane has read all that a live producer has stored since the end of Seen.
+	// A replace clears it, since that may go past lost input.
+	Followed bool `msgpack:"followed"`
 }
 
 // Span is the numbers from From up to, but not including, To.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -31,6 +32,7 @@ const (
 	HoldHeader     = "Riffle-Hold"
 	QuietHeader    = "Riffle-Quiet"
 	GoodbyeHeader  = "Riffle-Goodbye"
+	AfterHeader    = "Riffle-After"
 )
 
 // MaxParts is how many producers may share a batch.
@@ -68,6 +70,24 @@ func ParseFraction(s string, limit int) (Fraction, error) {
 	return Fraction{number, of}, nil
 }
 
+// Acked says that the server has acknowledged a producer's numbers up to, but not including, Next.
+// It is written PRODUCER/NEXT.
+type Acked struct {
+	Producer string
+	Next     uint64
+}
+
+func (a Acked) String() string { return a.Producer + "/" + strconv.FormatUint(a.Next, 10) }
+
+func parseAcked(s string) (Acked, error) {
+	producer, number, _ := strings.Cut(s, "/")
+	next, err := parseCount(number)
+	if err = cmp.Or(checkName(producer), err); err != nil {
+		return Acked{}, err
+	}
+	return Acked{producer, next}, nil
+}
+
 // Header is what the headers of a message of records, or of a marker, say.
 type Header struct {
 	// Batch is empty for live traffic.
@@ -95,6 +115,9 @@ type Header struct {
 	// Quiet, valid if Heartbeat is set, is how long the sender had had nothing to send since its last message.
 	Quiet     time.Duration
 	Heartbeat bool
+	// After, unless it is zero, names the sender's last records before this message. Seq cannot show
+	// that those are missing, since markers and messages that were given up use numbers too.
+	After Acked
 
 	// Count is how many numbered messages a marker waits for.
 	Count uint64
@@ -162,6 +185,8 @@ func (h *Header) parse(name, value string) (err error) {
 		h.Heartbeat = err == nil
 	case is(GoodbyeHeader):
 		h.Goodbye = true
+	case is(AfterHeader):
+		h.After, err = parseAcked(value)
 	case is(CountHeader):
 		h.Count, err = parseCount(value)
 	case is(DigestHeader):
@@ -239,6 +264,7 @@ func (h *Header) Fields() map[string][]string {
 	set(HoldHeader, h.Hold.String(), h.Hold > 0)
 	set(QuietHeader, h.Quiet.String(), h.Heartbeat)
 	set(GoodbyeHeader, "true", h.Goodbye)
+	set(AfterHeader, h.After.String(), h.After.Producer != "")
 	set(CountHeader, strconv.FormatUint(h.Count, 10), h.Count > 0)
 	set(DigestHeader, strconv.FormatUint(h.Digest, 16), h.Signed)
 	set(AbortHeader, url.PathEscape(h.Abort[:min(len(h.Abort), maxAbortBytes)]), true)
