@@ -64,7 +64,7 @@ func (j *Job) Batch(ctx context.Context, id string, o Options) (*Batch, error) {
 }
 
 // Publish takes a struct or a map as one record, which [encoding/json.Marshal] writes. It waits only
-// while too much is unsent.
+// while too much is unsent, and once a second to ask whether the batch has failed, which is an error.
 func (b *Batch) Publish(ctx context.Context, record any) error {
 	return b.packer.encode(record, func(line []byte) error { return b.add(ctx, line) })
 }
@@ -82,6 +82,9 @@ func (b *Batch) PublishBytes(ctx context.Context, record []byte) error {
 func (b *Batch) add(ctx context.Context, line []byte) error {
 	if !fits(b.chunk, line, batchChunkBytes) {
 		b.cut(ctx)
+	}
+	if b.failure == nil {
+		b.failure = b.out.Check(ctx)
 	}
 	if b.failure == nil {
 		b.packer.add(b.chunk, line)

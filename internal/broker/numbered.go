@@ -11,6 +11,13 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
+// A sender asks so often whether its batch has failed, and waits so long for the answer. The input
+// takes the chunks of a failed batch like any others.
+const (
+	askEvery = time.Second
+	askFor   = 2 * time.Second
+)
+
 // PartSender sends one part of a batch. If that was sent whole before, it only checks that the
 // content is the same. An error ends its use, but for Abort.
 type PartSender struct {
@@ -22,7 +29,7 @@ type PartSender struct {
 	// begun is what a sender that was cut off is known to have stored, and differs says that this one's is not the same.
 	begun   *wire.Receipt
 	differs bool
-	// checked is when the batch was last found not to have been aborted.
+	// checked is when the batch was last found not to have failed.
 	checked time.Time
 }
 
@@ -44,16 +51,45 @@ func (s *Sender) Part(ctx context.Context, batch wire.Batch, part wire.Fraction)
 		return nil, fmt.Errorf("the batch %s has ended without this part; send it under a new ID", batch)
 	}
 	s.batch = batch
-	return &PartSender{sender: s, marker: wire.Header{Batch: batch, Part: part, Signed: true}, earlier: earlier, ended: ended != nil}, nil
+	return &PartSender{sender: s, marker: wire.Header{Batch: batch, Part: part, Signed: true}, earlier: earlier, ended: ended != nil, checked: time.Now()}, nil
+}
+
+// Check returns an error if the batch has failed. It asks the server only now and then.
+func (p *PartSender) Check(ctx context.Context) error {
+	if time.Since(p.checked) < askEvery {
+		return nil
+	}
+	err := p.failure(ctx)
+	p.checked = time.Now()
+	return err
+}
+
+// Watch returns the batch's failure once it has one, or the cause of ctx. It may run beside the other methods.
+func (p *PartSender) Watch(ctx context.Context) error {
+	for {
+		if err := Sleep(ctx, askEvery); err != nil {
+			return err
+		}
+		if err := p.failure(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// failure does not wait for a server that is away.
+func (p *PartSender) failure(ctx context.Context) error {
+	if !p.sender.store.nc.IsConnected() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, askFor)
+	defer cancel()
+	return p.sender.batchFailure(ctx)
 }
 
 // Send publishes the next chunk, which it does not keep.
 func (p *PartSender) Send(ctx context.Context, input string, c *format.Chunk) error {
-	if time.Since(p.checked) > time.Second {
-		p.checked = time.Now()
-		if err := p.sender.store.checkAborted(ctx, p.marker.Batch); err != nil {
-			return err
-		}
+	if err := p.Check(ctx); err != nil {
+		return err
 	}
 	h := &wire.Header{Batch: p.marker.Batch, Part: p.marker.Part, Input: input, Seq: p.marker.Count, Numbered: true, Chunk: true}
 	p.marker.Count++

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -170,6 +171,12 @@ func (p *producer) sendBatch(ctx context.Context, batch wire.Batch, part wire.Fr
 func (p *producer) sendChunks(ctx context.Context, out *broker.PartSender) (bad string, _ error) {
 	p.in.progress = startProgress(p.in.bytes())
 	defer p.in.progress.finish()
+	// The batch may fail while a pipe is quiet.
+	ctx, stop := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer stop(nil)
+	watcher.Go(func() { stop(out.Watch(ctx)) })
 	for {
 		c, err := p.next(ctx)
 		switch {
