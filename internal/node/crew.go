@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/task"
@@ -30,10 +31,12 @@ type crew struct {
 	board *task.Board
 	// changed is closed when the board next changes.
 	changed chan struct{}
+	// refusedAt is when each task first lacked room for a write, if it has not committed since.
+	refusedAt map[wire.Task]time.Time
 }
 
 func newCrew(job *task.Job, store broker.Store) *crew {
-	return &crew{job: job, store: store, board: task.NewBoard(job), changed: make(chan struct{})}
+	return &crew{job: job, store: store, board: task.NewBoard(job), changed: make(chan struct{}), refusedAt: map[wire.Task]time.Time{}}
 }
 
 // limits divides a budget among what a job's tasks hold besides their stores. A job whose input
@@ -60,9 +63,32 @@ func storeShare(memoryBytes int64) int64 { return memoryBytes / 3 }
 func (c *crew) note(sequence wire.Sequence, commit *wire.Commit) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if commit.Number > c.board.Last(commit.Task).Number {
+		delete(c.refusedAt, commit.Task)
+	}
 	c.board.Note(sequence, commit)
 	close(c.changed)
 	c.changed = make(chan struct{})
+}
+
+func (c *crew) noteRefused(t wire.Task) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.refusedAt[t].IsZero() {
+		c.refusedAt[t] = time.Now()
+	}
+}
+
+// refusedSince returns since when some task has lacked room, or the zero time.
+func (c *crew) refusedSince() (since time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, at := range c.refusedAt {
+		if since.IsZero() || at.Before(since) {
+			since = at
+		}
+	}
+	return since
 }
 
 // view calls look with the board, and returns a channel that is closed when that next changes.
@@ -129,6 +155,9 @@ func (c *crew) work(ctx context.Context, t wire.Task) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = task.Faultf("a bug in Riffle stopped %s: %v\n%s", c.job.Describe(t), cause, debug.Stack())
+		}
+		if broker.IsFull(err) {
+			c.noteRefused(t)
 		}
 		err = w.judge(ctx, err)
 	}()

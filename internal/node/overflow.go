@@ -31,6 +31,17 @@ type overflow struct {
 	// suspect was to blame at the look that was taken at since.
 	suspect *heldBy
 	since   time.Time
+	// full is the end of the last look that found no room.
+	full time.Time
+}
+
+// forgetIfRelieved drops the suspect of a shortage that has ended. Looks that see no refusal do not
+// show that, since a task may replay for long between two tries.
+func (o *overflow) forgetIfRelieved(now, refusedSince time.Time) {
+	stillRefused := !refusedSince.IsZero() && refusedSince.Before(o.full)
+	if now.Sub(o.full) > stalledFor && !stillRefused {
+		o.suspect = nil
+	}
 }
 
 // heldBy is the storage of one batch of any job.
@@ -66,6 +77,7 @@ func (o *overflow) look(ctx context.Context, store broker.Store, refusal error) 
 	default:
 		return nil, nil
 	}
+	o.full = time.Now()
 	switch {
 	case err != nil:
 		return nil, err

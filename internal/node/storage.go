@@ -82,6 +82,7 @@ func (s *storageMonitor) tend(ctx context.Context, open bool, refusal error) (er
 }
 
 func (s *storageMonitor) abortOverflow(ctx context.Context, refusal error) error {
+	s.overflow.forgetIfRelieved(time.Now(), s.refusedSince())
 	culprit, err := s.overflow.look(ctx, s.store, refusal)
 	if culprit == nil {
 		return err
