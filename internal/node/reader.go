@@ -71,6 +71,9 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 			err = w.readEntry(ctx, r, m, how.read)
 			caughtUp = m.Pending == 0
 			save = caughtUp && w.wantsCheckpoint(r.Bytes)
+			if err == nil && !save {
+				save, err = w.checkpointPays(r, false)
+			}
 		case <-poll.C:
 			if w.local != nil {
 				continue
@@ -81,6 +84,10 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 			}
 			due = due || w.holdsFloor()
 			save = w.wantsCheckpoint(r.Bytes) || w.journal.Frees(r.Position(), r.Needs(), r.Bytes())
+			if err == nil && !save {
+				save, err = w.checkpointPays(r, w.quiet)
+			}
+			w.quiet = true
 			if due || save {
 				poll.Wake()
 			}
@@ -103,6 +110,22 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 	return err
 }
 
+// checkpointPays writes a checkpoint to nowhere for its size, if it is time to.
+func (w *worker) checkpointPays(r logReader, quiet bool) (bool, error) {
+	var left int64
+	if r.Current() {
+		w.view(func(b *task.Board) { left = w.journal.Allowance(b, quiet) })
+	}
+	if left == 0 {
+		return false, nil
+	}
+	err := r.Save(0, func(block []byte) error {
+		left -= int64(len(block))
+		return nil
+	})
+	return left >= 0, err
+}
+
 func (w *worker) readEntry(ctx context.Context, r logReader, m *broker.Message, read func(*task.Entry, record.Instant) error) error {
 	commit, err := w.job.DecodeCommit(m.Data)
 	if err != nil {
@@ -111,6 +134,8 @@ func (w *worker) readEntry(ctx context.Context, r logReader, m *broker.Message, 
 	e := &task.Entry{Sequence: m.Sequence, Commit: commit, Blocks: make([][]state.Block, len(commit.Sends))}
 	for i := range commit.Sends {
 		if r.Wants(commit, &commit.Sends[i]) {
+			w.quiet = false
+			w.journal.Received(&commit.Sends[i])
 			if e.Blocks[i], err = w.blocks(ctx, m.Sequence, &commit.Sends[i]); err != nil {
 				return err
 			}

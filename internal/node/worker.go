@@ -14,6 +14,8 @@ type worker struct {
 	journal *task.Journal
 	// aborts are the job's as of the worker's start.
 	aborts wire.Aborts
+	// quiet is set if a reader has been sent nothing since it last tidied.
+	quiet bool
 }
 
 // checkpoint is a task's state, to be stored with a commit.

@@ -19,6 +19,9 @@ type Journal struct {
 	unread []unread
 	// least is how much the job stores between two checkpoints of a task with no state.
 	least int64
+	// received is how much a reader has been sent since its last checkpoint, and weighed how much
+	// the job had stored since then at the last Allowance.
+	received, weighed int64
 }
 
 type unread struct {
@@ -111,6 +114,29 @@ func (j *Journal) WantsCheckpoint(board *Board, stateBytes int64) bool {
 	return board.storedBytes-j.Last.Recovery.JobBytes >= j.least+2*stateBytes*int64(j.job.Width(j.Last.Task.Stage))
 }
 
+// Received notes a send that a reader has taken.
+func (j *Journal) Received(s *wire.Send) { j.received += s.Bytes }
+
+// Allowance returns the size up to which a reader's checkpoint pays, or 0 if it is not time to find out.
+//
+// WantsCheckpoint goes by the size of the state, which counts a key once for each run that has it,
+// and may put a checkpoint off until the frames have filled their room. Finding the true size takes
+// a merge. That is worth it before a job with little room runs out of it, and when the reader is
+// quiet, as it is once its senders are refused.
+//
+// State that is no smaller than its frames stays in those, where an abort can count and delete it.
+func (j *Journal) Allowance(board *Board, quiet bool) int64 {
+	stored := board.storedBytes - j.Last.Recovery.JobBytes
+	// An input is an eighth of the job's room, or half of what its frames may take.
+	input := j.job.InputLimit()
+	short := (input < wire.DefaultInputBytes || j.job.StreamBytes > 0) && stored >= input/2
+	if j.job.Limits.CheckpointBytes == 0 || !quiet && !short || stored < max(j.least, j.weighed+j.weighed/4) {
+		return 0
+	}
+	j.weighed = stored
+	return max((stored-j.least)/int64(j.job.Width(j.Last.Task.Stage)), j.received) / 2
+}
+
 // Frees reports whether a reader's checkpoint is small, and lets go what no other would: frames,
 // or much of the log, if the last was taken far behind. needs is what the task would need after it.
 func (j *Journal) Frees(position wire.Sequence, needs []wire.Sequence, stateBytes int64) bool {
@@ -122,6 +148,7 @@ func (j *Journal) Frees(position wire.Sequence, needs []wire.Sequence, stateByte
 // Checkpointed makes e name a checkpoint of its task as e leaves it. needs is nil for a lane.
 func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, stateBytes int64, needs []wire.Sequence, board *Board) {
 	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: board.storedBytes, StateBytes: stateBytes}
+	j.received, j.weighed = 0, 0
 	if e.Task.Stage == 0 {
 		e.Recovery.Replay, e.Recovery.Needs = max(board.Sequence, j.Last.Sequence)+1, j.Last.Recovery.Needs
 	}
