@@ -189,6 +189,9 @@ func (s Store) FinishAbort(ctx context.Context, done *wire.Result, through wire.
 		if err := s.dropResults(ctx, done.Batch, done.Sequence-1); err != nil {
 			return err
 		}
+		if err := s.dropAllRejects(ctx, done); err != nil {
+			return err
+		}
 	}
 	if err := s.DropFrames(ctx, done.Batch); err != nil {
 		return err

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +23,7 @@ import (
 // An earlier owner that knows of no abort may still be writing the rows. It sends a summary only
 // once all its rows are stored, and runs at most a pipeline ahead of its first refusal. So that many
 // empty messages, each stored before the next is sent, put the summary out of its reach.
-// They name the batch's first message, and the last of them stays to account for the deleted rows.
+// They name the batch's first message, and the last of them stays to account for the deleted rows and rejects.
 type AbortingWriter struct {
 	*ResultWriter
 	aborts wire.Aborts
@@ -85,7 +85,7 @@ func (w *AbortingWriter) fail(ctx context.Context, last *wire.Result, cause stri
 	// If the log says so too, no owner has anything but a summary to write.
 	if was.Error == "" || was.Rejected > 0 {
 		for range pipelineMessages + 1 {
-			if err := w.append(ctx, &wire.Result{Kind: wire.ResultRows, Batch: last.Batch, Output: topology.DefaultOutput, First: last.First}); err != nil {
+			if err := w.append(ctx, &wire.Result{Kind: wire.ResultRows, Batch: last.Batch, Output: topology.DefaultOutput, First: last.First}, last.First); err != nil {
 				return nil, err
 			}
 		}
@@ -95,32 +95,51 @@ func (w *AbortingWriter) fail(ctx context.Context, last *wire.Result, cause stri
 		return nil, err
 	}
 	done := &wire.Result{Kind: wire.ResultDone, Batch: last.Batch, Data: data, First: w.last + 1}
-	return done, w.append(ctx, done)
+	return done, w.append(ctx, done, last.First)
 }
 
-// append numbers a message of an aborted batch, and returns once it is stored.
-func (w *AbortingWriter) append(ctx context.Context, r *wire.Result) error {
+// append numbers a message of an aborted batch that began at first, and returns once it is stored.
+func (w *AbortingWriter) append(ctx context.Context, r *wire.Result, first wire.Sequence) error {
 	r.Sequence = w.last + 1
-	err := w.store.WithReserve(ctx, func() error {
+	write := func() error {
 		w.last = r.Sequence - 1
 		if err := w.ResultWriter.Write(ctx, r); err != nil {
 			return err
 		}
 		return w.Flush(ctx)
-	})
-	if IsFull(err) {
-		// Only the batch's own rows can make room for the next try.
-		return errors.Join(err, w.store.dropResults(ctx, r.Batch, r.Sequence))
 	}
-	return err
+	if err := w.store.WithReserve(ctx, write); !IsFull(err) {
+		return err
+	}
+	// Only the batch's own messages can make room.
+	below := r.Sequence
+	if r.EndsBatch() {
+		below--
+	}
+	if err := w.store.dropResults(ctx, r.Batch, below); err != nil {
+		return err
+	}
+	if err := w.store.dropRejects(ctx, first, below, pipelineMessages); err != nil {
+		return err
+	}
+	return write()
 }
 
-// DeletedByAbort reports whether the messages that a stream lacks between two sequences are the rows of an aborted batch.
+// DeletedByAbort reports whether the messages that a stream lacks between two sequences are those of an aborted batch.
 func (c *Conn) DeletedByAbort(ctx context.Context, extent *Extent, first, last wire.Sequence) (bool, error) {
-	if !resultsStream.MatchString(extent.stream) {
+	name := resultsStream.FindStringSubmatch(extent.stream)
+	if name == nil {
 		return false, nil
 	}
+	// An abort that needs the room deletes before it stores what accounts for that.
+	d, _, err := c.job(ctx, name[1])
+	if err != nil {
+		return false, err
+	}
 	next, err := c.head(ctx, extent, request{Sequence: last + 1, NextOn: ">"})
+	if next == nil && err == nil && d != nil && len(d.Aborted.Pending()) > 0 {
+		return false, fmt.Errorf("the stream %s lacks its last messages, as when a batch is being aborted", extent.stream)
+	}
 	if next == nil {
 		return false, err
 	}

@@ -71,7 +71,7 @@ func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
 	}
 	err := w.sendHeld(ctx, false)
 	w.last, w.held = r.Sequence, m
-	return storingError(err)
+	return w.storingError(err)
 }
 
 func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
@@ -96,12 +96,16 @@ func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
 // Flush waits until all that was written is stored.
 func (w *ResultWriter) Flush(ctx context.Context) error {
 	if err := w.sendHeld(ctx, true); err != nil {
-		return storingError(err)
+		return w.storingError(err)
 	}
-	return storingError(w.out.flush(ctx))
+	return w.storingError(w.out.flush(ctx))
 }
 
-func storingError(err error) error {
+func (w *ResultWriter) storingError(err error) error {
+	if IsStreamFull(err) {
+		return fmt.Errorf("the results have filled their stream; give it more with `nats stream edit %[1]s --max-bytes SIZE`, "+
+			"or delete those that have been read with `nats stream purge %[1]s --seq FIRST_TO_KEEP`: %[2]w", w.store.ResultsStream(), err)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot store a result: %w", err)
 	}
