@@ -19,11 +19,12 @@ func fieldsOf(lines string) map[string][]string {
 
 const everyHeader = "Riffle-Batch: b1\nRiffle-Input: posts\nRiffle-Format: csv\nRiffle-Part: 2/3\nRiffle-Seq: 0\nRiffle-Producer: p1\n" +
 	"Riffle-Chunk: 1\nRiffle-Count: 24\nRiffle-Digest: ff\nRiffle-Abort: two%0Alines\n" +
-	"Riffle-Records: 7\nRiffle-Sender: web-1\nRiffle-Hold: 5m0s\nRiffle-Quiet: 0s\nRiffle-Goodbye: true"
+	"Riffle-Records: 7\nRiffle-Sender: web-1\nRiffle-Hold: 5m0s\nRiffle-Quiet: 0s\nRiffle-Goodbye: true\nRiffle-After: p/3"
 
 func TestHeadersKeepTheirSpelling(t *testing.T) {
 	want := Header{Batch: "b1", Input: "posts", Format: format.CSV, Part: Fraction{2, 3}, Numbered: true, Producer: "p1", Chunk: true,
-		Count: 24, Digest: 255, Signed: true, Abort: "two\nlines", Records: 7, Sender: "web-1", Hold: DefaultHold, Heartbeat: true, Goodbye: true}
+		Count: 24, Digest: 255, Signed: true, Abort: "two\nlines", Records: 7, Sender: "web-1", Hold: DefaultHold, Heartbeat: true, Goodbye: true,
+		After: Acked{Producer: "p", Next: 3}}
 	if got := want.Fields(); !reflect.DeepEqual(got, fieldsOf(everyHeader)) {
 		t.Errorf("written as %v", got)
 	}
