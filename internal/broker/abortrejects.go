@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -82,10 +83,14 @@ func (s Store) dropRejects(ctx context.Context, first, below wire.Sequence, most
 		if refusal == nil {
 			continue
 		}
-		// Another node may have been quicker.
 		if found, err := next(end - 1); err != nil || found == end-1 {
 			return errors.Join(refusal, err)
 		}
+		// Another is deleting them too, and is quicker alone.
+		if err := Sleep(ctx, time.Second); err != nil {
+			return err
+		}
+		return s.dropRejects(ctx, first, below, most)
 	}
 	return nil
 }

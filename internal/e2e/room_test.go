@@ -112,3 +112,36 @@ func TestTheStatusSaysWhatToDoOnceResultsHaveFilledTheirStream(t *testing.T) {
 	b.batchFails("b", "the batch failed")
 	same(t, "the earlier batch", b.run("riffle", "results", "j", "--batch", "earlier"), padded(1))
 }
+
+func TestAnAbortEndsThoughNodesMayNotDeleteMessages(t *testing.T) {
+	t.Parallel()
+	g := newGuarded(t)
+	g.demand(`authorization {users: [{user: plain, permissions: {publish: {deny: "$JS.API.STREAM.MSG.DELETE.*"}}}]}` + "\nno_auth_user: plain\n")
+	g.connect()
+	g.nodes(1)
+	g.abortAmongRejects("j")
+	g.takesABatch("j", "later")
+}
+
+// abortAmongRejects deploys a job, and aborts a batch of it whose rejects have filled the results behind a live one.
+func (b *bed) abortAmongRejects(job string) {
+	b.t.Helper()
+	b.deploy(job, copyJob)
+	limit := func(bytes int64) {
+		b.reconfigure("_"+job+"_results", func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = bytes, jetstream.DiscardNew })
+	}
+	limit(16 << 10)
+	b.publish("riffle."+job+".in", "a live one")
+	b.until(job, "has the live reject", func(s status) bool { return s.Totals.Rejected == 1 })
+	b.run("producer", job, b.write("bad.jsonl", strings.Repeat("not JSON at all\n", 100)), "--batch", "b", "--no-wait")
+	eventually(b.t, "the results are full", func() bool { return strings.Contains(b.run("riffle", "status", job), "have filled their stream") })
+	abort := b.start("riffle", "abort", job, "--batch", "b")
+	eventually(b.t, "the abort is noted", func() bool { return strings.Contains(b.run("riffle", "status", job), "it was aborted") })
+	limit(1 << 20)
+	abort.exits(0)
+	eventually(b.t, "the abort is finished", func() bool {
+		aborts, err := b.open(job).Aborts(b.t.Context())
+		b.check(err)
+		return len(aborts.Pending()) == 0
+	})
+}
