@@ -133,6 +133,8 @@ func TestEachRoleHasWhatItNeedsAndNoMore(t *testing.T) {
 	follower.says("the job has stopped")
 	g.as("deployer", "riffle", "remove", "j", "--yes").exits(0)
 
+	g.abortAmongRejects("rejecting")
+
 	eventually(t, "every permission has been used", func() bool {
 		// A replace trims only if the old job takes a while to finish.
 		left := unused()
