@@ -36,8 +36,8 @@ func TestSendersWithLittleToSendLearnThatTheirBatchHasFailed(t *testing.T) {
 func TestCheckpointsComeBeforeFramesFillTheirStream(t *testing.T) {
 	t.Parallel()
 	var records strings.Builder
-	for n := range 800_000 {
-		fmt.Fprintf(&records, `{"customer":%d,"amount":%d}`+"\n", n*7919%50_000, n%90)
+	for n := range 900_000 {
+		fmt.Fprintf(&records, `{"customer":%d,"amount":%d}`+"\n", n*7919%90_000, n%90)
 	}
 	for _, live := range []bool{false, true} {
 		t.Run(fmt.Sprint("live=", live), func(t *testing.T) {

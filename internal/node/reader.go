@@ -45,7 +45,12 @@ type reading struct {
 func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err error) {
 	recovery := w.journal.Last.Recovery
 	if recovery.Checkpoint.Frames > 0 {
-		err = r.Load(w.store.OpenBlob(ctx, recovery.Checkpoint))
+		next := w.store.OpenBlob(ctx, recovery.Checkpoint)
+		err = r.Load(func() ([]byte, error) {
+			block, err := next()
+			w.savedBytes += int64(len(block))
+			return block, err
+		})
 	}
 	if err == nil && how.loaded != nil {
 		err = how.loaded()
@@ -113,8 +118,12 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 // checkpointPays writes a checkpoint to nowhere for its size, if it is time to.
 func (w *worker) checkpointPays(r logReader, quiet bool) (bool, error) {
 	var left int64
-	if r.Current() {
-		w.view(func(b *task.Board) { left = w.journal.Allowance(b, quiet) })
+	if !r.Current() {
+		return false, nil
+	}
+	w.view(func(b *task.Board) { left = w.journal.Allowance(b, quiet) })
+	if quiet {
+		left = max(left, w.journal.Renewal(r.Needs(), w.savedBytes))
 	}
 	if left == 0 {
 		return false, nil

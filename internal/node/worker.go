@@ -16,6 +16,8 @@ type worker struct {
 	aborts wire.Aborts
 	// quiet is set if a reader has been sent nothing since it last tidied.
 	quiet bool
+	// savedBytes is the size of a reader's last checkpoint.
+	savedBytes int64
 }
 
 // checkpoint is a task's state, to be stored with a commit.
@@ -55,7 +57,13 @@ func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (
 	}
 	if state != nil {
 		number := w.journal.Last.Number + 1
-		blob, err := w.store.PutCheckpoint(ctx, w.task, number, func(write func([]byte) error) error { return state.save(number, write) })
+		w.savedBytes = 0
+		blob, err := w.store.PutCheckpoint(ctx, w.task, number, func(write func([]byte) error) error {
+			return state.save(number, func(block []byte) error {
+				w.savedBytes += int64(len(block))
+				return write(block)
+			})
+		})
 		if err != nil {
 			// If this fails too, the next checkpoint sweeps it away.
 			_ = w.store.DropCheckpoint(ctx, blob)

@@ -22,6 +22,8 @@ type Journal struct {
 	// received is how much a reader has been sent since its last checkpoint, and weighed how much
 	// the job had stored since then at the last Allowance.
 	received, weighed int64
+	// weighedFrames is how many frames a checkpoint would have let go at the last Renewal.
+	weighedFrames int64
 }
 
 type unread struct {
@@ -127,14 +129,33 @@ func (j *Journal) Received(s *wire.Send) { j.received += s.Bytes }
 // State that is no smaller than its frames stays in those, where an abort can count and delete it.
 func (j *Journal) Allowance(board *Board, quiet bool) int64 {
 	stored := board.storedBytes - j.Last.Recovery.JobBytes
-	// An input is an eighth of the job's room, or half of what its frames may take.
-	input := j.job.InputLimit()
-	short := (input < wire.DefaultInputBytes || j.job.StreamBytes > 0) && stored >= input/2
+	short := j.hasLittleRoom() && stored >= j.job.InputLimit()/2
 	if j.job.Limits.CheckpointBytes == 0 || !quiet && !short || stored < max(j.least, j.weighed+j.weighed/4) {
 		return 0
 	}
 	j.weighed = stored
 	return max((stored-j.least)/int64(j.job.Width(j.Last.Task.Stage)), j.received) / 2
+}
+
+// hasLittleRoom goes by the input, which is an eighth of the job's room, or half of what its frames may take.
+func (j *Journal) hasLittleRoom() bool {
+	return j.job.InputLimit() < wire.DefaultInputBytes || j.job.StreamBytes > 0
+}
+
+// Renewal is Allowance for a quiet reader whose last checkpoint, of savedBytes, holds on to many
+// frames, as when it was taken while a sender lagged. The next pays if it is not much larger.
+func (j *Journal) Renewal(needs []wire.Sequence, savedBytes int64) int64 {
+	var frames int64
+	for i, last := range j.Last.Recovery.Needs {
+		frames += int64(max(needs[i], last) - last)
+	}
+	input := j.job.InputLimit()
+	if j.job.Limits.CheckpointBytes == 0 || !j.hasLittleRoom() || frames <= j.weighedFrames+j.weighedFrames/4 || frames*int64(j.job.Limits.BlockBytes) < input/4 {
+		return 0
+	}
+	j.weighedFrames = frames
+	// The head of a checkpoint may grow by itself.
+	return min(savedBytes+j.received/2+commitBytes, input)
 }
 
 // Frees reports whether a reader's checkpoint is small, and lets go what no other would: frames,
@@ -148,7 +169,7 @@ func (j *Journal) Frees(position wire.Sequence, needs []wire.Sequence, stateByte
 // Checkpointed makes e name a checkpoint of its task as e leaves it. needs is nil for a lane.
 func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, stateBytes int64, needs []wire.Sequence, board *Board) {
 	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: board.storedBytes, StateBytes: stateBytes}
-	j.received, j.weighed = 0, 0
+	j.received, j.weighed, j.weighedFrames = 0, 0, 0
 	if e.Task.Stage == 0 {
 		e.Recovery.Replay, e.Recovery.Needs = max(board.Sequence, j.Last.Sequence)+1, j.Last.Recovery.Needs
 	}
