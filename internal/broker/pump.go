@@ -155,6 +155,10 @@ func (p *pump) deliver(ctx context.Context) error {
 		select {
 		case reply := <-p.consumer.replies:
 			_, _, err = p.take(ctx, reply)
+			// This spares a busy reader most of the selects.
+			for waiting := min(len(p.consumer.replies), readerMessages); waiting > 0 && err == nil; waiting-- {
+				_, _, err = p.take(ctx, <-p.consumer.replies)
+			}
 		case c := <-p.checks:
 			var drained bool
 			drained, err = p.search(ctx, c.extent)

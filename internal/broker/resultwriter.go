@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strconv"
@@ -39,6 +38,11 @@ type ResultWriter struct {
 	last wire.Sequence
 	// held is the last message written, which Flush sends with a request for an ack.
 	held *nats.Msg
+	// spare is a message that has been sent, with no header but the fence.
+	spare *nats.Msg
+	// subject is that of the last message's destination.
+	destination destination
+	subject     string
 	// unacked and unackedBytes are of the messages since the last that asked for an ack.
 	unacked, unackedBytes int
 }
@@ -58,8 +62,8 @@ func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
 	if r.Sequence <= w.last {
 		return nil
 	}
-	m := &nats.Msg{Subject: w.store.Private("out." + resultTokens(r)), Header: nats.Header{}, Data: bytes.Clone(r.Data)}
-	m.Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(uint64(r.Sequence-1), 10))
+	m := w.message(r)
+	m.Header[jetstream.ExpectedLastSeqHeader][0] = strconv.FormatUint(uint64(r.Sequence-1), 10)
 	if r.Batch != "" {
 		m.Header.Set(wire.BatchHeader, string(r.Batch))
 	}
@@ -74,6 +78,26 @@ func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
 	return w.storingError(err)
 }
 
+// message returns one with r's subject and data, and room for the fence. Live rows take turns in two of them.
+func (w *ResultWriter) message(r *wire.Result) *nats.Msg {
+	m := w.spare
+	if m == nil {
+		m = &nats.Msg{Header: nats.Header{jetstream.ExpectedLastSeqHeader: {""}}}
+	}
+	if to := (destination{r.Kind, r.Batch, r.Output}); to != w.destination || w.subject == "" {
+		w.destination, w.subject = to, w.store.Private("out."+resultTokens(r))
+	}
+	w.spare, m.Subject, m.Data = nil, w.subject, append(m.Data[:0], r.Data...)
+	return m
+}
+
+// destination is what a result's subject is made of.
+type destination struct {
+	kind   wire.ResultKind
+	batch  wire.Batch
+	output string
+}
+
 func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
 	m := w.held
 	if m == nil {
@@ -82,6 +106,9 @@ func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
 	w.held, w.unacked, w.unackedBytes = nil, w.unacked+1, w.unackedBytes+len(m.Data)
 	ofBatch := m.Header.Get(wire.BatchHeader) != ""
 	if !endsGroup && !ofBatch && w.unacked < groupMessages && w.unackedBytes < groupBytes {
+		if len(m.Header) == 1 {
+			w.spare = m
+		}
 		return w.store.nc.PublishMsg(m)
 	}
 	w.unacked, w.unackedBytes = 0, 0

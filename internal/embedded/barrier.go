@@ -11,7 +11,7 @@ const (
 	// While plain publishes of busyWeight or more come in during each sync, syncs are busyPause apart.
 	// They would otherwise follow one another without a break, and take a good part of a core.
 	busyWeight = 4 * leastWeight
-	busyPause  = 2 * time.Millisecond
+	busyPause  = 8 * time.Millisecond
 )
 
 // barrier is group commit: all who wait at one time share one sync. A nil barrier is that of a
