@@ -20,7 +20,9 @@ import (
 
 const (
 	// pullMessages and pullBytes are what a consumer asks for at once, besides the largest message.
+	// A lane's asks for laneMessages, so that the server has work while the lane commits.
 	pullMessages = 1024
+	laneMessages = 8192
 	pullBytes    = 2 << 20
 	// pullFor is how long a request waits for messages. The server keeps the consumer meanwhile.
 	pullFor = time.Minute
@@ -45,6 +47,8 @@ type consumer struct {
 	subscription *nats.Subscription
 	// delivered counts the messages that were taken from replies.
 	delivered uint64
+	// batch is the most messages that it asks for at once.
+	batch int
 	// messages and bytes are what the server may still send.
 	messages, bytes int
 	// probes counts those that were sent.
@@ -86,8 +90,10 @@ func (c *consumer) delete(ctx context.Context) {
 }
 
 // listen comes before the first request for messages.
-func (c *consumer) listen() (err error) {
-	c.replies, c.inbox = make(chan *nats.Msg, 2*pullMessages), c.conn.nc.NewInbox()
+func (c *consumer) listen(batch int) (err error) {
+	c.batch = min(batch, cmp.Or(c.info.Config.MaxRequestBatch, batch))
+	// A few more are for the server's notices.
+	c.replies, c.inbox = make(chan *nats.Msg, c.batch*3/2+readerMessages), c.conn.nc.NewInbox()
 	c.subscription, err = c.conn.nc.ChanSubscribe(c.inbox+".*", c.replies)
 	return err
 }
@@ -113,7 +119,7 @@ func (c *consumer) probeInbox() string { return c.inbox + "." + strconv.Itoa(c.p
 
 // pull asks for more once half of what was asked for has been taken.
 func (c *consumer) pull() error {
-	r := pullRequest{Batch: min(pullMessages, cmp.Or(c.info.Config.MaxRequestBatch, pullMessages)), MaxBytes: c.conn.MaxPayload() + pullBytes, Expires: pullFor}
+	r := pullRequest{Batch: c.batch, MaxBytes: c.conn.MaxPayload() + pullBytes, Expires: pullFor}
 	if 2*c.messages > r.Batch && 2*c.bytes > r.MaxBytes {
 		return nil
 	}

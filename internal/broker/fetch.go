@@ -52,7 +52,7 @@ func (c *Conn) consumeOne(ctx context.Context, stream string, r request, headers
 	if one.info.NumPending == 0 {
 		return nil, nil
 	}
-	if err := one.listen(); err != nil {
+	if err := one.listen(1); err != nil {
 		return nil, err
 	}
 	m, err := limited(ctx, c, one.first)

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -29,6 +30,8 @@ type pump struct {
 	verifies bool
 	// audits is set if the consumer has no filter, and the pump applies that.
 	audits bool
+	// batch is how many messages it asks for at once, or 0 for pullMessages.
+	batch int
 
 	out    chan *Message
 	checks chan check
@@ -89,7 +92,7 @@ func (p *pump) attach(ctx context.Context) (err error) {
 	}
 	p.consumer, err = p.conn.newConsumer(ctx, p.stream, config)
 	if err == nil {
-		err = p.consumer.listen()
+		err = p.consumer.listen(cmp.Or(p.batch, pullMessages))
 	}
 	if err == nil {
 		err = p.verify(ctx)

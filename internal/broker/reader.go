@@ -32,17 +32,17 @@ type Reader struct {
 
 // Follow returns a reader of the messages after a sequence.
 func (c *Conn) Follow(ctx context.Context, stream string, after wire.Sequence, filter ...string) (*Reader, error) {
-	return c.Resume(ctx, stream, after, wire.Mark{}, filter...)
+	return startReader(ctx, &pump{conn: c, stream: stream, filter: filter, position: after, mark: wire.Mark{Sequence: after}, verifies: true})
 }
 
-// Resume is Follow for a stream that must still have the history that a mark was taken from.
+// Resume is Follow for a lane, whose stream must still have the history that a mark was taken from.
 func (c *Conn) Resume(ctx context.Context, stream string, after wire.Sequence, mark wire.Mark, filter ...string) (*Reader, error) {
-	return startReader(ctx, &pump{conn: c, stream: stream, filter: filter, position: after, mark: notBefore(mark, after), verifies: true})
+	return startReader(ctx, &pump{conn: c, stream: stream, filter: filter, position: after, mark: notBefore(mark, after), verifies: true, batch: laneMessages})
 }
 
 // Audit is Resume for a reader that also delivers each gap in the stream. To see those, it fetches the messages of all subjects.
 func (c *Conn) Audit(ctx context.Context, stream string, after wire.Sequence, mark wire.Mark, filter ...string) (*Reader, error) {
-	return startReader(ctx, &pump{conn: c, stream: stream, filter: filter, position: after, mark: notBefore(mark, after), verifies: true, audits: true})
+	return startReader(ctx, &pump{conn: c, stream: stream, filter: filter, position: after, mark: notBefore(mark, after), verifies: true, batch: laneMessages, audits: true})
 }
 
 func startReader(ctx context.Context, p *pump) (*Reader, error) {
