@@ -144,6 +144,12 @@ func (l *laneWorker) channels() (input, source <-chan *broker.Message) {
 func (l *laneWorker) run(ctx context.Context) (err error) {
 	l.poll = newPoller(broker.CheckEvery)
 	defer l.poll.Stop()
+	// A lane that was refused room for its frames may be what keeps others from being trimmed.
+	if l.holdsFloor() {
+		if err := l.commit(ctx); err != nil {
+			return err
+		}
+	}
 	changed := l.view(func(*task.Board) {})
 	for err = l.check(ctx); err == nil; {
 		input, source := l.channels()
