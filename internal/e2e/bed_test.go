@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -110,14 +111,23 @@ func (b *bed) setStorageLimit(bytes int) {
 	b.write("account.conf", fmt.Sprintf("accounts {TEST {jetstream {max_file: %d}, users: [{user: test}]}}\nno_auth_user: test\n", bytes))
 }
 
+// portsGiven makes sure that no two tests get one port.
+var portsGiven atomic.Int32
+
+// freeAddress keeps below the ports that the system gives to connections, one of which could take it before its server does.
 func freeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	const first, count = 10_000, 20_000
+	for range count {
+		// Two runs at once start far apart.
+		address := fmt.Sprint("127.0.0.1:", first+(os.Getpid()%10*count/10+int(portsGiven.Add(1)))%count)
+		if listener, err := net.Listen("tcp", address); err == nil {
+			_ = listener.Close() // it was only a try
+			return address
+		}
 	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
+	t.Fatal("no port is free")
+	return ""
 }
 
 // deadEnd returns an address that closes each connection.
