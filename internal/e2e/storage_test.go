@@ -21,6 +21,14 @@ func (b *bed) limitStorage(bytes int) {
 	b.stream(jetstream.StreamConfig{Name: "ballast", Subjects: []string{"ballast"}, Replicas: len(b.servers)})
 	b.setStorageLimit(bytes * len(b.servers))
 	b.restartServers()
+	for _, name := range b.streamNames() {
+		eventually(b.t, name+" has a leader", func() bool {
+			ctx, cancel := context.WithTimeout(b.t.Context(), time.Second)
+			defer cancel()
+			stream, err := b.js.Stream(ctx, name)
+			return err == nil && (len(b.servers) == 1 || stream.CachedInfo().Cluster.Leader != "")
+		})
+	}
 }
 
 // limitServer is limitStorage for one server's max_file_store.
