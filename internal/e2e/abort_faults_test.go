@@ -13,7 +13,7 @@ import (
 // goesOnExactly checks the job j, which copies, and whose live traffic has been one record so far.
 func (b *bed) goesOnExactly() {
 	b.t.Helper()
-	b.takesABatch("j", "later")
+	b.takesABatch("later")
 	b.publish("riffle.j.in", `{"n":2}`)
 	b.resultsAre("j", seriesRows(1, 2))
 }

@@ -33,10 +33,10 @@ func (b *bed) deleteStream(text string) {
 	}
 }
 
-func (b *bed) takesABatch(job, batch string) {
+func (b *bed) takesABatch(batch string) {
 	b.t.Helper()
-	b.run("producer", job, b.write("one.jsonl", `{"n":1,"pad":""}`+"\n"), "--batch", batch)
-	same(b.t, "the batch", b.run("riffle", "results", job, "--batch", batch), b.read("one.jsonl"))
+	b.run("producer", "j", b.write("one.jsonl", `{"n":1,"pad":""}`+"\n"), "--batch", batch)
+	same(b.t, "the batch", b.run("riffle", "results", "j", "--batch", batch), b.read("one.jsonl"))
 }
 
 func TestAJobStopsAtMaxMsgSizeAndGoesOnOnceThatIsMended(t *testing.T) {
@@ -86,7 +86,7 @@ func TestABrokenStreamStopsTheJobAndForceGoesOn(t *testing.T) {
 			t.Parallel()
 			b := newServeBed(t)
 			b.deploy("j", distinctJob)
-			b.takesABatch("j", "before")
+			b.takesABatch("before")
 			c.harm(b, c.stream)
 			// The input may be gone.
 			b.check(b.nc.Publish("riffle.j.in", []byte(strings.Join(strings.SplitAfter(padded(1), "\n")[:100], ""))))
@@ -99,7 +99,7 @@ func TestABrokenStreamStopsTheJobAndForceGoesOn(t *testing.T) {
 				b.deleteStream(c.stream)
 			}
 			b.replace("j", distinctJob, "--force").exits(0)
-			b.takesABatch("j", "after")
+			b.takesABatch("after")
 		})
 	}
 }
@@ -144,14 +144,14 @@ func TestAStoredJobThatNoLongerLoadsStops(t *testing.T) {
 			}
 			breakJob()
 			b.deploy("j", distinctJob)
-			b.takesABatch("j", "mended")
+			b.takesABatch("mended")
 
 			breakJob()
 			refused := b.replace("j", copyJob)
 			refused.exits(1)
 			refused.says("--replace --force")
 			b.replace("j", copyJob, "--force").exits(0)
-			b.takesABatch("j", "replaced")
+			b.takesABatch("replaced")
 		})
 	}
 }

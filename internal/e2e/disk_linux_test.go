@@ -192,10 +192,10 @@ func TestServeLosesNothingWithThePower(t *testing.T) {
 	})
 }
 
-func (b *bed) saysTheDiskIsFull(job string) {
+func (b *bed) saysTheDiskIsFull() {
 	b.t.Helper()
 	b.servers[0].says("the disk is full; serve goes on by itself")
-	b.until(job, "says that the disk is full", func(s status) bool { return strings.Contains(s.Why, "the disk is full; serve goes on by itself") })
+	b.until("j", "says that the disk is full", func(s status) bool { return strings.Contains(s.Why, "the disk is full; serve goes on by itself") })
 }
 
 func TestServeGoesOnAfterAFullDisk(t *testing.T) {
@@ -209,7 +209,7 @@ func TestServeGoesOnAfterAFullDisk(t *testing.T) {
 			b.check(b.nc.Publish("hits", fmt.Appendf(nil, `{"n":1,"pad":%q}`, strings.Repeat("x", 100_000))))
 			return strings.Contains(b.servers[0].stderr.String(), "were dropped")
 		})
-		b.saysTheDiskIsFull("j")
+		b.saysTheDiskIsFull()
 		free()
 		b.servers[0].says("has started again")
 		sender.getsOn(t, 50)
@@ -236,14 +236,14 @@ func TestRemovingAJobFreesAFullDisk(t *testing.T) {
 			b.until("big", "has nothing more to trim", func(s status) bool { return s.WorkingBytes < 2<<20 })
 			sender := b.sendNumbered("j", 30_000)
 			d.fill()
-			b.saysTheDiskIsFull("j")
+			b.saysTheDiskIsFull()
 			if restarted {
 				b.servers[0].signal(syscall.SIGTERM)
 				b.servers[0].exits(0)
 				d.fill()
 				b.servers[0].start()
 				eventually(t, "serve is ready again", func() bool { return strings.Count(b.servers[0].stderr.String(), "msg=ready") == 2 })
-				b.saysTheDiskIsFull("j")
+				b.saysTheDiskIsFull()
 			}
 			b.run("riffle", "remove", "big", "--yes")
 			sender.getsOn(t, 50)
@@ -286,7 +286,7 @@ func TestABatchWaitsOutAFullDisk(t *testing.T) {
 	b.run("producer", "j", "events.jsonl", "--batch", "b")
 	free := d.fill()
 	b.nodes(1)
-	b.saysTheDiskIsFull("j")
+	b.saysTheDiskIsFull()
 	outlast(6 * time.Second) // a batch that has filled the storage itself is aborted by then
 	free()
 	same(t, "the batch", b.run("riffle", "results", "j", "--batch", "b"), want)

@@ -120,7 +120,7 @@ func TestAnAbortEndsThoughNodesMayNotDeleteMessages(t *testing.T) {
 	g.connect()
 	g.nodes(1)
 	g.abortAmongRejects("j")
-	g.takesABatch("j", "later")
+	g.takesABatch("later")
 }
 
 // abortAmongRejects deploys a job, and aborts a batch of it whose rejects have filled the results behind a live one.
