@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/broker"
 )
 
 // gapsAre waits until the status counts so many gaps, and wants so many messages in them.
@@ -195,12 +197,12 @@ func TestATransformThatChangesStopsTheJob(t *testing.T) {
 	t.Parallel()
 	all, part := &jetstream.SubjectTransformConfig{Source: "src.*", Destination: "moved.$1"}, &jetstream.SubjectTransformConfig{Source: "src.a", Destination: "moved.a"}
 	for name, c := range map[string]struct {
-		subject       string
+		subject, next string
 		before, after *jetstream.SubjectTransformConfig
 	}{
-		"added":             {"src.a", nil, all},
-		"removed":           {"src.a", all, nil},
-		"added for a share": {"src.*", nil, part},
+		"added":             {"src.a", "src.a", nil, all},
+		"removed":           {"src.a", "src.a", all, nil},
+		"added for a share": {"src.*", "src.b", nil, part},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -211,11 +213,28 @@ func TestATransformThatChangesStopsTheJob(t *testing.T) {
 			b.hasRead("j", 1)
 			b.reconfigure("SRC", func(config *jetstream.StreamConfig) { config.SubjectTransform = c.after })
 			b.publish("src.a", series(2, 3)...)
+			b.publish(c.next, series(4, 4)...)
 			b.stopsWith("j", "does not store what comes on "+c.subject)
 			b.run("riffle", "deploy", "--replace", "j.yaml")
-			b.resultsAre("j", seriesRows(1, 3))
+			b.resultsAre("j", seriesRows(1, 4))
 		})
 	}
+}
+
+func TestASubjectThatMovesToAnotherStreamStopsTheJob(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.stream(jetstream.StreamConfig{Name: "OLD", Subjects: []string{"src"}})
+	b.deploy("j", "{lanes: 1, input: {subjects: src}}")
+	b.publish("src", series(1, 1)...)
+	b.hasRead("j", 1)
+	outlast(2 * broker.CheckEvery)
+	b.reconfigure("OLD", func(config *jetstream.StreamConfig) { config.Subjects = []string{"other"} })
+	b.stream(jetstream.StreamConfig{Name: "NEW", Subjects: []string{"src"}})
+	b.publish("src", series(2, 5)...)
+	b.stopsWith("j", "OLD does not store what comes on src")
+	b.run("riffle", "deploy", "--replace", "j.yaml")
+	b.resultsAre("j", seriesRows(1, 5))
 }
 
 func TestAQuietFilteredMirrorThatAgesOutIsNoLoss(t *testing.T) {

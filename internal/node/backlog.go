@@ -33,7 +33,7 @@ func (l *laneWorker) isQuiet(ctx context.Context) (quiet bool, err error) {
 		if extent, err = l.extents.Recent(ctx, l.store.Conn, f.stream, sharedFor); err != nil {
 			return false, f.explain(err)
 		}
-		if f.Unchanged(&extent) {
+		if f.Unchanged(&extent) && f.isServedBy(&extent) {
 			f.caughtUp(&extent)
 		} else {
 			quiet = false

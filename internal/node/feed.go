@@ -45,6 +45,8 @@ type feed struct {
 	holesMoved time.Time
 	// skipped is the first message that a filter has skipped since the last look at the stream, or 0.
 	skipped wire.Sequence
+	// passedOver is set if any message since that look was not for the lane, whether it audits or not.
+	passedOver bool
 	// readUntil is a time before which the lane has read all that was stored, and savedUntil is that as of its last commit.
 	readUntil, savedUntil record.Instant
 	// starting is set until a lane that has never read the stream has had a message.
@@ -183,7 +185,11 @@ func (f *feed) took(ctx context.Context, m *broker.Message) (wanted bool, err er
 }
 
 func (f *feed) skip(from, to wire.Sequence) {
-	if !f.audits && to > from && f.skipped == 0 {
+	if to <= from {
+		return
+	}
+	f.passedOver = true
+	if !f.audits && f.skipped == 0 {
 		f.skipped = from + 1
 	}
 }
@@ -248,9 +254,9 @@ func (f *feed) caughtUp(extent *broker.Extent) {
 	}
 }
 
-// verify makes sure that nothing was lost among what a filter has skipped.
+// verify makes sure that nothing of the job's was among what the lane has passed over, lost or under another subject.
 func (f *feed) verify(ctx context.Context) error {
-	if f.skipped == 0 {
+	if f.skipped == 0 && (f.source == nil || !f.passedOver) {
 		return nil
 	}
 	extent, err := f.conn.Extent(ctx, f.stream)
@@ -263,11 +269,11 @@ func (f *feed) verify(ctx context.Context) error {
 // look judges what was skipped by an extent from after that.
 func (f *feed) look(ctx context.Context, extent broker.Extent) error {
 	skipped, holed, sparse := f.skipped, extent.Holes > f.extent.Holes, extent.Settings.Sparse()
-	f.extent, f.skipped = extent, 0
+	f.extent, f.skipped, f.passedOver = extent, 0, false
 	if holed {
 		f.holesMoved = time.Now()
 	}
-	if f.source != nil && !extent.Settings.Serves(f.source, f.named) {
+	if !f.isServedBy(&extent) {
 		return &task.Fault{Cause: &task.LostInput{Where: wire.Renamed, Cause: fmt.Sprintf("the stream %s does not store what comes on %s as %s; "+
 			"mend the stream and deploy the job again, or run `riffle deploy --replace` with the same file", f.stream, f.source.AsAsked(), f.source.Subject)}}
 	}
@@ -283,6 +289,11 @@ func (f *feed) look(ctx context.Context, extent broker.Extent) error {
 	}
 	f.starting = false
 	return err
+}
+
+// isServedBy reports whether the stream still stores the job's subjects as the lane reads them.
+func (f *feed) isServedBy(extent *broker.Extent) bool {
+	return f.source == nil || extent.Settings.Serves(f.source, f.named)
 }
 
 // maySleep reports whether the stream keeps a message that the filter skips for long enough to show that.
