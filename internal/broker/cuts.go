@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,6 +20,8 @@ type handover struct {
 	after  wire.Sequence
 	cuts   []wire.Cut
 	forked bool
+	// awaited is the latest of their marks that the stream lacks and is to get again, if there is any.
+	awaited wire.Mark
 }
 
 func (r *Replacement) handover(stream string) *handover {
@@ -27,6 +31,11 @@ func (r *Replacement) handover(stream string) *handover {
 // add takes a lane, with the cuts that it was itself passing over.
 func (h *handover) add(ctx context.Context, position wire.Sequence, cursor wire.Cursor, readUntil record.Instant, subjects []string, cuts []wire.Cut) error {
 	position, forked, err := h.New.Rejoin(ctx, h.stream, position, cursor.Mark, readUntil)
+	if errors.Is(err, errRefilling) {
+		if err = nil; cursor.Mark.Sequence > h.awaited.Sequence {
+			h.awaited = cursor.Mark
+		}
+	}
 	for _, cut := range cuts {
 		if cursor.Forked {
 			cut.Through = min(cut.Through, cursor.Fork)
@@ -57,7 +66,7 @@ func (h *handover) finish(ctx context.Context) (wire.Cursor, error) {
 		h.after = extent.First - 1
 	}
 	h.cuts = slices.DeleteFunc(h.cuts, func(c wire.Cut) bool { return c.Through <= h.after })
-	cursor := wire.Cursor{Mark: extent.Mark()}
+	cursor := wire.Cursor{Mark: cmp.Or(h.awaited, extent.Mark())}
 	if h.Old.Loss != wire.NoLoss {
 		cursor.Waived = extent.Last
 	}

@@ -100,10 +100,11 @@ func (c *Conn) compare(ctx context.Context, extent *Extent, mark wire.Mark) erro
 }
 
 // madeAnewSince goes by the time of creation, which may be 0 for unknown. A restore changes that
-// too, and so does any update on nats-server 2.12. A job's own streams are never made anew unseen.
+// too, and so does any update on nats-server 2.12. Only a message from before then shows a restore.
+// A job's own streams are never made anew unseen.
 func (e *Extent) madeAnewSince(created record.Instant) bool {
 	now := instantOf(e.Created)
-	mayBeRestored := e.Last == 0 || e.FirstStored != 0 && e.FirstStored < now || e.LastStored != 0 && e.LastStored < now
+	mayBeRestored := e.FirstStored != 0 && e.FirstStored < now || e.LastStored != 0 && e.LastStored < now
 	return created != 0 && created != now && !mayBeRestored && !strings.HasPrefix(e.stream, "riffle_") &&
 		!strings.HasPrefix(e.Settings.config.Metadata["_nats.ver"], "2.12.")
 }

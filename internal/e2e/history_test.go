@@ -131,6 +131,25 @@ func TestAStreamThatIsMadeAnewBeforeItWasReadStopsTheJob(t *testing.T) {
 	b.resultsAre("j", seriesRows(11, 30))
 }
 
+func TestAnEmptyStreamThatIsMadeAnewStopsTheJob(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	if strings.HasPrefix(b.nc.ConnectedServerVersion(), "2.12.") {
+		t.Skip("an update of a stream looks the same on this server")
+	}
+	config := jetstream.StreamConfig{Name: "SRC", Subjects: []string{"src"}}
+	b.stream(config)
+	b.deploy("j", "{lanes: 1, input: {subjects: src}}")
+	b.publish("src", series(1, 10)...)
+	b.check(b.js.DeleteStream(t.Context(), "SRC"))
+	b.stream(config)
+	b.nodes(1)
+	b.stopsWith("j", "SRC has been made anew")
+	b.publish("src", series(11, 12)...)
+	b.run("riffle", "deploy", "j.yaml")
+	b.resultsAre("j", seriesRows(11, 12))
+}
+
 func TestAMemoryStreamThatComesBackEmptyStopsTheJob(t *testing.T) {
 	t.Parallel()
 	b := newNATSBed(t, 3)
@@ -306,13 +325,14 @@ func TestAJobGoesOnFromABackupOfAllItsStreams(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
 	b.stream(jetstream.StreamConfig{Name: "SRC", Subjects: []string{"src"}})
-	b.stream(jetstream.StreamConfig{Name: "EMPTY", Subjects: []string{"empty"}})
-	service := b.service("{lanes: 1, input: {subjects: [src, empty]}}")
+	b.stream(jetstream.StreamConfig{Name: "UNREAD", Subjects: []string{"unread.*"}})
+	service := b.service("{lanes: 1, input: {subjects: [src, unread.a]}}")
 	mapNodes, reduceNodes := b.nodes(1)
 	b.publish("src", series(1, 3)...)
 	position := service.rowsAre(client.Position{}, seriesRows(1, 3))
 	mapNodes[0].kill()
 	reduceNodes[0].kill()
+	b.publish("unread.b", series(0, 0)...)
 	for _, name := range b.streamNames() {
 		restore := b.backUp(name)
 		b.check(b.js.DeleteStream(t.Context(), name))
@@ -322,7 +342,7 @@ func TestAJobGoesOnFromABackupOfAllItsStreams(t *testing.T) {
 	b.nodes(1)
 	service.rowsAre(position, seriesRows(4, 5))
 	b.publish("riffle.j.end", "")
-	b.publish("empty", series(6, 6)...)
+	b.publish("unread.a", series(6, 6)...)
 	b.resultsAre("j", seriesRows(1, 6))
 }
 
@@ -341,6 +361,8 @@ func TestAStreamThatGetsItsMessagesAgainIsWaitedFor(t *testing.T) {
 		b.check(errors.Join(b.js.DeleteStream(t.Context(), "ALL"), b.js.DeleteStream(t.Context(), "COPY")))
 		b.stream(mirror)
 		b.until("j", "waits for the mirror", func(s status) bool { return strings.Contains(s.Why, "is to get again") })
+		b.replace("j", "{lanes: 2, input: {stream: COPY, on_gap: continue}}").exits(0)
+		b.until("j", "still waits for the mirror", func(s status) bool { return strings.Contains(s.Why, "is to get again") })
 		restore()
 		b.publish("src", series(6, 6)...)
 		b.resultsAre("j", seriesRows(1, 6))
