@@ -58,7 +58,7 @@ func (l *LiveSender) header() *wire.Header {
 }
 
 func (l *LiveSender) send(ctx context.Context, h *wire.Header, body []byte) error {
-	h.Sender, h.Hold, h.After = l.Name, l.hold, l.acked
+	h.Sender, h.Hold, h.After = l.Name, l.hold, cmp.Or(h.After, l.acked)
 	previous := l.sender.stored
 	if err := l.sender.Send(ctx, l.lane, h, body); err != nil {
 		return err
@@ -107,6 +107,13 @@ func (l *LiveSender) HeartbeatDue() time.Time { return l.sent.Add(l.pause) }
 func (l *LiveSender) Heartbeat(ctx context.Context) error {
 	h := l.header()
 	h.Heartbeat, h.Quiet = true, l.pause
+	return l.send(ctx, h, nil)
+}
+
+// Recall names records that an earlier sender had stored on the lane, which stops the job if they never came.
+func (l *LiveSender) Recall(ctx context.Context, earlier wire.Acked) error {
+	h := l.header()
+	h.Heartbeat, h.After = true, earlier
 	return l.send(ctx, h, nil)
 }
 

@@ -49,6 +49,8 @@ type liveRun struct {
 	current *progressOf
 	// sent counts the records that this run has stored.
 	sent uint64
+	// earlier names what earlier runs had stored of this one's files, until the lane has been told.
+	earlier []wire.Acked
 	// succeeds is set if the run has taken the place of one that the lane may be waiting for.
 	succeeds bool
 }
@@ -181,10 +183,14 @@ func (r *liveRun) sendReady(ctx context.Context) (due time.Time, err error) {
 		return due, err
 	}
 	r.queue, r.sent, p.Records = r.queue[n:], r.sent+whole.records, p.Records+whole.records
+	p.Acked = p.Records
 	return time.Time{}, nil
 }
 
 func (r *liveRun) sendPiece(ctx context.Context, next *piece) error {
+	if err := r.recall(ctx); err != nil {
+		return err
+	}
 	p, input := r.current, next.file.input.Name
 	if !r.resumable[p.file] {
 		return r.out.Send(ctx, input, &next.Chunk)
@@ -294,7 +300,11 @@ func (r *liveRun) finish(ctx context.Context) error {
 	if !whole && !paused && !errors.Is(r.end, errDrained) {
 		unread = r.end
 	}
-	if err := r.leave(ctx, whole || paused && r.current != nil && r.queue[0].file != r.current.file); err != nil {
+	err := r.leave(ctx, whole || paused && r.current != nil && r.queue[0].file != r.current.file)
+	if err == nil && whole {
+		err = r.recall(ctx)
+	}
+	if err != nil {
 		r.tellOfBreak()
 		return err
 	}

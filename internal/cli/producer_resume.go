@@ -110,6 +110,9 @@ func (r *liveRun) resume(ctx context.Context, f *file) (*progressOf, error) {
 			return nil, err
 		}
 	}
+	if earlier != nil && earlier.Acked > 0 {
+		p.Acked, r.earlier = earlier.Acked, append(r.earlier, wire.Acked{Producer: earlier.Producer, Next: earlier.Acked})
+	}
 	// Equal files in two places are two files, unless one takes over from the other.
 	twin, err := r.sender.Replay(ctx, p.content, broker.AnyKey)
 	if err != nil {
@@ -128,6 +131,17 @@ func (r *liveRun) resume(ctx context.Context, f *file) (*progressOf, error) {
 		say("note: %s has changed since its replay was cut off, so all of it is sent as a new file", f.name())
 	}
 	return p, nil
+}
+
+// recall has the lane check that it got what this run has passed over. That waits until there is
+// something to send, or the run ends, since a later file may give the sender its name.
+func (r *liveRun) recall(ctx context.Context) error {
+	for ; len(r.earlier) > 0; r.earlier = r.earlier[1:] {
+		if err := r.out.Recall(ctx, r.earlier[0]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // save leaves a receipt for a file.

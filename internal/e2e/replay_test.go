@@ -216,3 +216,24 @@ func TestADateThatIsOnlyMinutesAheadMakesNoOtherRecordLate(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileThatIsSentAgainShowsThatItsLastRunWasLost(t *testing.T) {
+	t.Parallel()
+	for name, records := range map[string]int{"as it was": 4, "grown": 6} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newNATSBed(t, 1)
+			b.deploy("j", "lanes: 1")
+			send := func(last int) {
+				b.run("producer", "j", "--live", "--no-wait", b.write("in.jsonl", seriesRows(1, last)))
+			}
+			send(2)
+			fallBack := b.copyStream("_input")
+			send(4)
+			fallBack()
+			send(records)
+			b.nodes(1)
+			b.stopsWith("j", "lacks records that it had acknowledged")
+		})
+	}
+}

@@ -13,4 +13,6 @@ type Replay struct {
 	Records uint64 `msgpack:"records"`
 	Stopped bool   `msgpack:"stopped"`
 	Done    bool   `msgpack:"done"`
+	// Acked is Records as of the last that were sent from this place, and so on this place's lane.
+	Acked uint64 `msgpack:"acked"`
 }
