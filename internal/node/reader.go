@@ -65,7 +65,11 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 	defer log.Close()
 	poll := newPoller(tidyEvery)
 	defer poll.Stop()
-	for err == nil {
+	for starting := w.local == nil; err == nil; {
+		if starting && r.Current() {
+			starting, err = false, w.releaseFloor(ctx, r, how.settle)
+			continue
+		}
 		var caughtUp, due, save bool
 		select {
 		case m := <-log.C:
@@ -113,6 +117,20 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 		}
 	}
 	return err
+}
+
+// releaseFloor commits before the reader goes on, if it keeps frames from being trimmed. It may have
+// been refused room for its own, and would be again.
+func (w *worker) releaseFloor(ctx context.Context, r logReader, settle func() error) error {
+	if !w.holdsFloor() {
+		return nil
+	}
+	if settle != nil {
+		if err := settle(); err != nil {
+			return err
+		}
+	}
+	return w.commit(ctx, r.Step(), nil)
 }
 
 // checkpointPays writes a checkpoint to nowhere for its size, if it is time to.
