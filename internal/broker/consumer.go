@@ -92,8 +92,8 @@ func (c *consumer) delete(ctx context.Context) {
 // listen comes before the first request for messages.
 func (c *consumer) listen(batch int) (err error) {
 	c.batch = min(batch, cmp.Or(c.info.Config.MaxRequestBatch, batch))
-	// A few more are for the server's notices.
-	c.replies, c.inbox = make(chan *nats.Msg, c.batch*3/2+readerMessages), c.conn.nc.NewInbox()
+	// Two requests may be open, as large messages use up the bytes of one first. A few more are for the server's notices.
+	c.replies, c.inbox = make(chan *nats.Msg, 2*c.batch+readerMessages), c.conn.nc.NewInbox()
 	c.subscription, err = c.conn.nc.ChanSubscribe(c.inbox+".*", c.replies)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -118,8 +119,9 @@ func TestASignalEndsTheEmittingOfWindowsWithoutEnd(t *testing.T) {
 			t.Parallel()
 			b, node := start(t)
 			b.deploy("j", job)
-			b.start("producer", "j", b.write("in.jsonl", lines.String()), "--batch", "b")
+			b.run("producer", "j", b.write("in.jsonl", lines.String()), "--batch", "b", "--no-wait")
 			b.until("j", "has read the batch", func(s status) bool { return s.Totals.Read >= records })
+			outlast(time.Second)
 			node.signal(syscall.SIGTERM)
 			node.exits(0)
 		})
