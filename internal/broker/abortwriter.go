@@ -20,9 +20,10 @@ import (
 // An aborted batch's frames are deleted, so a replay cannot count its messages. The stream settles
 // it instead: the batch ends wherever its summary is stored, and the numbers go on from there.
 //
-// An earlier owner that knows of no abort may still be writing the rows. It sends a summary only
-// once all its rows are stored, and runs at most a pipeline ahead of its first refusal. So that many
-// empty messages, each stored before the next is sent, put the summary out of its reach.
+// An earlier owner that knows of no abort may still be writing the rows, and any of its messages is
+// stored if its fence happens to fit. It sends a summary only once all its rows are stored, what follows
+// only once the summary is, and runs at most a pipeline ahead of its first refusal. So that many
+// empty messages, each stored before the next is sent, put all but the batch's rows out of its reach.
 // They name the batch's first message, and the last of them stays to account for the deleted rows and rejects.
 type AbortingWriter struct {
 	*ResultWriter
@@ -41,12 +42,16 @@ func (s Store) OpenAborting(ctx context.Context) (*AbortingWriter, error) {
 
 // Write is the ResultWriter's, for a message that is not Aborted.
 func (w *AbortingWriter) Write(ctx context.Context, r *wire.Result) error {
-	if r.EndsBatch() && r.Sequence > w.last {
-		if err := w.Flush(ctx); err != nil {
-			return err
-		}
+	if !r.EndsBatch() || r.Sequence <= w.last {
+		return w.ResultWriter.Write(ctx, r)
 	}
-	return w.ResultWriter.Write(ctx, r)
+	if err := w.Flush(ctx); err != nil {
+		return err
+	}
+	if err := w.ResultWriter.Write(ctx, r); err != nil {
+		return err
+	}
+	return w.Flush(ctx)
 }
 
 func (w *AbortingWriter) find(r *wire.Result, entry wire.Sequence) int {
