@@ -150,5 +150,6 @@ func (c *Conn) DeletedByAbort(ctx context.Context, extent *Extent, first, last w
 	}
 	batchFirst, _ := strconv.ParseUint(nats.Header(next.Header).Get(wire.FirstHeader), 10, 64) // 0 is for none
 	r := wire.Result{First: wire.Sequence(batchFirst)}
-	return strings.Contains(next.Subject, ".batch.") && r.ClearsAfter(first-1), nil
+	job := wire.Deployment{Name: name[1]}
+	return strings.HasPrefix(next.Subject, job.Public("batch.")) && r.ClearsAfter(first-1), nil
 }

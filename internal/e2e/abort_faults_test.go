@@ -5,6 +5,7 @@ package e2e
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/riffle/riffle/client"
 	"github.com/riffle/riffle/internal/wire"
@@ -45,6 +46,52 @@ func TestAPublisherThatKnowsOfNoAbortDoesNoHarm(t *testing.T) {
 			b.batchFails("b", "it was aborted")
 			eventually(t, "the rows that were stored are gone", func() bool { return b.storedBytes() < 2<<20 })
 		})
+	}
+}
+
+func TestLiveRowsBehindARefusedSummaryAreStoredOnce(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.deploy("j", "lanes: 1")
+	b.start("mapnode")
+	b.run("producer", "j", b.write("in.jsonl", `{"x":1}`+"\n"), "--batch", "b", "--no-wait")
+	b.until("j", "has read the batch", func(s status) bool { return s.Totals.Read == 1 })
+	outlast(time.Second) // the lane has read the marker by then
+	// There are more of them than an abort stores empty messages, so that one has a fence that fits.
+	b.publish("riffle.j.in", series(1, 1000)...)
+	b.until("j", "has read the live records", func(s status) bool { return s.Totals.Read == 1001 })
+	link := newProxy(t, b.addresses[0])
+	link.stallAt(".out.batch.b.", ".out.done.b")
+	b.start("reducenode", "--server", link.url())
+	eventually(t, "the summary is on its way", link.isStalled)
+
+	b.start("riffle", "abort", "j", "--batch", "b")
+	eventually(t, "the abort is noted", func() bool { return strings.Contains(b.run("riffle", "status", "j"), "the batch b: it was aborted") })
+	empties, err := b.nc.SubscribeSync("riffle.j.batch.b.>")
+	b.check(err)
+	b.check(b.nc.Flush())
+	b.start("reducenode")
+	_, err = empties.NextMsg(patience)
+	b.check(err)
+	link.stall(false)
+	b.batchFails("b", "it was aborted")
+	b.publish("riffle.j.in", series(1001, 1001)...)
+	b.resultsAre("j", seriesRows(1, 1001))
+}
+
+func TestLostRowsOfAJobNamedBatchDoNotPassAsAborted(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.deploy("batch", copyJob)
+	b.run("producer", "batch", b.write("in.jsonl", seriesRows(1, 1)), "--batch", "b")
+	store := b.open("batch")
+	results, err := b.js.Stream(t.Context(), store.ResultsStream())
+	b.check(err)
+	b.check(results.DeleteMsg(t.Context(), 1))
+	extent, err := store.Extent(t.Context(), store.ResultsStream())
+	b.check(err)
+	if aborted, err := store.DeletedByAbort(t.Context(), &extent, 1, 1); aborted || err != nil || extent.Last != 2 {
+		t.Errorf("that the first of %d messages went with an abort is %t, with the error %v", extent.Last, aborted, err)
 	}
 }
 
