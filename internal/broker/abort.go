@@ -111,7 +111,7 @@ func (s Store) noteAbort(ctx context.Context, a wire.Abort) error {
 		d.Aborted, outcome = append(needed, d.Aborted[old:]...), nil
 		switch {
 		case d.Aborted.Cause(a.Batch) != "":
-		case len(d.Aborted) >= maxAborts:
+		case len(d.Aborted) >= maxAborts || len(d.Uncleared) >= maxAborts:
 			outcome = fmt.Errorf("the job has yet to clear away %d aborted batches, which is the limit", maxAborts)
 		default:
 			d.Aborted = append(d.Aborted, a)
@@ -170,9 +170,13 @@ func (s Store) DropFrames(ctx context.Context, batch wire.Batch) error {
 	return nil
 }
 
-// dropResults deletes the rows of a batch that the results stream has below a sequence.
+// dropResults deletes the rows of a batch that the results stream has below a sequence. They stay if it denies purges.
 func (s Store) dropResults(ctx context.Context, batch wire.Batch, below wire.Sequence) error {
-	return s.purge(ctx, s.ResultsStream(), s.Public("batch."+string(batch)+".>"), below)
+	err := s.purge(ctx, s.ResultsStream(), s.Public("batch."+string(batch)+".>"), below)
+	if says(err, codePurgeFailed, "stream purge not permitted") {
+		return nil
+	}
+	return err
 }
 
 // FailureOf returns the error in a batch's summary, or "" if it has none.
@@ -183,28 +187,42 @@ func FailureOf(done *wire.Result) string {
 }
 
 // FinishAbort clears away what is left of a batch that has got its summary, and frees its ID.
-// The log has ended the batch by the given entry.
-func (s Store) FinishAbort(ctx context.Context, done *wire.Result, through wire.Sequence) error {
+// The log has ended the batch by the given entry. Rejects that no purge can take are left to ClearRejects.
+//
+// The note must not wait for those: the summary could expire first, and a replay would store another.
+func (s Store) FinishAbort(ctx context.Context, done *wire.Result, through wire.Sequence) (err error) {
+	empty, uncleared := done.Sequence-1, false
 	if FailureOf(done) != "" {
-		if err := s.dropResults(ctx, done.Batch, done.Sequence-1); err != nil {
+		if err := s.dropResults(ctx, done.Batch, empty); err != nil {
 			return err
 		}
-		if err := s.dropAllRejects(ctx, done); err != nil {
+		if done.First == done.Sequence {
+			uncleared, err = s.dropRejectsBefore(ctx, empty, 0)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	if err := s.DropFrames(ctx, done.Batch); err != nil {
 		return err
 	}
-	return s.WithReserve(ctx, func() error {
-		return s.change(ctx, func(d *wire.Deployment) {
-			for i, a := range d.Aborted {
-				if a.Batch == done.Batch && a.Through == 0 {
-					d.Aborted[i].Through, d.Aborted[i].Summary = through, done.Sequence
+	finish := func(d *wire.Deployment) {
+		for i, a := range d.Aborted {
+			if a.Batch == done.Batch && a.Through == 0 {
+				d.Aborted[i].Through, d.Aborted[i].Summary = through, done.Sequence
+				if uncleared {
+					d.Uncleared = append(d.Uncleared, empty)
 				}
 			}
-		})
-	})
+		}
+	}
+	err = s.WithReserve(ctx, func() error { return s.change(ctx, finish) })
+	if uncleared && isOutOfStorage(err) {
+		// Only the rejects can make room for the next try.
+		_, failure := s.dropRejectsBefore(ctx, empty, rejectsAtOnce)
+		return errors.Join(err, failure)
+	}
+	return err
 }
 
 // DropCheckpoint deletes a checkpoint that could not be stored whole, and that no commit will name.

@@ -124,7 +124,7 @@ func (w *AbortingWriter) append(ctx context.Context, r *wire.Result, first wire.
 	if err := w.store.dropResults(ctx, r.Batch, below); err != nil {
 		return err
 	}
-	if err := w.store.dropRejects(ctx, first, below, pipelineMessages); err != nil {
+	if _, err := w.store.dropRejects(ctx, first, below, rejectsAtOnce); err != nil {
 		return err
 	}
 	return write()

@@ -175,7 +175,11 @@ func (r *Replacement) Switch(ctx context.Context, oldPlan, plan *topology.Plan, 
 		return err
 	}
 	next.Published, next.Retired = results.Last, &wire.Deployment{Name: next.Name, ID: r.Old.ID, FrameStreams: r.Old.FrameStreams}
-	if err := r.store(ctx, next.Deployment, func(d *wire.Deployment) { *d = *next.Deployment }); errors.Is(err, ErrOvertaken) {
+	switchOver := func(d *wire.Deployment) {
+		next.Uncleared = d.Uncleared
+		*d = *next.Deployment
+	}
+	if err := r.store(ctx, next.Deployment, switchOver); errors.Is(err, ErrOvertaken) {
 		return errors.Join(err, r.restore(ctx))
 	} else if err != nil {
 		return err

@@ -133,7 +133,9 @@ func TestEachRoleHasWhatItNeedsAndNoMore(t *testing.T) {
 	follower.says("the job has stopped")
 	g.as("deployer", "riffle", "remove", "j", "--yes").exits(0)
 
-	g.abortAmongRejects("rejecting")
+	if left := g.abortAmongRejects("rejecting"); left > 0 {
+		t.Errorf("%d rejects of the aborted batch have stayed", left)
+	}
 
 	eventually(t, "every permission has been used", func() bool {
 		// A replace trims only if the old job takes a while to finish.

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/riffle/riffle/client"
+	"github.com/riffle/riffle/internal/broker"
 )
 
 const smallStreams = "max_file: 256MB, max_bytes_required: true, disk_max_stream_bytes: 8MB"
@@ -84,6 +85,7 @@ func TestAnAbortDeletesOnlyItsBatchsRejects(t *testing.T) {
 			b.start("producer", "j", b.write("bad.jsonl", strings.Repeat("not JSON at all\n", 10_000)), "--batch", "b")
 			b.batchFails("b", "it does not fit")
 			b.goesOnExactly()
+			b.abortsAreOver("j")
 			same(t, "the rejects", b.run("riffle", "rejects", "j"), want)
 			same(t, "their number", fmt.Sprint(strings.Count(want, "\n")), fmt.Sprint(2*earlier))
 			b.resultsAre("next", `{"n":1}`+"\n"+`{"n":2}`+"\n")
@@ -119,12 +121,70 @@ func TestAnAbortEndsThoughNodesMayNotDeleteMessages(t *testing.T) {
 	g.demand(`authorization {users: [{user: plain, permissions: {publish: {deny: "$JS.API.STREAM.MSG.DELETE.*"}}}]}` + "\nno_auth_user: plain\n")
 	g.connect()
 	g.nodes(1)
-	g.abortAmongRejects("j")
+	if g.abortAmongRejects("j") == 0 {
+		t.Error("none of the batch's rejects has stayed")
+	}
 	g.takesABatch("later")
 }
 
+func TestAnAbortEndsThoughTheResultsDenyDeletes(t *testing.T) {
+	t.Parallel()
+	for name, deny := range map[string]func(*jetstream.StreamConfig){
+		"deny_delete": func(c *jetstream.StreamConfig) { c.DenyDelete = true },
+		"deny_purge":  func(c *jetstream.StreamConfig) { c.DenyPurge = true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newServeBed(t)
+			b.deploy("j", copyJob)
+			b.reconfigure("_j_results", deny)
+			if b.abortAmongRejects("j") == 0 {
+				t.Error("none of the batch's rejects has stayed")
+			}
+			b.takesABatch("later")
+		})
+	}
+}
+
+func TestAJobGoesOnWhileAnAbortedBatchsRejectsAreDeleted(t *testing.T) {
+	t.Parallel()
+	b := newEmbeddedBed(t)
+	b.deploy("j", copyJob)
+	b.publish("riffle.j.in", "a live one")
+	b.until("j", "has the live reject", func(s status) bool { return s.Totals.Rejected == 1 })
+	b.limitResults(12 << 20)
+	b.run("producer", "j", b.write("bad.jsonl", strings.Repeat("not JSON at all\n", 80_000)), "--batch", "b", "--no-wait")
+	store := b.open("j")
+	results := func() broker.Extent {
+		extent, err := store.Extent(t.Context(), store.ResultsStream())
+		b.check(err)
+		return extent
+	}
+	eventually(t, "the results are nearly full", func() bool { return results().Bytes > 11<<20 })
+	b.run("riffle", "abort", "j", "--batch", "b")
+	b.publish("riffle.j.in", `{"n":1}`)
+	b.resultsAre("j", seriesRows(1, 1))
+	b.run("riffle", "deploy", b.write("j.yaml", "lanes: 1"), "--replace")
+	left := results().Messages
+	if left < 1000 {
+		t.Fatalf("the job went on only when %d messages were left", left)
+	}
+	eventually(t, "the new deployment deletes rejects", func() bool { return results().Messages < left-900 })
+}
+
+func (b *bed) abortsAreOver(job string) {
+	b.t.Helper()
+	store := b.open(job)
+	eventually(b.t, "the aborts are over", func() bool {
+		now, err := store.Refresh(b.t.Context())
+		b.check(err)
+		return len(now.Aborted.Pending())+len(now.Uncleared) == 0
+	})
+}
+
 // abortAmongRejects deploys a job, and aborts a batch of it whose rejects have filled the results behind a live one.
-func (b *bed) abortAmongRejects(job string) {
+// It returns how many of the batch's are left.
+func (b *bed) abortAmongRejects(job string) int {
 	b.t.Helper()
 	b.deploy(job, copyJob)
 	limit := func(bytes int64) {
@@ -139,9 +199,10 @@ func (b *bed) abortAmongRejects(job string) {
 	eventually(b.t, "the abort is noted", func() bool { return strings.Contains(b.run("riffle", "status", job), "it was aborted") })
 	limit(1 << 20)
 	abort.exits(0)
-	eventually(b.t, "the abort is finished", func() bool {
-		aborts, err := b.open(job).Aborts(b.t.Context())
-		b.check(err)
-		return len(aborts.Pending()) == 0
-	})
+	b.abortsAreOver(job)
+	rejects := b.run("riffle", "rejects", job)
+	if !strings.Contains(rejects, "a live one") {
+		b.t.Errorf("the live reject is gone:\n%s", rejects)
+	}
+	return strings.Count(rejects, "\n") - 1
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,9 @@ type storageMonitor struct {
 	marked map[wire.Batch]time.Time
 	// pending and short are set while an abort is not finished, and while the reserve may lack a piece.
 	pending, short bool
-	overflow       overflow
+	// clearing is set while an aborted batch's rejects are being deleted, which makes room.
+	clearing bool
+	overflow overflow
 }
 
 // run makes no requests while the job has no batch and its writes succeed.
@@ -43,7 +46,7 @@ func (s *storageMonitor) run(ctx context.Context) {
 			open = account != nil && len(account.Open) > 0
 		})
 		var refusal error
-		if open || s.pending || s.short {
+		if open || s.pending || s.short || len(s.job.Uncleared) > 0 {
 			select {
 			case refusal = <-s.refused:
 			default:
@@ -62,8 +65,20 @@ func (s *storageMonitor) run(ctx context.Context) {
 		} else if err != nil {
 			s.log.Debug("cannot look after the job's storage", "cause", err)
 		}
-		if broker.Sleep(ctx, tendEvery) != nil {
+		if s.pause(ctx) != nil {
 			return
+		}
+	}
+}
+
+// pause spends the time between two looks on the rejects of aborted batches, if there are any.
+func (s *storageMonitor) pause(ctx context.Context) (err error) {
+	for next := time.Now().Add(tendEvery); ; {
+		if s.clearing, err = s.store.ClearRejects(ctx); err != nil {
+			s.log.Debug("cannot delete the rejects of an aborted batch", "cause", err)
+		}
+		if !s.clearing || time.Now().After(next) {
+			return cmp.Or(broker.Sleep(ctx, time.Until(next)), ctx.Err())
 		}
 	}
 }
@@ -82,6 +97,10 @@ func (s *storageMonitor) tend(ctx context.Context, open bool, refusal error) (er
 }
 
 func (s *storageMonitor) abortOverflow(ctx context.Context, refusal error) error {
+	if s.clearing {
+		s.overflow.suspect = nil
+		return nil
+	}
 	s.overflow.forgetIfRelieved(time.Now(), s.refusedSince())
 	culprit, err := s.overflow.look(ctx, s.store, refusal)
 	if culprit == nil {

@@ -61,6 +61,8 @@ type Deployment struct {
 	Waivers int  `msgpack:"waivers"`
 	// Aborted has the batches that are being failed, and the last that were.
 	Aborted Aborts `msgpack:"aborted"`
+	// Uncleared has the last empty message, in the results, of each aborted batch whose rejects are yet to be deleted.
+	Uncleared []Sequence `msgpack:"uncleared"`
 	// Next is to replace this deployment.
 	Next *Deployment `msgpack:"next"`
 	// Ending tells the lanes to stop where they are, for good.
