@@ -61,14 +61,25 @@ func (s Store) Abort(ctx context.Context, batch wire.Batch, cause string) error 
 	// The note makes a node let go of the job, which must not keep the room from being freed.
 	ctx, cancel := afterward(ctx)
 	defer cancel()
-	err = s.WithReserve(ctx, func() error { return s.noteAbort(ctx, a) })
+	note := func() error { return s.noteAbort(ctx, a) }
+	err = note()
+	if isOutOfStorage(err) && !s.WaitsForDisk() {
+		err = s.WithReserve(ctx, note)
+	}
 	if isOutOfStorage(err) {
 		err = s.forceAbort(ctx, a, err)
+	}
+	if isOutOfStorage(err) && s.WaitsForDisk() {
+		err = s.noteOnFullDisk(ctx, a)
 	}
 	if err != nil {
 		return Explain(err)
 	}
-	return s.DropFrames(ctx, batch)
+	// On a full disk a purge may lack room too. The nodes repeat it.
+	if err := s.DropFrames(ctx, batch); err != nil && !s.WaitsForDisk() {
+		return err
+	}
+	return nil
 }
 
 // forceAbort notes an abort that the reserve was too small for. If only the batch's frames can make
@@ -82,6 +93,9 @@ func (s Store) forceAbort(ctx context.Context, a wire.Abort, refusal error) erro
 	footprints, err := s.Footprints(ctx)
 	if err != nil {
 		return err
+	}
+	if s.WaitsForDisk() {
+		return refusal
 	}
 	if footprints[a.Batch].FrameBytes*int64(s.Replicas) > usage.Excess+ReserveBytes {
 		for n := range s.FrameStreams {
@@ -99,7 +113,11 @@ func (s Store) forceAbort(ctx context.Context, a wire.Abort, refusal error) erro
 	return refusal
 }
 
+// noteAbort writes nothing if the batch is being aborted already.
 func (s Store) noteAbort(ctx context.Context, a wire.Abort) error {
+	if aborts, err := s.Aborts(ctx); err != nil || aborts.Cause(a.Batch) != "" {
+		return err
+	}
 	log, err := s.Extent(ctx, s.LogStream())
 	if err != nil {
 		return err
@@ -117,6 +135,10 @@ func (s Store) noteAbort(ctx context.Context, a wire.Abort) error {
 			d.Aborted = append(d.Aborted, a)
 		}
 	})
+	// No room would help a note that is over the limit.
+	if isOutOfStorage(err) {
+		return cmp.Or(outcome, err)
+	}
 	return cmp.Or(err, outcome)
 }
 

@@ -4,18 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/riffle/riffle/internal/wire"
 )
-
-// DiskTrouble starts the complaint of a `riffle serve` that refuses all messages until its disk takes writes again.
-const DiskTrouble = "the disk"
-
-// WaitsForDisk reports whether the server makes that complaint.
-func (s Store) WaitsForDisk(ctx context.Context) bool {
-	return strings.HasPrefix(s.Trouble(ctx), DiskTrouble+" ")
-}
 
 // StreamsFedBy returns the streams from which the job reads any of the subjects, which may have wildcards.
 func (s Store) StreamsFedBy(subjects []string) (streams []string) {

@@ -58,6 +58,8 @@ func abort(ctx context.Context, store broker.Store, batch wire.Batch) error {
 	switch {
 	case err != nil:
 		return err
+	case done == nil && store.WaitsForDisk():
+		say("aborted the batch %s; it gets its summary once the disk has room", batch)
 	case done == nil:
 		say("aborted the batch %s; it gets its summary once the job's nodes have come to it", batch)
 	case broker.FailureOf(done) == "":
@@ -103,7 +105,7 @@ func awaitAborted(ctx context.Context, store broker.Store, batch wire.Batch) (*w
 	}
 	for began := time.Now(); ; {
 		done, err := store.Summary(ctx, batch)
-		if done != nil || err != nil || len(leases) == 0 || store.Failure != "" || time.Since(began) > abortPatience {
+		if done != nil || err != nil || len(leases) == 0 || store.Failure != "" || store.WaitsForDisk() || time.Since(began) > abortPatience {
 			return done, err
 		}
 		if err := broker.Sleep(ctx, every); err != nil {

@@ -252,6 +252,57 @@ func TestRemovingAJobFreesAFullDisk(t *testing.T) {
 	}
 }
 
+func TestAbortWorksOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		mebibytes int
+		// noByteFree has others take what serve gives up, and noReserve takes its room for the note too.
+		noByteFree, noReserve bool
+	}{
+		"a batch that makes room": {mebibytes: 20},
+		"a batch that does not":   {mebibytes: 2, noByteFree: true},
+		"no room for the note":    {mebibytes: 2, noByteFree: true, noReserve: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := newDisk(t, "ext4")
+			data := filepath.Join(d.folder, "data")
+			b := newEmbeddedBed(t, "--data", data)
+			b.deploy("j", copyJob)
+			b.run("producer", "j", b.write("in.jsonl", padded(c.mebibytes)), "--batch", "b", "--part", "1/2")
+			b.until("j", "has read the batch", func(s status) bool {
+				return len(s.OpenBatches) == 1 && s.OpenBatches[0].Read == int64(c.mebibytes<<10)
+			})
+			if c.noReserve {
+				b.check(os.Remove(filepath.Join(data, "riffle.reserve.abort")))
+			}
+			b.stream(jetstream.StreamConfig{Name: "ballast", Subjects: []string{"ballast"}})
+			free := d.fill()
+			b.check(b.nc.Publish("ballast", make([]byte, 500_000)))
+			b.saysTheDiskIsFull()
+			if c.noByteFree {
+				d.fill()
+			}
+			abort := b.start("riffle", "abort", "j", "--batch", "b")
+			if c.noReserve {
+				abort.exits(1)
+				abort.says("nothing was deleted; make room")
+				free()
+				b.run("producer", "j", b.write("none.jsonl", ""), "--batch", "b", "--part", "2/2")
+				same(t, "the batch", b.run("riffle", "results", "j", "--batch", "b"), padded(c.mebibytes))
+				return
+			}
+			abort.exits(0)
+			if c.noByteFree {
+				abort.says("once the disk has room")
+				free()
+			}
+			b.batchFails("b", "it was aborted")
+			b.takesABatch("later")
+		})
+	}
+}
+
 func TestServeRaisesItsLimitWhenTheDiskGainsRoom(t *testing.T) {
 	t.Parallel()
 	d := newDisk(t, "ext4")

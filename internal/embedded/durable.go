@@ -78,10 +78,15 @@ func StartDurable(address, folder string, login Login, log *slog.Logger) (*Durab
 	if err != nil {
 		return nil, errors.Join(err, d.Stop())
 	}
+	notes, err := conn.NoteRequests()
+	if err != nil {
+		conn.Close()
+		return nil, errors.Join(err, d.Stop())
+	}
 	d.goroutines.Go(func() { d.accept(ctx) })
 	d.goroutines.Go(func() {
 		defer conn.Close()
-		(&supervisor{Durable: d, jobs: newReporter(conn, log)}).run(ctx)
+		(&supervisor{Durable: d, jobs: newReporter(conn, log), notes: notes}).run(ctx)
 	})
 	return d, nil
 }
@@ -92,8 +97,10 @@ func (d *Durable) URL() string {
 }
 
 // Connect connects within the process.
-func (d *Durable) Connect() (*broker.Conn, error) {
-	return broker.ConnectInProcess(d, nats.UserInfo(d.options.Username, d.options.Password), nats.Token(d.options.Authorization))
+func (d *Durable) Connect() (*broker.Conn, error) { return d.connectTo(d) }
+
+func (d *Durable) connectTo(server nats.InProcessConnProvider) (*broker.Conn, error) {
+	return broker.ConnectInProcess(server, nats.UserInfo(d.options.Username, d.options.Password), nats.Token(d.options.Authorization))
 }
 
 // InProcessConn is for nats.go, which calls it to connect and to reconnect.
@@ -138,12 +145,22 @@ func (d *Durable) take(client net.Conn) {
 }
 
 // restart stops the server if it is up, and starts one that refuses messages if a cause for that is given.
-func (d *Durable) restart(refusing error) (err error) {
+func (d *Durable) restart(refusing error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.stopForRestart()
+	return d.startInstance(refusing)
+}
+
+// stopForRestart needs d.mu.
+func (d *Durable) stopForRestart() {
 	if err := d.stopInstance(); err != nil {
 		d.log.Error("the server did not stop cleanly", "cause", err)
 	}
+}
+
+// startInstance needs d.mu.
+func (d *Durable) startInstance(refusing error) (err error) {
 	d.current, err = d.newInstance(refusing)
 	if err == nil {
 		d.options.JetStreamMaxStore = d.current.limit

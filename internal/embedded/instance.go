@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/riffle/riffle/internal/broker"
 )
 
 const (
@@ -67,14 +70,15 @@ func (d *Durable) newInstance(refusing error) (_ *instance, err error) {
 	if free < roomBytes {
 		in.refusing = errNoRoom
 	} else if in.refusing == nil {
-		in.refusing = os.WriteFile(reserve, make([]byte, reserveBytes), 0o600)
+		in.refusing = cmp.Or(os.WriteFile(reserve, make([]byte, reserveBytes), 0o600),
+			os.WriteFile(filepath.Join(options.StoreDir, noteReserveFile), make([]byte, noteReserveBytes), 0o600))
 	}
 	// The server's own choice may lie below what it holds. Nor does the limit fall when other files
 	// fill the disk, as nodes would blame a batch for that.
 	in.capacity, in.limit = used+free, max(options.JetStreamMaxStore, used+free/4*3)
 	options.JetStreamMaxStore, options.StreamMaxBufferedMsgs, options.StreamMaxBufferedSize = in.limit, queueMessages, queueBytes
 	if in.refusing != nil {
-		options.JetStreamMaxStore = 1
+		options.JetStreamMaxStore, options.ServerName = 1, broker.RefusingServer
 	} else if in.barrier, err = newBarrier(in.store); err != nil {
 		d.log.Info("the server syncs each message by itself, which is slow", "cause", err)
 	}

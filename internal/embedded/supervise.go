@@ -26,6 +26,9 @@ type supervisor struct {
 	pause time.Duration
 	// logged is the last trouble.
 	logged string
+	notes  <-chan broker.NoteRequest
+	// noteFailed is when it last failed to store one of those.
+	noteFailed time.Time
 }
 
 // alarmOn returns failure, and wakes the supervisor unless that is nil.
@@ -46,6 +49,8 @@ func (s *supervisor) run(ctx context.Context) {
 		select {
 		case <-tick.C:
 		case <-s.alarm:
+		case r := <-s.notes:
+			s.note(ctx, r)
 		case <-ctx.Done():
 			return
 		}
@@ -97,8 +102,10 @@ func (s *supervisor) tryAgain() {
 	s.tried, s.pause = time.Now(), min(max(2*s.pause, shortestPause), longestPause)
 }
 
-func (s *supervisor) replace(refusing error) {
-	if err := s.restart(refusing); err != nil {
+func (s *supervisor) replace(refusing error) { s.logStart(s.restart(refusing)) }
+
+func (s *supervisor) logStart(err error) {
+	if err != nil {
 		s.log.Error("the server did not start again, and will be tried once more", "cause", err)
 	} else if s.current.refusing == nil {
 		s.log.Info("the server has started again")
@@ -116,9 +123,9 @@ func (s *supervisor) trouble() string {
 	case in != nil && in.refusing == nil:
 		return ""
 	case !s.hasRoom():
-		return fmt.Sprintf("%s is full; serve goes on by itself once %s has room, which `riffle remove` can make", broker.DiskTrouble, s.options.StoreDir)
+		return fmt.Sprintf("the disk is full; serve goes on by itself once %s has room, which `riffle remove` can make", s.options.StoreDir)
 	case in != nil:
-		return fmt.Sprintf("%s has refused a write (%s); serve tries again by itself", broker.DiskTrouble, in.refusing)
+		return fmt.Sprintf("the disk has refused a write (%s); serve tries again by itself", in.refusing)
 	}
 	return ""
 }

@@ -85,7 +85,7 @@ func (o *overflow) look(ctx context.Context, store broker.Store, refusal error) 
 		o.suspect = nil
 	case !suspect.standsAs(o.suspect):
 		o.suspect, o.since = suspect, time.Now()
-	case store.WaitsForDisk(ctx):
+	case store.WaitsForDisk():
 		// The limit keeps JetStream from filling the disk, so other files have.
 		o.suspect = nil
 	case time.Since(o.since) >= stalledFor:
