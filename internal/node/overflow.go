@@ -44,6 +44,15 @@ func (o *overflow) forgetIfRelieved(now, refusedSince time.Time) {
 	}
 }
 
+// hasStalled takes a look's suspect, and reports whether it has stood still for long enough. Any
+// batch stands still in an outage, so the time before one does not count.
+func (o *overflow) hasStalled(suspect *heldBy, now time.Time, connectedFor time.Duration) bool {
+	if !suspect.standsAs(o.suspect) || connectedFor < now.Sub(o.since) {
+		o.suspect, o.since = suspect, now
+	}
+	return now.Sub(o.since) >= stalledFor
+}
+
 // heldBy is the storage of one batch of any job.
 type heldBy struct {
 	store broker.Store
@@ -61,7 +70,9 @@ func (h *heldBy) standsAs(earlier *heldBy) bool {
 // lack room while the tasks have nothing to write.
 func (o *overflow) look(ctx context.Context, store broker.Store, refusal error) (*wire.Abort, error) {
 	usage, err := store.Usage(ctx)
-	if err != nil {
+	// The limit of `riffle serve` keeps JetStream from filling the disk, so other files have.
+	if err != nil || store.WaitsForDisk() {
+		o.suspect = nil
 		return nil, err
 	}
 	o.before = min(cmp.Or(o.before, usage.Bytes), usage.Bytes)
@@ -78,21 +89,15 @@ func (o *overflow) look(ctx context.Context, store broker.Store, refusal error) 
 		return nil, nil
 	}
 	o.full = time.Now()
-	switch {
-	case err != nil:
+	if err != nil || suspect == nil || suspect.store.ID != store.ID {
+		o.suspect = nil
 		return nil, err
-	case suspect == nil || suspect.store.ID != store.ID:
-		o.suspect = nil
-	case !suspect.standsAs(o.suspect):
-		o.suspect, o.since = suspect, time.Now()
-	case store.WaitsForDisk():
-		// The limit keeps JetStream from filling the disk, so other files have.
-		o.suspect = nil
-	case time.Since(o.since) >= stalledFor:
-		return &wire.Abort{Batch: suspect.batch, Cause: fmt.Sprintf("it does not fit in %s, of which it held about %s when that was full; "+
-			"make room or send less at once, under a new ID", place, humanize.IBytes(uint64(suspect.bytes)))}, nil
 	}
-	return nil, nil
+	if !o.hasStalled(suspect, o.full, store.ConnectedFor()) {
+		return nil, nil
+	}
+	return &wire.Abort{Batch: suspect.batch, Cause: fmt.Sprintf("it does not fit in %s, of which it held about %s when that was full; "+
+		"make room or send less at once, under a new ID", place, humanize.IBytes(uint64(suspect.bytes)))}, nil
 }
 
 // fillerOfAccount returns the largest open batch, if batches hold a quarter of what is stored or a

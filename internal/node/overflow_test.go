@@ -24,3 +24,22 @@ func TestASuspectIsForgottenOnceItsShortageHasEnded(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOutageDoesNotCountAgainstASuspect(t *testing.T) {
+	var o overflow
+	suspect, now := &heldBy{batch: "b"}, time.Unix(1000, 0)
+	for i, look := range []struct {
+		after, connectedFor time.Duration
+		stalled             bool
+	}{
+		{0, time.Hour, false},
+		{time.Minute, time.Second, false},
+		{2 * time.Second, 3 * time.Second, false},
+		{time.Second, 4 * time.Second, true},
+	} {
+		now = now.Add(look.after)
+		if stalled := o.hasStalled(suspect, now, look.connectedFor); stalled != look.stalled {
+			t.Errorf("at look %d, that the batch has stalled is %t", i, stalled)
+		}
+	}
+}
