@@ -30,7 +30,7 @@ func (c *Conn) Verify(ctx context.Context, stream string, mark wire.Mark) (Exten
 		return extent, err
 	}
 	short := extent.Last < mark.Sequence
-	refills, failure := c.storesResultsAgain(ctx, stream, mark)
+	refills, failure := c.storesResultsAgain(ctx, &extent, mark)
 	switch {
 	case failure != nil:
 		return extent, failure
@@ -43,19 +43,29 @@ func (c *Conn) Verify(ctx context.Context, stream string, mark wire.Mark) (Exten
 	return extent, err
 }
 
-// storesResultsAgain reports whether a stream has the results of a deployment that was there at a
-// mark. That stores what the stream loses again, the same at the same sequences, with new times.
-func (c *Conn) storesResultsAgain(ctx context.Context, stream string, mark wire.Mark) (bool, error) {
-	name := resultsStream.FindStringSubmatch(stream)
+// storesResultsAgain reports whether a stream has a job's results, and these are the mark's as far as
+// they go. A job stores what that stream loses again, with new times. They are the same results if
+// they come of commits from before the mark, and are others if the commit log has fallen back too.
+func (c *Conn) storesResultsAgain(ctx context.Context, extent *Extent, mark wire.Mark) (bool, error) {
+	name := resultsStream.FindStringSubmatch(extent.stream)
 	if name == nil {
 		return false, nil
 	}
+	m, err := c.head(ctx, extent, request{Sequence: max(min(extent.Last, mark.Sequence), 1), NextOn: ">"})
+	switch {
+	case err != nil:
+		return false, err
+	case m != nil && (m.Stored > mark.Stored || m.Sequence >= mark.Sequence):
+		committed, known := wire.CommittedAt(m.Header)
+		return known && committed <= mark.Stored, nil
+	}
+	// None has been stored again yet, and only a deployment that was there at the mark can do so.
 	d, _, err := c.job(ctx, name[1])
 	if d == nil || !d.Ready {
 		return false, err
 	}
 	log, err := c.Extent(ctx, d.LogStream())
-	return err == nil && instantOf(log.Created) <= mark.Stored, err
+	return err == nil && extent.Last < mark.Sequence && instantOf(log.Created) <= mark.Stored, err
 }
 
 func (c *Conn) verifyMessages(ctx context.Context, stream string, mark wire.Mark) (Extent, error) {

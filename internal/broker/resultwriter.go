@@ -73,6 +73,9 @@ func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
 	if r.First > 0 {
 		m.Header.Set(wire.FirstHeader, strconv.FormatUint(uint64(r.First), 10))
 	}
+	if r.Committed != 0 {
+		m.Header.Set(wire.CommitHeader, strconv.FormatInt(int64(r.Committed), 10))
+	}
 	err := w.sendHeld(ctx, false)
 	w.last, w.held = r.Sequence, m
 	return w.storingError(err)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -65,15 +66,23 @@ func (b *bed) whileServersAreDown(change func()) {
 	b.reconnected()
 }
 
-// copyStream copies a lone server's stream, and returns a function that puts the copy in its place.
-func (b *bed) copyStream(ending string) (fallBack func()) {
+// copyStream copies streams of a lone server, and returns a function that puts the copies in their places.
+func (b *bed) copyStream(endings ...string) (fallBack func()) {
 	b.t.Helper()
-	folder, kept := b.streamFolder(ending), b.t.TempDir()
-	b.whileServersAreDown(func() { b.check(os.CopyFS(kept, os.DirFS(folder))) })
+	copies := map[string]string{}
+	b.whileServersAreDown(func() {
+		for _, ending := range endings {
+			folder, kept := b.streamFolder(ending), b.t.TempDir()
+			b.check(os.CopyFS(kept, os.DirFS(folder)))
+			copies[folder] = kept
+		}
+	})
 	return func() {
 		b.whileServersAreDown(func() {
-			b.check(os.RemoveAll(folder))
-			b.check(os.CopyFS(folder, os.DirFS(kept)))
+			for folder, kept := range copies {
+				b.check(os.RemoveAll(folder))
+				b.check(os.CopyFS(folder, os.DirFS(kept)))
+			}
 		})
 	}
 }
@@ -380,4 +389,28 @@ func TestAStreamThatGetsItsMessagesAgainIsWaitedFor(t *testing.T) {
 		b.publish("riffle.up.in", series(4, 4)...)
 		b.resultsAre("down", seriesRows(1, 4))
 	})
+}
+
+func TestAJobStopsWhenTheJobThatItReadsFallsBackWhole(t *testing.T) {
+	t.Parallel()
+	for name, last := range map[string]int{"and stays short": 4, "and grows past its old end": 8} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newNATSBed(t, 1)
+			b.deploy("up", "lanes: 1")
+			b.deploy("down", "{lanes: 1, input: {stream: riffle_up_results}}")
+			fallBack := b.copyStream(slices.DeleteFunc(b.streamNames(), func(name string) bool { return !strings.HasPrefix(name, "riffle_up_") })...)
+			mapNodes, reduceNodes := b.nodes(1)
+			b.publish("riffle.up.in", series(1, 3)...)
+			b.hasRead("down", 3)
+			mapNodes[0].kill()
+			reduceNodes[0].kill()
+			fallBack()
+			b.publish("riffle.up.in", series(4, last)...)
+			b.nodes(1)
+			b.stopsWith("down", "riffle_up_results has been made anew, or has fallen back")
+			b.run("riffle", "deploy", "down.yaml")
+			b.resultsAre("down", seriesRows(1, last))
+		})
+	}
 }

@@ -222,6 +222,9 @@ func (w *worker) runPublisher(ctx context.Context) error {
 				if r.Sequence <= known && stored > results.LastStored {
 					return w.store.VerifyResult(ctx, r)
 				}
+				if stored <= results.Now {
+					r.Committed = stored
+				}
 				return out.Write(ctx, r)
 			})
 		},

@@ -33,6 +33,7 @@ const (
 	QuietHeader    = "Riffle-Quiet"
 	GoodbyeHeader  = "Riffle-Goodbye"
 	AfterHeader    = "Riffle-After"
+	CommitHeader   = "Riffle-Commit"
 )
 
 // MaxParts is how many producers may share a batch.

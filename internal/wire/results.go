@@ -36,6 +36,18 @@ type Result struct {
 	Piece Fraction
 	// First, with a summary, is the batch's first message. All up to the summary are the batch's.
 	First Sequence
+	// Committed is when the commit that releases it was stored, if it may have been published before, and else 0.
+	Committed record.Instant
+}
+
+// CommittedAt reads a stored result's Committed.
+func CommittedAt(header map[string][]string) (_ record.Instant, known bool) {
+	values := header[CommitHeader]
+	if len(values) == 0 {
+		return 0, false
+	}
+	at, err := strconv.ParseInt(values[0], 10, 64)
+	return record.Instant(at), err == nil
 }
 
 // ClearsAfter reports whether r is the empty message that an abort leaves in place of its batch's
