@@ -16,6 +16,8 @@ import (
 const (
 	// stalledFor is how long a batch must stand still on full storage, which outlasts any trim that is due.
 	stalledFor = 3 * time.Second
+	// checkpointRate is the fewest bytes a second at which readers merge frames into checkpoints.
+	checkpointRate = 16 << 20
 	// leastBatchBytes spares a batch that is too small to have filled anything, where others' use
 	// cannot be seen, as on a server that several accounts share.
 	leastBatchBytes = 1 << 20
@@ -50,7 +52,7 @@ func (o *overflow) hasStalled(suspect *heldBy, now time.Time, connectedFor time.
 	if !suspect.standsAs(o.suspect) || connectedFor < now.Sub(o.since) {
 		o.suspect, o.since = suspect, now
 	}
-	return now.Sub(o.since) >= stalledFor
+	return now.Sub(o.since) >= stalledFor+suspect.reprieve
 }
 
 // heldBy is the storage of one batch of any job.
@@ -60,15 +62,19 @@ type heldBy struct {
 	broker.Footprint
 	// bytes counts all replicas.
 	bytes int64
+	// released is that of its job's board.
+	released wire.Sequence
+	// reprieve is how long checkpoints that would replace its frames may take.
+	reprieve time.Duration
 }
 
 func (h *heldBy) standsAs(earlier *heldBy) bool {
-	return earlier != nil && h.batch == earlier.batch && h.Frames == earlier.Frames && h.InputFrom == earlier.InputFrom
+	return earlier != nil && h.batch == earlier.batch && h.Frames == earlier.Frames && h.InputFrom == earlier.InputFrom && h.released == earlier.released
 }
 
 // look returns the job's batch that cannot fit, if there is one. refusal may be nil: a sender may
 // lack room while the tasks have nothing to write.
-func (o *overflow) look(ctx context.Context, store broker.Store, refusal error) (*wire.Abort, error) {
+func (o *overflow) look(ctx context.Context, store broker.Store, released wire.Sequence, refusal error) (*wire.Abort, error) {
 	usage, err := store.Usage(ctx)
 	// The limit of `riffle serve` keeps JetStream from filling the disk, so other files have.
 	if err != nil || store.WaitsForDisk() {
@@ -93,7 +99,7 @@ func (o *overflow) look(ctx context.Context, store broker.Store, refusal error) 
 		o.suspect = nil
 		return nil, err
 	}
-	if !o.hasStalled(suspect, o.full, store.ConnectedFor()) {
+	if suspect.released = released; !o.hasStalled(suspect, o.full, store.ConnectedFor()) {
 		return nil, nil
 	}
 	return &wire.Abort{Batch: suspect.batch, Cause: fmt.Sprintf("it does not fit in %s, of which it held about %s when that was full; "+
@@ -126,6 +132,7 @@ func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used
 }
 
 // fillerOfStream returns the job's largest open batch, if its batches' frames are a quarter of the stream that is full.
+// Checkpoints have another stream, so they can still make room.
 func fillerOfStream(ctx context.Context, store broker.Store) (*heldBy, error) {
 	limit, err := store.FullestStream(ctx)
 	if err != nil {
@@ -133,7 +140,7 @@ func fillerOfStream(ctx context.Context, store broker.Store) (*heldBy, error) {
 	}
 	all, err := holdings(ctx, store)
 	for i := range all {
-		all[i].bytes = all[i].FrameBytes
+		all[i].bytes, all[i].reprieve = all[i].FrameBytes, stalledFor+time.Duration(all[i].FrameBytes/checkpointRate)*time.Second
 	}
 	if err != nil || limit == 0 || 4*totalBytes(all) < limit {
 		return nil, err
@@ -144,7 +151,7 @@ func fillerOfStream(ctx context.Context, store broker.Store) (*heldBy, error) {
 func holdings(ctx context.Context, store broker.Store) (all []heldBy, err error) {
 	footprints, err := store.Footprints(ctx)
 	for batch, f := range footprints {
-		all = append(all, heldBy{store, batch, f, (f.FrameBytes + f.InputBytes) * int64(store.Replicas)})
+		all = append(all, heldBy{store: store, batch: batch, Footprint: f, bytes: (f.FrameBytes + f.InputBytes) * int64(store.Replicas)})
 	}
 	return all, err
 }

@@ -3,6 +3,8 @@ package node
 import (
 	"testing"
 	"time"
+
+	"github.com/riffle/riffle/internal/wire"
 )
 
 func TestASuspectIsForgottenOnceItsShortageHasEnded(t *testing.T) {
@@ -39,6 +41,28 @@ func TestAnOutageDoesNotCountAgainstASuspect(t *testing.T) {
 	} {
 		now = now.Add(look.after)
 		if stalled := o.hasStalled(suspect, now, look.connectedFor); stalled != look.stalled {
+			t.Errorf("at look %d, that the batch has stalled is %t", i, stalled)
+		}
+	}
+}
+
+func TestABatchDoesNotStandStillWhileCheckpointsReleaseItsFrames(t *testing.T) {
+	var o overflow
+	now := time.Unix(1000, 0)
+	for i, look := range []struct {
+		after    time.Duration
+		released wire.Sequence
+		stalled  bool
+	}{
+		{0, 10, false},
+		{5 * time.Second, 10, false},
+		{time.Minute, 11, false},
+		{5 * time.Second, 11, false},
+		{time.Second, 11, true},
+	} {
+		now = now.Add(look.after)
+		suspect := &heldBy{batch: "b", released: look.released, reprieve: 3 * time.Second}
+		if stalled := o.hasStalled(suspect, now, time.Hour); stalled != look.stalled {
 			t.Errorf("at look %d, that the batch has stalled is %t", i, stalled)
 		}
 	}

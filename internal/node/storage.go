@@ -102,7 +102,9 @@ func (s *storageMonitor) abortOverflow(ctx context.Context, refusal error) error
 		return nil
 	}
 	s.overflow.forgetIfRelieved(time.Now(), s.refusedSince())
-	culprit, err := s.overflow.look(ctx, s.store, refusal)
+	var released wire.Sequence
+	s.view(func(b *task.Board) { released = b.Released() })
+	culprit, err := s.overflow.look(ctx, s.store, released, refusal)
 	if culprit == nil {
 		return err
 	}

@@ -83,6 +83,16 @@ func (b *Board) Clone() *Board {
 // Last returns a task's last commit, or its origin.
 func (b *Board) Last(t wire.Task) *wire.Commit { return b.last[t].Commit }
 
+// Released grows whenever a task lets go of frames, as all must in turn before any are trimmed.
+func (b *Board) Released() (sum wire.Sequence) {
+	for _, last := range b.last {
+		for i, floor := range last.Floor {
+			sum += floor + last.Recovery.Needs[i]
+		}
+	}
+	return sum
+}
+
 // Cuts are for each of a job's streams a sequence below which no recovery needs anything.
 type Cuts struct {
 	Input, Log wire.Sequence
