@@ -64,10 +64,12 @@ func (b *bed) restartServers() {
 	b.reconnected()
 }
 
-// fillStorage stores ballast until the server takes no more, for whatever reason.
+// fillStorage stores ballast until the server takes no more, for whatever reason. While a replica is
+// cut off, small messages may be taken almost without end, so there is a limit to their number.
 func (b *bed) fillStorage() {
+	const mostOfASize = 4096
 	for size := 512 << 10; size > 0; size /= 16 {
-		for data, err := make([]byte, size), error(nil); err == nil; {
+		for n, data, err := 0, make([]byte, size), error(nil); err == nil && n < mostOfASize; n++ {
 			ctx, cancel := context.WithTimeout(b.t.Context(), time.Second)
 			_, err = b.js.Publish(ctx, "ballast", data, jetstream.WithRetryAttempts(0))
 			cancel()
