@@ -56,21 +56,22 @@ type consumer struct {
 }
 
 func (c *Conn) newConsumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (*consumer, error) {
-	config.Name, config.AckPolicy, config.InactiveThreshold = "riffle_"+NewID(), jetstream.AckNonePolicy, abandonedAfter
-	config.MemoryStorage = true
+	config.AckPolicy, config.InactiveThreshold, config.MemoryStorage = jetstream.AckNonePolicy, abandonedAfter, true
 	created, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Consumer, error) {
+		// A cluster may place a consumer on a server that is down, and keeps that place for the name.
+		config.Name = "riffle_" + NewID()
 		created, err := c.createConsumer(ctx, stream, config)
 		if hasCode(err, codeInactiveThreshold) {
 			// It then gets the stream's limit.
 			config.InactiveThreshold = 0
-			return c.createConsumer(ctx, stream, config)
+			created, err = c.createConsumer(ctx, stream, config)
+		}
+		if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+			// It may exist all the same.
+			(&consumer{conn: c, info: &jetstream.ConsumerInfo{Stream: stream, Name: config.Name}}).delete(ctx)
 		}
 		return created, err
 	})
-	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		// It may exist all the same.
-		(&consumer{conn: c, info: &jetstream.ConsumerInfo{Stream: stream, Name: config.Name}}).delete(ctx)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: cannot create a consumer: %w", stream, Explain(err))
 	}

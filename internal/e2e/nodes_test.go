@@ -154,5 +154,12 @@ func TestThreeReplicasOutliveAnyServer(t *testing.T) {
 	b.check(err)
 	b.servers[results.CachedInfo().Cluster.Leader[1]-'0'].kill()
 	b.run("producer", "j", "events.jsonl", "--batch", "after")
-	same(t, "the second batch", b.run("riffle", "results", "j", "--batch", "after"), want)
+	// Some readers' consumers are first placed on the server that is down.
+	var readers [6]*process
+	for i := range readers {
+		readers[i] = b.start("riffle", "results", "j", "--batch", "after")
+	}
+	for _, reader := range readers {
+		same(t, "the second batch", reader.exits(0), want)
+	}
 }
