@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +28,8 @@ const (
 	// contendedFor outlasts another command's hold on room, a name or a subject, and the second for
 	// which a cluster may still count room that is free again.
 	contendedFor = 3 * time.Second
+	// unheardFor is how long the servers of a cluster that is starting may take to hear from each other.
+	unheardFor = 15 * time.Second
 )
 
 var errNoTier = errors.New("the account has no file storage in the tier")
@@ -125,8 +126,13 @@ func (c *Conn) createConsumer(ctx context.Context, stream string, config jetstre
 // lacksServers reports whether fewer replicas are all that can be had. A server that is only away
 // or full is no reason for a job to be less safe for good.
 func lacksServers(err error) bool {
-	passing := slices.ContainsFunc([]string{"offline", "storage", "miscellaneous"}, func(cause string) bool { return hasNoPeersFor(err, cause) })
+	passing := lacksNewsOfServer(err) || cannotReserve(err)
 	return errors.Is(err, errNoTier) || hasCode(err, codeNotClustered) || hasCode(err, codeNoPeers) && !passing
+}
+
+// lacksNewsOfServer reports whether a stream needs a server that the cluster knows of, and does not hear from.
+func lacksNewsOfServer(err error) bool {
+	return hasNoPeersFor(err, "offline") || hasNoPeersFor(err, "miscellaneous")
 }
 
 // cannotReserve reports whether a stream's max_bytes is more than the account or the servers have left.
@@ -139,15 +145,26 @@ func hasNoPeersFor(err error, cause string) bool {
 	return ok && api.ErrorCode == codeNoPeers && strings.Contains(api.Description, cause)
 }
 
-// contended repeats the creation of streams for as long as another command may be in its way.
+// contended repeats the creation of streams for as long as its refusal may pass.
 func contended(ctx context.Context, create func() error) error {
 	for began := time.Now(); ; {
 		err := create()
-		inTheWay := cannotReserve(err) || hasCode(err, codeSubjectsOverlap) || hasCode(err, jetstream.JSErrCodeStreamNameInUse)
-		if !inTheWay || time.Since(began) > contendedFor || Sleep(ctx, retryWait) != nil {
+		if time.Since(began) >= mayPassWithin(err) || Sleep(ctx, retryWait) != nil {
 			return err
 		}
 	}
+}
+
+// mayPassWithin is how long a stream may be refused only because another command is in its way, or
+// because a cluster has elected its leader before all its servers have joined. It is 0 for other errors.
+func mayPassWithin(err error) time.Duration {
+	switch {
+	case lacksNewsOfServer(err):
+		return unheardFor
+	case hasCode(err, codeNoPeers), hasCode(err, codeCannotReserve), hasCode(err, codeSubjectsOverlap), hasCode(err, jetstream.JSErrCodeStreamNameInUse):
+		return contendedFor
+	}
+	return 0
 }
 
 // awaitOther gives another command the time to finish something, and returns when it has or that time is up.

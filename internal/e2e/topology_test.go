@@ -139,6 +139,31 @@ func TestAServerThatIsAwayDoesNotLowerTheReplicas(t *testing.T) {
 	b.haveReplicas("riffle_j_", 3)
 }
 
+func TestADeployWaitsForAClusterThatIsStarting(t *testing.T) {
+	t.Parallel()
+	b := newLimitedBed(t, 3, "", "")
+	b.nc.Close()
+	for _, server := range b.servers {
+		server.kill()
+	}
+	// The two know of the third, and place nothing on it until they have heard from it.
+	b.servers[0].startServer()
+	b.servers[1].startServer()
+	b.joined(2)
+	creations, err := b.nc.SubscribeSync("$JS.API.STREAM.CREATE.>")
+	b.check(err)
+	b.check(b.nc.Flush())
+
+	deploy := b.replace("j", sumJob)
+	eventually(t, "the deploy has been refused a stream, and asks again", func() bool {
+		asked, _, _ := creations.Pending()
+		return asked > 1 || !deploy.running()
+	})
+	b.servers[2].startServer()
+	deploy.exits(0)
+	b.haveReplicas("riffle", 3)
+}
+
 func TestViewingALargeRowKeepsALeafNodesLink(t *testing.T) {
 	t.Parallel()
 	t.Run("in pieces", func(t *testing.T) { viewLargeRows(t, 0, "(larger than a message)") })
