@@ -109,10 +109,17 @@ func (c *Conn) editStream(ctx context.Context, name string, edit func(*jetstream
 	if reflect.DeepEqual(config, info.Config) {
 		return nil
 	}
-	if _, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Stream, error) { return c.js.UpdateStream(ctx, config) }); err != nil {
-		return fmt.Errorf("cannot update the stream %s: %w", name, err)
+	update := func() error {
+		if _, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Stream, error) { return c.js.UpdateStream(ctx, config) }); err != nil {
+			return fmt.Errorf("cannot update the stream %s: %w", name, err)
+		}
+		return nil
 	}
-	return nil
+	if config.Replicas > info.Config.Replicas {
+		// New replicas are placed as a new stream's are.
+		return contended(ctx, update)
+	}
+	return update()
 }
 
 // deleteStreams deletes the job's streams, the input first, and those that a replace has left.

@@ -57,12 +57,12 @@ func (b *bed) stream(config jetstream.StreamConfig) jetstream.Stream {
 	var err error
 	// The server removes an account's folder a moment after its last stream, such as the probe, and may take a new one's along.
 	const cannotCreateStore = 10049
-	for range 3 {
+	// A leader forgets what it knew of a server when a route to it opens, which may be after the probe.
+	const noPeers = 10005
+	eventually(b.t, "the servers have a place for the stream", func() bool {
 		stream, err = b.js.CreateStream(b.t.Context(), config)
-		if !errors.Is(err, &jetstream.APIError{ErrorCode: cannotCreateStore}) {
-			break
-		}
-	}
+		return !errors.Is(err, &jetstream.APIError{ErrorCode: cannotCreateStore}) && !errors.Is(err, &jetstream.APIError{ErrorCode: noPeers})
+	})
 	b.check(err)
 	return stream
 }
