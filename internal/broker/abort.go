@@ -195,7 +195,7 @@ func (s Store) DropFrames(ctx context.Context, batch wire.Batch) error {
 // dropResults deletes the rows of a batch that the results stream has below a sequence. They stay if it denies purges.
 func (s Store) dropResults(ctx context.Context, batch wire.Batch, below wire.Sequence) error {
 	err := s.purge(ctx, s.ResultsStream(), s.Public("batch."+string(batch)+".>"), below)
-	if says(err, codePurgeFailed, "stream purge not permitted") {
+	if isPurgeDenied(err) {
 		return nil
 	}
 	return err

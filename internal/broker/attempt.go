@@ -70,9 +70,10 @@ func says(err error, code jetstream.ErrorCode, words string) bool {
 // server that is starting gives it too. Nor is a missing permission, which is one user's trouble.
 func IsPermanent(err error) bool {
 	return hasCode(err, codeSealed) || hasCode(err, codeMessageTooLarge) || hasCode(err, codeHeaderTooLarge) ||
-		says(err, codeStreamFull, "message too large") || says(err, codePurgeFailed, "stream purge not permitted") ||
-		errors.Is(err, nats.ErrMaxPayload)
+		says(err, codeStreamFull, "message too large") || isPurgeDenied(err) || errors.Is(err, nats.ErrMaxPayload)
 }
+
+func isPurgeDenied(err error) bool { return says(err, codePurgeFailed, "stream purge not permitted") }
 
 // IsUnloadable reports whether an error of Plan says that the job's stored files are lost or of no use.
 func IsUnloadable(err error) bool {

@@ -32,7 +32,8 @@ func (r *Replacement) handover(stream string) *handover {
 func (h *handover) add(ctx context.Context, position wire.Sequence, cursor wire.Cursor, readUntil record.Instant, subjects []string, cuts []wire.Cut) error {
 	position, forked, err := h.New.Rejoin(ctx, h.stream, position, cursor.Mark, readUntil)
 	if errors.Is(err, errRefilling) {
-		if err = nil; cursor.Mark.Sequence > h.awaited.Sequence {
+		err = nil
+		if cursor.Mark.Sequence > h.awaited.Sequence {
 			h.awaited = cursor.Mark
 		}
 	}
