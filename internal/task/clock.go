@@ -152,7 +152,7 @@ func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration
 	if c.Idle {
 		target, led := c.leader(epoch, board)
 		if !led && c.Fed && silence >= c.idle {
-			target, led = c.pace(epoch, sent, board), true
+			target, led = c.pace(epoch, sent, now, board), true
 		}
 		if led && c.job.closes(c.watermark, target) {
 			c.watermark = target
@@ -196,12 +196,13 @@ func (c *clock) leader(epoch wire.Epoch, board *Board) (target record.Instant, l
 }
 
 // pace returns the watermark as if event time had kept up with the clock since the last record.
-// It stops once every window with a record has closed, so that a quiet job is quiet.
-func (c *clock) pace(epoch wire.Epoch, now record.Instant, board *Board) record.Instant {
+// It stops once every window with a record has closed, so that a quiet job is quiet. Where the
+// senders have vouched only until sent, a lane that has had records since may be ahead of theirs.
+func (c *clock) pace(epoch wire.Epoch, sent, now record.Instant, board *Board) record.Instant {
 	clocks, high, newest := append(slices.Collect(c.peers(epoch, board)), &c.Clock), record.Earliest, record.Earliest
 	for _, clock := range clocks {
-		if clock.High != record.Earliest {
-			high = max(high, clock.High+max(now-clock.Heard, 0))
+		if vouched := sent == now || clock.Heard <= sent; vouched && clock.High != record.Earliest {
+			high = max(high, clock.High+max(sent-clock.Heard, 0))
 		}
 	}
 	for _, clock := range clocks {
