@@ -1,8 +1,8 @@
 package embedded
 
 import (
-	"bytes"
 	"context"
+	"io"
 	"net"
 	"strings"
 	"sync"
@@ -16,9 +16,7 @@ import (
 const (
 	// chunkBytes is the most that is read from a connection at once.
 	chunkBytes = 32 << 10
-	// heldChunks is how many of the server's writes to one client can wait for a sync, before the server must.
-	heldChunks = 256
-	// clientPatience is how long a client may take to receive those.
+	// clientPatience is how long a client may take to receive what has waited for one sync.
 	clientPatience = time.Minute
 
 	// admittedBytes is how much of plain publishes goes in before their senders wait for the streams
@@ -54,7 +52,7 @@ func (r *relay) serve(ctx context.Context, client net.Conn) {
 		_ = client.Close() // to close twice does no harm
 		_ = inner.Close()
 	})()
-	held := make(chan []byte, heldChunks)
+	held := newOutbox()
 	var directions sync.WaitGroup
 	directions.Go(func() { hold(inner, held) })
 	directions.Go(func() { r.release(held, client) })
@@ -63,38 +61,33 @@ func (r *relay) serve(ctx context.Context, client net.Conn) {
 	directions.Wait()
 }
 
-func hold(inner net.Conn, held chan<- []byte) {
-	defer close(held)
-	for chunk := make([]byte, chunkBytes); ; {
-		n, err := inner.Read(chunk)
-		if err != nil {
-			return
-		}
-		held <- bytes.Clone(chunk[:n])
-	}
+func hold(inner net.Conn, held *outbox) {
+	defer held.close()
+	_, _ = io.Copy(held, inner) // it ends when either side closes the pipe
 }
 
-func (r *relay) release(held <-chan []byte, client net.Conn) {
+func (r *relay) release(held *outbox, client net.Conn) {
 	var failure error
-	for first := range held {
-		if failure != nil {
-			continue
+	held.drain(func(output []byte) {
+		if failure == nil {
+			failure = r.send(output, client)
 		}
-		group := net.Buffers{first}
-		for range len(held) {
-			group = append(group, <-held)
-		}
-		if failure = r.vouch(); failure != nil {
-			_ = client.Close() // the client comes back to the next server
-			continue
-		}
-		_ = client.SetWriteDeadline(time.Now().Add(clientPatience)) // if this fails, so does the write
-		if _, failure = group.WriteTo(client); failure != nil {
-			// A client that has left may have published more than has been read yet.
-			_ = client.SetReadDeadline(time.Now().Add(clientPatience))
-		}
-	}
+	})
 	_ = client.Close() // all that can be sent is sent
+}
+
+func (r *relay) send(output []byte, client net.Conn) error {
+	if err := r.vouch(); err != nil {
+		_ = client.Close() // the client comes back to the next server
+		return err
+	}
+	_ = client.SetWriteDeadline(time.Now().Add(clientPatience)) // if this fails, so does the write
+	_, err := client.Write(output)
+	if err != nil {
+		// A client that has left may have published more than has been read yet.
+		_ = client.SetReadDeadline(time.Now().Add(clientPatience))
+	}
+	return err
 }
 
 func (r *relay) admit(ctx context.Context, client, inner net.Conn) {
