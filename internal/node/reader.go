@@ -105,7 +105,9 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 			err = context.Cause(ctx)
 		}
 		due = r.Current() && (due || save || r.Owes())
-		if err == nil && how.settle != nil && (due || caughtUp) {
+		// An entry may have been the log's last when it was sent, and be so no more.
+		idle := caughtUp && len(log.C) == 0
+		if err == nil && how.settle != nil && (due || idle) {
 			err = how.settle()
 		}
 		if err == nil && due {
