@@ -31,9 +31,11 @@ const (
 type watcher struct {
 	store   storeFolder
 	inotify int
-	// folders are by watch descriptor.
-	folders map[int32]string
-	events  [64 << 10]byte
+	// folders and blocks are by watch descriptor.
+	folders, blocks map[int32]string
+	// tails are by folder.
+	tails  map[string]tail
+	events [64 << 10]byte
 }
 
 func newWatcher(store storeFolder) (*watcher, error) {
@@ -41,23 +43,31 @@ func newWatcher(store storeFolder) (*watcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use inotify (see fs.inotify.max_user_instances): %w", err)
 	}
-	return &watcher{store: store, inotify: inotify, folders: map[int32]string{}}, nil
+	return &watcher{store: store, inotify: inotify, folders: map[int32]string{}, blocks: map[int32]string{}, tails: map[string]tail{}}, nil
 }
 
 func (w *watcher) close() error { return unix.Close(w.inotify) }
 
-// watch watches a folder, but not those in it.
+// watch watches a folder, but not those in it. Its files may have been written unseen until then.
 func (w *watcher) watch(folder string) error {
-	const wanted = unix.IN_MODIFY | unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE
-	descriptor, err := unix.InotifyAddWatch(w.inotify, w.store.path(folder), wanted)
+	descriptor, err := w.addWatch(folder, unix.IN_CLOSE_WRITE|unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE|unix.IN_MASK_ADD)
+	if err != nil {
+		return unlessGone(err)
+	}
+	w.folders[descriptor] = folder
+	_, err = w.findTail(folder)
+	return err
+}
+
+func (w *watcher) addWatch(path string, mask uint32) (int32, error) {
+	descriptor, err := unix.InotifyAddWatch(w.inotify, w.store.path(path), mask)
 	switch {
 	case errors.Is(err, unix.ENOSPC):
-		return errors.New("fs.inotify.max_user_watches is used up")
+		return 0, errors.New("fs.inotify.max_user_watches is used up")
 	case err != nil:
-		return unlessGone(&fs.PathError{Op: "watch", Path: w.store.path(folder), Err: err})
+		return 0, &fs.PathError{Op: "watch", Path: w.store.path(path), Err: err}
 	}
-	w.folders[int32(descriptor)] = folder
-	return nil
+	return int32(descriptor), nil
 }
 
 // take returns, in order, each change that was complete when it was called and that it has not returned before.
@@ -78,27 +88,25 @@ func (w *watcher) take() (changes []change, err error) {
 }
 
 func (w *watcher) parse(changes []change, events []byte) []change {
-	// Most events repeat one of a few writes.
-	written := map[string]bool{}
 	for len(events) > 0 {
 		descriptor, mask := int32(binary.NativeEndian.Uint32(events)), binary.NativeEndian.Uint32(events[4:])
 		event := events[:unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(events[12:])]
 		events = events[len(event):]
-		if written[string(event)] {
-			continue
-		}
 		folder, known := w.folders[descriptor]
 		path := filepath.Join(folder, string(bytes.TrimRight(event[unix.SizeofInotifyEvent:], "\x00")))
-		switch {
+		switch block, isBlock := w.blocks[descriptor]; {
 		case mask&unix.IN_Q_OVERFLOW != 0:
 			changes = append(changes, change{".", folderReplaced})
+		case mask&unix.IN_IGNORED != 0 && isBlock:
+			// This event, unlike that of the write, comes when the watch can be set again.
+			delete(w.blocks, descriptor)
+			changes = append(changes, change{block, fileWritten})
 		case mask&unix.IN_IGNORED != 0:
 			delete(w.folders, descriptor)
 		case !known || !matters(path):
 		case mask&unix.IN_ISDIR != 0:
 			changes = append(changes, change{path, folderReplaced})
-		case mask&unix.IN_MODIFY != 0:
-			written[string(event)] = true
+		case mask&unix.IN_CLOSE_WRITE != 0:
 			changes = append(changes, change{path, fileWritten})
 		default:
 			changes = append(changes, change{path, fileReplaced})

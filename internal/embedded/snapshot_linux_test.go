@@ -51,6 +51,8 @@ func (s *fakeStream) write(name, text string) {
 
 func (s *fakeStream) rename(from, to string) { s.check(os.Rename(s.path(from), s.path(to))) }
 
+func (s *fakeStream) sync() { s.check(s.barrier.wait()) }
+
 func (s *fakeStream) recoversAs(want map[string]string) {
 	s.Helper()
 	s.check(s.store.recover())
@@ -73,7 +75,7 @@ func TestACrashUndoesWhatWasReplacedOrDeletedSinceTheLastSync(t *testing.T) {
 	s.write("msgs/2.blk", "two")
 	s.write("msgs/3.blk", "three")
 	s.write("msgs/index.db", "ahead")
-	s.check(s.barrier.wait())
+	s.sync()
 	s.check(os.Remove(s.path("msgs/1.blk")))
 	s.write("msgs/2.new", "")
 	s.rename("msgs/2.new", "msgs/2.blk")
@@ -88,12 +90,12 @@ func TestASnapshotFollowsAPurge(t *testing.T) {
 	s.check(os.Mkdir(s.path("__new_msgs__"), 0o700))
 	s.rename("msgs/2.blk", "__new_msgs__/2.blk")
 	s.rename("msgs", "__msgs__")
-	s.check(s.barrier.wait())
+	s.sync()
 	s.rename("__new_msgs__", "msgs")
 	s.check(os.RemoveAll(s.path("__msgs__")))
-	s.check(s.barrier.wait())
+	s.sync()
 	s.write("msgs/3.blk", "three")
-	s.check(s.barrier.wait())
+	s.sync()
 	s.check(os.RemoveAll(s.path("msgs")))
 	s.recoversAs(map[string]string{"msgs/2.blk": "tombstone", "msgs/3.blk": "three"})
 }
@@ -111,7 +113,7 @@ func TestMoreChangesThanInotifyHoldsAreAllFound(t *testing.T) {
 	}
 	s.write("msgs/2.blk", "two")
 	s.check(os.Remove(s.path("msgs/1.blk")))
-	s.check(s.barrier.wait())
+	s.sync()
 	s.recoversAs(map[string]string{"msgs/2.blk": "two"})
 }
 

@@ -56,6 +56,14 @@ type round struct {
 }
 
 func (s *syncer) syncChanges(changes []change) error {
+	r, err := s.newRound(changes)
+	if err != nil {
+		return err
+	}
+	return r.finish()
+}
+
+func (s *syncer) newRound(changes []change) (*round, error) {
 	r := &round{syncer: s, written: map[string]bool{}, folders: map[string]bool{}, exists: map[string]bool{}}
 	// A file that is found to be gone may have given way to another since the changes were taken.
 	// So they are taken again, until the files that were found are those of one moment.
@@ -63,23 +71,27 @@ func (s *syncer) syncChanges(changes []change) error {
 		again = false
 		for _, c := range changes {
 			if err := r.note(c); err != nil {
-				return err
+				return nil, err
 			}
 			again = again || c.kind != fileWritten
 		}
 		if again {
 			var err error
 			if changes, err = s.watcher.take(); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
+	return r, nil
+}
+
+func (r *round) finish() error {
 	var data []string
 	for file := range r.written {
 		if exists, replaced := r.exists[file]; !replaced {
-			data = append(data, s.store.link(file))
+			data = append(data, r.store.link(file))
 		} else if exists {
-			data = append(data, s.store.nextLink(file))
+			data = append(data, r.store.nextLink(file))
 		}
 	}
 	if err := syncPaths(data); err != nil {
@@ -92,14 +104,20 @@ func (s *syncer) syncChanges(changes []change) error {
 }
 
 func (r *round) note(c change) error {
-	switch c.kind {
-	case fileReplaced:
-		return r.pin(c.path)
-	case folderReplaced:
+	if c.kind == folderReplaced {
 		return r.scan(c.path)
 	}
-	if _, rest := splitStream(c.path); rest != "" {
-		r.written[c.path] = true
+	newest, err := r.watcher.follow(c.path)
+	if err != nil {
+		return err
+	}
+	for _, file := range []string{c.path, newest} {
+		if _, rest := splitStream(file); rest != "" {
+			r.written[file] = true
+		}
+	}
+	if c.kind == fileReplaced {
+		return r.pin(c.path)
 	}
 	return nil
 }
@@ -107,6 +125,7 @@ func (r *round) note(c change) error {
 // scan watches a folder, and takes all that is or was in it for replaced.
 func (r *round) scan(folder string) error {
 	r.folders[filepath.Dir(r.store.path(folder))] = true
+	r.watcher.dropTail(folder)
 	files := map[string]bool{}
 	addLinked := func(stream string) error {
 		linked, err := r.store.linked(stream)
