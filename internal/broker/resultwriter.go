@@ -36,7 +36,7 @@ type ResultWriter struct {
 	out   pipeline
 	// last is the stream's last message, or the last that is on its way there.
 	last wire.Sequence
-	// held is the last message written, which Flush sends with a request for an ack.
+	// held is the last message written, which Send publishes with a request for an ack.
 	held *nats.Msg
 	// spare is a message that has been sent, with no header but the fence.
 	spare *nats.Msg
@@ -57,7 +57,7 @@ func (s Store) OpenResults(ctx context.Context) (*ResultWriter, error) {
 // Last returns the number of the last message that the stream has or is being sent.
 func (w *ResultWriter) Last() wire.Sequence { return w.last }
 
-// Write publishes r, at the latest when Flush is called. It does not keep r.
+// Write publishes r, at the latest when Send or Flush is called. It does not keep r.
 func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
 	if r.Sequence <= w.last {
 		return nil
@@ -123,10 +123,13 @@ func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
 	return w.out.publish(ctx, m, nil)
 }
 
+// Send publishes all that was written, and does not wait until it is stored.
+func (w *ResultWriter) Send(ctx context.Context) error { return w.storingError(w.sendHeld(ctx, true)) }
+
 // Flush waits until all that was written is stored.
 func (w *ResultWriter) Flush(ctx context.Context) error {
-	if err := w.sendHeld(ctx, true); err != nil {
-		return w.storingError(err)
+	if err := w.Send(ctx); err != nil {
+		return err
 	}
 	return w.storingError(w.out.flush(ctx))
 }

@@ -30,7 +30,7 @@ type logReader interface {
 	Save(number uint64, write func([]byte) error) error
 }
 
-// reading is what differs between a partition and the publisher. All but read may be nil.
+// reading is what differs between a partition and the publisher. All but read may be nil, settle and send only together.
 type reading struct {
 	// loaded is called once the checkpoint is.
 	loaded func() error
@@ -38,6 +38,8 @@ type reading struct {
 	read func(*task.Entry, record.Instant) error
 	// settle finishes the effects of what was read. It is called before a commit, and when nothing waits.
 	settle func() error
+	// send starts those effects. It is called in place of settle when entries have come after what was the log's last.
+	send func() error
 	// tidy is called now and then, and reports whether there is reason to commit.
 	tidy func(asleep bool) (bool, error)
 }
@@ -105,10 +107,12 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 			err = context.Cause(ctx)
 		}
 		due = r.Current() && (due || save || r.Owes())
-		// An entry may have been the log's last when it was sent, and be so no more.
-		idle := caughtUp && len(log.C) == 0
-		if err == nil && how.settle != nil && (due || idle) {
+		switch {
+		case err != nil || how.settle == nil:
+		case due || caughtUp && len(log.C) == 0:
 			err = how.settle()
+		case caughtUp:
+			err = how.send()
 		}
 		if err == nil && due {
 			var state *checkpoint
@@ -231,6 +235,7 @@ func (w *worker) runPublisher(ctx context.Context) error {
 			})
 		},
 		settle: func() error { return out.Flush(ctx) },
+		send:   func() error { return out.Send(ctx) },
 		tidy: func(asleep bool) (bool, error) {
 			aborted = w.abort(ctx, p.Doomed(), aborted)
 			if !asleep {
