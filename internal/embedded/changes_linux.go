@@ -96,6 +96,12 @@ func (w *watcher) parse(changes []change, events []byte) []change {
 		path := filepath.Join(folder, string(bytes.TrimRight(event[unix.SizeofInotifyEvent:], "\x00")))
 		switch block, isBlock := w.blocks[descriptor]; {
 		case mask&unix.IN_Q_OVERFLOW != 0:
+			// The ends of watches may be among what is lost. The scan names all that still matter.
+			clear(w.folders)
+			clear(w.blocks)
+			for folder := range w.tails {
+				w.dropTail(folder)
+			}
 			changes = append(changes, change{".", folderReplaced})
 		case mask&unix.IN_IGNORED != 0 && isBlock:
 			// This event, unlike that of the write, comes when the watch can be set again.

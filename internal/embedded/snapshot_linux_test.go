@@ -107,13 +107,15 @@ func TestMoreChangesThanInotifyHoldsAreAllFound(t *testing.T) {
 		t.Skip("the queue is too long to fill")
 	}
 	s := newFakeStream(t)
+	s.write("obs/C/o.dat", "acks")
+	s.sync()
 	for range events/2 + 1 {
 		s.write("msgs/a.tmp", "a")
 		s.write("msgs/b.tmp", "b")
 	}
 	s.write("msgs/2.blk", "two")
-	s.check(os.Remove(s.path("msgs/1.blk")))
-	s.sync()
+	s.check(errors.Join(os.Remove(s.path("msgs/1.blk")), os.RemoveAll(s.path("obs"))))
+	s.watchesAre(1)
 	s.recoversAs(map[string]string{"msgs/2.blk": "two"})
 }
 

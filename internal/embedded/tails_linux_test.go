@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -73,9 +74,6 @@ func TestASyncCoversAllThatTheServerHasWritten(t *testing.T) {
 				if err := syncAfter(s.barrier.syncer, actions[u.random.IntN(len(actions))]); err != nil {
 					t.Fatalf("step %d: %v", step, err)
 				}
-			}
-			if watches := len(s.barrier.syncer.watcher.tails); watches > 3 {
-				t.Errorf("one stream has left %d blocks watched", watches)
 			}
 		})
 	}
@@ -178,4 +176,30 @@ func TestAnyOtherFileIsSyncedOnceItIsClosed(t *testing.T) {
 		s.write("meta.inf", " and more")
 		return nil
 	}))
+}
+
+// watchesAre checks the watcher's books against the kernel's.
+func (s *fakeStream) watchesAre(blocks int) {
+	s.Helper()
+	// The end of a watch that one sync drops is read by the next.
+	s.sync()
+	s.sync()
+	w := s.barrier.syncer.watcher
+	info, err := os.ReadFile(fmt.Sprint("/proc/self/fdinfo/", w.inotify))
+	s.check(err)
+	if inKernel := strings.Count(string(info), "inotify wd:"); len(w.tails) != blocks || len(w.blocks) != blocks || inKernel != len(w.folders)+blocks {
+		s.Errorf("want %d blocks watched; the kernel has %d watches for the tails %v, the blocks %v and the folders %v", blocks, inKernel, w.tails, w.blocks, w.folders)
+	}
+}
+
+func TestOnlyTheNewestBlockStaysWatched(t *testing.T) {
+	s := newFakeStream(t)
+	for _, block := range []string{"msgs/2.blk", "msgs/2.blk", "msgs/3.blk"} {
+		s.write(block, "more")
+		s.watchesAre(1)
+	}
+	s.rename("msgs", "__msgs__")
+	s.watchesAre(1)
+	s.check(os.RemoveAll(s.path("")))
+	s.watchesAre(0)
 }
