@@ -84,6 +84,7 @@ func (c *clock) advance(t, stored record.Instant) {
 		c.refute()
 	}
 	c.accept(t)
+	c.credit(t)
 }
 
 // accept moves event time on. Capping it keeps a fast clock from making others late.
@@ -91,9 +92,20 @@ func (c *clock) accept(t record.Instant) {
 	if !c.unproven() {
 		c.learn(t)
 	}
-	capped := min(t, c.Heard)
 	c.Records = min(c.Records+1, warmUpRecords)
-	c.High, c.Newest, c.reached = max(c.High, capped), max(c.Newest, t), max(c.reached, capped)
+	c.High, c.Newest = max(c.High, min(t, c.Heard)), max(c.Newest, t)
+	c.raise()
+}
+
+// credit takes the time of a record of the message at hand. The leaps that it confirms may be other
+// senders', and do not show how far its own has come.
+func (c *clock) credit(t record.Instant) {
+	c.reached = max(c.reached, min(t, c.High))
+	c.raise()
+}
+
+// raise moves the watermark as far as event time has come, and the senders allow.
+func (c *clock) raise() {
 	c.watermark = max(c.watermark, min(before(min(c.High, c.reached), c.delay), c.ceiling))
 }
 
@@ -114,7 +126,7 @@ func (c *clock) learn(t record.Instant) {
 // catchUp lets the watermark go as far as the senders allow, between messages.
 func (c *clock) catchUp() {
 	c.reached, c.ceiling = record.Latest, c.allowed(nil)
-	c.watermark = max(c.watermark, min(before(c.High, c.delay), c.ceiling))
+	c.raise()
 }
 
 func before(t record.Instant, d time.Duration) record.Instant {

@@ -126,6 +126,7 @@ func (c *clock) hold(t record.Instant) {
 	c.Leaps = append(c.Leaps, t)
 	if len(c.Leaps) == leapsInARow {
 		c.confirm(slices.Min(c.Leaps))
+		c.credit(t)
 	}
 }
 
