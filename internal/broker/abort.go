@@ -28,6 +28,10 @@ const (
 	noteAgainAfter = 20 * time.Millisecond
 )
 
+// ErrAbortUnnoted is in the error of an abort that must be made again, since its batch cannot go on.
+// No request tells how far a server is over its max_file_store, and so whether the frames make room enough.
+var ErrAbortUnnoted = errors.New("the batch's frames are deleted, and its abort is not yet noted")
+
 // Aborts returns the deployment's aborts, as the leader of the jobs bucket has them now.
 func (s Store) Aborts(ctx context.Context) (wire.Aborts, error) {
 	d, _, err := s.job(ctx, s.Name)
@@ -83,9 +87,9 @@ func (s Store) Abort(ctx context.Context, batch wire.Batch, cause string) error 
 }
 
 // forceAbort notes an abort that the reserve was too small for. If only the batch's frames can make
-// the room, they go first. Readers that miss them wait for as long as the reserve is empty. Should
+// the room, they go first. Readers that miss them wait until the reserve has been back for a while. Should
 // no note follow, they then stop the job, which an abort and a deploy set going again.
-func (s Store) forceAbort(ctx context.Context, a wire.Abort, refusal error) error {
+func (s Store) forceAbort(ctx context.Context, a wire.Abort, refusal error) (err error) {
 	usage, err := s.Usage(ctx)
 	if err != nil {
 		return err
@@ -98,6 +102,11 @@ func (s Store) forceAbort(ctx context.Context, a wire.Abort, refusal error) erro
 		return refusal
 	}
 	if footprints[a.Batch].FrameBytes*int64(s.Replicas) > usage.Excess+ReserveBytes {
+		defer func() {
+			if err != nil {
+				err = fmt.Errorf("%w: %s", ErrAbortUnnoted, Explain(err).Error())
+			}
+		}()
 		for n := range s.FrameStreams {
 			if err := s.purgeAll(ctx, s.FrameStream(n), s.BatchFrames(a.Batch)); err != nil {
 				return err

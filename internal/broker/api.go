@@ -49,6 +49,7 @@ type request struct {
 	NextOn   string        `json:"next_by_subj,omitempty"`
 	Filter   string        `json:"filter,omitempty"`
 	Batch    int           `json:"batch,omitempty"`
+	NoErase  bool          `json:"no_erase,omitempty"`
 }
 
 type response struct {

@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -42,6 +43,17 @@ func (s Store) reserve(ctx context.Context) (map[string]uint64, error) {
 func (s Store) ReservedBytes(ctx context.Context) (uint64, error) {
 	held, err := s.reserve(ctx)
 	return uint64(len(held)) * reservePieceBytes, err
+}
+
+// ReserveWasSpent reports whether the reserve is empty, or has only just been filled. An abort that
+// has deleted frames may then be about to be noted.
+func (s Store) ReserveWasSpent(ctx context.Context) (bool, error) {
+	extent, err := s.Extent(ctx, s.BlobStream())
+	if err != nil {
+		return false, err
+	}
+	last, err := s.head(ctx, &extent, request{LastOn: s.Private("blob.reserve.*")})
+	return last == nil || time.Duration(extent.Now-last.Stored) < roomNoticedIn, err
 }
 
 // FillReserve stores what the reserve lacks.

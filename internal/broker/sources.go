@@ -20,6 +20,9 @@ var ErrUnfit = errors.New("the job's input does not fit the server")
 
 var resultsStream = regexp.MustCompile(`^riffle_(.+)_results$`)
 
+// HoldsResults reports whether a stream is that of a job's results.
+func HoldsResults(stream string) bool { return resultsStream.MatchString(stream) }
+
 func unfit(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrUnfit, fmt.Sprintf(format, args...))
 }

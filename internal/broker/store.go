@@ -43,8 +43,14 @@ func (s Store) Commit(ctx context.Context, c *wire.Commit, fence wire.Sequence) 
 }
 
 // PutFrames stores the blocks of the sends that c does not carry itself, and notes in c where they are.
-func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.Block) error {
+// After a refusal for want of room, those that are not stored are at 0.
+func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.Block) (err error) {
 	out := pipeline{conn: s.Conn}
+	defer func() {
+		for IsFull(err) && len(out.pending) > 0 {
+			_ = out.settleFirst(ctx) // the first refusal stands for all
+		}
+	}()
 	for i := range c.Sends {
 		send := &c.Sends[i]
 		if send.Inline != nil {
@@ -55,14 +61,14 @@ func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.B
 			count += wire.FrameCount(len(block), s.MessageBytes)
 		}
 		send.Digest = digest(blocks[i])
-		send.Frames = make([]wire.Sequence, 0, count)
-		subject := s.SendSubject(c.Task, send)
+		send.Frames = make([]wire.Sequence, count)
+		subject, n := s.SendSubject(c.Task, send), 0
 		for _, block := range blocks[i] {
 			for frame := range wire.Frames(block, s.MessageBytes) {
-				send.Frames = append(send.Frames, 0)
-				if err := out.publish(ctx, &nats.Msg{Subject: subject, Data: frame}, &send.Frames[len(send.Frames)-1]); err != nil {
+				if err := out.publish(ctx, &nats.Msg{Subject: subject, Data: frame}, &send.Frames[n]); err != nil {
 					return fmt.Errorf("cannot store a frame: %w", err)
 				}
+				n++
 			}
 		}
 	}
@@ -70,6 +76,27 @@ func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.B
 		return fmt.Errorf("cannot store a frame: %w", err)
 	}
 	return nil
+}
+
+// TakeBackFrames deletes the frames of a commit that has been refused or will not be tried, as far as it may.
+func (s Store) TakeBackFrames(ctx context.Context, c *wire.Commit) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(fetchers)
+	for _, send := range c.Sends {
+		for _, frame := range send.Frames {
+			if frame == 0 || ctx.Err() != nil {
+				continue
+			}
+			group.Go(func() error {
+				_, err := s.call(ctx, "STREAM.MSG.DELETE", s.FrameStream(send.Stream), request{Sequence: frame, NoErase: true})
+				if _, answered := errors.AsType[*jetstream.APIError](err); answered {
+					return nil // an abort or a trim was first
+				}
+				return err
+			})
+		}
+	}
+	return group.Wait()
 }
 
 // Blocks returns what a send carries.

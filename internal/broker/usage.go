@@ -42,9 +42,7 @@ func (s Store) Usage(ctx context.Context) (Usage, error) {
 // Footprint is what a named batch holds of a job's storage. Its sizes are estimates, for one replica.
 type Footprint struct {
 	FrameBytes, InputBytes int64
-	// Frames counts its frames, and InputFrom is the input's first message if the batch has any there.
-	// One of them changes as the batch gets on.
-	Frames    uint64
+	// InputFrom is the input's first message, if the batch has any there.
 	InputFrom wire.Sequence
 }
 
@@ -62,7 +60,6 @@ func (s Store) Footprints(ctx context.Context) (map[wire.Batch]Footprint, error)
 		for subject, count := range info.State.Subjects {
 			batch := wire.Batch(subject[strings.LastIndexByte(subject, '.')+1:])
 			f := footprints[batch]
-			f.Frames += count
 			f.FrameBytes += int64(info.State.Bytes / max(info.State.Msgs, 1) * count)
 			footprints[batch] = f
 		}

@@ -40,6 +40,28 @@ func abortCommand() *cobra.Command {
 	return cmd
 }
 
+// noteAbort waits for room if it has deleted the batch's frames, since the job would stop for the lack of those.
+func noteAbort(ctx context.Context, store broker.Store, batch wire.Batch) error {
+	const againAfter = 100 * time.Millisecond
+	err := store.Abort(ctx, batch, abortedByHand)
+	if errors.Is(err, broker.ErrFull) {
+		return errors.New("JetStream's storage is full, and the job has no reserve left to note the abort in; make a little room or remove a job, and run this again")
+	}
+	if !errors.Is(err, broker.ErrAbortUnnoted) {
+		return err
+	}
+	say("%s; waiting for room", broker.ErrAbortUnnoted)
+	for errors.Is(err, broker.ErrAbortUnnoted) || errors.Is(err, broker.ErrFull) {
+		if err = broker.Sleep(ctx, againAfter); err == nil {
+			err = store.Abort(ctx, batch, abortedByHand)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%w; run this again, and deploy the job again if it has stopped: %w", broker.ErrAbortUnnoted, err)
+	}
+	return nil
+}
+
 func abort(ctx context.Context, store broker.Store, batch wire.Batch) error {
 	if err := checkOpen(ctx, store, batch); errors.Is(err, errFailedAlready) {
 		say("%s", err)
@@ -49,9 +71,7 @@ func abort(ctx context.Context, store broker.Store, batch wire.Batch) error {
 	}
 	// Nodes that may publish markers as senders do get by without this.
 	_ = store.AdmitAborts(ctx)
-	if err := store.Abort(ctx, batch, abortedByHand); errors.Is(err, broker.ErrFull) {
-		return errors.New("JetStream's storage is full, and the job has no reserve left to note the abort in; make a little room or remove a job, and run this again")
-	} else if err != nil {
+	if err := noteAbort(ctx, store, batch); err != nil {
 		return err
 	}
 	done, err := awaitAborted(ctx, store, batch)

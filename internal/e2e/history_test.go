@@ -408,7 +408,7 @@ func TestAJobStopsWhenTheJobThatItReadsFallsBackWhole(t *testing.T) {
 			fallBack()
 			b.publish("riffle.up.in", series(4, last)...)
 			b.nodes(1)
-			b.stopsWith("down", "riffle_up_results has been made anew, or has fallen back")
+			b.stopsWith("down", "riffle_up_results has been made anew, or has fallen back", "going on counts those twice")
 			b.run("riffle", "deploy", "down.yaml")
 			b.resultsAre("down", seriesRows(1, last))
 		})

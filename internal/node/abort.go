@@ -48,7 +48,7 @@ func (w *worker) blocks(ctx context.Context, entry wire.Sequence, send *wire.Sen
 	if w.aborts.Covers(send.Batch, entry) {
 		return nil, nil
 	}
-	reserved, failure := w.store.ReservedBytes(ctx)
+	spent, failure := w.store.ReserveWasSpent(ctx)
 	if failure != nil {
 		return nil, failure
 	}
@@ -57,7 +57,7 @@ func (w *worker) blocks(ctx context.Context, entry wire.Sequence, send *wire.Sen
 	case failure != nil:
 		return nil, failure
 	// An abort that has used up the reserve may delete frames before it is noted.
-	case reserved == 0 || now.Covers(send.Batch, entry):
+	case spent || now.Covers(send.Batch, entry):
 		return nil, fmt.Errorf("frames of the batch %s are gone, as when it is being aborted", send.Batch)
 	}
 	return nil, fmt.Errorf("%w; it is of the batch %s, without which the job can go on: `riffle abort` it, and deploy again", err, send.Batch)

@@ -33,10 +33,13 @@ type crew struct {
 	changed chan struct{}
 	// refusedAt is when each task first lacked room for a write, if it has not committed since.
 	refusedAt map[wire.Task]time.Time
+	// sent has the named batches of which commits have sent something since takeSent.
+	sent map[wire.Batch]bool
 }
 
 func newCrew(job *task.Job, store broker.Store) *crew {
-	return &crew{job: job, store: store, board: task.NewBoard(job), changed: make(chan struct{}), refusedAt: map[wire.Task]time.Time{}}
+	return &crew{job: job, store: store, board: task.NewBoard(job), changed: make(chan struct{}),
+		refusedAt: map[wire.Task]time.Time{}, sent: map[wire.Batch]bool{}}
 }
 
 // limits divides a budget among what a job's tasks hold besides their stores. A job whose input
@@ -47,6 +50,8 @@ func limits(plan *topology.Plan, memoryBytes, inputBytes int64, lanes int) task.
 		// A window's keys stop coming, so a larger table would only be slower.
 		combineBytes /= 4
 	}
+	// The frames of one commit of each lane must fit at once.
+	combineBytes = min(combineBytes, max(inputBytes/int64(2*lanes), 256<<10))
 	return task.Limits{
 		BlockBytes:      int(min(max(memoryBytes/2048, 16<<10), 128<<10)),
 		InlineBytes:     32 << 10,
@@ -65,10 +70,23 @@ func (c *crew) note(sequence wire.Sequence, commit *wire.Commit) {
 	defer c.mu.Unlock()
 	if commit.Number > c.board.Last(commit.Task).Number {
 		delete(c.refusedAt, commit.Task)
+		for _, send := range commit.Sends {
+			if !send.Batch.Live() {
+				c.sent[send.Batch] = true
+			}
+		}
 	}
 	c.board.Note(sequence, commit)
 	close(c.changed)
 	c.changed = make(chan struct{})
+}
+
+func (c *crew) takeSent() map[wire.Batch]bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	sent := c.sent
+	c.sent = map[wire.Batch]bool{}
+	return sent
 }
 
 func (c *crew) noteRefused(t wire.Task) {

@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -33,6 +35,8 @@ type overflow struct {
 	// suspect was to blame at the look that was taken at since.
 	suspect *heldBy
 	since   time.Time
+	// floor is past the suspect's frames. What tasks release beyond it is of other traffic.
+	floor []wire.Sequence
 	// full is the end of the last look that found no room.
 	full time.Time
 }
@@ -42,6 +46,13 @@ type overflow struct {
 func (o *overflow) forgetIfRelieved(now, refusedSince time.Time) {
 	stillRefused := !refusedSince.IsZero() && refusedSince.Before(o.full)
 	if now.Sub(o.full) > stalledFor && !stillRefused {
+		o.suspect = nil
+	}
+}
+
+// forgetIfSent drops a suspect that has got on.
+func (o *overflow) forgetIfSent(sent map[wire.Batch]bool) {
+	if o.suspect != nil && sent[o.suspect.batch] {
 		o.suspect = nil
 	}
 }
@@ -69,12 +80,12 @@ type heldBy struct {
 }
 
 func (h *heldBy) standsAs(earlier *heldBy) bool {
-	return earlier != nil && h.batch == earlier.batch && h.Frames == earlier.Frames && h.InputFrom == earlier.InputFrom && h.released == earlier.released
+	return earlier != nil && h.batch == earlier.batch && h.InputFrom == earlier.InputFrom && h.released == earlier.released
 }
 
 // look returns the job's batch that cannot fit, if there is one. refusal may be nil: a sender may
 // lack room while the tasks have nothing to write.
-func (o *overflow) look(ctx context.Context, store broker.Store, released wire.Sequence, refusal error) (*wire.Abort, error) {
+func (o *overflow) look(ctx context.Context, store broker.Store, board *task.Board, refusal error) (*wire.Abort, error) {
 	usage, err := store.Usage(ctx)
 	// The limit of `riffle serve` keeps JetStream from filling the disk, so other files have.
 	if err != nil || store.WaitsForDisk() {
@@ -86,10 +97,10 @@ func (o *overflow) look(ctx context.Context, store broker.Store, released wire.S
 	var place string
 	switch {
 	case broker.IsStreamFull(refusal):
-		suspect, err = fillerOfStream(ctx, store)
+		suspect, err = fillerOfStream(ctx, store, refusal)
 		place = "the max_bytes of the job's streams"
 	case refusal != nil || usage.Limited:
-		suspect, err = o.fillerOfAccount(ctx, store, usage.Bytes)
+		suspect, err = o.fillerOfAccount(ctx, store, usage.Bytes, refusal)
 		place = "JetStream's storage"
 	default:
 		return nil, nil
@@ -99,7 +110,11 @@ func (o *overflow) look(ctx context.Context, store broker.Store, released wire.S
 		o.suspect = nil
 		return nil, err
 	}
-	if suspect.released = released; !o.hasStalled(suspect, o.full, store.ConnectedFor()) {
+	if o.suspect == nil || o.suspect.batch != suspect.batch {
+		o.floor = board.Floor()
+	}
+	suspect.released = board.Released(o.floor)
+	if !o.hasStalled(suspect, o.full, store.ConnectedFor()) {
 		return nil, nil
 	}
 	return &wire.Abort{Batch: suspect.batch, Cause: fmt.Sprintf("it does not fit in %s, of which it held about %s when that was full; "+
@@ -108,8 +123,8 @@ func (o *overflow) look(ctx context.Context, store broker.Store, released wire.S
 
 // fillerOfAccount returns the largest open batch, if batches hold a quarter of what is stored or a
 // third of what was added. The rest of what they cause lies in checkpoints and results.
-func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used int64) (*heldBy, error) {
-	all, err := holdings(ctx, store)
+func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used int64, refusal error) (*heldBy, error) {
+	all, err := holdings(ctx, store, refusal)
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
@@ -120,7 +135,7 @@ func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used
 	for _, name := range names {
 		// A job that has stopped or cannot be read counts as something else that fills storage.
 		if other, err := store.Open(ctx, name); err == nil && name != store.Name && other.Failure == "" {
-			held, _ := holdings(ctx, other)
+			held, _ := holdings(ctx, other, nil)
 			all = append(all, held...)
 		}
 	}
@@ -133,12 +148,12 @@ func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used
 
 // fillerOfStream returns the job's largest open batch, if its batches' frames are a quarter of the stream that is full.
 // Checkpoints have another stream, so they can still make room.
-func fillerOfStream(ctx context.Context, store broker.Store) (*heldBy, error) {
+func fillerOfStream(ctx context.Context, store broker.Store, refusal error) (*heldBy, error) {
 	limit, err := store.FullestStream(ctx)
 	if err != nil {
 		return nil, err
 	}
-	all, err := holdings(ctx, store)
+	all, err := holdings(ctx, store, refusal)
 	for i := range all {
 		all[i].bytes, all[i].reprieve = all[i].FrameBytes, stalledFor+time.Duration(all[i].FrameBytes/checkpointRate)*time.Second
 	}
@@ -148,12 +163,23 @@ func fillerOfStream(ctx context.Context, store broker.Store) (*heldBy, error) {
 	return largestOpen(ctx, all)
 }
 
-func holdings(ctx context.Context, store broker.Store) (all []heldBy, err error) {
+// holdings also counts the frames that a refused commit has taken back.
+func holdings(ctx context.Context, store broker.Store, refusal error) (all []heldBy, err error) {
 	footprints, err := store.Footprints(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if refused, found := errors.AsType[*refusedCommit](refusal); found {
+		for batch, bytes := range refused.stored {
+			f := footprints[batch]
+			f.FrameBytes += bytes
+			footprints[batch] = f
+		}
+	}
 	for batch, f := range footprints {
 		all = append(all, heldBy{store: store, batch: batch, Footprint: f, bytes: (f.FrameBytes + f.InputBytes) * int64(store.Replicas)})
 	}
-	return all, err
+	return all, nil
 }
 
 func totalBytes(all []heldBy) (total int64) {

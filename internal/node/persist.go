@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
@@ -46,7 +47,8 @@ func persistLoudly(ctx context.Context, log *slog.Logger, try func() error, comp
 				warned = time.Now()
 			}
 		}
-		if err := broker.Sleep(ctx, wait); err != nil {
+		// Tasks that have taken one another's room must not try again together.
+		if err := broker.Sleep(ctx, wait-rand.N(wait/2)); err != nil {
 			return err
 		}
 		wait = min(2*wait, longest)

@@ -35,6 +35,8 @@ type storageMonitor struct {
 	// clearing is set while an aborted batch's rejects are being deleted, which makes room.
 	clearing bool
 	overflow overflow
+	// unnoted is an abort that has deleted its batch's frames, and must be noted as soon as there is room.
+	unnoted *wire.Abort
 }
 
 // run makes no requests while the job has no batch and its writes succeed.
@@ -46,7 +48,7 @@ func (s *storageMonitor) run(ctx context.Context) {
 			open = account != nil && len(account.Open) > 0
 		})
 		var refusal error
-		if open || s.pending || s.short || len(s.job.Uncleared) > 0 {
+		if open || s.pending || s.short || s.unnoted != nil || len(s.job.Uncleared) > 0 {
 			select {
 			case refusal = <-s.refused:
 			default:
@@ -84,6 +86,11 @@ func (s *storageMonitor) pause(ctx context.Context) (err error) {
 }
 
 func (s *storageMonitor) tend(ctx context.Context, open bool, refusal error) (err error) {
+	s.overflow.forgetIfSent(s.takeSent())
+	if s.unnoted != nil {
+		// A full reserve would tell readers that the batch's frames are lost.
+		return s.abort(ctx, s.unnoted)
+	}
 	if open || s.pending || refusal != nil {
 		err = errors.Join(s.abortOverflow(ctx, refusal), s.finishAborts(ctx))
 	}
@@ -102,14 +109,25 @@ func (s *storageMonitor) abortOverflow(ctx context.Context, refusal error) error
 		return nil
 	}
 	s.overflow.forgetIfRelieved(time.Now(), s.refusedSince())
-	var released wire.Sequence
-	s.view(func(b *task.Board) { released = b.Released() })
-	culprit, err := s.overflow.look(ctx, s.store, released, refusal)
+	var board *task.Board
+	s.view(func(b *task.Board) { board = b.Clone() })
+	culprit, err := s.overflow.look(ctx, s.store, board, refusal)
 	if culprit == nil {
 		return err
 	}
 	s.log.Warn("aborting a batch", "batch", culprit.Batch, "cause", culprit.Cause)
-	return s.store.Abort(ctx, culprit.Batch, culprit.Cause)
+	return s.abort(ctx, culprit)
+}
+
+func (s *storageMonitor) abort(ctx context.Context, a *wire.Abort) error {
+	err := s.store.Abort(ctx, a.Batch, a.Cause)
+	switch {
+	case err == nil:
+		s.unnoted = nil
+	case errors.Is(err, broker.ErrAbortUnnoted):
+		s.unnoted = a
+	}
+	return err
 }
 
 func (s *storageMonitor) finishAborts(ctx context.Context) error {

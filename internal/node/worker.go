@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 
+	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -52,6 +53,11 @@ func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (
 		}
 	}
 	w.journal.Pack(e)
+	defer func() {
+		if broker.IsFull(err) {
+			err = w.takeBack(ctx, e.Commit, err)
+		}
+	}()
 	if err := w.store.PutFrames(ctx, e.Commit, e.Blocks); err != nil {
 		return err
 	}
@@ -81,6 +87,32 @@ func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (
 		_ = w.store.SweepCheckpoints(ctx, w.task, e.Recovery.Checkpoint)
 	}
 	return nil
+}
+
+// refusedCommit is the error of a commit that lacked room.
+type refusedCommit struct {
+	error
+	// stored is about how much it had stored of each batch.
+	stored map[wire.Batch]int64
+}
+
+func (r *refusedCommit) Unwrap() error { return r.error }
+
+// takeBack deletes the frames of a commit that lacked room. A trim takes them only behind a later
+// commit's, for which they would leave no room.
+func (w *worker) takeBack(ctx context.Context, c *wire.Commit, refusal error) error {
+	if w.store.TakeBackFrames(ctx, c) != nil {
+		return refusal
+	}
+	refused := &refusedCommit{refusal, map[wire.Batch]int64{}}
+	for _, send := range c.Sends {
+		for _, frame := range send.Frames {
+			if frame != 0 && !send.Batch.Live() {
+				refused.stored[send.Batch] += send.Bytes / int64(len(send.Frames))
+			}
+		}
+	}
+	return refused
 }
 
 // wantsCheckpoint asks for the size of the state, which takes time, only if it matters.

@@ -83,11 +83,14 @@ func (b *Board) Clone() *Board {
 // Last returns a task's last commit, or its origin.
 func (b *Board) Last(t wire.Task) *wire.Commit { return b.last[t].Commit }
 
-// Released grows whenever a task lets go of frames, as all must in turn before any are trimmed.
-func (b *Board) Released() (sum wire.Sequence) {
+// Floor returns for each stream of frames a sequence that is past all that commits have named.
+func (b *Board) Floor() []wire.Sequence { return slices.Clone(b.floor) }
+
+// Released grows whenever a task lets go of frames below a Floor, as all must in turn before any are trimmed.
+func (b *Board) Released(below []wire.Sequence) (sum wire.Sequence) {
 	for _, last := range b.last {
 		for i, floor := range last.Floor {
-			sum += floor + last.Recovery.Needs[i]
+			sum += min(floor, below[i]) + min(last.Recovery.Needs[i], below[i])
 		}
 	}
 	return sum
