@@ -50,8 +50,10 @@ func limits(plan *topology.Plan, memoryBytes, inputBytes int64, lanes int) task.
 		// A window's keys stop coming, so a larger table would only be slower.
 		combineBytes /= 4
 	}
-	// The frames of one commit of each lane must fit at once.
-	combineBytes = min(combineBytes, max(inputBytes/int64(2*lanes), 256<<10))
+	if inputBytes < wire.DefaultInputBytes {
+		// The frames of one commit of each lane must fit at once.
+		combineBytes = min(combineBytes, max(inputBytes/int64(2*lanes), 256<<10))
+	}
 	return task.Limits{
 		BlockBytes:      int(min(max(memoryBytes/2048, 16<<10), 128<<10)),
 		InlineBytes:     32 << 10,
