@@ -78,7 +78,14 @@ func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.B
 	return nil
 }
 
-// TakeBackFrames deletes the frames of a commit that has been refused or will not be tried, as far as it may.
+// NeverStores reports whether the error of a Commit shows that no replica has it, or will. A leader
+// on nats-server 2.12 answers for its own copy, when the others may be storing theirs. Only the
+// limits of the account and the server are checked before that.
+func (s Store) NeverStores(err error) bool {
+	return isOutOfStorage(err) || s.Replicas <= 1 && says(err, codeStreamFull, "maximum bytes exceeded")
+}
+
+// TakeBackFrames deletes the frames of a commit that will never be stored.
 func (s Store) TakeBackFrames(ctx context.Context, c *wire.Commit) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(fetchers)
@@ -89,9 +96,6 @@ func (s Store) TakeBackFrames(ctx context.Context, c *wire.Commit) error {
 			}
 			group.Go(func() error {
 				_, err := s.call(ctx, "STREAM.MSG.DELETE", s.FrameStream(send.Stream), request{Sequence: frame, NoErase: true})
-				if _, answered := errors.AsType[*jetstream.APIError](err); answered {
-					return nil // an abort or a trim was first
-				}
 				return err
 			})
 		}

@@ -92,14 +92,20 @@ func (s Store) sampleInput(ctx context.Context) (map[wire.Batch]Footprint, error
 	return footprints, nil
 }
 
-// FullestStream returns the size of the stream that is nearest to a limit of its own, of those that tasks write to.
-func (s Store) FullestStream(ctx context.Context) (bytes int64, err error) {
+// FullestStream returns the size of the stream that is nearest to a limit of its own, of those that tasks
+// write to. It counts some bytes of frames that have been taken back.
+func (s Store) FullestStream(ctx context.Context, takenBack int64) (bytes int64, err error) {
 	var least *jetstream.StreamInfo
 	room := func(info *jetstream.StreamInfo) int64 { return info.Config.MaxBytes - int64(info.State.Bytes) }
 	for _, name := range s.taskStreams() {
 		info, err := s.streamInfo(ctx, name)
 		if err != nil {
 			return 0, err
+		}
+		for n := range s.FrameStreams {
+			if name == s.FrameStream(n) {
+				info.State.Bytes += uint64(takenBack)
+			}
 		}
 		if info.Config.MaxBytes > 0 && (least == nil || room(info) < room(least)) {
 			least, bytes = info, info.Config.MaxBytes

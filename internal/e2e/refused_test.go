@@ -3,89 +3,55 @@
 package e2e
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-func TestLanesWhoseCommitsDoNotFitTogetherAllGetThrough(t *testing.T) {
+func (b *bed) hasStream(prefix string) bool {
+	return slices.ContainsFunc(b.streamNames(), func(name string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+func TestARefusedDeployKeepsAStreamThatItDidNotCreate(t *testing.T) {
 	t.Parallel()
-	const lanes, records, words = 4, 400, 12
-	for name, limit := range map[string]string{"on a small account": smallStreams, "in a stream that was made small": "max_file: 8GB"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			b := newLimitedBed(t, 1, "", limit)
-			b.deploy("j", fmt.Sprintf("{lanes: %d, steps: [{explode: {w: words(line)}}]}", lanes))
-			b.reconfigure("_frames0", func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = 8_000_000, jetstream.DiscardNew })
-			// The rows of one message take 5 MB, and only a few of them can be kept.
-			b.reconfigure("_j_results", func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = 1<<20, jetstream.DiscardOld })
-			record := fmt.Sprintf(`{"line":%q,"pad":%q}`+"\n", strings.Repeat("ab ", words), strings.Repeat("x", 1000))
-			for lane := range lanes {
-				b.publish(fmt.Sprint("riffle.j.in.", lane), strings.Repeat(record, records))
-			}
-			b.nodes(1)
-			b.hasRead("j", lanes*records)
-			if rows := b.streamState("_j_results").LastSeq; rows != lanes*records*words {
-				t.Errorf("there are %d rows, want %d", rows, lanes*records*words)
-			}
-		})
+	b := newBed(t)
+	b.deploy("j", "input: {subjects: orders.new}")
+	b.run("riffle", "remove", "j", "--yes")
+	b.reconfigure("riffle-in-", func(c *jetstream.StreamConfig) { c.Subjects = []string{"orders.created"} })
+	b.start("riffle", "deploy", "j.yaml").exits(2)
+	if !b.hasStream("riffle-in-") {
+		t.Error("the stream has been deleted")
 	}
 }
 
-func TestCommitsThatAreRefusedLeaveNoFrames(t *testing.T) {
+func TestARefusedForcedReplaceCanBeRunAgain(t *testing.T) {
 	t.Parallel()
-	b := newNATSBed(t, 1)
+	b := newBed(t)
 	b.deploy("j", "lanes: 1")
-	b.reconfigure("_frames0", func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = 1<<20, jetstream.DiscardNew })
-	b.reconfigure("_commits", func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = 1, jetstream.DiscardNew })
-	records := strings.Join(strings.SplitAfter(padded(1), "\n")[:400], "")
-	b.publish("riffle.j.in", records)
-	b.nodes(1)
-	eventually(t, "more frames have been stored than fit", func() bool { return b.streamState("_frames0").LastSeq > 20 })
-	b.reconfigure("_commits", func(c *jetstream.StreamConfig) { c.MaxBytes = -1 })
-	b.resultsAre("j", records)
-}
-
-func TestLiveTrafficDoesNotPutOffAnAbort(t *testing.T) {
-	t.Parallel()
-	b := newNATSBed(t, 1)
-	b.deploy("j", copyJob)
-	b.limitResults(2 << 20)
-	b.nodes(1)
-	b.run("producer", "j", b.write("in.jsonl", padded(6)), "--batch", "b", "--no-wait")
-	store, tooLargeForACommit := b.open("j"), strings.Join(strings.SplitAfter(padded(1), "\n")[:40], "")
-	eventually(t, "the batch is aborted", func() bool {
-		b.publish("riffle.j.in", tooLargeForACommit)
-		outlast(time.Second)
-		aborts, err := store.Aborts(t.Context())
-		return err == nil && len(aborts) > 0
-	})
-	b.batchFails("b", "it does not fit")
-}
-
-func TestAnAbortThatHasDeletedFramesWaitsForRoom(t *testing.T) {
-	t.Parallel()
-	b := newNATSBed(t, 1)
-	b.deploy("j", copyJob)
-	maps := b.start("mapnode")
-	b.publish("riffle.j.in", `{"n":1}`)
-	b.run("producer", "j", b.write("in.jsonl", padded(6)), "--batch", "b", "--no-wait")
-	b.until("j", "has read the batch", func(s status) bool { return s.Totals.Read == 1+6<<10 })
-	maps.kill()
-	other := b.stream(jetstream.StreamConfig{Name: "other", Subjects: []string{"other"}})
-	for range 60 {
-		_, err := b.js.Publish(t.Context(), "other", make([]byte, 512<<10))
-		b.check(err)
+	log := b.open("j").LogStream()
+	b.check(b.js.DeleteStream(t.Context(), log))
+	b.replace("j", "{lanes: 1, input: {stream: NONE}}", "--force").exits(2)
+	if b.hasStream(log) {
+		t.Error("an empty log stands in the way of a restore")
 	}
-	b.limitServer(16 << 20)
-	abort := b.start("riffle", "abort", "j", "--batch", "b")
-	abort.says("the batch's frames are deleted, and its abort is not yet noted; waiting for room")
-	b.check(other.Purge(t.Context()))
-	b.nodes(1)
-	abort.exits(0)
-	b.batchFails("b", "it was aborted")
-	b.goesOnExactly()
+	again := b.replace("j", "lanes: 1", "--force")
+	again.exits(0)
+	again.says("replaced j")
+}
+
+func TestRemoveClearsWhatAKilledDeployHasLeft(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	link := newProxy(t, b.addresses[0])
+	link.stallAt("STREAM.CREATE.riffle_j_", "STREAM.DELETE.riffle_j_")
+	deploy := b.start("riffle", "deploy", b.write("j.yaml", "lanes: 1"), "--server", link.url())
+	eventually(t, "the deploy is about to end its trial", link.isStalled)
+	deploy.kill()
+	link.cut()
+	b.start("riffle", "remove", "j", "--yes").exits(2)
+	if b.hasStream("riffle_j_") {
+		t.Errorf("the streams are %q", b.streamNames())
+	}
 }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
-	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/task"
@@ -31,15 +30,15 @@ type crew struct {
 	board *task.Board
 	// changed is closed when the board next changes.
 	changed chan struct{}
-	// refusedAt is when each task first lacked room for a write, if it has not committed since.
-	refusedAt map[wire.Task]time.Time
+	// shortages has the tasks that have lacked room for a write, and have not committed since.
+	shortages map[wire.Task]*shortage
 	// sent has the named batches of which commits have sent something since takeSent.
 	sent map[wire.Batch]bool
 }
 
 func newCrew(job *task.Job, store broker.Store) *crew {
 	return &crew{job: job, store: store, board: task.NewBoard(job), changed: make(chan struct{}),
-		refusedAt: map[wire.Task]time.Time{}, sent: map[wire.Batch]bool{}}
+		shortages: map[wire.Task]*shortage{}, sent: map[wire.Batch]bool{}}
 }
 
 // limits divides a budget among what a job's tasks hold besides their stores. A job whose input
@@ -71,44 +70,11 @@ func (c *crew) note(sequence wire.Sequence, commit *wire.Commit) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if commit.Number > c.board.Last(commit.Task).Number {
-		delete(c.refusedAt, commit.Task)
-		for _, send := range commit.Sends {
-			if !send.Batch.Live() {
-				c.sent[send.Batch] = true
-			}
-		}
+		c.noteProgress(commit)
 	}
 	c.board.Note(sequence, commit)
 	close(c.changed)
 	c.changed = make(chan struct{})
-}
-
-func (c *crew) takeSent() map[wire.Batch]bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	sent := c.sent
-	c.sent = map[wire.Batch]bool{}
-	return sent
-}
-
-func (c *crew) noteRefused(t wire.Task) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.refusedAt[t].IsZero() {
-		c.refusedAt[t] = time.Now()
-	}
-}
-
-// refusedSince returns since when some task has lacked room, or the zero time.
-func (c *crew) refusedSince() (since time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, at := range c.refusedAt {
-		if since.IsZero() || at.Before(since) {
-			since = at
-		}
-	}
-	return since
 }
 
 // view calls look with the board, and returns a channel that is closed when that next changes.

@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -85,7 +84,7 @@ func (h *heldBy) standsAs(earlier *heldBy) bool {
 
 // look returns the job's batch that cannot fit, if there is one. refusal may be nil: a sender may
 // lack room while the tasks have nothing to write.
-func (o *overflow) look(ctx context.Context, store broker.Store, board *task.Board, refusal error) (*wire.Abort, error) {
+func (o *overflow) look(ctx context.Context, store broker.Store, board *task.Board, takenBack map[wire.Batch]int64, refusal error) (*wire.Abort, error) {
 	usage, err := store.Usage(ctx)
 	// The limit of `riffle serve` keeps JetStream from filling the disk, so other files have.
 	if err != nil || store.WaitsForDisk() {
@@ -97,10 +96,10 @@ func (o *overflow) look(ctx context.Context, store broker.Store, board *task.Boa
 	var place string
 	switch {
 	case broker.IsStreamFull(refusal):
-		suspect, err = fillerOfStream(ctx, store, refusal)
+		suspect, err = fillerOfStream(ctx, store, takenBack)
 		place = "the max_bytes of the job's streams"
 	case refusal != nil || usage.Limited:
-		suspect, err = o.fillerOfAccount(ctx, store, usage.Bytes, refusal)
+		suspect, err = o.fillerOfAccount(ctx, store, usage.Bytes, takenBack)
 		place = "JetStream's storage"
 	default:
 		return nil, nil
@@ -123,8 +122,8 @@ func (o *overflow) look(ctx context.Context, store broker.Store, board *task.Boa
 
 // fillerOfAccount returns the largest open batch, if batches hold a quarter of what is stored or a
 // third of what was added. The rest of what they cause lies in checkpoints and results.
-func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used int64, refusal error) (*heldBy, error) {
-	all, err := holdings(ctx, store, refusal)
+func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used int64, takenBack map[wire.Batch]int64) (*heldBy, error) {
+	all, err := holdings(ctx, store, takenBack)
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
@@ -148,12 +147,16 @@ func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used
 
 // fillerOfStream returns the job's largest open batch, if its batches' frames are a quarter of the stream that is full.
 // Checkpoints have another stream, so they can still make room.
-func fillerOfStream(ctx context.Context, store broker.Store, refusal error) (*heldBy, error) {
-	limit, err := store.FullestStream(ctx)
+func fillerOfStream(ctx context.Context, store broker.Store, takenBack map[wire.Batch]int64) (*heldBy, error) {
+	var most int64
+	for _, bytes := range takenBack {
+		most = max(most, bytes)
+	}
+	limit, err := store.FullestStream(ctx, most)
 	if err != nil {
 		return nil, err
 	}
-	all, err := holdings(ctx, store, refusal)
+	all, err := holdings(ctx, store, takenBack)
 	for i := range all {
 		all[i].bytes, all[i].reprieve = all[i].FrameBytes, stalledFor+time.Duration(all[i].FrameBytes/checkpointRate)*time.Second
 	}
@@ -163,18 +166,16 @@ func fillerOfStream(ctx context.Context, store broker.Store, refusal error) (*he
 	return largestOpen(ctx, all)
 }
 
-// holdings also counts the frames that a refused commit has taken back.
-func holdings(ctx context.Context, store broker.Store, refusal error) (all []heldBy, err error) {
+// holdings also counts the frames that refused commits have taken back.
+func holdings(ctx context.Context, store broker.Store, takenBack map[wire.Batch]int64) (all []heldBy, err error) {
 	footprints, err := store.Footprints(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if refused, found := errors.AsType[*refusedCommit](refusal); found {
-		for batch, bytes := range refused.stored {
-			f := footprints[batch]
-			f.FrameBytes += bytes
-			footprints[batch] = f
-		}
+	for batch, bytes := range takenBack {
+		f := footprints[batch]
+		f.FrameBytes += bytes
+		footprints[batch] = f
 	}
 	for batch, f := range footprints {
 		all = append(all, heldBy{store: store, batch: batch, Footprint: f, bytes: (f.FrameBytes + f.InputBytes) * int64(store.Replicas)})

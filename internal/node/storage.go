@@ -111,7 +111,7 @@ func (s *storageMonitor) abortOverflow(ctx context.Context, refusal error) error
 	s.overflow.forgetIfRelieved(time.Now(), s.refusedSince())
 	var board *task.Board
 	s.view(func(b *task.Board) { board = b.Clone() })
-	culprit, err := s.overflow.look(ctx, s.store, board, refusal)
+	culprit, err := s.overflow.look(ctx, s.store, board, s.takenBack(), refusal)
 	if culprit == nil {
 		return err
 	}

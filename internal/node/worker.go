@@ -53,9 +53,10 @@ func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (
 		}
 	}
 	w.journal.Pack(e)
+	var tried bool
 	defer func() {
-		if broker.IsFull(err) {
-			err = w.takeBack(ctx, e.Commit, err)
+		if broker.IsFull(err) && (!tried || w.store.NeverStores(err)) {
+			w.takeBack(ctx, e.Commit)
 		}
 	}()
 	if err := w.store.PutFrames(ctx, e.Commit, e.Blocks); err != nil {
@@ -78,6 +79,7 @@ func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (
 		w.view(func(b *task.Board) { w.journal.Checkpointed(e, blob, state.bytes(), state.needs, b) })
 	}
 	w.view(func(b *task.Board) { w.journal.Seal(e, b) })
+	tried = true
 	if err := w.storeCommit(ctx, e); err != nil {
 		return err
 	}
@@ -89,30 +91,13 @@ func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (
 	return nil
 }
 
-// refusedCommit is the error of a commit that lacked room.
-type refusedCommit struct {
-	error
-	// stored is about how much it had stored of each batch.
-	stored map[wire.Batch]int64
-}
-
-func (r *refusedCommit) Unwrap() error { return r.error }
-
 // takeBack deletes the frames of a commit that lacked room. A trim takes them only behind a later
 // commit's, for which they would leave no room.
-func (w *worker) takeBack(ctx context.Context, c *wire.Commit, refusal error) error {
-	if w.store.TakeBackFrames(ctx, c) != nil {
-		return refusal
+func (w *worker) takeBack(ctx context.Context, c *wire.Commit) {
+	// What stays, as without the permission, goes with a later commit's frames.
+	if w.store.TakeBackFrames(ctx, c) == nil {
+		w.noteTakenBack(c)
 	}
-	refused := &refusedCommit{refusal, map[wire.Batch]int64{}}
-	for _, send := range c.Sends {
-		for _, frame := range send.Frames {
-			if frame != 0 && !send.Batch.Live() {
-				refused.stored[send.Batch] += send.Bytes / int64(len(send.Frames))
-			}
-		}
-	}
-	return refused
 }
 
 // wantsCheckpoint asks for the size of the state, which takes time, only if it matters.
