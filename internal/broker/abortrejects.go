@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -91,12 +89,8 @@ func (s Store) dropRejects(ctx context.Context, first, below wire.Sequence, most
 			high = middle
 		}
 	}
-	handle, err := attempt(ctx, s.Conn, func(ctx context.Context) (jetstream.Stream, error) { return s.js.Stream(ctx, stream) })
-	if err != nil {
-		return false, err
-	}
 	for ; end > first && most > 0; end, most = end-1, most-1 {
-		_, refusal := attempt(ctx, s.Conn, func(ctx context.Context) (struct{}, error) { return struct{}{}, handle.DeleteMsg(ctx, uint64(end-1)) })
+		refusal := s.deleteMessage(ctx, stream, end-1)
 		if errors.Is(refusal, errNoPermission) {
 			return false, nil
 		}

@@ -142,3 +142,9 @@ func (c *Conn) purge(ctx context.Context, stream, filter string, below wire.Sequ
 	_, err := c.call(ctx, "STREAM.PURGE", stream, request{Sequence: below, Filter: filter})
 	return err
 }
+
+// deleteMessage deletes one message, and does not overwrite it.
+func (c *Conn) deleteMessage(ctx context.Context, stream string, sequence wire.Sequence) error {
+	_, err := c.call(ctx, "STREAM.MSG.DELETE", stream, request{Sequence: sequence, NoErase: true})
+	return err
+}

@@ -94,10 +94,7 @@ func (s Store) TakeBackFrames(ctx context.Context, c *wire.Commit) error {
 			if frame == 0 || ctx.Err() != nil {
 				continue
 			}
-			group.Go(func() error {
-				_, err := s.call(ctx, "STREAM.MSG.DELETE", s.FrameStream(send.Stream), request{Sequence: frame, NoErase: true})
-				return err
-			})
+			group.Go(func() error { return s.deleteMessage(ctx, s.FrameStream(send.Stream), frame) })
 		}
 	}
 	return group.Wait()

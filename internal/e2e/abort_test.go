@@ -19,9 +19,11 @@ const (
 )
 
 // padded returns records that take so many MiB as rows, and little as packed input.
-func padded(mebibytes int) string {
+func padded(mebibytes int) string { return paddedRecords(mebibytes << 10) }
+
+func paddedRecords(count int) string {
 	var text strings.Builder
-	for n := range mebibytes << 10 {
+	for n := range count {
 		fmt.Fprintf(&text, `{"n":%d,"pad":%q}`+"\n", n, strings.Repeat("x", 1000))
 	}
 	return text.String()

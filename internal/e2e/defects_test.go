@@ -47,7 +47,7 @@ func TestAJobStopsAtMaxMsgSizeAndGoesOnOnceThatIsMended(t *testing.T) {
 			b := newServeBed(t)
 			b.deploy("j", distinctJob)
 			b.reconfigure(stream, func(c *jetstream.StreamConfig) { c.MaxMsgSize = 900 })
-			records := strings.Join(strings.SplitAfter(padded(1), "\n")[:100], "")
+			records := paddedRecords(100)
 			b.publish("riffle.j.in", records)
 			b.publish("riffle.j.end", "")
 			b.failsAndLogs("j", stream+" has a max_msg_size of 900")
@@ -89,7 +89,7 @@ func TestABrokenStreamStopsTheJobAndForceGoesOn(t *testing.T) {
 			b.takesABatch("before")
 			c.harm(b, c.stream)
 			// The input may be gone.
-			b.check(b.nc.Publish("riffle.j.in", []byte(strings.Join(strings.SplitAfter(padded(1), "\n")[:100], ""))))
+			b.check(b.nc.Publish("riffle.j.in", []byte(paddedRecords(100))))
 			b.check(b.nc.Publish("riffle.j.end", nil))
 			b.failsAndLogs("j", c.stream+" "+c.words)
 			if c.lasting {

@@ -44,7 +44,7 @@ func TestCommitsThatAreRefusedLeaveNoFrames(t *testing.T) {
 	b.deploy("j", "lanes: 1")
 	b.reconfigure("_frames0", func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = 1<<20, jetstream.DiscardNew })
 	b.reconfigure("_commits", func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = 1, jetstream.DiscardNew })
-	records := strings.Join(strings.SplitAfter(padded(1), "\n")[:400], "")
+	records := paddedRecords(400)
 	b.publish("riffle.j.in", records)
 	b.nodes(1)
 	eventually(t, "more frames have been stored than fit", func() bool { return b.streamState("_frames0").LastSeq > 20 })
@@ -59,7 +59,7 @@ func TestLiveTrafficDoesNotPutOffAnAbort(t *testing.T) {
 	b.limitResults(2 << 20)
 	b.nodes(1)
 	b.run("producer", "j", b.write("in.jsonl", padded(6)), "--batch", "b", "--no-wait")
-	store, tooLargeForACommit := b.open("j"), strings.Join(strings.SplitAfter(padded(1), "\n")[:40], "")
+	store, tooLargeForACommit := b.open("j"), paddedRecords(40)
 	eventually(t, "the batch is aborted", func() bool {
 		b.publish("riffle.j.in", tooLargeForACommit)
 		outlast(time.Second)

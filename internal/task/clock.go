@@ -94,7 +94,6 @@ func (c *clock) accept(t record.Instant) {
 	}
 	c.Records = min(c.Records+1, warmUpRecords)
 	c.High, c.Newest = max(c.High, min(t, c.Heard)), max(c.Newest, t)
-	c.raise()
 }
 
 // credit takes the time of a record of the message at hand. The leaps that it confirms may be other

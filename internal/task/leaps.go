@@ -135,6 +135,7 @@ func (c *clock) confirm(upTo record.Instant) {
 	slices.Sort(c.Leaps)
 	for len(c.Leaps) > 0 && (c.Leaps[0] <= upTo || !c.isLeap(c.Leaps[0], 0)) {
 		c.accept(c.Leaps[0])
+		c.raise()
 		c.Leaps = slices.Delete(c.Leaps, 0, 1)
 	}
 }
