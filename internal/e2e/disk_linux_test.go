@@ -206,7 +206,11 @@ func TestServeGoesOnAfterAFullDisk(t *testing.T) {
 		sender.getsOn(t, 50)
 		free := d.fill()
 		eventually(t, "serve tells of a dropped publish", func() bool {
-			b.check(b.nc.Publish("hits", fmt.Appendf(nil, `{"n":1,"pad":%q}`, strings.Repeat("x", 100_000))))
+			err := b.nc.Publish("hits", fmt.Appendf(nil, `{"n":1,"pad":%q}`, strings.Repeat("x", 100_000)))
+			// serve cuts its clients off to start again, which may be in the middle of this write.
+			if !errors.Is(err, syscall.EPIPE) && !errors.Is(err, syscall.ECONNRESET) {
+				b.check(err)
+			}
 			return strings.Contains(b.servers[0].stderr.String(), "were dropped")
 		})
 		b.saysTheDiskIsFull()
