@@ -52,7 +52,8 @@ const (
 )
 
 func (a *touchy) Add(bits uint64) error {
-	if a.bits |= bits; bits == failsAdd {
+	a.bits |= bits
+	if bits == failsAdd {
 		panic("no such bit")
 	}
 	return nil
@@ -93,7 +94,8 @@ func sampleExtensions() []riffle.Extension {
 		}),
 		riffle.Map("count_down", func(from numbered, emit func(numbered)) error {
 			for n := from.N; n > 0; n-- {
-				if emit(numbered{n}); n == 3 {
+				emit(numbered{n})
+				if n == 3 {
 					return errors.New("three is too many")
 				}
 			}

@@ -102,7 +102,8 @@ func (b *Batch) cut(ctx context.Context) {
 // End returns once NATS has stored all records and the marker that ends this part. It does not wait
 // for results; [Job.Wait] and [BatchResults] do.
 func (b *Batch) End(ctx context.Context) error {
-	if b.cut(ctx); b.failure != nil {
+	b.cut(ctx)
+	if b.failure != nil {
 		return b.failure
 	}
 	b.failure = errEnded
@@ -112,7 +113,8 @@ func (b *Batch) End(ctx context.Context) error {
 // Abort fails the whole batch, with a cause for its readers, and uses up its ID. It does nothing if
 // this part has been stored whole.
 func (b *Batch) Abort(ctx context.Context, cause string) error {
-	if b.failure = errEnded; cause == "" {
+	b.failure = errEnded
+	if cause == "" {
 		cause = "its sender gave it up"
 	}
 	return b.out.Abort(ctx, cause)

@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/riffle/riffle/internal/broker"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // Errors to test for with [errors.Is].
@@ -60,8 +60,8 @@ func OpenInDomain(ctx context.Context, nc *nats.Conn, domain, name string) (*Job
 }
 
 func checkName(what, name string) error {
-	if !topology.ValidName(name) {
-		return fmt.Errorf("%s is %s, and %.80q is not", what, topology.NameRule, name)
+	if !wire.ValidName(name) {
+		return fmt.Errorf("%s is %s, and %.80q is not", what, wire.NameRule, name)
 	}
 	return nil
 }

@@ -43,19 +43,22 @@ func must[T any](value T, err error) T {
 }
 
 func (s service) fails(err error, want string) {
-	if s.Helper(); err == nil || !strings.Contains(err.Error(), want) {
+	s.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
 		s.Errorf("got the error %v, want one with %q", err, want)
 	}
 }
 
 func (s service) is(err, want error) {
-	if s.Helper(); !errors.Is(err, want) {
+	s.Helper()
+	if !errors.Is(err, want) {
 		s.Errorf("got the error %v, want %v", err, want)
 	}
 }
 
 func (s service) same(got, want any) {
-	if s.Helper(); fmt.Sprint(got) != fmt.Sprint(want) {
+	s.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
 		s.Errorf("got %.500s, want %.500s", fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
@@ -238,9 +241,13 @@ func TestLiveRowsComeWholeAndLossIsLoud(t *testing.T) {
 	var shops []string
 	var positions []client.Position
 	for row, err := range client.Results[Sale](ctx, s.job, start) {
-		if shops, positions = append(shops, row.Value.Shop), append(positions, row.Position); len(shops) == 3 {
+		shops, positions = append(shops, row.Value.Shop), append(positions, row.Position)
+		if len(shops) == 3 {
 			s.fails(err, `"amount":"many"`)
-		} else if check(err); len(shops) == 4 {
+			continue
+		}
+		check(err)
+		if len(shops) == 4 {
 			break
 		}
 	}

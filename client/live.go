@@ -260,7 +260,8 @@ func (l *Live) sendFirst(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if l.stored, l.storedRecords = l.stored+1, records; c != nil && cap(c.Data) <= 2*liveChunkBytes {
+	l.stored, l.storedRecords = l.stored+1, records
+	if c != nil && cap(c.Data) <= 2*liveChunkBytes {
 		l.spare = append(l.spare, c.Data)
 	}
 	return nil

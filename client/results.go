@@ -152,7 +152,8 @@ func eachRow(r *wire.Result, at, whole Position, take takeRow) bool {
 	for line := range bytes.Lines(r.Data) {
 		at.rows++
 		row := Row[[]byte]{Value: line, Output: r.Output, Position: at}
-		if left -= len(line); left == 0 {
+		left -= len(line)
+		if left == 0 {
 			row.Position = whole
 		}
 		if at.rows > skip && !take(row) {

@@ -10,8 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/node"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/plan"
 )
 
 func check(err error) {
@@ -30,10 +31,10 @@ func serve(job string) (nc *nats.Conn, stop func()) {
 	s.Start()
 	conn, err := broker.ConnectInProcess(s)
 	check(err)
-	plan, err := topology.Load("sales.yaml", []byte(job), topology.Files{})
+	graph, err := jobfile.Load("sales.yaml", []byte(job), plan.Files{})
 	check(err)
 	ctx, cancel := context.WithCancel(context.Background())
-	_, err = conn.Deploy(ctx, plan, []byte(job))
+	_, err = conn.Deploy(ctx, graph, []byte(job))
 	check(err)
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -44,7 +44,8 @@ func TestBothFormatsHoldTheSameEventsNearTheirTime(t *testing.T) {
 		if lag := clock.Sub(e.TS); lag < 0 || lag >= 3*time.Second {
 			t.Fatalf("event %d lags by %v", i, lag)
 		}
-		if clock = clock.Add(gap); e.Status >= 400 {
+		clock = clock.Add(gap)
+		if e.Status >= 400 {
 			failed++
 		}
 	}

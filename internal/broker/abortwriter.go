@@ -11,7 +11,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -90,7 +89,7 @@ func (w *AbortingWriter) fail(ctx context.Context, last *wire.Result, cause stri
 	// If the log says so too, no owner has anything but a summary to write.
 	if was.Error == "" || was.Rejected > 0 {
 		for range pipelineMessages + 1 {
-			if err := w.append(ctx, &wire.Result{Kind: wire.ResultRows, Batch: last.Batch, Output: topology.DefaultOutput, First: last.First}, last.First); err != nil {
+			if err := w.append(ctx, &wire.Result{Kind: wire.ResultRows, Batch: last.Batch, Output: wire.DefaultOutput, First: last.First}, last.First); err != nil {
 				return nil, err
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -77,7 +77,7 @@ func isPurgeDenied(err error) bool { return says(err, codePurgeFailed, "stream p
 
 // IsUnloadable reports whether an error of Plan says that the job's stored files are lost or of no use.
 func IsUnloadable(err error) bool {
-	_, unfit := errors.AsType[topology.Mistakes](err)
+	_, unfit := errors.AsType[plan.Mistakes](err)
 	return unfit || errors.Is(err, ErrLost) || errors.Is(err, wire.ErrDamaged) || errors.Is(err, io.EOF)
 }
 

@@ -21,7 +21,8 @@ func (s Store) putBlob(ctx context.Context, name string, fill func(write func([]
 	err := fill(func(block []byte) error {
 		for frame := range wire.Frames(block, s.MessageBytes) {
 			var first *wire.Sequence
-			if blob.Frames++; blob.Frames == 1 {
+			blob.Frames++
+			if blob.Frames == 1 {
 				first = &blob.First
 			}
 			if err := out.publish(ctx, &nats.Msg{Subject: blob.Subject, Data: frame}, first); err != nil {

@@ -110,7 +110,8 @@ func (c *Conn) values(ctx context.Context, bucket string) (all []*Message, err e
 		} else if m == nil {
 			return all, err
 		}
-		if next = m.Sequence + 1; len(m.Data) > 0 {
+		next = m.Sequence + 1
+		if len(m.Data) > 0 {
 			m.Subject = strings.TrimPrefix(m.Subject, bucketPrefix(bucket))
 			all = append(all, m)
 		}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -28,12 +28,12 @@ type Deployed struct {
 
 // Deploy stores a job and creates its streams. It finishes a deploy that was cut off, and lets a
 // job that has failed try again. One that the server refuses leaves nothing of the job.
-func (c *Conn) Deploy(ctx context.Context, plan *topology.Plan, text []byte) (*Deployed, error) {
+func (c *Conn) Deploy(ctx context.Context, graph *dataflow.Graph, text []byte) (*Deployed, error) {
 	if c.MaxPayload() < leastPayload {
 		return nil, fmt.Errorf("the server's max_payload is %d bytes, and Riffle needs 256 KiB", c.MaxPayload())
 	}
 	for range maxDeployRounds {
-		done, err := c.deploy(ctx, plan, text)
+		done, err := c.deploy(ctx, graph, text)
 		if IsConflict(err) {
 			continue
 		} else if err != nil {
@@ -42,7 +42,7 @@ func (c *Conn) Deploy(ctx context.Context, plan *topology.Plan, text []byte) (*D
 		done.Notes = append(done.Notes, done.finish(ctx)...)
 		return done, nil
 	}
-	return nil, fmt.Errorf("other commands keep changing the job %s", plan.Name)
+	return nil, fmt.Errorf("other commands keep changing the job %s", graph.Name)
 }
 
 // finish does what a deployment can run without, and returns notes on what is amiss.
@@ -56,22 +56,22 @@ func (s Store) finish(ctx context.Context) (notes []string) {
 	return notes
 }
 
-func (c *Conn) deploy(ctx context.Context, plan *topology.Plan, text []byte) (*Deployed, error) {
-	stored, revision, err := c.job(ctx, plan.Name)
+func (c *Conn) deploy(ctx context.Context, graph *dataflow.Graph, text []byte) (*Deployed, error) {
+	stored, revision, err := c.job(ctx, graph.Name)
 	if err != nil {
 		return nil, err
 	}
-	d := c.newDraft(plan, text)
+	d := c.newDraft(graph, text)
 	switch {
 	case stored == nil:
 	case stored.Ready && stored.Ending:
-		return nil, fmt.Errorf("the job %s %w", plan.Name, ErrEnding)
-	case stored.Ready && stored.Fingerprint != plan.Fingerprint:
-		return nil, fmt.Errorf("a job named %s %w", plan.Name, ErrChanged)
+		return nil, fmt.Errorf("the job %s %w", graph.Name, ErrEnding)
+	case stored.Ready && stored.Fingerprint != graph.Fingerprint:
+		return nil, fmt.Errorf("a job named %s %w", graph.Name, ErrChanged)
 	case stored.Ready:
 		d.Deployment = stored
 		return d.resume(ctx, revision)
-	case stored.Fingerprint == plan.Fingerprint:
+	case stored.Fingerprint == graph.Fingerprint:
 		d.Deployment = stored
 		return d.conclude(ctx, d.install(ctx, revision))
 	default:
@@ -161,7 +161,7 @@ func (d *draft) announce(ctx context.Context, revision wire.Sequence) (wire.Sequ
 }
 
 func (d *draft) install(ctx context.Context, revision wire.Sequence) error {
-	if err := d.furnish(ctx, d.streams(d.plan.Output.Keep)); err != nil {
+	if err := d.furnish(ctx, d.streams(d.graph.Output.Keep)); err != nil {
 		return err
 	}
 	_, err := d.put(ctx, revision)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -21,8 +21,8 @@ const (
 // draft is a deployment that does not run yet.
 type draft struct {
 	Store
-	plan *topology.Plan
-	text []byte
+	graph *dataflow.Graph
+	text  []byte
 	// replaces is the deployment whose lasting streams it takes over, or nil.
 	replaces *wire.Deployment
 	notes    []string
@@ -32,11 +32,11 @@ type draft struct {
 	newBuckets, newShared, sourceLanes, nodes int
 }
 
-func (c *Conn) newDraft(plan *topology.Plan, text []byte) *draft {
+func (c *Conn) newDraft(graph *dataflow.Graph, text []byte) *draft {
 	// The server answers in base64 for a single message, and an answer over max_payload closes a leaf node's link.
 	messageBytes := min(c.MaxPayload(), usualPayload)/4*3 - headerRoom
-	return &draft{plan: plan, text: text, Store: Store{c, &wire.Deployment{Name: plan.Name, ID: NewID(), Fingerprint: plan.Fingerprint,
-		Lanes: plan.Lanes, Stages: len(plan.Stages), Partitions: plan.Partitions, MessageBytes: messageBytes, Guarded: true}}}
+	return &draft{graph: graph, text: text, Store: Store{c, &wire.Deployment{Name: graph.Name, ID: NewID(), Fingerprint: graph.Fingerprint,
+		Lanes: graph.Lanes, Stages: len(graph.Stages), Partitions: graph.Partitions, MessageBytes: messageBytes, Guarded: true}}}
 }
 
 // layOut completes the deployment. All that it leaves on the server is streams on users' subjects.
@@ -44,7 +44,7 @@ func (d *draft) layOut(ctx context.Context) (err error) {
 	if err := d.fit(ctx); err != nil {
 		return err
 	}
-	if d.Sources, d.notes, err = d.findSources(ctx, d.plan, d); err != nil {
+	if d.Sources, d.notes, err = d.findSources(ctx, d.graph, d); err != nil {
 		return err
 	}
 	d.notes = append(d.notes, d.sizeNotes()...)
@@ -78,8 +78,8 @@ func (d *draft) furnish(ctx context.Context, streams []jetstream.StreamConfig) (
 	}
 	d.Files, err = d.putBlob(ctx, "files", func(write func([]byte) error) error {
 		err := write(d.text)
-		for i := 0; i < len(d.plan.Assets) && err == nil; i++ {
-			err = write(d.plan.Assets[i])
+		for i := 0; i < len(d.graph.Assets) && err == nil; i++ {
+			err = write(d.graph.Assets[i])
 		}
 		return err
 	})

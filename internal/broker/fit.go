@@ -40,7 +40,7 @@ func (d *draft) fit(ctx context.Context) error {
 	if err := d.clearTrials(ctx); err != nil {
 		return err
 	}
-	err := d.withReplicas(ctx, d.plan.Replicas, func(a *allowance) error {
+	err := d.withReplicas(ctx, d.graph.Replicas, func(a *allowance) error {
 		d.account, d.Replicas, d.FrameStreams = a, a.replicas, min(a.replicas, usualReplicas)
 		if a.Limits.MaxBytesRequired || a.Limits.MaxStreams > 0 {
 			// Streams are scarce, or one stream's room would be of no use to another.
@@ -74,7 +74,7 @@ func (d *draft) survey(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, in := range d.plan.Inputs {
+	for _, in := range d.graph.Inputs {
 		for _, subject := range in.Live.Subjects {
 			holders, err := d.streamsOn(ctx, subject)
 			if err != nil {
@@ -241,7 +241,7 @@ func (d *draft) explain(err error) error {
 		return err
 	}
 	files := int64(len(d.text))
-	for _, asset := range d.plan.Assets {
+	for _, asset := range d.graph.Assets {
 		files += int64(len(asset))
 	}
 	bytes := max(d.neededBytes(), files)
@@ -260,7 +260,7 @@ func (d *draft) explain(err error) error {
 
 // sizeNotes tell of what the job has less of than on a large cluster.
 func (d *draft) sizeNotes() (notes []string) {
-	if d.plan.Replicas == 0 && d.Replicas == 2 {
+	if d.graph.Replicas == 0 && d.Replicas == 2 {
 		notes = append(notes, "the job's streams have 2 replicas, as JetStream cannot give 3; it runs only while both servers do")
 	}
 	if d.replaces == nil && d.InputLimit() < wire.DefaultInputBytes {

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/hint"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -81,12 +83,12 @@ func (s Store) Refresh(ctx context.Context) (Store, error) {
 }
 
 // Plan loads the job from the files that were stored with it. Without its extensions, the plan can only be looked at.
-func (s Store) Plan(ctx context.Context, own ...*extension.Extension) (*topology.Plan, error) {
+func (s Store) Plan(ctx context.Context, own ...*extension.Extension) (*dataflow.Graph, error) {
 	var files [][]byte
 	for next := s.OpenBlob(ctx, s.Files); ; {
 		file, err := next()
 		if errors.Is(err, io.EOF) && files != nil {
-			return topology.Load(s.Name+".yaml", files[0], topology.Files{Assets: files[1:]}, own...)
+			return jobfile.Load(s.Name+".yaml", files[0], plan.Files{Assets: files[1:]}, own...)
 		} else if err != nil {
 			return nil, err
 		}

@@ -19,7 +19,7 @@ func (d *draft) mend(ctx context.Context) (changed bool, left []*Defect, err err
 	for _, defect := range defects {
 		if !defect.Gone || defect.Stream != d.BlobStream() && defect.Stream != d.ReceiptStream() {
 			left = append(left, defect)
-		} else if err := d.Recreate(ctx, defect.Stream, d.plan.Output.Keep); err != nil {
+		} else if err := d.Recreate(ctx, defect.Stream, d.graph.Output.Keep); err != nil {
 			return false, nil, err
 		}
 	}

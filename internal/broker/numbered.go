@@ -93,7 +93,8 @@ func (p *PartSender) Send(ctx context.Context, input string, c *format.Chunk) er
 	}
 	h := &wire.Header{Batch: p.marker.Batch, Part: p.marker.Part, Input: input, Seq: p.marker.Count, Numbered: true, Chunk: true}
 	p.marker.Count++
-	if p.marker.Digest += wire.Digest(h, c); p.earlier != nil {
+	p.marker.Digest += wire.Digest(h, c)
+	if p.earlier != nil {
 		return nil
 	}
 	return p.sender.Send(ctx, int(h.Seq%uint64(p.sender.store.Lanes)), h, wire.EncodeChunk(c))

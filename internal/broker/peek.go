@@ -123,7 +123,8 @@ func (s Store) Latest(ctx context.Context, tokens string, after wire.Sequence, m
 			if err != nil {
 				return nil, false, err
 			}
-			if next = end; m != nil && m.Sequence < end {
+			next = end
+			if m != nil && m.Sequence < end {
 				some, next, bytes = append(some, m), m.Sequence+1, bytes+len(m.Data)
 			}
 		}

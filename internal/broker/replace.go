@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -25,8 +25,8 @@ type Replacement struct {
 
 // Prepare stores the job that is to replace s, and creates the streams that are its alone. If
 // the server refuses any of that, the old job is left as it was.
-func (s Store) Prepare(ctx context.Context, plan *topology.Plan, text []byte) (*Replacement, error) {
-	d := s.newDraft(plan, text)
+func (s Store) Prepare(ctx context.Context, graph *dataflow.Graph, text []byte) (*Replacement, error) {
+	d := s.newDraft(graph, text)
 	d.replaces, d.Lineage, d.InputBytes, d.Guarded = s.Deployment, s.Founder().ID, s.InputBytes, s.Guarded
 	d.Inlets = max(s.Lanes, s.Inlets)
 	if s.Ending {
@@ -149,13 +149,13 @@ func (r *Replacement) End(ctx context.Context) error {
 
 // Switch starts the new deployment where the old one's lanes were sealed. It takes their last
 // commits, and the checkpoint that the new lanes inherit.
-func (r *Replacement) Switch(ctx context.Context, oldPlan, plan *topology.Plan, sealed []*wire.Commit, inherited []byte) (err error) {
+func (r *Replacement) Switch(ctx context.Context, oldPlan, graph *dataflow.Graph, sealed []*wire.Commit, inherited []byte) (err error) {
 	next := r.New
 	if err := r.Refresh(ctx); err != nil {
 		return err
 	}
 	// From here on, the results stream takes nothing from the old publisher.
-	if err := next.takeOver(ctx, plan.Output.Keep); err != nil {
+	if err := next.takeOver(ctx, graph.Output.Keep); err != nil {
 		return err
 	}
 	if err := r.cutInput(ctx, sealed); err != nil {
@@ -163,7 +163,7 @@ func (r *Replacement) Switch(ctx context.Context, oldPlan, plan *topology.Plan, 
 	}
 	for i := range next.Sources {
 		source := &next.Sources[i]
-		if err := r.cutSource(ctx, source, sealed, func(input int) bool { return oldPlan.Inputs[input].Name == plan.Inputs[source.Input].Name }); err != nil {
+		if err := r.cutSource(ctx, source, sealed, func(input int) bool { return oldPlan.Inputs[input].Name == graph.Inputs[source.Input].Name }); err != nil {
 			return err
 		}
 	}
@@ -200,11 +200,11 @@ func (r *Replacement) restore(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	plan, err := now.Plan(ctx)
+	graph, err := now.Plan(ctx)
 	if err != nil {
 		return err
 	}
-	return now.takeOver(ctx, plan.Output.Keep)
+	return now.takeOver(ctx, graph.Output.Keep)
 }
 
 func (s Store) deleteRetired(ctx context.Context) error { return s.delete(ctx, s.streamsOf(s.Retired)) }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -28,7 +27,7 @@ func (s Store) parseResult(m *Message) (r *wire.Result, err error) {
 	default:
 		first, _ := strconv.ParseUint(header.Get(wire.FirstHeader), 10, 64) // only an aborted batch's rows have one
 		r.First = wire.Sequence(first)
-		r.Output, err = output.Unescape(tokens[len(tokens)-1])
+		r.Output, err = wire.Unescape(tokens[len(tokens)-1])
 	}
 	if piece := header.Get(wire.PieceHeader); piece != "" && err == nil {
 		r.Piece, err = wire.ParseFraction(piece, math.MaxInt32)

@@ -9,7 +9,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -152,7 +151,7 @@ func resultTokens(r *wire.Result) string {
 	case r.Kind == wire.ResultDone:
 		return "done." + string(r.Batch)
 	case r.Batch != "":
-		return "batch." + string(r.Batch) + "." + output.Escape(r.Output)
+		return "batch." + string(r.Batch) + "." + wire.Escape(r.Output)
 	}
-	return "results." + output.Escape(r.Output)
+	return "results." + wire.Escape(r.Output)
 }

@@ -11,7 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -28,10 +29,10 @@ func unfit(format string, args ...any) error {
 }
 
 // findSources returns a lane for each of the job's live subjects.
-func (c *Conn) findSources(ctx context.Context, plan *topology.Plan, d *draft) (sources []wire.Source, notes []string, err error) {
+func (c *Conn) findSources(ctx context.Context, graph *dataflow.Graph, d *draft) (sources []wire.Source, notes []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for input, in := range plan.Inputs {
+	for input, in := range graph.Inputs {
 		subjects := in.Live.Subjects
 		if job := resultsStream.FindStringSubmatch(in.Live.Stream); subjects == nil && job != nil {
 			subjects = []string{"riffle." + job[1] + ".results.>"}
@@ -60,7 +61,7 @@ func (c *Conn) findSources(ctx context.Context, plan *topology.Plan, d *draft) (
 	return sources, notes, nil
 }
 
-func (c *Conn) findSource(ctx context.Context, live *topology.Live, subject string, d *draft) (source wire.Source, notes []string, err error) {
+func (c *Conn) findSource(ctx context.Context, live *plan.Live, subject string, d *draft) (source wire.Source, notes []string, err error) {
 	name, created, err := c.findStream(ctx, live.Stream, subject, d)
 	if err != nil {
 		return source, nil, err

@@ -31,7 +31,8 @@ type Complaint struct {
 func (c *Complaint) Make(s Store, cause string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.cause = cause; c.answer == nil {
+	c.cause = cause
+	if c.answer == nil {
 		c.answer, _ = s.nc.Subscribe(s.Private("trouble"), c.respond) // the next complaint tries again
 	}
 	if c.lapse == nil {

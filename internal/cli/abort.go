@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -94,11 +95,11 @@ var errFailedAlready = errors.New("has failed already")
 
 // checkOpen returns why a batch cannot be aborted, if it cannot.
 func checkOpen(ctx context.Context, store broker.Store, batch wire.Batch) error {
-	plan, err := store.Plan(ctx)
+	graph, err := migrate.Plan(ctx, store)
 	if err != nil {
 		return err
 	}
-	heard, err := node.HasHeard(ctx, &task.Job{Deployment: store.Deployment, Plan: plan}, store, batch)
+	heard, err := node.HasHeard(ctx, &task.Job{Deployment: store.Deployment, Plan: graph}, store, batch)
 	if err != nil {
 		return err
 	}

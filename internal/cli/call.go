@@ -13,11 +13,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -69,7 +72,7 @@ func (c *Call) batch(ctx context.Context) (*node.Batch, error) {
 	if err := c.Own.Check(); err != nil {
 		return nil, err
 	}
-	plan, err := topology.Load("job", []byte(c.Job), topology.Files{Open: func(path string) (io.ReadCloser, error) { return os.Open(path) }}, c.Own...)
+	graph, err := jobfile.Load("job", []byte(c.Job), plan.Files{Open: func(path string) (io.ReadCloser, error) { return os.Open(path) }}, c.Own...)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +80,7 @@ func (c *Call) batch(ctx context.Context) (*node.Batch, error) {
 	if len(files) == 0 {
 		files = []string{"-"}
 	}
-	if err := in.addAll(plan, files, ""); err != nil {
+	if err := in.addAll(graph, files, ""); err != nil {
 		return nil, err
 	}
 	// A read that blocks may outlast the batch.
@@ -88,7 +91,7 @@ func (c *Call) batch(ctx context.Context) (*node.Batch, error) {
 		in.close()
 	})
 	lanes := defaultWorkers()
-	return &node.Batch{Plan: plan, Lanes: lanes, Partitions: min(plan.Partitions, lanes), MemoryBytes: defaultMemory,
+	return &node.Batch{Plan: graph, Lanes: lanes, Partitions: min(graph.Partitions, lanes), MemoryBytes: defaultMemory,
 		Next: func(buf []byte) (string, format.Chunk, error) {
 			reading.Lock()
 			defer reading.Unlock()
@@ -99,9 +102,9 @@ func (c *Call) batch(ctx context.Context) (*node.Batch, error) {
 		}}, in.checkTimes()
 }
 
-func defaultWorkers() int { return min(runtime.GOMAXPROCS(0), topology.MaxLanes) }
+func defaultWorkers() int { return min(runtime.GOMAXPROCS(0), plan.MaxLanes) }
 
-func (c *Call) take(plan *topology.Plan, r *wire.Result) error {
+func (c *Call) take(graph *dataflow.Graph, r *wire.Result) error {
 	switch {
 	case r.Kind == wire.ResultRows:
 		return c.takeRows(r.Data)
@@ -111,7 +114,7 @@ func (c *Call) take(plan *topology.Plan, r *wire.Result) error {
 			return err
 		}
 		return errors.New("the batch failed: " + summary.Error)
-	case plan.OnError == topology.Skip:
+	case graph.OnError == plan.Skip:
 		return nil
 	}
 	reject, err := wire.ParseReject(r.Data)
@@ -122,7 +125,7 @@ func (c *Call) take(plan *topology.Plan, r *wire.Result) error {
 }
 
 func (c *Call) takeRows(lines []byte) error {
-	decoder, row := format.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}}), make([]record.Value, 1)
+	decoder, row := formats.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}}), make([]record.Value, 1)
 	for decoder.Reset(format.Chunk{Dialect: format.Dialect{Format: format.JSONL}, Data: lines}); decoder.Next(row); {
 		if err := decoder.Err(); err != nil {
 			return fmt.Errorf("cannot read a row: %w", err)

@@ -22,7 +22,7 @@ import (
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/output"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/plan"
 )
 
 // The exit codes.
@@ -90,7 +90,7 @@ func execute(root *cobra.Command) int {
 	}
 	_, isWrong := errors.AsType[wrong](err)
 	_, isMismatch := errors.AsType[*format.MismatchError](err)
-	mistakes, _ := errors.AsType[topology.Mistakes](err)
+	mistakes, _ := errors.AsType[plan.Mistakes](err)
 	switch {
 	case err == nil || readerLeft(err):
 		return exitDone

@@ -44,7 +44,7 @@ func deploy(ctx context.Context, conn *broker.Conn, job *jobFile, changed *repla
 	if replaced, err := changed.passLoss(ctx, conn, job); replaced || err != nil {
 		return err
 	}
-	done, err := conn.Deploy(ctx, job.Plan, job.text)
+	done, err := conn.Deploy(ctx, job.Graph, job.text)
 	switch {
 	case changed.replace && (errors.Is(err, broker.ErrChanged) || errors.Is(err, broker.ErrEnding)):
 		return changed.run(ctx, conn, job)
@@ -63,7 +63,7 @@ func deploy(ctx context.Context, conn *broker.Conn, job *jobFile, changed *repla
 	default:
 		changed.say("deployed %s; it takes records on %s", job.Name, done.Public("in"))
 	}
-	changed.sayNotes(job.Plan, done.Notes)
+	changed.sayNotes(job.Graph, done.Notes)
 	return nil
 }
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/topology"
 )
 
 const (
@@ -62,10 +62,11 @@ func shorten(s string, runes int) string {
 }
 
 // rowDifferences lines the rows up with those wanted, so that one too many or too few is one difference.
-func rowDifferences(got []record.Value, want []topology.Wanted) (found []string) {
+func rowDifferences(got []record.Value, want []plan.Wanted) (found []string) {
 	var g, w, rows int
 	note := func(lines ...string) {
-		if rows++; rows <= maxShownRows {
+		rows++
+		if rows <= maxShownRows {
 			found = append(found, lines...)
 		} else if rows == maxShownRows+1 {
 			found = append(found, "and more rows differ")
@@ -89,7 +90,7 @@ func rowDifferences(got []record.Value, want []topology.Wanted) (found []string)
 }
 
 // nextAgreement returns how many rows of each come before the nearest two that agree, or else all.
-func nextAgreement(got []record.Value, want []topology.Wanted) (surplus, lacking int) {
+func nextAgreement(got []record.Value, want []plan.Wanted) (surplus, lacking int) {
 	for skipped := range maxSkippedRows {
 		for g := max(skipped-len(want)+1, 0); g <= skipped && g < len(got); g++ {
 			if differences("", got[g], want[skipped-g].Row) == nil {

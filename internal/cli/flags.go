@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // connection is the flags that say how to reach a server.
@@ -97,8 +97,8 @@ func (c *connection) withJob(cmd *cobra.Command, name string, use func(broker.St
 }
 
 func checkName(what, name string) error {
-	if !topology.ValidName(name) {
-		return wrongf("%s is %s, and %q is not", what, topology.NameRule, name)
+	if !wire.ValidName(name) {
+		return wrongf("%s is %s, and %q is not", what, wire.NameRule, name)
 	}
 	return nil
 }

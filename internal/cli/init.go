@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/starter"
-	"github.com/riffle/riffle/internal/topology"
 )
 
 func initCommand() *cobra.Command {
@@ -33,11 +34,11 @@ func initCommand() *cobra.Command {
 
 func readSample(path, formatFlag string) (*starter.Sample, error) {
 	// A job with no steps reads whole records.
-	plan, err := topology.Load("", nil, topology.Files{})
+	graph, err := jobfile.Load("", nil, plan.Files{})
 	if err != nil {
 		return nil, err
 	}
-	in, err := findInput(plan, []string{path}, formatFlag)
+	in, err := findInput(graph, []string{path}, formatFlag)
 	if err != nil {
 		return nil, err
 	}

@@ -13,17 +13,18 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 )
 
 const standardInput = "stdin"
 
 // file is one source of a batch.
 type file struct {
-	input *topology.Input
+	input *dataflow.Input
 	// path is empty for standard input.
 	path   string
 	format format.Name
@@ -54,7 +55,7 @@ type input struct {
 
 func addInputFormat(cmd *cobra.Command) *string {
 	var names []string
-	for _, d := range format.All() {
+	for _, d := range formats.All() {
 		names = append(names, string(d.Name))
 	}
 	value := cmd.Flags().String("input-format", "", "the records' `format`, in place of the job's or the extension's: "+strings.Join(names, ", "))
@@ -63,30 +64,31 @@ func addInputFormat(cmd *cobra.Command) *string {
 }
 
 // findInput lists the files that arguments name: files, folders and `-`, each after `NAME=` in a job with `inputs`.
-func findInput(plan *topology.Plan, args []string, formatFlag string) (*input, error) {
+func findInput(graph *dataflow.Graph, args []string, formatFlag string) (*input, error) {
 	var override format.Name
 	var err error
 	if formatFlag != "" {
-		if override, err = format.ParseName(formatFlag); err != nil {
+		if override, err = formats.ParseName(formatFlag); err != nil {
 			return nil, wrongf("--input-format: %w", err)
 		}
 	}
 	if len(args) == 0 {
-		if args = []string{"-"}; term.IsTerminal(int(os.Stdin.Fd())) {
+		args = []string{"-"}
+		if term.IsTerminal(int(os.Stdin.Fd())) {
 			say("reading records from the terminal; Ctrl-D ends them")
 		}
 	}
 	in := new(input)
-	return in, in.addAll(plan, args, override)
+	return in, in.addAll(graph, args, override)
 }
 
-func (in *input) addAll(plan *topology.Plan, args []string, override format.Name) error {
+func (in *input) addAll(graph *dataflow.Graph, args []string, override format.Name) error {
 	for _, arg := range args {
-		f := file{input: plan.Inputs[0], path: arg}
-		if names := plan.InputNames(); names != nil {
+		f := file{input: graph.Inputs[0], path: arg}
+		if names := graph.InputNames(); names != nil {
 			name, path, named := strings.Cut(arg, "=")
 			if i := slices.Index(names, name); named && i >= 0 {
-				f.input, f.path = plan.Inputs[i], path
+				f.input, f.path = graph.Inputs[i], path
 			} else if len(names) > 1 {
 				return wrongf("the job has the inputs %s, so a file is given as %s=FILE, and %q is not%s",
 					strings.Join(names, ", "), names[0], arg, hint.DidYouMean(name, names))
@@ -150,12 +152,13 @@ func (in *input) add(f file) error {
 }
 
 func (in *input) addFile(f file, info fs.FileInfo) error {
-	if f.size = info.Size(); !info.Mode().IsRegular() {
+	f.size = info.Size()
+	if !info.Mode().IsRegular() {
 		f.size = -1
 	}
 	if f.format == "" {
 		var known bool
-		if f.format, known = format.ByExtension(f.path); !known && f.size >= 0 {
+		if f.format, known = formats.ByExtension(f.path); !known && f.size >= 0 {
 			return errors.New("the name " + f.path + " does not say what format it has; give --input-format, or `format` under `input`")
 		}
 	}
@@ -168,7 +171,8 @@ func (in *input) addFile(f file, info fs.FileInfo) error {
 // bytes returns the size of all files, or -1 if that is not known.
 func (in *input) bytes() (total int64) {
 	for _, f := range in.files {
-		if total += f.size; f.size < 0 {
+		total += f.size
+		if f.size < 0 {
 			return -1
 		}
 	}
@@ -186,8 +190,8 @@ func (in *input) checkTimes() error {
 }
 
 // noteUnfed tells of the job's inputs that the command line left out.
-func (in *input) noteUnfed(plan *topology.Plan) {
-	for _, name := range plan.InputNames() {
+func (in *input) noteUnfed(graph *dataflow.Graph) {
+	for _, name := range graph.InputNames() {
 		if !slices.ContainsFunc(in.files, func(f file) bool { return f.input.Name == name }) {
 			say("note: the input %s has no records; its files are given as %s=FILE", name, name)
 		}
@@ -205,7 +209,8 @@ func (in *input) checkHeaders() error {
 		}
 		one := &input{files: []file{f}, limits: in.limits, silent: true}
 		_, chunk, err := one.Next(buf)
-		if buf = chunk.Data; !errors.Is(err, io.EOF) {
+		buf = chunk.Data
+		if !errors.Is(err, io.EOF) {
 			all = append(all, err)
 		}
 		one.close()
@@ -214,7 +219,7 @@ func (in *input) checkHeaders() error {
 }
 
 // current returns the input of the last chunk.
-func (in *input) current() *topology.Input { return in.files[in.next-1].input }
+func (in *input) current() *dataflow.Input { return in.files[in.next-1].input }
 
 // Next returns the next chunk with the name of its input, or io.EOF.
 func (in *input) Next(buf []byte) (string, format.Chunk, error) {
@@ -244,7 +249,8 @@ func (in *input) open() error {
 		return io.EOF
 	}
 	f, source := &in.files[in.next], cmp.Or(in.stdin, io.Reader(os.Stdin))
-	if in.next++; f.path != "" {
+	in.next++
+	if f.path != "" {
 		opened, err := os.Open(f.path)
 		if err != nil {
 			return readError(f.path, err)
@@ -254,7 +260,7 @@ func (in *input) open() error {
 	if in.wrap != nil {
 		source = in.wrap(f, source)
 	}
-	in.splitter, in.noted = format.NewSplitter(in.progress.count(source), f.name(), f.format, &f.input.Options, in.limits), 0
+	in.splitter, in.noted = formats.NewSplitter(in.progress.count(source), f.name(), f.format, &f.input.Options, in.limits), 0
 	if in.eager {
 		in.splitter.Eager()
 	}

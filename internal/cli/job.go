@@ -10,16 +10,21 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/output"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/topology"
 )
 
 // jobFile is a checked job with its text.
 type jobFile struct {
-	*topology.Plan
-	text []byte
+	*dataflow.Graph
+	text  []byte
+	tests []plan.Test
 }
 
 func loadJob(path string, own extension.Set) (*jobFile, error) {
@@ -32,17 +37,17 @@ func loadJob(path string, own extension.Set) (*jobFile, error) {
 	if err != nil {
 		return nil, wrong{readError(path, err)}
 	}
-	plan, err := topology.Load(path, text, topology.Files{Open: func(name string) (io.ReadCloser, error) {
+	graph, tests, err := jobfile.LoadWithTests(path, text, plan.Files{Open: func(name string) (io.ReadCloser, error) {
 		if !filepath.IsAbs(name) {
 			name = filepath.Join(filepath.Dir(path), name)
 		}
 		return os.Open(name)
 	}}, own...)
 	// JSON is YAML too.
-	if name, isData := format.ByExtension(path); err != nil && isData && name != format.JSON {
+	if name, isData := formats.ByExtension(path); err != nil && isData && name != format.JSON {
 		return nil, wrongf("%s is no job; the job file comes first, and then the data", path)
 	}
-	return &jobFile{plan, text}, err
+	return &jobFile{graph, text, tests}, err
 }
 
 func readError(path string, err error) error {
@@ -52,9 +57,9 @@ func readError(path string, err error) error {
 	return fmt.Errorf("cannot read %s: %w", path, err)
 }
 
-func noteMarker(plan *topology.Plan, say func(string, ...any)) {
-	if plan.WaitsForMarker() {
-		say("note: a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end", plan.Name)
+func noteMarker(graph *dataflow.Graph, say func(string, ...any)) {
+	if graph.WaitsForMarker() {
+		say("note: a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end", graph.Name)
 	}
 }
 
@@ -69,7 +74,7 @@ func checkCommand(own extension.Set) *cobra.Command {
 			return err
 		}
 		if len(args) > 1 {
-			in, err := findInput(job.Plan, args[1:], *inputFormat)
+			in, err := findInput(job.Graph, args[1:], *inputFormat)
 			if err == nil {
 				err = errors.Join(in.checkTimes(), in.checkHeaders())
 			}
@@ -80,7 +85,7 @@ func checkCommand(own extension.Set) *cobra.Command {
 		if _, err := fmt.Fprint(output.ForTerminal(os.Stdout), job.Describe()); err != nil {
 			return err
 		}
-		noteMarker(job.Plan, say)
+		noteMarker(job.Graph, say)
 		return nil
 	}
 	return cmd

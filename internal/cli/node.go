@@ -107,7 +107,8 @@ func (f *nodeFlags) serveHTTP(log *slog.Logger, ready func() bool) (site *dashbo
 			log.Error("HTTP has stopped", "cause", err)
 		}
 	}()
-	if log.Info("serving HTTP", "url", "http://"+listener.Addr().String()); f.page && !options.Loopback {
+	log.Info("serving HTTP", "url", "http://"+listener.Addr().String())
+	if f.page && !options.Loopback {
 		log.Warn("the dashboard asks for no login, and shows results and rejects to all who can reach it")
 	}
 	return site, func() {

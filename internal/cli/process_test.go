@@ -57,7 +57,8 @@ func (p *process) write(name string, data []byte) {
 
 func (p *process) exits(code int) {
 	p.t.Helper()
-	if err := p.Wait(); p.ProcessState.ExitCode() != code {
+	err := p.Wait()
+	if p.ProcessState.ExitCode() != code {
 		p.t.Fatalf("want the exit code %d, and got %v: %.2000s", code, err, &p.stderr)
 	}
 }

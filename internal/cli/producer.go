@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/migrate"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -83,17 +85,17 @@ func producerCommand() *cobra.Command {
 }
 
 func newProducer(ctx context.Context, store broker.Store, files []string, inputFormat string) (*producer, error) {
-	plan, err := store.Plan(ctx)
+	graph, err := migrate.Plan(ctx, store)
 	if err != nil {
 		return nil, err
 	}
-	in, err := findInput(plan, files, inputFormat)
+	in, err := findInput(graph, files, inputFormat)
 	if err != nil {
 		return nil, err
 	}
 	in.limits.RecordBytes = min(store.RecordBytes(), format.MaxRecordBytes)
 	var said time.Time
-	return &producer{store: store, in: in, strict: plan.OnError == topology.Fail, sender: store.NewSender(func(cause error) {
+	return &producer{store: store, in: in, strict: graph.OnError == plan.Fail, sender: store.NewSender(func(cause error) {
 		if time.Since(said) > time.Minute {
 			said = time.Now()
 			in.progress.clear()
@@ -201,7 +203,7 @@ func (p *producer) sendChunks(ctx context.Context, out *broker.PartSender) (bad 
 }
 
 // firstUnreadable returns the place and the fault of the first record in c that no step will get, or "".
-func firstUnreadable(in *topology.Input, c format.Chunk) string {
+func firstUnreadable(in *dataflow.Input, c format.Chunk) string {
 	records := newRecordReader(in)
 	for records.Reset(c); records.next(); {
 		err := records.Err()

@@ -8,21 +8,22 @@ import (
 	"io"
 	"time"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/topology"
 )
 
 // recordReader reads an input's chunks as its lanes will.
 type recordReader struct {
 	*format.Decoder
-	in  *topology.Input
+	in  *dataflow.Input
 	env *expr.Env
 }
 
-func newRecordReader(in *topology.Input) *recordReader {
-	return &recordReader{format.NewDecoder(&in.Options), in, &expr.Env{Slots: make([]record.Value, in.Chain.Slots)}}
+func newRecordReader(in *dataflow.Input) *recordReader {
+	return &recordReader{formats.NewDecoder(&in.Options), in, &expr.Env{Slots: make([]record.Value, in.Chain.Slots)}}
 }
 
 func (r *recordReader) next() bool {

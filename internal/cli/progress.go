@@ -78,7 +78,8 @@ func (p *progress) draw(elapsed time.Duration) {
 		bytes = min(bytes, p.totalBytes-1)
 	}
 	_ = p.bar.Set64(bytes) // a terminal that cannot be written stops nothing
-	if records := p.records.Load(); p.allRead.Load() {
+	records := p.records.Load()
+	if p.allRead.Load() {
 		p.bar.Describe("all read; finishing")
 	} else if records > 0 {
 		p.bar.Describe(fmt.Sprintf("%s records/s", humanize.Comma(int64(float64(records)/elapsed.Seconds()))))

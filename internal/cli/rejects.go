@@ -40,7 +40,8 @@ func rejectsCommand() *cobra.Command {
 				_, err := out.Write(append(r.Data, '\n'))
 				return err
 			}, out.Flush)
-			if err = errors.Join(err, out.Flush()); out.rows > 0 {
+			err = errors.Join(err, out.Flush())
+			if out.rows > 0 {
 				say("note: %s of the kind `row` left out, since a reduce step made them", plural(out.rows, "reject"))
 			}
 			return err
@@ -64,7 +65,8 @@ func (p *recordPrinter) print(r *wire.Reject) error {
 		p.rows++
 		return nil
 	case p.first == nil:
-		if p.first = r; r.Header != "" {
+		p.first = r
+		if r.Header != "" {
 			text = r.Header + "\n" + text
 		}
 	case r.Header != p.first.Header:

@@ -12,9 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
-	"github.com/riffle/riffle/internal/topology"
 )
 
 // replaceFlags say what becomes of a deployed job that differs from its file.
@@ -39,22 +40,22 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 	if err != nil {
 		return err
 	}
-	r := &node.Replacer{Plan: job.Plan, Force: f.force}
+	r := &node.Replacer{Plan: job.Graph, Force: f.force}
 	notes, err := r.Survey(ctx, old, func() error {
 		text, err := old.OpenBlob(ctx, old.Files)()
 		if err != nil {
 			return err
 		}
-		if r.OldPlan, err = old.Plan(ctx, f.own...); err != nil {
+		if r.OldPlan, err = migrate.Plan(ctx, old, f.own...); err != nil {
 			return err
 		}
-		f.showChanges(&jobFile{r.OldPlan, text}, job)
+		f.showChanges(&jobFile{Graph: r.OldPlan, text: text}, job)
 		return nil
 	})
 	if err != nil {
 		return suggestForce(err)
 	}
-	if r.Replacement, err = old.Prepare(ctx, job.Plan, job.text); err != nil {
+	if r.Replacement, err = old.Prepare(ctx, job.Graph, job.text); err != nil {
 		return err
 	}
 	said, explain := "", time.Now().Add(explainAfter)
@@ -74,7 +75,7 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 		return err
 	}
 	f.say("replaced %s; the new job's results follow message %d of %s", job.Name, r.New.Published, r.New.ResultsStream())
-	f.sayNotes(job.Plan, append(notes, r.Notes...))
+	f.sayNotes(job.Graph, append(notes, r.Notes...))
 	return nil
 }
 
@@ -102,9 +103,9 @@ func (f *replaceFlags) showChanges(old, job *jobFile) {
 	}
 }
 
-func (f *replaceFlags) sayNotes(plan *topology.Plan, notes []string) {
+func (f *replaceFlags) sayNotes(graph *dataflow.Graph, notes []string) {
 	for _, note := range notes {
 		f.say("note: %s", note)
 	}
-	noteMarker(plan, f.say)
+	noteMarker(graph, f.say)
 }

@@ -16,8 +16,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/output"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -49,13 +50,14 @@ func addOutputFlags(cmd *cobra.Command) *outputFlags {
 func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
 
 // openRows returns where rows go. With stream set, they may never end.
-func (o *outputFlags) openRows(plan *topology.Plan, stream bool) (_ output.Writer, err error) {
-	shape := &plan.Output
+func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ output.Writer, err error) {
+	shape := &graph.Output
 	options := output.Options{Raw: o.raw, Columns: shape.Columns, Labelled: shape.Labelled, Root: shape.Root, Row: shape.Row, Outputs: shape.Names,
 		Stream: stream, MayWrite: o.taken.checkFree}
 	stdout := output.ForTerminal(os.Stdout)
 	// A signal is how a stream is meant to end, and it then writes its last.
-	if ctx := o.cmd.Context(); !stream {
+	ctx := o.cmd.Context()
+	if !stream {
 		stdout, options.Interrupted = interruptibleWriter{ctx, stdout}, ctx.Err
 	}
 	switch {
@@ -110,8 +112,8 @@ func (i interruptibleWriter) Write(p []byte) (int, error) {
 
 // report turns the messages of one batch into its files, its notes and its exit code.
 type report struct {
-	plan *topology.Plan
-	rows output.Writer
+	graph *dataflow.Graph
+	rows  output.Writer
 	// toFile says that the rows go to a file or a folder, and not to a stream that may be the terminal.
 	toFile bool
 	// The files are nil unless they were asked for.
@@ -123,12 +125,12 @@ type report struct {
 }
 
 // openReport fails at once if some place cannot be written. Call abort when done with it.
-func (o *outputFlags) openReport(plan *topology.Plan) (_ *report, err error) {
+func (o *outputFlags) openReport(graph *dataflow.Graph) (_ *report, err error) {
 	if err := o.taken.addWritten(o.path, o.rejects, o.summary); err != nil {
 		return nil, err
 	}
-	r := &report{plan: plan, toFile: o.toFile() && !strings.HasPrefix(o.path, "/dev/")}
-	if r.rows, err = o.openRows(plan, false); err != nil {
+	r := &report{graph: graph, toFile: o.toFile() && !strings.HasPrefix(o.path, "/dev/")}
+	if r.rows, err = o.openRows(graph, false); err != nil {
 		return nil, err
 	}
 	if o.rejects != "" {
@@ -205,7 +207,7 @@ func (r *report) finish() error {
 		return errors.New("the batch failed: " + strings.ReplaceAll(summary.Error, "\n", `\n`))
 	}
 	r.tell(&summary)
-	if summary.Rejected > 0 && r.plan.OnError != topology.Skip {
+	if summary.Rejected > 0 && r.graph.OnError != plan.Skip {
 		return errRejects
 	}
 	return nil
@@ -221,7 +223,7 @@ func (r *report) tell(summary *wire.Summary) {
 	for _, reject := range r.shown {
 		say("%s", reject)
 	}
-	if len(r.plan.Counters) > 0 && r.summaryFile == nil {
+	if len(r.graph.Counters) > 0 && r.summaryFile == nil {
 		const most = 500
 		if len(summary.Counters) <= most {
 			say("counters: %s", summary.Counters)

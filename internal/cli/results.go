@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/status"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -35,14 +35,14 @@ func resultsCommand() *cobra.Command {
 			return wrongf("--rejects and --summary need --batch; `riffle rejects` and `riffle status` tell of live traffic")
 		}
 		return server.withJob(cmd, args[0], func(store broker.Store) error {
-			plan, err := store.Plan(cmd.Context())
+			graph, err := store.Plan(cmd.Context())
 			if err != nil {
 				return err
 			}
 			if *batch != "" {
-				return printBatch(cmd.Context(), store, plan, wire.Batch(*batch), out)
+				return printBatch(cmd.Context(), store, graph, wire.Batch(*batch), out)
 			}
-			return printLive(cmd.Context(), store, plan, *follow, out)
+			return printLive(cmd.Context(), store, graph, *follow, out)
 		})
 	}
 	return cmd
@@ -82,8 +82,8 @@ func eachResult(ctx context.Context, store broker.Store, tokens string, follow b
 	}
 }
 
-func printLive(ctx context.Context, store broker.Store, plan *topology.Plan, follow bool, out *outputFlags) error {
-	rows, err := out.openRows(plan, follow)
+func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, follow bool, out *outputFlags) error {
+	rows, err := out.openRows(graph, follow)
 	if err != nil {
 		return err
 	}
@@ -100,8 +100,8 @@ func printLive(ctx context.Context, store broker.Store, plan *topology.Plan, fol
 	return store.Stopped(ctx)
 }
 
-func printBatch(ctx context.Context, store broker.Store, plan *topology.Plan, batch wire.Batch, out *outputFlags) error {
-	report, err := out.openReport(plan)
+func printBatch(ctx context.Context, store broker.Store, graph *dataflow.Graph, batch wire.Batch, out *outputFlags) error {
+	report, err := out.openReport(graph)
 	if err != nil {
 		return err
 	}

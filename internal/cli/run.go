@@ -7,7 +7,7 @@ import (
 
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/node"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -21,32 +21,32 @@ func runCommand(own extension.Set) *cobra.Command {
 	inputFormat, out, budget := addInputFormat(cmd), addOutputFlags(cmd), addMemory(cmd)
 	workers := cmd.Flags().Int("workers", defaultWorkers(), "how many map tasks run at once")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *workers < 1 || *workers > topology.MaxLanes {
-			return wrongf("--workers must be from 1 to %d", topology.MaxLanes)
+		if *workers < 1 || *workers > plan.MaxLanes {
+			return wrongf("--workers must be from 1 to %d", plan.MaxLanes)
 		}
 		budget.tuneCollector()
 		job, err := loadJob(args[0], own)
 		if err != nil {
 			return err
 		}
-		in, err := findInput(job.Plan, args[1:], *inputFormat)
+		in, err := findInput(job.Graph, args[1:], *inputFormat)
 		if err != nil {
 			return err
 		}
 		if err := in.checkTimes(); err != nil {
 			return err
 		}
-		in.noteUnfed(job.Plan)
+		in.noteUnfed(job.Graph)
 		out.taken.addRead(args[0])
 		for _, f := range in.files {
 			out.taken.addRead(f.path)
 		}
-		report, err := out.openReport(job.Plan)
+		report, err := out.openReport(job.Graph)
 		if err != nil {
 			return err
 		}
 		defer report.abort()
-		batch := &node.Batch{Plan: job.Plan, Lanes: *workers, Partitions: min(job.Partitions, *workers), MemoryBytes: int64(*budget), Next: in.Next}
+		batch := &node.Batch{Plan: job.Graph, Lanes: *workers, Partitions: min(job.Partitions, *workers), MemoryBytes: int64(*budget), Next: in.Next}
 		if err := runBatch(cmd.Context(), batch, in, report); err != nil {
 			return err
 		}
@@ -58,7 +58,8 @@ func runCommand(own extension.Set) *cobra.Command {
 func runBatch(ctx context.Context, batch *node.Batch, in *input, report *report) error {
 	bar := startProgress(in.bytes())
 	defer bar.finish()
-	if in.progress = bar; bar != nil {
+	in.progress = bar
+	if bar != nil {
 		batch.Progress = func(records int64) { bar.records.Add(records) }
 	}
 	batch.Result = func(r *wire.Result) error {

@@ -63,7 +63,8 @@ func exits(ts *testscript.TestScript, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		code, err = exit.ExitCode(), nil
 	}
-	if ts.Check(err); strconv.Itoa(code) != args[0] {
+	ts.Check(err)
+	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("the exit code is %d, want %s", code, args[0])
 	}
 }
@@ -134,7 +135,8 @@ func filesBelow(folder string) (names []string, err error) {
 
 func holds(ts *testscript.TestScript, args []string) {
 	names, err := filesBelow(ts.MkAbs(args[0]))
-	if ts.Check(err); !slices.Equal(names, args[1:]) {
+	ts.Check(err)
+	if !slices.Equal(names, args[1:]) {
 		ts.Fatalf("%s holds %q", args[0], names)
 	}
 }

@@ -67,7 +67,8 @@ func serveCommand(own extension.Set) *cobra.Command {
 				return untilStopped(ctx, err)
 			}
 		}
-		if n.Log.Info("ready"); *noNodes {
+		n.Log.Info("ready")
+		if *noNodes {
 			<-ctx.Done()
 			return nil
 		}

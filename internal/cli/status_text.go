@@ -121,7 +121,8 @@ func screenful(text []byte, width, height int) []byte {
 		line = strings.TrimSuffix(line, "\n")
 		// A terminal may not know its size.
 		if width > 0 {
-			if room -= runewidth.StringWidth(line)/width + 1; room < 1 {
+			room -= runewidth.StringWidth(line)/width + 1
+			if room < 1 {
 				screen = append(screen, "…"+clearLine+"\n"...)
 				break
 			}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/output"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/plan"
 )
 
 func testCommand(own extension.Set) *cobra.Command {
@@ -32,13 +32,14 @@ func testJobs(ctx context.Context, paths []string, own extension.Set) error {
 			unloaded = append(unloaded, err)
 			continue
 		}
-		if len(job.Tests) == 0 {
+		if len(job.tests) == 0 {
 			say("note: %s has no tests", path)
 		}
-		for i := range job.Tests {
-			test := &job.Tests[i]
-			faults := runTest(ctx, path, job.Plan, test)
-			if tests++; len(faults) > 0 {
+		for i := range job.tests {
+			test := &job.tests[i]
+			faults := runTest(ctx, path, job.Graph, test)
+			tests++
+			if len(faults) > 0 {
 				failed++
 			}
 			if ctx.Err() != nil {
@@ -60,7 +61,7 @@ func testJobs(ctx context.Context, paths []string, own extension.Set) error {
 	return nil
 }
 
-func verdict(path string, test *topology.Test, faults []string) string {
+func verdict(path string, test *plan.Test, faults []string) string {
 	word := "ok"
 	if len(faults) > 0 {
 		word = "FAIL"

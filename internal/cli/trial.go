@@ -11,11 +11,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -29,7 +31,7 @@ const (
 type trial struct {
 	// path is the job file's.
 	path string
-	test *topology.Test
+	test *plan.Test
 
 	rows    [][]byte
 	rejects []string
@@ -37,9 +39,9 @@ type trial struct {
 }
 
 // runTest returns lines that say how the test failed, or none if it passed.
-func runTest(ctx context.Context, path string, plan *topology.Plan, test *topology.Test) []string {
+func runTest(ctx context.Context, path string, graph *dataflow.Graph, test *plan.Test) []string {
 	t := &trial{path: path, test: test}
-	if err := t.run(ctx, plan); err != nil {
+	if err := t.run(ctx, graph); err != nil {
 		return strings.Split(err.Error(), "\n")
 	}
 	faults, err := t.judge()
@@ -61,8 +63,8 @@ func (s *samples) next(buf []byte) (string, format.Chunk, error) {
 	return "", format.Chunk{}, io.EOF
 }
 
-func (t *trial) run(ctx context.Context, plan *topology.Plan) error {
-	batch := &node.Batch{Plan: plan, Lanes: 2, Partitions: min(plan.Partitions, 2), MemoryBytes: trialMemoryBytes, Result: t.take}
+func (t *trial) run(ctx context.Context, graph *dataflow.Graph) error {
+	batch := &node.Batch{Plan: graph, Lanes: 2, Partitions: min(graph.Partitions, 2), MemoryBytes: trialMemoryBytes, Result: t.take}
 	var limits format.Limits
 	if t.test.Live {
 		// Each record is a message.
@@ -70,11 +72,12 @@ func (t *trial) run(ctx context.Context, plan *topology.Plan) error {
 	}
 	var all samples
 	for _, sample := range t.test.Samples {
-		if time := sample.Input.Time; time.Required && time.Value == nil && !t.test.Live {
+		from := graph.Inputs[sample.Input]
+		if time := from.Time; time.Required && time.Value == nil && !t.test.Live {
 			return fmt.Errorf("%w; or give the test `live: true`", task.ErrNoTime)
 		}
 		if sample.File == "" {
-			all = append(all, t.readText(sample, limits))
+			all = append(all, t.readText(sample, from, limits))
 			continue
 		}
 		path := sample.File
@@ -85,7 +88,7 @@ func (t *trial) run(ctx context.Context, plan *topology.Plan) error {
 			path = "./-"
 		}
 		in := &input{limits: limits, silent: true}
-		if err := in.add(file{input: sample.Input, path: path, format: sample.Input.Format}); err != nil {
+		if err := in.add(file{input: from, path: path, format: from.Format}); err != nil {
 			return err
 		}
 		all = append(all, in.Next)
@@ -95,16 +98,17 @@ func (t *trial) run(ctx context.Context, plan *topology.Plan) error {
 }
 
 // readText reads records that stand in the job file, and numbers their lines as that does.
-func (t *trial) readText(sample topology.Sample, limits format.Limits) func([]byte) (string, format.Chunk, error) {
-	options, name := sample.Input.Options, cmp.Or(sample.Input.Format, format.JSONL)
-	if options.Encoding = ""; sample.IsJSON {
+func (t *trial) readText(sample plan.Sample, from *dataflow.Input, limits format.Limits) func([]byte) (string, format.Chunk, error) {
+	options, name := from.Options, cmp.Or(from.Format, format.JSONL)
+	options.Encoding = ""
+	if sample.IsJSON {
 		name = format.JSONL
 	}
-	splitter := format.NewSplitter(bytes.NewReader(sample.Text), t.path, name, &options, limits)
+	splitter := formats.NewSplitter(bytes.NewReader(sample.Text), t.path, name, &options, limits)
 	return func(buf []byte) (string, format.Chunk, error) {
 		chunk, err := splitter.Next(buf)
 		chunk.Line += int64(sample.Line - 1)
-		return sample.Input.Name, chunk, err
+		return from.Name, chunk, err
 	}
 }
 
@@ -123,7 +127,8 @@ func (t *trial) take(r *wire.Result) error {
 		if err := json.Unmarshal(r.Data, &reject); err != nil {
 			return fmt.Errorf("cannot read a reject: %w", err)
 		}
-		if label := "rejected: "; len(t.rejects) < shownRejects {
+		label := "rejected: "
+		if len(t.rejects) < shownRejects {
 			if reject.Kind == wire.RejectLate {
 				label = "late: "
 			}
@@ -147,7 +152,8 @@ func (t *trial) judge() (faults []string, err error) {
 		return nil, fmt.Errorf("cannot read the results: %w", err)
 	}
 	if t.test.Want != nil {
-		if faults = rowDifferences(objects[:len(t.rows)], t.test.Want); summary.Results != int64(len(t.test.Want)) {
+		faults = rowDifferences(objects[:len(t.rows)], t.test.Want)
+		if summary.Results != int64(len(t.test.Want)) {
 			faults = append([]string{fmt.Sprintf("got %s, want %d", plural(summary.Results, "row"), len(t.test.Want))}, faults...)
 		}
 	}
@@ -168,10 +174,11 @@ func (t *trial) judge() (faults []string, err error) {
 // parseObjects reads one JSON object from each line.
 func parseObjects(lines [][]byte) ([]record.Value, error) {
 	objects := make([]record.Value, len(lines))
-	decoder := format.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}})
+	decoder := formats.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}})
 	for i, line := range lines {
 		decoder.Reset(format.Chunk{Dialect: format.Dialect{Format: format.JSONL}, Data: line})
-		if decoder.Next(objects[i : i+1]); decoder.Err() != nil {
+		decoder.Next(objects[i : i+1])
+		if decoder.Err() != nil {
 			return nil, decoder.Err()
 		}
 		objects[i] = objects[i].Clone()

@@ -33,7 +33,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	node.gauge("status_up", oneIf(now.err == nil && !slices.ContainsFunc(now.jobs, unknown)), "Whether all jobs could be read from NATS.")
 	for _, j := range now.jobs {
 		// Prometheus keeps the label `job` for itself.
-		if job := node.with("job_name", j.Name); !unknown(j) {
+		job := node.with("job_name", j.Name)
+		if !unknown(j) {
 			job.sendJob(j)
 			job.sendTasks(j)
 			job.sendCounters(j.Live.Counters)

@@ -96,7 +96,8 @@ func (t *tail[T]) extend(ctx context.Context, store broker.Store, tokens string,
 		items = append(items, t.Items...)
 	}
 	for _, r := range results {
-		if t.last = r.Sequence; r.Piece.Number == r.Piece.Of {
+		t.last = r.Sequence
+		if r.Piece.Number == r.Piece.Of {
 			items = append(items, show(r))
 		}
 	}

@@ -45,7 +45,8 @@ func (s *Site) serveView(w http.ResponseWriter, r *http.Request) {
 	now, name := s.look(), r.URL.Query().Get("job")
 	v := view{At: now.at.UnixMilli(), Jobs: []jobLink{}}
 	for _, j := range now.jobs {
-		if v.Jobs = append(v.Jobs, jobLink{j.Name, j.State}); j.Name == name || name == "" && v.Job == nil {
+		v.Jobs = append(v.Jobs, jobLink{j.Name, j.State})
+		if j.Name == name || name == "" && v.Job == nil {
 			v.Job = newJobView(j)
 		}
 	}
@@ -73,7 +74,8 @@ func newJobView(j *status.Job) *jobView {
 			stage.Steps = j.Outline.Steps[i]
 		}
 		for _, t := range j.Stage(i) {
-			if stage.Tasks, stage.Records = stage.Tasks+1, stage.Records+t.Records; t.Node == "" {
+			stage.Tasks, stage.Records = stage.Tasks+1, stage.Records+t.Records
+			if t.Node == "" {
 				stage.Unowned++
 			}
 		}

@@ -85,7 +85,8 @@ func (b *browser) call(method, params string) browserResult {
 		}
 		text, err := b.replies.ReadBytes(0)
 		b.check(err)
-		if b.check(json.Unmarshal(text[:len(text)-1], &reply)); reply.ID == b.calls {
+		b.check(json.Unmarshal(text[:len(text)-1], &reply))
+		if reply.ID == b.calls {
 			return reply.Result
 		}
 	}

@@ -182,7 +182,8 @@ func (c *chaos) tryFault() string {
 		return c.harm("live producer", pick(c.random, c.traffic.lanes), false)
 	case n < 56:
 		struck := c.traffic.echo.running()
-		if c.traffic.replaceEcho(); struck {
+		c.traffic.replaceEcho()
+		if struck {
 			return "kill -9 of a live producer"
 		}
 	case n < 68:

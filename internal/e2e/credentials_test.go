@@ -219,7 +219,8 @@ func TestServeAsksForWhatItIsGiven(t *testing.T) {
 	for _, login := range [][]string{{"--token", secret + "-token"}, {"--user", "ann", "--password", secret + "-word"}} {
 		g := newGuarded(t)
 		serve := g.with(nil, "riffle", append([]string{"serve", g.write("sum.yaml", sumJob), "--http", "off", "--listen", g.addresses[0]}, login...)...)
-		if serve.says("msg=ready"); strings.Contains(serve.stderr.String(), "WARN") {
+		serve.says("msg=ready")
+		if strings.Contains(serve.stderr.String(), "WARN") {
 			t.Errorf("serve opens with a warning:\n%s", serve.stderr.String())
 		}
 		g.refuses("asks for credentials")

@@ -184,7 +184,8 @@ func TestServeLosesNothingWithThePower(t *testing.T) {
 		var last int
 		for _, field := range strings.Fields(seen.String()) {
 			sequence, err := strconv.Atoi(field)
-			if b.check(err); sequence <= last {
+			b.check(err)
+			if sequence <= last {
 				t.Fatalf("result %d came after %d", sequence, last)
 			}
 			last = sequence

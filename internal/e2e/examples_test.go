@@ -177,7 +177,8 @@ func (s scaled) index() {
 	got, _ := s.both("steps: [{explode: {term: terms}}, {aggregate: {by: term, values: {ids: set(id)}}}]",
 		linesOf(count, func(i int) string { return fmt.Sprintf(`{"id":%d,"terms":["the"]}`, scatter(i, count)) }))
 	want := `{"term":"the","ids":[` + strings.Join(strings.Fields(linesOf(count, strconv.Itoa)), ",") + "]}\n"
-	if same(s.t, "the index", got, want); len(got) <= 1<<20 {
+	same(s.t, "the index", got, want)
+	if len(got) <= 1<<20 {
 		s.t.Errorf("a row of %d bytes fits one message", len(got))
 	}
 }
@@ -251,7 +252,8 @@ func (s scaled) shuffle() {
 			chiSquare += math.Pow(float64(strings.Count(strings.Join(part, ""), scoreLine(value)))-expected, 2) / expected
 		}
 	}
-	if s.t.Logf("the chi-square of %d records is %.1f", count, chiSquare); chiSquare > limit {
+	s.t.Logf("the chi-square of %d records is %.1f", count, chiSquare)
+	if chiSquare > limit {
 		s.t.Errorf("that is more than %v", limit)
 	}
 }

@@ -127,7 +127,8 @@ func BenchmarkServeLiveRows(b *testing.B) {
 	bed.staffed("j", 1)
 	rows, done := 0, make(chan struct{})
 	_, err := bed.nc.Subscribe("riffle.j.results.>", func(*nats.Msg) {
-		if rows++; rows == floodMessages {
+		rows++
+		if rows == floodMessages {
 			close(done)
 		}
 	})

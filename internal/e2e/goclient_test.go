@@ -105,7 +105,8 @@ func (s *service) rowsAre(after client.Position, want string) client.Position {
 	var got strings.Builder
 	for row, err := range client.Results[json.RawMessage](s.ctx, s.job, after) {
 		s.check(err)
-		if got.WriteString(string(row.Value) + "\n"); got.Len() >= len(want) {
+		got.WriteString(string(row.Value) + "\n")
+		if got.Len() >= len(want) {
 			after = row.Position
 			break
 		}
@@ -130,7 +131,8 @@ func TestTheClientRepeatsWhatLostItsAckAndItCountsOnce(t *testing.T) {
 		go func() { done <- publish() }()
 		eventually(t, "the message is stored", func() bool { return s.inputMessages() > before })
 		s.check(s.conn.ForceReconnect())
-		if s.check(<-done); s.inputMessages() < before+2 {
+		s.check(<-done)
+		if s.inputMessages() < before+2 {
 			t.Fatal("the message was not stored twice")
 		}
 	}
@@ -215,7 +217,8 @@ func TestAFullInputHoldsTheClientBack(t *testing.T) {
 	})
 	s.waitsBecause("input is full")
 	cancel()
-	if publishing.Wait(); taken*padBytes > 10<<20 {
+	publishing.Wait()
+	if taken*padBytes > 10<<20 {
 		t.Fatalf("the publisher took %d records", taken)
 	}
 	if err := live.Flush(held); !errors.Is(err, context.Canceled) {
@@ -252,7 +255,8 @@ func TestTheClientKnowsAJobFromALaterOneOfItsName(t *testing.T) {
 	var s *service
 	var last error
 	for row, err := range client.Results[numbered](old.ctx, old.job, position) {
-		if last = err; err == nil {
+		last = err
+		if err == nil {
 			position = row.Position
 			b.run("riffle", "remove", "j", "--yes")
 			s = b.service("{}")

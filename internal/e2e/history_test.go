@@ -276,7 +276,8 @@ func (b *bed) backUp(stream string) (restore func()) {
 	ask := func(subject string, body []byte) *nats.Msg {
 		b.t.Helper()
 		reply, err := b.nc.Request(subject, body, patience)
-		if b.check(err); strings.Contains(string(reply.Data), `"error"`) {
+		b.check(err)
+		if strings.Contains(string(reply.Data), `"error"`) {
 			b.t.Fatalf("%s: %s", subject, reply.Data)
 		}
 		return reply

@@ -34,7 +34,8 @@ func (b *bed) typed(block string) (last *process) {
 		case strings.HasPrefix(line, "riffle serve"):
 			b.start(words[0], append(words[1:], "--listen", b.addresses[0], "--http", "off")...).says("msg=ready")
 		default:
-			if last = b.start(words[0], words[1:]...); !background && !strings.HasSuffix(line, "--follow") {
+			last = b.start(words[0], words[1:]...)
+			if !background && !strings.HasSuffix(line, "--follow") {
 				last.exits(0)
 			}
 		}

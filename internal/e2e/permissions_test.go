@@ -191,7 +191,8 @@ func TestTheGoClientKeepsToTheRoles(t *testing.T) {
 	g.check(err)
 	g.check(send(producer, "b"))
 	summary, err := reader.Wait(ctx, "b")
-	if g.check(err); summary.Read != 1 {
+	g.check(err)
+	if summary.Read != 1 {
 		t.Errorf("the batch is %+v", summary)
 	}
 	if err := send(reader, "c"); err == nil || !strings.Contains(err.Error(), "no permission to publish to riffle.sum.in") {

@@ -69,7 +69,8 @@ func (p *proxy) copy(to, from net.Conn, fromClient bool) {
 	buf, kept := make([]byte, overlap+64<<10), 0
 	for {
 		n, err := from.Read(buf[kept:])
-		if p.pass(buf[:kept+n], fromClient); err == nil {
+		p.pass(buf[:kept+n], fromClient)
+		if err == nil {
 			_, err = to.Write(buf[kept : kept+n])
 		}
 		if err != nil {

@@ -229,7 +229,8 @@ func (b *bed) cutOff(job string, n int32) bool {
 	started := make(chan struct{})
 	for _, subject := range []string{"$JS.API.STREAM.*.*", "$KV.riffle_jobs.*", "_riffle.*.blob.*.*"} {
 		watch, err := b.nc.Subscribe(subject, func(m *nats.Msg) {
-			if <-started; writes.MatchString(m.Subject) && seen.Add(1) == n {
+			<-started
+			if writes.MatchString(m.Subject) && seen.Add(1) == n {
 				replace.signal(syscall.SIGKILL)
 			}
 		})
@@ -264,7 +265,8 @@ func (b *bed) numberedTraffic() (stop func() int) {
 		// Each message is sent again before the next, so that some repeat crosses every cut.
 		func(record string) (err error) {
 			for i, text := range []string{last, record} {
-				if m := nats.NewMsg("riffle.j.in.1"); text != "" && err == nil {
+				m := nats.NewMsg("riffle.j.in.1")
+				if text != "" && err == nil {
 					m.Header = nats.Header{"Riffle-Producer": {"twice"}, "Riffle-Seq": {fmt.Sprint(number + i)}}
 					err = publish(m, text)
 				}

@@ -48,7 +48,8 @@ func TestTheExampleServices(t *testing.T) {
 			return sales >= want || !reader.running()
 		})
 		reader.signal(syscall.SIGTERM)
-		if printed := reader.exits(0); sales != want || total != want/20*210 {
+		printed := reader.exits(0)
+		if sales != want || total != want/20*210 {
 			t.Fatalf("for %d sales the reader printed:\n%s", want, printed)
 		}
 	}

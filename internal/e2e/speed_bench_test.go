@@ -145,7 +145,8 @@ func (b *bed) consume(stream string, messages int) {
 	b.check(err)
 	done := make(chan struct{})
 	consuming, err := consumer.Consume(func(jetstream.Msg) {
-		if messages--; messages == 0 {
+		messages--
+		if messages == 0 {
 			close(done)
 		}
 	})
@@ -164,7 +165,8 @@ func BenchmarkLatency(b *testing.B) {
 	var closed [windows + 1]atomic.Pointer[time.Time]
 	waits, row := make(chan time.Duration, windows), 0
 	_, err := bed.nc.Subscribe("riffle.j.results.>", func(*nats.Msg) {
-		if row++; row <= windows {
+		row++
+		if row <= windows {
 			waits <- time.Since(*closed[row].Load())
 		}
 	})

@@ -86,7 +86,8 @@ func unpack(archive, folder string) error {
 		} else if err != nil {
 			break
 		}
-		if path := filepath.Join(folder, header.Name); header.Typeflag == tar.TypeDir {
+		path := filepath.Join(folder, header.Name)
+		if header.Typeflag == tar.TypeDir {
 			err = os.MkdirAll(path, 0o700)
 		} else if data, err = io.ReadAll(files); err == nil {
 			err = os.WriteFile(path, data, 0o600)

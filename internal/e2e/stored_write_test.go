@@ -175,7 +175,8 @@ func (b *bed) hasCommit(job, what string, fits func(*wire.Commit) bool) {
 				return false
 			}
 			c, err := wire.Decode[wire.Commit](m.Data)
-			if b.check(err); fits(c) {
+			b.check(err)
+			if fits(c) {
 				return true
 			}
 			next = m.Sequence + 1

@@ -86,7 +86,8 @@ func (t *traffic) publishOnce(text string) {
 	for text != "" && t.t.Context().Err() == nil {
 		ctx, cancel := context.WithTimeout(t.t.Context(), time.Second)
 		_, err := t.js.Publish(ctx, "hits", []byte(text), jetstream.WithMsgID(fmt.Sprint(t.sent[2].Len())))
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return
 		}
 		outlast(100 * time.Millisecond)
@@ -146,7 +147,8 @@ func (t *traffic) checkEcho() {
 	next := map[int]int{}
 	for line := range strings.Lines(rows) {
 		var r struct{ Run, N int }
-		if t.check(json.Unmarshal([]byte(line), &r)); r.N != next[r.Run] {
+		t.check(json.Unmarshal([]byte(line), &r))
+		if r.N != next[r.Run] {
 			t.t.Fatalf("echo has %s where record %d of that run belongs", line, next[r.Run])
 		}
 		next[r.Run]++

@@ -125,7 +125,8 @@ func (e *Env) room(n int) bool {
 
 // visit counts one list element, and reports whether the record may go on.
 func (e *Env) visit() bool {
-	if e.visits++; e.visits > MaxVisits {
+	e.visits++
+	if e.visits > MaxVisits {
 		e.Fail(errTooLong)
 	}
 	return e.Poll()

@@ -39,7 +39,8 @@ func (s *testScope) check(t *testing.T, o Options, source, want string) {
 		prefix, got = fmt.Sprintf("refuse: %d ", mistake.Offset), err.Error()
 	} else {
 		e := s.env()
-		if v := eval(e); e.Err() != nil {
+		v := eval(e)
+		if e.Err() != nil {
 			prefix, got = "reject: ", e.Err().Error()
 		} else if got = v.String(); got == want {
 			return
@@ -223,7 +224,8 @@ func FuzzExpression(f *testing.F) {
 		if !utf8.ValidString(first) || len(e.draft) != 0 || len(e.memos) != 0 {
 			t.Fatalf("gives %q, and leaves %d bytes and %d memos", first, len(e.draft), len(e.memos))
 		}
-		if e.Reset(); eval(e).String() != first {
+		e.Reset()
+		if eval(e).String() != first {
 			t.Fatalf("gives %s only the first time", first)
 		}
 	})

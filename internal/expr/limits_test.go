@@ -25,10 +25,12 @@ func TestBuiltBytesAreBounded(t *testing.T) {
 		// Most of the allowance is spent already, which keeps the test quick.
 		e := s.env()
 		e.builtBytes = MaxBuiltBytes - 4<<20
-		if s.mustCompile(t, source)(e); !errors.Is(e.Err(), errTooLarge) || cap(e.draft) > maxBlockBytes {
+		s.mustCompile(t, source)(e)
+		if !errors.Is(e.Err(), errTooLarge) || cap(e.draft) > maxBlockBytes {
 			t.Errorf("%s gives %v, and holds on to %d bytes", source, e.Err(), cap(e.draft))
 		}
-		if e.Reset(); s.mustCompile(t, "len(upper(big)) > 0")(e).IsNull() {
+		e.Reset()
+		if s.mustCompile(t, "len(upper(big)) > 0")(e).IsNull() {
 			t.Errorf("the next record after %s gives %v", source, e.Err())
 		}
 	}
@@ -40,7 +42,8 @@ func TestVisitsAreBounded(t *testing.T) {
 	s.set("xs", numbersUpTo(1000))
 	e := s.env()
 	e.visits = MaxVisits - 10_000
-	if s.mustCompile(t, "filter(xs, -# in xs)")(e); !errors.Is(e.Err(), errTooLong) {
+	s.mustCompile(t, "filter(xs, -# in xs)")(e)
+	if !errors.Is(e.Err(), errTooLong) {
 		t.Errorf("got %v", e.Err())
 	}
 }

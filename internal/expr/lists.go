@@ -74,7 +74,8 @@ func (e *Env) elementOffset(of *operand, list string, position int) (int, bool) 
 		return starts[position], true
 	}
 	if position < 0 {
-		if position += countMembers(list); position < 0 {
+		position += countMembers(list)
+		if position < 0 {
 			return 0, false
 		}
 	}
@@ -155,7 +156,8 @@ func buildNgrams(c *compiler, args []operand) Eval {
 		}
 		start := len(e.draft)
 		for from, after := list.Str(), list.Str(); after != ""; {
-			if after, n = record.Skip(after), n-1; n > 0 {
+			after, n = record.Skip(after), n-1
+			if n > 0 {
 				continue
 			}
 			if !e.push(record.ListOf(from[:len(from)-len(after)])) {

@@ -91,7 +91,8 @@ func (c *converter) convertAll(trees ...ast.Node) []*node {
 
 func (c *converter) convert(tree ast.Node) *node {
 	at := c.tokenAt(tree.Location().From)
-	if c.nodes++; c.nodes > maxNodes {
+	c.nodes++
+	if c.nodes > maxNodes {
 		return c.refuse(at, "the expression has more than %d parts, which is the limit", maxNodes)
 	}
 	switch t := tree.(type) {

@@ -90,7 +90,8 @@ func (c *compiler) loop(build builder, list, predicate *node) Eval {
 		v := run(e)
 		for i := range e.memos[first:] {
 			m := &e.memos[first+i]
-			if *m = (memo{starts: m.starts[:0]}); cap(m.starts) > maxBlockBytes/8 {
+			*m = (memo{starts: m.starts[:0]})
+			if cap(m.starts) > maxBlockBytes/8 {
 				m.starts = nil
 			}
 		}

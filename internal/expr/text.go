@@ -212,7 +212,8 @@ func byteOffset(s string, position int) int {
 	}
 	if position < len(s) {
 		for i := range s {
-			if position--; position < 0 {
+			position--
+			if position < 0 {
 				return i
 			}
 		}

@@ -145,7 +145,8 @@ const maxCachedZones = 1000
 func (c *compiler) zone(args []operand, i int) func(*Env) *time.Location {
 	zone := c.times.zone
 	if i < len(args) {
-		if name := args[i].eval; !args[i].constant {
+		name := args[i].eval
+		if !args[i].constant {
 			return func(e *Env) *time.Location { return e.zone(name(e)) }
 		}
 		c.check(args[i], func(e *Env, v record.Value) { zone = e.zone(v) })

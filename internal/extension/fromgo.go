@@ -30,7 +30,8 @@ func (t *goType) append(dst []byte, src reflect.Value, within nesting) ([]byte, 
 		if src.IsNil() {
 			return record.Append(dst, record.NullValue()), nil
 		}
-		if within.pointers++; within.pointers > 4*record.MaxDepth {
+		within.pointers++
+		if within.pointers > 4*record.MaxDepth {
 			return nil, errTooDeep
 		}
 		element, err := t.elementOf(src)
@@ -39,7 +40,8 @@ func (t *goType) append(dst []byte, src reflect.Value, within nesting) ([]byte, 
 		}
 		return element.append(dst, src.Elem(), within)
 	case listClass, mapClass, structClass:
-		if within.levels++; within.levels > record.MaxDepth {
+		within.levels++
+		if within.levels > record.MaxDepth {
 			return nil, errTooDeep
 		}
 		dst, err := t.appendMembers(dst, src, within)
@@ -181,7 +183,8 @@ func giveValues[Out any](e *Extension) giver[Out] {
 
 func giveRows[Out any](e *Extension) giver[Out] {
 	t, err := readRecordType(reflect.TypeFor[Out](), false)
-	if e.mistake = errors.Join(e.mistake, err); t.class != structClass {
+	e.mistake = errors.Join(e.mistake, err)
+	if t.class != structClass {
 		return func(dst []byte, out Out) ([]byte, error) { return t.append(dst, reflect.ValueOf(out), nesting{}) }
 	}
 	e.Gives = []string{}

@@ -59,7 +59,8 @@ func NewReducer[In, Out any](name string, f func(iter.Seq[In], func(Out)) error)
 			s.checkRunning()
 			for in := range group {
 				value, err := taker.take(in)
-				if s.err = cmp.Or(s.err, err); err != nil || !yield(value) {
+				s.err = cmp.Or(s.err, err)
+				if err != nil || !yield(value) {
 					return
 				}
 				s.checkRunning()
@@ -92,7 +93,8 @@ type step[Out any] struct {
 }
 
 func (s *step[Out]) emit(out Out) {
-	if s.checkRunning(); s.err != nil {
+	s.checkRunning()
+	if s.err != nil {
 		return
 	}
 	if s.row, s.err = s.give(s.row[:0], out); s.err == nil {

@@ -196,7 +196,8 @@ func takeRecords[In any](e *Extension) taker[In] {
 }
 
 func (e *Extension) takes(fields []goField, mistake error) {
-	if e.mistake, e.Takes = errors.Join(e.mistake, mistake), []Parameter{}; mistake == nil {
+	e.mistake, e.Takes = errors.Join(e.mistake, mistake), []Parameter{}
+	if mistake == nil {
 		for _, f := range fields {
 			e.Takes = append(e.Takes, Parameter{f.name, f.nullable()})
 		}

@@ -126,7 +126,8 @@ func logQuoted(s string, i int) (cell span, end int, ok bool) {
 		return span{}, 0, false
 	}
 	closing, escaped := closingQuote(s, i+2)
-	if cell = spanOf(i+2, closing); escaped {
+	cell = spanOf(i+2, closing)
+	if escaped {
 		cell.escapes = backslashes
 	}
 	return cell, closing + 1, closing < len(s)

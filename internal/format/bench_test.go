@@ -94,7 +94,8 @@ func BenchmarkMessage(b *testing.B) {
 	d, row := NewDecoder(o), rowFor(o.Projection)
 	for b.Loop() {
 		for c, err := range SplitMessage(data, "in", JSONL, o) {
-			if d.Reset(c); err != nil || !d.Next(row) || d.Err() != nil {
+			d.Reset(c)
+			if err != nil || !d.Next(row) || d.Err() != nil {
 				b.Fatal(err, d.Err())
 			}
 		}

@@ -25,7 +25,8 @@ func TestCheckNamesWhatIsWrong(t *testing.T) {
 		"'5' is no decimal mark":        func(c *Chunk) { c.Dialect.Decimal = '5' },
 	} {
 		c := Chunk{Source: "in", Line: 2, Dialect: Dialect{Format: CSV, Header: []string{"a"}, Separator: ';', Decimal: ','}}
-		if spoil(&c); c.Check() == nil || !strings.Contains(c.Check().Error(), want) {
+		spoil(&c)
+		if c.Check() == nil || !strings.Contains(c.Check().Error(), want) {
 			t.Errorf("got %v, want %s", c.Check(), want)
 		}
 	}

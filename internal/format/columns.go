@@ -180,7 +180,8 @@ func (c *columns) unescape(s string, how escaping) string {
 			c.unescaped = append(c.unescaped, s...)
 			return record.Borrow(c.unescaped[start:])
 		}
-		if c.unescaped = append(c.unescaped, s[:i]...); s[i+1] != '"' && s[i+1] != escape {
+		c.unescaped = append(c.unescaped, s[:i]...)
+		if s[i+1] != '"' && s[i+1] != escape {
 			c.unescaped = append(c.unescaped, escape)
 		}
 		c.unescaped, s = append(c.unescaped, s[i+1]), s[i+2:]

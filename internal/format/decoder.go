@@ -115,7 +115,8 @@ func (d *Decoder) Next(row []record.Value) bool {
 	default:
 		text, found = d.nextLine()
 	}
-	if d.to, d.err = d.from+len(text), nil; !found {
+	d.to, d.err = d.from+len(text), nil
+	if !found {
 		return false
 	}
 	if !d.valid && !isValidText(text, d.encoding) {

@@ -50,11 +50,13 @@ func TestCutsLeaveRecordsAndLinesAsTheyWere(t *testing.T) {
 					}
 					var before Chunk
 					before, rest = decoder.Cut(rest)
-					if read(before); len(got) != i {
+					read(before)
+					if len(got) != i {
 						t.Fatalf("cuts %b: before record %d lie %q", cuts, i, got)
 					}
 				}
-				if read(rest); !slices.Equal(got, want) {
+				read(rest)
+				if !slices.Equal(got, want) {
 					t.Fatalf("cuts %b:\n got %q\nwant %q", cuts, got, want)
 				}
 			}

@@ -71,7 +71,8 @@ func (s *Splitter) nextOfDocument(buf []byte) (Chunk, error) {
 	for {
 		// An error stays for the next call, which comes to it again after this chunk is out.
 		n, found, _ := s.walker.seek(text[passed:])
-		if passed += n; !found {
+		passed += n
+		if !found {
 			break
 		}
 		n, done, _ := s.walker.skip(text[passed:])
@@ -128,7 +129,8 @@ func (s *Splitter) seekRecord(buf []byte) (_ []byte, err error) {
 func (s *Splitter) firstOfDocument(buf []byte) (_ []byte, end int, _ error) {
 	for ended := false; ; {
 		n, done, err := s.walker.skip(record.Borrow(buf[end:]))
-		if end += n; err == nil && !done && ended {
+		end += n
+		if err == nil && !done && ended {
 			done, err = true, s.walker.cutOff()
 		}
 		if err != nil {
@@ -150,7 +152,8 @@ func (d *Decoder) nextOfDocument() (text string, found bool) {
 	c := &d.cursor
 	n, _, _ := d.walker.seek(c.text[c.at:])
 	gap := c.text[c.at : c.at+n]
-	if c.at += n; c.done() {
+	c.at += n
+	if c.done() {
 		return "", false
 	}
 	n, done, _ := d.walker.skip(c.text[c.at:])
@@ -158,7 +161,8 @@ func (d *Decoder) nextOfDocument() (text string, found bool) {
 		n = len(c.text) - c.at
 	}
 	text = c.text[c.at : c.at+n]
-	if d.from, c.at = c.at, c.at+n; d.format == Msgpack {
+	d.from, c.at = c.at, c.at+n
+	if d.format == Msgpack {
 		d.line, c.line = c.line, c.line+1
 	} else {
 		d.line = c.line + countLineEnds(gap)

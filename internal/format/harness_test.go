@@ -101,7 +101,8 @@ func tell(t *testing.T, name Name, stories []story) {
 	for _, st := range stories {
 		t.Run(st.name, func(t *testing.T) {
 			o := st.options
-			if o.Projection = needing(st.fields...); st.fields == nil {
+			o.Projection = needing(st.fields...)
+			if st.fields == nil {
 				o.Projection = needing("*")
 			}
 			for _, chunkBytes := range []int{len(st.in) + 1, 1, 2, 3, 7, 16, 40} {

@@ -112,7 +112,8 @@ func (j *jsonScanner) text(s string, i int) (string, int) {
 	out, start := j.unescaped, len(j.unescaped)
 	for rest := s[i+1 : end-1]; rest != ""; {
 		n := indexFrom(rest, 0, '\\')
-		if out, rest = append(out, rest[:n]...), rest[n:]; rest == "" {
+		out, rest = append(out, rest[:n]...), rest[n:]
+		if rest == "" {
 			break
 		}
 		r, isHex := hexRune(rest)

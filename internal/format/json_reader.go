@@ -196,7 +196,8 @@ func (r *jsonReader) readLead(s string, start int, node *jsonNode, last *lead) (
 			node.unlearnt.node = node.children[name]
 			return &node.unlearnt, i
 		}
-		if l = newLead(text, node.children[name]); node.leads == nil {
+		l = newLead(text, node.children[name])
+		if node.leads == nil {
 			node.leads = map[string]*lead{}
 		}
 		node.leads[l.text] = l

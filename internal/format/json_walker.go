@@ -59,7 +59,8 @@ func (w *jsonWalker) skip(piece string) (int, bool, error) {
 		case c == '{' || c == '[':
 			w.depth++
 		case c == '}' || c == ']':
-			if w.depth--; w.depth <= 0 {
+			w.depth--
+			if w.depth <= 0 {
 				return w.done(i + 1)
 			}
 		case w.depth == 0:

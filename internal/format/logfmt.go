@@ -83,7 +83,8 @@ func (r *logfmtReader) unescape(s string) string {
 	out := r.unescaped[:0]
 	for s != "" {
 		n := indexFrom(s, 0, '\\')
-		if out, s = append(out, s[:n]...), s[n:]; s == "" {
+		out, s = append(out, s[:n]...), s[n:]
+		if s == "" {
 			break
 		}
 		switch c, multibyte, rest, err := strconv.UnquoteChar(s, '"'); {

@@ -47,7 +47,8 @@ func TestJSONMessageIsNotCopied(t *testing.T) {
 	d, row := NewDecoder(o), rowFor(o.Projection)
 	allocations := testing.AllocsPerRun(10, func() {
 		for c, err := range SplitMessage(data, "in", JSONL, o) {
-			if d.Reset(c); err != nil || !d.Next(row) || &d.Raw()[0] != &data[0] {
+			d.Reset(c)
+			if err != nil || !d.Next(row) || &d.Raw()[0] != &data[0] {
 				t.Fatal("the message is not decoded in place")
 			}
 		}

@@ -40,7 +40,8 @@ func (e *MismatchError) Error() string {
 	for _, name := range e.Missing {
 		nearest := hint.DidYouMean(name, e.Columns)
 		// A name in capitals, such as POST, is more often a constant than a slip for "host".
-		if fmt.Fprintf(&b, "%s: no %s %q%s\n", e.Source, noun, name, nearest); nearest == "" || name == strings.ToUpper(name) {
+		fmt.Fprintf(&b, "%s: no %s %q%s\n", e.Source, noun, name, nearest)
+		if nearest == "" || name == strings.ToUpper(name) {
 			unexplained = append(unexplained, name)
 		}
 	}

@@ -58,7 +58,8 @@ func readMsgpackHead(s string) (msgpackHead, error) {
 	if h.size > len(s) {
 		return msgpackHead{}, nil
 	}
-	switch length += int64(bigEndian(s[1:h.size])); {
+	length += int64(bigEndian(s[1:h.size]))
+	switch {
 	case h.isMap():
 		h.members = 2 * length
 	case h.isArray():
@@ -109,7 +110,8 @@ func (w *msgpackWalker) seek(piece string) (int, bool, error) {
 func (w *msgpackWalker) skip(piece string) (int, bool, error) {
 	for i := 0; ; {
 		n := min(w.payload, int64(len(piece)-i))
-		if i, w.payload = i+int(n), w.payload-n; w.payload > 0 {
+		i, w.payload = i+int(n), w.payload-n
+		if w.payload > 0 {
 			return i, false, nil
 		}
 		if w.values == 0 {

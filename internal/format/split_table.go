@@ -21,7 +21,8 @@ func (t *tableSyntax) firstRow(s string, ended bool) (end int, whole bool) {
 func (t *tableSyntax) wholeRows(s string) int {
 	for at := t.lateRowStart(s); ; {
 		quote := indexFrom(s, at, '"')
-		if at += wholeLines(s[at:quote]); quote == len(s) {
+		at += wholeLines(s[at:quote])
+		if quote == len(s) {
 			return at
 		}
 		end, whole := t.firstRow(s[at:], false)
@@ -128,7 +129,8 @@ func (k *rowSkipper) skip(piece string) (int, bool, error) {
 		case isLineEnd(c):
 			return i + 1, true, nil
 		case c == k.separator[k.matched]:
-			if k.matched++; k.matched == len(k.separator) {
+			k.matched++
+			if k.matched == len(k.separator) {
 				k.state, k.matched, k.spansLines = atCellStart, 0, false
 			} else if k.state == atCellStart {
 				k.state = inPlainCell

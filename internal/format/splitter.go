@@ -83,7 +83,8 @@ func (s *Splitter) Next(buf []byte) (c Chunk, err error) {
 	if s.err != nil {
 		return Chunk{}, s.err
 	}
-	if buf = slices.Grow(buf[:0], s.chunkBytes); s.walker != nil {
+	buf = slices.Grow(buf[:0], s.chunkBytes)
+	if s.walker != nil {
 		c, s.err = s.nextOfDocument(buf)
 	} else {
 		c, s.err = s.nextOfLines(buf)
@@ -196,7 +197,8 @@ func (s *Splitter) refuse(buf []byte, end skipper) (Chunk, error) {
 	start := string(buf[:min(len(buf), s.recordBytes, refusalBytes)])
 	for skipped, ended := 0, false; ; {
 		n, done, err := end.skip(record.Borrow(buf))
-		if skipped += n; err == nil && !done {
+		skipped += n
+		if err == nil && !done {
 			if ended {
 				done, err = true, end.cutOff()
 			} else if skipped > maxSkippedBytes {

@@ -39,7 +39,8 @@ func (s *Splitter) settleDecimal() error {
 	}
 	var rows string
 	_, err := s.sample(func(sample string, ended bool) bool {
-		if rows = sample; !ended {
+		rows = sample
+		if !ended {
 			rows = sample[:wholeLines(sample)]
 		}
 		return rows != ""
@@ -66,7 +67,8 @@ func (s *Splitter) settleDecimal() error {
 	}
 	var named, all markSet
 	for i, marks := range shown {
-		if all |= marks; columns[i].named {
+		all |= marks
+		if columns[i].named {
 			named |= marks
 			s.dialect.MixedMarks = s.dialect.MixedMarks || marks == showsBoth
 		}

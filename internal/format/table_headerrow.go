@@ -13,7 +13,8 @@ func (d *Dialect) HeaderRow(o *Options) string {
 	}
 	cells := make([]string, len(d.Header))
 	for i, name := range d.Header {
-		if cells[i] = name; strings.ContainsAny(name, "\"\r\n,;\t|"+string(d.Separator)) {
+		cells[i] = name
+		if strings.ContainsAny(name, "\"\r\n,;\t|"+string(d.Separator)) {
 			cells[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 		}
 	}

@@ -40,7 +40,8 @@ var totalsRow = regexp.MustCompile(`(?i)^[\s",;|]*((grand )?totals?|sum):?[" ]*[
 func (s *Splitter) noteTotals(c Chunk) {
 	if rows := strings.TrimRight(record.Borrow(c.Data), " \t\r\n,;|"); rows != "" {
 		above := wholeLines(rows)
-		if s.totalsLine = 0; totalsRow.MatchString(rows[above:]) && !isComment(rows[above:], s.options.Comment) {
+		s.totalsLine = 0
+		if totalsRow.MatchString(rows[above:]) && !isComment(rows[above:], s.options.Comment) {
 			s.totalsLine = c.Line + countLineEnds(rows[:above])
 		}
 	}

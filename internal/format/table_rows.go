@@ -56,7 +56,8 @@ type tableRow struct {
 }
 
 func (r *tableRow) add(s string, cell span) {
-	if r.count++; len(r.cells) < cap(r.cells) {
+	r.count++
+	if len(r.cells) < cap(r.cells) {
 		r.cells = append(r.cells, cell)
 	} else if !isBlank(cell.in(s)) {
 		r.filled = r.count
@@ -159,7 +160,8 @@ func (t *tableSyntax) scan(s string, r *tableRow) int {
 		var cell span
 		switch byteAt(s, i) {
 		case '"':
-			if cell, i = t.quotedCell(s, i, r); r.err != nil {
+			cell, i = t.quotedCell(s, i, r)
+			if r.err != nil {
 				return i
 			}
 		case ' ':
@@ -168,7 +170,8 @@ func (t *tableSyntax) scan(s string, r *tableRow) int {
 			end := t.cellEnd(s, i)
 			cell, i = spanOf(i, end), end
 		}
-		if r.add(s, cell); i == len(s) || isLineEnd(s[i]) {
+		r.add(s, cell)
+		if i == len(s) || isLineEnd(s[i]) {
 			return i
 		}
 	}
@@ -180,7 +183,8 @@ func (t *tableSyntax) cellEnd(s string, i int) int {
 		if i+wordBytes <= len(s) {
 			w := wordAt(s, i)
 			stops := equalBytes(w, first) | equalBytes(w, '\n') | equalBytes(w, '\r')
-			if i += firstOf(stops); stops == 0 {
+			i += firstOf(stops)
+			if stops == 0 {
 				continue
 			}
 		}

@@ -190,7 +190,8 @@ func (r sampledRow) namesColumns(lastUse []int64) bool {
 		if line <= r.line {
 			continue
 		}
-		if used++; isFilled(r.cells[column]) {
+		used++
+		if isFilled(r.cells[column]) {
 			named++
 		} else if used > 1 {
 			return false

@@ -72,7 +72,8 @@ func FuzzXML(f *testing.F) {
 			}
 			switch token.(type) {
 			case xml.StartElement:
-				if depth++; depth == 2 {
+				depth++
+				if depth == 2 {
 					children++
 				}
 			case xml.EndElement:

@@ -92,7 +92,8 @@ func (w *xmlWalker) pass(s string, i int) (end int, passed xmlMarkup) {
 			w.markup, w.last = noMarkup, 0
 			return i + 1, passed
 		}
-		if w.last = c; c == '"' || c == '\'' {
+		w.last = c
+		if c == '"' || c == '\'' {
 			w.quote = c
 		}
 	}

@@ -31,17 +31,26 @@ var layers = []layer{
 	{folders: []string{"cmd"}},
 	{folders: []string{"."}},
 	{folders: []string{"internal/cli", "internal/dashboard"}},
-	{folders: []string{"client", "internal/starter"}},
+	{folders: []string{"internal/jobtest", "internal/library", "internal/producer", "internal/starter"}},
+	{folders: []string{"client", "internal/input"}},
 	{folders: []string{"internal/status"}},
+	{folders: []string{"internal/deploy", "internal/run"}},
 	{folders: []string{"internal/node"}},
+	{folders: []string{"internal/migrate"}},
 	{folders: []string{"internal/embedded"}},
-	{folders: []string{"internal/broker"}},
+	{folders: []string{"internal/broker", "internal/memlog"}},
+	{folders: []string{"internal/driver"}},
 	{folders: []string{"internal/task"}, core: true},
-	{folders: []string{"internal/wire"}, core: true},
+	{folders: []string{"internal/jobfile"}, core: true},
 	{folders: []string{"internal/topology"}, core: true},
+	{folders: []string{"internal/dataflow"}, core: true},
 	{folders: []string{"internal/steps", "internal/reducers", "internal/windows"}, core: true},
+	{folders: []string{"internal/plan"}, core: true},
 	{folders: []string{"internal/state", "internal/extension"}, core: true},
-	{folders: []string{"internal/format", "internal/output"}},
+	{folders: []string{"internal/output", "internal/scratch"}},
+	{folders: []string{"internal/formats"}},
+	{folders: []string{"internal/wire"}, core: true},
+	{folders: []string{"internal/format"}},
 	{folders: []string{"internal/expr"}, core: true},
 	{folders: []string{"internal/times"}, core: true},
 	{folders: []string{"internal/record", "internal/hint"}, core: true},
@@ -116,34 +125,43 @@ func fileBreaches(folder string, file *ast.File) (found []string) {
 	return found
 }
 
-// breaches checks every source file of a module, whatever system it is built for.
-func breaches(t *testing.T, root fs.FS) (found []string, files int) {
+// eachFile parses every Go file of a module, whatever system it is built for.
+func eachFile(t *testing.T, root fs.FS, visit func(name string, positions *token.FileSet, file *ast.File)) {
 	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || entry.Name() == "vendor" || entry.Name()[0] == '.'):
 			return fs.SkipDir
-		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+		case path.Ext(name) != ".go":
 			return nil
 		}
 		text, err := fs.ReadFile(root, name)
 		if err != nil {
 			return err
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
-		if err != nil {
-			return err
+		positions := token.NewFileSet()
+		file, err := parser.ParseFile(positions, name, text, parser.SkipObjectResolution)
+		if err == nil {
+			visit(name, positions, file)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func breaches(t *testing.T, root fs.FS) (found []string, files int) {
+	eachFile(t, root, func(name string, _ *token.FileSet, file *ast.File) {
+		if strings.HasSuffix(name, "_test.go") {
+			return
 		}
 		for _, breach := range fileBreaches(path.Dir(name), file) {
 			found = append(found, name+" "+breach)
 		}
 		files++
-		return nil
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
 	return found, files
 }
 

@@ -85,7 +85,8 @@ func (d *drawer) statistic() aggregation {
 		if len(sorted) == 0 || len(sorted) == 1 && (name == "variance" || name == "stddev") {
 			return value{}, nil
 		}
-		switch sum, average := mean(sorted); name {
+		sum, average := mean(sorted)
+		switch name {
 		case "sum":
 			return computed(sum)
 		case "avg":
@@ -171,7 +172,8 @@ func (d *drawer) aggregation() (a aggregation) {
 			return numeric("/", constant(v), constant(intOf(len(rows)))).eval(row{})
 		}}
 	}
-	if a.name = d.newName(number); strings.HasPrefix(a.source, "list") || strings.HasPrefix(a.source, "set") {
+	a.name = d.newName(number)
+	if strings.HasPrefix(a.source, "list") || strings.HasPrefix(a.source, "set") {
 		d.kinds[a.name] = list
 	}
 	return a

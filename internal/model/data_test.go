@@ -106,7 +106,8 @@ func (w *written) writeJSON(t *rapid.T, fields []field) {
 	if last := len(w.fields) - 1; last > 0 && oneIn(t, 10, "reorder") {
 		w.fields[0], w.fields[last] = w.fields[last], w.fields[0]
 	}
-	if w.text = objectOf(w.fields).json(); w.bad {
+	w.text = objectOf(w.fields).json()
+	if w.bad {
 		w.text = pick(t, "damage", w.text[:len(w.text)-1], w.text+"x", "12", `{"k":"`+"\xff"+`"}`, `{"unread":01}`)
 	}
 }
@@ -132,7 +133,8 @@ func (w *written) writeCSV(t *rapid.T, fields []field) {
 		}
 		cells, w.fields = append(cells, cell), append(w.fields, f)
 	}
-	if w.text = strings.Join(cells, ","); w.bad {
+	w.text = strings.Join(cells, ",")
+	if w.bad {
 		w.text = pick(t, "damage", w.text+",extra", "\xff"+w.text)
 	} else if oneIn(t, 3, "short row") {
 		w.text = strings.TrimRight(w.text, ",")
@@ -148,7 +150,8 @@ func drawFile(t *rapid.T, name string, origin time.Time) file {
 	drawn := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) (w written) {
 		fields := make([]field, len(inputFields))
 		for i, name := range inputFields {
-			if fields[i].name = name; name == "ts" {
+			fields[i].name = name
+			if name == "ts" {
 				fields[i].value, w.time = drawTime(t, origin)
 			} else {
 				fields[i].value = drawField(t, name)

@@ -10,10 +10,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -44,25 +47,27 @@ type observed struct {
 	failure  string
 }
 
-func (s setting) chunks(t *rapid.T, j *job, plan *topology.Plan) func([]byte) (string, format.Chunk, error) {
+func (s setting) chunks(t *rapid.T, j *job, graph *dataflow.Graph) func([]byte) (string, format.Chunk, error) {
 	var inputs []string
 	var chunks []format.Chunk
 	for i, in := range j.inputs {
 		for _, f := range in.files {
-			name, _ := format.ByExtension(f.name)
-			splitter := format.NewSplitter(strings.NewReader(f.text), f.name, name, &plan.Inputs[i].Options, format.Limits{ChunkBytes: s.chunkBytes})
+			name, _ := formats.ByExtension(f.name)
+			splitter := formats.NewSplitter(strings.NewReader(f.text), f.name, name, &graph.Inputs[i].Options, format.Limits{ChunkBytes: s.chunkBytes})
 			chunk, err := splitter.Next(nil)
 			for ; err == nil; chunk, err = splitter.Next(nil) {
 				inputs, chunks = append(inputs, in.name), append(chunks, chunk)
 			}
-			if splitter.Close(); !errors.Is(err, io.EOF) {
+			splitter.Close()
+			if !errors.Is(err, io.EOF) {
 				t.Fatal(err)
 			}
 		}
 	}
 	next := -1
 	return func([]byte) (string, format.Chunk, error) {
-		if next++; next == len(chunks) {
+		next++
+		if next == len(chunks) {
 			return "", format.Chunk{}, io.EOF
 		}
 		return inputs[next], chunks[next], nil
@@ -70,12 +75,12 @@ func (s setting) chunks(t *rapid.T, j *job, plan *topology.Plan) func([]byte) (s
 }
 
 func (s setting) run(t *rapid.T, j *job) (o observed) {
-	plan, err := topology.Load("job.yaml", []byte(j.yaml()), topology.Files{})
+	graph, err := jobfile.Load("job.yaml", []byte(j.yaml()), plan.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	batch := node.Batch{Plan: plan, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes,
-		Tune: func(l *task.Limits) { *l = s.limits }, Next: s.chunks(t, j, plan), Result: o.take}
+	batch := node.Batch{Plan: graph, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes,
+		Tune: func(l *task.Limits) { *l = s.limits }, Next: s.chunks(t, j, graph), Result: o.take}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	if err := batch.Run(ctx); err != nil {

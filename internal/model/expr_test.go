@@ -84,7 +84,8 @@ func numeric(operator string, a, b expression) expression {
 	return strict("(%s "+operator+" %s)", func(args ...value) (value, error) {
 		x, err := args[0].asNumber()
 		y, other := args[1].asNumber()
-		switch result := new(big.Rat); {
+		result := new(big.Rat)
+		switch {
 		case err != nil || other != nil:
 			return value{}, errRejected
 		case operator == "<":

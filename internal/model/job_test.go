@@ -145,12 +145,16 @@ func (d *drawer) reduceStep() {
 		if d.mayWindow() && oneIn(d.t, 5, "sessions") {
 			d.sessions()
 			inSessions = true
-		} else if d.window(); oneIn(d.t, 4, "steps in window") {
-			d.mapSteps()
+		} else {
+			d.window()
+			if oneIn(d.t, 4, "steps in window") {
+				d.mapSteps()
+			}
 		}
 	}
 	draws := []func() step{d.aggregate, d.top, d.aggregate, d.sort, d.distinct, d.top, d.shuffle}
-	switch d.shuffled = false; {
+	d.shuffled = false
+	switch {
 	case inSessions:
 		d.steps, d.windowing = append(d.steps, d.aggregateSessions()), sessionsUsed
 	case len(d.inputs) > 1 && !d.reduced && !oneIn(d.t, 4, "read as one"):

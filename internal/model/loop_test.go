@@ -131,7 +131,8 @@ func (l *loop) pass(r row, steps []step) (rows []row, ok bool) {
 			if err != nil {
 				return nil, false
 			}
-			if next = append(next, made...); s.counter != nil {
+			next = append(next, made...)
+			if s.counter != nil {
 				counted = append(counted, field{s.counter.name, s.counter.of(r)})
 			}
 		}
@@ -163,7 +164,8 @@ func (l *loop) read(j *job, steps []step) (rows []row) {
 				if ok {
 					made, ok = l.pass(r, slices.Concat(in.steps, steps))
 				}
-				if rows = append(rows, made...); !ok {
+				rows = append(rows, made...)
+				if !ok {
 					l.rejects = append(l.rejects, describeReject("invalid", f.name, record.line, record.text))
 				}
 			}
@@ -201,7 +203,8 @@ func (j *job) model() outcome {
 				made, ok = l.pass(r, head)
 				r.failed = !ok
 			}
-			if rows = append(rows, made...); r.failed {
+			rows = append(rows, made...)
+			if r.failed {
 				l.rejects = append(l.rejects, "row")
 			}
 		}

@@ -159,7 +159,8 @@ func (r row) sentTo(label, name string) row {
 }
 
 func (d *drawer) partition() step {
-	if d.routed = true; oneIn(d.t, 2, "ranges") {
+	d.routed = true
+	if oneIn(d.t, 2, "ranges") {
 		by := d.number()
 		return stepOn("partition: {by: "+by.quoted()+", upto: [2, 7]}", by, func(r row, v value) ([]row, error) {
 			if v.kind == null {

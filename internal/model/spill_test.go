@@ -10,8 +10,9 @@ import (
 	"testing"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/node"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -31,16 +32,17 @@ func limitFiles(t *testing.T) {
 }
 
 func TestFullDiskFailsClearlyAndLeavesNothing(t *testing.T) {
-	plan, err := topology.Load("job.yaml", []byte("steps: {sort: line}"), topology.Files{})
+	graph, err := jobfile.Load("job.yaml", []byte("steps: {sort: line}"), plan.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	folder, chunks := t.TempDir(), 0
 	t.Setenv("TMPDIR", folder)
 	limitFiles(t)
-	batch := node.Batch{Plan: plan, Lanes: 2, Partitions: 2,
+	batch := node.Batch{Plan: graph, Lanes: 2, Partitions: 2,
 		Next: func([]byte) (string, format.Chunk, error) {
-			if chunks++; chunks > 40 {
+			chunks++
+			if chunks > 40 {
 				return "", format.Chunk{}, io.EOF
 			}
 			return "", format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.Text}, Data: []byte(strings.Repeat("a", 100_000))}, nil

@@ -177,7 +177,8 @@ func (v value) json() string {
 	}
 	var parts []string
 	for _, f := range v.fields {
-		if parts = append(parts, f.json()); v.kind == object {
+		parts = append(parts, f.json())
+		if v.kind == object {
 			parts[len(parts)-1] = textOf(f.name).json() + ":" + parts[len(parts)-1]
 		}
 	}

@@ -43,7 +43,8 @@ func (d *drawer) window() {
 	step := pick(d.t, "step", 20*time.Second, time.Minute, 2500*time.Millisecond)
 	size := step * pick[time.Duration](d.t, "steps", 2, 3, 5)
 	ms := func(length time.Duration) string { return fmt.Sprint(length.Milliseconds(), "ms") }
-	switch d.windowShown = true; pick(d.t, "scheme", "tumbling", "hopping", "growing", "calendar") {
+	d.windowShown = true
+	switch pick(d.t, "scheme", "tumbling", "hopping", "growing", "calendar") {
 	case "tumbling":
 		d.addWindow(ms(size), func(t time.Time) []window { return []window{{floor(t, size), floor(t, size).Add(size)}} })
 	case "hopping":

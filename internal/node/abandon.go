@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -38,9 +39,9 @@ func (r *Replacer) Survey(ctx context.Context, old broker.Store, load func() err
 		}
 	}
 	switch err := load(); {
-	case broker.IsUnloadable(err) && !r.Force:
+	case migrate.IsUnloadable(err) && !r.Force:
 		return nil, fmt.Errorf("%w, since it no longer loads: %s", ErrCannotFinish, firstLine(err))
-	case broker.IsUnloadable(err):
+	case migrate.IsUnloadable(err):
 		r.wreck = fmt.Errorf("the stored job no longer loads: %s", firstLine(err))
 		r.standInPlan(old)
 	case err != nil:
@@ -58,13 +59,13 @@ func lossNote(old broker.Store, d *broker.Defect) string {
 
 // standInPlan makes the new plan do for an old one that is lost. Sealing a lane runs no step.
 func (r *Replacer) standInPlan(old broker.Store) {
-	plan := *r.Plan
+	graph := *r.Plan
 	for _, source := range old.Sources {
-		for len(plan.Inputs) <= source.Input {
-			plan.Inputs = append(slices.Clip(plan.Inputs), plan.Inputs[0])
+		for len(graph.Inputs) <= source.Input {
+			graph.Inputs = append(slices.Clip(graph.Inputs), graph.Inputs[0])
 		}
 	}
-	r.OldPlan = &plan
+	r.OldPlan = &graph
 }
 
 // abandon seals the lanes of an old job that cannot run, and hands over without what it holds.

@@ -87,7 +87,8 @@ func (l *laneWorker) check(ctx context.Context) (err error) {
 		if _, drained, err = l.source.check(ctx); err != nil {
 			return err
 		}
-		if sourceEnd = l.source.Position; drained {
+		sourceEnd = l.source.Position
+		if drained {
 			err = l.passMarker(sourceEnd)
 		}
 	}

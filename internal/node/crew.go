@@ -13,8 +13,8 @@ import (
 	"sync"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -43,9 +43,9 @@ func newCrew(job *task.Job, store broker.Store) *crew {
 
 // limits divides a budget among what a job's tasks hold besides their stores. A job whose input
 // holds few bytes is on a small server, and so stores less at a time.
-func limits(plan *topology.Plan, memoryBytes, inputBytes int64, lanes int) task.Limits {
+func limits(graph *dataflow.Graph, memoryBytes, inputBytes int64, lanes int) task.Limits {
 	combineBytes := int64(64 << 20)
-	if len(plan.Windows) > 0 {
+	if len(graph.Windows) > 0 {
 		// A window's keys stop coming, so a larger table would only be slower.
 		combineBytes /= 4
 	}

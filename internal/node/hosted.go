@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/migrate"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -86,7 +87,7 @@ func (m *member) host(ctx context.Context, job *hostedJob) {
 	store := broker.Store{Conn: m.conn, Deployment: job.Deployment}
 	job.crew = newCrew(&task.Job{Deployment: job.Deployment, Memory: m.memory}, store)
 	err := persistLoudly(ctx, job.log, func() error { return m.load(ctx, job) }, job.complain(ctx, "loading the job"))
-	_, unfit := errors.AsType[topology.Mistakes](err)
+	_, unfit := errors.AsType[plan.Mistakes](err)
 	switch {
 	case unfit:
 		job.lacks = "what it takes to load the job: " + firstLine(err)
@@ -117,18 +118,18 @@ func firstLine(err error) string {
 
 // load reads the job's plan. What is wrong with the stored files is a Fault.
 func (m *member) load(ctx context.Context, job *hostedJob) error {
-	plan, err := job.crew.store.Plan(ctx, m.Extensions...)
-	if broker.IsUnloadable(err) {
+	graph, err := migrate.Plan(ctx, job.crew.store, m.Extensions...)
+	if migrate.IsUnloadable(err) {
 		return task.Faultf("the stored job no longer loads: %w", err)
 	} else if err != nil {
 		return err
 	}
 	shared := job.crew.job
-	shared.Plan, shared.Limits = plan, limits(plan, m.MemoryBytes, job.InputLimit(), job.Width(0))
+	shared.Plan, shared.Limits = graph, limits(graph, m.MemoryBytes, job.InputLimit(), job.Width(0))
 	if m.Tune != nil {
 		m.Tune(&shared.Limits)
 	}
-	job.lacks = strings.Join(plan.Lacking, ", ")
+	job.lacks = strings.Join(graph.Lacking, ", ")
 	return nil
 }
 

@@ -41,7 +41,8 @@ type laneWorker struct {
 func (w *worker) runLane(ctx context.Context) (err error) {
 	l := &laneWorker{worker: w, timer: time.NewTimer(time.Hour)}
 	l.startAt(ctx, w.journal.Last.Commit)
-	if l.timer.Stop(); w.local != nil {
+	l.timer.Stop()
+	if w.local != nil {
 		return l.runLocal(ctx)
 	}
 	if l.lane.MustSeal() {
@@ -166,7 +167,8 @@ func (l *laneWorker) run(ctx context.Context) (err error) {
 		case <-changed:
 			l.poll.Wake()
 			var behind bool
-			if changed = l.view(func(b *task.Board) { behind = l.lane.Behind(b) }); behind {
+			changed = l.view(func(b *task.Board) { behind = l.lane.Behind(b) })
+			if behind {
 				err = l.check(ctx)
 			}
 		case <-ctx.Done():

@@ -11,12 +11,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/embedded"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -28,7 +28,7 @@ const (
 
 // Batch is one batch to run in this process.
 type Batch struct {
-	Plan              *topology.Plan
+	Plan              *dataflow.Graph
 	Lanes, Partitions int
 	MemoryBytes       int64
 	// Live sends the chunks as live messages, with watermarks, and then a marker. Lanes must be 1.
@@ -38,6 +38,8 @@ type Batch struct {
 	// Next returns the next chunk, built in buf, with the name of its input, or io.EOF. A call that
 	// blocks is not waited for once the run has ended.
 	Next func(buf []byte) (input string, c format.Chunk, err error)
+	// EncodeRow, if it is set, writes the rows in place of JSON Lines.
+	EncodeRow record.RowEncoder
 	// Result takes the batch's rejects, its rows, and last its summary. It must not keep r.
 	Result func(r *wire.Result) error
 	// Progress, if it is set, is told of records as lanes read them.
@@ -94,7 +96,7 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 }
 
 func (b *Batch) job(spill state.Spill) *task.Job {
-	job := &task.Job{Plan: b.Plan, Memory: state.NewMemory(storeShare(b.MemoryBytes), spill), Limits: limits(b.Plan, b.MemoryBytes, wire.DefaultInputBytes, b.Lanes),
+	job := &task.Job{Plan: b.Plan, EncodeRow: b.EncodeRow, Memory: state.NewMemory(storeShare(b.MemoryBytes), spill), Limits: limits(b.Plan, b.MemoryBytes, wire.DefaultInputBytes, b.Lanes),
 		Deployment: &wire.Deployment{Name: b.Plan.Name, ID: broker.NewID(), Lanes: b.Lanes, Stages: len(b.Plan.Stages),
 			Partitions: b.Partitions, Replicas: 1, FrameStreams: 1, MessageBytes: math.MaxInt32}}
 	// Nothing recovers, and frames wait in this process's memory.
@@ -163,7 +165,8 @@ func (l *local) deal(ctx context.Context) error {
 		case marker.Abort = <-l.doomed:
 			dealing = false
 		case err := <-ended:
-			if dealing = false; !errors.Is(err, io.EOF) {
+			dealing = false
+			if !errors.Is(err, io.EOF) {
 				return err
 			}
 		case <-ctx.Done():

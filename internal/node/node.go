@@ -216,7 +216,8 @@ func (m *member) reconcile(ctx context.Context) {
 	}
 	leases, taken := map[string]*wire.Lease{}, map[slot]bool{}
 	for node, lease := range m.leases {
-		if leases[node] = lease.Lease; node != m.id {
+		leases[node] = lease.Lease
+		if node != m.id {
 			for job, tasks := range lease.Jobs {
 				for _, t := range tasks {
 					taken[slot{job, t}] = true

@@ -41,7 +41,8 @@ func place(jobs []*wire.Deployment, leases map[string]*wire.Lease) map[slot]stri
 			})
 			room := map[string]int{}
 			for i, node := range able {
-				if room[node] = least; i < width%len(able) {
+				room[node] = least
+				if i < width%len(able) {
 					room[node]++
 				}
 				// Only the extra tasks count, or a node that has just joined would get them all.

@@ -46,7 +46,8 @@ func TestPlacementIsEvenAndSettlesAsNodesComeAndGo(t *testing.T) {
 					checkEven(t, job, stage, leases, owners)
 				}
 			}
-			if hold(leases, owners); !maps.Equal(place(jobs, leases), owners) {
+			hold(leases, owners)
+			if !maps.Equal(place(jobs, leases), owners) {
 				t.Fatal("tasks move again though no node came or went")
 			}
 		}

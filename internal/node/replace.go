@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -22,7 +22,7 @@ var ErrCannotFinish = errors.New("the old job cannot finish")
 // Tasks that no node holds are run by the replacer itself, if it has their extensions.
 type Replacer struct {
 	*broker.Replacement
-	OldPlan, Plan *topology.Plan
+	OldPlan, Plan *dataflow.Graph
 	// Force cuts without waiting, and gives up an old job that cannot finish.
 	Force bool
 	// Waiting is told what the replace waits for, each time that it looks.

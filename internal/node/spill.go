@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/riffle/riffle/internal/output"
+	"github.com/riffle/riffle/internal/scratch"
 	"github.com/riffle/riffle/internal/state"
 )
 
@@ -19,16 +19,16 @@ var errSpillTooLarge = errors.New("the spilled state is larger than the limit of
 // spillFile keeps the blocks of all tasks in one scratch file, which it makes when the first comes.
 type spillFile struct {
 	mu    sync.Mutex
-	file  *output.Temp
+	file  *scratch.File
 	pages uint32
 	free  []uint32
 }
 
-func (s *spillFile) allocate(bytes int) (*output.Temp, []uint32, error) {
+func (s *spillFile) allocate(bytes int) (*scratch.File, []uint32, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		file, err := output.TempFile()
+		file, err := scratch.Create()
 		if err != nil {
 			return nil, nil, err
 		}

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -30,11 +30,11 @@ type standIn struct {
 	goroutines sync.WaitGroup
 }
 
-func newStandIn(ctx context.Context, store broker.Store, plan *topology.Plan) *standIn {
+func newStandIn(ctx context.Context, store broker.Store, graph *dataflow.Graph) *standIn {
 	s := &standIn{hostedJob: newHostedJob(store.Deployment, slog.New(slog.DiscardHandler)), held: map[wire.Task]time.Time{}}
 	s.ctx, s.unload = context.WithCancel(ctx)
-	s.crew = newCrew(&task.Job{Deployment: store.Deployment, Plan: plan, Memory: state.NewMemory(storeShare(standInMemoryBytes), &s.spill),
-		Limits: limits(plan, standInMemoryBytes, store.InputLimit(), store.Width(0))}, store)
+	s.crew = newCrew(&task.Job{Deployment: store.Deployment, Plan: graph, Memory: state.NewMemory(storeShare(standInMemoryBytes), &s.spill),
+		Limits: limits(graph, standInMemoryBytes, store.InputLimit(), store.Width(0))}, store)
 	for _, t := range store.Tasks() {
 		s.held[t] = time.Now()
 	}
@@ -50,7 +50,8 @@ func (s *standIn) cover() error {
 	for t, held := range s.held {
 		switch stop := s.running[t]; {
 		case owners[t] != "":
-			if s.held[t] = time.Now(); stop != nil {
+			s.held[t] = time.Now()
+			if stop != nil {
 				stop()
 				delete(s.running, t)
 			}

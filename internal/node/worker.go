@@ -84,7 +84,8 @@ func (w *worker) commit(ctx context.Context, e *task.Entry, state *checkpoint) (
 		return err
 	}
 	w.journal.Committed(e)
-	if w.note(e.Sequence, e.Commit); state != nil {
+	w.note(e.Sequence, e.Commit)
+	if state != nil {
 		// What this leaves goes with the next checkpoint.
 		_ = w.store.SweepCheckpoints(ctx, w.task, e.Recovery.Checkpoint)
 	}
@@ -102,7 +103,8 @@ func (w *worker) takeBack(ctx context.Context, c *wire.Commit) {
 
 // wantsCheckpoint asks for the size of the state, which takes time, only if it matters.
 func (w *worker) wantsCheckpoint(stateBytes func() int64) (wanted bool) {
-	if w.view(func(b *task.Board) { wanted = w.journal.WantsCheckpoint(b, 0) }); wanted {
+	w.view(func(b *task.Board) { wanted = w.journal.WantsCheckpoint(b, 0) })
+	if wanted {
 		bytes := stateBytes()
 		w.view(func(b *task.Board) { wanted = w.journal.WantsCheckpoint(b, bytes) })
 	}

@@ -143,7 +143,8 @@ func (e *csvEncoder) appendCell(line []byte, text string, guarded, mayBreak bool
 	}
 	for {
 		before, after, found := strings.Cut(text, `"`)
-		if line = append(line, before...); !found {
+		line = append(line, before...)
+		if !found {
 			return append(line, '"')
 		}
 		line, text = append(line, `""`...), after
@@ -185,7 +186,8 @@ func (e *csvEncoder) copyWidened(rows *bufio.Reader, size int64, missing int) er
 		size -= int64(len(line))
 		// After an odd number of quotes, a line end is inside a cell.
 		startsRow := quotes%2 == 0
-		if quotes += bytes.Count(line, []byte{'"'}); quotes%2 == 0 {
+		quotes += bytes.Count(line, []byte{'"'})
+		if quotes%2 == 0 {
 			if line = line[:len(line)-1]; startsRow && string(line) == emptyLine {
 				line = line[:0]
 			}

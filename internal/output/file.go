@@ -144,7 +144,8 @@ func (f *File) Abort() {
 }
 
 func (f *File) end() error {
-	if f.ended = true; f.shared {
+	f.ended = true
+	if f.shared {
 		return nil
 	}
 	return f.file.Close()

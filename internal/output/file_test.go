@@ -4,6 +4,8 @@ import (
 	"io"
 	"os"
 	"testing"
+
+	"github.com/riffle/riffle/internal/scratch"
 )
 
 // write creates path and gives it rows, each after the name of its output.
@@ -86,7 +88,7 @@ func TestTempFileLeavesNothing(t *testing.T) {
 	enter(t, nil)
 	t.Setenv("TMPDIR", ".")
 	t.Setenv("TMP", ".")
-	temp, err := TempFile()
+	temp, err := scratch.Create()
 	must(t, err)
 	_, err = temp.WriteString("abc")
 	must(t, err)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // folder writes one file for each output. It queues the rows by output as they come, and writes
@@ -94,7 +96,7 @@ func (f *folder) Commit() error {
 }
 
 func (f *folder) writeFile(output string, out *bufio.Writer) error {
-	base, extension := Escape(output), f.options.Format.extension()
+	base, extension := wire.Escape(output), f.options.Format.extension()
 	file, name, err := f.stage.create(base, extension)
 	if err != nil {
 		return err

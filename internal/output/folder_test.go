@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/riffle/riffle/internal/wire"
 )
 
 func TestAFolderHasAFileForEachOutput(t *testing.T) {
@@ -39,7 +41,7 @@ func TestTheLongestNamesMakeFiles(t *testing.T) {
 	for range 2 {
 		must(t, write(t, "out/", Options{}, dots, `{}`, letters, `{}`).Commit())
 	}
-	wantTree(t, tree{"out/": "", "out/" + Escape(dots) + ".jsonl": "{}\n", "out/" + Escape(letters) + ".jsonl": "{}\n"})
+	wantTree(t, tree{"out/": "", "out/" + wire.Escape(dots) + ".jsonl": "{}\n", "out/" + wire.Escape(letters) + ".jsonl": "{}\n"})
 }
 
 func TestAbortRemovesOnlyWhatWasMade(t *testing.T) {

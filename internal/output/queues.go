@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/riffle/riffle/internal/scratch"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 type queueSet struct {
 	queues    map[string]*queue
 	heldBytes int
-	file      *Temp
+	file      *scratch.File
 	fileBytes int64
 	block     []byte
 }
@@ -48,7 +50,8 @@ func (s *queueSet) outputs() []string { return slices.Sorted(maps.Keys(s.queues)
 func (s *queueSet) add(q *queue, rest string) error {
 	s.heldBytes -= cap(q.rows)
 	q.rows = append(append(append(q.rows, '{'), rest...), '\n')
-	if s.heldBytes += cap(q.rows); s.heldBytes < maxQueuedBytes {
+	s.heldBytes += cap(q.rows)
+	if s.heldBytes < maxQueuedBytes {
 		return nil
 	}
 	return s.spill()
@@ -56,7 +59,7 @@ func (s *queueSet) add(q *queue, rest string) error {
 
 func (s *queueSet) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = TempFile(); err != nil {
+		if s.file, err = scratch.Create(); err != nil {
 			return err
 		}
 	}
@@ -65,7 +68,7 @@ func (s *queueSet) spill() (err error) {
 			continue
 		}
 		if err := s.writeBlock(q); err != nil {
-			return scratchError(err)
+			return scratch.Explain(err)
 		}
 	}
 	s.heldBytes = 0
@@ -96,7 +99,7 @@ func (s *queueSet) replay(output string, do func(line string) error) error {
 	for offset := q.first; offset != noBlock; {
 		next, err := s.readBlock(offset)
 		if err != nil {
-			return scratchError(err)
+			return scratch.Explain(err)
 		}
 		if err := eachLine(s.block, do); err != nil {
 			return err

@@ -93,7 +93,8 @@ func skipNested(s string, i, depth int, members *[]member) int {
 	if isObject {
 		closer = '}'
 	}
-	if i++; at(s, i) == closer {
+	i++
+	if at(s, i) == closer {
 		return i + 1
 	}
 	for {
@@ -114,7 +115,8 @@ func skipNested(s string, i, depth int, members *[]member) int {
 			m.value = value{s[i:end], escaped}
 			*members = append(*members, m)
 		}
-		if i = end + 1; next == closer {
+		i = end + 1
+		if next == closer {
 			return i
 		}
 	}
@@ -179,7 +181,8 @@ func skipNumber(s string, i int) int {
 		i = skipDigits(s, i+1)
 	}
 	if at(s, i)|0x20 == 'e' {
-		if i++; at(s, i) == '+' || at(s, i) == '-' {
+		i++
+		if at(s, i) == '+' || at(s, i) == '-' {
 			i++
 		}
 		i = skipDigits(s, i)
@@ -228,7 +231,8 @@ func appendUnescaped(dst []byte, s string) []byte {
 			dst, s = append(dst, escapeMeanings[strings.IndexByte(escapeLetters, s[1])]), s[2:]
 			continue
 		}
-		if s = s[unitBytes:]; utf16.IsSurrogate(r) {
+		s = s[unitBytes:]
+		if utf16.IsSurrogate(r) {
 			low, _ := codeUnit(s)
 			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
 				s = s[unitBytes:]

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+
+	"github.com/riffle/riffle/internal/scratch"
 )
 
 // maxSpoolMemoryBytes is what a spool holds before it turns to a file.
@@ -11,7 +13,7 @@ const maxSpoolMemoryBytes = 1 << 20
 
 // A spool keeps bytes to be read back in order. A small one never touches the disk.
 type spool struct {
-	file      *Temp
+	file      *scratch.File
 	fileBytes int64
 	// tail follows what is in the file.
 	tail []byte
@@ -22,12 +24,12 @@ func (s *spool) add(p []byte) (err error) {
 		return nil
 	}
 	if s.file == nil {
-		if s.file, err = TempFile(); err != nil {
+		if s.file, err = scratch.Create(); err != nil {
 			return err
 		}
 	}
 	if _, err := s.file.Write(s.tail); err != nil {
-		return scratchError(err)
+		return scratch.Explain(err)
 	}
 	s.fileBytes += int64(len(s.tail))
 	s.tail = s.tail[:0]

@@ -152,7 +152,8 @@ func (e *tableEncoder) printLine(cells string) error {
 		if column.alignsRight() {
 			before, after = after, 0
 		}
-		if owed += before; text != "" {
+		owed += before
+		if text != "" {
 			e.line = append(append(e.line, bytes.Repeat([]byte{' '}, owed)...), text...)
 			owed = 0
 		}

@@ -83,7 +83,8 @@ func (e *xmlEncoder) object(tag string, fields []member, depth int) {
 func (e *xmlEncoder) children(tag string, nested value, depth int) {
 	base := len(e.members)
 	e.members = nested.appendMembers(e.members)
-	if members := e.members[base:]; nested.json[0] == '{' {
+	members := e.members[base:]
+	if nested.json[0] == '{' {
 		e.object(tag, members, depth)
 	} else {
 		for _, item := range members {

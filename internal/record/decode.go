@@ -11,7 +11,8 @@ func Decode(src string) (v Value, rest string) {
 	if src == "" {
 		return Value{}, ""
 	}
-	switch tag, body := src[0], src[1:]; tag {
+	tag, body := src[0], src[1:]
+	switch tag {
 	case tagText:
 		text, rest := cutAtEnd(body)
 		return TextOf(unescape(text)), rest

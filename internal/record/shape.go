@@ -18,6 +18,9 @@ type Shape struct {
 	Trailing []Column
 }
 
+// RowEncoder appends at least one byte for the record in row. Goroutines may share it.
+type RowEncoder func(dst []byte, shape *Shape, row []Value) []byte
+
 // Closed reports whether the record's fields are known without seeing it.
 func (s *Shape) Closed() bool { return s.Object == NoSlot }
 

@@ -108,7 +108,8 @@ func (s *sums) add(group int, v, _ record.Value) {
 
 func (s *sums) addAll(groups []uint32, args []record.Value) {
 	for row, group := range groups {
-		if t := &s.at[group]; !args[row].IsNull() {
+		t := &s.at[group]
+		if !args[row].IsNull() {
 			t.sum.Add(args[row])
 			t.count++
 		}

@@ -55,7 +55,8 @@ func (a *Aggregate) NewCombiner() Combiner {
 func (c *aggregateCombiner) Stage(env *expr.Env) {
 	row, key := c.keys.Len(), c.keys.Open()
 	start := len(key)
-	if key = appendValues(c.Within.AppendKey(key, env.Slots), c.By, env); c.inSessions() {
+	key = appendValues(c.Within.AppendKey(key, env.Slots), c.By, env)
+	if c.inSessions() {
 		key = append(key[:start], c.sessionKey(key[start:])...)
 	}
 	c.keys.Close(key)

@@ -64,7 +64,8 @@ func (c *Counted) NewCombiner() Combiner { return &countedCombiner{Counted: c} }
 
 func (c *countedCombiner) Stage(env *expr.Env) {
 	key := c.Within.AppendKey(c.staged.Open(), env.Slots)
-	if c.written = c.written[:0]; c.Shuffle || c.Records.Object == record.NoSlot {
+	c.written = c.written[:0]
+	if c.Shuffle || c.Records.Object == record.NoSlot {
 		key = c.Records.append(key, env.Slots)
 	} else {
 		start := len(key)

@@ -79,7 +79,8 @@ func (c *Custom) Emit(in *state.Merge, records *Shelf, env *expr.Env, emit func(
 		for row := range rows.all() {
 			decodeInto(group[c.Within.prefix(group, 0):], c.Columns, env.Slots)
 			decodeInto(row, c.Row, env.Slots)
-			if key, number = binary.BigEndian.AppendUint64(append(key[:0], group...), number), number+1; !emit(key) {
+			key, number = binary.BigEndian.AppendUint64(append(key[:0], group...), number), number+1
+			if !emit(key) {
 				return
 			}
 		}

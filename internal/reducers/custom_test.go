@@ -114,12 +114,14 @@ func TestAReducersGroupAndItsRowsSpill(t *testing.T) {
 	const memoryBytes, records = 4000, 5000
 	c, rows := echoing(t, setup{senders: 1, partitions: 1, blockBytes: 1000, memoryBytes: memoryBytes}, records), 0
 	must(t, c.releaseTo(func() bool {
-		if rows++; rows == 1 && (c.memory.Used() > memoryBytes || len(c.spill.blocks) < 150) {
+		rows++
+		if rows == 1 && (c.memory.Used() > memoryBytes || len(c.spill.blocks) < 150) {
 			t.Errorf("the group and its rows lie in %d bytes of memory and %d spilled blocks", c.memory.Used(), len(c.spill.blocks))
 		}
 		return rows < records-1
 	}))
-	if c.close(); rows != records-1 {
+	c.close()
+	if rows != records-1 {
 		t.Errorf("got %d rows, and stopped at %d", rows, records-1)
 	}
 }
@@ -133,7 +135,8 @@ func TestAReducerIsNotBlamedForTheDisk(t *testing.T) {
 		c, rows := echoing(t, s, records), 0
 		c.spill.failingRead = read
 		err := c.releaseTo(func() bool { rows++; return true })
-		if c.close(); !errors.Is(err, io.ErrUnexpectedEOF) || rows > 0 && read <= sound.spill.reads/2 {
+		c.close()
+		if !errors.Is(err, io.ErrUnexpectedEOF) || rows > 0 && read <= sound.spill.reads/2 {
 			t.Errorf("with read %d failing: %d rows and the error %v", read, rows, err)
 		}
 	}

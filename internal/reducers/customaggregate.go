@@ -62,7 +62,8 @@ func (c *customCells) append(dst []byte, group int) []byte {
 	at := &c.at[group]
 	if at.partial != nil {
 		encoded, err := at.partial.Encode()
-		if at.spoil(err); err == nil {
+		at.spoil(err)
+		if err == nil {
 			return appendSized(append(dst, someValues), encoded)
 		}
 	}

@@ -141,7 +141,8 @@ func (b *Builder) Add(u Use) error {
 			}
 			b.series[key], b.Series = index, append(b.Series, call.Args[0])
 		}
-		if call.Series = index; !u.counted {
+		call.Series = index
+		if !u.counted {
 			call.Args = nil
 		}
 	}

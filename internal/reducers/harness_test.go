@@ -11,14 +11,17 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"pgregory.net/rapid"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/reducers"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/steps"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -35,13 +38,13 @@ func must(t fatal, err error) {
 	}
 }
 
-func load(t fatal, job string, own ...*extension.Extension) *topology.Plan {
+func load(t fatal, job string, own ...*extension.Extension) *dataflow.Graph {
 	t.Helper()
-	plan, err := topology.Load("job.yaml", []byte(job), topology.Files{Open: noFile}, own...)
+	graph, err := jobfile.Load("job.yaml", []byte(job), plan.Files{Open: noFile}, own...)
 	if err != nil {
 		t.Fatalf("%s\n%v", job, err)
 	}
-	return plan
+	return graph
 }
 
 func noFile(string) (io.ReadCloser, error) { return nil, fs.ErrNotExist }
@@ -63,7 +66,8 @@ func (s *spill) Write(b state.Block) (state.Extent, error) {
 }
 
 func (s *spill) Read(e state.Extent, buf []byte) (state.Block, error) {
-	if s.reads++; s.reads == s.failingRead {
+	s.reads++
+	if s.reads == s.failingRead {
 		return nil, io.ErrUnexpectedEOF
 	}
 	return append(buf[:0], s.blocks[e.Pages[0]][:e.Bytes]...), nil
@@ -102,7 +106,7 @@ func drawSetup(t *rapid.T) setup {
 
 // sender is a map task for one input.
 type sender struct {
-	input    *topology.Input
+	input    *dataflow.Input
 	decoder  *format.Decoder
 	combiner reducers.Combiner
 	env      *steps.Env
@@ -112,8 +116,8 @@ type sender struct {
 type cluster struct {
 	setup
 	t         fatal
-	plan      *topology.Plan
-	stage     *topology.Stage
+	graph     *dataflow.Graph
+	stage     *dataflow.Stage
 	random    *rand.Rand
 	spill     *spill
 	memory    *state.Memory
@@ -126,14 +130,14 @@ type cluster struct {
 	flushedEntries int
 }
 
-func newCluster(t fatal, plan *topology.Plan, s setup) *cluster {
-	c := &cluster{setup: s, t: t, plan: plan, stage: plan.Stages[0], random: rand.New(rand.NewPCG(s.seed, 0)),
+func newCluster(t fatal, graph *dataflow.Graph, s setup) *cluster {
+	c := &cluster{setup: s, t: t, graph: graph, stage: graph.Stages[0], random: rand.New(rand.NewPCG(s.seed, 0)),
 		spill: &spill{blocks: map[uint32]state.Block{}}, watermark: record.Earliest}
 	c.memory = state.NewMemory(s.memoryBytes, c.spill)
-	for _, in := range plan.Inputs {
+	for _, in := range graph.Inputs {
 		for range s.senders {
 			combiner := in.Chain.Feeds.NewCombiner()
-			c.tasks = append(c.tasks, &sender{in, format.NewDecoder(&in.Options), combiner, steps.NewEnv(in.Chain.Slots, combiner)})
+			c.tasks = append(c.tasks, &sender{in, formats.NewDecoder(&in.Options), combiner, steps.NewEnv(in.Chain.Slots, combiner)})
 		}
 	}
 	for range s.partitions {
@@ -157,7 +161,8 @@ func (c *cluster) add(input int, line string) {
 		task.combiner.Discard()
 	}
 	data := []byte(line)
-	if c.stageLine(task, data); task.env.Err() != nil {
+	c.stageLine(task, data)
+	if task.env.Err() != nil {
 		c.rejects = append(c.rejects, task.env.Err().Error())
 		task.combiner.Discard()
 	} else {
@@ -269,7 +274,8 @@ func (c *cluster) release(watermark record.Instant) {
 					c.t.Fatalf("a window that ends at %d came out between the watermarks %d and %d", end, c.watermark, watermark)
 				}
 			}
-			if out.key = string(key); env.Err() == nil {
+			out.key = string(key)
+			if env.Err() == nil {
 				c.stage.Chain.Run(env)
 			}
 			if env.Err() != nil {

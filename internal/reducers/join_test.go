@@ -56,7 +56,8 @@ func (m joinModel) loop(lefts, rights []*event) (all []joined) {
 	for _, l := range lefts {
 		for _, r := range rights {
 			if match(l.k, r.k) && (!m.compound || match(l.v, r.v)) {
-				if paired[l], paired[r] = true, true; !is("semi", "anti") {
+				paired[l], paired[r] = true, true
+				if !is("semi", "anti") {
 					all = append(all, joined{l, r})
 				}
 			}
@@ -183,12 +184,14 @@ func TestAHotKeySpills(t *testing.T) {
 	rows := 0
 	must(t, c.pending[0].Release(record.Latest, &steps.NewEnv(c.stage.Chain.Slots, nil).Env, func([]byte) bool {
 		// By now the store has let go of the right records.
-		if rows++; rows == rights && (c.memory.Used() > memoryBytes || len(c.spill.blocks) < 50) {
+		rows++
+		if rows == rights && (c.memory.Used() > memoryBytes || len(c.spill.blocks) < 50) {
 			t.Errorf("the key's records lie in %d bytes of memory and %d spilled blocks", c.memory.Used(), len(c.spill.blocks))
 		}
 		return true
 	}))
-	if c.close(); rows != lefts*rights {
+	c.close()
+	if rows != lefts*rights {
 		t.Errorf("got %d rows, want %d", rows, lefts*rights)
 	}
 }
@@ -217,7 +220,8 @@ func TestJoinStopsWhenToldTo(t *testing.T) {
 				emitted++
 				return emitted < last
 			}))
-			if c.close(); emitted != min(last, len(joinOf(t, s, kind, "", records[:22], records).finish())) {
+			c.close()
+			if emitted != min(last, len(joinOf(t, s, kind, "", records[:22], records).finish())) {
 				t.Errorf("%s emitted %d rows, and was stopped at %d", kind, emitted, last)
 			}
 		}
@@ -226,7 +230,8 @@ func TestJoinStopsWhenToldTo(t *testing.T) {
 
 func TestSemiJoinShufflesEachRightKeyOnce(t *testing.T) {
 	c := joinOf(t, plainSetup(), "semi", "", hotKey(2), hotKey(1000))
-	if sameRows(t, "", c.finish(), hotKey(2)); c.flushedEntries != 3 {
+	sameRows(t, "", c.finish(), hotKey(2))
+	if c.flushedEntries != 3 {
 		t.Errorf("flushed %d entries, want 3", c.flushedEntries)
 	}
 }

@@ -119,7 +119,8 @@ func (n *naming) read(f *JoinFields, in *state.Merge, within []byte) {
 		n.nulls[Left] = record.AppendField(n.nulls[Left], name, record.NullValue())
 	}
 	for i, name := range f.RightNames(names[Left], names[Right]) {
-		if n.nulls[Right] = record.AppendField(n.nulls[Right], name, record.NullValue()); name != names[Right][i] {
+		n.nulls[Right] = record.AppendField(n.nulls[Right], name, record.NullValue())
+		if name != names[Right][i] {
 			n.renamed[names[Right][i]] = name
 		}
 	}

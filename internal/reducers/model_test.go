@@ -212,7 +212,8 @@ func (m topModel) rows(events []event) (rows []string) {
 	}
 	order := byV(m.sign)
 	for _, group := range all {
-		if group = sortedBy(order, group); m.unique {
+		group = sortedBy(order, group)
+		if m.unique {
 			group = slices.CompactFunc(group, func(a, b event) bool { return order(a, b) == 0 })
 		}
 		for i, e := range group {

@@ -142,7 +142,8 @@ func (n *Nest) Emit(in *state.Merge, shelf *Shelf, env *expr.Env, emit func(key 
 			switch {
 			case in.Key()[len(place)] == parentSide:
 				carrier.restore(in.Key()[recordAt:], env.Slots)
-				if env.Slots[n.Children] = f.childrenOf(keys); f.tooLong {
+				env.Slots[n.Children] = f.childrenOf(keys)
+				if f.tooLong {
 					env.Fail(errListTooLong)
 				}
 				more = shelf.err == nil && emit(in.Key())

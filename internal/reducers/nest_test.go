@@ -9,8 +9,8 @@ import (
 
 func TestTheChildrenOfOneKeySpill(t *testing.T) {
 	const memoryBytes, children = 4000, 5000
-	plan := load(t, "inputs: {p: {}, c: {}}\nsteps: {nest: {parent: {input: p, key: k}, child: {input: c, key: k}}}")
-	c := newCluster(t, plan, setup{senders: 1, partitions: 1, blockBytes: 1000, memoryBytes: memoryBytes})
+	graph := load(t, "inputs: {p: {}, c: {}}\nsteps: {nest: {parent: {input: p, key: k}, child: {input: c, key: k}}}")
+	c := newCluster(t, graph, setup{senders: 1, partitions: 1, blockBytes: 1000, memoryBytes: memoryBytes})
 	for _, line := range hotKey(children) {
 		c.add(1, line)
 	}

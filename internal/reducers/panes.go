@@ -72,7 +72,8 @@ func (p *panes) closePanes(end record.Instant) error {
 		}
 		w := windows.FromKey(open.Key())
 		run, err := p.fold(p.Drain(windows.ClosedBelow(w.End)))
-		if p.closed = append(p.closed, pane{w, run}); err != nil {
+		p.closed = append(p.closed, pane{w, run})
+		if err != nil {
 			return err
 		}
 		if p.scheme.Kind == windows.Growing && len(p.closed) > 1 {
@@ -80,7 +81,8 @@ func (p *panes) closePanes(end record.Instant) error {
 			first := p.closed[0].Window
 			run, err = p.fold(p.view(first))
 			p.dropBefore(record.Latest)
-			if p.closed = append(p.closed, pane{first, run}); err != nil {
+			p.closed = append(p.closed, pane{first, run})
+			if err != nil {
 				return err
 			}
 		}
@@ -113,7 +115,8 @@ func (p *panes) dropBefore(start record.Instant) {
 func (p *panes) Save(out *state.Writer) error {
 	for _, closed := range p.closed {
 		in := state.NewMerge([]*state.Run{closed.run.View(nil)}, nil)
-		if state.Copy(in, out); in.Err() != nil {
+		state.Copy(in, out)
+		if in.Err() != nil {
 			return in.Err()
 		}
 	}

@@ -52,7 +52,8 @@ func (w *wholeWindows) emit(in *state.Merge, env *expr.Env, emit func(key []byte
 func (w *wholeWindows) Release(watermark record.Instant, env *expr.Env, emit func(key []byte) bool) error {
 	var limit []byte
 	if watermark != record.Latest {
-		if limit = windows.ClosedBelow(watermark); !w.windowed {
+		limit = windows.ClosedBelow(watermark)
+		if !w.windowed {
 			return nil
 		}
 	}

@@ -67,7 +67,8 @@ func (s *sessions) Release(watermark record.Instant, env *expr.Env, emit func(ke
 		whole.in = current.entries.Drain(nil)
 		switch w := (windows.Window{Start: current.first, End: current.last + gap}); {
 		case w.End > watermark:
-			if s.nextEnd = min(s.nextEnd, w.End); whole.nextGroup() {
+			s.nextEnd = min(s.nextEnd, w.End)
+			if whole.nextGroup() {
 				whole.copyGroup(current.key, open)
 			}
 		case emit != nil:
@@ -97,7 +98,8 @@ func (s *sessions) Release(watermark record.Instant, env *expr.Env, emit func(ke
 		panes.copyGroup(blank, out)
 		out.Flush()
 	}
-	if failure = cmp.Or(failure, panes.in.Err()); current.entries != nil {
+	failure = cmp.Or(failure, panes.in.Err())
+	if current.entries != nil {
 		if !going || failure != nil {
 			emit = nil
 		}

@@ -133,7 +133,8 @@ func TestReleaseStopsWhenToldTo(t *testing.T) {
 				emitted++
 				return emitted < 3
 			}))
-			if c.close(); emitted != 3 {
+			c.close()
+			if emitted != 3 {
 				t.Errorf("%s in %s emitted %d rows, and was stopped at 3", step, window, emitted)
 			}
 		}
@@ -149,9 +150,9 @@ func TestAFailedReadEmitsNoWrongRow(t *testing.T) {
 			if step != count && strings.Contains(window, "gap") {
 				continue
 			}
-			plan := load(t, "inputs: {a: {time: t}, b: {time: t}}\nsteps:\n- window: "+window+"\n- "+step)
+			graph := load(t, "inputs: {a: {time: t}, b: {time: t}}\nsteps:\n- window: "+window+"\n- "+step)
 			release := func(failingRead int) (rows []string, reads int, err error) {
-				c := newCluster(t, plan, setup{senders: 1, partitions: 1, blockBytes: 50, flushes: 1})
+				c := newCluster(t, graph, setup{senders: 1, partitions: 1, blockBytes: 50, flushes: 1})
 				for i := range 12 {
 					c.add(i/2%2, fmt.Sprintf(`{"t":%q,"v":%d,"i":%d}`, stamp(int64(i+i/6*10)), i%2, i))
 				}

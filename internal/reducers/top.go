@@ -37,7 +37,8 @@ func (t *Top) walk(in *state.Merge, keep func(rank int) bool) {
 			if tied && t.Unique || kept >= t.N && (!tied || !t.Ties) {
 				continue
 			}
-			if kept++; !tied || !t.Ties {
+			kept++
+			if !tied || !t.Ties {
 				rank = kept
 			}
 			order = append(order[:0], next...)

@@ -55,7 +55,8 @@ func (s *Sample) Job() string {
 	}
 
 	t := tally{group: s.group(), amount: s.amount()}
-	if line("steps:"); time != nil {
+	line("steps:")
+	if time != nil {
 		line("  # - window: 1h    # results for each hour; the test's records then need times")
 	}
 	t.writeSteps(line)
@@ -75,10 +76,12 @@ func (t tally) column(name string) string {
 }
 
 func (t tally) writeSteps(line func(string, ...any)) {
-	if line("  - aggregate:"); t.group != nil {
+	line("  - aggregate:")
+	if t.group != nil {
 		line("      by: [%s]", t.group.inYAML())
 	}
-	if line("      values:\n        %s: count()", t.column("records")); t.amount != nil {
+	line("      values:\n        %s: count()", t.column("records"))
+	if t.amount != nil {
 		line("        %s: %s", t.column("total"), scalar("sum("+t.amount.expression()+")"))
 	}
 	if t.group != nil {

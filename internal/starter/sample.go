@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
 )
@@ -68,7 +69,8 @@ func Study(chunk format.Chunk, named bool) (*Sample, error) {
 	if good == 0 {
 		return nil, cmp.Or(err, errors.New("it has no records"))
 	}
-	if sample.plain = chunk.Dialect.Format == format.Text; named {
+	sample.plain = chunk.Dialect.Format == format.Text
+	if named {
 		sample.format = chunk.Dialect.Format
 	}
 	return sample, nil
@@ -81,7 +83,7 @@ func study(chunk format.Chunk) (sample *Sample, good, bad int, cause error) {
 		return sample, 0, 0, nil
 	}
 	parser, _ := times.NewParser("", nil) // only a format can be wrong
-	decoder, row := format.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}}), make([]record.Value, 1)
+	decoder, row := formats.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}}), make([]record.Value, 1)
 	for decoder.Reset(chunk); good+bad < maxRecords && decoder.Next(row); {
 		if err := decoder.Err(); err != nil {
 			bad, cause = bad+1, cmp.Or(cause, fmt.Errorf("line %d: %w", decoder.Line(), err))

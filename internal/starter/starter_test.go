@@ -9,9 +9,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/starter"
-	"github.com/riffle/riffle/internal/topology"
 )
 
 func jobFor(lines string) (string, error) {
@@ -33,18 +34,18 @@ func TestNamesStayText(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		plan, err := topology.Load("job.yaml", []byte(job), topology.Files{})
+		graph, tests, err := jobfile.LoadWithTests("job.yaml", []byte(job), plan.Files{})
 		if err != nil {
 			t.Fatalf("%s\n%v", job, err)
 		}
 		var read []string
-		for _, field := range plan.Inputs[0].Options.Projection.Fields {
+		for _, field := range graph.Inputs[0].Options.Projection.Fields {
 			read = append(read, field.Name())
 		}
-		if !slices.Equal(read, []string{group, amount}) || plan.Output.Columns[0] != group || len(plan.Stages) != 2 {
-			t.Fatalf("%s\nreads %q, and has the columns %q", job, read, plan.Output.Columns)
+		if !slices.Equal(read, []string{group, amount}) || graph.Output.Columns[0] != group || len(graph.Stages) != 2 {
+			t.Fatalf("%s\nreads %q, and has the columns %q", job, read, graph.Output.Columns)
 		}
-		test := plan.Tests[0]
+		test := tests[0]
 		var first map[string]any
 		if err := json.Unmarshal(test.Samples[0].Text, &first); err != nil || len(first) != 2 || first[group] != "a" || first[amount] != 1.0 ||
 			test.Want[0].Row.Field(group) != record.TextOf("a") {
@@ -75,7 +76,7 @@ func TestFieldsAreChosenByWhatTheyHold(t *testing.T) {
 	} {
 		job, err := jobFor(strings.NewReplacer("} ", "}\n", " {", "\n{").Replace(lines))
 		if err == nil {
-			_, err = topology.Load("job.yaml", []byte(job), topology.Files{})
+			_, err = jobfile.Load("job.yaml", []byte(job), plan.Files{})
 		}
 		for part := range strings.SplitSeq(want, "|") {
 			if err != nil || !strings.Contains(job, part) || strings.Contains(job, "hunter2") {

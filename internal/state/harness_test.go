@@ -100,7 +100,8 @@ type spill struct {
 func newSpill() *spill { return &spill{blocks: map[uint32]state.Block{}} }
 
 func (s *spill) Write(b state.Block) (state.Extent, error) {
-	if s.calls++; s.calls == s.failAt {
+	s.calls++
+	if s.calls == s.failAt {
 		return state.Extent{}, errDisk
 	}
 	s.blocks[s.calls] = slices.Clone(b)
@@ -108,7 +109,8 @@ func (s *spill) Write(b state.Block) (state.Extent, error) {
 }
 
 func (s *spill) Read(e state.Extent, buf []byte) (state.Block, error) {
-	if s.calls++; s.calls == s.failAt {
+	s.calls++
+	if s.calls == s.failAt {
 		return nil, errDisk
 	}
 	return append(buf[:0], s.blocks[e.Pages[0]][:e.Bytes]...), nil

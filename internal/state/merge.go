@@ -54,7 +54,8 @@ func (m *Merge) Under(prefix []byte) bool { return m.Valid() && bytes.HasPrefix(
 
 // Next moves to the next entry.
 func (m *Merge) Next() {
-	if m.err = m.heap[0].advance(); !m.heap[0].valid {
+	m.err = m.heap[0].advance()
+	if !m.heap[0].valid {
 		last := len(m.heap) - 1
 		m.heap[0], m.heap = m.heap[last], m.heap[:last]
 	}

@@ -81,7 +81,8 @@ func (s *Strings) radixSort(items, spare []item, depth int) {
 			}
 			return
 		}
-		if depth += 8; !s.load(items, depth) {
+		depth += 8
+		if !s.load(items, depth) {
 			slices.SortStableFunc(items, func(a, b item) int { return len(s.At(int(a.index))) - len(s.At(int(b.index))) })
 			return
 		}

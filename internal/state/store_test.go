@@ -43,7 +43,8 @@ func TestStoreHoldsWhatWasAddedAndNotDrained(t *testing.T) {
 				entries = append(entries, entry{key, fmt.Sprint(sender, step, i)})
 			}
 			must(t, store.Add(sender, blocksOf(entries, blockBytes)))
-			if held = bySender(append(held, entries...)); memory.Used() > limitBytes {
+			held = bySender(append(held, entries...))
+			if memory.Used() > limitBytes {
 				t.Fatalf("%d bytes are in memory", memory.Used())
 			}
 			switch rapid.IntRange(0, 20).Draw(t, "then") {

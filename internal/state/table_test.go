@@ -53,7 +53,8 @@ func TestTableNumbersKeysAsAMapWould(t *testing.T) {
 					t.Fatalf("Add(%q) = %d, %t; want %d, %t", key, got, added, want, !known)
 				}
 			}
-			if table.Reset(); table.Bytes() != 0 {
+			table.Reset()
+			if table.Bytes() != 0 {
 				t.Fatalf("an empty table has %d bytes", table.Bytes())
 			}
 		}

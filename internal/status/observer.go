@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -103,10 +104,10 @@ func (o *Observer) outline(ctx context.Context, store broker.Store) (*Outline, e
 		return known.outline, nil
 	}
 	outline := new(Outline)
-	plan, err := store.Plan(ctx)
+	graph, err := migrate.Plan(ctx, store)
 	if err == nil {
-		outline = outlineOf(plan)
-	} else if _, unfit := errors.AsType[topology.Mistakes](err); !unfit {
+		outline = outlineOf(graph)
+	} else if _, unfit := errors.AsType[plan.Mistakes](err); !unfit {
 		return outline, err
 	}
 	o.outlines[store.Name] = loaded{store.ID, outline}

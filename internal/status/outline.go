@@ -3,8 +3,8 @@ package status
 import (
 	"slices"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/reducers"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -20,15 +20,15 @@ type Outline struct {
 	windows        []*windows.Scheme
 }
 
-func outlineOf(plan *topology.Plan) *Outline {
-	o := &Outline{Steps: make([][]string, 1), waitsForMarker: plan.WaitsForMarker(), windows: plan.Windows}
-	for _, in := range plan.Inputs {
+func outlineOf(graph *dataflow.Graph) *Outline {
+	o := &Outline{Steps: make([][]string, 1), waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows}
+	for _, in := range graph.Inputs {
 		if in.Name != "" {
 			o.Steps[0] = append(o.Steps[0], "read "+in.Name)
 		}
 		o.Steps[0] = append(o.Steps[0], in.Chain.Steps...)
 	}
-	for _, stage := range plan.Stages {
+	for _, stage := range graph.Stages {
 		o.Steps = append(o.Steps, slices.Clone(stage.Chain.Steps))
 		_, o.Ranked = stage.Reducer.(*reducers.Top)
 	}

@@ -113,7 +113,8 @@ func (j *Job) whyNoLiveResult() string {
 func (j *Job) busyPartition() *Task {
 	lanes, partitions, low := j.Stage(0), j.Stage(1), record.Latest
 	for _, t := range lanes {
-		if low = min(low, t.last.Watermark); t.last.Epoch != lanes[0].last.Epoch {
+		low = min(low, t.last.Watermark)
+		if t.last.Epoch != lanes[0].last.Epoch {
 			return nil
 		}
 	}

@@ -4,19 +4,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // healthy returns a job of two lanes and one partition, all half a minute into a window.
 func healthy(t *testing.T) *Job {
-	plan, err := topology.Load("j.yaml", []byte("steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]"), topology.Files{})
+	graph, err := jobfile.Load("j.yaml", []byte("steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]"), plan.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	j := &Job{Deployment: &wire.Deployment{Name: "j", Lanes: 2, Stages: 1, Partitions: 1}, Outline: outlineOf(plan), Nodes: []Node{{Name: "n", Maps: true, Reduces: true}}}
+	j := &Job{Deployment: &wire.Deployment{Name: "j", Lanes: 2, Stages: 1, Partitions: 1}, Outline: outlineOf(graph), Nodes: []Node{{Name: "n", Maps: true, Reduces: true}}}
 	j.Live.Read = 1
 	job, mark := &task.Job{Deployment: j.Deployment}, time.Unix(90, 0).UTC()
 	for _, id := range job.Tasks() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // MaxCounterValues is how many values a counter keeps apart.
@@ -71,13 +72,6 @@ type Counter struct {
 	ceiling string
 }
 
-// Counts is a Counter's stored form. Values are encoded, and in order.
-type Counts struct {
-	Values [][]byte `msgpack:"v"`
-	Counts []int64  `msgpack:"n"`
-	Other  int64    `msgpack:"o,omitempty"`
-}
-
 func (c *Counter) add(value []byte, n int64) {
 	if count := c.counts[string(value)]; count != nil {
 		*count += n
@@ -111,8 +105,8 @@ func (c *Counter) prune() []string {
 }
 
 // Counts returns what c has counted.
-func (c *Counter) Counts() Counts {
-	var out Counts
+func (c *Counter) Counts() wire.CounterValues {
+	var out wire.CounterValues
 	for _, value := range c.prune() {
 		out.Values, out.Counts = append(out.Values, []byte(value)), append(out.Counts, *c.counts[value])
 	}
@@ -121,7 +115,7 @@ func (c *Counter) Counts() Counts {
 }
 
 // Merge adds another counter's counts.
-func (c *Counter) Merge(other Counts) {
+func (c *Counter) Merge(other wire.CounterValues) {
 	for i := range min(len(other.Values), len(other.Counts)) {
 		c.add(other.Values[i], other.Counts[i])
 	}

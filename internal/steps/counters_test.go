@@ -21,7 +21,8 @@ func TestCounterShowsTruesOrValues(t *testing.T) {
 		c, counters := newChain(steps.Explode(first, compile("x")), steps.Count(1, compile("first"))), make([]steps.Counter, 2)
 		c.send(valueOf(`["never applied"]`))
 		c.send(valueOf(values))
-		if c.ApplyCounts(counters); string(counters[1].AppendJSON(nil)) != want {
+		c.ApplyCounts(counters)
+		if string(counters[1].AppendJSON(nil)) != want {
 			t.Errorf("%s is counted as %s, want %s", values, counters[1].AppendJSON(nil), want)
 		}
 	}
@@ -36,7 +37,8 @@ func TestCountersMergeExactly(t *testing.T) {
 			value, part := n%distinct, random.IntN(len(parts))
 			c.send(record.Int(int64(value)))
 			c.ApplyCounts(parts[part:])
-			if counts[value]++; random.IntN(4000) == 0 {
+			counts[value]++
+			if random.IntN(4000) == 0 {
 				total.Merge(parts[part].Counts())
 				parts[part] = steps.Counter{}
 			}

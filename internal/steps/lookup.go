@@ -173,7 +173,8 @@ func Lookup(value expr.Eval, table *Table, slots []record.Slot) Step {
 		return func(e *Env) {
 			cells := table.find(e, value(&e.Env))
 			for _, slot := range slots {
-				if e.Slots[slot] = record.NullValue(); cells != "" {
+				e.Slots[slot] = record.NullValue()
+				if cells != "" {
 					e.Slots[slot], cells = record.Decode(cells)
 				}
 			}

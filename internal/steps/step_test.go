@@ -69,7 +69,8 @@ func (c *chain) Stage(env *expr.Env) {
 func (c *chain) send(v record.Value) string {
 	c.Begin()
 	c.Slots[x], c.rows = v, nil
-	switch c.run(c.Env); {
+	c.run(c.Env)
+	switch {
 	case c.Err() != nil:
 		return c.Err().Error()
 	case c.Late:
@@ -102,7 +103,8 @@ func TestExplode(t *testing.T) {
 
 func TestNoRowIsStagedAfterAFailure(t *testing.T) {
 	c := newChain(steps.Explode(first, compile("x")), steps.Set(second, compile("first + 1")))
-	if c.send(valueOf(`[1, "a", 3]`)); c.Err() == nil || len(c.rows) != 1 {
+	c.send(valueOf(`[1, "a", 3]`))
+	if c.Err() == nil || len(c.rows) != 1 {
 		t.Errorf("the rows are %v, and the error is %v", c.rows, c.Err())
 	}
 }

@@ -80,7 +80,8 @@ func ensurePart(a *wire.Admission, number int) *wire.Part {
 // touch returns a part that is about to change.
 func (as *admissions) touch(a *wire.Admission, number int, stored record.Instant) *wire.Part {
 	part := ensurePart(a, number)
-	if a.Heard = max(a.Heard, stored); !slices.Contains(as.changed[a.Batch], number) {
+	a.Heard = max(a.Heard, stored)
+	if !slices.Contains(as.changed[a.Batch], number) {
 		as.changed[a.Batch] = append(as.changed[a.Batch], number)
 		as.changes += 1 + len(part.Seen)
 	}
@@ -102,7 +103,8 @@ func (as *admissions) check(a *wire.Admission, of int) string {
 // mark notes a marker. What it makes of Expires depends on markers alone, even after a failure.
 func (as *admissions) mark(a *wire.Admission, h *wire.Header, stored record.Instant) {
 	if part := as.touch(a, max(h.Part.Number, 1), stored); !part.Marked && h.Abort == "" {
-		if part.Marked, part.Count, part.Signed = true, h.Count, h.Signed; as.lane == 0 {
+		part.Marked, part.Count, part.Signed = true, h.Count, h.Signed
+		if as.lane == 0 {
 			part.Balance -= h.Digest
 		}
 	}
@@ -115,7 +117,8 @@ func (as *admissions) mark(a *wire.Admission, h *wire.Header, stored record.Inst
 }
 
 func (as *admissions) track(a *wire.Admission) {
-	if delete(as.waiting, a.Batch); a.Expires != 0 && !a.Ended {
+	delete(as.waiting, a.Batch)
+	if a.Expires != 0 && !a.Ended {
 		as.waiting[a.Batch] = a
 	}
 }

@@ -108,7 +108,8 @@ func (b *Board) Cuts() Cuts {
 	cuts := Cuts{Input: highest, Log: highest, Frames: slices.Repeat([]wire.Sequence{highest}, len(b.floor))}
 	for t, last := range b.last {
 		// A task's last commit stays, since its fence would reset.
-		if cuts.Log = min(cuts.Log, last.Sequence, last.Recovery.Replay); t.Stage == 0 {
+		cuts.Log = min(cuts.Log, last.Sequence, last.Recovery.Replay)
+		if t.Stage == 0 {
 			cuts.Input = min(cuts.Input, last.Position+1)
 			continue
 		}

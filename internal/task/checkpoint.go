@@ -31,7 +31,8 @@ func saveRun(blockBytes int, write func([]byte) error, fill func(*state.Writer) 
 		}
 	})
 	failure := fill(out)
-	if out.Flush(); cmp.Or(failure, err) != nil {
+	out.Flush()
+	if cmp.Or(failure, err) != nil {
 		return cmp.Or(failure, err)
 	}
 	return write(nil)

@@ -5,19 +5,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // A lane that sleeps does not rest. It only asks what a rest would do, now and a little later.
 func TestATrialRestChangesNothingAndSeesASenderExpire(t *testing.T) {
-	plan, err := topology.Load("job", []byte("{input: {time: ts}, steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]}"), topology.Files{})
+	graph, err := jobfile.Load("job", []byte("{input: {time: ts}, steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]}"), plan.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	const heard = record.Instant(1e18)
-	job := &Job{Deployment: &wire.Deployment{Lanes: 1, Stages: 1, Partitions: 1}, Plan: plan}
+	job := &Job{Deployment: &wire.Deployment{Lanes: 1, Stages: 1, Partitions: 1}, Plan: graph}
 	last := job.Origin(wire.Task{})
 	last.Lane.ReadUntil = heard
 	last.Lane.Clock = wire.Clock{Fed: true, High: record.Earliest, Newest: record.Earliest, Heard: heard, Leaps: []record.Instant{heard - 1},

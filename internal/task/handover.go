@@ -65,7 +65,8 @@ func Bequeath(lanes []*Lane, now record.Instant, keep time.Duration) []byte {
 			heir.Heard, heir.Expires = max(heir.Heard, a.Heard), max(heir.Expires, expires)
 			for _, part := range a.Parts {
 				merged := ensurePart(heir, part.Number)
-				if merged.Count = max(merged.Count, part.Count); isProducer(a) && nextNumber(&part) > nextNumber(merged) {
+				merged.Count = max(merged.Count, part.Count)
+				if isProducer(a) && nextNumber(&part) > nextNumber(merged) {
 					merged.Seen = part.Seen
 				}
 			}

@@ -10,9 +10,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -20,9 +20,11 @@ import (
 // Job is what the tasks of one deployment share in one process.
 type Job struct {
 	*wire.Deployment
-	Plan   *topology.Plan
+	Plan   *dataflow.Graph
 	Memory *state.Memory
 	Limits Limits
+	// EncodeRow writes the rows of a named batch. If it is nil they are lines of JSON, as in the results stream.
+	EncodeRow record.RowEncoder
 
 	interrupt func() error
 }

@@ -54,7 +54,8 @@ func (j *Journal) Pack(e *Entry) {
 	room := int64(j.job.Limits.InlineBytes)
 	for i := range e.Sends {
 		s := &e.Sends[i]
-		if s.Stream = j.job.FrameStreamOf(j.job.Reader(e.Task, s)); s.Bytes <= room {
+		s.Stream = j.job.FrameStreamOf(j.job.Reader(e.Task, s))
+		if s.Bytes <= room {
 			room -= s.Bytes
 			for _, block := range e.Blocks[i] {
 				s.Inline = append(s.Inline, block)

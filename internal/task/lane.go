@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -80,7 +81,7 @@ func NewLane(job *Job, last *wire.Commit) *Lane {
 		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newClock(job, last), admissions: newAdmissions(job, last.Task.Index),
 		midway: midway{partial: last.Partial}, last: last, works: map[wire.Batch]*work{}, linger: -1}
 	for _, in := range job.Plan.Inputs {
-		l.decoders = append(l.decoders, format.NewDecoder(&in.Options))
+		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
 	}
 	return l
 }
@@ -216,7 +217,8 @@ func (l *Lane) mark(m *Message) {
 		failure = cmp.Or(h.Abort, l.admissions.check(a, max(h.Part.Of, 1)))
 	}
 	l.admissions.mark(a, h, m.Stored)
-	switch l.hurry(batchLinger); {
+	l.hurry(batchLinger)
+	switch {
 	case a.Ended:
 		l.settle(a)
 	case failure != "" || l.admissions.complete(a):
@@ -242,7 +244,8 @@ func (l *Lane) end(a *wire.Admission, failure string, stored record.Instant) {
 // settle tells readers of a batch's end, once its markers have come. One that fails sooner stays
 // open for them, so that the publisher aborts it, and every lane learns when its ID is free.
 func (l *Lane) settle(a *wire.Admission) {
-	if l.full = true; settled(a) {
+	l.full = true
+	if settled(a) {
 		l.ended = append(l.ended, wire.End{Batch: a.Batch, Failed: a.Failure != ""})
 	}
 	l.hurry(0)
@@ -266,7 +269,8 @@ func (l *Lane) Drained(input, source wire.Sequence, now record.Instant) {
 	if p := l.partial; p != nil && (p.Foreign && source >= p.Sequence || !p.Foreign && input >= p.Sequence) {
 		l.loseMessage(p.Foreign)
 	}
-	if l.Lapse(now); l.position > l.last.Position || l.source > l.last.Lane.Source {
+	l.Lapse(now)
+	if l.position > l.last.Position || l.source > l.last.Lane.Source {
 		l.hurry(batchLinger)
 	}
 	if l.readUntil > l.last.Lane.ReadUntil+record.Instant(heartbeat) {
@@ -293,7 +297,8 @@ func (l *Lane) Behind(board *Board) bool {
 func (l *Lane) Full() bool {
 	var bytes int
 	for _, w := range l.works {
-		if bytes += w.bytes(); w.tally.tooManyOutputs() {
+		bytes += w.bytes()
+		if w.tally.tooManyOutputs() {
 			return true
 		}
 	}

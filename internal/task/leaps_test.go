@@ -7,8 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -22,11 +23,11 @@ const (
 func minutesJob(t *testing.T, timeField string, sources ...wire.Source) *Job {
 	t.Helper()
 	text := fmt.Sprintf("{input: {time: %s, delay: %s}, steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]}", timeField, testDelay)
-	plan, err := topology.Load("job", []byte(text), topology.Files{})
+	graph, err := jobfile.Load("job", []byte(text), plan.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Job{Deployment: &wire.Deployment{Lanes: 1, Sources: sources, Stages: 1, Partitions: 1}, Plan: plan}
+	return &Job{Deployment: &wire.Deployment{Lanes: 1, Sources: sources, Stages: 1, Partitions: 1}, Plan: graph}
 }
 
 func minuteOf(t record.Instant) record.Instant { return t - t%record.Instant(time.Minute) }

@@ -1,7 +1,7 @@
 package task
 
 import (
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -90,7 +90,7 @@ func (l *Lane) pause(w *work, m *Message, records, rows int64) error {
 	if w.batch.Live() && l.clock.Fed {
 		l.clock.Idle = false
 	}
-	if first && w.batch.Live() && l.job.Plan.OnError == topology.Fail {
+	if first && w.batch.Live() && l.job.Plan.OnError == plan.Fail {
 		if err := l.rehearse(m); err != nil {
 			return err
 		}

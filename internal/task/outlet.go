@@ -8,7 +8,6 @@ import (
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/steps"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -44,7 +43,7 @@ func (o *outlet) send(r wire.Result) error {
 
 func (o *outlet) outputName(output []byte) string {
 	if !o.job.Plan.Output.Labelled {
-		return topology.DefaultOutput
+		return wire.DefaultOutput
 	}
 	return string(output)
 }

@@ -3,17 +3,18 @@ package task
 import (
 	"fmt"
 
+	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/reducers"
 	"github.com/riffle/riffle/internal/state"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // Partition is a reduce task.
 type Partition struct {
 	senders
-	stage   *topology.Stage
+	stage   *dataflow.Stage
 	batches openBatches[*partitionBatch]
 
 	// last is the last commit. What it covers is replayed without being sent again.
@@ -66,7 +67,8 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 	}
 	for _, end := range e.Ended {
 		b := p.batches.of(end.Batch, e.Task.Index, p.newBatch)
-		if b.enders = append(b.enders, e.Task.Index); end.Failed && !b.failed {
+		b.enders = append(b.enders, e.Task.Index)
+		if end.Failed && !b.failed {
 			b.pending.Close()
 			b.pending, b.failed = p.newPending(), true
 		}
@@ -77,7 +79,8 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 			}
 		}
 	}
-	if p.position = e.Sequence; replayed {
+	p.position = e.Sequence
+	if replayed {
 		p.ended = nil
 		return nil
 	}
@@ -184,7 +187,8 @@ func (p *Partition) emit(w *work, l *line, key []byte, commit func(*Entry) error
 	}
 	r := &wire.Reject{Kind: wire.RejectRow, Cause: l.env.Err().Error(), Source: fmt.Sprintf("reduce %d", p.reader.Stage),
 		Record: string(p.stage.Row.AppendJSON(nil, l.env.Slots))}
-	if w.reject(r); w.batch.Live() && p.job.Plan.OnError == topology.Fail {
+	w.reject(r)
+	if w.batch.Live() && p.job.Plan.OnError == plan.Fail {
 		return Faultf("%s (on_error is fail)", r)
 	}
 	return nil

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -154,7 +154,7 @@ func (p *Publisher) count(id wire.Batch, from wire.Task, blocks []state.Block) e
 	if b.tally.tooManyOutputs() {
 		b.tally.fail(errTooManyOutputs.Error())
 	}
-	if b.tally.Rejected > 0 && p.job.Plan.OnError == topology.Fail {
+	if b.tally.Rejected > 0 && p.job.Plan.OnError == plan.Fail {
 		b.tally.fail(failedRecord)
 	}
 	if b.tally.failure != "" {

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -29,7 +31,8 @@ const (
 func (l *Lane) unwrap(m *Message) *format.Chunk {
 	if m.Chunk == nil && m.Header.Chunk && m.Invalid == nil {
 		chunk, err := wire.DecodeChunk(m.Data, &l.unpacked)
-		if m.Invalid = err; err == nil {
+		m.Invalid = err
+		if err == nil {
 			m.Chunk = &chunk
 		}
 	}
@@ -71,7 +74,7 @@ func (l *Lane) rejectMessage(w *work, m *Message, cause error) *wire.Reject {
 
 // stopsAt returns r if the job stops at it.
 func (l *Lane) stopsAt(r *wire.Reject) *wire.Reject {
-	if l.job.Plan.OnError == topology.Fail && r.Kind != wire.RejectLate {
+	if l.job.Plan.OnError == plan.Fail && r.Kind != wire.RejectLate {
 		return r
 	}
 	return nil
@@ -81,11 +84,11 @@ func (l *Lane) inputOf(m *Message) (int, error) {
 	if m.Foreign {
 		return l.job.Sources[l.task.Index-l.job.Lanes].Input, nil
 	}
-	plan := l.job.Plan
-	if input, found := plan.Input(m.Header.Input); found {
+	graph := l.job.Plan
+	if input, found := graph.Input(m.Header.Input); found {
 		return input, nil
 	}
-	if names := plan.InputNames(); names != nil {
+	if names := graph.InputNames(); names != nil {
 		return 0, fmt.Errorf("the header %s must be one of %s, and is %.80q", wire.InputHeader, strings.Join(names, ", "), m.Header.Input)
 	}
 	return 0, fmt.Errorf("the header %s is %.80q, and the job has no `inputs`", wire.InputHeader, m.Header.Input)
@@ -99,14 +102,15 @@ func (l *Lane) readRecords(w *work, m *Message) *wire.Reject {
 	if err = cmp.Or(m.Invalid, err); err != nil {
 		return l.stopsAt(l.rejectMessage(w, m, err))
 	}
-	if l.begin(w, m); chunk != nil {
+	l.begin(w, m)
+	if chunk != nil {
 		return l.readChunk(w, m, input, chunk)
 	}
 	in := l.job.Plan.Inputs[input]
 	// A message that cannot be split to its end is rejected whole, so that it can be sent again whole.
 	var buffer [1]format.Chunk
 	chunks := buffer[:0]
-	for chunk, err := range format.SplitMessage(m.Data, m.Subject, cmp.Or(m.Header.Format, in.Format, format.JSONL), &in.Options) {
+	for chunk, err := range formats.SplitMessage(m.Data, m.Subject, cmp.Or(m.Header.Format, in.Format, format.JSONL), &in.Options) {
 		if err != nil {
 			return l.stopsAt(l.rejectMessage(w, m, err))
 		}
@@ -150,7 +154,8 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 		if err := decoder.Err(); err != nil {
 			env.Fail(err)
 		} else {
-			if line.watch(w, input, decoder); timed {
+			line.watch(w, input, decoder)
+			if timed {
 				env.Slots[in.Time.Slot] = eventTime(&in.Time, line, m, live, number)
 			}
 			if live {
@@ -177,7 +182,8 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 			r.Kind, r.Cause = wire.RejectLate, fmt.Sprintf("its time is %s, and the watermark had reached %s",
 				env.Slots[in.Time.Slot].Instant().UTC().Format(time.RFC3339Nano), env.Watermark.UTC().Format(time.RFC3339Nano))
 		}
-		if w.reject(r); l.stopsAt(r) != nil {
+		w.reject(r)
+		if l.stopsAt(r) != nil {
 			return r
 		}
 	}
@@ -186,7 +192,7 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 
 // runAgain is work.runAgain for the record that has the given number in m, which it
 // takes by value so that other messages stay off the heap.
-func (l *Lane) runAgain(w *work, line *line, m Message, source *topology.EventTime, number uint32, done int64) (applied bool) {
+func (l *Lane) runAgain(w *work, line *line, m Message, source *dataflow.EventTime, number uint32, done int64) (applied bool) {
 	if done > 0 {
 		// Its first rows came in time.
 		line.env.Watermark = record.Earliest
@@ -203,7 +209,7 @@ func (l *Lane) runAgain(w *work, line *line, m Message, source *topology.EventTi
 }
 
 // eventTime returns the time of the record in l's slots, which has the given number in its message.
-func eventTime(source *topology.EventTime, l *line, m *Message, live bool, number uint32) record.Value {
+func eventTime(source *dataflow.EventTime, l *line, m *Message, live bool, number uint32) record.Value {
 	switch {
 	case source.Value != nil:
 		v := source.Value(&l.env.Env)

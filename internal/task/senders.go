@@ -69,7 +69,8 @@ func (s *senders) note(e *Entry) error {
 	if e.Number != sender.Number+1 {
 		return Faultf("the commit log has lost entries: %s went from commit %d to %d", s.job.Describe(e.Task), sender.Number, e.Number)
 	}
-	if *sender = (wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Floor: e.Floor}); e.Lane != nil {
+	*sender = (wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Floor: e.Floor})
+	if e.Lane != nil {
 		sender.ReadUntil = e.Lane.ReadUntil
 	}
 	for i := range e.Sends {
@@ -106,7 +107,8 @@ func (s *senders) advance(open func() []wire.Batch, release func(wire.Batch, rec
 		if err := release(s.epoch.Batch(), low); err != nil {
 			return err
 		}
-		if s.watermark = low; ended {
+		s.watermark = low
+		if ended {
 			s.epoch, s.watermark = s.epoch+1, record.Earliest
 		}
 	}

@@ -136,7 +136,8 @@ func choose(w *world, ready ...bool) int {
 	chosen, seen := -1, 0
 	for i := range ready {
 		if ready[i] {
-			if seen++; w.IntN(seen) == 0 {
+			seen++
+			if w.IntN(seen) == 0 {
 				chosen = i
 			}
 		}
@@ -221,7 +222,8 @@ func (l *laneOwner) check() (err error) {
 		if _, drained, err = l.source.check(l.actor); err != nil {
 			return err
 		}
-		if sourceEnd = l.source.position; drained {
+		sourceEnd = l.source.position
+		if drained {
 			err = l.passMarker(sourceEnd)
 		}
 	}

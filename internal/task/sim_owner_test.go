@@ -138,7 +138,8 @@ func (o *owner) commit(e *task.Entry, state *checkpoint, stored func()) (err err
 		return err
 	}
 	o.journal.Committed(e)
-	if o.node.note(o.world, e.Sequence, e.Commit); state != nil {
+	o.node.note(o.world, e.Sequence, e.Commit)
+	if state != nil {
 		o.sweep(e.Recovery.Checkpoint)
 	}
 	return nil

@@ -118,11 +118,13 @@ type resultWriter struct {
 func (w *resultWriter) add(r *wire.Result) error {
 	result := *r
 	result.Data = bytes.Clone(r.Data)
-	if w.cluster.checkReplay(result); r.Sequence <= w.last {
+	w.cluster.checkReplay(result)
+	if r.Sequence <= w.last {
 		w.happened["a replayed result"]++
 		return nil
 	}
-	if w.last, w.waiting = r.Sequence, append(w.waiting, result); w.chance(0.1) {
+	w.last, w.waiting = r.Sequence, append(w.waiting, result)
+	if w.chance(0.1) {
 		return w.flush()
 	}
 	return nil

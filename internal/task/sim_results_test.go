@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -38,7 +38,8 @@ func (c *cluster) outcomes() (live *outcome, batches map[wire.Batch][]*outcome) 
 			}
 		}
 		o.messages = append(o.messages, fmt.Sprintf("%d %s %s %s %s", r.Kind, r.Batch, r.Output, r.Piece, r.Data))
-		if data = append(data, r.Data...); r.Piece.Number < r.Piece.Of {
+		data = append(data, r.Data...)
+		if r.Piece.Number < r.Piece.Of {
 			c.happened["a result in pieces"]++
 			continue
 		}
@@ -49,7 +50,8 @@ func (c *cluster) outcomes() (live *outcome, batches map[wire.Batch][]*outcome) 
 			o.rejects = append(o.rejects, wire.Reject{})
 			decode(data, &o.rejects[len(o.rejects)-1])
 		case wire.ResultDone:
-			if decode(data, &o.summary); r.First != first || int(r.Sequence-first)+1 != len(o.messages) {
+			decode(data, &o.summary)
+			if r.First != first || int(r.Sequence-first)+1 != len(o.messages) {
 				c.failf("the summary of %s, at %d, says that its %d messages begin at %d", r.Batch, r.Sequence, len(o.messages), r.First)
 			}
 			batches[r.Batch], batch = append(batches[r.Batch], o), new(outcome)
@@ -63,7 +65,8 @@ func (c *cluster) outcomes() (live *outcome, batches map[wire.Batch][]*outcome) 
 }
 
 func (c *cluster) same(what string, got, want []string) {
-	if i := 0; !slices.Equal(got, want) {
+	i := 0
+	if !slices.Equal(got, want) {
 		for i < min(len(got), len(want)) && got[i] == want[i] {
 			i++
 		}
@@ -100,7 +103,8 @@ func (s *simulation) checkAccount(what string, got *outcome, epochs [][]*event, 
 				keys[e.k]++
 			}
 		}
-		if rows = append(rows, s.recipe.rows(used)...); s.recipe.refuses != nil {
+		rows = append(rows, s.recipe.rows(used)...)
+		if s.recipe.refuses != nil {
 			want.Rejected += int64(s.recipe.refuses(used))
 		}
 	}
@@ -120,7 +124,8 @@ func (s *simulation) checkAccount(what string, got *outcome, epochs [][]*event, 
 func (s *simulation) checkLive(got *outcome) {
 	epochs := make([][]*event, s.epoch+1)
 	for _, e := range s.live {
-		if epochs[e.epoch] = append(epochs[e.epoch], e); !e.settled {
+		epochs[e.epoch] = append(epochs[e.epoch], e)
+		if !e.settled {
 			s.failf("%s was never read", e.line())
 		}
 	}
@@ -137,7 +142,7 @@ func (s *simulation) checkLive(got *outcome) {
 
 // spoilt reports whether one of a batch's records fails it.
 func (s *simulation) spoilt(b *batch) bool {
-	return s.job.Plan.OnError == topology.Fail && slices.ContainsFunc(b.events(), func(e *event) bool { return e.broken })
+	return s.job.Plan.OnError == plan.Fail && slices.ContainsFunc(b.events(), func(e *event) bool { return e.broken })
 }
 
 // checkBatches checks each against the model and, if it has numbers, against an undisturbed run.
@@ -149,8 +154,10 @@ func (s *simulation) checkBatches(got map[wire.Batch][]*outcome) {
 			return
 		}
 		o := got[b.id][0]
-		if got[b.id] = got[b.id][1:]; b.fate > plain || s.spoilt(b) {
-			if s.happened["a failed batch"]++; o.summary.Error == "" || len(o.rows) > 0 {
+		got[b.id] = got[b.id][1:]
+		if b.fate > plain || s.spoilt(b) {
+			s.happened["a failed batch"]++
+			if o.summary.Error == "" || len(o.rows) > 0 {
 				s.failf("%s has %d rows and the error %q, and should have failed", what, len(o.rows), o.summary.Error)
 			}
 			continue

@@ -93,7 +93,8 @@ func (c *cursor) ready() bool { return c != nil && c.world.now >= c.stalled && c
 
 func (c *cursor) take() *message {
 	m := c.backlog()
-	if c.position, c.scanned = m.sequence, m.sequence; c.world.fault("a stalled fetch") {
+	c.position, c.scanned = m.sequence, m.sequence
+	if c.world.fault("a stalled fetch") {
 		c.stalled = c.world.after(c.world.upTo(8 * time.Second))
 	}
 	return m
@@ -102,7 +103,8 @@ func (c *cursor) take() *message {
 // check is broker.Reader's Check: it returns the server's time, and whether nothing was left then.
 func (c *cursor) check(a *actor) (now record.Instant, drained bool, err error) {
 	err = a.ask(func() error {
-		if now, drained = a.now, c.backlog() == nil; drained {
+		now, drained = a.now, c.backlog() == nil
+		if drained {
 			c.position = max(c.position, c.last)
 		}
 		return nil

@@ -12,8 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -38,12 +39,12 @@ func newWorld(seed uint64) *world {
 
 // newJob returns a job with the roomy limits of a real node.
 func newJob(text string, lanes, partitions int) *task.Job {
-	plan, err := topology.Load("job.yaml", []byte(text), topology.Files{})
+	graph, err := jobfile.Load("job.yaml", []byte(text), plan.Files{})
 	if err != nil {
 		panic(err)
 	}
-	return &task.Job{Plan: plan,
-		Deployment: &wire.Deployment{Name: "job", Lanes: lanes, Stages: len(plan.Stages), Partitions: partitions, FrameStreams: 1, MessageBytes: 1 << 20},
+	return &task.Job{Plan: graph,
+		Deployment: &wire.Deployment{Name: "job", Lanes: lanes, Stages: len(graph.Stages), Partitions: partitions, FrameStreams: 1, MessageBytes: 1 << 20},
 		Limits:     task.Limits{BlockBytes: 1 << 17, InlineBytes: 1 << 15, CombineBytes: 1 << 26, InputBytes: 1 << 25, QuotaBytes: 1 << 26, CheckpointBytes: 1 << 20}}
 }
 
@@ -88,7 +89,7 @@ func (s *simulation) newBatches(ids []wire.Batch) (batches []*batch) {
 		}
 	}
 	// A bad live record would stop such a job.
-	if s.job.Plan.OnError == topology.Fail {
+	if s.job.Plan.OnError == plan.Fail {
 		s.brokenRate = 0
 	}
 	return batches
@@ -113,7 +114,8 @@ func (s *simulation) run() error {
 	s.start(each(make([]int64, 1+s.IntN(3)), func(int64) int64 { return pick[int64](s.world, 0, 2000, 1<<30) })...)
 	s.spawn("the disturber", s.disturb)
 	s.round(s.newBatches([]wire.Batch{"a", "b", "c"}[:s.IntN(4)]))
-	if s.sendAll(); s.chance(0.3) {
+	s.sendAll()
+	if s.chance(0.3) {
 		s.happened["IDs used again"]++
 		s.skip(2 * keep)
 		// A publisher that lags by more than keep may yet abort one that has failed, and so hit the next of its ID.

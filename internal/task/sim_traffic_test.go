@@ -161,7 +161,8 @@ func (t *traffic) sendLive(a *actor, lane, messages int) {
 func (t *traffic) sendForeign(a *actor, source, messages int) {
 	for range messages {
 		m := &message{subject: "other", data: []byte("for another job")}
-		if t.pause(a); t.chance(0.8) {
+		t.pause(a)
+		if t.chance(0.8) {
 			m.subject, m.events = t.job.Sources[source].Subject, t.newLiveEvents(t.job.Sources[source].Input)
 			m.data = lines(m.events)
 		}
@@ -240,7 +241,8 @@ func (t *traffic) plainMessages(b *batch) (all []message) {
 
 func (t *traffic) scrambled(b *batch, part int) []message {
 	all := t.messagesOf(b, part)
-	switch marker := len(all) - 1; {
+	marker := len(all) - 1
+	switch {
 	case part > 0:
 	case b.fate == aborted:
 		all[marker].header = wire.Header{Batch: b.id, Abort: "its sender gave it up"}
@@ -261,7 +263,8 @@ func (t *traffic) scrambled(b *batch, part int) []message {
 // round starts senders of every kind, and leaves some lanes without any.
 func (t *traffic) round(batches []*batch) {
 	for lane := range t.job.Width(0) {
-		switch messages := pick(t.world, 0, 1, 5, 15); {
+		messages := pick(t.world, 0, 1, 5, 15)
+		switch {
 		case lane < t.job.Lanes:
 			t.sender("a live sender", func(a *actor) { t.sendLive(a, lane, messages) })
 		default:

@@ -105,7 +105,8 @@ func (w *world) runUntil(limit time.Duration, done func() bool) bool {
 				next = a
 			}
 		}
-		if w.stirred = false; next.wake > end {
+		w.stirred = false
+		if next.wake > end {
 			w.now = end
 			return false
 		}
@@ -140,7 +141,8 @@ func (a *actor) stop() { a.stopped, a.wake = true, a.now }
 // wait returns at the given time, or soon after ready, which may be nil, says so.
 func (a *actor) wait(until record.Instant, ready func() bool) error {
 	if !a.stopped {
-		if a.wake, a.ready = until, ready; ready != nil && ready() {
+		a.wake, a.ready = until, ready
+		if ready != nil && ready() {
 			a.wake = a.after(a.upTo(100 * time.Microsecond))
 		}
 		a.yield(struct{}{})

@@ -107,7 +107,8 @@ func (s *story) send(subject, words string) {
 
 func (s *story) wait(d time.Duration) {
 	s.waitedAt = s.log.last
-	if s.runFor(d); s.crashing {
+	s.runFor(d)
+	if s.crashing {
 		s.boot(s.nodes[0])
 	}
 	for _, r := range s.results[s.printed:] {
@@ -130,7 +131,8 @@ func tell(t *testing.T, text []byte, crashing bool) string {
 			}
 		}
 	}
-	if s.close(); s.broken != nil {
+	s.close()
+	if s.broken != nil {
 		t.Error(s.broken)
 	}
 	return s.out.String()
@@ -141,7 +143,8 @@ func tellAll(t *testing.T, path string, crashing bool) {
 	for i, file := range stories.Files {
 		t.Run(file.Name, func(t *testing.T) {
 			got := tell(t, file.Data, crashing)
-			if stories.Files[i].Data = []byte(got); got != string(file.Data) && (crashing || !*update) {
+			stories.Files[i].Data = []byte(got)
+			if got != string(file.Data) && (crashing || !*update) {
 				t.Errorf("got\n%s\nwant\n%s", got, file.Data)
 			}
 		})

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/steps"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -29,7 +29,7 @@ type tally struct {
 	rows bool
 }
 
-func newTally(p *topology.Plan) tally {
+func newTally(p *dataflow.Graph) tally {
 	return tally{counters: make([]steps.Counter, len(p.Counters)), fields: make([]wire.Fields, len(p.Inputs)),
 		kinds: make([]wire.Kinds, len(p.Comparisons)), outputs: map[string]struct{}{}}
 }
@@ -39,7 +39,7 @@ func (t *tally) empty() bool {
 		(!t.rows || len(t.counters)+len(t.kinds)+len(t.outputs) == 0)
 }
 
-func (t *tally) noteKinds(chain *topology.Chain, slots []record.Value) {
+func (t *tally) noteKinds(chain *dataflow.Chain, slots []record.Value) {
 	for _, c := range chain.Comparisons {
 		if slots[c.SawNumber].IsTrue() {
 			t.kinds[c.Index] |= wire.Numbers
@@ -93,7 +93,8 @@ func (t *tally) merge(other *wire.Tally) error {
 		t.counters[i].Merge(counts)
 	}
 	for i, fields := range other.Fields {
-		if t.noteNames(i, fields.Names); len(t.fields[i].Met) == 0 {
+		t.noteNames(i, fields.Names)
+		if len(t.fields[i].Met) == 0 {
 			t.fields[i].Met = slices.Clone(fields.Met)
 		}
 		for field := range min(len(fields.Met), len(t.fields[i].Met)) {
@@ -109,7 +110,7 @@ func (t *tally) merge(other *wire.Tally) error {
 	return nil
 }
 
-func (t *tally) summary(p *topology.Plan) *wire.Summary {
+func (t *tally) summary(p *dataflow.Graph) *wire.Summary {
 	counters := []byte{'{'}
 	for i, name := range p.Counters {
 		if i > 0 {
@@ -134,15 +135,15 @@ func noSuchField(of string, field record.Field, known []string) string {
 }
 
 // lacking returns what is known of an input's fields, if it has had records and none met the need.
-func (t *tally) lacking(p *topology.Plan, n topology.InputNeed) *wire.Fields {
-	fields := &t.fields[slices.IndexFunc(p.Inputs, func(in *topology.Input) bool { return in.Options.Projection == n.Projection })]
+func (t *tally) lacking(p *dataflow.Graph, n dataflow.InputNeed) *wire.Fields {
+	fields := &t.fields[slices.IndexFunc(p.Inputs, func(in *dataflow.Input) bool { return in.Options.Projection == n.Projection })]
 	if len(fields.Met) != len(n.Projection.Fields) || slices.ContainsFunc(n.Need, func(field int) bool { return fields.Met[field] }) {
 		return nil
 	}
 	return fields
 }
 
-func (t *tally) warnings(p *topology.Plan) (warnings []string) {
+func (t *tally) warnings(p *dataflow.Graph) (warnings []string) {
 	for i, in := range p.Inputs {
 		fields, of := t.fields[i], ""
 		if len(fields.Met) != len(in.Options.Projection.Fields) {

@@ -5,12 +5,12 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/reducers"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/steps"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -33,7 +33,7 @@ type work struct {
 
 // line is one chain at work.
 type line struct {
-	chain *topology.Chain
+	chain *dataflow.Chain
 	env   *steps.Env
 	sink  reducers.Combiner
 	// unmet are the needs of an input that no record has met since the last commit.
@@ -49,7 +49,7 @@ func newWork(job *Job, task wire.Task, batch wire.Batch) *work {
 
 func noGroup(_, _ []byte) []byte { return nil }
 
-func (w *work) line(i int, chain *topology.Chain) *line {
+func (w *work) line(i int, chain *dataflow.Chain) *line {
 	if w.lines[i] == nil {
 		var sink reducers.Combiner
 		if chain.Feeds != nil {
@@ -155,7 +155,8 @@ func (w *work) send(e *Entry, cargo wire.Cargo, partitions int, fill func(reduce
 	})
 	for p, writer := range writers {
 		if writer != nil {
-			if writer.Flush(); runs[p] != nil {
+			writer.Flush()
+			if runs[p] != nil {
 				e.add(wire.Send{Cargo: cargo, Batch: w.batch, Partition: p}, runs[p])
 			}
 		}
@@ -182,7 +183,7 @@ func (e *Entry) add(s wire.Send, blocks []state.Block) {
 type resultSink struct {
 	reducers.Buffer
 	work   *work
-	result *topology.Result
+	result *dataflow.Result
 	// noted counts the rows whose outputs the tally has.
 	noted int
 }
@@ -198,7 +199,11 @@ func (s *resultSink) Stage(env *expr.Env) {
 		output = env.Slots[s.result.Output].Str()
 	}
 	value := append(binary.AppendUvarint(s.Values.Open(), uint64(len(output))), output...)
-	s.Values.Close(append(s.result.Shape.AppendJSON(value, env.Slots), '\n'))
+	if encode := s.work.job.EncodeRow; encode != nil && !s.work.batch.Live() {
+		s.Values.Close(encode(value, &s.result.Shape, env.Slots))
+	} else {
+		s.Values.Close(append(s.result.Shape.AppendJSON(value, env.Slots), '\n'))
+	}
 	s.Staged(env)
 }
 

@@ -48,7 +48,8 @@ func NewParser(format string, zone *time.Location) (*Parser, error) {
 
 // In returns a parser of the same format for another zone; nil is UTC.
 func (p Parser) In(zone *time.Location) Parser {
-	if p.zone = zone; zone == nil {
+	p.zone = zone
+	if zone == nil {
 		p.zone = time.UTC
 	}
 	return p

@@ -41,7 +41,8 @@ func (s *scanner) scan(l layout) bool {
 				return false
 			}
 		case c == ' ':
-			if s.skipSpaces(); len(s.rest) == len(before) && (i == 0 || l[i-1] != ' ') {
+			s.skipSpaces()
+			if len(s.rest) == len(before) && (i == 0 || l[i-1] != ' ') {
 				return false
 			}
 		case !s.skip(c):

@@ -82,7 +82,8 @@ func newLayout(format string) (layout, error) {
 	for rest := format; rest != ""; {
 		before, directive, after, found := cutDirective(rest)
 		plain.WriteString(before)
-		if rest = after; !found {
+		rest = after
+		if !found {
 			break
 		}
 		directives, ok := plainDirectives(directive)

@@ -71,7 +71,8 @@ func cutOffset(s string) (offset int, rest string, ok bool) {
 	if m := strings.TrimPrefix(rest, ":"); len(m) >= 2 && isDigit(m[0]) {
 		minutes, rest = pair(m[0], m[1]), m[2:]
 	}
-	if offset = int(hours*3600 + minutes*60); s[0] == '-' {
+	offset = int(hours*3600 + minutes*60)
+	if s[0] == '-' {
 		offset = -offset
 	}
 	return offset, rest, hours <= 23 && minutes <= 59

@@ -37,7 +37,8 @@ func (l *loader) aggregate(by, values *yaml.Node, r *reduction) reducers.Reducer
 	calls.By, calls.Keys = l.groupBy(by, r)
 	r.out.emitted = r.out.shape()
 	for _, p := range l.pairs(values, "{hits: count()}") {
-		if l.checkNotLabel(p.name, p.key, r.out); r.out.column(p.name) != nil {
+		l.checkNotLabel(p.name, p.key, r.out)
+		if r.out.column(p.name) != nil {
 			l.fail(p.key, "%q is a `by` field already; give this value another name", p.name)
 		}
 		r.out.put(p.name, r.out.chain.compute(l.expression(p.value, &scope{rows: r.out, aggregates: calls})))

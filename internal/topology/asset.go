@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -44,9 +45,9 @@ func (l *loader) asset(n *yaml.Node, build func(file io.Reader, path string) ([]
 
 // eachRecord decodes each record of an asset's file into row, and calls take. It stops at the first error.
 func eachRecord(file io.Reader, path string, name format.Name, options *format.Options, row []record.Value, take func(*format.Decoder) error) error {
-	splitter := format.NewSplitter(file, path, name, options, format.Limits{})
+	splitter := formats.NewSplitter(file, path, name, options, format.Limits{})
 	defer splitter.Close()
-	decoder := format.NewDecoder(options)
+	decoder := formats.NewDecoder(options)
 	var chunk format.Chunk
 	for {
 		var err error

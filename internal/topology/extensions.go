@@ -19,7 +19,8 @@ type extensions struct{ offered, used extension.Set }
 // offer gives the job a program's extensions. A stored job gets exactly those that it was deployed
 // with, so that its names mean the same in every program.
 func (l *loader) offer(own extension.Set) error {
-	if l.extensions.offered = own; l.files.Open != nil {
+	l.extensions.offered = own
+	if l.files.Open != nil {
 		return nil
 	}
 	declared, err := extension.Declared(l.files.Assets)
@@ -79,7 +80,8 @@ func mapStep() Step {
 		Doc: "Replaces each record with the rows that a map step written in Go emits for it. It needs a program that has that step: see [Go](go.md).",
 		transform: func(l *loader, s stepValue, rows *layout) {
 			site := l.site(extension.Map, s.node, rows)
-			if rows.leading, rows.trailing, rows.source, rows.broken = nil, nil, nil, site == nil; site != nil {
+			rows.leading, rows.trailing, rows.source, rows.broken = nil, nil, nil, site == nil
+			if site != nil {
 				rows.chain.add(steps.Custom(site, l.layOutCustom(site, s.node, rows)))
 			}
 		}}
@@ -97,7 +99,8 @@ func reduceStep() Step {
 		reduce: func(l *loader, s stepValue, r *reduction) reducers.Reducer {
 			custom := &reducers.Custom{Site: l.site(extension.Reducer, s.keys["with"], r.in), Order: l.order(s.keys["order"], r.in, "reduce", false)}
 			custom.By, custom.Columns = l.groupBy(s.keys["by"], r)
-			if r.out.broken = custom.Site == nil; custom.Site != nil {
+			r.out.broken = custom.Site == nil
+			if custom.Site != nil {
 				custom.Row = l.layOutCustom(custom.Site, s.node, r.out)
 			}
 			r.within, r.out.emitted = &custom.Within, r.out.shape()
@@ -133,7 +136,8 @@ func (l *loader) takenBy(e *extension.Extension, at *yaml.Node, rows *layout) (v
 	for _, field := range e.Takes {
 		value, err := rows.resolve(request{path: []string{field.Name}, needed: !field.Optional})
 		if err != nil {
-			if value = nothing; !field.Optional {
+			value = nothing
+			if !field.Optional {
 				l.fail(at, "%s reads a field that it cannot have: %v", e.Name, err)
 			}
 		}

@@ -11,20 +11,22 @@ import (
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/reducers"
 	"github.com/riffle/riffle/internal/times"
 	"github.com/riffle/riffle/internal/windows"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // InputKeys returns the keys of `input`.
 func InputKeys() []Key {
-	var formats []string
-	for _, d := range format.All() {
-		formats = append(formats, string(d.Name))
+	var names []string
+	for _, d := range formats.All() {
+		names = append(names, string(d.Name))
 	}
 	return []Key{
-		{Name: "format", form: oneOf(formats...), Doc: "The records' format. By default a file's extension says, and messages and standard input are `jsonl`."},
+		{Name: "format", form: oneOf(names...), Doc: "The records' format. By default a file's extension says, and messages and standard input are `jsonl`."},
 		{Name: "time", form: either(aValue(), mappingOf(TimeKeys())), Doc: "The event time: a field or an expression, or `{field, format, zone}`. Without it, live records take the time at which the server stored them."},
 		{Name: "columns", form: listOf(aValue()), Doc: "Names for a table with no header."},
 		{Name: "separator", Doc: "The character between a table's cells. By default it is found from the header."},
@@ -75,8 +77,8 @@ func (l *loader) inputs(single, several *yaml.Node) []*layout {
 	}
 	var all []*layout
 	for _, p := range named {
-		if !ValidName(p.name) {
-			l.fail(p.key, "an input's name is %s, and %q is not", NameRule, p.name)
+		if !wire.ValidName(p.name) {
+			l.fail(p.key, "an input's name is %s, and %q is not", wire.NameRule, p.name)
 		}
 		keys := l.settings(p.value, "an input", namedInputKeys())
 		all = append(all, l.steps(keys["steps"], []*layout{l.input(p.name, keys)}, false)...)
@@ -90,7 +92,7 @@ func (l *loader) input(name string, keys map[string]*yaml.Node) *layout {
 	l.plan.Inputs = append(l.plan.Inputs, in)
 	if s, ok := l.scalar(keys["format"]); ok {
 		var err error
-		in.Format, err = format.ParseName(s)
+		in.Format, err = formats.ParseName(s)
 		l.check(keys["format"], err)
 	}
 	if in.Options.Pattern != nil {
@@ -136,7 +138,8 @@ func (l *loader) inputTime(in *Input, asRead layout, field *yaml.Node) func(requ
 	}
 	return func(required bool) record.Slot {
 		if in.Time.Slot == record.NoSlot {
-			if in.Time.Slot = asRead.chain.slot(); field != nil {
+			in.Time.Slot = asRead.chain.slot()
+			if field != nil {
 				in.Time.Value, in.Time.Source = l.expression(field, &scope{rows: &asRead}), field.Value
 			}
 		}
@@ -215,7 +218,8 @@ func (l *loader) live(keys map[string]*yaml.Node) Live {
 	const maxSubjectBytes = 256
 	live := Live{Subjects: l.texts(keys["subjects"]), Stream: l.text(keys["stream"]), Delay: l.duration(keys["delay"], 5*time.Second)}
 	for i, subject := range live.Subjects {
-		if at := items(keys["subjects"])[i]; !validSubject.MatchString(subject) || len(subject) > maxSubjectBytes {
+		at := items(keys["subjects"])[i]
+		if !validSubject.MatchString(subject) || len(subject) > maxSubjectBytes {
 			l.fail(at, "%q is not a NATS subject, such as web.hits.>", subject)
 		} else if i == MaxLanes {
 			l.fail(at, "an input can have at most %d subjects", MaxLanes)
@@ -224,7 +228,8 @@ func (l *loader) live(keys map[string]*yaml.Node) Live {
 	if strings.ContainsAny(live.Stream, " \t\r\n.*>/\\") {
 		l.fail(keys["stream"], "%q is not the name of a stream", live.Stream)
 	}
-	if live.Idle = windows.Never; l.text(keys["idle"]) != "never" {
+	live.Idle = windows.Never
+	if l.text(keys["idle"]) != "never" {
 		live.Idle = l.duration(keys["idle"], 30*time.Second)
 	}
 	live.SkipsGaps = l.choice(keys["on_gap"], gapChoices()...) == "continue"

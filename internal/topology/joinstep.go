@@ -40,7 +40,8 @@ func joinStep() Step {
 			if r.in == left {
 				own, join.Side = leftKeys, reducers.Left
 			}
-			if join.Key = l.key(own["key"], r.in); r.in == left || join.Type.Pairs() {
+			join.Key = l.key(own["key"], r.in)
+			if r.in == left || join.Type.Pairs() {
 				join.From = r.in.shape()
 			}
 			if join.Type.Pairs() {
@@ -63,9 +64,11 @@ func (r *reduction) layOutJoin(plan *Plan, join *reducers.Join, left, right *lay
 			join.Columns = append(join.Columns, slot)
 			r.out.put(name, slot)
 		}
-	} else if join.Record = r.out.chain.slot(); join.Type.Pairs() {
+	} else if join.Type.Pairs() {
+		join.Record = r.out.chain.slot()
 		r.out.source = &joinedSource{plan, join.Record, left, right, &join.Fields}
 	} else {
+		join.Record = r.out.chain.slot()
 		r.out.source = &carriedSource{join.Record, []*layout{left}}
 	}
 	r.out.emitted = r.out.shape()

@@ -1,9 +1,9 @@
+// Package topology reads a job file.
 package topology
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,36 +17,18 @@ import (
 
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
 )
 
-// Limits on a job's size. Each task costs a consumer and a subject on the server.
+// Limits on a job file's size.
 const (
-	MaxLanes      = 256
-	MaxPartitions = 256
-	maxReplicas   = 5
-	maxSteps      = 1000
-	maxStages     = 32
-	maxInputs     = 64
+	maxReplicas = 5
+	maxSteps    = 1000
+	maxStages   = 32
+	maxInputs   = 64
 )
-
-const maxNameBytes = 64
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
-// ValidName reports whether s may name a job, a batch or an input.
-func ValidName(s string) bool { return s != "" && len(s) <= maxNameBytes && !notInName.MatchString(s) }
-
-// NameRule says in words what ValidName accepts.
-const NameRule = "1 to 64 letters, digits, _ or -"
-
-// Files gives a job the files that it names, such as a Bloom filter's list. They are read where
-// the job is deployed, and reach the nodes as assets.
-type Files struct {
-	// Open opens a path as the job writes it.
-	Open func(path string) (io.ReadCloser, error)
-	// Assets are those of an earlier Load of the same job. They are used if Open is nil.
-	Assets [][]byte
-}
 
 // Key describes one key of a job file, for checks, help and the reference.
 type Key struct {
@@ -61,7 +43,7 @@ type Key struct {
 // JobKeys returns the top-level keys.
 func JobKeys() []Key {
 	return []Key{
-		{Name: "name", form: aName(), Doc: "The job's name in NATS: " + NameRule + ". By default, the file's name without its extension."},
+		{Name: "name", form: aName(), Doc: "The job's name in NATS: " + wire.NameRule + ". By default, the file's name without its extension."},
 		{Name: "input", form: mappingOf(InputKeys()), Doc: "How records are read."},
 		{Name: "inputs", form: namesWith(mappingOf(namedInputKeys())), Doc: "In place of `input`: names, each with such a block and optional map `steps` of its own. Files are then given as `name=FILE`."},
 		{Name: "steps", form: stepList(jobStep), Doc: "What is done to the records, in order."},
@@ -95,44 +77,53 @@ type loader struct {
 	// assets has the index of each step's asset.
 	assets     map[*yaml.Node]int
 	extensions extensions
+	tested     []Test
 }
 
 // Load checks the job in text. file names it in messages, and gives the default name.
 // own are the program's extensions. Its error is Mistakes.
 func Load(file string, text []byte, files Files, own ...*extension.Extension) (*Plan, error) {
+	p, _, err := LoadWithTests(file, text, files, own...)
+	return p, err
+}
+
+// LoadWithTests is Load, and also returns the tests.
+func LoadWithTests(file string, text []byte, files Files, own ...*extension.Extension) (*Plan, []Test, error) {
 	if len(text) > MaxJobBytes {
-		return nil, Mistakes{{file, 1, 1, "the job file is larger than the limit of 1 MiB"}}
+		return nil, nil, Mistakes{{File: file, Line: 1, Column: 1, Message: "the job file is larger than the limit of 1 MiB"}}
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	if err != nil {
-		return nil, Mistakes{{file, 1, 1, err.Error()}}
+		return nil, nil, Mistakes{{File: file, Line: 1, Column: 1, Message: err.Error()}}
 	}
 	l := &loader{reader: reader{file: file, mangled: map[*yaml.Node]bool{}}, files: files, plan: &Plan{}, assets: map[*yaml.Node]int{}}
 	for line := range strings.Lines(yamlLineEnds.Replace(string(text))) {
 		l.lines = append(l.lines, []rune(line))
 	}
 	if err := l.offer(own); err != nil {
-		return nil, Mistakes{{file, 1, 1, err.Error()}}
+		return nil, nil, Mistakes{{File: file, Line: 1, Column: 1, Message: err.Error()}}
 	}
 	top := l.parse(text)
 	l.job(top)
 	if len(l.mistakes) > 0 {
-		return nil, l.mistakes.tidy()
+		return nil, nil, l.mistakes.Tidy()
 	}
 	for _, c := range l.chains {
 		c.complete()
 	}
 	l.declare()
 	l.plan.Fingerprint = l.fingerprint(top)
-	return l.plan, nil
+	return l.plan, l.tested, nil
 }
 
 func (l *loader) job(top *yaml.Node) {
 	p, job := l.plan, l.settings(top, "a job", JobKeys())
-	if name, given := l.scalar(job["name"]); !given {
+	name, given := l.scalar(job["name"])
+	p.Name = name
+	if !given {
 		p.Name = defaultName(l.file)
-	} else if p.Name = name; !ValidName(name) {
-		l.fail(job["name"], "a job's name is %s, and %q is not", NameRule, name)
+	} else if !wire.ValidName(name) {
+		l.fail(job["name"], "a job's name is %s, and %q is not", wire.NameRule, name)
 	}
 	p.OnError = OnError(l.choice(job["on_error"], onErrors()...))
 	p.Lanes = l.positive(job["lanes"], 4, MaxLanes)
@@ -154,7 +145,7 @@ func defaultName(file string) string {
 	if name == "" {
 		return "job"
 	}
-	return name[:min(len(name), maxNameBytes)]
+	return name[:min(len(name), wire.MaxNameBytes)]
 }
 
 // results ends the last chains.
@@ -181,7 +172,7 @@ func (l *loader) results(last []*layout) {
 		out.Labelled, out.Windowed, out.Names = rows.label != "", rows.order.Windowed(), rows.outputs
 	}
 	if !out.Labelled {
-		out.Names = []string{DefaultOutput}
+		out.Names = []string{wire.DefaultOutput}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/topology"
@@ -75,14 +76,14 @@ func TestDefaultNameIsMadeToFit(t *testing.T) {
 	for file, want := range map[string]string{
 		"jobs/top-pages.yaml": "top-pages", "my job (2).v1.yml": "my-job-2-v1", "統計.yaml": "job", strings.Repeat("a", 70): strings.Repeat("a", 64),
 	} {
-		if plan, err := topology.Load(file, nil, topology.Files{}); err != nil || plan.Name != want {
-			t.Errorf("%s gives %+v, %v; want the name %s", file, plan, err, want)
+		if graph, err := topology.Load(file, nil, topology.Files{}); err != nil || graph.Name != want {
+			t.Errorf("%s gives %+v, %v; want the name %s", file, graph, err, want)
 		}
 	}
 }
 
 func TestLiveSettings(t *testing.T) {
-	for input, want := range map[string]topology.Live{
+	for input, want := range map[string]plan.Live{
 		"{}": {Delay: 5 * time.Second, Idle: 30 * time.Second},
 		"{subjects: a.*, start: new, delay: 0s, idle: never}":    {Subjects: []string{"a.*"}, StartNew: true, Idle: windows.Never},
 		"{stream: hits, start: 2026-03-01, delay: 1d, idle: 1m}": {Stream: "hits", StartAt: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), Delay: 24 * time.Hour, Idle: time.Minute},
@@ -108,7 +109,7 @@ func TestJobsAsEditorsSaveThem(t *testing.T) {
 
 func TestColumnsStayRightAfterALineSeparator(t *testing.T) {
 	_, err := load("input:\n comment: \"a\u2028  b\"\nsteps: {filter: 1 + lowr(a)}")
-	if mistakes, _ := errors.AsType[topology.Mistakes](err); len(mistakes) != 1 || mistakes[0].Column != 21 {
+	if mistakes, _ := errors.AsType[plan.Mistakes](err); len(mistakes) != 1 || mistakes[0].Column != 21 {
 		t.Errorf("the error is %v", err)
 	}
 }
@@ -144,7 +145,8 @@ func TestListsReachNodesAsAssets(t *testing.T) {
 		var kept rowCount
 		env := steps.NewEnv(in.Chain.Slots, &kept)
 		env.Slots[in.Options.Projection.Fields[0].Slot] = record.TextOf(user)
-		if in.Chain.Run(env); kept != want {
+		in.Chain.Run(env)
+		if kept != want {
 			t.Errorf("%q makes %d rows", user, kept)
 		}
 	}
@@ -165,14 +167,14 @@ func FuzzLoad(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, job string) {
-		plan, err := load(job)
+		graph, err := load(job)
 		if err == nil {
-			if again := mustLoad(t, job); again.Fingerprint != plan.Fingerprint || again.Describe() != plan.Describe() {
+			if again := mustLoad(t, job); again.Fingerprint != graph.Fingerprint || again.Describe() != graph.Describe() {
 				t.Fatal("one job gives two plans")
 			}
 			return
 		}
-		mistakes, _ := errors.AsType[topology.Mistakes](err)
+		mistakes, _ := errors.AsType[plan.Mistakes](err)
 		if len(mistakes) == 0 {
 			t.Fatalf("the error is no list of mistakes: %v", err)
 		}

@@ -5,8 +5,10 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/topology"
@@ -21,10 +23,10 @@ type rowText struct {
 func (r *rowText) Stage(env *expr.Env) { r.text = r.shape.AppendJSON(r.text[:0], env.Slots) }
 
 // mapper returns a function that passes a line of JSON through a job with no reduce step.
-func mapper(plan *topology.Plan) func(line []byte) ([]byte, error) {
-	in := plan.Inputs[0]
+func mapper(graph *dataflow.Graph) func(line []byte) ([]byte, error) {
+	in := graph.Inputs[0]
 	out := &rowText{shape: in.Chain.Result.Shape}
-	env, decoder := steps.NewEnv(in.Chain.Slots, out), format.NewDecoder(&in.Options)
+	env, decoder := steps.NewEnv(in.Chain.Slots, out), formats.NewDecoder(&in.Options)
 	return func(line []byte) ([]byte, error) {
 		env.Begin()
 		decoder.Reset(format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: line})

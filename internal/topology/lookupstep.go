@@ -9,6 +9,7 @@ import (
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/reducers"
@@ -60,17 +61,17 @@ func (l *loader) table(s stepValue) *steps.Table {
 }
 
 func buildTable(file io.Reader, path, key string) ([]byte, error) {
-	name, known := format.ByExtension(path)
+	name, known := formats.ByExtension(path)
 	if !known || name == format.Text {
 		return nil, fmt.Errorf("the name %s does not say what format the table has; end it in .csv, .tsv, .json, .jsonl or .xml", path)
 	}
 	options := &format.Options{Projection: &record.Projection{Fields: []record.Field{{Path: []string{key}, Slot: 1}}, Needs: []record.Need{{0}}}}
 	table, row := steps.NewTableBuilder(key), make([]record.Value, 2)
-	var columns []string
 	err := eachRecord(file, path, name, options, row, func(d *format.Decoder) error { return table.Add(row[0], d.Line()) })
+	columns := table.Columns()
 	if mismatch, ok := errors.AsType[*format.MismatchError](err); ok {
 		columns = mismatch.Columns
-	} else if columns = table.Columns(); err != nil || table.Len() > 0 {
+	} else if err != nil || table.Len() > 0 {
 		return table.Stored(), err
 	}
 	if len(columns) == 0 {
@@ -90,7 +91,8 @@ func (rows *layout) extend(columns []record.Column) {
 		return rows.column(name) != nil || slices.ContainsFunc(rows.header(), func(c record.Column) bool { return c.Name == name })
 	})
 	for i := range columns {
-		if columns[i].Name = names[i]; rows.source == nil {
+		columns[i].Name = names[i]
+		if rows.source == nil {
 			rows.put(names[i], columns[i].Slot)
 		}
 	}

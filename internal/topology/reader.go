@@ -25,7 +25,7 @@ type reader struct {
 }
 
 func (r *reader) fail(at *yaml.Node, format string, args ...any) {
-	r.mistakes = append(r.mistakes, Mistake{r.file, at.Line, at.Column, fmt.Sprintf(format, args...)})
+	r.mistakes = append(r.mistakes, Mistake{File: r.file, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)})
 }
 
 // pair is one entry of a mapping.

@@ -6,8 +6,9 @@ import (
 	"testing"
 	"text/template"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
-	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/reducers"
 	"github.com/riffle/riffle/internal/topology"
 )
@@ -23,7 +24,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		"outputKeys": topology.OutputKeys,
 		"testKeys":   topology.TestKeys,
 		"steps":      topology.Steps,
-		"formats":    format.All,
+		"formats":    formats.All,
 		"aggregates": reducers.Functions,
 		"functions":  expr.Functions,
 	}).ParseFiles("testdata/reference.md.tmpl")
@@ -69,7 +70,7 @@ func TestDefaultsInTheReferenceAreTheRealOnes(t *testing.T) {
 		}
 		return strings.Join(pairs, ", ")
 	}
-	settings := func(p *topology.Plan) string {
+	settings := func(p *dataflow.Graph) string {
 		return fmt.Sprint(p.OnError, p.Lanes, p.Partitions, p.Output, p.Inputs[0].Live)
 	}
 	job := fmt.Sprintf("{%s, input: {%s}, output: {%s}}", written(topology.JobKeys()), written(topology.InputKeys()), written(topology.OutputKeys()))

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // form says what a value in a job file looks like, as JSON Schema writes it. A nil form is a single
@@ -37,7 +39,7 @@ func aBoolean() *form  { return &form{Type: []string{"boolean", "null"}} }
 func anInteger() *form { return &form{Type: []string{"integer", "null"}} }
 func aName() *form {
 	f := aValue()
-	f.Pattern = "^[A-Za-z0-9_-]{1," + strconv.Itoa(maxNameBytes) + "}$"
+	f.Pattern = "^[A-Za-z0-9_-]{1," + strconv.Itoa(wire.MaxNameBytes) + "}$"
 	return f
 }
 
@@ -83,10 +85,12 @@ func mappingOf(keys []Key) *form {
 		if key.form != nil {
 			value = *key.form
 		}
-		if value.Description, value.Default = key.Doc, json.RawMessage(key.Default); key.Default != "" && !json.Valid(value.Default) {
+		value.Description, value.Default = key.Doc, json.RawMessage(key.Default)
+		if key.Default != "" && !json.Valid(value.Default) {
 			value.Default = json.RawMessage(strconv.Quote(key.Default))
 		}
-		if f.Properties[key.Name] = &value; key.Required {
+		f.Properties[key.Name] = &value
+		if key.Required {
 			f.Required = append(f.Required, key.Name)
 		}
 	}
@@ -106,7 +110,8 @@ func oneStepOf(kinds []Step) *form {
 	for i, kind := range kinds {
 		keys[i] = Key{Name: kind.Name, Doc: kind.Doc + "\n\n" + kind.Name + ": " + kind.Example, form: kind.form}
 		if kind.Keys != nil {
-			if keys[i].form = mappingOf(kind.Keys); kind.form != nil {
+			keys[i].form = mappingOf(kind.Keys)
+			if kind.form != nil {
 				keys[i].form = either(kind.form, keys[i].form)
 			}
 		}

@@ -61,7 +61,7 @@ func (s *inputSource) read(r request, readings [][]string) ([]expr.Eval, error) 
 		need = append(need, s.field([]string{r.unless}))
 	}
 	if r.needed && r.shared != nil {
-		*r.shared = append(*r.shared, InputNeed{s.projection, need})
+		*r.shared = append(*r.shared, InputNeed{Projection: s.projection, Need: need})
 	} else if r.needed && !slices.ContainsFunc(s.projection.Needs, func(n record.Need) bool { return slices.Equal(n, need) }) {
 		s.projection.Needs = append(s.projection.Needs, need)
 	}

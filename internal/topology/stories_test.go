@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/topology"
 )
 
@@ -27,7 +28,7 @@ func besideTheJob(files fstest.MapFS) topology.Files {
 	return topology.Files{Open: func(path string) (io.ReadCloser, error) { return files.Open(path) }}
 }
 
-func load(job string) (*topology.Plan, error) {
+func load(job string) (*dataflow.Graph, error) {
 	return topology.Load("job.yaml", []byte(job), besideTheJob(fstest.MapFS{
 		"vips.txt":        {Data: []byte("ann\r\n\r\nbob")},
 		"countries.csv":   {Data: []byte("code,name\nNO,Norway\nSE,Sweden\n")},
@@ -39,21 +40,21 @@ func load(job string) (*topology.Plan, error) {
 	}), sampleExtensions()...)
 }
 
-func mustLoad(t *testing.T, job string) *topology.Plan {
+func mustLoad(t *testing.T, job string) *dataflow.Graph {
 	t.Helper()
-	plan, err := load(job)
+	graph, err := load(job)
 	if err != nil {
 		t.Fatalf("%s\n%v", job, err)
 	}
-	return plan
+	return graph
 }
 
 func outcome(job string) string {
-	plan, err := load(job)
+	graph, err := load(job)
 	if err != nil {
 		return fmt.Sprintln(err)
 	}
-	return plan.Describe()
+	return graph.Describe()
 }
 
 func storyFiles(t testing.TB) []string {
@@ -93,7 +94,8 @@ func TestStories(t *testing.T) {
 		text, stories := readStories(t, path)
 		for _, s := range stories {
 			got := outcome(s.job)
-			if text += s.title + s.job + outcomeMark + got; got != s.outcome && !*update {
+			text += s.title + s.job + outcomeMark + got
+			if got != s.outcome && !*update {
 				t.Errorf("%s\n%s%s\ngives\n%s\nwant\n%s", path, s.title, s.job, got, s.outcome)
 			}
 		}

@@ -10,37 +10,6 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-// Test is one of a job's `tests`.
-type Test struct {
-	Name string
-	// Line is where the job file has it.
-	Line    int
-	Live    bool
-	Samples []Sample
-	// Want is nil if the rows are not compared.
-	Want []Wanted
-	// Summary is null if that is not compared.
-	Summary record.Value
-}
-
-// Sample is some of a test's records: a file, or a text from the job file.
-type Sample struct {
-	Input *Input
-	// File is a path as the job writes it, or empty.
-	File string
-	// Text is one record as JSON if IsJSON is set, and otherwise lines in the input's format.
-	Text   []byte
-	IsJSON bool
-	// Line is where Text starts in the job file.
-	Line int
-}
-
-// Wanted is a row that a test expects, or some of its fields.
-type Wanted struct {
-	Row  record.Value
-	Line int
-}
-
 // TestKeys returns the keys of one test.
 func TestKeys() []Key {
 	return []Key{
@@ -83,14 +52,14 @@ func (l *loader) tests(n *yaml.Node) {
 		if test.Name == "" {
 			test.Name = fmt.Sprintf("test %d", i+1)
 		}
-		l.eachSample(keys["file"], "file", func(in *Input, n *yaml.Node) {
+		l.eachSample(keys["file"], "file", func(in int, n *yaml.Node) {
 			if path, ok := l.scalar(n); ok && path == "" {
 				l.fail(n, "expected the path of a file")
 			} else {
 				test.Samples = append(test.Samples, Sample{Input: in, File: path})
 			}
 		})
-		l.eachSample(keys["records"], "records", func(in *Input, n *yaml.Node) { test.Samples = l.appendRecord(test.Samples, in, n) })
+		l.eachSample(keys["records"], "records", func(in int, n *yaml.Node) { test.Samples = l.appendRecord(test.Samples, in, n) })
 		if keys["want"] != nil {
 			test.Want = []Wanted{}
 		}
@@ -98,21 +67,21 @@ func (l *loader) tests(n *yaml.Node) {
 			if row.Kind != yaml.MappingNode {
 				l.fail(row, "a row is fields with their values, such as {url: /a, hits: 2}")
 			}
-			test.Want = append(test.Want, Wanted{l.datum(row), row.Line})
+			test.Want = append(test.Want, Wanted{Row: l.datum(row), Line: row.Line})
 		}
-		l.plan.Tests = append(l.plan.Tests, test)
+		l.tested = append(l.tested, test)
 	}
 }
 
 // eachSample calls take with each item of a list, or of each list in mappings from inputs' names to lists.
-func (l *loader) eachSample(n *yaml.Node, key string, take func(*Input, *yaml.Node)) {
+func (l *loader) eachSample(n *yaml.Node, key string, take func(int, *yaml.Node)) {
 	names := l.plan.InputNames()
 	for _, item := range items(n) {
 		// The name of a job's only input may be left out, and a record may have a field of that name.
 		namesTheInput := item.Kind == yaml.MappingNode && len(item.Content) == 2 && slices.Contains(names, item.Content[0].Value) &&
 			(key == "file" || item.Content[1].Kind == yaml.SequenceNode || item.Content[1].Style&yaml.LiteralStyle != 0)
 		if len(names) < 2 && !namesTheInput {
-			take(l.plan.Inputs[0], item)
+			take(0, item)
 			continue
 		}
 		if item.Kind != yaml.MappingNode {
@@ -126,14 +95,14 @@ func (l *loader) eachSample(n *yaml.Node, key string, take func(*Input, *yaml.No
 				break
 			}
 			for _, one := range items(p.value) {
-				take(l.plan.Inputs[i], one)
+				take(i, one)
 			}
 		}
 	}
 }
 
 // appendRecord adds one item of `records`. Lines that follow each other are one text, as a table needs.
-func (l *loader) appendRecord(samples []Sample, in *Input, n *yaml.Node) []Sample {
+func (l *loader) appendRecord(samples []Sample, in int, n *yaml.Node) []Sample {
 	switch n.Kind {
 	case yaml.MappingNode:
 		return append(samples, Sample{Input: in, Text: record.AppendJSON(nil, l.datum(n)), IsJSON: true, Line: n.Line})
@@ -164,7 +133,8 @@ func (l *loader) wantedSummary(n *yaml.Node) record.Value {
 			continue
 		}
 		v := l.datum(value)
-		if fields = record.AppendField(fields, key.Name, v); key.Name == "counters" {
+		fields = record.AppendField(fields, key.Name, v)
+		if key.Name == "counters" {
 			for _, p := range l.pairs(value, "{errors: 2}") {
 				if len(l.plan.Counters) == 0 {
 					l.fail(p.key, "the job has no `counters` step")

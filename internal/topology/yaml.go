@@ -77,7 +77,8 @@ func (r *reader) syntaxAdvice(from, to int) string {
 
 // resolve replaces aliases by what they name, and marks the expressions that YAML has mangled.
 func (r *reader) resolve(n *yaml.Node, depth int, budget *int) bool {
-	if *budget -= 1 + len(n.Value); *budget < 0 || depth > maxNodeDepth {
+	*budget -= 1 + len(n.Value)
+	if *budget < 0 || depth > maxNodeDepth {
 		return false
 	}
 	if n.Style&yaml.TaggedStyle != 0 || n.Kind == yaml.ScalarNode && strings.HasPrefix(r.textFrom(n), "!") {
@@ -111,7 +112,8 @@ func (r *reader) rejoinPieces(n *yaml.Node) {
 		}
 		joined := first.Value
 		for end := i + 1; end < min(len(n.Content), i+maxPieces); end += stride {
-			if joined += "," + r.spelling(n.Content[end]); balanced(joined) {
+			joined += "," + r.spelling(n.Content[end])
+			if balanced(joined) {
 				r.mangle(first, "YAML cuts this expression at its comma; quote the expression, as in 'quantile(v, 0.9)'")
 				n.Content = append(n.Content[:i+1], n.Content[end+stride:]...)
 				break

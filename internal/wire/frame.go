@@ -22,7 +22,8 @@ func Frames(block []byte, frameBytes int) iter.Seq[[]byte] {
 			}
 			frame := append(make([]byte, 0, frameHeadBytes+size), Version, continued, msgpcode.Bin32)
 			frame = append(binary.BigEndian.AppendUint32(frame, uint32(size)), block[:size]...)
-			if block = block[size:]; !yield(frame) {
+			block = block[size:]
+			if !yield(frame) {
 				return
 			}
 		}
@@ -42,10 +43,12 @@ func (j *Joiner) Add(frame []byte) (block []byte, whole bool, err error) {
 		int64(binary.BigEndian.Uint32(rest[2:])) != int64(len(frame)-frameHeadBytes) {
 		return nil, false, ErrDamaged
 	}
-	if block = frame[frameHeadBytes:]; j.start != nil || rest[0] == msgpcode.True {
+	block = frame[frameHeadBytes:]
+	if j.start != nil || rest[0] == msgpcode.True {
 		block = append(j.start, block...)
 	}
-	if j.start = nil; rest[0] == msgpcode.True {
+	j.start = nil
+	if rest[0] == msgpcode.True {
 		j.start = block
 		return nil, false, nil
 	}

@@ -41,7 +41,8 @@ func FuzzJoiner(f *testing.F) {
 				}
 				return
 			}
-			if want = append(want, frame[frameHeadBytes:]...); whole {
+			want = append(want, frame[frameHeadBytes:]...)
+			if whole {
 				if !bytes.Equal(got, want) {
 					t.Fatalf("got %x, want %x", got, want)
 				}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/format"
-	"github.com/riffle/riffle/internal/topology"
 )
 
 // The headers of messages that go into a job or come out of it.
@@ -215,8 +214,8 @@ func ParseForeignHeader(fields map[string][]string) (Header, error) {
 }
 
 func checkName(s string) error {
-	if !topology.ValidName(s) {
-		return fmt.Errorf("%.80q is not %s", s, topology.NameRule)
+	if !ValidName(s) {
+		return fmt.Errorf("%.80q is not %s", s, NameRule)
 	}
 	return nil
 }

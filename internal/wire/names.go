@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -12,6 +13,20 @@ const (
 	JobsBucket  = "riffle_jobs"
 	NodesBucket = "riffle_nodes"
 )
+
+// DefaultOutput names the one output of a job with no `partition` or `bin`.
+const DefaultOutput = "all"
+
+// MaxNameBytes is the length of the longest name that ValidName accepts.
+const MaxNameBytes = 64
+
+// NameRule says in words what ValidName accepts.
+const NameRule = "1 to 64 letters, digits, _ or -"
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+// ValidName reports whether s may name a job, a batch or an input.
+func ValidName(s string) bool { return len(s) <= MaxNameBytes && validName.MatchString(s) }
 
 // Public returns the subject that users know by the given last tokens.
 func (d *Deployment) Public(tokens string) string { return "riffle." + d.Name + "." + tokens }

@@ -6,7 +6,6 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
-	"github.com/riffle/riffle/internal/steps"
 )
 
 // sample is a value of one stored format.
@@ -31,7 +30,7 @@ func samples() []sample {
 		Parts: []Part{{Number: 2, Seen: []Span{{0, 3}, {5, 6}}, Marked: true, Count: 24, Balance: 1<<64 - 1, Signed: true}}}
 	progress := Progress{Batch: "b1", Read: 9, Of: 2, Marked: []int{2}}
 	tally := &Tally{Totals: Totals{Read: 70000, Rejected: 2, Late: 1, Results: 300}, Kinds: []Kinds{Numbers | Texts}, Outputs: []string{"all"},
-		Counters: []steps.Counts{{Values: [][]byte{{4}}, Counts: []int64{3}, Other: 1}},
+		Counters: []CounterValues{{Values: [][]byte{{4}}, Counts: []int64{3}, Other: 1}},
 		Fields:   []Fields{{Met: []bool{true, false}, Names: []string{"url"}}}, Balance: 5, Failure: "gave up"}
 	blob := Blob{Subject: "_riffle.id.blob", First: 4, Frames: 2}
 	chunk := format.Chunk{Source: "sales.csv", Line: 2, Refusal: "too large", Data: []byte("a;1,5\n"), Dialect: format.Dialect{

@@ -1,7 +1,5 @@
 package wire
 
-import "github.com/riffle/riffle/internal/steps"
-
 // Totals count records.
 type Totals struct {
 	// Read includes the rejected and the late.
@@ -21,8 +19,8 @@ func (t *Totals) Add(other Totals) {
 
 // Tally is what some tasks learnt of a batch besides its rows. Tallies merge in any order.
 type Tally struct {
-	Totals   Totals         `msgpack:"totals"`
-	Counters []steps.Counts `msgpack:"counters"`
+	Totals   Totals          `msgpack:"totals"`
+	Counters []CounterValues `msgpack:"counters"`
 	// Fields has an element for each input.
 	Fields []Fields `msgpack:"fields"`
 	// Kinds has for each of the plan's comparisons the kinds that it met.
@@ -32,6 +30,13 @@ type Tally struct {
 	// Balance is that of the batch's signed parts. Over all lanes it is 0, unless contents were mixed.
 	Balance uint64 `msgpack:"balance"`
 	Failure string `msgpack:"failure"`
+}
+
+// CounterValues is what one counter has counted. Values are encoded, and in order.
+type CounterValues struct {
+	Values [][]byte `msgpack:"v"`
+	Counts []int64  `msgpack:"n"`
+	Other  int64    `msgpack:"o,omitempty"`
 }
 
 // Fields says which fields the records of one input had.

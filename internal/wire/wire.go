@@ -75,7 +75,8 @@ func decodePrefix[T Stored](data []byte) (v *T, rest []byte, err error) {
 	r := bytes.NewReader(data)
 	decoder := msgpack.GetDecoder()
 	defer msgpack.PutDecoder(decoder)
-	if decoder.Reset(r); !wellFormed(decoder, r, maxDepth) {
+	decoder.Reset(r)
+	if !wellFormed(decoder, r, maxDepth) {
 		return nil, nil, ErrDamaged
 	}
 	rest, v = data[len(data)-r.Len():], new(T)

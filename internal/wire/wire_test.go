@@ -60,7 +60,8 @@ func TestVersion1KeepsItsBytes(t *testing.T) {
 
 // fill gives everything in v a value of its own.
 func fill(v reflect.Value, count *int) {
-	switch *count++; {
+	*count++
+	switch {
 	case v.CanInt():
 		v.SetInt(int64(-*count))
 	case v.CanUint():
@@ -175,7 +176,8 @@ func TestClaimedSizesAreNotBelieved(t *testing.T) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := Decode[Commit](data)
-		if runtime.ReadMemStats(&after); !errors.Is(err, ErrDamaged) || after.TotalAlloc-before.TotalAlloc > 64<<10 {
+		runtime.ReadMemStats(&after)
+		if !errors.Is(err, ErrDamaged) || after.TotalAlloc-before.TotalAlloc > 64<<10 {
 			t.Errorf("%.20x: %v, after allocating %d bytes", body, err, after.TotalAlloc-before.TotalAlloc)
 		}
 	}

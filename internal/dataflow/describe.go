@@ -1,4 +1,4 @@
-package topology
+package dataflow
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 )
 
 // Describe returns the plan as `riffle check` prints it.
-func (p *Plan) Describe() string {
+func (p *Graph) Describe() string {
 	var b strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
 	chain := func(c *Chain) {

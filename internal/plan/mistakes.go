@@ -1,4 +1,4 @@
-package topology
+package plan
 
 import (
 	"cmp"
@@ -25,8 +25,8 @@ func (m Mistakes) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// tidy sorts the mistakes, and drops the repeats that come of checking a step once for each input.
-func (m Mistakes) tidy() Mistakes {
+// Tidy sorts the mistakes, and drops the repeats that come of checking a step once for each input.
+func (m Mistakes) Tidy() Mistakes {
 	slices.SortFunc(m, func(a, b Mistake) int {
 		return cmp.Or(a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Message, b.Message))
 	})

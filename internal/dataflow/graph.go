@@ -1,15 +1,12 @@
-// Package topology checks a job file and turns it into a plan of stages.
-//
-// Load reports all of a job's mistakes together, each at its line and column. A Plan is immutable,
-// has every name resolved to a slot, and is the same wherever the same job is loaded. The only
-// I/O is through the Files that the caller gives.
-package topology
+// Package dataflow makes a compiled plan ready to run.
+package dataflow
 
 import (
 	"time"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/reducers"
 	"github.com/riffle/riffle/internal/steps"
@@ -17,26 +14,13 @@ import (
 	"github.com/riffle/riffle/internal/windows"
 )
 
-// OnError says what a bad record does to its job.
-type OnError string
-
-// The values of on_error.
-const (
-	Reject OnError = "reject"
-	Skip   OnError = "skip"
-	Fail   OnError = "fail"
-)
-
-// DefaultOutput names the one output of a job with no `partition` or `bin`.
-const DefaultOutput = "all"
-
-// Plan is a checked job.
-type Plan struct {
+// Graph is a job that is ready to run.
+type Graph struct {
 	Name              string
 	Lanes, Partitions int
 	// Replicas is 0 if the job leaves it to the server.
 	Replicas int
-	OnError  OnError
+	OnError  plan.OnError
 	Inputs   []*Input
 	// Stages has one for each reduce step.
 	Stages []*Stage
@@ -53,7 +37,6 @@ type Plan struct {
 	Assets [][]byte
 	// Lacking describes the extensions of a stored job that this program lacks. With any, the plan must not be run.
 	Lacking []string
-	Tests   []Test
 	// Fingerprint is equal for job files that differ only in layout and comments.
 	Fingerprint string
 }
@@ -66,7 +49,7 @@ type Input struct {
 	Format  format.Name
 	Options format.Options
 	Time    EventTime
-	Live    Live
+	Live    plan.Live
 	Chain   *Chain
 }
 
@@ -86,20 +69,6 @@ type EventTime struct {
 	Parser *times.Parser
 	// Required is set if a record cannot do without one.
 	Required bool
-}
-
-// Live is the settings of an input that matter only to live traffic.
-type Live struct {
-	Subjects []string
-	Stream   string
-	// StartNew and StartAt say where to begin in the stream. With neither, it is read whole.
-	StartNew bool
-	StartAt  time.Time
-	Delay    time.Duration
-	// Idle may be windows.Never.
-	Idle time.Duration
-	// SkipsGaps is set if the job goes on where the stream has dropped unread messages.
-	SkipsGaps bool
 }
 
 // Stage is one reduce step and the map steps that follow it.
@@ -155,7 +124,7 @@ type Output struct {
 }
 
 // Input returns the index of the input with the given name. A job with one input takes no name too.
-func (p *Plan) Input(name string) (int, bool) {
+func (p *Graph) Input(name string) (int, bool) {
 	for i, in := range p.Inputs {
 		if in.Name == name || name == "" && len(p.Inputs) == 1 {
 			return i, true
@@ -165,7 +134,7 @@ func (p *Plan) Input(name string) (int, bool) {
 }
 
 // InputNames returns the names under `inputs`.
-func (p *Plan) InputNames() []string {
+func (p *Graph) InputNames() []string {
 	var names []string
 	for _, in := range p.Inputs {
 		if in.Name != "" {
@@ -176,7 +145,7 @@ func (p *Plan) InputNames() []string {
 }
 
 // WaitsForMarker reports whether some reduce step has no window, and so emits live results only at a marker.
-func (p *Plan) WaitsForMarker() bool {
+func (p *Graph) WaitsForMarker() bool {
 	for _, stage := range p.Stages {
 		if !stage.In.Windowed() {
 			return true

@@ -1,4 +1,4 @@
-package output
+package wire
 
 import (
 	"encoding/base32"
@@ -76,7 +76,7 @@ func isWindowsDevice(name string) bool {
 	case "CON", "PRN", "AUX", "NUL":
 		return len(name) == 3
 	case "COM", "LPT":
-		return isDigit(at(name, 3))
+		return len(name) == 4 && '0' <= name[3] && name[3] <= '9'
 	}
 	return false
 }

@@ -1,4 +1,4 @@
-package output
+package wire
 
 import (
 	"strings"
@@ -15,14 +15,18 @@ func TestEscape(t *testing.T) {
 		strings.Repeat(" ", 80): strings.Repeat("%20", 80),
 		strings.Repeat(" ", 85): "%_" + strings.Repeat("EAQCAIBA", 17),
 	} {
-		wantText(t, Escape(name), want)
+		if got := Escape(name); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 
 func TestUnescapeRefusesWhatEscapeCannotWrite(t *testing.T) {
 	for _, s := range []string{"", "%", "a%2", "%zz", "%_", "%_1"} {
 		_, err := Unescape(s)
-		wantError(t, err, "not an escaped output name")
+		if err == nil || !strings.Contains(err.Error(), "not an escaped output name") {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 

@@ -1,0 +1,35 @@
+package plan
+
+import "github.com/riffle/riffle/internal/record"
+
+// Test is one of a job's `tests`.
+type Test struct {
+	Name string
+	// Line is where the job file has it.
+	Line    int
+	Live    bool
+	Samples []Sample
+	// Want is nil if the rows are not compared.
+	Want []Wanted
+	// Summary is null if that is not compared.
+	Summary record.Value
+}
+
+// Sample is some of a test's records: a file, or a text from the job file.
+type Sample struct {
+	// Input is an index into the job's inputs.
+	Input int
+	// File is a path as the job writes it, or empty.
+	File string
+	// Text is one record as JSON if IsJSON is set, and otherwise lines in the input's format.
+	Text   []byte
+	IsJSON bool
+	// Line is where Text starts in the job file.
+	Line int
+}
+
+// Wanted is a row that a test expects, or some of its fields.
+type Wanted struct {
+	Row  record.Value
+	Line int
+}
