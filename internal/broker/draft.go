@@ -36,7 +36,7 @@ func (c *Conn) newDraft(graph *dataflow.Graph, text []byte) *draft {
 	// The server answers in base64 for a single message, and an answer over max_payload closes a leaf node's link.
 	messageBytes := min(c.MaxPayload(), usualPayload)/4*3 - headerRoom
 	return &draft{graph: graph, text: text, Store: Store{c, &wire.Deployment{Name: graph.Name, ID: NewID(), Fingerprint: graph.Fingerprint,
-		Lanes: graph.Lanes, Stages: len(graph.Stages), Partitions: graph.Partitions, MessageBytes: messageBytes, Guarded: true}}}
+		Lanes: graph.Lanes, Stages: len(graph.Stages), Edges: graph.Edges(), Partitions: graph.Partitions, MessageBytes: messageBytes, Guarded: true}}}
 }
 
 // layOut completes the deployment. All that it leaves on the server is streams on users' subjects.

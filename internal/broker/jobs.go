@@ -39,7 +39,13 @@ func (c *Conn) job(ctx context.Context, name string) (*wire.Deployment, wire.Seq
 // DecodeDeployment reads a value of the jobs bucket.
 func DecodeDeployment(name string, data []byte) (*wire.Deployment, error) {
 	d, err := wire.Decode[wire.Deployment](data)
-	if err == nil && (d.Name != name || min(d.Lanes, d.Partitions, d.FrameStreams, d.MessageBytes) < 1 || d.Ending && d.Next == nil) {
+	if err == nil && d.Edges == nil {
+		// In format 1, each stage feeds the next.
+		for stage := range min(d.Stages, 64) + 1 {
+			d.Edges = append(d.Edges, []int{stage + 1})
+		}
+	}
+	if err == nil && (d.Name != name || !d.Edges.Fit(d.Stages) || min(d.Lanes, d.Partitions, d.FrameStreams, d.MessageBytes) < 1 || d.Ending && d.Next == nil) {
 		err = wire.ErrDamaged
 	}
 	if err != nil {

@@ -18,9 +18,9 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -68,7 +68,7 @@ func (c *Call) Run(ctx context.Context) error {
 }
 
 // batch returns one whose files are closed when ctx ends.
-func (c *Call) batch(ctx context.Context) (*node.Batch, error) {
+func (c *Call) batch(ctx context.Context) (*run.Batch, error) {
 	if err := c.Own.Check(); err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (c *Call) batch(ctx context.Context) (*node.Batch, error) {
 		in.close()
 	})
 	lanes := defaultWorkers()
-	return &node.Batch{Plan: graph, Lanes: lanes, Partitions: min(graph.Partitions, lanes), MemoryBytes: defaultMemory,
+	return &run.Batch{Plan: graph, Lanes: lanes, Partitions: min(graph.Partitions, lanes), MemoryBytes: defaultMemory,
 		Next: func(buf []byte) (string, format.Chunk, error) {
 			reading.Lock()
 			defer reading.Unlock()

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/extension"
-	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -46,7 +46,7 @@ func runCommand(own extension.Set) *cobra.Command {
 			return err
 		}
 		defer report.abort()
-		batch := &node.Batch{Plan: job.Graph, Lanes: *workers, Partitions: min(job.Partitions, *workers), MemoryBytes: int64(*budget), Next: in.Next}
+		batch := &run.Batch{Plan: job.Graph, Lanes: *workers, Partitions: min(job.Partitions, *workers), MemoryBytes: int64(*budget), Next: in.Next}
 		if err := runBatch(cmd.Context(), batch, in, report); err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func runCommand(own extension.Set) *cobra.Command {
 	return cmd
 }
 
-func runBatch(ctx context.Context, batch *node.Batch, in *input, report *report) error {
+func runBatch(ctx context.Context, batch *run.Batch, in *input, report *report) error {
 	bar := startProgress(in.bytes())
 	defer bar.finish()
 	in.progress = bar

@@ -14,9 +14,9 @@ import (
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
-	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -64,7 +64,7 @@ func (s *samples) next(buf []byte) (string, format.Chunk, error) {
 }
 
 func (t *trial) run(ctx context.Context, graph *dataflow.Graph) error {
-	batch := &node.Batch{Plan: graph, Lanes: 2, Partitions: min(graph.Partitions, 2), MemoryBytes: trialMemoryBytes, Result: t.take}
+	batch := &run.Batch{Plan: graph, Lanes: 2, Partitions: min(graph.Partitions, 2), MemoryBytes: trialMemoryBytes, Result: t.take}
 	var limits format.Limits
 	if t.test.Live {
 		// Each record is a message.

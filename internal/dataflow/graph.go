@@ -12,6 +12,7 @@ import (
 	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/times"
 	"github.com/riffle/riffle/internal/windows"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // Graph is a job that is ready to run.
@@ -152,4 +153,12 @@ func (p *Graph) WaitsForMarker() bool {
 		}
 	}
 	return false
+}
+
+// Edges returns the stages that read each stage's rows.
+func (p *Graph) Edges() (edges wire.Edges) {
+	for stage := range len(p.Stages) + 1 {
+		edges = append(edges, []int{stage + 1})
+	}
+	return edges
 }

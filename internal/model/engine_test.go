@@ -14,8 +14,8 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -79,7 +79,7 @@ func (s setting) run(t *rapid.T, j *job) (o observed) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	batch := node.Batch{Plan: graph, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes,
+	batch := run.Batch{Plan: graph, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes,
 		Tune: func(l *task.Limits) { *l = s.limits }, Next: s.chunks(t, j, graph), Result: o.take}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()

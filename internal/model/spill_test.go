@@ -11,8 +11,8 @@ import (
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -39,7 +39,7 @@ func TestFullDiskFailsClearlyAndLeavesNothing(t *testing.T) {
 	folder, chunks := t.TempDir(), 0
 	t.Setenv("TMPDIR", folder)
 	limitFiles(t)
-	batch := node.Batch{Plan: graph, Lanes: 2, Partitions: 2,
+	batch := run.Batch{Plan: graph, Lanes: 2, Partitions: 2,
 		Next: func([]byte) (string, format.Chunk, error) {
 			chunks++
 			if chunks > 40 {

@@ -87,7 +87,7 @@ func (c *crew) view(look func(*task.Board)) <-chan struct{} {
 
 // watch keeps the board up to date with other processes' commits.
 func (c *crew) watch(ctx context.Context) error {
-	log, err := c.store.Follow(ctx, c.store.LogStream(), 0, c.store.LogFilter(c.store.Publisher()))
+	log, err := c.store.Follow(ctx, c.store.LogStream(), 0, c.store.LogFilter(c.store.Publisher())...)
 	if err != nil {
 		return err
 	}

@@ -52,8 +52,6 @@ type local struct {
 	lanes   []chan *task.Message
 	buffers chan []byte
 	doomed  chan string
-	// marked has the publisher's senders that have passed a live run's marker.
-	marked map[wire.Task]bool
 }
 
 var errDone = errors.New("the batch is done")
@@ -79,8 +77,7 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 	if err := c.store.CreateInMemory(ctx); err != nil {
 		return err
 	}
-	c.local = &local{Batch: b, buffers: make(chan []byte, (chunksAhead+2)*b.Lanes+2), doomed: make(chan string, 1),
-		marked: map[wire.Task]bool{}}
+	c.local = &local{Batch: b, buffers: make(chan []byte, (chunksAhead+2)*b.Lanes+2), doomed: make(chan string, 1)}
 	for range b.Lanes {
 		c.local.lanes = append(c.local.lanes, make(chan *task.Message, chunksAhead))
 	}
@@ -97,7 +94,7 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 
 func (b *Batch) job(spill state.Spill) *task.Job {
 	job := &task.Job{Plan: b.Plan, EncodeRow: b.EncodeRow, Memory: state.NewMemory(storeShare(b.MemoryBytes), spill), Limits: limits(b.Plan, b.MemoryBytes, wire.DefaultInputBytes, b.Lanes),
-		Deployment: &wire.Deployment{Name: b.Plan.Name, ID: broker.NewID(), Lanes: b.Lanes, Stages: len(b.Plan.Stages),
+		Deployment: &wire.Deployment{Name: b.Plan.Name, ID: broker.NewID(), Lanes: b.Lanes, Stages: len(b.Plan.Stages), Edges: b.Plan.Edges(),
 			Partitions: b.Partitions, Replicas: 1, FrameStreams: 1, MessageBytes: math.MaxInt32}}
 	// Nothing recovers, and frames wait in this process's memory.
 	job.Limits.InputBytes, job.Limits.CheckpointBytes, job.Limits.QuotaBytes = 0, 0, int64(job.Limits.CombineBytes/4)
@@ -218,7 +215,7 @@ func (l *local) publish(p *task.Publisher, e *task.Entry) error {
 		return errDone
 	})
 	if l.Live && err == nil {
-		return l.endLive(p, e)
+		return l.endLive(p)
 	}
 	if cause, doomed := p.Doomed()[localBatch]; doomed {
 		select {
@@ -230,15 +227,8 @@ func (l *local) publish(p *task.Publisher, e *task.Entry) error {
 }
 
 // endLive gives a live run its summary, once the publisher has read all that came before the marker.
-func (l *local) endLive(p *task.Publisher, e *task.Entry) error {
-	senders := l.Partitions
-	if len(l.Plan.Stages) == 0 {
-		senders = l.Lanes
-	}
-	if e.Task.Stage == len(l.Plan.Stages) && e.Epoch > 0 {
-		l.marked[e.Task] = true
-	}
-	if len(l.marked) < senders {
+func (l *local) endLive(p *task.Publisher) error {
+	if p.Epoch() == 0 {
 		return nil
 	}
 	return cmp.Or(l.Result(&wire.Result{Kind: wire.ResultDone, Data: p.Step().Account.Live}), errDone)

@@ -60,7 +60,7 @@ func (w *worker) runReader(ctx context.Context, r logReader, how reading) (err e
 	if err != nil {
 		return err
 	}
-	log, err := w.store.Follow(ctx, w.store.LogStream(), max(recovery.Replay, 1)-1, w.store.LogFilter(w.task))
+	log, err := w.store.Follow(ctx, w.store.LogStream(), max(recovery.Replay, 1)-1, w.store.LogFilter(w.task)...)
 	if err != nil {
 		return err
 	}

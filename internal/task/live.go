@@ -36,7 +36,7 @@ func (l *Lane) readLive(m *Message) error {
 		if bad := l.readRecords(w, m); bad != nil {
 			return Faultf("%s (on_error is fail)", bad)
 		}
-		late, urgent = l.last.Totals.Late+w.tally.Late-lateBefore, l.clock.hear(m) || len(l.job.Plan.Stages) == 0
+		late, urgent = l.last.Totals.Late+w.tally.Late-lateBefore, l.clock.hear(m) || l.job.Edges.Has(0, l.job.Publisher().Stage)
 		l.hurry(liveLinger)
 	}
 	if sender != nil {

@@ -52,8 +52,8 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 	}
 	for i := range e.Sends {
 		if send := &e.Sends[i]; p.Wants(e.Commit, send) {
-			if b := p.batches.of(send.Batch, e.Task.Index, p.newBatch); !b.failed {
-				if err := b.pending.Add(e.Task.Index, e.Blocks[i]); err != nil {
+			if b := p.batches.of(send.Batch, p.index(e.Task), p.newBatch); !b.failed {
+				if err := b.pending.Add(p.index(e.Task), e.Blocks[i]); err != nil {
 					return err
 				}
 			}
@@ -66,13 +66,13 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 		return err
 	}
 	for _, end := range e.Ended {
-		b := p.batches.of(end.Batch, e.Task.Index, p.newBatch)
-		b.enders = append(b.enders, e.Task.Index)
+		b := p.batches.of(end.Batch, p.index(e.Task), p.newBatch)
+		b.enders = append(b.enders, p.index(e.Task))
 		if end.Failed && !b.failed {
 			b.pending.Close()
 			b.pending, b.failed = p.newPending(), true
 		}
-		if len(b.enders) == p.ends() {
+		if len(b.enders) == p.ends {
 			p.ended = append(p.ended, wire.End{Batch: end.Batch, Failed: b.failed})
 			if err := release(end.Batch, record.Latest); err != nil {
 				return err

@@ -90,7 +90,7 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 	p.news = p.news || p.published > before
 	for _, end := range e.Ended {
 		b := p.batch(end.Batch, e.Task)
-		if b.enders = append(b.enders, p.index(e.Task)); len(b.enders) == p.ends() {
+		if b.enders = append(b.enders, p.index(e.Task)); len(b.enders) == p.ends {
 			if err := out.releaseBatch(end.Batch); err != nil {
 				return err
 			}
@@ -114,13 +114,13 @@ func (b *publisherBatch) hear(a *wire.Admission) {
 	}
 }
 
-// receive keeps what a task sent. Live rejects go out at once, as do the live rows of a job with no reduce step.
+// receive keeps what a task sent. Live rejects go out at once, as do the live rows of lanes.
 func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Block, out *outlet) error {
 	live := send.Batch.Live()
 	switch {
 	case send.Cargo == wire.Counts:
 		return p.count(send.Batch, from, blocks)
-	case live && (send.Cargo == wire.Rejects || p.job.Stages == 0):
+	case live && (send.Cargo == wire.Rejects || from.Stage == 0):
 		store := p.newStore()
 		defer store.Close()
 		if err := store.Add(0, blocks); err != nil {
@@ -135,7 +135,7 @@ func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Bloc
 	case p.batch(send.Batch, from).tally.failure != "":
 		return nil
 	}
-	return p.batch(send.Batch, from).rows.Add(from.Index, blocks)
+	return p.batch(send.Batch, from).rows.Add(p.index(from), blocks)
 }
 
 func (p *Publisher) count(id wire.Batch, from wire.Task, blocks []state.Block) error {

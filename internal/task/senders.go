@@ -12,8 +12,13 @@ import (
 type senders struct {
 	job    *Job
 	reader wire.Task
-	// all starts with the lanes for the publisher, which reads every stage.
-	all []wire.Sender
+	// all has the tasks of the upstream stages, and first where those of each stage begin.
+	all   []wire.Sender
+	first []int
+	// direct are the places in all of those that send the reader rows.
+	direct []int
+	// ends is how many senders must end a named batch.
+	ends int
 	// position is the last entry read.
 	position wire.Sequence
 	// epoch is the first that some sender has not ended, and watermark how far that has been emitted.
@@ -24,37 +29,29 @@ type senders struct {
 }
 
 func newSenders(job *Job, reader wire.Task) senders {
-	s := senders{job: job, reader: reader, watermark: record.Earliest}
-	for range s.index(wire.Task{Stage: reader.Stage}) {
-		s.all = append(s.all, wire.Sender{Watermark: record.Earliest, Floor: make([]wire.Sequence, job.FrameStreams)})
+	s := senders{job: job, reader: reader, watermark: record.Earliest, first: make([]int, len(job.Edges))}
+	for _, stage := range job.Upstream(reader) {
+		s.first[stage] = len(s.all)
+		for range job.Width(stage) {
+			if job.Edges.Has(stage, reader.Stage) {
+				s.direct = append(s.direct, len(s.all))
+			}
+			s.all = append(s.all, wire.Sender{Watermark: record.Earliest, Floor: make([]wire.Sequence, job.FrameStreams)})
+		}
+		s.ends += job.Width(stage)
+		if stage == 0 {
+			// Lanes on users' streams have no part in a named batch.
+			s.ends -= len(job.Sources)
+		}
 	}
 	return s
 }
 
 // index returns a sender's place in all.
-func (s *senders) index(t wire.Task) int {
-	first := s.reader.Stage - 1
-	if s.reader == s.job.Publisher() {
-		first = 0
-	}
-	for stage := first; stage < t.Stage; stage++ {
-		t.Index += s.job.Width(stage)
-	}
-	return t.Index
-}
+func (s *senders) index(t wire.Task) int { return s.first[t.Stage] + t.Index }
 
-// direct returns the senders of the stage before the reader's.
-func (s *senders) direct() []wire.Sender {
-	return s.all[s.index(wire.Task{Stage: s.reader.Stage - 1}):]
-}
-
-// ends returns how many senders must end a named batch. Lanes on users' streams have no part in one.
-func (s *senders) ends() int {
-	if s.reader.Stage == 1 || s.reader == s.job.Publisher() {
-		return len(s.all) - len(s.job.Sources)
-	}
-	return len(s.all)
-}
+// Epoch returns the first epoch that some sender has not ended.
+func (s *senders) Epoch() wire.Epoch { return s.epoch }
 
 // Position returns the last entry read.
 func (s *senders) Position() wire.Sequence { return s.position }
@@ -85,7 +82,7 @@ func (s *senders) note(e *Entry) error {
 // with the current one if its watermark has moved. Once the senders have sent their last, it
 // releases the epochs that open returns.
 func (s *senders) advance(open func() []wire.Batch, release func(wire.Batch, record.Instant) error) error {
-	if !slices.ContainsFunc(s.direct(), func(sender wire.Sender) bool { return sender.Epoch != wire.LastEpoch }) {
+	if !slices.ContainsFunc(s.direct, func(i int) bool { return s.all[i].Epoch != wire.LastEpoch }) {
 		for _, epoch := range open() {
 			if err := release(epoch, record.Latest); err != nil {
 				return err
@@ -96,8 +93,8 @@ func (s *senders) advance(open func() []wire.Batch, release func(wire.Batch, rec
 	}
 	for {
 		low, ended := record.Latest, true
-		for _, sender := range s.direct() {
-			if sender.Epoch == s.epoch {
+		for _, i := range s.direct {
+			if sender := &s.all[i]; sender.Epoch == s.epoch {
 				low, ended = min(low, sender.Watermark), false
 			}
 		}

@@ -36,7 +36,7 @@ func (o *owner) load(f folder) error {
 // fold reads the log. settle finishes the effects of what was read, and tidy reports a reason to commit.
 func (o *owner) fold(f folder, read func(*task.Entry) error, settle func() error, tidy func() bool) (err error) {
 	log := o.cluster.log.follow(o.world, max(o.journal.Last.Recovery.Replay, 1)-1, func(m *message) bool {
-		return o.task == o.job.Publisher() || m.commit.Task.Stage == o.task.Stage-1
+		return o.task == o.job.Publisher() || o.job.Edges.Has(m.commit.Task.Stage, o.task.Stage)
 	})
 	for tick := o.after(time.Second); err == nil; {
 		if err := o.wait(tick, log.ready); err != nil {

@@ -44,7 +44,7 @@ func newJob(text string, lanes, partitions int) *task.Job {
 		panic(err)
 	}
 	return &task.Job{Plan: graph,
-		Deployment: &wire.Deployment{Name: "job", Lanes: lanes, Stages: len(graph.Stages), Partitions: partitions, FrameStreams: 1, MessageBytes: 1 << 20},
+		Deployment: &wire.Deployment{Name: "job", Lanes: lanes, Stages: len(graph.Stages), Edges: graph.Edges(), Partitions: partitions, FrameStreams: 1, MessageBytes: 1 << 20},
 		Limits:     task.Limits{BlockBytes: 1 << 17, InlineBytes: 1 << 15, CombineBytes: 1 << 26, InputBytes: 1 << 25, QuotaBytes: 1 << 26, CheckpointBytes: 1 << 20}}
 }
 

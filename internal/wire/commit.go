@@ -96,7 +96,7 @@ type Progress struct {
 // Cargo says what a Send carries.
 type Cargo uint8
 
-// The kinds of cargo. Rows go to a partition of the next stage, and the others to the publisher.
+// The kinds of cargo. Rows go to a partition of a later stage, and the others to the publisher.
 const (
 	// Rows is one sorted run of partials or results.
 	Rows Cargo = iota
@@ -108,8 +108,10 @@ const (
 
 // Send is some blocks for one reader.
 type Send struct {
-	Cargo     Cargo `msgpack:"c"`
-	Batch     Batch `msgpack:"b"`
+	Cargo Cargo `msgpack:"c"`
+	Batch Batch `msgpack:"b"`
+	// Edge is an index into the edges of the sender's stage.
+	Edge      int   `msgpack:"e"`
 	Partition int   `msgpack:"p"`
 	Bytes     int64 `msgpack:"n"`
 	// Frames are where the blocks lie in the stream of frames numbered Stream.

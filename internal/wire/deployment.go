@@ -15,11 +15,13 @@ type Deployment struct {
 	Files Blob `msgpack:"files"`
 
 	// Lanes read the job's own subjects. Each of Sources is one more lane.
-	Lanes      int      `msgpack:"lanes"`
-	Sources    []Source `msgpack:"sources"`
-	Stages     int      `msgpack:"stages"`
-	Partitions int      `msgpack:"partitions"`
-	Replicas   int      `msgpack:"replicas"`
+	Lanes   int      `msgpack:"lanes"`
+	Sources []Source `msgpack:"sources"`
+	// Stages counts those between the lanes and the publisher.
+	Stages     int   `msgpack:"stages"`
+	Edges      Edges `msgpack:"edges"`
+	Partitions int   `msgpack:"partitions"`
+	Replicas   int   `msgpack:"replicas"`
 	// FrameStreams is how many streams share the frames.
 	FrameStreams int `msgpack:"frame_streams"`
 	// MessageBytes is the most that a frame or a message of results holds.
@@ -128,12 +130,26 @@ func (d *Deployment) Has(t Task) bool {
 	return t.Stage >= 0 && t.Stage <= d.Stages+1 && t.Index >= 0 && t.Index < d.Width(t.Stage)
 }
 
-// Reader returns the task that a send of the given task is for.
+// Reader returns the task that a send of the given task is for. A send that names no edge is for no task that the job has.
 func (d *Deployment) Reader(from Task, s *Send) Task {
 	if s.Cargo != Rows {
 		return d.Publisher()
 	}
-	return Task{from.Stage + 1, s.Partition}
+	if from.Stage >= len(d.Edges) || s.Edge < 0 || s.Edge >= len(d.Edges[from.Stage]) {
+		return Task{Stage: -1}
+	}
+	return Task{d.Edges[from.Stage][s.Edge], s.Partition}
+}
+
+// Upstream returns the stages whose commits a task past stage 0 reads, in order. The publisher reads
+// those of every stage, for their rejects and tallies.
+func (d *Deployment) Upstream(reader Task) (stages []int) {
+	for stage := range d.Edges {
+		if reader == d.Publisher() || d.Edges.Has(stage, reader.Stage) {
+			stages = append(stages, stage)
+		}
+	}
+	return stages
 }
 
 // Lease is a node's announcement of itself and of the tasks that it works on. It lapses unless renewed.

@@ -71,11 +71,14 @@ func (d *Deployment) Founder() *Deployment {
 func (d *Deployment) CommitSubject(t Task) string { return d.Private("commit." + t.String()) }
 
 // LogFilter returns the commits that a task past stage 0 reads.
-func (d *Deployment) LogFilter(t Task) string {
+func (d *Deployment) LogFilter(t Task) (filter []string) {
 	if t == d.Publisher() {
-		return d.Private("commit.>")
+		return []string{d.Private("commit.>")}
 	}
-	return d.Private(fmt.Sprintf("commit.%d.*", t.Stage-1))
+	for _, stage := range d.Upstream(t) {
+		filter = append(filter, d.Private(fmt.Sprintf("commit.%d.*", stage)))
+	}
+	return filter
 }
 
 // FrameStreamOf returns the number of the stream that holds a task's frames.
