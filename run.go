@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 
-	"github.com/riffle/riffle/internal/cli"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
@@ -44,8 +43,8 @@ func (r *Reject) Error() string {
 
 var errStopped = errors.New("the loop has ended")
 
-// Run runs a batch as riffle run does, on a server inside this process that opens no port, and yields
-// its rows in order. Row is a struct or a map. The batch starts when the loop does, and stops with it.
+// Run runs a batch as riffle run does, inside this process, and yields its rows in order.
+// Row is a struct or a map. The batch starts when the loop does, and stops with it.
 //
 // Rejects come first, each as an error that is a [*Reject], and the loop can go on after them. A job
 // with on_error: skip yields none. Any other error is the last thing yielded.
@@ -60,17 +59,17 @@ func Run[Row any](ctx context.Context, batch Batch) iter.Seq2[Row, error] {
 		}
 		convert, err := extension.RowReader[Row]()
 		if err == nil {
-			err = (&cli.Call{Job: batch.Job, Files: batch.Files, Stdin: batch.Input, Own: unwrap(batch.Extensions),
-				Reject: func(r *wire.Reject) error {
+			err = batch.run(ctx, receiver{
+				reject: func(r *wire.Reject) error {
 					return give(none, &Reject{Cause: r.Cause, Source: r.Source, Line: r.Line, Record: r.Record})
 				},
-				Row: func(v record.Value) error {
+				row: func(v record.Value) error {
 					row, err := convert(v)
 					if err != nil {
 						return fmt.Errorf("cannot read the row %s: %w", record.Describe(v), err)
 					}
 					return give(row, nil)
-				}}).Run(ctx)
+				}})
 		}
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(none, err)

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -186,4 +187,20 @@ func connectError(o *nats.Options, err error) error {
 func isBadCredentials(err error) bool {
 	return errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthExpired) ||
 		errors.Is(err, nats.ErrAuthRevoked) || errors.Is(err, nats.ErrAccountAuthExpired)
+}
+
+// Await is Connect that waits for a server that is down. It calls waiting once, if it has to.
+func Await(ctx context.Context, o Options, waiting func(cause error)) (*Conn, error) {
+	for first := true; ; first = false {
+		conn, err := Connect(o)
+		if !errors.Is(err, ErrUnreachable) {
+			return conn, err
+		}
+		if first {
+			waiting(err)
+		}
+		if err := Sleep(ctx, retryWait); err != nil {
+			return nil, err
+		}
+	}
 }

@@ -18,6 +18,12 @@ var errNoPermission = errors.New("this user has no permission")
 
 var violation = regexp.MustCompile(`for (Publish|Subscription) (?:to|with Reply of) "([^"]*)"`)
 
+// Refusal is the cause with which a command ends its context when Options.Refused is called.
+// Work that would outlast a signal has no reason to outlast this.
+type Refusal struct{ Cause error }
+
+func (r Refusal) Error() string { return r.Cause.Error() }
+
 // refusals tells of what a server refuses once a connection has been made. The server says so
 // apart from any request, which only times out. The library calls its handlers one at a time.
 type refusals struct {

@@ -1,4 +1,4 @@
-// Package cli has Riffle's commands.
+// Package cli has Riffle's commands: their flags, what they print, and their exit codes.
 //
 // Results go to standard output and all else to standard error, where users' text cannot drive the
 // terminal. An output file appears whole or not at all.
@@ -21,6 +21,7 @@ import (
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/plan"
 )
@@ -29,17 +30,25 @@ import (
 const (
 	exitDone        = 0
 	exitFailed      = 1
-	exitWrong       = 2
+	exitUsage       = 2
 	exitRejects     = 3
 	exitInterrupted = 130
 )
 
-// wrong is an error in the command line or the job.
-type wrong struct{ error }
+// usageError is an error in the command line.
+type usageError struct{ error }
 
-func (w wrong) Unwrap() error { return w.error }
+func (e usageError) Unwrap() error { return e.error }
 
-func wrongf(format string, args ...any) error { return wrong{fmt.Errorf(format, args...)} }
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// isUsageError reports whether err blames the command line or the job.
+func isUsageError(err error) bool {
+	_, inFlags := errors.AsType[usageError](err)
+	_, inFiles := errors.AsType[input.ArgumentError](err)
+	_, isMismatch := errors.AsType[*format.MismatchError](err)
+	return inFlags || inFiles || isMismatch || errors.Is(err, broker.ErrChanged) || errors.Is(err, broker.ErrUnfit) || errors.Is(err, broker.ErrNoJob)
+}
 
 // errRejects ends a command that has written its results and told of its rejects.
 var errRejects = errors.New("some records were rejected")
@@ -84,12 +93,10 @@ func execute(root *cobra.Command) int {
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
 	command, err := root.ExecuteContextC(ctx)
 	if ran := command.Context(); ran != nil {
-		if refused, ok := errors.AsType[refusal](context.Cause(ran)); ok {
+		if refused, ok := errors.AsType[broker.Refusal](context.Cause(ran)); ok {
 			err = refused
 		}
 	}
-	_, isWrong := errors.AsType[wrong](err)
-	_, isMismatch := errors.AsType[*format.MismatchError](err)
 	mistakes, _ := errors.AsType[plan.Mistakes](err)
 	switch {
 	case err == nil || readerLeft(err):
@@ -100,15 +107,15 @@ func execute(root *cobra.Command) int {
 		return exitInterrupted
 	case mistakes != nil:
 		sayLines("", err.Error())
-		return exitWrong
+		return exitUsage
 	case !began:
 		sayLines(root.Name()+": ", strings.TrimSpace(err.Error()))
 		say("`%s --help` shows how it is used", command.CommandPath())
-		return exitWrong
+		return exitUsage
 	}
 	sayLines(root.Name()+": ", err.Error())
-	if isWrong || isMismatch || errors.Is(err, broker.ErrChanged) || errors.Is(err, broker.ErrUnfit) || errors.Is(err, broker.ErrNoJob) {
-		return exitWrong
+	if isUsageError(err) {
+		return exitUsage
 	}
 	return exitFailed
 }
@@ -131,6 +138,8 @@ func say(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, output.Printable(fmt.Sprintf(format, args...)))
 }
 
+func sayNote(text string) { say("note: %s", text) }
+
 func sayLines(prefix, text string) {
 	for line := range strings.SplitSeq(text, "\n") {
 		say("%s%s", prefix, strings.ReplaceAll(line, "\t", "  "))
@@ -149,12 +158,4 @@ func needs(what string, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// plural returns a count with its noun.
-func plural[N int | int64 | uint64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/input"
+	"github.com/riffle/riffle/internal/interrupt"
 )
 
 func deployCommand(own extension.Set) *cobra.Command {
@@ -23,7 +25,7 @@ func deployCommand(own extension.Set) *cobra.Command {
 		Args: needs("a job file", 1)}
 	server, changed := addConnection(cmd), addReplace(cmd, own)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		job, err := loadJob(args[0], own)
+		job, err := input.LoadJob(args[0], own)
 		if err != nil {
 			return err
 		}
@@ -37,21 +39,21 @@ func deployCommand(own extension.Set) *cobra.Command {
 	return cmd
 }
 
-func deploy(ctx context.Context, conn *broker.Conn, job *jobFile, changed *replaceFlags) error {
+func deploy(ctx context.Context, conn *broker.Conn, job *input.Job, changed *replaceFlags) error {
 	if changed.force && !changed.replace {
-		return wrongf("--force needs --replace")
+		return usageErrorf("--force needs --replace")
 	}
 	if replaced, err := changed.passLoss(ctx, conn, job); replaced || err != nil {
 		return err
 	}
-	done, err := conn.Deploy(ctx, job.Graph, job.text)
+	done, err := conn.Deploy(ctx, job.Graph, job.Text)
 	switch {
 	case changed.replace && (errors.Is(err, broker.ErrChanged) || errors.Is(err, broker.ErrEnding)):
 		return changed.run(ctx, conn, job)
 	case errors.Is(err, broker.ErrChanged):
 		return fmt.Errorf("%w; --replace finishes that and goes on with this one, or give this one another `name`", err)
 	case errors.Is(err, broker.ErrEnding):
-		return wrongf("%w; --replace finishes that with this job", err)
+		return usageErrorf("%w; --replace finishes that with this job", err)
 	case err != nil:
 		return err
 	case done.Broken && changed.force:
@@ -104,32 +106,12 @@ func removeCommand() *cobra.Command {
 
 func confirm(ctx context.Context, question string) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return wrongf("there is no terminal to ask on; --yes goes ahead without asking")
+		return usageErrorf("there is no terminal to ask on; --yes goes ahead without asking")
 	}
 	fmt.Fprint(os.Stderr, question+" [y/N] ")
-	answer, err := interruptible(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	answer, err := interrupt.Call(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
 	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
 		return errors.New("nothing was deleted")
 	}
 	return nil
-}
-
-// interruptible returns when read does or ctx ends. A read from a terminal or a pipe cannot be
-// cancelled, so it is then left to end with the process.
-func interruptible[T any](ctx context.Context, read func() (T, error)) (value T, err error) {
-	type result struct {
-		value T
-		err   error
-	}
-	done := make(chan result, 1)
-	go func() {
-		value, err := read()
-		done <- result{value, err}
-	}()
-	select {
-	case r := <-done:
-		return r.value, r.err
-	case <-ctx.Done():
-		return value, context.Cause(ctx)
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -27,9 +28,6 @@ type connection struct {
 	// logged is when it last got one.
 	logged time.Time
 }
-
-// refusal is the cause of a command's end that the server has refused something.
-type refusal struct{ error }
 
 func addConnection(cmd *cobra.Command) *connection {
 	c := &connection{options: broker.Options{Name: cmd.Name(), Patient: true}, fallbacks: map[*string]string{}}
@@ -62,7 +60,7 @@ func addConnection(cmd *cobra.Command) *connection {
 func (c *connection) refused(cause error, end context.CancelCauseFunc) {
 	const logEvery = 10 * time.Second
 	if c.log == nil {
-		end(refusal{cause})
+		end(broker.Refusal{Cause: cause})
 	} else if time.Since(c.logged) > logEvery {
 		c.logged = time.Now()
 		c.log.Error("the server refuses", "cause", cause)
@@ -98,7 +96,7 @@ func (c *connection) withJob(cmd *cobra.Command, name string, use func(broker.St
 
 func checkName(what, name string) error {
 	if !wire.ValidName(name) {
-		return wrongf("%s is %s, and %q is not", what, wire.NameRule, name)
+		return usageErrorf("%s is %s, and %q is not", what, wire.NameRule, name)
 	}
 	return nil
 }
@@ -106,10 +104,10 @@ func checkName(what, name string) error {
 // memory is the flag --memory.
 type memory int64
 
-const leastMemory, defaultMemory = 1 << 20, 1 << 30
+const leastMemory = 1 << 20
 
 func addMemory(cmd *cobra.Command) *memory {
-	m := memory(defaultMemory)
+	m := memory(run.DefaultMemoryBytes)
 	cmd.Flags().Var(&m, "memory", "how much state to keep in memory before it spills to $TMPDIR")
 	return &m
 }

@@ -42,9 +42,9 @@ func readSample(path, formatFlag string) (*starter.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer in.close()
+	defer in.Close()
 	// A pipe that stays open is judged by what has come.
-	in.eager = in.bytes() < 0
+	in.Eager = in.Files.Bytes() < 0
 	_, chunk, err := in.Next(nil)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

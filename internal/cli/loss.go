@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // passLoss takes a job that has stopped on lost input past that, if it is deployed again unchanged.
-func (f *replaceFlags) passLoss(ctx context.Context, conn *broker.Conn, job *jobFile) (replaced bool, err error) {
+func (f *replaceFlags) passLoss(ctx context.Context, conn *broker.Conn, job *input.Job) (replaced bool, err error) {
 	old, err := conn.Open(ctx, job.Name)
 	if err != nil || old.Fingerprint != job.Fingerprint || old.Ending {
 		return false, nil //nolint:nilerr // the deploy meets the same error, or has nothing to go past

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -90,49 +88,19 @@ func (f *nodeFlags) serveHTTP(log *slog.Logger, ready func() bool) (site *dashbo
 	}
 	host, _, err := net.SplitHostPort(f.http)
 	if err != nil {
-		return nil, nil, wrongf("--http takes a host and a port, such as 127.0.0.1:8040, or off, and %q is neither", f.http)
+		return nil, nil, usageErrorf("--http takes a host and a port, such as 127.0.0.1:8040, or off, and %q is neither", f.http)
 	}
-	listener, err := net.Listen("tcp", f.http)
-	if err != nil {
+	options.Hosts = slices.Concat(f.hosts, strings.Fields(host))
+	if site, stop, err = dashboard.Serve(f.http, options, log); err != nil {
 		return nil, nil, fmt.Errorf("%w; --http names another address, or off", err)
 	}
-	options.Hosts, options.Loopback = slices.Concat(f.hosts, strings.Fields(host)), listener.Addr().(*net.TCPAddr).IP.IsLoopback()
-	site = dashboard.New(options)
-	server := &http.Server{Handler: site, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("HTTP has stopped", "cause", err)
-		}
-	}()
-	log.Info("serving HTTP", "url", "http://"+listener.Addr().String())
-	if f.page && !options.Loopback {
-		log.Warn("the dashboard asks for no login, and shows results and rejects to all who can reach it")
-	}
-	return site, func() {
-		_ = server.Close() // the process is ending
-		<-done
-	}, nil
+	return site, stop, nil
 }
 
 // await connects, and waits for a server that is down.
 func (c *connection) await(ctx context.Context, log *slog.Logger) (*broker.Conn, error) {
-	const every = 250 * time.Millisecond
 	c.options.Patient, c.log = false, log
-	for first := true; ; first = false {
-		conn, err := c.connect()
-		if !errors.Is(err, broker.ErrUnreachable) {
-			return conn, err
-		}
-		if first {
-			log.Warn("waiting for the server", "cause", err)
-		}
-		if err := broker.Sleep(ctx, every); err != nil {
-			return nil, err
-		}
-	}
+	return broker.Await(ctx, c.settings(), func(cause error) { log.Warn("waiting for the server", "cause", cause) })
 }
 
 // untilStopped returns nil for a command that a signal has stopped, as that is how it is meant to end.

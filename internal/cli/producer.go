@@ -4,29 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"sync"
+	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
-	"github.com/riffle/riffle/internal/dataflow"
-	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/migrate"
-	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/producer"
 	"github.com/riffle/riffle/internal/wire"
 )
-
-// producer sends one command line's files to a job.
-type producer struct {
-	store  broker.Store
-	sender *broker.Sender
-	in     *input
-	buffer []byte
-	// strict is set if one bad record fails a batch, and wait if the producer is to find out what became of its records.
-	strict, wait bool
-}
 
 func producerCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "producer NAME [FILE...]", Short: "Send files or standard input to a deployed job",
@@ -41,178 +31,109 @@ func producerCommand() *cobra.Command {
 	partText := flags.String("part", "1/1", "which `part` of the batch this is, when several producers share it, such as 2/3")
 	live := flags.Bool("live", false, "send live traffic on one lane, record by record as it comes")
 	speedText := flags.String("speed", "", "with --live, pace records by their event time, at a `rate` such as 60x")
-	var options liveOptions
-	flags.IntVar(&options.lane, "lane", 0, "with --live, the `lane` to send on")
-	flags.DurationVar(&options.hold, "hold", wire.DefaultHold, "with --live, how `long` the job holds windows open once the producer is cut off or killed")
-	flags.BoolVar(&options.again, "again", false, "with --live, send files from their start though they were sent before, so that they count twice")
-	flags.Uint64Var(&options.skip, "skip", 0, "with --live, pass over a pipe's first `n` records, to go on where it was stopped")
+	var options producer.LiveOptions
+	flags.IntVar(&options.Lane, "lane", 0, "with --live, the `lane` to send on")
+	flags.DurationVar(&options.Hold, "hold", wire.DefaultHold, "with --live, how `long` the job holds windows open once the producer is cut off or killed")
+	flags.BoolVar(&options.Again, "again", false, "with --live, send files from their start though they were sent before, so that they count twice")
+	flags.Uint64Var(&options.Skip, "skip", 0, "with --live, pass over a pipe's first `n` records, to go on where it was stopped")
 	noWait := flags.Bool("no-wait", false, "end once all is stored, without waiting to hear of a failed batch or of late records")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		part, err := wire.ParseFraction(*partText, wire.MaxParts)
 		switch {
 		case err != nil:
-			return wrongf("--part: %w", err)
+			return usageErrorf("--part: %w", err)
 		case *live && (flags.Changed("batch") || flags.Changed("part")):
-			return wrongf("--live sends no batch, so it takes neither --batch nor --part")
+			return usageErrorf("--live sends no batch, so it takes neither --batch nor --part")
 		case !*live && (flags.Changed("speed") || flags.Changed("lane")):
-			return wrongf("--speed and --lane need --live")
+			return usageErrorf("--speed and --lane need --live")
 		case !*live && (flags.Changed("hold") || flags.Changed("again") || flags.Changed("skip")):
-			return wrongf("--hold, --again and --skip need --live")
-		case options.hold < wire.MinHold || options.hold > wire.MaxHold:
-			return wrongf("--hold must be from 2s to 24h")
+			return usageErrorf("--hold, --again and --skip need --live")
+		case options.Hold < wire.MinHold || options.Hold > wire.MaxHold:
+			return usageErrorf("--hold must be from 2s to 24h")
 		case part.Of > 1 && !flags.Changed("batch"):
-			return wrongf("--part needs --batch, with the same ID for every part")
+			return usageErrorf("--part needs --batch, with the same ID for every part")
 		case flags.Changed("batch"):
 			err = checkName("a batch's ID", *batch)
 		}
 		speed, failure := parseSpeed(*speedText)
+		options.Speed = speed
 		if err = errors.Join(err, failure); err != nil {
 			return err
 		}
 		return server.withJob(cmd, args[0], func(store broker.Store) error {
-			p, err := newProducer(cmd.Context(), store, args[1:], *inputFormat)
+			graph, err := migrate.Plan(cmd.Context(), store)
 			if err != nil {
 				return err
 			}
-			p.wait, options.speed = !*noWait, speed
-			if *live {
-				return p.sendLive(cmd.Context(), options)
+			view := new(producerView)
+			if view.in, err = findInput(graph, args[1:], *inputFormat); err != nil {
+				return err
 			}
-			return p.sendBatch(cmd.Context(), wire.Batch(*batch), part)
+			p := producer.New(store, graph, view.in, producer.Options{Wait: !*noWait, Say: func(line string) { say("%s", line) }, Waiting: view.waiting})
+			if *live {
+				return sendLive(cmd.Context(), p, options)
+			}
+			return sendBatch(cmd.Context(), p, wire.Batch(*batch), part, view)
 		})
 	}
 	return cmd
 }
 
-func newProducer(ctx context.Context, store broker.Store, files []string, inputFormat string) (*producer, error) {
-	graph, err := migrate.Plan(ctx, store)
+// parseSpeed returns 0 for no pacing.
+func parseSpeed(s string) (float64, error) {
+	if s == "" {
+		return 0, nil
+	}
+	speed, err := strconv.ParseFloat(strings.TrimSuffix(s, "x"), 64)
+	if err != nil || !(speed > 0) || math.IsInf(speed, 0) {
+		return 0, usageErrorf("--speed takes a rate above zero, such as 60x, and %q is none", s)
+	}
+	return speed, nil
+}
+
+func sendBatch(ctx context.Context, p *producer.Producer, id wire.Batch, part wire.Fraction, view *producerView) error {
+	batch, err := p.Batch(id, part)
 	if err != nil {
-		return nil, err
-	}
-	in, err := findInput(graph, files, inputFormat)
-	if err != nil {
-		return nil, err
-	}
-	in.limits.RecordBytes = min(store.RecordBytes(), format.MaxRecordBytes)
-	var said time.Time
-	return &producer{store: store, in: in, strict: graph.OnError == plan.Fail, sender: store.NewSender(func(cause error) {
-		if time.Since(said) > time.Minute {
-			said = time.Now()
-			in.progress.clear()
-			say("waiting: %s", cause)
-		}
-	})}, nil
-}
-
-// inputChunk is a chunk with the name of its input.
-type inputChunk struct {
-	input string
-	format.Chunk
-}
-
-// next returns a chunk that is valid until the next call.
-func (p *producer) next(ctx context.Context) (inputChunk, error) {
-	c, err := interruptible(ctx, func() (c inputChunk, err error) {
-		c.input, c.Chunk, err = p.in.Next(p.buffer)
-		return c, err
-	})
-	if err == nil {
-		p.buffer = c.Data
-	}
-	return c, err
-}
-
-func (p *producer) sendBatch(ctx context.Context, batch wire.Batch, part wire.Fraction) error {
-	// What can be known to be wrong should not use up the batch's ID.
-	if err := errors.Join(p.in.checkTimes(), p.in.checkHeaders()); err != nil {
 		return err
 	}
-	if p.store.Failure != "" {
-		return fmt.Errorf("the job has stopped, so nothing was sent: %s", p.store.Failure)
-	}
-	if batch == "" {
-		batch = wire.Batch(time.Now().UTC().Format("20060102-150405-") + broker.NewID()[:6])
-		if _, err := fmt.Println(batch); err != nil {
+	if id == "" {
+		if _, err := fmt.Println(batch.ID); err != nil {
 			return err
 		}
 	}
-	out, err := p.sender.Part(ctx, batch, part)
-	if err != nil {
-		return err
-	}
-	bad, err := p.sendChunks(ctx, out)
-	if err != nil {
-		return err
-	}
-	if err := out.End(ctx); err != nil {
-		return err
-	}
-	var outcome error
-	if p.wait {
-		outcome = out.Outcome(ctx)
-	}
-	switch {
-	case outcome != nil && !errors.Is(outcome, broker.ErrNoOutcome):
-		return outcome
-	case bad != "":
-		return fmt.Errorf("the batch %s will fail: %s (on_error is fail)", batch, bad)
-	}
-	what := "the batch " + string(batch)
-	if part.Of > 1 {
-		what = fmt.Sprintf("part %s of %s", part, what)
-	}
-	say("sent %s; `riffle results %s --batch %s` prints its results", what, p.store.Name, batch)
-	if outcome != nil && ctx.Err() == nil {
-		say("note: %s", outcome)
-	}
-	return context.Cause(ctx)
+	batch.Reading = view.reading
+	return batch.Send(ctx)
 }
 
-// sendChunks returns the first record that will fail the batch, if it sees one. It still sends
-// that, so that the batch's readers get the cause.
-func (p *producer) sendChunks(ctx context.Context, out *broker.PartSender) (bad string, _ error) {
-	p.in.progress = startProgress(p.in.bytes())
-	defer p.in.progress.finish()
-	// The batch may fail while a pipe is quiet.
-	ctx, stop := context.WithCancelCause(ctx)
-	var watcher sync.WaitGroup
-	defer watcher.Wait()
-	defer stop(nil)
-	watcher.Go(func() { stop(out.Watch(ctx)) })
-	for {
-		c, err := p.next(ctx)
-		switch {
-		case errors.Is(err, io.EOF):
-			return bad, nil
-		case err != nil && ctx.Err() == nil && out.Begun():
-			// Input that cannot be read to its end must not give a short answer, nor leave others waiting.
-			return bad, errors.Join(err, out.Abort(ctx, err.Error()))
-		case err != nil:
-			return bad, err
-		}
-		if p.strict && bad == "" {
-			bad = firstUnreadable(p.in.current(), c.Chunk)
-		}
-		if err := out.Send(ctx, c.input, &c.Chunk); err != nil {
-			return bad, err
-		}
-		if err := out.Checkpoint(ctx); err != nil {
-			return bad, err
-		}
+func sendLive(ctx context.Context, p *producer.Producer, options producer.LiveOptions) error {
+	live, err := p.Live(options)
+	if err != nil {
+		return usageError{err}
 	}
+	err = live.Send(ctx)
+	if errors.Is(err, producer.ErrLate) {
+		return errRejects
+	}
+	return err
 }
 
-// firstUnreadable returns the place and the fault of the first record in c that no step will get, or "".
-func firstUnreadable(in *dataflow.Input, c format.Chunk) string {
-	records := newRecordReader(in)
-	for records.Reset(c); records.next(); {
-		err := records.Err()
-		if err == nil && in.Time.Required {
-			_, err = records.time()
-		}
-		if err != nil {
-			return fmt.Sprintf("%s:%d: %s", c.Source, records.Line(), err)
-		}
+// producerView shows how far a producer has read, and what it waits for.
+type producerView struct {
+	in  *input.Reader
+	bar *progress
+	// said is when it last told of a wait.
+	said time.Time
+}
+
+func (v *producerView) reading() (done func()) {
+	v.bar = showProgress(v.in)
+	return v.bar.finish
+}
+
+func (v *producerView) waiting(cause error) {
+	if time.Since(v.said) > time.Minute {
+		v.said = time.Now()
+		v.bar.clear()
+		say("waiting: %s", cause)
 	}
-	return ""
 }

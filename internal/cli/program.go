@@ -13,7 +13,7 @@ func Program(own extension.Set) int {
 	name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
 	if err := own.Check(); err != nil {
 		sayLines(name+": ", err.Error())
-		return exitWrong
+		return exitUsage
 	}
 	root := riffleCommand(name, own)
 	root.AddCommand(mapNodeCommand(own), reduceNodeCommand(own), producerCommand())

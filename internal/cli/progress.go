@@ -11,6 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"github.com/riffle/riffle/internal/input"
 )
 
 const (
@@ -42,14 +44,21 @@ func (s lateScreen) Write(b []byte) (int, error) {
 	return os.Stderr.Write(b)
 }
 
-// startProgress returns nil unless standard error is a terminal. totalBytes is -1 if it is not known.
-func startProgress(totalBytes int64) *progress {
+// showProgress follows what is read from in. It returns nil unless standard error is a terminal.
+func showProgress(in *input.Reader) *progress {
+	totalBytes := in.Files.Bytes()
 	if !term.IsTerminal(int(os.Stderr.Fd())) || totalBytes == 0 || totalBytes < 0 && term.IsTerminal(int(os.Stdin.Fd())) {
 		return nil
 	}
 	p, began, stopped, done := &progress{totalBytes: totalBytes}, time.Now(), make(chan struct{}), make(chan struct{})
 	p.bar = progressbar.NewOptions64(totalBytes, progressbar.OptionSetWriter(lateScreen{began.Add(progressAfter)}), progressbar.OptionShowBytes(true),
 		progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(true), progressbar.OptionSetWidth(10), progressbar.OptionSetSpinnerChangeInterval(0))
+	in.Wrap = func(_ *input.File, source io.Reader) io.Reader { return io.TeeReader(source, p) }
+	in.AtEnd = func() { p.allRead.Store(true) }
+	in.Note = func(text string) {
+		p.clear()
+		sayNote(text)
+	}
 	p.stop = sync.OnceFunc(func() {
 		close(stopped)
 		<-done
@@ -100,14 +109,6 @@ func (p *progress) finish() {
 	if p != nil {
 		p.stop()
 	}
-}
-
-// count returns r, with its bytes counted.
-func (p *progress) count(r io.Reader) io.Reader {
-	if p == nil {
-		return r
-	}
-	return io.TeeReader(r, p)
 }
 
 func (p *progress) Write(b []byte) (int, error) {

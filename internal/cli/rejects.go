@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -42,7 +43,7 @@ func rejectsCommand() *cobra.Command {
 			}, out.Flush)
 			err = errors.Join(err, out.Flush())
 			if out.rows > 0 {
-				say("note: %s of the kind `row` left out, since a reduce step made them", plural(out.rows, "reject"))
+				say("note: %s of the kind `row` left out, since a reduce step made them", hint.Plural(out.rows, "reject"))
 			}
 			return err
 		})

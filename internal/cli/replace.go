@@ -14,6 +14,7 @@ import (
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
 )
@@ -35,7 +36,7 @@ func addReplace(cmd *cobra.Command, own extension.Set) *replaceFlags {
 	return f
 }
 
-func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile) error {
+func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *input.Job) error {
 	old, err := conn.Open(ctx, job.Name)
 	if err != nil {
 		return err
@@ -49,13 +50,13 @@ func (f *replaceFlags) run(ctx context.Context, conn *broker.Conn, job *jobFile)
 		if r.OldPlan, err = migrate.Plan(ctx, old, f.own...); err != nil {
 			return err
 		}
-		f.showChanges(&jobFile{Graph: r.OldPlan, text: text}, job)
+		f.showChanges(&input.Job{Graph: r.OldPlan, Text: text}, job)
 		return nil
 	})
 	if err != nil {
 		return suggestForce(err)
 	}
-	if r.Replacement, err = old.Prepare(ctx, job.Graph, job.text); err != nil {
+	if r.Replacement, err = old.Prepare(ctx, job.Graph, job.Text); err != nil {
 		return err
 	}
 	said, explain := "", time.Now().Add(explainAfter)
@@ -86,8 +87,8 @@ func suggestForce(err error) error {
 	return err
 }
 
-func (f *replaceFlags) showChanges(old, job *jobFile) {
-	for line := range strings.Lines(string(diff.Diff("deployed", old.text, "new", job.text))) {
+func (f *replaceFlags) showChanges(old, job *input.Job) {
+	for line := range strings.Lines(string(diff.Diff("deployed", old.Text, "new", job.Text))) {
 		if !strings.HasPrefix(line, "diff ") && !strings.HasPrefix(line, `\`) {
 			f.say("%s", strings.TrimRight(line, "\r\n"))
 		}

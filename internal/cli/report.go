@@ -17,6 +17,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/input"
+	"github.com/riffle/riffle/internal/interrupt"
 	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
@@ -32,7 +35,7 @@ type outputFlags struct {
 
 	cmd *cobra.Command
 	// taken is the files that the command reads or writes already.
-	taken fileSet
+	taken input.FileSet
 }
 
 func addOutputFlags(cmd *cobra.Command) *outputFlags {
@@ -53,7 +56,7 @@ func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
 func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ output.Writer, err error) {
 	shape := &graph.Output
 	options := output.Options{Raw: o.raw, Columns: shape.Columns, Labelled: shape.Labelled, Root: shape.Root, Row: shape.Row, Outputs: shape.Names,
-		Stream: stream, MayWrite: o.taken.checkFree}
+		Stream: stream, MayWrite: o.taken.CheckFree}
 	stdout := output.ForTerminal(os.Stdout)
 	// A signal is how a stream is meant to end, and it then writes its last.
 	ctx := o.cmd.Context()
@@ -62,10 +65,10 @@ func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ output.Wri
 	}
 	switch {
 	case slices.Contains([]string{".gz", ".zst"}, strings.ToLower(filepath.Ext(o.path))):
-		return nil, wrongf("-o does not pack %s; pipe the results into gzip or zstd", o.path)
+		return nil, usageErrorf("-o does not pack %s; pipe the results into gzip or zstd", o.path)
 	case o.format != "":
 		if options.Format, err = output.ParseFormat(o.format); err != nil {
-			return nil, wrongf("--format: %w", err)
+			return nil, usageErrorf("--format: %w", err)
 		}
 	case o.toFile():
 		options.Format = formatOfFile(o.path, shape.Labelled)
@@ -107,7 +110,7 @@ type interruptibleWriter struct {
 }
 
 func (i interruptibleWriter) Write(p []byte) (int, error) {
-	return interruptible(i.ctx, func() (int, error) { return i.w.Write(p) })
+	return interrupt.Call(i.ctx, func() (int, error) { return i.w.Write(p) })
 }
 
 // report turns the messages of one batch into its files, its notes and its exit code.
@@ -126,7 +129,7 @@ type report struct {
 
 // openReport fails at once if some place cannot be written. Call abort when done with it.
 func (o *outputFlags) openReport(graph *dataflow.Graph) (_ *report, err error) {
-	if err := o.taken.addWritten(o.path, o.rejects, o.summary); err != nil {
+	if err := o.taken.AddWritten(o.path, o.rejects, o.summary); err != nil {
 		return nil, err
 	}
 	r := &report{graph: graph, toFile: o.toFile() && !strings.HasPrefix(o.path, "/dev/")}
@@ -238,5 +241,5 @@ func (r *report) tell(summary *wire.Summary) {
 	if r.rejectsFile == nil {
 		advice = "; --rejects FILE keeps them"
 	}
-	say("%s read, %d rejected, %s%s", plural(summary.Read, "record"), summary.Rejected, plural(summary.Results, "result"), advice)
+	say("%s read, %d rejected, %s%s", hint.Plural(summary.Read, "record"), summary.Rejected, hint.Plural(summary.Results, "result"), advice)
 }

@@ -26,13 +26,13 @@ func resultsCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch isBatch := cmd.Flags().Changed("batch"); {
 		case isBatch && *follow:
-			return wrongf("--follow is for live results, and --batch waits by itself")
+			return usageErrorf("--follow is for live results, and --batch waits by itself")
 		case isBatch:
 			if err := checkName("a batch's ID", *batch); err != nil {
 				return err
 			}
 		case out.rejects != "" || out.summary != "":
-			return wrongf("--rejects and --summary need --batch; `riffle rejects` and `riffle status` tell of live traffic")
+			return usageErrorf("--rejects and --summary need --batch; `riffle rejects` and `riffle status` tell of live traffic")
 		}
 		return server.withJob(cmd, args[0], func(store broker.Store) error {
 			graph, err := store.Plan(cmd.Context())

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/wire"
@@ -13,19 +14,19 @@ import (
 
 func runCommand(own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: "run JOB [FILE...]", Short: "Run a job on files, folders or standard input",
-		Long: "Run a job on files, folders or standard input, as one batch on an embedded server.\n" +
+		Long: "Run a job on files, folders or standard input, as one batch on this machine.\n" +
 			"A job with `inputs` takes each file as NAME=FILE.\n\n" +
 			"Exit codes: 0 done; 1 failed; 2 the command line or the job is wrong; 3 done, with rejects.",
 		Example: "  riffle run top-pages.yaml hits.jsonl.gz\n  riffle run sales.yaml exports/ -o totals.csv --rejects bad.jsonl",
 		Args:    needs("a job file", 0)}
 	inputFormat, out, budget := addInputFormat(cmd), addOutputFlags(cmd), addMemory(cmd)
-	workers := cmd.Flags().Int("workers", defaultWorkers(), "how many map tasks run at once")
+	workers := cmd.Flags().Int("workers", run.DefaultLanes(), "how many map tasks run at once")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *workers < 1 || *workers > plan.MaxLanes {
-			return wrongf("--workers must be from 1 to %d", plan.MaxLanes)
+			return usageErrorf("--workers must be from 1 to %d", plan.MaxLanes)
 		}
 		budget.tuneCollector()
-		job, err := loadJob(args[0], own)
+		job, err := input.LoadJob(args[0], own)
 		if err != nil {
 			return err
 		}
@@ -33,13 +34,13 @@ func runCommand(own extension.Set) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := in.checkTimes(); err != nil {
+		if err := in.Files.CheckTimes(); err != nil {
 			return err
 		}
-		in.noteUnfed(job.Graph)
-		out.taken.addRead(args[0])
-		for _, f := range in.files {
-			out.taken.addRead(f.path)
+		noteUnfed(job.Graph, in.Files)
+		out.taken.AddRead(args[0])
+		for _, f := range in.Files {
+			out.taken.AddRead(f.Path)
 		}
 		report, err := out.openReport(job.Graph)
 		if err != nil {
@@ -55,10 +56,9 @@ func runCommand(own extension.Set) *cobra.Command {
 	return cmd
 }
 
-func runBatch(ctx context.Context, batch *run.Batch, in *input, report *report) error {
-	bar := startProgress(in.bytes())
+func runBatch(ctx context.Context, batch *run.Batch, in *input.Reader, report *report) error {
+	bar := showProgress(in)
 	defer bar.finish()
-	in.progress = bar
 	if bar != nil {
 		batch.Progress = func(records int64) { bar.records.Add(records) }
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/embedded"
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/input"
 )
 
 func serveCommand(own extension.Set) *cobra.Command {
@@ -26,7 +27,7 @@ func serveCommand(own extension.Set) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		outside := server.options.Server != "" || server.options.Context != ""
 		if outside && (cmd.Flags().Changed("listen") || cmd.Flags().Changed("data")) {
-			return wrongf("--listen and --data are for the embedded server, and --server or --context names another")
+			return usageErrorf("--listen and --data are for the embedded server, and --server or --context names another")
 		}
 		var login embedded.Login
 		if !outside {
@@ -79,9 +80,9 @@ func serveCommand(own extension.Set) *cobra.Command {
 	return cmd
 }
 
-func loadJobs(paths []string, own extension.Set) (jobs []*jobFile, err error) {
+func loadJobs(paths []string, own extension.Set) (jobs []*input.Job, err error) {
 	for _, path := range paths {
-		job, failure := loadJob(path, own)
+		job, failure := input.LoadJob(path, own)
 		jobs, err = append(jobs, job), errors.Join(err, failure)
 	}
 	return jobs, err
@@ -90,14 +91,14 @@ func loadJobs(paths []string, own extension.Set) (jobs []*jobFile, err error) {
 // login returns what the embedded server is to ask for. It refuses a flag that would protect nothing.
 func (c *connection) login() (embedded.Login, error) {
 	if o := c.options; o.Creds+o.NKey+o.TLSCert+o.TLSKey+o.TLSAuthority != "" {
-		return embedded.Login{}, wrongf("the embedded server takes --token, or --user and --password; for other credentials and for TLS, run nats-server and give --server")
+		return embedded.Login{}, usageErrorf("the embedded server takes --token, or --user and --password; for other credentials and for TLS, run nats-server and give --server")
 	}
 	o := c.settings()
 	switch {
 	case o.Token != "" && o.User+o.Password != "":
-		return embedded.Login{}, wrongf("the embedded server takes a token or a user, and the flags and variables give both")
+		return embedded.Login{}, usageErrorf("the embedded server takes a token or a user, and the flags and variables give both")
 	case (o.User == "") != (o.Password == ""):
-		return embedded.Login{}, wrongf("the embedded server needs --user and --password together")
+		return embedded.Login{}, usageErrorf("the embedded server needs --user and --password together")
 	}
 	return embedded.Login{User: o.User, Password: o.Password, Token: o.Token}, nil
 }
@@ -108,13 +109,13 @@ func checkExposure(listen, http string, hasLogin, allowed bool) error {
 	if err != nil {
 		return err
 	} else if !local && !hasLogin && !allowed {
-		return wrongf("--listen %s would let other machines read and change every job; give --token, or --user and --password, or else --allow-unauthenticated", listen)
+		return usageErrorf("--listen %s would let other machines read and change every job; give --token, or --user and --password, or else --allow-unauthenticated", listen)
 	}
 	if http == "off" {
 		return nil
 	}
 	if local, err = isLoopback("--http", http); err == nil && !local && !allowed {
-		return wrongf("--http %s would show results and rejects to other machines, as the dashboard has no login; --allow-unauthenticated allows that", http)
+		return usageErrorf("--http %s would show results and rejects to other machines, as the dashboard has no login; --allow-unauthenticated allows that", http)
 	}
 	return err
 }
@@ -122,7 +123,7 @@ func checkExposure(listen, http string, hasLogin, allowed bool) error {
 func isLoopback(flag, address string) (bool, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
-		return false, wrongf("%s takes a host and a port, such as 127.0.0.1:4000, and %q is not", flag, address)
+		return false, usageErrorf("%s takes a host and a port, such as 127.0.0.1:4000, and %q is not", flag, address)
 	}
 	ip, _ := netip.ParseAddr(host) // any other name may stand for any address
 	return host == "localhost" || ip.IsLoopback(), nil

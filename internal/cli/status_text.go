@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-runewidth"
 
+	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/status"
 	"github.com/riffle/riffle/internal/wire"
@@ -42,7 +43,7 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 		row(table, "", "live", describeTotals(s.Live.Totals))
 	}
 	if s.Gaps > 0 {
-		row(table, "", "gaps", fmt.Sprintf("the job has gone past %s in its input, with %s known to be missing", plural(s.Gaps, "gap"), plural(s.MissedMessages, "message")))
+		row(table, "", "gaps", fmt.Sprintf("the job has gone past %s in its input, with %s known to be missing", hint.Plural(s.Gaps, "gap"), hint.Plural(s.MissedMessages, "message")))
 	}
 	if counters := string(s.Live.Counters); counters != "{}" {
 		row(table, "", "counters", runewidth.Truncate(counters, maxCountersWidth, "… (--json has all)"))
@@ -51,7 +52,7 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 		row(table, "", "warning", warning)
 	}
 	for _, batch := range s.OpenBatches {
-		row(table, "", "open", fmt.Sprintf("%s; %s read", status.DescribeBatch(&batch), plural(batch.Read, "record")))
+		row(table, "", "open", fmt.Sprintf("%s; %s read", status.DescribeBatch(&batch), hint.Plural(batch.Read, "record")))
 	}
 	for _, lane := range s.CrowdedLanes {
 		row(table, "", "warning", fmt.Sprintf("lane %d has had more than %d senders, and neither lists nor waits for the rest; spread them over the lanes", lane, wire.MaxLiveSenders))
@@ -63,7 +64,7 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 	row(table, "", "storage", fmt.Sprintf("%s in all: %s of input, %s of state",
 		humanize.IBytes(s.WorkingBytes), humanize.IBytes(s.InputBytes), humanize.IBytes(uint64(s.StateBytes))))
 	for _, n := range s.Nodes {
-		row(table, "", "node", fmt.Sprintf("%s, a %s with %s", n.Name, n.Kind(), plural(n.Tasks, "task")))
+		row(table, "", "node", fmt.Sprintf("%s, a %s with %s", n.Name, n.Kind(), hint.Plural(n.Tasks, "task")))
 	}
 	row(table)
 	row(table, "", "TASK", "NODE", "RECORDS", "BACKLOG", "LAG", "STATE", "WATERMARK")

@@ -9,13 +9,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/input"
+	"github.com/riffle/riffle/internal/jobtest"
 	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/plan"
 )
 
 func testCommand(own extension.Set) *cobra.Command {
 	return &cobra.Command{Use: "test JOB...", Short: "Run the tests in job files",
-		Long: "Run the `tests` in job files, each on an embedded server with the tasks that production uses.\n\n" +
+		Long: "Run the `tests` in job files, each in this process with the tasks that production uses.\n\n" +
 			"Exit codes: 0 all passed; 1 some failed; 2 a job is wrong, or there are no tests.",
 		Example: "  riffle test top-pages.yaml\n  riffle test jobs/*.yaml",
 		Args:    needs("a job file", 0),
@@ -27,17 +30,17 @@ func testJobs(ctx context.Context, paths []string, own extension.Set) error {
 	var unloaded []error
 	var tests, failed int
 	for _, path := range paths {
-		job, err := loadJob(path, own)
+		job, err := input.LoadJob(path, own)
 		if err != nil {
 			unloaded = append(unloaded, err)
 			continue
 		}
-		if len(job.tests) == 0 {
+		if len(job.Tests) == 0 {
 			say("note: %s has no tests", path)
 		}
-		for i := range job.tests {
-			test := &job.tests[i]
-			faults := runTest(ctx, path, job.Graph, test)
+		for i := range job.Tests {
+			test := &job.Tests[i]
+			faults := jobtest.Run(ctx, job, test)
 			tests++
 			if len(faults) > 0 {
 				failed++
@@ -53,11 +56,11 @@ func testJobs(ctx context.Context, paths []string, own extension.Set) error {
 	case unloaded != nil:
 		return errors.Join(unloaded...)
 	case tests == 0:
-		return wrongf("there are no tests to run; a job lists them under `tests`")
+		return usageErrorf("there are no tests to run; a job lists them under `tests`")
 	case failed > 0:
-		return fmt.Errorf("%d of %s failed", failed, plural(tests, "test"))
+		return fmt.Errorf("%d of %s failed", failed, hint.Plural(tests, "test"))
 	}
-	say("%s passed", plural(tests, "test"))
+	say("%s passed", hint.Plural(tests, "test"))
 	return nil
 }
 

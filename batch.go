@@ -1,4 +1,4 @@
-package cli
+package riffle
 
 import (
 	"bytes"
@@ -9,14 +9,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"strings"
 	"sync"
 
 	"github.com/riffle/riffle/internal/dataflow"
-	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
@@ -24,25 +23,19 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// Call is `riffle run` called from Go. It leaves the process's streams, signals and collector alone.
-type Call struct {
-	Job   string
-	Files []string
-	// Stdin may be nil, for no records.
-	Stdin io.Reader
-	Own   extension.Set
-	// Reject and Row are called by the goroutine that called Run, and an error from them ends it.
-	Reject func(*wire.Reject) error
-	Row    func(record.Value) error
+// receiver takes a batch's results, on the goroutine that runs it. An error from it ends the batch.
+type receiver struct {
+	reject func(*wire.Reject) error
+	row    func(record.Value) error
 }
 
-// Run runs the batch.
-func (c *Call) Run(ctx context.Context) error {
+// run leaves the process's streams, signals and collector alone.
+func (b *Batch) run(ctx context.Context, to receiver) error {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
-	batch, err := c.batch(ctx)
+	batch, err := b.load(ctx)
 	if err != nil {
 		return err
 	}
@@ -60,38 +53,37 @@ func (c *Call) Run(ctx context.Context) error {
 		err = batch.Run(ctx)
 	})
 	for r := range results {
-		if err := c.take(batch.Plan, &r); err != nil {
+		if err := to.take(batch.Plan, &r); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
-// batch returns one whose files are closed when ctx ends.
-func (c *Call) batch(ctx context.Context) (*run.Batch, error) {
-	if err := c.Own.Check(); err != nil {
+// load returns a batch whose files are closed when ctx ends.
+func (b *Batch) load(ctx context.Context) (*run.Batch, error) {
+	own := unwrap(b.Extensions)
+	if err := own.Check(); err != nil {
 		return nil, err
 	}
-	graph, err := jobfile.Load("job", []byte(c.Job), plan.Files{Open: func(path string) (io.ReadCloser, error) { return os.Open(path) }}, c.Own...)
+	graph, err := jobfile.Load("job", []byte(b.Job), plan.Files{Open: func(path string) (io.ReadCloser, error) { return os.Open(path) }}, own...)
 	if err != nil {
 		return nil, err
 	}
-	in, files := &input{silent: true, stdin: cmp.Or(c.Stdin, io.Reader(strings.NewReader("")))}, c.Files
-	if len(files) == 0 {
-		files = []string{"-"}
-	}
-	if err := in.addAll(graph, files, ""); err != nil {
+	var finder input.Finder
+	if err := finder.AddArguments(graph, b.Files); err != nil {
 		return nil, err
 	}
+	in := &input.Reader{Files: finder.Files, Stdin: cmp.Or(b.Input, io.Reader(strings.NewReader("")))}
 	// A read that blocks may outlast the batch.
 	var reading sync.Mutex
 	context.AfterFunc(ctx, func() {
 		reading.Lock()
 		defer reading.Unlock()
-		in.close()
+		in.Close()
 	})
-	lanes := defaultWorkers()
-	return &run.Batch{Plan: graph, Lanes: lanes, Partitions: min(graph.Partitions, lanes), MemoryBytes: defaultMemory,
+	lanes := run.DefaultLanes()
+	return &run.Batch{Plan: graph, Lanes: lanes, Partitions: min(graph.Partitions, lanes), MemoryBytes: run.DefaultMemoryBytes,
 		Next: func(buf []byte) (string, format.Chunk, error) {
 			reading.Lock()
 			defer reading.Unlock()
@@ -99,15 +91,13 @@ func (c *Call) batch(ctx context.Context) (*run.Batch, error) {
 				return "", format.Chunk{}, context.Cause(ctx)
 			}
 			return in.Next(buf)
-		}}, in.checkTimes()
+		}}, in.Files.CheckTimes()
 }
 
-func defaultWorkers() int { return min(runtime.GOMAXPROCS(0), plan.MaxLanes) }
-
-func (c *Call) take(graph *dataflow.Graph, r *wire.Result) error {
+func (to receiver) take(graph *dataflow.Graph, r *wire.Result) error {
 	switch {
 	case r.Kind == wire.ResultRows:
-		return c.takeRows(r.Data)
+		return to.takeRows(r.Data)
 	case r.Kind == wire.ResultDone:
 		var summary wire.Summary
 		if err := json.Unmarshal(r.Data, &summary); err != nil || summary.Error == "" {
@@ -121,16 +111,16 @@ func (c *Call) take(graph *dataflow.Graph, r *wire.Result) error {
 	if err != nil {
 		return err
 	}
-	return c.Reject(reject)
+	return to.reject(reject)
 }
 
-func (c *Call) takeRows(lines []byte) error {
+func (to receiver) takeRows(lines []byte) error {
 	decoder, row := formats.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}}), make([]record.Value, 1)
 	for decoder.Reset(format.Chunk{Dialect: format.Dialect{Format: format.JSONL}, Data: lines}); decoder.Next(row); {
 		if err := decoder.Err(); err != nil {
 			return fmt.Errorf("cannot read a row: %w", err)
 		}
-		if err := c.Row(row[0]); err != nil {
+		if err := to.row(row[0]); err != nil {
 			return err
 		}
 	}

@@ -1,33 +1,19 @@
-package cli
+package producer
 
 import (
 	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
 )
-
-// parseSpeed returns 0 for no pacing.
-func parseSpeed(s string) (float64, error) {
-	if s == "" {
-		return 0, nil
-	}
-	speed, err := strconv.ParseFloat(strings.TrimSuffix(s, "x"), 64)
-	if err != nil || !(speed > 0) || math.IsInf(speed, 0) {
-		return 0, wrongf("--speed takes a rate above zero, such as 60x, and %q is none", s)
-	}
-	return speed, nil
-}
 
 const (
 	// lookahead is how many of the records that follow one are asked about its time.
 	lookahead = 3
 	// maxUndated is how many records with no time are looked past.
 	maxUndated = 1000
-	// strayWait is how long a leap that nothing bears out is waited for, unless the replay has had longer waits.
-	strayWait = 10 * time.Second
+	// outlierWait is how long a leap that nothing bears out is waited for, unless the replay has had longer waits.
+	outlierWait = 10 * time.Second
 	// A replay starts anew at a record, among its first few, that is leastFalseStart after its start and
 	// falseStartRatio times as far from that as from the records that follow.
 	leastFalseStart = 10 * time.Minute
@@ -78,7 +64,7 @@ func (p *pacer) due(queue []piece, ended bool, now time.Time) time.Time {
 		p.start, p.began, p.last = low, now, now
 	}
 	due := p.at(low)
-	if latest := p.last.Add(max(strayWait, 2*p.longest)); ended && followers == 0 && due.After(latest) {
+	if latest := p.last.Add(max(outlierWait, 2*p.longest)); ended && followers == 0 && due.After(latest) {
 		return latest
 	}
 	return due
@@ -87,7 +73,7 @@ func (p *pacer) due(queue []piece, ended bool, now time.Time) time.Time {
 // startedFalsely reports whether the next records, from low to high, show that the start was a stray date.
 func (p *pacer) startedFalsely(low, high record.Instant, followers int, now time.Time) bool {
 	leap := float64(low) - float64(p.start)
-	return leap < 0 && p.passed <= 1 || followers > 0 && p.at(low).Sub(now) > strayWait &&
+	return leap < 0 && p.passed <= 1 || followers > 0 && p.at(low).Sub(now) > outlierWait &&
 		leap > max(float64(leastFalseStart), falseStartRatio*(float64(high)-float64(low)))
 }
 

@@ -1,4 +1,8 @@
-package cli
+// Package jobtest runs the tests in a job file.
+//
+// A test goes through the same tasks as production, and needs nothing set up. A failure says which
+// rows differ and how, in bounded length. Nothing here prints.
+package jobtest
 
 import (
 	"bytes"
@@ -8,12 +12,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/run"
@@ -22,15 +27,15 @@ import (
 )
 
 const (
-	trialMemoryBytes = 256 << 20
+	memoryBytes = 256 << 20
 	// maxSurplusRows is how many more rows than it wants a test keeps.
-	maxSurplusRows = 100
+	maxSurplusRows  = 100
+	maxShownRejects = 5
 )
 
-// trial is one run of a job's test.
-type trial struct {
-	// path is the job file's.
-	path string
+// testRun is one run of a job's test, with what has come of it.
+type testRun struct {
+	job  *input.Job
 	test *plan.Test
 
 	rows    [][]byte
@@ -38,13 +43,13 @@ type trial struct {
 	summary []byte
 }
 
-// runTest returns lines that say how the test failed, or none if it passed.
-func runTest(ctx context.Context, path string, graph *dataflow.Graph, test *plan.Test) []string {
-	t := &trial{path: path, test: test}
-	if err := t.run(ctx, graph); err != nil {
+// Run returns lines that say how the test failed, or none if it passed.
+func Run(ctx context.Context, job *input.Job, test *plan.Test) []string {
+	t := &testRun{job: job, test: test}
+	if err := t.run(ctx); err != nil {
 		return strings.Split(err.Error(), "\n")
 	}
-	faults, err := t.judge()
+	faults, err := t.compare()
 	if err != nil {
 		return strings.Split(err.Error(), "\n")
 	}
@@ -56,15 +61,16 @@ type samples []func(buf []byte) (string, format.Chunk, error)
 
 func (s *samples) next(buf []byte) (string, format.Chunk, error) {
 	for ; len(*s) > 0; *s = (*s)[1:] {
-		if input, chunk, err := (*s)[0](buf); !errors.Is(err, io.EOF) {
-			return input, chunk, err
+		if name, chunk, err := (*s)[0](buf); !errors.Is(err, io.EOF) {
+			return name, chunk, err
 		}
 	}
 	return "", format.Chunk{}, io.EOF
 }
 
-func (t *trial) run(ctx context.Context, graph *dataflow.Graph) error {
-	batch := &run.Batch{Plan: graph, Lanes: 2, Partitions: min(graph.Partitions, 2), MemoryBytes: trialMemoryBytes, Result: t.take}
+func (t *testRun) run(ctx context.Context) error {
+	graph := t.job.Graph
+	batch := &run.Batch{Plan: graph, Lanes: 2, Partitions: min(graph.Partitions, 2), MemoryBytes: memoryBytes, Result: t.take}
 	var limits format.Limits
 	if t.test.Live {
 		// Each record is a message.
@@ -80,31 +86,29 @@ func (t *trial) run(ctx context.Context, graph *dataflow.Graph) error {
 			all = append(all, t.readText(sample, from, limits))
 			continue
 		}
-		path := sample.File
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(filepath.Dir(t.path), path)
-		}
+		path := t.job.Resolve(sample.File)
 		if path == "-" {
 			path = "./-"
 		}
-		in := &input{limits: limits, silent: true}
-		if err := in.add(file{input: from, path: path, format: from.Format}); err != nil {
+		var finder input.Finder
+		if err := finder.Add(from, path); err != nil {
 			return err
 		}
-		all = append(all, in.Next)
+		reader := &input.Reader{Files: finder.Files, Limits: limits}
+		all = append(all, reader.Next)
 	}
 	batch.Next = all.next
 	return batch.Run(ctx)
 }
 
 // readText reads records that stand in the job file, and numbers their lines as that does.
-func (t *trial) readText(sample plan.Sample, from *dataflow.Input, limits format.Limits) func([]byte) (string, format.Chunk, error) {
+func (t *testRun) readText(sample plan.Sample, from *dataflow.Input, limits format.Limits) func([]byte) (string, format.Chunk, error) {
 	options, name := from.Options, cmp.Or(from.Format, format.JSONL)
 	options.Encoding = ""
 	if sample.IsJSON {
 		name = format.JSONL
 	}
-	splitter := formats.NewSplitter(bytes.NewReader(sample.Text), t.path, name, &options, limits)
+	splitter := formats.NewSplitter(bytes.NewReader(sample.Text), t.job.Path, name, &options, limits)
 	return func(buf []byte) (string, format.Chunk, error) {
 		chunk, err := splitter.Next(buf)
 		chunk.Line += int64(sample.Line - 1)
@@ -112,7 +116,7 @@ func (t *trial) readText(sample plan.Sample, from *dataflow.Input, limits format
 	}
 }
 
-func (t *trial) take(r *wire.Result) error {
+func (t *testRun) take(r *wire.Result) error {
 	switch r.Kind {
 	case wire.ResultRows:
 		for row := range bytes.Lines(r.Data) {
@@ -128,7 +132,7 @@ func (t *trial) take(r *wire.Result) error {
 			return fmt.Errorf("cannot read a reject: %w", err)
 		}
 		label := "rejected: "
-		if len(t.rejects) < shownRejects {
+		if len(t.rejects) < maxShownRejects {
 			if reject.Kind == wire.RejectLate {
 				label = "late: "
 			}
@@ -138,8 +142,8 @@ func (t *trial) take(r *wire.Result) error {
 	return nil
 }
 
-// judge compares what came with what the test wants. To any difference it adds what may explain it.
-func (t *trial) judge() (faults []string, err error) {
+// compare holds what came against what the test wants. To any difference it adds what may explain it.
+func (t *testRun) compare() (faults []string, err error) {
 	var summary wire.Summary
 	if err := json.Unmarshal(t.summary, &summary); err != nil {
 		return nil, fmt.Errorf("cannot read the batch's summary: %w", err)
@@ -154,7 +158,7 @@ func (t *trial) judge() (faults []string, err error) {
 	if t.test.Want != nil {
 		faults = rowDifferences(objects[:len(t.rows)], t.test.Want)
 		if summary.Results != int64(len(t.test.Want)) {
-			faults = append([]string{fmt.Sprintf("got %s, want %d", plural(summary.Results, "row"), len(t.test.Want))}, faults...)
+			faults = append([]string{fmt.Sprintf("got %s, want %d", hint.Plural(summary.Results, "row"), len(t.test.Want))}, faults...)
 		}
 	}
 	if !t.test.Summary.IsNull() {

@@ -1,4 +1,4 @@
-package cli
+package input
 
 import (
 	"io/fs"
@@ -7,16 +7,16 @@ import (
 	"slices"
 )
 
-// fileSet keeps a command from writing over what it reads, or two things to one file.
-type fileSet struct {
+// FileSet keeps a command from writing over what it reads, or two things to one file.
+type FileSet struct {
 	// read is by size, so that many outputs are not each compared with many inputs.
 	read map[int64][]fs.FileInfo
 	// written has absolute paths.
 	written []string
 }
 
-// addRead takes the empty path for standard input.
-func (s *fileSet) addRead(path string) {
+// AddRead takes the empty path for standard input.
+func (s *FileSet) AddRead(path string) {
 	info, err := os.Stat(path)
 	if path == "" {
 		info, err = os.Stdin.Stat()
@@ -29,13 +29,13 @@ func (s *fileSet) addRead(path string) {
 	}
 }
 
-// addWritten passes over empty paths and standard output.
-func (s *fileSet) addWritten(paths ...string) error {
+// AddWritten passes over empty paths and standard output.
+func (s *FileSet) AddWritten(paths ...string) error {
 	for _, path := range paths {
 		if path == "" || path == "-" {
 			continue
 		}
-		if err := s.checkFree(path); err != nil {
+		if err := s.CheckFree(path); err != nil {
 			return err
 		}
 		s.written = append(s.written, absolute(path))
@@ -43,14 +43,15 @@ func (s *fileSet) addWritten(paths ...string) error {
 	return nil
 }
 
-func (s *fileSet) checkFree(path string) error {
+// CheckFree returns an ArgumentError for a file that is read or written already.
+func (s *FileSet) CheckFree(path string) error {
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && !info.Mode().IsRegular():
 	case slices.Contains(s.written, absolute(path)):
-		return wrongf("%s is named for two outputs", path)
+		return argumentErrorf("%s is named for two outputs", path)
 	case err == nil && slices.ContainsFunc(s.read[info.Size()], func(read fs.FileInfo) bool { return os.SameFile(info, read) }):
-		return wrongf("%s is both read and written; write to another place", path)
+		return argumentErrorf("%s is both read and written; write to another place", path)
 	}
 	return nil
 }

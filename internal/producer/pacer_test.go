@@ -1,4 +1,4 @@
-package cli
+package producer
 
 import (
 	"slices"
@@ -43,7 +43,7 @@ func TestAStrayDateHoldsUpNoReplay(t *testing.T) {
 			}
 			times[place] = stray
 			// The records around the stray may go a little early, and the last may wait.
-			if sent := paced(times...); sent[records-1] < records/2 || sent[records-1] > records+int64(strayWait.Seconds()) {
+			if sent := paced(times...); sent[records-1] < records/2 || sent[records-1] > records+int64(outlierWait.Seconds()) {
 				t.Errorf("with record %d dated %d, they went at %v", place, stray, sent)
 			}
 		}

@@ -1,4 +1,4 @@
-package cli
+package producer
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -43,7 +44,7 @@ func (r *recordReader) time() (record.Instant, error) {
 // piece is some records of a file, in a row.
 type piece struct {
 	format.Chunk
-	file    *file
+	file    *input.File
 	records uint64
 	// time is that of a single record, if timed is set.
 	time  record.Instant
@@ -53,7 +54,7 @@ type piece struct {
 }
 
 // split returns a chunk as one piece, or as one for each record.
-func (r *recordReader) split(f *file, c format.Chunk, apart bool) []piece {
+func (r *recordReader) split(f *input.File, c format.Chunk, apart bool) []piece {
 	pieces := []piece{{Chunk: c, file: f}}
 	for r.Reset(c); r.next(); {
 		last := &pieces[len(pieces)-1]
@@ -64,7 +65,7 @@ func (r *recordReader) split(f *file, c format.Chunk, apart bool) []piece {
 			last = &pieces[len(pieces)-1]
 		}
 		last.records++
-		if apart && f.input.Time.Value != nil {
+		if apart && f.Input.Time.Value != nil {
 			t, err := r.time()
 			last.time, last.timed = t, err == nil
 		}
@@ -93,7 +94,7 @@ type reading struct {
 
 // readPieces reads the input on a goroutine, which owns it from then on. A read cannot be
 // interrupted, so nobody waits for that goroutine: it ends with ctx, or with the process.
-func readPieces(ctx context.Context, in *input, apart bool) <-chan reading {
+func readPieces(ctx context.Context, in *input.Reader, apart bool) <-chan reading {
 	out := make(chan reading)
 	go func() {
 		var records *recordReader
@@ -102,11 +103,12 @@ func readPieces(ctx context.Context, in *input, apart bool) <-chan reading {
 			_, c, err := in.Next(buffer)
 			next = reading{err: err}
 			if err == nil {
-				if records == nil || records.in != in.current() {
-					records = newRecordReader(in.current())
+				file := in.Current()
+				if records == nil || records.in != file.Input {
+					records = newRecordReader(file.Input)
 				}
 				buffer, c.Data = c.Data, bytes.Clone(c.Data)
-				next.pieces = records.split(&in.files[in.next-1], c, apart)
+				next.pieces = records.split(file, c, apart)
 			}
 			select {
 			case out <- next:

@@ -1,4 +1,4 @@
-package cli
+package producer
 
 import (
 	"context"
@@ -12,15 +12,17 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/input"
+	"github.com/riffle/riffle/internal/interrupt"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // saveEvery bounds what a producer that was killed sends again, for the lane to drop.
 const saveEvery = 5 * time.Second
 
-// progressOf is how far one file or pipe has been sent as live traffic.
-type progressOf struct {
-	file *file
+// fileProgress is how far one file or pipe has been sent as live traffic.
+type fileProgress struct {
+	file *input.File
 	// Of a pipe's Replay only Records is used.
 	wire.Replay
 	// skip counts the records that are yet to be passed over, and before all that were.
@@ -31,9 +33,9 @@ type progressOf struct {
 }
 
 // rereadable reports whether f is an ordinary file, which is read from its start.
-func rereadable(f *file) bool {
-	if f.path != "" {
-		return f.size >= 0
+func rereadable(f *input.File) bool {
+	if f.Path != "" {
+		return f.Bytes >= 0
 	}
 	info, err := os.Stdin.Stat()
 	if err != nil || !info.Mode().IsRegular() {
@@ -44,27 +46,27 @@ func rereadable(f *file) bool {
 }
 
 // fingerprint returns what sums up f, and the digest that f has if it ends after so many bytes.
-func fingerprint(f *file, prefixBytes int64) (whole wire.Replay, prefix uint64, err error) {
+func fingerprint(f *input.File, prefixBytes int64) (whole wire.Replay, prefix uint64, err error) {
 	source := os.Stdin
-	if f.path != "" {
-		if source, err = os.Open(f.path); err != nil {
-			return whole, 0, readError(f.path, err)
+	if f.Path != "" {
+		if source, err = os.Open(f.Path); err != nil {
+			return whole, 0, input.ReadError(f.Path, err)
 		}
 		defer func() { _ = source.Close() }() // it was only read
 	}
 	info, err := source.Stat()
 	if err != nil {
-		return whole, 0, readError(f.name(), err)
+		return whole, 0, input.ReadError(f.Name(), err)
 	}
 	digest, size := xxhash.New(), info.Size()
-	_, _ = digest.WriteString(f.input.Name + "\n") // a hash takes all
+	_, _ = digest.WriteString(f.Input.Name + "\n") // a hash takes all
 	prefixBytes = min(prefixBytes, size)
 	if _, err := io.Copy(digest, io.NewSectionReader(source, 0, prefixBytes)); err != nil {
-		return whole, 0, readError(f.name(), err)
+		return whole, 0, input.ReadError(f.Name(), err)
 	}
 	prefix = digest.Sum64()
 	if _, err := io.Copy(digest, io.NewSectionReader(source, prefixBytes, size-prefixBytes)); err != nil {
-		return whole, 0, readError(f.name(), err)
+		return whole, 0, input.ReadError(f.Name(), err)
 	}
 	var last [1]byte
 	n, _ := source.ReadAt(last[:], max(size-1, 0)) // a file that has shrunk ends no line
@@ -74,18 +76,18 @@ func fingerprint(f *file, prefixBytes int64) (whole wire.Replay, prefix uint64, 
 func receiptKey(digest uint64) string { return strconv.FormatUint(digest, 16) }
 
 // resume finds out how far a file has been sent before.
-func (r *liveRun) resume(ctx context.Context, f *file) (*progressOf, error) {
-	path := standardInput
-	if f.path != "" {
+func (l *Live) resume(ctx context.Context, f *input.File) (*fileProgress, error) {
+	path := f.Name()
+	if f.Path != "" {
 		var err error
-		if path, err = filepath.Abs(f.path); err != nil {
-			return nil, readError(f.path, err)
+		if path, err = filepath.Abs(f.Path); err != nil {
+			return nil, input.ReadError(f.Path, err)
 		}
 	}
 	// A file that is named twice is sent twice.
-	r.named[path]++
-	p := &progressOf{file: f, place: receiptKey(xxhash.Sum64String(fmt.Sprintln(f.input.Name, r.lane, r.named[path], path)))}
-	last, err := r.sender.Replay(ctx, broker.AnyKey, p.place)
+	l.named[path]++
+	p := &fileProgress{file: f, place: receiptKey(xxhash.Sum64String(fmt.Sprintln(f.Input.Name, l.options.Lane, l.named[path], path)))}
+	last, err := l.producer.sender.Replay(ctx, broker.AnyKey, p.place)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +95,7 @@ func (r *liveRun) resume(ctx context.Context, f *file) (*progressOf, error) {
 		last = new(wire.Replay)
 	}
 	var prefix uint64
-	p.Replay, err = interruptible(ctx, func() (whole wire.Replay, err error) {
+	p.Replay, err = interrupt.Call(ctx, func() (whole wire.Replay, err error) {
 		whole, prefix, err = fingerprint(f, last.Bytes)
 		return whole, err
 	})
@@ -101,20 +103,20 @@ func (r *liveRun) resume(ctx context.Context, f *file) (*progressOf, error) {
 		return nil, err
 	}
 	p.content, p.Producer = receiptKey(p.Digest), broker.NewID()
-	if r.again {
+	if l.options.Again {
 		return p, nil
 	}
 	earlier := last
 	if grown := (last.EndsLine || last.Stopped) && last.Digest == prefix; !grown {
-		if earlier, err = r.sender.Replay(ctx, p.content, p.place); err != nil {
+		if earlier, err = l.producer.sender.Replay(ctx, p.content, p.place); err != nil {
 			return nil, err
 		}
 	}
 	if earlier != nil && earlier.Acked > 0 {
-		p.Acked, r.earlier = earlier.Acked, append(r.earlier, wire.Acked{Producer: earlier.Producer, Next: earlier.Acked})
+		p.Acked, l.earlier = earlier.Acked, append(l.earlier, wire.Acked{Producer: earlier.Producer, Next: earlier.Acked})
 	}
 	// Equal files in two places are two files, unless one takes over from the other.
-	twin, err := r.sender.Replay(ctx, p.content, broker.AnyKey)
+	twin, err := l.producer.sender.Replay(ctx, p.content, broker.AnyKey)
 	if err != nil {
 		return nil, err
 	}
@@ -124,20 +126,20 @@ func (r *liveRun) resume(ctx context.Context, f *file) (*progressOf, error) {
 	switch {
 	case earlier != nil:
 		p.Producer, p.Records, p.skip, p.before = earlier.Producer, earlier.Records, earlier.Records, earlier.Records
-		if !earlier.Done && !r.out.Begun() {
-			r.out.Name, r.succeeds = earlier.Sender, true
+		if !earlier.Done && !l.out.Begun() {
+			l.out.Name, l.succeeds = earlier.Sender, true
 		}
 	case last.Producer != "" && !last.Done:
-		say("note: %s has changed since its replay was cut off, so all of it is sent as a new file", f.name())
+		l.producer.say("note: %s has changed since its replay was cut off, so all of it is sent as a new file", f.Name())
 	}
 	return p, nil
 }
 
 // recall has the lane check that it got what this run has passed over. That waits until there is
 // something to send, or the run ends, since a later file may give the sender its name.
-func (r *liveRun) recall(ctx context.Context) error {
-	for ; len(r.earlier) > 0; r.earlier = r.earlier[1:] {
-		if err := r.out.Recall(ctx, r.earlier[0]); err != nil {
+func (l *Live) recall(ctx context.Context) error {
+	for ; len(l.earlier) > 0; l.earlier = l.earlier[1:] {
+		if err := l.out.Recall(ctx, l.earlier[0]); err != nil {
 			return err
 		}
 	}
@@ -145,7 +147,7 @@ func (r *liveRun) recall(ctx context.Context) error {
 }
 
 // save leaves a receipt for a file.
-func (r *liveRun) save(ctx context.Context, p *progressOf) error {
-	p.Sender, p.saved = r.out.Name, time.Now()
-	return r.sender.PutReplay(ctx, p.content, p.place, &p.Replay)
+func (l *Live) save(ctx context.Context, p *fileProgress) error {
+	p.Sender, p.saved = l.out.Name, time.Now()
+	return l.producer.sender.PutReplay(ctx, p.content, p.place, &p.Replay)
 }

@@ -1,0 +1,54 @@
+package input
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/topology"
+)
+
+// Job is a job file that has been checked.
+type Job struct {
+	*dataflow.Graph
+	Path  string
+	Text  []byte
+	Tests []plan.Test
+}
+
+// LoadJob reads a job file, and the files that it names. own are the program's extensions.
+func LoadJob(path string, own extension.Set) (*Job, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, ArgumentError{ReadError(path, err)}
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	job := &Job{Path: path}
+	if job.Text, err = io.ReadAll(io.LimitReader(file, topology.MaxJobBytes+1)); err != nil {
+		return nil, ArgumentError{ReadError(path, err)}
+	}
+	files := plan.Files{Open: func(name string) (io.ReadCloser, error) { return os.Open(job.Resolve(name)) }}
+	job.Graph, job.Tests, err = jobfile.LoadWithTests(path, job.Text, files, own...)
+	if err == nil {
+		return job, nil
+	}
+	// JSON is YAML too.
+	if name, isData := formats.ByExtension(path); isData && name != format.JSON {
+		return nil, argumentErrorf("%s is no job; the job file comes first, and then the data", path)
+	}
+	return nil, err
+}
+
+// Resolve returns the path of a file that the job names.
+func (j *Job) Resolve(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(j.Path), name)
+}

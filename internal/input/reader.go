@@ -1,0 +1,90 @@
+package input
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
+)
+
+// Reader splits files into chunks of whole records, one file after another. All but Files may be left unset.
+type Reader struct {
+	Files  Files
+	Limits format.Limits
+	// Eager ends a chunk with what has come, rather than wait to fill it.
+	Eager bool
+	// Stdin is read in place of standard input.
+	Stdin io.Reader
+	// Wrap comes between each file and its splitter.
+	Wrap func(*File, io.Reader) io.Reader
+	// Note hears what a splitter has to say of its file, and AtEnd that all files have been read.
+	Note  func(string)
+	AtEnd func()
+
+	next     int
+	file     io.Closer
+	splitter *format.Splitter
+	noted    int
+}
+
+// Current returns the file of the last chunk.
+func (r *Reader) Current() *File { return r.Files[r.next-1] }
+
+// Next returns the next chunk with the name of its input, or io.EOF. The chunk may use buf.
+func (r *Reader) Next(buf []byte) (string, format.Chunk, error) {
+	for {
+		if r.splitter == nil {
+			if err := r.open(); err != nil {
+				return "", format.Chunk{}, err
+			}
+		}
+		chunk, err := r.splitter.Next(buf)
+		for notes := r.splitter.Notes(); r.noted < len(notes) && r.Note != nil; r.noted++ {
+			r.Note(notes[r.noted])
+		}
+		if !errors.Is(err, io.EOF) {
+			return r.Current().Input.Name, chunk, err
+		}
+		r.Close()
+	}
+}
+
+func (r *Reader) open() error {
+	if r.next == len(r.Files) {
+		if r.AtEnd != nil {
+			r.AtEnd()
+		}
+		return io.EOF
+	}
+	r.next++
+	f, source := r.Current(), cmp.Or(r.Stdin, io.Reader(os.Stdin))
+	if f.Path != "" {
+		opened, err := os.Open(f.Path)
+		if err != nil {
+			return ReadError(f.Path, err)
+		}
+		source, r.file = opened, opened
+	}
+	if r.Wrap != nil {
+		source = r.Wrap(f, source)
+	}
+	r.splitter, r.noted = formats.NewSplitter(source, f.Name(), f.Format, &f.Input.Options, r.Limits), 0
+	if r.Eager {
+		r.splitter.Eager()
+	}
+	return nil
+}
+
+// Close closes the file that is being read, if there is one.
+func (r *Reader) Close() {
+	if r.splitter != nil {
+		r.splitter.Close()
+	}
+	if r.file != nil {
+		_ = r.file.Close() // it was only read
+	}
+	r.splitter, r.file = nil, nil
+}
