@@ -1,4 +1,4 @@
-package format
+package format_test
 
 import (
 	"errors"
@@ -8,13 +8,17 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/format/formattest"
+	"github.com/riffle/riffle/internal/formats"
 )
 
 const benchRecords = 20_000
 
 type benchSource struct {
 	label string
-	name  Name
+	name  format.Name
 	data  string
 }
 
@@ -24,17 +28,17 @@ func benchSources() (sources []benchSource) {
 	const header = "ts,user,url,country,status,bytes,latency\n"
 	for _, shape := range []struct {
 		label           string
-		name            Name
+		name            format.Name
 		start, row, end string
 	}{
-		{"jsonl", JSONL, "", object + "\n", ""},
-		{"jsonl-nested", JSONL, "", `{"ts": "%s", "who": {"id": "u%d", "tags": ["a", "b"], "page": {"id": %d, "seen": true}}, ` +
+		{"jsonl", format.JSONL, "", object + "\n", ""},
+		{"jsonl-nested", format.JSONL, "", `{"ts": "%s", "who": {"id": "u%d", "tags": ["a", "b"], "page": {"id": %d, "seen": true}}, ` +
 			`"country": "%s", "status": %d, "bytes": %d, "latency": %.2f}` + "\n", ""},
-		{"json", JSON, "[", object + ",\n", "]"},
-		{"csv", CSV, header, "%s,u%d,/p/%d,%s,%d,%d,%.2f\n", ""},
-		{"csv-quoted", CSV, header, `"%s","u%d","/p/%d","%s",%d,%d,%.2f` + "\r\n", ""},
-		{"logfmt", Logfmt, "", "ts=%s user=u%d url=/p/%d country=%s status=%d bytes=%d latency=%.2f\n", ""},
-		{"xml", XML, "<r>", `<e ts="%s" user="u%d" url="/p/%d" country="%s" status="%d" bytes="%d" latency="%.2f"/>` + "\n", "</r>"},
+		{"json", format.JSON, "[", object + ",\n", "]"},
+		{"csv", format.CSV, header, "%s,u%d,/p/%d,%s,%d,%d,%.2f\n", ""},
+		{"csv-quoted", format.CSV, header, `"%s","u%d","/p/%d","%s",%d,%d,%.2f` + "\r\n", ""},
+		{"logfmt", format.Logfmt, "", "ts=%s user=u%d url=/p/%d country=%s status=%d bytes=%d latency=%.2f\n", ""},
+		{"xml", format.XML, "<r>", `<e ts="%s" user="u%d" url="/p/%d" country="%s" status="%d" bytes="%d" latency="%.2f"/>` + "\n", "</r>"},
 	} {
 		random := rand.New(rand.NewPCG(1, 2))
 		skewed := func(digits int) int { return random.IntN(10 << random.IntN(3*digits)) }
@@ -52,9 +56,9 @@ func BenchmarkDecoder(b *testing.B) {
 	for _, source := range benchSources() {
 		for _, fields := range [][]string{{"ts", "country", "bytes", "latency"}, {"*"}} {
 			b.Run(source.label+"/"+strings.Join(fields, ","), func(b *testing.B) {
-				o := &Options{Projection: needing(fields...)}
-				chunks := chunksOf(b, NewSplitter(strings.NewReader(source.data), "in", source.name, o, Limits{}))
-				d, row := NewDecoder(o), rowFor(o.Projection)
+				o := &format.Options{Projection: formattest.Needing(fields...)}
+				chunks := formattest.ChunksOf(b, formats.NewSplitter(strings.NewReader(source.data), "in", source.name, o, format.Limits{}))
+				d, row := formats.NewDecoder(o), formattest.RowFor(o.Projection)
 				for b.Loop() {
 					for _, c := range chunks {
 						for d.Reset(c); d.Next(row); {
@@ -74,10 +78,10 @@ func BenchmarkSplitter(b *testing.B) {
 	for _, source := range benchSources() {
 		b.Run(source.label, func(b *testing.B) {
 			b.SetBytes(int64(len(source.data)))
-			o, buf := &Options{Projection: needing("ts")}, make([]byte, defaultChunkBytes)
+			o, buf := &format.Options{Projection: formattest.Needing("ts")}, make([]byte, format.DefaultChunkBytes)
 			for b.Loop() {
 				var err error
-				for s := NewSplitter(strings.NewReader(source.data), "in", source.name, o, Limits{}); err == nil; {
+				for s := formats.NewSplitter(strings.NewReader(source.data), "in", source.name, o, format.Limits{}); err == nil; {
 					_, err = s.Next(buf)
 				}
 				if !errors.Is(err, io.EOF) {
@@ -90,10 +94,10 @@ func BenchmarkSplitter(b *testing.B) {
 
 func BenchmarkMessage(b *testing.B) {
 	line, _, _ := strings.Cut(benchSources()[0].data, "\n")
-	o, data := &Options{Projection: needing("ts", "country", "bytes", "latency")}, []byte(line)
-	d, row := NewDecoder(o), rowFor(o.Projection)
+	o, data := &format.Options{Projection: formattest.Needing("ts", "country", "bytes", "latency")}, []byte(line)
+	d, row := formats.NewDecoder(o), formattest.RowFor(o.Projection)
 	for b.Loop() {
-		for c, err := range SplitMessage(data, "in", JSONL, o) {
+		for c, err := range formats.SplitMessage(data, "in", format.JSONL, o) {
 			d.Reset(c)
 			if err != nil || !d.Next(row) || d.Err() != nil {
 				b.Fatal(err, d.Err())

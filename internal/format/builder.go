@@ -9,46 +9,56 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-var errTooDeep = fmt.Errorf("the record nests deeper than the limit of %d", record.MaxDepth)
+// ErrTooDeep rejects a record that nests past record.MaxDepth.
+var ErrTooDeep = fmt.Errorf("the record nests deeper than the limit of %d", record.MaxDepth)
 
-// builder encodes nested values in place. Of an object's fields with one name, the last is kept,
+// Builder encodes nested values in place. Of an object's fields with one name, the last is kept,
 // in the place of the first.
-type builder struct {
+type Builder struct {
 	out []byte
 	// names are hashes of the field names of the objects that are open, outermost first.
 	names []uint64
 }
 
-// openObject is where an object's fields start, in out and in names.
-type openObject struct{ out, names int }
+// OpenObject is where an object's fields start, in out and in names.
+type OpenObject struct{ out, names int }
 
-func (b *builder) reset() { b.out, b.names = b.out[:0], b.names[:0] }
+// Reset starts a new record. The values of the last are no longer valid.
+func (b *Builder) Reset() { b.out, b.names = b.out[:0], b.names[:0] }
 
-func (b *builder) add(v record.Value) { b.out = record.Append(b.out, v) }
+// Len returns where the next value will start.
+func (b *Builder) Len() int { return len(b.out) }
 
-func (b *builder) beginList() { b.out = append(b.out, record.BeginList) }
+// Add writes a value.
+func (b *Builder) Add(v record.Value) { b.out = record.Append(b.out, v) }
 
-func (b *builder) endList() { b.out = append(b.out, record.End) }
+// BeginList opens a list.
+func (b *Builder) BeginList() { b.out = append(b.out, record.BeginList) }
 
-func (b *builder) beginObject() openObject {
+// EndList closes a list.
+func (b *Builder) EndList() { b.out = append(b.out, record.End) }
+
+// BeginObject opens an object.
+func (b *Builder) BeginObject() OpenObject {
 	b.out = append(b.out, record.BeginObject)
-	return openObject{len(b.out), len(b.names)}
+	return OpenObject{len(b.out), len(b.names)}
 }
 
-// name starts a field, whose value must follow.
-func (b *builder) name(name string) {
+// Name starts a field, whose value must follow.
+func (b *Builder) Name(name string) {
 	b.out, b.names = record.AppendName(b.out, name), append(b.names, xxhash.Sum64String(name))
 }
 
-func (b *builder) endObject(o openObject) {
+// EndObject closes the object that was opened last.
+func (b *Builder) EndObject(o OpenObject) {
 	if hasRepeats(b.names[o.names:]) {
 		b.out = appendLastOfEachName(b.out[:o.out], string(b.out[o.out:]))
 	}
 	b.out, b.names = append(b.out, record.End), b.names[:o.names]
 }
 
-// since returns the list or object that was written from start on.
-func (b *builder) since(start int) record.Value {
+// Since returns the list or object that was written from start on.
+func (b *Builder) Since(start int) record.Value {
 	members := record.Borrow(b.out[start+1 : len(b.out)-1])
 	if b.out[start] == record.BeginList {
 		return record.ListOf(members)
@@ -86,8 +96,8 @@ func appendLastOfEachName(dst []byte, fields string) []byte {
 	return dst
 }
 
-// project fills row from a record that was built as an object.
-func project(p *record.Projection, whole record.Value, row []record.Value) {
+// Project fills row from a record that was built as an object.
+func Project(p *record.Projection, whole record.Value, row []record.Value) {
 	for _, f := range p.Fields {
 		row[f.Slot] = whole.At(f.Path)
 	}
@@ -96,7 +106,7 @@ func project(p *record.Projection, whole record.Value, row []record.Value) {
 	}
 }
 
-// readsField reports whether the top-level field of that name must be decoded.
-func readsField(p *record.Projection, name string) bool {
+// ReadsField reports whether the top-level field of that name must be decoded.
+func ReadsField(p *record.Projection, name string) bool {
 	return p.Whole != record.NoSlot || slices.ContainsFunc(p.Fields, func(f record.Field) bool { return f.Path[0] == name })
 }

@@ -10,37 +10,38 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-// inferred stands for the type of a field that the job gives none.
-const inferred = record.Null
+// Inferred stands for the type of a field that the job gives none.
+const Inferred = record.Null
 
-// cellReader gives untyped text its kind, and typed values the kind that the job asks for.
-type cellReader struct {
-	marks
+// CellReader gives untyped text its kind, and typed values the kind that the job asks for.
+type CellReader struct {
+	Marks
 	nulls []string
-	// keepsEmpty makes an empty cell text, not null.
-	keepsEmpty bool
+	// KeepsEmpty makes an empty cell text, not null.
+	KeepsEmpty bool
 	parseTime  func(record.Value) (record.Value, error)
 }
 
-func newCellReader(o *Options) cellReader {
+// NewCellReader returns a reader with the decimal mark and the nulls of o.
+func NewCellReader(o *Options) CellReader {
 	mark := cmp.Or(o.Decimal, '.')
-	return cellReader{marks: marks{decimal: mark, wary: mark != '.'}, nulls: o.Nulls, parseTime: o.ParseTime}
+	return CellReader{Marks: Marks{Decimal: mark, EitherMark: mark != '.'}, nulls: o.Nulls, parseTime: o.ParseTime}
 }
 
-// value reads a cell. With no type it fails only for a doubtful number, and returns its text too.
-func (r *cellReader) value(cell string, kind record.Kind) (record.Value, error) {
+// Value reads a cell. With no type it fails only for a doubtful number, and returns its text too.
+func (r *CellReader) Value(cell string, kind record.Kind) (record.Value, error) {
 	switch {
-	case cell == "" && (!r.keepsEmpty || kind != record.Text) || len(r.nulls) > 0 && slices.Contains(r.nulls, strings.TrimSpace(cell)):
+	case cell == "" && (!r.KeepsEmpty || kind != record.Text) || len(r.nulls) > 0 && slices.Contains(r.nulls, strings.TrimSpace(cell)):
 		return record.NullValue(), nil
-	case kind != inferred:
+	case kind != Inferred:
 		return r.convert(record.TextOf(cell), kind)
 	case cell[0] > '9':
 		return record.Cell(cell, '.'), nil
-	case cell[0] == '/' || len(cell) > 4 && cell[4] == '-' && isDigit(cell[3]):
+	case cell[0] == '/' || len(cell) > 4 && cell[4] == '-' && IsDigit(cell[3]):
 		// Paths and dates are the commonest text that the number parser would be slow to decline.
 		return record.TextOf(cell), nil
-	case r.wary:
-		return r.waryNumber(cell)
+	case r.EitherMark:
+		return r.numberWithEitherMark(cell)
 	}
 	if v, ok := record.ParseNumber(cell, '.'); ok {
 		return v, nil
@@ -49,7 +50,7 @@ func (r *cellReader) value(cell string, kind record.Kind) (record.Value, error) 
 }
 
 // convert returns a value that is no list as the given kind. Null stays null.
-func (r *cellReader) convert(v record.Value, kind record.Kind) (record.Value, error) {
+func (r *CellReader) convert(v record.Value, kind record.Kind) (record.Value, error) {
 	switch {
 	case v.IsNull() || v.Kind() == kind:
 		return v.Shortest(), nil
@@ -59,7 +60,7 @@ func (r *cellReader) convert(v record.Value, kind record.Kind) (record.Value, er
 		return record.TextOf(v.Str()), nil
 	case kind == record.Text:
 		return record.TextOf(record.Borrow(record.AppendText(nil, v))), nil
-	case v.Kind() == record.Text && isBlank(v.Str()):
+	case v.Kind() == record.Text && IsBlank(v.Str()):
 		return record.NullValue(), nil
 	case kind == record.Number:
 		return r.toNumber(v)
@@ -74,9 +75,9 @@ func (r *cellReader) convert(v record.Value, kind record.Kind) (record.Value, er
 	return v, errors.New("it cannot be read as " + kind.WithArticle())
 }
 
-func (r *cellReader) toNumber(v record.Value) (n record.Value, err error) {
-	if r.wary && v.Kind() == record.Text {
-		if n, err = r.waryNumber(v.Str()); err != nil || n.Kind() == record.Number {
+func (r *CellReader) toNumber(v record.Value) (n record.Value, err error) {
+	if r.EitherMark && v.Kind() == record.Text {
+		if n, err = r.numberWithEitherMark(v.Str()); err != nil || n.Kind() == record.Number {
 			return n.Shortest(), err
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-// columnNames gives each column of a header a name of its own: a second "a" is "a_2", and a third
+// ColumnNames gives each column of a header a name of its own: a second "a" is "a_2", and a third
 // column with no name is "column_3".
-func columnNames(header []string) []string {
+func ColumnNames(header []string) []string {
 	names := slices.Clone(header)
 	uses := make(map[string]int, len(header))
 	for _, name := range header {
@@ -41,39 +41,41 @@ func columnNames(header []string) []string {
 	return names
 }
 
-// columnNamed returns the column of that name, or else of that name in other letter case, or -1.
-func columnNamed(name string, names []string) int {
+// ColumnNamed returns the column of that name, or else of that name in other letter case, or -1.
+func ColumnNamed(name string, names []string) int {
 	if i := slices.Index(names, name); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 }
 
-func columnOf(f record.Field, names []string) int {
+// ColumnOf returns the column that a field names, or -1.
+func ColumnOf(f record.Field, names []string) int {
 	if len(f.Path) != 1 {
 		return -1
 	}
-	return columnNamed(f.Path[0], names)
+	return ColumnNamed(f.Path[0], names)
 }
 
-// column is one field of a format whose records all have the same fields.
-type column struct {
+// Column is one field of a format whose records all have the same fields.
+type Column struct {
 	name, encodedName string
-	kind              record.Kind
-	// named says that the job reads this column by name.
-	named bool
-	// spare marks a nameless column after the last named one. A record has it only if it is filled.
-	spare bool
+	// Kind is the type that the job or the format gives it, or Inferred.
+	Kind record.Kind
+	// Named says that the job reads this column by name.
+	Named bool
+	// trailing marks a nameless column after the last named one. A record has it only if it is filled.
+	trailing bool
 }
 
-// columns turns the cells of such a format into the slots of a row.
-type columns struct {
-	all []column
+// Columns turns the cells of such a format into the slots of a row.
+type Columns struct {
+	All []Column
 	// reads pair columns with slots, and absent are the slots that no column fills.
 	reads  []columnRead
 	absent []record.Slot
 	whole  record.Slot
-	cells  cellReader
+	Cells  CellReader
 	// unescaped and encoded hold the bytes of the current record's values.
 	unescaped, encoded []byte
 }
@@ -84,57 +86,58 @@ type columnRead struct {
 	kind   record.Kind
 }
 
-// bindColumns matches a job to a header. kinds, if any, are the columns' types where the job gives none.
-func bindColumns(header []string, o *Options, kinds []record.Kind) *columns {
-	p, names := o.projection(), columnNames(header)
-	c := &columns{all: make([]column, len(names)), whole: p.Whole, cells: newCellReader(o)}
+// BindColumns matches a job to a header. kinds, if any, are the columns' types where the job gives none.
+func BindColumns(header []string, o *Options, kinds []record.Kind) *Columns {
+	p, names := o.Projected(), ColumnNames(header)
+	c := &Columns{All: make([]Column, len(names)), whole: p.Whole, Cells: NewCellReader(o)}
 	for i, name := range names {
-		c.all[i].name = name
+		c.All[i].name = name
 		if kinds != nil {
-			c.all[i].kind = kinds[i]
+			c.All[i].Kind = kinds[i]
 		}
 	}
 	for i := len(header) - 1; i >= 0 && header[i] == ""; i-- {
-		c.all[i].spare = true
+		c.All[i].trailing = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
-		if i := columnNamed(name, names); i >= 0 {
+		if i := ColumnNamed(name, names); i >= 0 {
 			if _, exact := o.Types[names[i]]; name == names[i] || !exact {
-				c.all[i].kind = o.Types[name]
+				c.All[i].Kind = o.Types[name]
 			}
 		}
 	}
 	for _, f := range p.Fields {
-		i := columnOf(f, names)
+		i := ColumnOf(f, names)
 		if i < 0 {
 			c.absent = append(c.absent, f.Slot)
 			continue
 		}
-		if col := &c.all[i]; !col.named || f.Path[0] == names[i] {
-			col.name, col.named = f.Path[0], true
+		if col := &c.All[i]; !col.Named || f.Path[0] == names[i] {
+			col.name, col.Named = f.Path[0], true
 		}
-		c.reads = append(c.reads, columnRead{i, f.Slot, c.all[i].kind})
+		c.reads = append(c.reads, columnRead{i, f.Slot, c.All[i].Kind})
 	}
-	for i := range c.all {
-		c.all[i].encodedName = string(record.AppendName(nil, c.all[i].name))
+	for i := range c.All {
+		c.All[i].encodedName = string(record.AppendName(nil, c.All[i].name))
 	}
 	return c
 }
 
-func (c *columns) names() []string {
-	names := make([]string, min(len(c.all), maxNames))
+// Names returns the first MaxNames names.
+func (c *Columns) Names() []string {
+	names := make([]string, min(len(c.All), MaxNames))
 	for i := range names {
-		names[i] = c.all[i].name
+		names[i] = c.All[i].name
 	}
 	return names
 }
 
-// decode fills row from the cells of the record s. Cells that are lacking at the end are null.
-func (c *columns) decode(s string, cells []span, row []record.Value) (err error) {
+// Fill fills row from the cells of the record s. Cells that are lacking at the end are null.
+func (c *Columns) Fill(s string, cells []Span, row []record.Value) (err error) {
 	c.unescaped = c.unescaped[:0]
 	for _, read := range c.reads {
-		if row[read.slot], err = c.cells.value(c.text(s, cells, read.column), read.kind); err != nil {
-			return fieldError(c.all[read.column].name, err)
+		if row[read.slot], err = c.Cells.Value(c.text(s, cells, read.column), read.kind); err != nil {
+			return FieldError(c.All[read.column].name, err)
 		}
 	}
 	for _, slot := range c.absent {
@@ -144,14 +147,14 @@ func (c *columns) decode(s string, cells []span, row []record.Value) (err error)
 		return nil
 	}
 	encoded := c.encoded[:0]
-	for i := range c.all {
-		col := &c.all[i]
-		v, err := c.cells.value(c.text(s, cells, i), col.kind)
+	for i := range c.All {
+		col := &c.All[i]
+		v, err := c.Cells.Value(c.text(s, cells, i), col.Kind)
 		// A doubtful number that the job only passes on can stay the text that it is.
-		if err != nil && col.kind != inferred {
-			return fieldError(col.name, err)
+		if err != nil && col.Kind != Inferred {
+			return FieldError(col.name, err)
 		}
-		if !col.spare || !v.IsNull() {
+		if !col.trailing || !v.IsNull() {
 			encoded = record.Append(append(encoded, col.encodedName...), v)
 		}
 	}
@@ -159,19 +162,19 @@ func (c *columns) decode(s string, cells []span, row []record.Value) (err error)
 	return nil
 }
 
-func (c *columns) text(s string, cells []span, i int) string {
+func (c *Columns) text(s string, cells []Span, i int) string {
 	if i >= len(cells) {
 		return ""
 	}
-	if cells[i].escapes == noEscapes {
-		return cells[i].in(s)
+	if cells[i].Escapes == NoEscapes {
+		return cells[i].In(s)
 	}
-	return c.unescape(cells[i].in(s), cells[i].escapes)
+	return c.unescape(cells[i].In(s), cells[i].Escapes)
 }
 
-func (c *columns) unescape(s string, how escaping) string {
+func (c *Columns) unescape(s string, how Escaping) string {
 	escape, start := byte('"'), len(c.unescaped)
-	if how == backslashes {
+	if how == Backslashes {
 		escape = '\\'
 	}
 	for {
@@ -188,4 +191,5 @@ func (c *columns) unescape(s string, how escaping) string {
 	}
 }
 
-func fieldError(name string, err error) error { return fmt.Errorf("field %q: %w", name, err) }
+// FieldError names the field that err is about.
+func FieldError(name string, err error) error { return fmt.Errorf("field %q: %w", name, err) }

@@ -31,9 +31,9 @@ func encodingNamed(name string) (encoding.Encoding, error) {
 	return nil, fmt.Errorf("unknown encoding %q%s (usual ones are %s)", name, hint.DidYouMean(name, usual), strings.Join(usual, ", "))
 }
 
-// asUTF8 returns the text of in, and the encoding that it is turned from: "" for none.
+// asUTF8 returns the text of in, and the encoding that it is turned From: "" for none.
 // A byte-order mark overrides name. UTF-8 passes untouched, for decoders to check in parallel.
-func asUTF8(in *input, name string) (*input, string, error) {
+func asUTF8(in *pushbackReader, name string) (*pushbackReader, string, error) {
 	switch {
 	case in.skip("\xef\xbb\xbf"):
 		name = "utf-8"
@@ -46,16 +46,17 @@ func asUTF8(in *input, name string) (*input, string, error) {
 	if err != nil || e == unicode.UTF8 {
 		return in, "", err
 	}
-	return &input{r: e.NewDecoder().Reader(bufio.NewReaderSize(in, readAheadBytes))}, name, nil
+	return &pushbackReader{r: e.NewDecoder().Reader(bufio.NewReaderSize(in, readAheadBytes))}, name, nil
 }
 
-// isValidText reports whether s was valid in the encoding that it came from.
+// IsValidText reports whether s was valid in the encoding that it came from.
 // A transcoder leaves U+FFFD in place of bad bytes, and tells of them in no other way.
-func isValidText(s, from string) bool {
+func IsValidText(s, from string) bool {
 	return utf8.ValidString(s) && (from == "" || !strings.Contains(s, "\uFFFD"))
 }
 
-func invalidTextError(from string) error {
+// InvalidTextError is the error for text that IsValidText refuses.
+func InvalidTextError(from string) error {
 	if from == "" {
 		return fmt.Errorf("the text is not valid UTF-8; name its encoding with input.encoding, such as %q", "windows-1252")
 	}

@@ -1,5 +1,8 @@
-// Package format turns input bytes into records. A Splitter settles a source's dialect once and
-// cuts it into chunks of whole records; any number of Decoders then read the chunks, in any order.
+// Package format is what all formats share: the Description that each of the packages inside it gives
+// of itself, and a toolkit for them. Package formats lists them.
+//
+// A Splitter detects a source's dialect once and cuts it into chunks of whole records; any number
+// of Decoders then read the chunks, in any order.
 //
 // It guarantees that chunks depend on the bytes alone, and that records and their line numbers do
 // not depend on the size of chunks. A record is decoded, or bad with a cause, and a bad one never
@@ -8,19 +11,15 @@
 package format
 
 import (
-	"fmt"
-	"path/filepath"
 	"regexp"
-	"strings"
 
-	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/record"
 )
 
-// Name is an input format, as a job writes it.
+// Name is a format, as a job or a flag writes it.
 type Name string
 
-// The input formats.
+// The names that other packages use. A format needs no entry here.
 const (
 	JSONL     Name = "jsonl"
 	JSON      Name = "json"
@@ -32,70 +31,6 @@ const (
 	Logfmt    Name = "logfmt"
 	Msgpack   Name = "msgpack"
 )
-
-// Description tells users what a format is.
-type Description struct {
-	Name Name
-	Doc  string
-}
-
-// All describes every format.
-func All() []Description {
-	return []Description{
-		{JSONL, "JSON Lines: one object a line."},
-		{JSON, "An array of objects, one object, or several in a row."},
-		{CSV, "A table. Its header, separator and decimal mark are found."},
-		{TSV, "A table, read as csv is, whose separator is most likely a tab."},
-		{Text, "Lines, as the field `line` or as the named groups of `pattern`."},
-		{XML, "Each child of the root is a record. Its attributes and child elements are fields."},
-		{AccessLog, "Apache and nginx logs, common or combined: " + strings.Join(accessLogFields(), ", ") + "."},
-		{Logfmt, "Lines of key=value pairs."},
-		{Msgpack, "MessagePack maps, in a row or in arrays."},
-	}
-}
-
-// ParseName returns the format that s names.
-func ParseName(s string) (Name, error) {
-	var names []string
-	for _, d := range All() {
-		if strings.EqualFold(s, string(d.Name)) {
-			return d.Name, nil
-		}
-		names = append(names, string(d.Name))
-	}
-	nearest := hint.DidYouMean(s, names)
-	if name, ok := ByExtension("." + s); ok {
-		nearest = fmt.Sprintf("; did you mean %q?", name)
-	}
-	return "", fmt.Errorf("unknown format %q%s (the formats are %s)", s, nearest, strings.Join(names, ", "))
-}
-
-// ByExtension returns the format that a file's name implies, packed or not, rotated or not.
-func ByExtension(path string) (Name, bool) {
-	if packingByExtension(path) != unpacked {
-		path = strings.TrimSuffix(path, filepath.Ext(path))
-	}
-	// Rotation leaves names such as app.log.1 and app.log-20260301.
-	switch strings.ToLower(filepath.Ext(strings.TrimRight(path, "0123456789.-_"))) {
-	case ".jsonl", ".ndjson", ".jsonlines", ".ldjson":
-		return JSONL, true
-	case ".json":
-		return JSON, true
-	case ".csv", ".psv":
-		return CSV, true
-	case ".tsv", ".tab":
-		return TSV, true
-	case ".txt", ".text", ".log":
-		return Text, true
-	case ".xml":
-		return XML, true
-	case ".logfmt":
-		return Logfmt, true
-	case ".msgpack", ".mpk":
-		return Msgpack, true
-	}
-	return "", false
-}
 
 // MaxRecordBytes is the size of the largest record, without its line end.
 const MaxRecordBytes = 8 << 20
@@ -124,7 +59,8 @@ type Options struct {
 	Projection *record.Projection
 }
 
-func (o *Options) projection() *record.Projection {
+// Projected returns the projection, which is empty if the options have none.
+func (o *Options) Projected() *record.Projection {
 	if o.Projection == nil {
 		return &record.Projection{Whole: record.NoSlot}
 	}
@@ -164,7 +100,7 @@ type Dialect struct {
 // Chunk is a run of whole records.
 type Chunk struct {
 	Source string
-	// Line is the line on which Data starts, from 1. For Msgpack it counts records.
+	// Line is the line on which Data starts, from 1. In a binary format it counts records.
 	Line    int64
 	Dialect Dialect
 	Data    []byte

@@ -15,24 +15,25 @@ type MismatchError struct {
 	Source string
 	// Missing are the fields that the job reads in vain, and Columns those that the source has.
 	Missing, Columns []string
-	origin           columnOrigin
+	origin           ColumnOrigin
 }
 
-// columnOrigin is where a source's field names come from, which decides the remedy.
-type columnOrigin uint8
+// ColumnOrigin is where a source's field names come from, which decides the remedy.
+type ColumnOrigin uint8
 
+// The origins of names.
 const (
-	headerRow columnOrigin = iota
-	garbledHeaderRow
-	namedColumns
-	plainLines
-	fixedFields
+	FromHeader ColumnOrigin = iota
+	FromGarbledHeader
+	FromOptions
+	FromPlainLines
+	FromFormat
 )
 
 func (e *MismatchError) Error() string {
 	const maxListed = 40
 	noun := "column"
-	if e.origin >= plainLines {
+	if e.origin >= FromPlainLines {
 		noun = "field"
 	}
 	var b strings.Builder
@@ -53,17 +54,17 @@ func (e *MismatchError) Error() string {
 		listed = append(listed, "and "+strconv.Itoa(more)+" more")
 	}
 	fmt.Fprintf(&b, "  its %ss are %s", noun, strings.Join(listed, ", "))
-	if e.origin == garbledHeaderRow {
+	if e.origin == FromGarbledHeader {
 		b.WriteString("\n  the header is not valid text; input.encoding names the file's encoding")
 	}
-	if e.origin == plainLines {
+	if e.origin == FromPlainLines {
 		return b.String() + "\n  it was read as text; input.format names another format, such as access-log or logfmt, and input.pattern cuts lines into fields"
 	}
 	if len(unexplained) == 0 {
 		return b.String()
 	}
 	fmt.Fprintf(&b, "\n  a text constant is written '%q'", unexplained[0])
-	if e.origin == headerRow {
+	if e.origin == FromHeader {
 		b.WriteString("\n  if the table has no header, input.columns names its columns")
 		if len(e.Columns) == 1 {
 			b.WriteString("; input.separator names a separator other than , ; tab and |")
@@ -72,10 +73,10 @@ func (e *MismatchError) Error() string {
 	return b.String()
 }
 
-// mismatch returns a *MismatchError if a source with this header cannot meet the job's needs.
-func (s *Splitter) mismatch(header []string, origin columnOrigin) error {
-	e := &MismatchError{Source: s.source, Columns: columnNames(header), origin: origin}
-	for _, field := range unmetBy(e.Columns, s.options.projection()) {
+// Mismatch returns a *MismatchError if a source with this header cannot meet the job's needs.
+func (s *Source) Mismatch(header []string, origin ColumnOrigin) error {
+	e := &MismatchError{Source: s.Name, Columns: ColumnNames(header), origin: origin}
+	for _, field := range UnmetBy(e.Columns, s.Options.Projected()) {
 		if !slices.Contains(e.Missing, field.Name()) {
 			e.Missing = append(e.Missing, field.Name())
 		}
@@ -86,13 +87,7 @@ func (s *Splitter) mismatch(header []string, origin columnOrigin) error {
 	return e
 }
 
-func (s *Splitter) checkFixedFields(names []string) error {
-	if s.dialect.Format == Text && s.options.Pattern == nil {
-		return s.mismatch(names, plainLines)
-	}
-	return s.mismatch(names, fixedFields)
-}
-
-func unmetBy(names []string, p *record.Projection) []record.Field {
-	return p.Unmet(func(field int) bool { return columnOf(p.Fields[field], names) >= 0 })
+// UnmetBy returns the fields that a job needs, and that a source with these names lacks.
+func UnmetBy(names []string, p *record.Projection) []record.Field {
+	return p.Unmet(func(field int) bool { return ColumnOf(p.Fields[field], names) >= 0 })
 }

@@ -6,9 +6,29 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-// nextOfLines cuts a source whose records end with their lines. It looks at the end of the
-// chunk only, and counts the lines.
-func (s *Splitter) nextOfLines(buf []byte) (Chunk, error) {
+// Boundaries finds the ends of records that end with a line, and may span several.
+// Each text starts with a record.
+type Boundaries interface {
+	// WholeRecords returns the length of the whole records in text.
+	WholeRecords(text string) int
+	// FirstRecord returns the index of the line end that closes the first record, and whether the
+	// rest of the source could not change that.
+	FirstRecord(text string, ended bool) (end int, whole bool)
+	// Oversized judges a record that is still open at the limit. It returns the length of a shorter
+	// one to take in its place, or else 0 and what finds its end.
+	Oversized(text string) (n int, end Skipper)
+}
+
+// Lines returns the Cutter of a source with one record a line.
+func (s *Source) Lines() Cutter { return s.Records(OneLine{}) }
+
+// Records returns the Cutter of a source whose records end with lines.
+func (s *Source) Records(b Boundaries) Cutter {
+	return func(buf []byte) (Chunk, error) { return s.cutAtLine(buf, b) }
+}
+
+// cutAtLine looks at the end of the chunk only, and counts the lines.
+func (s *Source) cutAtLine(buf []byte, b Boundaries) (Chunk, error) {
 	var ended bool
 	var err error
 	for len(buf) < s.chunkBytes {
@@ -20,56 +40,53 @@ func (s *Splitter) nextOfLines(buf []byte) (Chunk, error) {
 		}
 		n := len(buf)
 		if !ended {
-			n = s.wholeRecords(record.Borrow(buf))
+			n = b.WholeRecords(record.Borrow(buf))
 		}
 		if n > 0 {
-			return s.deal(buf, n), nil
+			return s.takeChunk(buf, n), nil
 		}
 	}
-	for len(buf) <= s.recordBytes {
+	for len(buf) <= s.RecordBytes {
 		if buf, ended, err = s.fillMore(buf); err != nil {
 			return Chunk{}, err
 		}
-		if end, whole := s.firstRecord(record.Borrow(buf), ended); whole {
-			return s.deal(buf, min(end+1, len(buf))), nil
+		if end, whole := b.FirstRecord(record.Borrow(buf), ended); whole {
+			return s.takeChunk(buf, min(end+1, len(buf))), nil
 		}
 	}
-	if s.table == nil {
-		return s.refuse(buf, lineSkipper{})
+	n, end := b.Oversized(record.Borrow(buf))
+	if n > 0 {
+		return s.takeChunk(buf, n), nil
 	}
-	if n := s.table.rowWithUnclosedQuote(record.Borrow(buf), len(s.dialect.Header)); n > 0 {
-		return s.deal(buf, n), nil
-	}
-	return s.refuse(buf, newRowSkipper(s.table, record.Borrow(buf)))
+	return s.refuse(buf, end)
 }
 
-func (s *Splitter) deal(buf []byte, n int) Chunk {
+func (s *Source) takeChunk(buf []byte, n int) Chunk {
 	c := s.chunk(buf[:n])
 	s.take(buf, n)
 	return c
 }
 
-func (s *Splitter) wholeRecords(text string) int {
-	if s.table != nil {
-		return s.table.wholeRows(text)
-	}
-	return wholeLines(text)
-}
+// OneLine is the Boundaries and the Skipper of records that are one line each.
+type OneLine struct{}
 
-// firstRecord returns the index of the line end that closes text's first record.
-func (s *Splitter) firstRecord(text string, ended bool) (end int, whole bool) {
-	if s.table != nil {
-		return s.table.firstRow(text, ended)
-	}
-	end = lineEndFrom(text, 0)
+// WholeRecords implements Boundaries.
+func (OneLine) WholeRecords(text string) int { return WholeLines(text) }
+
+// FirstRecord implements Boundaries.
+func (OneLine) FirstRecord(text string, ended bool) (end int, whole bool) {
+	end = LineEndFrom(text, 0)
 	return end, ended || end < len(text)
 }
 
-type lineSkipper struct{}
+// Oversized implements Boundaries.
+func (OneLine) Oversized(string) (int, Skipper) { return 0, OneLine{} }
 
-func (lineSkipper) skip(piece string) (int, bool, error) {
-	end := lineEndFrom(piece, 0)
+// Skip implements Skipper.
+func (OneLine) Skip(piece string) (int, bool, error) {
+	end := LineEndFrom(piece, 0)
 	return min(end+1, len(piece)), end < len(piece), nil
 }
 
-func (lineSkipper) cutOff() error { return nil }
+// CutOff implements Skipper.
+func (OneLine) CutOff() error { return nil }

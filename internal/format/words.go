@@ -5,26 +5,28 @@ import "math/bits"
 // The scanners look at eight bytes at once, as a word whose lowest byte is the first.
 // A set of its bytes is a word with the high bit of each of them set.
 
+// WordBytes is the size of a word.
+const WordBytes = 8
+
 const (
-	wordBytes = 8
-	lowBits   = 0x0101010101010101
-	highBits  = 0x8080808080808080
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
 )
 
-// wordAt returns s[i:i+8]. It compiles to one load.
-func wordAt(s string, i int) uint64 {
-	s = s[i : i+wordBytes]
+// WordAt returns s[i:i+8]. It compiles to one load.
+func WordAt(s string, i int) uint64 {
+	s = s[i : i+WordBytes]
 	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
-// paddedWordAt is wordAt with zeros for what lies past the end of s.
+// paddedWordAt is WordAt with zeros for what lies past the end of s.
 func paddedWordAt(s string, i int) uint64 {
-	if i+wordBytes <= len(s) {
-		return wordAt(s, i)
+	if i+WordBytes <= len(s) {
+		return WordAt(s, i)
 	}
-	if len(s) >= wordBytes {
-		return wordAt(s, len(s)-wordBytes) >> (8 * uint(i+wordBytes-len(s)))
+	if len(s) >= WordBytes {
+		return WordAt(s, len(s)-WordBytes) >> (8 * uint(i+WordBytes-len(s)))
 	}
 	var w uint64
 	for k := len(s) - 1; k >= i; k-- {
@@ -33,8 +35,8 @@ func paddedWordAt(s string, i int) uint64 {
 	return w
 }
 
-// equalBytes returns the set of w's bytes that equal c.
-func equalBytes(w uint64, c byte) uint64 {
+// EqualBytes returns the set of w's bytes that equal c.
+func EqualBytes(w uint64, c byte) uint64 {
 	w ^= lowBits * uint64(c)
 	return ^((w&^highBits + ^uint64(highBits)) | w) & highBits
 }
@@ -44,10 +46,11 @@ func nonDigits(w uint64) uint64 {
 	return ((w + lowBits*(0x7F-'9')) | (w - lowBits*'0')) & highBits
 }
 
-// firstOf returns the index of a set's first byte, or 8 if it is empty.
-func firstOf(set uint64) int { return bits.TrailingZeros64(set) >> 3 }
+// FirstOf returns the index of a set's first byte, or 8 if it is empty.
+func FirstOf(set uint64) int { return bits.TrailingZeros64(set) >> 3 }
 
-// asBits packs a set into eight bits.
-func asBits(set uint64) uint64 { return (set >> 7) * 0x0102040810204080 >> 56 }
+// AsBits packs a set into eight bits.
+func AsBits(set uint64) uint64 { return (set >> 7) * 0x0102040810204080 >> 56 }
 
-func isDigit(c byte) bool { return c-'0' <= 9 }
+// IsDigit reports whether c is an ASCII digit.
+func IsDigit(c byte) bool { return c-'0' <= 9 }

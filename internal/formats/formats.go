@@ -6,26 +6,49 @@ import (
 	"iter"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/format/accesslog"
+	"github.com/riffle/riffle/internal/format/csv"
+	"github.com/riffle/riffle/internal/format/json"
+	"github.com/riffle/riffle/internal/format/logfmt"
+	"github.com/riffle/riffle/internal/format/msgpack"
+	"github.com/riffle/riffle/internal/format/text"
+	"github.com/riffle/riffle/internal/format/xml"
 )
 
-// All describes every format.
-func All() []format.Description { return format.All() }
+// registry has a line for each format, in the order in which users see them listed.
+var registry = format.NewRegistry(
+	json.Lines(),
+	json.Document(),
+	csv.Commas(),
+	csv.Tabs(),
+	text.Format(),
+	xml.Format(),
+	accesslog.Format(),
+	logfmt.Format(),
+	msgpack.Format(),
+)
 
-// ParseName returns the format that s names.
-func ParseName(s string) (format.Name, error) { return format.ParseName(s) }
+// All describes every input format.
+func All() []format.Description { return registry.Inputs() }
 
-// ByExtension returns the format that a file's name implies.
-func ByExtension(path string) (format.Name, bool) { return format.ByExtension(path) }
+// ParseName returns the input format that s names.
+func ParseName(s string) (format.Name, error) { return registry.ParseName(s) }
+
+// ByExtension returns the input format that a file's name implies.
+func ByExtension(path string) (format.Name, bool) { return registry.ByExtension(path) }
 
 // NewDecoder returns a decoder of any format's chunks.
-func NewDecoder(o *format.Options) *format.Decoder { return format.NewDecoder(o) }
+func NewDecoder(o *format.Options) *format.Decoder { return registry.NewDecoder(o) }
 
 // NewSplitter returns a splitter of a source in the named format.
 func NewSplitter(r io.Reader, source string, name format.Name, o *format.Options, l format.Limits) *format.Splitter {
-	return format.NewSplitter(r, source, name, o, l)
+	return registry.NewSplitter(r, source, name, o, l)
 }
 
 // SplitMessage ranges over the chunks of one message.
 func SplitMessage(data []byte, source string, name format.Name, o *format.Options) iter.Seq2[format.Chunk, error] {
-	return format.SplitMessage(data, source, name, o)
+	return registry.SplitMessage(data, source, name, o)
 }
+
+// Check says why a chunk from outside the process is not fit for a decoder, or returns nil.
+func Check(c *format.Chunk) error { return registry.Check(c) }

@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 )
 
 // chunkHead is all of a chunk but its data, which follows it.
@@ -61,7 +62,7 @@ func DecodeChunk(body []byte, room *[]byte) (c format.Chunk, err error) {
 	}
 	if err == nil {
 		c = format.Chunk{Source: head.Source, Line: head.Line, Dialect: head.Dialect, Refusal: head.Refusal, Data: data}
-		err = c.Check()
+		err = formats.Check(&c)
 	}
 	if err != nil {
 		return format.Chunk{}, fmt.Errorf("the message is marked %s and cannot be read: %w", ChunkHeader, err)

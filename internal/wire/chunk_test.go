@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -83,7 +84,7 @@ func FuzzChunkToRecords(f *testing.F) {
 		if err != nil {
 			return
 		}
-		decoder := format.NewDecoder(&format.Options{Comment: "#", Types: map[string]record.Kind{"n": record.Number}, Projection: &record.Projection{
+		decoder := formats.NewDecoder(&format.Options{Comment: "#", Types: map[string]record.Kind{"n": record.Number}, Projection: &record.Projection{
 			Whole: 0, Fields: []record.Field{{Path: []string{"a"}, Slot: 1}, {Path: []string{"a", "b"}, Slot: 2}}}})
 		row, line := make([]record.Value, 3), c.Line
 		decoder.Reset(c)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 )
 
 // The headers of messages that go into a job or come out of it.
@@ -160,7 +161,7 @@ func (h *Header) parse(name, value string) (err error) {
 	case is(InputHeader):
 		h.Input = value
 	case is(FormatHeader):
-		h.Format, err = format.ParseName(value)
+		h.Format, err = formats.ParseName(value)
 	case is(PartHeader):
 		h.Part, err = ParseFraction(value, MaxParts)
 	case is(SeqHeader):

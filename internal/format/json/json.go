@@ -1,0 +1,41 @@
+// Package json is the formats json and jsonl. A record is checked whole, even where the job reads
+// only a part of it, and numbers keep their spelling.
+package json
+
+import "github.com/riffle/riffle/internal/format"
+
+// Lines describes jsonl.
+func Lines() format.Description {
+	return format.Description{
+		Name: format.JSONL, Doc: "JSON Lines: one object a line.",
+		Extensions:   []string{".jsonl", ".ndjson", ".jsonlines", ".ldjson"},
+		Split:        func(s *format.Source) (format.Cutter, error) { return s.Lines(), nil },
+		JudgeMessage: judgeMessage,
+		NewReader: func(o *format.Options) format.Reader {
+			return &linesReader{newReader(o), format.LineScanner{Comment: o.Comment}}
+		},
+	}
+}
+
+// Document describes json. A source that turns out to hold JSON Lines gives chunks of jsonl.
+func Document() format.Description {
+	return format.Description{
+		Name: format.JSON, Doc: "An array of objects, one object, or several in a row.",
+		Extensions: []string{".json"},
+		Split:      split,
+		InArrays:   true,
+		NewReader: func(o *format.Options) format.Reader {
+			return &documentReader{newReader(o), format.DocumentScanner{Walker: &walker{}}}
+		},
+	}
+}
+
+type linesReader struct {
+	reader
+	format.LineScanner
+}
+
+type documentReader struct {
+	reader
+	format.DocumentScanner
+}

@@ -1,0 +1,102 @@
+package format
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+// SampleBytes is how much of a source its dialect is judged by, if that holds a record.
+const SampleBytes = 64 << 10
+
+// Source is a file or a message as its format sees it: decompressed, and in UTF-8 unless the format is binary.
+type Source struct {
+	Name    string
+	Options *Options
+	// Dialect is for the format to fill in. Each chunk gets a copy.
+	Dialect Dialect
+	// Line is that of the next byte to be read.
+	Line int64
+	// RecordBytes is the size of the largest record that is not refused.
+	RecordBytes int
+
+	in *pushbackReader
+	// chunkBytes is at most RecordBytes, so a record that fits a chunk needs no measuring.
+	chunkBytes    int
+	eager, binary bool
+	// afterCR says that the last byte taken was a CR, so that an LF now ends no further line.
+	afterCR bool
+	notes   []string
+}
+
+// fill reads on into buf, which holds the source from the current line on.
+func (s *Source) fill(buf []byte, size int) (_ []byte, ended bool, err error) {
+	if s.afterCR && len(buf) == 0 {
+		s.afterCR = false
+		s.in.skip("\n")
+	}
+	if buf, ended, err = s.in.fill(buf, size, s.eager); err != nil {
+		return buf, false, s.ErrorAt(s.lineAfter(buf), err)
+	}
+	return buf, ended, nil
+}
+
+// fillMore doubles buf, up to one byte more than a record may have.
+func (s *Source) fillMore(buf []byte) (_ []byte, ended bool, _ error) {
+	return s.fill(buf, min(max(2*len(buf), s.chunkBytes), s.RecordBytes+1))
+}
+
+// Sample shows judge ever more of the source, until it is content or has seen all that it may.
+// It returns the last sample, which is still to be read.
+func (s *Source) Sample(judge func(sample string, ended bool) bool) (string, error) {
+	var buf []byte
+	for size := SampleBytes; ; {
+		var ended bool
+		var err error
+		if buf, ended, err = s.fill(buf, size); err != nil {
+			return "", err
+		}
+		if judge(record.Borrow(buf), ended) || ended || len(buf) == size && size > s.RecordBytes {
+			s.in.unread(buf)
+			return record.Borrow(buf), nil
+		}
+		if len(buf) == size {
+			size = min(2*size, s.RecordBytes+1)
+		}
+	}
+}
+
+// Drop moves past the start of the last sample.
+func (s *Source) Drop(start string) {
+	s.in.at += len(start)
+	s.Line, s.afterCR = s.Line+CountLineEnds(start), strings.HasSuffix(start, "\r")
+}
+
+// Note tells the user something of how the source was read.
+func (s *Source) Note(text string) { s.notes = append(s.notes, s.Name+": "+text) }
+
+// ErrorAt gives err its place.
+func (s *Source) ErrorAt(line int64, err error) error {
+	return fmt.Errorf("%s:%d: %w", s.Name, line, err)
+}
+
+// take moves past buf[:n], and leaves the rest of buf to be read again.
+func (s *Source) take(buf []byte, n int) {
+	s.in.unread(buf[n:])
+	if n > 0 && !s.binary {
+		s.Line, s.afterCR = s.lineAfter(buf[:n]), buf[n-1] == '\r'
+	}
+}
+
+func (s *Source) lineAfter(b []byte) int64 {
+	if s.binary {
+		return s.Line
+	}
+	return s.Line + CountLineEnds(record.Borrow(b))
+}
+
+// chunk returns data as a chunk that starts on the current line.
+func (s *Source) chunk(data []byte) Chunk {
+	return Chunk{Source: s.Name, Line: s.Line, Dialect: s.Dialect, Data: data}
+}
