@@ -39,7 +39,7 @@ func (s Store) OpenAborting(ctx context.Context) (*AbortingWriter, error) {
 	return &AbortingWriter{ResultWriter: out, aborts: aborts}, err
 }
 
-// Write is the ResultWriter's, for a message that is not Aborted.
+// Write is the ResultWriter's, for a message that Discard has not taken.
 func (w *AbortingWriter) Write(ctx context.Context, r *wire.Result) error {
 	if !r.EndsBatch() || r.Sequence <= w.last {
 		return w.ResultWriter.Write(ctx, r)
@@ -53,18 +53,17 @@ func (w *AbortingWriter) Write(ctx context.Context, r *wire.Result) error {
 	return w.Flush(ctx)
 }
 
-func (w *AbortingWriter) find(r *wire.Result, entry wire.Sequence) int {
-	return slices.IndexFunc(w.aborts, func(a wire.Abort) bool { return a.Covers(r.Batch, entry) && entry > a.After })
+// Discard takes r in place of Write if the given entry of the log releases it for an aborted batch.
+// With that batch's last message, it returns the sequence of the summary that stands.
+func (w *AbortingWriter) Discard(ctx context.Context, r *wire.Result, entry wire.Sequence) (discarded bool, summary wire.Sequence, err error) {
+	i := slices.IndexFunc(w.aborts, func(a wire.Abort) bool { return a.Covers(r.Batch, entry) && entry > a.After })
+	if i >= 0 && r.EndsBatch() {
+		summary, err = w.end(ctx, &w.aborts[i], r, entry)
+	}
+	return i >= 0, summary, err
 }
 
-// Aborted reports whether a message that an entry of the log releases is of an aborted batch.
-func (w *AbortingWriter) Aborted(r *wire.Result, entry wire.Sequence) bool {
-	return w.find(r, entry) >= 0
-}
-
-// End takes the last message of an aborted batch. It returns the sequence of the summary that stands.
-func (w *AbortingWriter) End(ctx context.Context, last *wire.Result, entry wire.Sequence) (wire.Sequence, error) {
-	a := &w.aborts[w.find(last, entry)]
+func (w *AbortingWriter) end(ctx context.Context, a *wire.Abort, last *wire.Result, entry wire.Sequence) (wire.Sequence, error) {
 	if a.Through != 0 {
 		return a.Summary, nil
 	}

@@ -34,6 +34,7 @@ type pump struct {
 	batch int
 
 	out    chan *Message
+	ready  chan struct{}
 	checks chan check
 	// failure is valid once out is closed, and done is closed after that.
 	failure error
@@ -75,6 +76,7 @@ func (p *pump) check(ctx context.Context, extent *Extent) (drained bool, err err
 
 func (p *pump) run(ctx context.Context) {
 	defer close(p.done)
+	defer p.signal()
 	defer close(p.out)
 	for p.failure == nil {
 		err := p.deliver(ctx)
@@ -221,18 +223,27 @@ func (p *pump) send(ctx context.Context, m *Message) error {
 	p.position, m.mark = m.Sequence, p.mark
 	select {
 	case p.out <- m:
+		p.signal()
 		return nil
 	default:
 	}
 	for {
 		select {
 		case p.out <- m:
+			p.signal()
 			return nil
 		case c := <-p.checks:
 			c.drained <- false
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
+	}
+}
+
+func (p *pump) signal() {
+	select {
+	case p.ready <- struct{}{}:
+	default:
 	}
 }
 

@@ -14,13 +14,15 @@ const (
 )
 
 // Reader delivers a stream's messages on some subjects, in order and once each. It belongs to one
-// goroutine, which calls Took with each message from C, and Check now and then.
+// goroutine, which calls Poll, or Took with each message from C, and Check now and then.
 //
 // It waits out a server that is away, and leaves no consumer behind. It fails with ErrDiverged
 // rather than go on in a stream that does not have what it has read.
 type Reader struct {
 	// C is closed once the reader has failed.
 	C <-chan *Message
+	// Ready gets a value after C has got one, or was closed.
+	Ready <-chan struct{}
 	// Position is the last message taken, or a later one if none in between is for this reader.
 	Position wire.Sequence
 	// Mark is not before Position.
@@ -47,10 +49,11 @@ func (c *Conn) Audit(ctx context.Context, stream string, after wire.Sequence, ma
 
 func startReader(ctx context.Context, p *pump) (*Reader, error) {
 	p.out, p.checks, p.done = make(chan *Message, readerMessages), make(chan check), make(chan struct{})
+	p.ready = make(chan struct{}, 1)
 	if err := p.attach(ctx); err != nil {
 		return nil, err
 	}
-	r := &Reader{C: p.out, Position: p.position, Mark: p.mark, pump: p}
+	r := &Reader{C: p.out, Ready: p.ready, Position: p.position, Mark: p.mark, pump: p}
 	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go p.run(ctx)
 	return r, nil
@@ -65,8 +68,18 @@ func (r *Reader) Took(m *Message) error {
 	return nil
 }
 
-// Unchanged reports whether a stream of the given extent had nothing past what the reader has checked.
-func (r *Reader) Unchanged(extent *Extent) bool {
+// Poll returns the next message, or nil if none has arrived.
+func (r *Reader) Poll() (*Message, error) {
+	select {
+	case m := <-r.C:
+		return m, r.Took(m)
+	default:
+		return nil, nil
+	}
+}
+
+// unchanged reports whether a stream of the given extent had nothing past what the reader has checked.
+func (r *Reader) unchanged(extent *Extent) bool {
 	return len(r.C) == 0 && r.Position == extent.Last && extent.endsAt(r.Mark)
 }
 
@@ -79,7 +92,7 @@ func (r *Reader) Check(ctx context.Context) (extent Extent, drained bool, err er
 	if extent, err = r.pump.conn.Extent(ctx, r.pump.stream); err != nil {
 		return extent, false, err
 	}
-	if r.Unchanged(&extent) {
+	if r.unchanged(&extent) {
 		return extent, true, nil
 	}
 	drained, err = r.pump.check(ctx, &extent)

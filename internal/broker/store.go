@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/nats-io/nats.go"
@@ -147,23 +146,6 @@ func digest(blocks []state.Block) uint64 {
 		_, _ = d.Write(block) // a hash takes all
 	}
 	return d.Sum64()
-}
-
-// Release deletes the frames of c that reader has read. It is for runs that never recover.
-func (s Store) Release(ctx context.Context, c *wire.Commit, reader wire.Task) error {
-	last := map[string]wire.Sequence{}
-	for i := range c.Sends {
-		if send := &c.Sends[i]; send.Frames != nil && s.Reader(c.Task, send) == reader {
-			subject := s.SendSubject(c.Task, send)
-			last[subject] = max(last[subject], slices.Max(send.Frames))
-		}
-	}
-	for subject, sequence := range last {
-		if err := s.purge(ctx, s.FrameStream(s.FrameStreamOf(reader)), subject, sequence+1); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Trim deletes a stream's messages below a sequence.

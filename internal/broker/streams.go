@@ -64,17 +64,6 @@ func (s Store) inputSubjects() []string {
 	return subjects
 }
 
-// CreateInMemory creates what a run in one process needs.
-func (s Store) CreateInMemory(ctx context.Context) error {
-	for _, config := range s.workingStreams() {
-		config.Storage = jetstream.MemoryStorage
-		if err := s.create(ctx, config); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (s Store) description() string { return "Belongs to the Riffle job " + s.Name }
 
 // create does nothing if the stream exists as it should.

@@ -7,8 +7,6 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/migrate"
-	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/wire"
 )
 
 // Survey prepares the replace of a job that may be broken, and loads its plan with load. If the job
@@ -79,30 +77,13 @@ func (r *Replacer) abandon(ctx context.Context) error {
 			return err
 		}
 	}
-	c := newCrew(&task.Job{Deployment: r.Old.Deployment, Plan: r.OldPlan}, r.Old)
+	old := NewDriver(r.Old.Conn, r.oldJob())
 	// A sealed log takes no commit from any owner.
 	for index := 0; index < r.Old.Width(0) && !r.logSealed; index++ {
-		if err := c.sealLane(ctx, index); err != nil {
+		if err := old.SealLane(ctx, index); err != nil {
 			return err
 		}
 	}
 	r.noteDropped(r.wreck.Error())
 	return r.handOver(ctx)
-}
-
-// sealLane races the lane's owner, who is being stopped.
-func (c *crew) sealLane(ctx context.Context, index int) (err error) {
-	const maxTries = 100
-	w := &worker{crew: c, task: wire.Task{Index: index}}
-	for range maxTries {
-		w.journal, err = w.open(ctx)
-		if err != nil || w.journal.Last.Epoch == wire.LastEpoch {
-			return err
-		}
-		err = w.commit(ctx, task.NewLane(c.job, w.journal.Last.Commit).Seal(), nil)
-		if !broker.IsConflict(err) {
-			return err
-		}
-	}
-	return err
 }

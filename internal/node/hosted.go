@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/task"
@@ -19,9 +20,11 @@ import (
 // hostedJob is a deployed job in one node.
 type hostedJob struct {
 	*wire.Deployment
-	log *slog.Logger
-	// crew and lacks may be used once ready is set. lacks names the job's extensions that the node does not have.
-	crew      *crew
+	log   *slog.Logger
+	store broker.Store
+	// job, driver and lacks may be used once ready is set. lacks names the job's extensions that the node does not have.
+	job       *task.Job
+	driver    *driver.Driver
 	lacks     string
 	ready     bool
 	running   map[wire.Task]context.CancelFunc
@@ -31,8 +34,13 @@ type hostedJob struct {
 	refused chan error
 }
 
-func newHostedJob(d *wire.Deployment, log *slog.Logger) *hostedJob {
-	return &hostedJob{Deployment: d, log: log, running: map[wire.Task]context.CancelFunc{}, unload: func() {}, refused: make(chan error, 1)}
+func newHostedJob(store broker.Store, log *slog.Logger) *hostedJob {
+	return &hostedJob{Deployment: store.Deployment, store: store, log: log, running: map[wire.Task]context.CancelFunc{}, unload: func() {}, refused: make(chan error, 1)}
+}
+
+func (j *hostedJob) drive(job *task.Job) {
+	j.job = job
+	j.driver = NewDriver(j.store.Conn, job)
 }
 
 // noteFull takes any error of a write, and heeds one for want of room.
@@ -66,7 +74,7 @@ func (m *member) noteJob(ctx context.Context, name string, stored []byte) {
 	case errors.Is(err, wire.ErrNewer):
 		log.Warn("leaving the job to other nodes", "cause", err)
 		// The job's ID cannot be read, so the node's lease has its name instead.
-		job := newHostedJob(&wire.Deployment{Name: name, ID: name}, log)
+		job := newHostedJob(broker.Store{Conn: m.conn, Deployment: &wire.Deployment{Name: name, ID: name}}, log)
 		job.ready, job.lacks = true, "the format that the job is stored in, and needs an upgrade"
 		m.jobs[name] = job
 	case err != nil:
@@ -74,18 +82,16 @@ func (m *member) noteJob(ctx context.Context, name string, stored []byte) {
 	case d.Failure != "":
 		log.Error("the job has stopped", "cause", d.Failure)
 	case d.Ready:
-		job := newHostedJob(d, log)
+		job := newHostedJob(broker.Store{Conn: m.conn, Deployment: d}, log)
 		ctx, job.unload = context.WithCancel(ctx)
 		m.jobs[name] = job
 		m.goroutines.Go(func() { m.host(ctx, job) })
-		m.goroutines.Go(func() { job.warnOfCapture(ctx, broker.Store{Conn: m.conn, Deployment: d}) })
+		m.goroutines.Go(func() { job.warnOfCapture(ctx) })
 	}
 }
 
-// host loads a job, and then keeps its board.
+// host loads a job, and then watches it.
 func (m *member) host(ctx context.Context, job *hostedJob) {
-	store := broker.Store{Conn: m.conn, Deployment: job.Deployment}
-	job.crew = newCrew(&task.Job{Deployment: job.Deployment, Memory: m.memory}, store)
 	err := persistLoudly(ctx, job.log, func() error { return m.load(ctx, job) }, job.complain(ctx, "loading the job"))
 	_, unfit := errors.AsType[plan.Mistakes](err)
 	switch {
@@ -118,17 +124,17 @@ func firstLine(err error) string {
 
 // load reads the job's plan. What is wrong with the stored files is a Fault.
 func (m *member) load(ctx context.Context, job *hostedJob) error {
-	graph, err := migrate.Plan(ctx, job.crew.store, m.Extensions...)
+	graph, err := migrate.Plan(ctx, job.store, m.Extensions...)
 	if migrate.IsUnloadable(err) {
 		return task.Faultf("the stored job no longer loads: %w", err)
 	} else if err != nil {
 		return err
 	}
-	shared := job.crew.job
-	shared.Plan, shared.Limits = graph, limits(graph, m.MemoryBytes, job.InputLimit(), job.Width(0))
+	limits := driver.Limits(graph, job.Deployment, m.MemoryBytes)
 	if m.Tune != nil {
-		m.Tune(&shared.Limits)
+		m.Tune(&limits)
 	}
+	job.drive(&task.Job{Deployment: job.Deployment, Plan: graph, Memory: m.memory, Limits: limits})
 	job.lacks = strings.Join(graph.Lacking, ", ")
 	return nil
 }
@@ -139,7 +145,7 @@ func (j *hostedJob) failUnlessLoaded(ctx context.Context, cause error) {
 		return
 	}
 	j.fail(ctx, persist(ctx, j.log, func() error {
-		leases, err := Leases(ctx, j.crew.store)
+		leases, err := Leases(ctx, j.store)
 		if err != nil {
 			return err
 		}
@@ -152,41 +158,53 @@ func (j *hostedJob) failUnlessLoaded(ctx context.Context, cause error) {
 	}))
 }
 
-// watch keeps the job's board and looks after its storage, until ctx ends.
+// watch follows the job's commits and looks after its storage, until ctx ends.
 func (j *hostedJob) watch(ctx context.Context) {
 	var monitor sync.WaitGroup
 	defer monitor.Wait()
 	monitor.Go(func() {
-		(&storageMonitor{crew: j.crew, log: j.log, refused: j.refused, marked: map[wire.Batch]time.Time{}}).run(ctx)
+		(&storageMonitor{driver: j.driver, store: j.store, log: j.log, refused: j.refused, marked: map[wire.Batch]time.Time{}}).run(ctx)
 	})
-	j.fail(ctx, persistLoudly(ctx, j.log, func() error { return j.crew.watch(ctx) }, j.complain(ctx, "reading the commit log")))
+	j.fail(ctx, persistLoudly(ctx, j.log, func() error { return j.driver.Watch(ctx) }, j.complain(ctx, "reading the commit log")))
 }
 
 func (j *hostedJob) start(ctx context.Context, t wire.Task, goroutines *sync.WaitGroup) {
 	ctx, j.running[t] = context.WithCancel(ctx)
-	name := j.crew.job.Describe(t)
+	name := j.job.Describe(t)
 	log := j.log.With("task", name)
 	log.Debug("taking the task")
 	work := func() error {
-		err := j.crew.work(ctx, t)
+		err := j.run(ctx, t)
 		j.noteFull(err)
-		return broker.Explain(j.crew.explainPermanent(ctx, err))
+		return broker.Explain(j.explainPermanent(ctx, err))
 	}
 	goroutines.Go(func() { j.fail(ctx, persistLoudly(ctx, log, work, j.complain(ctx, name))) })
 	// A job that is being replaced need only finish.
 	if t == j.Publisher() && !j.Ending {
-		goroutines.Go(func() { j.fail(ctx, j.crew.inspect(ctx)) })
+		goroutines.Go(func() { j.fail(ctx, j.inspect(ctx)) })
 	}
+}
+
+// run makes one attempt at a task. The publisher's owner is the one that trims.
+func (j *hostedJob) run(ctx context.Context, t wire.Task) error {
+	var trimmer sync.WaitGroup
+	defer trimmer.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if t == j.Publisher() {
+		trimmer.Go(func() { j.driver.Trim(ctx) })
+	}
+	return j.driver.Run(ctx, t)
 }
 
 // complain returns what persistLoudly is to do with an error that lasts: tell of it, or find the defect behind it.
 func (j *hostedJob) complain(ctx context.Context, what string) func(error) error {
 	return func(cause error) error {
-		j.complaint.Make(j.crew.store, fmt.Sprintf("%s is held up: %s", what, cause))
+		j.complaint.Make(j.store, fmt.Sprintf("%s is held up: %s", what, cause))
 		if broker.IsFull(cause) {
 			return nil
 		}
-		return j.crew.findDefect(ctx)
+		return j.findDefect(ctx)
 	}
 }
 
@@ -195,7 +213,7 @@ func (j *hostedJob) fail(ctx context.Context, cause error) {
 	if !task.IsFault(cause) {
 		return
 	}
-	store := j.crew.store
+	store := j.store
 	note := func() error { return store.FailFor(ctx, task.LossOf(cause), cause.Error()) }
 	tell := func(error) error {
 		j.complaint.Make(store, "the job cannot go on: "+cause.Error())

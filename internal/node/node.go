@@ -1,3 +1,5 @@
+// Package node decides which node runs which task, hosts the drivers of deployed jobs, and looks
+// after their storage. Leases only spread the work: two owners of one task are safe.
 package node
 
 import (
@@ -14,7 +16,9 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/machine"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
@@ -50,9 +54,9 @@ func (n *Node) Ready() bool {
 
 // Run works until ctx ends, and then hands its tasks over. It waits for a server that is away.
 func (n *Node) Run(ctx context.Context, conn *broker.Conn) {
-	spill := new(spillFile)
-	defer spill.close()
-	memory, id := state.NewMemory(storeShare(n.MemoryBytes), spill), n.Name+"-"+broker.NewID()
+	spill := new(machine.Spill)
+	defer spill.Close()
+	memory, id := driver.StoreMemory(n.MemoryBytes, spill), n.Name+"-"+broker.NewID()
 	_ = persist(ctx, n.Log, func() error {
 		m := &member{Node: n, id: id, conn: conn, memory: memory, jobs: map[string]*hostedJob{}, leases: map[string]heardLease{}, loaded: make(chan *hostedJob)}
 		return m.run(ctx)
@@ -203,7 +207,7 @@ func (m *member) announce(ctx context.Context) {
 	case errors.Is(err, broker.ErrFull):
 		for _, job := range m.jobs {
 			job.noteFull(err)
-			job.complaint.Make(broker.Store{Conn: m.conn, Deployment: job.Deployment}, err.Error())
+			job.complaint.Make(job.store, err.Error())
 		}
 	}
 }

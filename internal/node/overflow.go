@@ -72,7 +72,7 @@ type heldBy struct {
 	broker.Footprint
 	// bytes counts all replicas.
 	bytes int64
-	// released is that of its job's board.
+	// released is that of its job's last commits.
 	released wire.Sequence
 	// reprieve is how long checkpoints that would replace its frames may take.
 	reprieve time.Duration
@@ -84,7 +84,7 @@ func (h *heldBy) standsAs(earlier *heldBy) bool {
 
 // look returns the job's batch that cannot fit, if there is one. refusal may be nil: a sender may
 // lack room while the tasks have nothing to write.
-func (o *overflow) look(ctx context.Context, store broker.Store, board *task.Board, takenBack map[wire.Batch]int64, refusal error) (*wire.Abort, error) {
+func (o *overflow) look(ctx context.Context, store broker.Store, commits *task.LastCommits, takenBack map[wire.Batch]int64, refusal error) (*wire.Abort, error) {
 	usage, err := store.Usage(ctx)
 	// The limit of `riffle serve` keeps JetStream from filling the disk, so other files have.
 	if err != nil || store.WaitsForDisk() {
@@ -110,9 +110,9 @@ func (o *overflow) look(ctx context.Context, store broker.Store, board *task.Boa
 		return nil, err
 	}
 	if o.suspect == nil || o.suspect.batch != suspect.batch {
-		o.floor = board.Floor()
+		o.floor = commits.Floor()
 	}
-	suspect.released = board.Released(o.floor)
+	suspect.released = commits.Released(o.floor)
 	if !o.hasStalled(suspect, o.full, store.ConnectedFor()) {
 		return nil, nil
 	}

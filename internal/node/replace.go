@@ -9,6 +9,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -53,27 +54,27 @@ func (r *Replacer) Run(ctx context.Context) error {
 }
 
 // await runs the old job's tasks that have no node, until why returns "".
-func (r *Replacer) await(ctx context.Context, why func(context.Context, *crew) (string, error)) error {
+func (r *Replacer) await(ctx context.Context, why func(context.Context, *driver.Driver) (string, error)) error {
 	const every = 100 * time.Millisecond
 	if err := r.Refresh(ctx); err != nil {
 		return err
 	}
-	standIn := newStandIn(ctx, r.Old, r.OldPlan)
-	defer func() { standIn.close() }()
+	standIn := NewStandIn(ctx, r.Old, r.OldPlan)
+	defer func() { standIn.Close() }()
 	for {
 		// The lanes of a job that has failed are to give up a message that they have begun.
-		if standIn.Failure != r.Old.Failure {
-			standIn.close()
-			standIn = newStandIn(ctx, r.Old, r.OldPlan)
+		if standIn.Deployment().Failure != r.Old.Failure {
+			standIn.Close()
+			standIn = NewStandIn(ctx, r.Old, r.OldPlan)
 		}
-		cause, err := why(ctx, standIn.crew)
+		cause, err := why(ctx, standIn.Driver())
 		if cause == "" || err != nil {
 			return err
 		}
 		if lacking := r.OldPlan.Lacking; lacking != nil {
 			cause += "; the old job needs nodes with " + strings.Join(lacking, ", ")
 		} else {
-			err = standIn.cover()
+			err = standIn.Cover()
 		}
 		r.Waiting(cause)
 		if err := errors.Join(err, broker.Sleep(ctx, every)); err != nil {
@@ -101,15 +102,15 @@ func (r *Replacer) catchUp(ctx context.Context) error {
 		}
 		return r.Old.Holds(ctx, stream, position, filter...)
 	}
-	return r.await(ctx, func(ctx context.Context, c *crew) (string, error) {
+	return r.await(ctx, func(ctx context.Context, old *driver.Driver) (string, error) {
 		if r.Old.Failure != "" {
 			return "", nil
 		}
 		for index := range r.Old.Width(0) {
-			l, err := c.recall(ctx, index)
+			lane, _, err := old.RecallLane(ctx, index)
 			var behind bool
 			if err == nil {
-				input, source := l.lane.Position()
+				input, source := lane.Position()
 				if behind, err = unread(r.Old.InputStream(), input, r.Old.LaneFilter(index)...); err == nil && !behind && index >= r.Old.Lanes {
 					s := &r.Old.Sources[index-r.Old.Lanes]
 					behind, err = unread(s.Stream, source, s.Subject)
@@ -121,25 +122,15 @@ func (r *Replacer) catchUp(ctx context.Context) error {
 				return err.Error(), nil //nolint:nilerr // it is the cause of the wait
 			case behind:
 				return "the old job has input to read; --force leaves that to the new one", nil
-			case l.lane.OpenBatch() != "":
-				return fmt.Sprintf("the batch %s has not ended; --force fails it", l.lane.OpenBatch()), nil
+			case lane.OpenBatch() != "":
+				return fmt.Sprintf("the batch %s has not ended; --force fails it", lane.OpenBatch()), nil
 			}
 		}
 		return "", nil
 	})
 }
 
-// recall returns a lane as its last commit left it. With an error it may lack what it knew of batches.
-func (c *crew) recall(ctx context.Context, index int) (_ *laneWorker, err error) {
-	w := &worker{crew: c, task: wire.Task{Index: index}}
-	if w.journal, err = w.open(ctx); err != nil {
-		return nil, err
-	}
-	l := &laneWorker{worker: w, lane: task.NewLane(w.job, w.journal.Last.Commit)}
-	return l, l.recover(ctx)
-}
-
-func (r *Replacer) whyUnfinished(ctx context.Context, c *crew) (string, error) {
+func (r *Replacer) whyUnfinished(ctx context.Context, old *driver.Driver) (string, error) {
 	awaited := []wire.Task{r.Old.Publisher()}
 	if r.Old.Failure != "" {
 		if !r.Force {
@@ -148,11 +139,11 @@ func (r *Replacer) whyUnfinished(ctx context.Context, c *crew) (string, error) {
 		awaited = r.Old.Tasks()[:r.Old.Width(0)]
 	}
 	for _, t := range awaited {
-		journal, err := (&worker{crew: c, task: t}).open(ctx)
+		last, err := old.LastCommit(ctx, t)
 		if err != nil {
 			return "", err
 		}
-		if journal.Last.Epoch != wire.LastEpoch {
+		if last.Epoch != wire.LastEpoch {
 			if trouble := r.Old.Trouble(ctx); trouble != "" {
 				return trouble, nil
 			}
@@ -165,29 +156,34 @@ func (r *Replacer) whyUnfinished(ctx context.Context, c *crew) (string, error) {
 	return "", nil
 }
 
+func (r *Replacer) oldJob() *task.Job {
+	return &task.Job{Deployment: r.Old.Deployment, Plan: r.OldPlan}
+}
+
 func (r *Replacer) noteDropped(cause string) {
 	r.Notes = append(r.Notes, "what the old job had read and not yet emitted is dropped, since it could not finish: "+cause)
 }
 
 func (r *Replacer) handOver(ctx context.Context) error {
-	c := newCrew(&task.Job{Deployment: r.Old.Deployment, Plan: r.OldPlan}, r.Old)
+	job := r.oldJob()
+	old := NewDriver(r.Old.Conn, job)
 	var lanes []*task.Lane
 	var sealed []*wire.Commit
 	for index := range r.Old.Width(0) {
-		l, err := c.recall(ctx, index)
-		switch lost := l != nil && (task.IsFault(err) || errors.Is(err, broker.ErrLost)); {
+		lane, last, err := old.RecallLane(ctx, index)
+		switch lost := lane != nil && (task.IsFault(err) || errors.Is(err, broker.ErrLost)); {
 		case lost && !r.Force:
 			return fmt.Errorf("%w: %w", ErrCannotFinish, err)
 		case lost:
-			r.Notes = append(r.Notes, fmt.Sprintf("the new job cannot tell repeats of what %s had read: %s", c.job.Describe(l.task), err))
+			r.Notes = append(r.Notes, fmt.Sprintf("the new job cannot tell repeats of what %s had read: %s", job.Describe(last.Task), err))
 		case err != nil:
 			return err
 		}
-		lanes, sealed = append(lanes, l.lane), append(sealed, l.journal.Last.Commit)
+		lanes, sealed = append(lanes, lane), append(sealed, last)
 	}
 	input, err := r.Old.Extent(ctx, r.Old.InputStream())
 	if err != nil {
 		return err
 	}
-	return r.Switch(ctx, r.OldPlan, r.Plan, sealed, task.Bequeath(lanes, input.Now, r.Plan.Output.Keep))
+	return r.Switch(ctx, r.OldPlan, r.Plan, sealed, task.HandoverCheckpoint(lanes, input.Now, r.Plan.Output.Keep))
 }

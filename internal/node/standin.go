@@ -8,7 +8,8 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
-	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/driver"
+	"github.com/riffle/riffle/internal/machine"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -19,52 +20,60 @@ const (
 	standInMemoryBytes = 512 << 20
 )
 
-// standIn runs those tasks of one job that no node holds. It takes no lease, and gives way to any node.
-type standIn struct {
-	*hostedJob
+// StandIn runs those tasks of one job that no node holds. It takes no lease, and gives way to any node.
+type StandIn struct {
+	job   *hostedJob
 	ctx   context.Context
-	spill spillFile
+	spill machine.Spill
 	// held is when each task was last seen with a node.
 	held       map[wire.Task]time.Time
 	watching   sync.Once
 	goroutines sync.WaitGroup
 }
 
-func newStandIn(ctx context.Context, store broker.Store, graph *dataflow.Graph) *standIn {
-	s := &standIn{hostedJob: newHostedJob(store.Deployment, slog.New(slog.DiscardHandler)), held: map[wire.Task]time.Time{}}
-	s.ctx, s.unload = context.WithCancel(ctx)
-	s.crew = newCrew(&task.Job{Deployment: store.Deployment, Plan: graph, Memory: state.NewMemory(storeShare(standInMemoryBytes), &s.spill),
-		Limits: limits(graph, standInMemoryBytes, store.InputLimit(), store.Width(0))}, store)
+// NewStandIn returns one that runs nothing until Cover is called.
+func NewStandIn(ctx context.Context, store broker.Store, graph *dataflow.Graph) *StandIn {
+	s := &StandIn{job: newHostedJob(store, slog.New(slog.DiscardHandler)), held: map[wire.Task]time.Time{}}
+	s.ctx, s.job.unload = context.WithCancel(ctx)
+	s.job.drive(&task.Job{Deployment: store.Deployment, Plan: graph, Memory: driver.StoreMemory(standInMemoryBytes, &s.spill),
+		Limits: driver.Limits(graph, store.Deployment, standInMemoryBytes)})
 	for _, t := range store.Tasks() {
 		s.held[t] = time.Now()
 	}
 	return s
 }
 
-// cover starts the tasks that have had no node for a while, and stops those that have one again.
-func (s *standIn) cover() error {
-	owners, err := Owners(s.ctx, s.crew.store)
+// Deployment returns the job as it was when the stand-in was made.
+func (s *StandIn) Deployment() *wire.Deployment { return s.job.Deployment }
+
+// Driver returns the one that runs its tasks.
+func (s *StandIn) Driver() *driver.Driver { return s.job.driver }
+
+// Cover starts the tasks that have had no node for a while, and stops those that have one again.
+func (s *StandIn) Cover() error {
+	owners, err := Owners(s.ctx, s.job.store)
 	if err != nil {
 		return err
 	}
 	for t, held := range s.held {
-		switch stop := s.running[t]; {
+		switch stop := s.job.running[t]; {
 		case owners[t] != "":
 			s.held[t] = time.Now()
 			if stop != nil {
 				stop()
-				delete(s.running, t)
+				delete(s.job.running, t)
 			}
 		case stop == nil && time.Since(held) > standInAfter:
-			s.watching.Do(func() { s.goroutines.Go(func() { s.watch(s.ctx) }) })
-			s.start(s.ctx, t, &s.goroutines)
+			s.watching.Do(func() { s.goroutines.Go(func() { s.job.watch(s.ctx) }) })
+			s.job.start(s.ctx, t, &s.goroutines)
 		}
 	}
 	return nil
 }
 
-func (s *standIn) close() {
-	s.stop()
+// Close stops its tasks, and waits for them.
+func (s *StandIn) Close() {
+	s.job.stop()
 	s.goroutines.Wait()
-	s.spill.close()
+	s.spill.Close()
 }

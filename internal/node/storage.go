@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -24,8 +25,9 @@ const (
 // aborts through, and keeps the job's reserve. Each node has one for each job, whether it holds
 // tasks or not, since none can take a lease while storage is full.
 type storageMonitor struct {
-	*crew
-	log *slog.Logger
+	driver *driver.Driver
+	store  broker.Store
+	log    *slog.Logger
 	// refused has a write's error for want of room, if there has been one since the last look.
 	refused <-chan error
 	// marked is when each aborted batch last got a marker from this node.
@@ -41,14 +43,14 @@ type storageMonitor struct {
 
 // run makes no requests while the job has no batch and its writes succeed.
 func (s *storageMonitor) run(ctx context.Context) {
-	for s.pending, s.short = len(s.job.Aborted.Pending()) > 0, true; ; {
+	for s.pending, s.short = len(s.store.Aborted.Pending()) > 0, true; ; {
 		var open bool
-		changed := s.view(func(b *task.Board) {
-			account := b.Last(s.job.Publisher()).Account
+		changed := s.driver.View(func(c *task.LastCommits) {
+			account := c.Last(s.store.Publisher()).Account
 			open = account != nil && len(account.Open) > 0
 		})
 		var refusal error
-		if open || s.pending || s.short || s.unnoted != nil || len(s.job.Uncleared) > 0 {
+		if open || s.pending || s.short || s.unnoted != nil || len(s.store.Uncleared) > 0 {
 			select {
 			case refusal = <-s.refused:
 			default:
@@ -86,7 +88,7 @@ func (s *storageMonitor) pause(ctx context.Context) (err error) {
 }
 
 func (s *storageMonitor) tend(ctx context.Context, open bool, refusal error) (err error) {
-	s.overflow.forgetIfSent(s.takeSent())
+	s.overflow.forgetIfSent(s.driver.TakeSent())
 	if s.unnoted != nil {
 		// A full reserve would tell readers that the batch's frames are lost.
 		return s.abort(ctx, s.unnoted)
@@ -108,10 +110,9 @@ func (s *storageMonitor) abortOverflow(ctx context.Context, refusal error) error
 		s.overflow.suspect = nil
 		return nil
 	}
-	s.overflow.forgetIfRelieved(time.Now(), s.refusedSince())
-	var board *task.Board
-	s.view(func(b *task.Board) { board = b.Clone() })
-	culprit, err := s.overflow.look(ctx, s.store, board, s.takenBack(), refusal)
+	s.overflow.forgetIfRelieved(time.Now(), s.driver.RefusedSince())
+	commits, _ := s.driver.Snapshot()
+	culprit, err := s.overflow.look(ctx, s.store, commits, s.driver.TakenBack(), refusal)
 	if culprit == nil {
 		return err
 	}

@@ -1,7 +1,105 @@
-// Package run runs a batch on this machine.
+// Package run runs a batch on this machine, with the driver and the protocol of a cluster, on a log in memory.
 package run
 
-import "github.com/riffle/riffle/internal/node"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/driver"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/machine"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+const batchID wire.Batch = "run"
 
 // Batch is one batch to run in this process.
-type Batch = node.Batch
+type Batch struct {
+	Plan              *dataflow.Graph
+	Lanes, Partitions int
+	MemoryBytes       int64
+	// Live sends the chunks as live messages, with watermarks, and then a marker. Lanes must be 1.
+	Live bool
+	// Tune, if it is set, may change the sizes on which no result depends.
+	Tune func(*task.Limits)
+	// Next returns the next chunk, built in buf, with the name of its input, or io.EOF. A call that
+	// blocks is not waited for once the run has ended.
+	Next func(buf []byte) (input string, c format.Chunk, err error)
+	// EncodeRow, if it is set, writes the rows in place of JSON Lines.
+	EncodeRow record.RowEncoder
+	// Result takes the batch's rejects, its rows, and last its summary. It must not keep r.
+	Result func(r *wire.Result) error
+	// Progress, if it is set, is told of records as lanes read them.
+	Progress func(records int64)
+}
+
+var errDone = errors.New("the batch is done")
+
+// Run returns once Result has taken the summary. No task is started again after an error.
+func (b *Batch) Run(ctx context.Context) error {
+	spill := new(machine.Spill)
+	defer spill.Close()
+	job := b.job(spill)
+	input := newDealer(b, job.Deployment)
+	d := driver.New(job, newLog(job.Deployment, input, b.publish), stoppedClock{})
+	d.OnRecords, d.OnPublished = b.Progress, input.stopIfFailed
+	if b.Live {
+		d.OnPublished = b.endLive
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return input.deal(ctx) })
+	for _, t := range job.Tasks() {
+		group.Go(func() error { return d.Run(ctx, t) })
+	}
+	if err := group.Wait(); !errors.Is(err, errDone) {
+		return err
+	}
+	return nil
+}
+
+func (b *Batch) job(spill state.Spill) *task.Job {
+	d := &wire.Deployment{Name: b.Plan.Name, ID: "local", Lanes: b.Lanes, Stages: len(b.Plan.Stages), Edges: b.Plan.Edges(),
+		Partitions: b.Partitions, Replicas: 1, FrameStreams: 1, MessageBytes: math.MaxInt32}
+	limits := driver.Limits(b.Plan, d, b.MemoryBytes)
+	// Nothing recovers.
+	limits.InputBytes, limits.CheckpointBytes = 0, 0
+	// Frames wait in this process's memory until they are read, and what a commit carries would stay there.
+	limits.QuotaBytes, limits.InlineBytes = int64(limits.CombineBytes/4), 0
+	if b.Tune != nil {
+		b.Tune(&limits)
+	}
+	return &task.Job{Deployment: d, Plan: b.Plan, EncodeRow: b.EncodeRow, Memory: driver.StoreMemory(b.MemoryBytes, spill), Limits: limits}
+}
+
+func (b *Batch) publish(r *wire.Result) error {
+	if err := b.Result(r); err != nil || r.Kind != wire.ResultDone {
+		return err
+	}
+	return errDone
+}
+
+// endLive gives a live run its summary, once the publisher has read all that came before the marker.
+func (b *Batch) endLive(p *task.Publisher) error {
+	if p.Epoch() == 0 {
+		return nil
+	}
+	return cmp.Or(b.Result(&wire.Result{Kind: wire.ResultDone, Data: p.Step().Account.Live}), errDone)
+}
+
+// stoppedClock keeps time out of a run: no lane falls idle, and no task commits before it must.
+type stoppedClock struct{}
+
+func (stoppedClock) Now() time.Time { return time.Time{} }
+
+func (stoppedClock) Wait(ctx context.Context, _ time.Time, signals driver.Signals) error {
+	return machine.Clock{}.Wait(ctx, time.Time{}, signals)
+}

@@ -147,7 +147,7 @@ func (c *clock) hear(m *Message) (wasIdle bool) {
 
 // rest moves a lane that has no backlog on, and reports whether others should learn of it.
 // It may be tried on a copy of the clock.
-func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration, board *Board) bool {
+func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration, commits *LastCommits) bool {
 	idle, watermark := c.Idle, c.watermark
 	c.unshare()
 	c.reconnect(before(now, silence))
@@ -158,12 +158,12 @@ func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration
 	if sent < now {
 		silence = min(silence, time.Duration(max(sent-c.Heard, 0)))
 	}
-	news = c.judgeAtRest(epoch, sent, silence, board) || news
+	news = c.judgeAtRest(epoch, sent, silence, commits) || news
 	c.Idle = !c.waits() && (c.Idle || !c.Fed || silence >= c.idle)
 	if c.Idle {
-		target, led := c.leader(epoch, board)
+		target, led := c.leader(epoch, commits)
 		if !led && c.Fed && silence >= c.idle {
-			target, led = c.pace(epoch, sent, now, board), true
+			target, led = c.pace(epoch, sent, now, commits), true
 		}
 		if led && c.job.closes(c.watermark, target) {
 			c.watermark = target
@@ -174,10 +174,10 @@ func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration
 }
 
 // peers ranges over the other lanes that have had a record in an epoch.
-func (c *clock) peers(epoch wire.Epoch, board *Board) iter.Seq[*wire.Clock] {
+func (c *clock) peers(epoch wire.Epoch, commits *LastCommits) iter.Seq[*wire.Clock] {
 	return func(yield func(*wire.Clock) bool) {
 		for lane := range c.job.Width(0) {
-			peer := board.Last(wire.Task{Index: lane})
+			peer := commits.Last(wire.Task{Index: lane})
 			if lane != c.lane && peer.Epoch == epoch && peer.Lane.Clock.Fed && !yield(&peer.Lane.Clock) {
 				return
 			}
@@ -187,10 +187,10 @@ func (c *clock) peers(epoch wire.Epoch, board *Board) iter.Seq[*wire.Clock] {
 
 // leader returns the watermark that an idle lane follows: the lowest of the lanes that are not
 // idle. With none of those, a lane that was never fed follows the lowest of those that were.
-func (c *clock) leader(epoch wire.Epoch, board *Board) (target record.Instant, led bool) {
+func (c *clock) leader(epoch wire.Epoch, commits *LastCommits) (target record.Instant, led bool) {
 	active, fed := record.Latest, record.Latest
 	for lane := range c.job.Width(0) {
-		switch peer := board.Last(wire.Task{Index: lane}); {
+		switch peer := commits.Last(wire.Task{Index: lane}); {
 		case lane == c.lane:
 		case peer.Epoch != epoch:
 			return record.Earliest, true
@@ -209,8 +209,8 @@ func (c *clock) leader(epoch wire.Epoch, board *Board) (target record.Instant, l
 // pace returns the watermark as if event time had kept up with the clock since the last record.
 // It stops once every window with a record has closed, so that a quiet job is quiet. Where the
 // senders have vouched only until sent, a lane that has had records since may be ahead of theirs.
-func (c *clock) pace(epoch wire.Epoch, sent, now record.Instant, board *Board) record.Instant {
-	clocks, high, newest := append(slices.Collect(c.peers(epoch, board)), &c.Clock), record.Earliest, record.Earliest
+func (c *clock) pace(epoch wire.Epoch, sent, now record.Instant, commits *LastCommits) record.Instant {
+	clocks, high, newest := append(slices.Collect(c.peers(epoch, commits)), &c.Clock), record.Earliest, record.Earliest
 	for _, clock := range clocks {
 		if vouched := sent == now || clock.Heard <= sent; vouched && clock.High != record.Earliest {
 			high = max(high, clock.High+max(sent-clock.Heard, 0))

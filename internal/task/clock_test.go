@@ -25,7 +25,7 @@ func TestATrialRestChangesNothingAndSeesASenderExpire(t *testing.T) {
 		Senders: []wire.LiveSender{{Name: "a", Hold: time.Hour, Heard: heard, Through: heard, Until: after(heard, time.Hour), Overdue: true}}}
 	lane := NewLane(job, last)
 	for silence, want := range map[time.Duration]bool{59 * time.Minute: false, 61 * time.Minute: true} {
-		if got := lane.Restless(after(heard, silence), silence, NewBoard(job)); got != want {
+		if got := lane.WouldAdvance(after(heard, silence), silence, NewLastCommits(job)); got != want {
 			t.Errorf("after %s the lane is restless: %t", silence, got)
 		}
 	}

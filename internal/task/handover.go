@@ -44,30 +44,30 @@ func (o *outlet) failOpenBatches() error {
 	return nil
 }
 
-// Bequeath returns the checkpoint from which the lanes of the next deployment start, however many
+// HandoverCheckpoint returns that from which the lanes of the next deployment start, however many
 // they are. It has all that sealed lanes know of live producers and of batches, none of which is
 // open. keep is how long the next deployment keeps results.
-func Bequeath(lanes []*Lane, now record.Instant, keep time.Duration) []byte {
+func HandoverCheckpoint(lanes []*Lane, now record.Instant, keep time.Duration) []byte {
 	all := map[wire.Batch]*wire.Admission{}
 	for _, l := range lanes {
 		for id, a := range l.admissions.all {
 			if all[id] == nil {
 				all[id] = &wire.Admission{Batch: id, Ended: true, Inherited: !isProducer(a)}
 			}
-			heir, expires := all[id], a.Expires
+			merged, expires := all[id], a.Expires
 			switch {
 			case isProducer(a):
 			case settled(a):
-				heir.Failure, expires = cmp.Or(heir.Failure, a.Failure), expires+record.Instant(keep-l.admissions.keep)
+				merged.Failure, expires = cmp.Or(merged.Failure, a.Failure), expires+record.Instant(keep-l.admissions.keep)
 			default:
-				heir.Failure, expires = wire.Replaced, now+record.Instant(keep)
+				merged.Failure, expires = wire.Replaced, now+record.Instant(keep)
 			}
-			heir.Heard, heir.Expires = max(heir.Heard, a.Heard), max(heir.Expires, expires)
+			merged.Heard, merged.Expires = max(merged.Heard, a.Heard), max(merged.Expires, expires)
 			for _, part := range a.Parts {
-				merged := ensurePart(heir, part.Number)
-				merged.Count = max(merged.Count, part.Count)
-				if isProducer(a) && nextNumber(&part) > nextNumber(merged) {
-					merged.Seen = part.Seen
+				into := ensurePart(merged, part.Number)
+				into.Count = max(into.Count, part.Count)
+				if isProducer(a) && nextNumber(&part) > nextNumber(into) {
+					into.Seen = part.Seen
 				}
 			}
 		}

@@ -39,9 +39,9 @@ func NewJournal(job *Job, last Entry) *Journal {
 }
 
 // Blocked reports whether the task must wait for its readers before it sends more.
-func (j *Journal) Blocked(board *Board) bool {
+func (j *Journal) Blocked(commits *LastCommits) bool {
 	var bytes int64
-	j.unread = slices.DeleteFunc(j.unread, func(u unread) bool { return board.Last(u.reader).Position >= u.sequence })
+	j.unread = slices.DeleteFunc(j.unread, func(u unread) bool { return commits.Last(u.reader).Position >= u.sequence })
 	for _, u := range j.unread {
 		bytes += u.bytes
 	}
@@ -66,8 +66,8 @@ func (j *Journal) Pack(e *Entry) {
 
 // Seal completes a commit whose frames are stored. Its floor is past frames that exist already,
 // so whoever has read the commit can only store later ones.
-func (j *Journal) Seal(e *Entry, board *Board) {
-	e.Number, e.StoredBytes, e.Floor = j.Last.Number+1, j.Last.StoredBytes+commitBytes, slices.Clone(board.floor)
+func (j *Journal) Seal(e *Entry, commits *LastCommits) {
+	e.Number, e.StoredBytes, e.Floor = j.Last.Number+1, j.Last.StoredBytes+commitBytes, slices.Clone(commits.floor)
 	e.Totals.Add(j.Last.Totals)
 	if e.Recovery.Checkpoint.Frames == 0 {
 		e.Recovery = j.Last.Recovery
@@ -92,7 +92,7 @@ func (j *Journal) Committed(e *Entry) {
 }
 
 // HoldsFloor reports whether the task keeps frames from being trimmed, by having been quiet.
-func (j *Journal) HoldsFloor(board *Board) bool { return anyBelow(j.Last.Floor, board.floor) }
+func (j *Journal) HoldsFloor(commits *LastCommits) bool { return anyBelow(j.Last.Floor, commits.floor) }
 
 func anyBelow(a, b []wire.Sequence) bool {
 	for i := range a {
@@ -106,7 +106,7 @@ func anyBelow(a, b []wire.Sequence) bool {
 // WantsCheckpoint reports whether the job has stored so much since the task's last checkpoint
 // that one of the given size pays. So all of a stage's checkpoints cost at most half of that.
 // One also pays if it replaces one that is much larger.
-func (j *Journal) WantsCheckpoint(board *Board, stateBytes int64) bool {
+func (j *Journal) WantsCheckpoint(commits *LastCommits, stateBytes int64) bool {
 	limits := &j.job.Limits
 	if limits.CheckpointBytes == 0 {
 		return false
@@ -114,7 +114,7 @@ func (j *Journal) WantsCheckpoint(board *Board, stateBytes int64) bool {
 	if j.Last.Recovery.StateBytes > limits.CheckpointBytes+2*stateBytes {
 		return true
 	}
-	return board.storedBytes-j.Last.Recovery.JobBytes >= j.least+2*stateBytes*int64(j.job.Width(j.Last.Task.Stage))
+	return commits.storedBytes-j.Last.Recovery.JobBytes >= j.least+2*stateBytes*int64(j.job.Width(j.Last.Task.Stage))
 }
 
 // Received notes a send that a reader has taken.
@@ -128,8 +128,8 @@ func (j *Journal) Received(s *wire.Send) { j.received += s.Bytes }
 // quiet, as it is once its senders are refused.
 //
 // State that is no smaller than its frames stays in those, where an abort can count and delete it.
-func (j *Journal) Allowance(board *Board, quiet bool) int64 {
-	stored := board.storedBytes - j.Last.Recovery.JobBytes
+func (j *Journal) Allowance(commits *LastCommits, quiet bool) int64 {
+	stored := commits.storedBytes - j.Last.Recovery.JobBytes
 	short := j.hasLittleRoom() && stored >= j.job.InputLimit()/2
 	if j.job.Limits.CheckpointBytes == 0 || !quiet && !short || stored < max(j.least, j.weighed+j.weighed/4) {
 		return 0
@@ -168,10 +168,10 @@ func (j *Journal) Frees(position wire.Sequence, needs []wire.Sequence, stateByte
 }
 
 // Checkpointed makes e name a checkpoint of its task as e leaves it. needs is nil for a lane.
-func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, stateBytes int64, needs []wire.Sequence, board *Board) {
-	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: board.storedBytes, StateBytes: stateBytes}
+func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, stateBytes int64, needs []wire.Sequence, commits *LastCommits) {
+	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: commits.storedBytes, StateBytes: stateBytes}
 	j.received, j.weighed, j.weighedFrames = 0, 0, 0
 	if e.Task.Stage == 0 {
-		e.Recovery.Replay, e.Recovery.Needs = max(board.Sequence, j.Last.Sequence)+1, j.Last.Recovery.Needs
+		e.Recovery.Replay, e.Recovery.Needs = max(commits.Sequence, j.Last.Sequence)+1, j.Last.Recovery.Needs
 	}
 }

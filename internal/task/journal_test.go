@@ -8,19 +8,19 @@ import (
 )
 
 // checkpointed returns the journal of a publisher that has just saved so much state, at the start of the log.
-func checkpointed(stateBytes int64) (*task.Journal, *task.Board) {
+func checkpointed(stateBytes int64) (*task.Journal, *task.LastCommits) {
 	job := newJob("", 1, 1)
-	board, e := task.NewBoard(job), task.Entry{Commit: job.Origin(job.Publisher())}
+	commits, e := task.NewLastCommits(job), task.Entry{Commit: job.Origin(job.Publisher())}
 	journal := task.NewJournal(job, e)
-	journal.Checkpointed(&e, wire.Blob{Frames: 1}, stateBytes, e.Recovery.Needs, board)
+	journal.Checkpointed(&e, wire.Blob{Frames: 1}, stateBytes, e.Recovery.Needs, commits)
 	journal.Committed(&e)
-	return journal, board
+	return journal, commits
 }
 
 func TestAQuietJobReplacesACheckpointThatItsStateHasLeftFarBehind(t *testing.T) {
-	journal, board := checkpointed(1 << 30)
+	journal, commits := checkpointed(1 << 30)
 	for stateBytes, want := range map[int64]bool{1 << 30: false, 1 << 29: false, 1 << 28: true, 0: true} {
-		if got := journal.WantsCheckpoint(board, stateBytes); got != want {
+		if got := journal.WantsCheckpoint(commits, stateBytes); got != want {
 			t.Errorf("with %d bytes of state, WantsCheckpoint is %t", stateBytes, got)
 		}
 	}

@@ -152,14 +152,14 @@ func (c *clock) refute() {
 
 // judgeAtRest confirms the leaps that no record has spoken against, and reports whether there were any.
 // Silence says nothing for a date that has yet to come.
-func (c *clock) judgeAtRest(epoch wire.Epoch, now record.Instant, silence time.Duration, board *Board) bool {
+func (c *clock) judgeAtRest(epoch wire.Epoch, now record.Instant, silence time.Duration, commits *LastCommits) bool {
 	held := len(c.Leaps)
 	if held == 0 {
 		return false
 	}
 	// While other lanes have traffic, it is they that tell where event time is.
 	jobSilence := silence
-	for peer := range c.peers(epoch, board) {
+	for peer := range c.peers(epoch, commits) {
 		if c.unproven() && c.agrees(peer, c.Leaps[0]) {
 			c.confirm(c.Leaps[0])
 			return true

@@ -163,9 +163,9 @@ func (p *Publisher) count(id wire.Batch, from wire.Task, blocks []state.Block) e
 	return err
 }
 
-// Doomed returns the open batches that cannot succeed, with the causes. Each needs a marker that
+// FailedBatches returns the open batches that cannot succeed, with the causes. Each needs a marker that
 // aborts it, so that every lane ends it. A replay has none, since they may have ended long ago.
-func (p *Publisher) Doomed() map[wire.Batch]string {
+func (p *Publisher) FailedBatches() map[wire.Batch]string {
 	if !p.Current() {
 		return nil
 	}
@@ -173,18 +173,18 @@ func (p *Publisher) Doomed() map[wire.Batch]string {
 	for _, lane := range p.all[:p.job.Lanes] {
 		readUntil, now = min(readUntil, lane.ReadUntil), max(now, lane.ReadUntil)
 	}
-	doomed := map[wire.Batch]string{}
+	failed := map[wire.Batch]string{}
 	for id, b := range p.batches.all() {
 		switch {
 		// Lanes end such a batch by themselves, and a marker would abort the next of its ID.
 		case b.expires != 0 && now > b.expires:
 		case b.tally.failure != "":
-			doomed[id] = b.tally.failure
+			failed[id] = b.tally.failure
 		case b.heard != 0 && readUntil > b.heard+record.Instant(MaxSilence):
-			doomed[id] = "it has heard nothing for 24 hours, and has not ended"
+			failed[id] = "it has heard nothing for 24 hours, and has not ended"
 		}
 	}
-	return doomed
+	return failed
 }
 
 // Published returns the number of messages so far.
@@ -217,9 +217,9 @@ func (p *Publisher) account() *wire.Account {
 // Current reports whether the task has replayed all that its last commit covers.
 func (p *Publisher) Current() bool { return p.position >= p.last.Position }
 
-// Owes is also true once the last result is out, since a replace waits to hear of that.
-func (p *Publisher) Owes() bool {
-	return p.senders.Owes() || p.epoch == wire.LastEpoch && p.last.Epoch != wire.LastEpoch
+// MustCommit is also true once the last result is out, since a replace waits to hear of that.
+func (p *Publisher) MustCommit() bool {
+	return p.senders.MustCommit() || p.epoch == wire.LastEpoch && p.last.Epoch != wire.LastEpoch
 }
 
 // HasNews reports whether the account has changed since the last commit.

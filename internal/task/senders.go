@@ -111,9 +111,9 @@ func (s *senders) advance(open func() []wire.Batch, release func(wire.Batch, rec
 	}
 }
 
-// Owes reports whether the reader has read so much that its senders may be waiting to hear of it.
+// MustCommit reports whether the reader has read so much that its senders may be waiting to hear of it.
 // Once all readers have caught up, less than half of a sender's quota is unreported.
-func (s *senders) Owes() bool {
+func (s *senders) MustCommit() bool {
 	return s.unreported >= max(s.job.Limits.QuotaBytes/int64(4*s.job.Width(s.reader.Stage)), 1)
 }
 

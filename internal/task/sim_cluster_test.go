@@ -45,7 +45,7 @@ type cluster struct {
 // node is one process. A crash empties it.
 type node struct {
 	job    *task.Job
-	board  *task.Board
+	commits  *task.LastCommits
 	notes  int
 	actors []*actor
 }
@@ -90,7 +90,7 @@ func (c *cluster) boot(n *node) {
 	for _, a := range n.actors {
 		a.stop()
 	}
-	n.board, c.stirred = task.NewBoard(n.job), true
+	n.commits, c.stirred = task.NewLastCommits(n.job), true
 	n.actors = []*actor{c.spawn("a watcher", func(a *actor) { c.watch(a, n) }), c.spawn("a trimmer", func(a *actor) { c.trim(a, n) })}
 }
 
@@ -138,7 +138,7 @@ func (c *cluster) disturb(a *actor) {
 }
 
 func (n *node) note(w *world, sequence wire.Sequence, commit *wire.Commit) {
-	n.board.Note(sequence, commit)
+	n.commits.Note(sequence, commit)
 	n.notes++
 	w.stirred = true
 }
@@ -153,7 +153,7 @@ func (c *cluster) watch(a *actor, n *node) {
 	}
 }
 
-// trim acts on its node's board, however stale that is. Every node has a trimmer, as if each had
+// trim acts on its node's commits, however stale that is. Every node has a trimmer, as if each had
 // once owned the publisher.
 func (c *cluster) trim(a *actor, n *node) {
 	cut := func(s *stream, below wire.Sequence) {
@@ -166,7 +166,7 @@ func (c *cluster) trim(a *actor, n *node) {
 		}
 	}
 	for a.sleep(c.upTo(time.Second)) == nil {
-		cuts := n.board.Cuts()
+		cuts := n.commits.Cuts()
 		if c.noFloor {
 			cuts.Frames = c.belowNamedFrames()
 		}

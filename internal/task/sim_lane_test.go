@@ -96,9 +96,9 @@ func (l *laneOwner) inputReady() bool { return l.marker == nil && l.input.ready(
 
 func (l *laneOwner) run() (err error) {
 	tick, notes := l.after(checkEvery), l.node.notes
-	// Going by Behind saves waking for every change of the board, and comes to the same.
+	// Going by Behind saves waking for every change of the commits, and comes to the same.
 	behind := func() bool {
-		if notes != l.node.notes && !l.lane.Behind(l.node.board) {
+		if notes != l.node.notes && !l.lane.Behind(l.node.commits) {
 			notes = l.node.notes
 		}
 		return notes != l.node.notes
@@ -117,7 +117,7 @@ func (l *laneOwner) run() (err error) {
 			err = l.commit()
 		case 3:
 			tick = l.after(checkEvery)
-			if err = l.check(); err == nil && (l.journal.HoldsFloor(l.node.board) || l.wantsCheckpoint(l.lane.Bytes)) {
+			if err = l.check(); err == nil && (l.journal.HoldsFloor(l.node.commits) || l.wantsCheckpoint(l.lane.Bytes)) {
 				err = l.commit()
 			}
 		case 4:
@@ -217,7 +217,7 @@ func (l *laneOwner) passMarker(read wire.Sequence) error {
 
 func (l *laneOwner) check() (err error) {
 	began, drained, sourceEnd := l.now, true, wire.Sequence(0)
-	board := l.node.board.Clone()
+	commits := l.node.commits.Clone()
 	if l.source != nil {
 		if _, drained, err = l.source.check(l.actor); err != nil {
 			return err
@@ -242,7 +242,7 @@ func (l *laneOwner) check() (err error) {
 		return nil
 	}
 	l.lane.Drained(l.input.position, sourceEnd, now)
-	l.lane.Rest(time.Duration(began-l.heard), board)
+	l.lane.Rest(time.Duration(began-l.heard), commits)
 	return nil
 }
 

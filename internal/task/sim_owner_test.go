@@ -108,7 +108,7 @@ func (o *owner) openCheckpoint() task.Blocks {
 
 // commit makes one step happen. state may be nil, and so may stored, which is called if the commit lands.
 func (o *owner) commit(e *task.Entry, state *checkpoint, stored func()) (err error) {
-	free := func() bool { return !o.journal.Blocked(o.node.board) }
+	free := func() bool { return !o.journal.Blocked(o.node.commits) }
 	for len(e.Sends) > 0 && !free() {
 		o.happened["a wait for the quota"]++
 		if err := o.wait(o.after(forever), free); err != nil {
@@ -124,9 +124,9 @@ func (o *owner) commit(e *task.Entry, state *checkpoint, stored func()) (err err
 		if err != nil {
 			return err
 		}
-		o.journal.Checkpointed(e, blob, state.bytes(), state.needs, o.node.board)
+		o.journal.Checkpointed(e, blob, state.bytes(), state.needs, o.node.commits)
 	}
-	o.journal.Seal(e, o.node.board)
+	o.journal.Seal(e, o.node.commits)
 	data, fence := wire.Encode(e.Commit), o.journal.Last.Sequence
 	err = o.write(func() (err error) {
 		if e.Sequence, err = o.cluster.commit(data, fence); err == nil && stored != nil {
@@ -157,5 +157,5 @@ func (o *owner) sweep(committed wire.Blob) {
 }
 
 func (o *owner) wantsCheckpoint(stateBytes func() int64) bool {
-	return o.journal.WantsCheckpoint(o.node.board, 0) && o.journal.WantsCheckpoint(o.node.board, stateBytes())
+	return o.journal.WantsCheckpoint(o.node.commits, 0) && o.journal.WantsCheckpoint(o.node.commits, stateBytes())
 }

@@ -15,7 +15,7 @@ import (
 // folder is what a partition and the publisher have in common.
 type folder interface {
 	Current() bool
-	Owes() bool
+	MustCommit() bool
 	Position() wire.Sequence
 	Wants(*wire.Commit, *wire.Send) bool
 	Step() *task.Entry
@@ -52,10 +52,10 @@ func (o *owner) fold(f folder, read func(*task.Entry) error, settle func() error
 		case 1:
 			tick = o.after(time.Second)
 			_, caughtUp, err = log.check(o.actor)
-			due = tidy() || o.journal.HoldsFloor(o.node.board)
+			due = tidy() || o.journal.HoldsFloor(o.node.commits)
 			save = o.wantsCheckpoint(f.Bytes) || o.journal.Frees(f.Position(), f.Needs(), f.Bytes())
 		}
-		if due = f.Current() && (due || save || f.Owes()); err == nil && (due || caughtUp) {
+		if due = f.Current() && (due || save || f.MustCommit()); err == nil && (due || caughtUp) {
 			err = settle()
 		}
 		switch {
@@ -153,14 +153,14 @@ func (o *owner) runPublisher() error {
 	}
 	var aborted map[wire.Batch]string
 	return o.fold(p, func(e *task.Entry) error { return p.Read(e, out.add) }, out.flush, func() bool {
-		doomed := p.Doomed()
-		for _, batch := range slices.Sorted(maps.Keys(doomed)) {
-			marker := &message{subject: o.job.EndSubject(), header: wire.Header{Batch: batch, Abort: doomed[batch]}}
+		failed := p.FailedBatches()
+		for _, batch := range slices.Sorted(maps.Keys(failed)) {
+			marker := &message{subject: o.job.EndSubject(), header: wire.Header{Batch: batch, Abort: failed[batch]}}
 			if _, sent := aborted[batch]; !sent && o.write(func() error { return o.cluster.accept(marker) }) != nil {
-				delete(doomed, batch)
+				delete(failed, batch)
 			}
 		}
-		aborted = doomed
+		aborted = failed
 		return p.HasNews()
 	})
 }

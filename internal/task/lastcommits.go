@@ -9,9 +9,9 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// Board has the last known commit of each of a job's tasks. It may lag behind the log: all that
+// LastCommits has the last known commit of each of a job's tasks. It may lag behind the log: all that
 // follows from it still holds later.
-type Board struct {
+type LastCommits struct {
 	job  *Job
 	last map[wire.Task]Entry
 	// Sequence is that of the last entry.
@@ -21,9 +21,12 @@ type Board struct {
 	storedBytes int64
 }
 
-// NewBoard returns the board of a job in which nothing has happened.
-func NewBoard(job *Job) *Board {
-	b := &Board{job: job, last: map[wire.Task]Entry{}, floor: make([]wire.Sequence, job.FrameStreams)}
+// Board is LastCommits.
+type Board = LastCommits
+
+// NewLastCommits returns those of a job in which nothing has happened.
+func NewLastCommits(job *Job) *LastCommits {
+	b := &LastCommits{job: job, last: map[wire.Task]Entry{}, floor: make([]wire.Sequence, job.FrameStreams)}
 	for _, t := range job.Tasks() {
 		b.last[t] = Entry{Commit: job.Origin(t)}
 	}
@@ -61,7 +64,7 @@ func (j *Job) DecodeCommit(data []byte) (*wire.Commit, error) {
 }
 
 // Note takes an entry of the log. Those older than the task's last are ignored.
-func (b *Board) Note(sequence wire.Sequence, c *wire.Commit) {
+func (b *LastCommits) Note(sequence wire.Sequence, c *wire.Commit) {
 	last := b.last[c.Task]
 	if sequence <= last.Sequence {
 		return
@@ -74,20 +77,20 @@ func (b *Board) Note(sequence wire.Sequence, c *wire.Commit) {
 }
 
 // Clone returns a copy that does not change with b.
-func (b *Board) Clone() *Board {
+func (b *LastCommits) Clone() *LastCommits {
 	clone := *b
 	clone.last, clone.floor = maps.Clone(b.last), slices.Clone(b.floor)
 	return &clone
 }
 
 // Last returns a task's last commit, or its origin.
-func (b *Board) Last(t wire.Task) *wire.Commit { return b.last[t].Commit }
+func (b *LastCommits) Last(t wire.Task) *wire.Commit { return b.last[t].Commit }
 
 // Floor returns for each stream of frames a sequence that is past all that commits have named.
-func (b *Board) Floor() []wire.Sequence { return slices.Clone(b.floor) }
+func (b *LastCommits) Floor() []wire.Sequence { return slices.Clone(b.floor) }
 
 // Released grows whenever a task lets go of frames below a Floor, as all must in turn before any are trimmed.
-func (b *Board) Released(below []wire.Sequence) (sum wire.Sequence) {
+func (b *LastCommits) Released(below []wire.Sequence) (sum wire.Sequence) {
 	for _, last := range b.last {
 		for i, floor := range last.Floor {
 			sum += min(floor, below[i]) + min(last.Recovery.Needs[i], below[i])
@@ -103,7 +106,7 @@ type Cuts struct {
 }
 
 // Cuts returns what may be trimmed. It is safe to act on however late.
-func (b *Board) Cuts() Cuts {
+func (b *LastCommits) Cuts() Cuts {
 	const highest = ^wire.Sequence(0)
 	cuts := Cuts{Input: highest, Log: highest, Frames: slices.Repeat([]wire.Sequence{highest}, len(b.floor))}
 	for t, last := range b.last {

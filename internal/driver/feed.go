@@ -1,4 +1,4 @@
-package node
+package driver
 
 import (
 	"context"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -26,8 +25,9 @@ var errUnaudited = errors.New("messages were deleted from within a stream, and t
 // A reader of all subjects sees each gap. A filter skips messages too, so it is used only while the
 // stream has no holes, and a skip is then innocent if the stream still reaches back to it.
 type feed struct {
-	*broker.Reader
-	conn   *broker.Conn
+	log    Log
+	clock  Clock
+	cursor Cursor[Message]
 	stream string
 	filter []string
 	cuts   []wire.Cut
@@ -38,7 +38,7 @@ type feed struct {
 	// passesHoles is set if only the loss of the stream's oldest messages stops the job.
 	passesHoles bool
 	// extent is the last that was looked at.
-	extent broker.Extent
+	extent Extent
 
 	// audits is set while the reader reads all subjects, and holesMoved is when their count last changed.
 	audits     bool
@@ -51,40 +51,40 @@ type feed struct {
 	readUntil, savedUntil record.Instant
 	// starting is set until a lane that has never read the stream has had a message.
 	starting bool
-	// unsaved is set if the cursor has news that no commit has.
+	// unsaved is set if gaps has news that no commit has.
 	unsaved bool
 }
 
-func (w *worker) openInput(ctx context.Context) (*feed, error) {
-	last := w.journal.Last
-	f := &feed{conn: w.store.Conn, stream: w.store.InputStream(), filter: w.store.LaneFilter(w.task.Index), cuts: w.job.Cuts,
+func (a *attempt) openInput(ctx context.Context) (*feed, error) {
+	last := a.journal.Last
+	f := &feed{log: a.log, clock: a.clock, stream: a.job.InputStream(), filter: a.job.LaneFilter(a.task.Index), cuts: a.job.Cuts,
 		gaps: task.Gaps{Cursor: last.Lane.Input}}
 	return f, f.open(ctx, last.Position)
 }
 
 // openSource also returns the lane's position, which lies earlier if it has gone on in another history.
-func (w *worker) openSource(ctx context.Context) (*feed, wire.Sequence, error) {
-	source, last := &w.job.Sources[w.task.Index-w.job.Lanes], w.journal.Last.Lane
-	position, live := last.Source, &w.job.Plan.Inputs[source.Input].Live
-	f := &feed{conn: w.store.Conn, stream: source.Stream, filter: []string{source.Subject}, cuts: source.Cuts, source: source, named: live.Stream != "",
+func (a *attempt) openSource(ctx context.Context) (*feed, wire.Sequence, error) {
+	source, last := &a.job.Sources[a.task.Index-a.job.Lanes], a.journal.Last.Lane
+	position, live := last.Source, &a.job.Plan.Inputs[source.Input].Live
+	f := &feed{log: a.log, clock: a.clock, stream: source.Stream, filter: []string{source.Subject}, cuts: source.Cuts, source: source, named: live.Stream != "",
 		gaps:      task.Gaps{Cursor: source.CursorAt(last), Deployed: source.Last, Tolerant: live.SkipsGaps},
 		readUntil: max(last.ReadUntil, last.Stream.Mark.Stored, last.Stream.Mark.Created), starting: position == source.After}
 	f.unsaved = f.gaps.Cursor != last.Stream
-	waived := w.job.Waivers > f.gaps.Waivers
+	waived := a.job.Waivers > f.gaps.Waivers
 	if waived || f.gaps.Tolerant {
-		fork, forked, err := f.conn.Rejoin(ctx, f.stream, position, f.gaps.Mark, last.ReadUntil)
+		fork, forked, err := f.log.Rejoin(ctx, f.stream, position, f.gaps.Mark, last.ReadUntil)
 		if err == nil {
-			f.extent, err = f.conn.Extent(ctx, f.stream)
+			f.extent, err = f.log.Extent(ctx, f.stream)
 		}
 		if err != nil {
 			return nil, 0, f.explain(err)
 		}
 		if forked {
-			f.gaps.Rejoin(fork, f.extent.Mark())
+			f.gaps.Rejoin(fork, f.extent.Mark)
 			position, f.unsaved = fork, true
 		}
 		if waived {
-			f.gaps.Waivers, f.gaps.Waived, f.unsaved = w.job.Waivers, f.extent.Last, true
+			f.gaps.Waivers, f.gaps.Waived, f.unsaved = a.job.Waivers, f.extent.Last, true
 		}
 	}
 	if err := f.open(ctx, position); err != nil {
@@ -92,7 +92,7 @@ func (w *worker) openSource(ctx context.Context) (*feed, wire.Sequence, error) {
 	}
 	if source.Cursor.Mark.Created == 0 {
 		// The job was stored with no cursor. It may read a stream that a deploy refuses, where any overwrite would stop it.
-		f.passesHoles = f.extent.Settings.DropsWithin() != "" && !f.extent.Settings.Only(f.filter...)
+		f.passesHoles = f.extent.Retention.DropsWithin() != "" && !f.extent.Retention.Only(f.filter...)
 		if f.extent.First > position+1 && !f.starting {
 			f.gaps.Holes = 0
 		}
@@ -101,11 +101,11 @@ func (w *worker) openSource(ctx context.Context) (*feed, wire.Sequence, error) {
 }
 
 func (f *feed) open(ctx context.Context, position wire.Sequence) (err error) {
-	if f.extent, err = f.conn.Extent(ctx, f.stream); err != nil {
+	if f.extent, err = f.log.Extent(ctx, f.stream); err != nil {
 		return f.explain(err)
 	}
 	if f.extent.Holes > 0 {
-		f.holesMoved = time.Now()
+		f.holesMoved = f.clock.Now()
 	}
 	if err := f.follow(ctx, position, f.gaps.Mark); err != nil {
 		return err
@@ -115,50 +115,47 @@ func (f *feed) open(ctx context.Context, position wire.Sequence) (err error) {
 }
 
 func (f *feed) mustAudit() bool {
-	settings := f.extent.Settings
-	return !settings.Sparse() && (settings.Only(f.filter...) || settings.DropsWithin() != "" || time.Since(f.holesMoved) < auditFor)
+	retention := f.extent.Retention
+	return !retention.Sparse() && (retention.Only(f.filter...) || retention.DropsWithin() != "" || f.clock.Now().Sub(f.holesMoved) < auditFor)
 }
 
-// follow puts a new reader in the place of any that the feed has.
+// follow puts a new cursor in the place of any that the feed has.
 func (f *feed) follow(ctx context.Context, position wire.Sequence, mark wire.Mark) error {
-	start := f.conn.Resume
 	f.audits = f.mustAudit()
-	if f.audits {
-		start = f.conn.Audit
-	}
-	reader, err := start(ctx, f.stream, position, mark, f.filter...)
+	cursor, err := f.log.FollowInput(ctx, Input{Stream: f.stream, Filter: f.filter, After: position, Mark: mark, Cuts: f.cuts,
+		Foreign: f.source != nil, Audit: f.audits})
 	if err != nil {
 		return f.explain(err)
 	}
-	if f.Reader != nil {
-		f.Close()
+	if f.cursor != nil {
+		f.cursor.Close()
 	}
-	f.Reader = reader
+	f.cursor = cursor
 	return nil
 }
 
-// close closes the reader that the feed has by now.
-func (f *feed) close() { f.Close() }
+// close closes the cursor that the feed has by now.
+func (f *feed) close() { f.cursor.Close() }
 
-// save returns the cursor for the lane's next commit. A nil feed leaves it as it was.
+// save returns what the lane's next commit is to say of the stream. A nil feed leaves it as it was.
 func (f *feed) save(ctx context.Context, was wire.Cursor) (wire.Cursor, error) {
 	if f == nil {
 		return was, nil
 	}
 	err := f.verify(ctx)
-	f.gaps.Mark, f.savedUntil, f.unsaved = f.Mark, f.readUntil, false
+	f.gaps.Mark, f.savedUntil, f.unsaved = f.cursor.Mark(), f.readUntil, false
 	return f.gaps.Cursor, err
 }
 
 func (f *feed) explain(err error) error {
-	switch {
-	case f.source != nil && errors.Is(err, broker.ErrNoStream):
+	switch kind := f.log.Classify(err); {
+	case f.source != nil && kind == NoStream:
 		return fmt.Errorf("the stream %s, which the job reads, has been deleted; the job goes on if it is restored", f.stream)
-	case !errors.Is(err, broker.ErrDiverged):
+	case kind != Diverged:
 		return err
 	case f.gaps.Tolerant:
 		return fmt.Errorf("%s; the lane goes on from what is left", err.Error())
-	case f.source != nil && broker.HoldsResults(f.stream):
+	case f.source != nil && f.log.HoldsResults(f.stream):
 		return f.lost(err.Error() + "; if its job has made some rows again, going on counts those twice")
 	}
 	return f.lost(err.Error())
@@ -172,18 +169,18 @@ func (f *feed) lost(cause string) error {
 		Cause: cause + "; `riffle deploy` with the same file goes on from what is left, and `on_gap: continue` always does"}}
 }
 
-// took notes what came from the reader's channel, and reports whether it is for the lane to read.
-func (f *feed) took(ctx context.Context, m *broker.Message) (wanted bool, err error) {
-	position := f.Position
-	if err := f.Took(m); err != nil {
-		return false, f.explain(err)
+// poll returns the cursor's next message, if one has arrived, and whether it is for the lane to read.
+func (f *feed) poll(ctx context.Context) (m *Message, wanted bool, err error) {
+	position := f.cursor.Position()
+	if m, err = f.cursor.Poll(); m == nil {
+		return nil, false, f.explain(err)
 	}
 	if m.Missing > 0 {
-		return false, f.miss(ctx, task.Gap{First: m.Sequence - wire.Sequence(m.Missing) + 1, Last: m.Sequence})
+		return m, false, f.miss(ctx, task.Gap{First: m.Sequence - wire.Sequence(m.Missing) + 1, Last: m.Sequence})
 	}
 	f.skip(position, m.Sequence-1)
 	f.starting = f.starting && f.skipped != 0
-	return f.gaps.Forked && m.Sequence > f.gaps.Fork || !m.Before(f.cuts), nil
+	return m, f.gaps.Forked && m.Sequence > f.gaps.Fork || !m.BeforeCut, nil
 }
 
 func (f *feed) skip(from, to wire.Sequence) {
@@ -197,15 +194,15 @@ func (f *feed) skip(from, to wire.Sequence) {
 }
 
 func (f *feed) miss(ctx context.Context, gap task.Gap) error {
-	if aborted, err := f.conn.DeletedByAbort(ctx, &f.extent, gap.First, gap.Last); aborted || err != nil {
+	if aborted, err := f.log.DeletedByAbort(ctx, f.stream, gap); aborted || err != nil {
 		return err
 	}
-	settings := f.extent.Settings
+	retention := f.extent.Retention
 	switch {
-	case f.starting && settings.IsMirror() && f.gaps.Deployed == 0 && !f.conn.MayHaveDropped(&f.extent, f.readUntil):
+	case f.starting && retention.IsMirror() && f.gaps.Deployed == 0 && !retention.MayHaveDropped(f.readUntil):
 		// A mirror begins where its origin does.
 		return nil
-	case f.starting && settings.DropsOldest() && gap.Last <= f.gaps.Deployed:
+	case f.starting && retention.DropsOldest() && gap.Last <= f.gaps.Deployed:
 		// A job that starts at the beginning of a stream which is at its limit would never get going.
 		f.gaps.Waived = max(f.gaps.Waived, gap.Last)
 	case f.passesHoles && gap.First > f.extent.First:
@@ -218,19 +215,19 @@ func (f *feed) miss(ctx context.Context, gap task.Gap) error {
 	}
 	cause := fmt.Sprintf("%s of the stream %s (%d to %d) went before the job had read that far",
 		english.Plural(int(lost.Messages()), "message", ""), f.stream, lost.First, lost.Last)
-	if f.source != nil && (settings.Sparse() || !settings.Only(f.filter...)) {
+	if f.source != nil && (retention.Sparse() || !retention.Only(f.filter...)) {
 		cause += ", and may have been on " + strings.Join(f.filter, ", ")
 	}
 	return f.lost(cause)
 }
 
-// check is the reader's Check.
-func (f *feed) check(ctx context.Context) (extent broker.Extent, drained bool, err error) {
-	position := f.Position
-	if extent, drained, err = f.Check(ctx); err != nil || !drained {
+// check is the cursor's Check.
+func (f *feed) check(ctx context.Context) (extent Extent, drained bool, err error) {
+	position := f.cursor.Position()
+	if extent, drained, err = f.cursor.Check(ctx); err != nil || !drained {
 		return extent, false, f.explain(err)
 	}
-	f.skip(position, f.Position)
+	f.skip(position, f.cursor.Position())
 	if f.skipped != 0 {
 		// A message may have gone between the extent and the search.
 		err = f.verify(ctx)
@@ -242,16 +239,16 @@ func (f *feed) check(ctx context.Context) (extent broker.Extent, drained bool, e
 	}
 	f.caughtUp(&extent)
 	if f.audits != f.mustAudit() {
-		err = f.follow(ctx, f.Position, f.Mark)
+		err = f.follow(ctx, f.cursor.Position(), f.cursor.Mark())
 	}
 	return extent, true, err
 }
 
 // caughtUp notes that the lane has read all of an extent. The next owner of a lane on a filtered mirror
 // goes by that time to tell what has aged out, so it is committed well within the mirror's limit.
-func (f *feed) caughtUp(extent *broker.Extent) {
+func (f *feed) caughtUp(extent *Extent) {
 	f.readUntil = extent.Now
-	if age := extent.Settings.MaxAge(); extent.Settings.Sparse() && age > 0 && time.Duration(f.readUntil-f.savedUntil) > age/4 {
+	if age := extent.Retention.MaxAge(); extent.Retention.Sparse() && age > 0 && time.Duration(f.readUntil-f.savedUntil) > age/4 {
 		f.unsaved = true
 	}
 }
@@ -261,7 +258,7 @@ func (f *feed) verify(ctx context.Context) error {
 	if f.skipped == 0 && (f.source == nil || !f.passedOver) {
 		return nil
 	}
-	extent, err := f.conn.Extent(ctx, f.stream)
+	extent, err := f.log.Extent(ctx, f.stream)
 	if err != nil {
 		return f.explain(err)
 	}
@@ -269,11 +266,11 @@ func (f *feed) verify(ctx context.Context) error {
 }
 
 // look judges what was skipped by an extent from after that.
-func (f *feed) look(ctx context.Context, extent broker.Extent) error {
-	skipped, holed, sparse := f.skipped, extent.Holes > f.extent.Holes, extent.Settings.Sparse()
+func (f *feed) look(ctx context.Context, extent Extent) error {
+	skipped, holed, sparse := f.skipped, extent.Holes > f.extent.Holes, extent.Retention.Sparse()
 	f.extent, f.skipped, f.passedOver = extent, 0, false
 	if holed {
-		f.holesMoved = time.Now()
+		f.holesMoved = f.clock.Now()
 	}
 	if !f.isServedBy(&extent) {
 		return &task.Fault{Cause: &task.LostInput{Where: wire.Renamed, Cause: fmt.Sprintf("the stream %s does not store what comes on %s as %s; "+
@@ -286,7 +283,7 @@ func (f *feed) look(ctx context.Context, extent broker.Extent) error {
 		return errUnaudited
 	}
 	var err error
-	if extent.First > skipped && (!sparse || f.conn.MayHaveDropped(&extent, f.readUntil)) {
+	if extent.First > skipped && (!sparse || extent.Retention.MayHaveDropped(f.readUntil)) {
 		err = f.miss(ctx, task.Gap{First: skipped, Last: extent.First - 1})
 	}
 	f.starting = false
@@ -294,9 +291,9 @@ func (f *feed) look(ctx context.Context, extent broker.Extent) error {
 }
 
 // isServedBy reports whether the stream still stores the job's subjects as the lane reads them.
-func (f *feed) isServedBy(extent *broker.Extent) bool {
-	return f.source == nil || extent.Settings.Serves(f.source, f.named)
+func (f *feed) isServedBy(extent *Extent) bool {
+	return f.source == nil || extent.Retention.Serves(f.source, f.named)
 }
 
 // maySleep reports whether the stream keeps a message that the filter skips for long enough to show that.
-func (f *feed) maySleep() bool { return f.audits || !f.extent.Settings.DropsSoon() }
+func (f *feed) maySleep() bool { return f.audits || !f.extent.Retention.DropsSoon() }

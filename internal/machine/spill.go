@@ -1,4 +1,4 @@
-package node
+package machine
 
 import (
 	"errors"
@@ -16,15 +16,15 @@ const pageBytes = 16 << 10
 
 var errSpillTooLarge = errors.New("the spilled state is larger than the limit of 64 TiB")
 
-// spillFile keeps the blocks of all tasks in one scratch file, which it makes when the first comes.
-type spillFile struct {
+// Spill is a state.Spill. It keeps the blocks of all tasks in one scratch file, which it makes when the first comes.
+type Spill struct {
 	mu    sync.Mutex
 	file  *scratch.File
 	pages uint32
 	free  []uint32
 }
 
-func (s *spillFile) allocate(bytes int) (*scratch.File, []uint32, error) {
+func (s *Spill) allocate(bytes int) (*scratch.File, []uint32, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
@@ -40,7 +40,8 @@ func (s *spillFile) allocate(bytes int) (*scratch.File, []uint32, error) {
 		return nil, nil, errSpillTooLarge
 	}
 	pages := append(make([]uint32, 0, count), s.free[reused:]...)
-	for s.free = s.free[:reused]; len(pages) < count; s.pages++ {
+	s.free = s.free[:reused]
+	for ; len(pages) < count; s.pages++ {
 		pages = append(pages, s.pages)
 	}
 	return s.file, pages, nil
@@ -62,7 +63,8 @@ func eachSpan(pages []uint32, data []byte, transfer func([]byte, int64) (int, er
 	return nil
 }
 
-func (s *spillFile) Write(b state.Block) (state.Extent, error) {
+// Write stores a block.
+func (s *Spill) Write(b state.Block) (state.Extent, error) {
 	file, pages, err := s.allocate(len(b))
 	if err != nil {
 		return state.Extent{}, err
@@ -75,21 +77,24 @@ func (s *spillFile) Write(b state.Block) (state.Extent, error) {
 	return extent, nil
 }
 
-func (s *spillFile) Read(e state.Extent, buf []byte) (state.Block, error) {
+// Read returns a block, in buf if that is large enough.
+func (s *Spill) Read(e state.Extent, buf []byte) (state.Block, error) {
 	buf = slices.Grow(buf[:0], e.Bytes)[:e.Bytes]
 	return buf, eachSpan(e.Pages, buf, s.file.ReadAt)
 }
 
 // Free gives the disk back once nothing is spilled.
-func (s *spillFile) Free(e state.Extent) {
+func (s *Spill) Free(e state.Extent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.free = append(s.free, e.Pages...); s.pages > 0 && len(s.free) == int(s.pages) && s.file.Truncate(0) == nil {
+	s.free = append(s.free, e.Pages...)
+	if s.pages > 0 && len(s.free) == int(s.pages) && s.file.Truncate(0) == nil {
 		s.free, s.pages = nil, 0
 	}
 }
 
-func (s *spillFile) close() {
+// Close removes the file.
+func (s *Spill) Close() {
 	if s.file != nil {
 		_ = s.file.Close() // nothing in it is needed any more
 	}

@@ -1,0 +1,200 @@
+package driver
+
+import (
+	"context"
+	"time"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// tidyEvery is how often a reader commits for the sake of trimming alone.
+const tidyEvery = time.Second
+
+// reader is a task that folds over the commit log, with its effects on anything but that log.
+type reader interface {
+	Load(task.Blocks) error
+	Wants(*wire.Commit, *wire.Send) bool
+	Current() bool
+	MustCommit() bool
+	Position() wire.Sequence
+	Needs() []wire.Sequence
+	Step() *task.Entry
+	Bytes() int64
+	Save(number uint64, write func([]byte) error) error
+
+	// read also gets the time at which the entry was stored.
+	read(ctx context.Context, e *task.Entry, stored record.Instant) error
+	// send starts the effects of what was read, and flush finishes them.
+	send(ctx context.Context) error
+	flush(ctx context.Context) error
+	// tidy is called now and then, and reports whether there is reason to commit.
+	tidy(ctx context.Context, asleep bool) (bool, error)
+}
+
+// readerAttempt feeds a reader from the commit log.
+type readerAttempt struct {
+	*attempt
+	reader reader
+	cursor Cursor[StoredCommit]
+	poll   *poller
+	// replayed is set once the reader has read all that its last commit covers.
+	replayed bool
+	// quiet is set if it has been sent nothing since it last tidied.
+	quiet bool
+}
+
+// loadCheckpoint restores a reader's, if it has one.
+func (a *attempt) loadCheckpoint(ctx context.Context, r reader) error {
+	blob := a.journal.Last.Recovery.Checkpoint
+	if blob.Frames == 0 {
+		return nil
+	}
+	next := a.log.OpenBlob(ctx, blob)
+	return r.Load(func() ([]byte, error) {
+		block, err := next()
+		a.savedBytes += int64(len(block))
+		return block, err
+	})
+}
+
+// runReader takes a reader that has loaded its checkpoint.
+func (a *attempt) runReader(ctx context.Context, reader reader) error {
+	cursor, err := a.log.FollowCommits(ctx, max(a.journal.Last.Recovery.Replay, 1)-1, a.job.LogFilter(a.task)...)
+	if err != nil {
+		return err
+	}
+	defer cursor.Close()
+	r := &readerAttempt{attempt: a, reader: reader, cursor: cursor, poll: newPoller(a.clock, tidyEvery)}
+	return serve(ctx, r.wait, r.releaseFloor, r.tickIfDue, r.pollLog)
+}
+
+func (r *readerAttempt) wait(ctx context.Context) error {
+	return r.clock.Wait(ctx, r.poll.due, Signals{r.cursor.Ready()})
+}
+
+// releaseFloor commits before a reader that has replayed goes on, if it keeps frames from being
+// trimmed. It may have been refused room for its own, and would be again.
+func (r *readerAttempt) releaseFloor(ctx context.Context) (bool, error) {
+	if r.replayed || !r.reader.Current() {
+		return false, nil
+	}
+	r.replayed = true
+	if !r.holdsFloor() {
+		return false, nil
+	}
+	return true, r.commit(ctx, false)
+}
+
+func (r *readerAttempt) pollLog(ctx context.Context) (bool, error) {
+	c, err := r.cursor.Poll()
+	if c == nil {
+		return false, err
+	}
+	r.poll.wake()
+	if err := r.readEntry(ctx, c); err != nil {
+		return true, err
+	}
+	save := c.Latest && r.wantsCheckpoint(r.reader.Bytes)
+	if !save {
+		if save, err = r.checkpointPays(false); err != nil {
+			return true, err
+		}
+	}
+	return true, r.conclude(ctx, verdict{caughtUp: c.Latest, save: save})
+}
+
+func (r *readerAttempt) readEntry(ctx context.Context, c *StoredCommit) (err error) {
+	e := &task.Entry{Sequence: c.Sequence, Commit: c.Commit, Blocks: make([][]state.Block, len(c.Sends))}
+	for i := range c.Sends {
+		if send := &c.Sends[i]; r.reader.Wants(c.Commit, send) {
+			r.quiet = false
+			r.journal.Received(send)
+			if e.Blocks[i], err = r.blocks(ctx, c.Sequence, send); err != nil {
+				return err
+			}
+		}
+	}
+	return r.reader.read(ctx, e, c.Stored)
+}
+
+func (r *readerAttempt) tickIfDue(ctx context.Context) (bool, error) {
+	if !r.poll.isDue() {
+		return false, nil
+	}
+	caughtUp, err := r.checkLog(ctx, r.cursor)
+	if err != nil {
+		return true, err
+	}
+	due, err := r.reader.tidy(ctx, r.poll.asleep)
+	if err != nil {
+		return true, err
+	}
+	due = due || r.holdsFloor()
+	save := r.wantsCheckpoint(r.reader.Bytes) || r.journal.Frees(r.reader.Position(), r.reader.Needs(), r.reader.Bytes())
+	if !save {
+		if save, err = r.checkpointPays(r.quiet); err != nil {
+			return true, err
+		}
+	}
+	r.quiet = true
+	if due || save {
+		r.poll.wake()
+	}
+	r.poll.reschedule()
+	return true, r.conclude(ctx, verdict{caughtUp: caughtUp, commit: due, save: save})
+}
+
+// verdict is what an entry or a tick calls for.
+type verdict struct {
+	// caughtUp is set if the reader has read what was the log's last entry.
+	caughtUp bool
+	// commit asks for a commit, and save for one with a checkpoint.
+	commit, save bool
+}
+
+func (r *readerAttempt) conclude(ctx context.Context, v verdict) error {
+	switch {
+	case r.reader.Current() && (v.commit || v.save || r.reader.MustCommit()):
+		return r.commit(ctx, v.save)
+	case v.caughtUp && r.cursor.Buffered():
+		return r.reader.send(ctx)
+	case v.caughtUp:
+		return r.reader.flush(ctx)
+	}
+	return nil
+}
+
+// commit covers all that the reader has read, whose effects must therefore be stored first.
+func (r *readerAttempt) commit(ctx context.Context, save bool) error {
+	if err := r.reader.flush(ctx); err != nil {
+		return err
+	}
+	var state *checkpoint
+	if save {
+		state = &checkpoint{save: r.reader.Save, bytes: r.reader.Bytes, needs: r.reader.Needs()}
+	}
+	return r.attempt.commit(ctx, r.reader.Step(), state)
+}
+
+// checkpointPays writes a checkpoint to nowhere for its size, if it is time to.
+func (r *readerAttempt) checkpointPays(quiet bool) (bool, error) {
+	if !r.reader.Current() {
+		return false, nil
+	}
+	var left int64
+	r.View(func(c *task.LastCommits) { left = r.journal.Allowance(c, quiet) })
+	if quiet {
+		left = max(left, r.journal.Renewal(r.reader.Needs(), r.savedBytes))
+	}
+	if left == 0 {
+		return false, nil
+	}
+	err := r.reader.Save(0, func(block []byte) error {
+		left -= int64(len(block))
+		return nil
+	})
+	return left >= 0, err
+}

@@ -1,0 +1,114 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/riffle/riffle/internal/driver"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// dealer gives the lanes the batch's chunks in turn, and then its marker.
+type dealer struct {
+	batch   *Batch
+	job     *wire.Deployment
+	lanes   []*queue
+	buffers chan []byte
+	// failed gets the cause for which the batch cannot succeed.
+	failed chan string
+}
+
+func newDealer(b *Batch, job *wire.Deployment) *dealer {
+	d := &dealer{batch: b, job: job, buffers: make(chan []byte, (chunksAhead+2)*b.Lanes+2), failed: make(chan string, 1)}
+	for lane := range b.Lanes {
+		d.lanes = append(d.lanes, &queue{subject: job.LaneSubject(lane), messages: make(chan *driver.Message, chunksAhead),
+			ready: make(chan struct{}, 1), buffers: d.buffers})
+	}
+	return d
+}
+
+// queueOn returns the queue of the lane with the given filter.
+func (d *dealer) queueOn(filter []string) *queue {
+	return d.lanes[slices.IndexFunc(d.lanes, func(q *queue) bool { return slices.Contains(filter, q.subject) })]
+}
+
+// stopIfFailed spares a batch that cannot succeed the rest of its input.
+func (d *dealer) stopIfFailed(p *task.Publisher) error {
+	if cause, failed := p.FailedBatches()[batchID]; failed {
+		offer(d.failed, cause)
+	}
+	return nil
+}
+
+func (d *dealer) deal(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	chunks, ended := make(chan *driver.Message), make(chan error, 1)
+	go d.split(ctx, chunks, ended)
+	marker := wire.Header{Batch: batchID}
+	for dealing := true; dealing; {
+		select {
+		case m := <-chunks:
+			d.lanes[marker.Count%uint64(len(d.lanes))].push(ctx, m)
+			marker.Count++
+		case marker.Abort = <-d.failed:
+			dealing = false
+		case err := <-ended:
+			dealing = false
+			if !errors.Is(err, io.EOF) {
+				return err
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	if d.batch.Live {
+		marker = wire.Header{}
+	}
+	for _, lane := range d.lanes {
+		lane.push(ctx, &driver.Message{Message: task.Message{Subject: d.job.EndSubject(), Header: marker}})
+	}
+	return nil
+}
+
+// split sends the batch's chunks to out, and then why there are no more to ended.
+func (d *dealer) split(ctx context.Context, out chan<- *driver.Message, ended chan<- error) {
+	for seq := uint64(0); ; seq++ {
+		var buf []byte
+		select {
+		case buf = <-d.buffers:
+		default:
+		}
+		input, chunk, err := d.batch.Next(buf)
+		if err != nil {
+			ended <- err
+			return
+		}
+		m := &driver.Message{Message: task.Message{Header: wire.Header{Batch: batchID, Input: input, Seq: seq, Numbered: true}, Chunk: &chunk}}
+		if d.batch.Live {
+			m.Header, m.Stored = wire.Header{Input: input}, d.storedAt(input, seq)
+		}
+		select {
+		case out <- m:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// storedAt makes up when a server stored a live message, so that no result depends on the clock.
+// Records with no time of their own come a microsecond apart from the year 2000. For the others it
+// is so late that it holds no watermark back.
+func (d *dealer) storedAt(input string, seq uint64) record.Instant {
+	year, graph := 2000, d.batch.Plan
+	if i, _ := graph.Input(input); graph.Inputs[i].Time.Value != nil {
+		year = 2261
+	}
+	at, _ := record.InstantOf(time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(seq) * time.Microsecond))
+	return at
+}
