@@ -5,7 +5,7 @@ export CGO_ENABLED = 0
 OLDEST_NATS = v2.12.15
 OTHER_NATS = $(OLDEST_NATS) v2.14.10
 
-.PHONY: build install demo live test test-servers test-oldest test-race lint bench chaos cluster dist
+.PHONY: build install demo live test test-servers test-oldest test-race lint bench simulate planted chaos cluster dist
 
 build:
 	go build -o bin/ ./cmd/...
@@ -36,6 +36,14 @@ test-oldest:
 # The tests of real processes, with the race detector in the commands too. It needs a C compiler.
 test-race:
 	CGO_ENABLED=1 go test ./internal/e2e -race -parallel 2 -timeout 1h $(ARGS)
+
+# The driver under simulated faults. For example: make simulate ARGS='-sim.from 100001'
+simulate:
+	go test ./internal/task -run 'TestSimulation$$' -v -timeout 3h -sim.seeds 100000 $(ARGS)
+
+# Builds the driver with each fault of internal/task/testdata/planted.txt, and expects the simulation to catch it.
+planted:
+	go test ./internal/task -run FaultsPlanted -v -count 1 -timeout 30m -sim.plant
 
 # Over 1,000 faults, half on one server and half on three, and 52 rollbacks of a stream. It takes about ten minutes.
 chaos:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -26,7 +27,7 @@ var (
 
 // Log has the streams of one deployment, and those that it reads.
 type Log struct {
-	job *wire.Deployment
+	job *task.Job
 	now func() record.Instant
 
 	mu      sync.Mutex
@@ -43,7 +44,7 @@ type Log struct {
 var _ driver.Log = (*Log)(nil)
 
 // New returns a Log whose streams are empty. now gives messages their times.
-func New(job *wire.Deployment, now func() record.Instant) *Log {
+func New(job *task.Job, now func() record.Instant) *Log {
 	l := &Log{job: job, now: now, streams: map[string]*stream{}, last: map[wire.Task]wire.Sequence{}}
 	create := func(name string) *stream {
 		l.streams[name] = &stream{name: name, now: now, created: now()}
@@ -103,7 +104,7 @@ func (l *Log) LastCommit(_ context.Context, t wire.Task) (*driver.StoredCommit, 
 
 // Commit stores c as it reads back from its stored form. A task whose last commit was trimmed has none.
 func (l *Log) Commit(_ context.Context, c *wire.Commit, fence wire.Sequence) (wire.Sequence, error) {
-	stored, err := wire.Decode[wire.Commit](wire.Encode(c))
+	stored, err := l.job.DecodeCommit(wire.Encode(c))
 	if err != nil {
 		return 0, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/riffle/riffle/internal/memlog"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -17,7 +18,7 @@ type log struct {
 	publish func(*wire.Result) error
 }
 
-func newLog(job *wire.Deployment, input *dealer, publish func(*wire.Result) error) *log {
+func newLog(job *task.Job, input *dealer, publish func(*wire.Result) error) *log {
 	return &log{Log: memlog.New(job, func() record.Instant { return 0 }), input: input, publish: publish}
 }
 

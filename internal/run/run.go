@@ -50,7 +50,7 @@ func (b *Batch) Run(ctx context.Context) error {
 	defer spill.Close()
 	job := b.job(spill)
 	input := newDealer(b, job.Deployment)
-	d := driver.New(job, newLog(job.Deployment, input, b.publish), stoppedClock{})
+	d := driver.New(job, newLog(job, input, b.publish), stoppedClock{})
 	d.OnRecords, d.OnPublished = b.Progress, input.stopIfFailed
 	if b.Live {
 		d.OnPublished = b.endLive

@@ -1,19 +1,22 @@
 package task_test
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/riffle/riffle/internal/driver"
+	"github.com/riffle/riffle/internal/memlog"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// sabotage takes a safeguard out of the simulation's own server or trimmer.
+// sabotage takes a safeguard out of the simulation's server.
 type sabotage struct{ noFence, noFloor bool }
 
 // cluster is one deployed job: its streams, and the nodes that work on it.
@@ -22,9 +25,10 @@ type cluster struct {
 	sabotage
 	job *task.Job
 
-	input, log, blobs stream
-	frames, sources   []stream
-	results           []wire.Result
+	log     *memlog.Log
+	results []wire.Result
+	// unread has for each user's stream the records that no commit has counted.
+	unread [][]*event
 	// inputLimit is how many messages the input holds before it refuses more.
 	inputLimit int
 	// fullUntil is a time before which the server has no room for frames, checkpoints and commits.
@@ -45,13 +49,12 @@ type cluster struct {
 // node is one process. A crash empties it.
 type node struct {
 	job    *task.Job
-	commits  *task.LastCommits
-	notes  int
+	driver *driver.Driver
 	actors []*actor
 }
 
 func newCluster(w *world, job *task.Job) *cluster {
-	c := &cluster{world: w, job: job, frames: make([]stream, job.FrameStreams), sources: make([]stream, len(job.Sources)),
+	c := &cluster{world: w, job: job, log: memlog.New(job, func() record.Instant { return w.now }), unread: make([][]*event, len(job.Sources)),
 		inputLimit: 1 << 20, last: map[wire.Task]task.Entry{}, numbered: map[wire.Sequence]wire.Result{},
 		owners: map[wire.Task]*actor{}, away: map[wire.Task]bool{}, disk: &disk{world: w, blocks: map[uint32]state.Block{}}}
 	for _, t := range job.Tasks() {
@@ -90,32 +93,60 @@ func (c *cluster) boot(n *node) {
 	for _, a := range n.actors {
 		a.stop()
 	}
-	n.commits, c.stirred = task.NewLastCommits(n.job), true
-	n.actors = []*actor{c.spawn("a watcher", func(a *actor) { c.watch(a, n) }), c.spawn("a trimmer", func(a *actor) { c.trim(a, n) })}
+	d := driver.New(n.job, &remoteLog{Log: c.log, cluster: c, recent: map[string]recentExtent{}}, c.world)
+	n.driver, c.stirred = d, true
+	// Every node has a trimmer, as if each had once owned the publisher. It acts on what its node knows, however stale that is.
+	n.actors = []*actor{
+		c.spawn("a watcher", func(a *actor) { c.persist(a, func() error { return d.Watch(a.ctx) }) }),
+		c.spawn("a trimmer", func(a *actor) { d.Trim(a.ctx) }),
+	}
 }
 
-// own starts an owner of a task on some node. After any error it starts again from the last commit.
+// own starts an owner of a task on some node.
 func (c *cluster) own(t wire.Task) *actor {
 	n := pick(c.world, c.nodes...)
 	a := c.spawn("an owner of "+c.job.Describe(t), func(a *actor) {
-		for !a.stopped {
-			o := &owner{actor: a, cluster: c, node: n, job: n.job, task: t}
-			err := o.work()
-			c.trace("%s starts again: %v", a.name, err)
-			switch lost := task.IsFault(err) || errors.Is(err, errLost); {
-			case a.stopped:
-			case lost && o.journal.Last.Sequence == c.last[t].Sequence:
-				c.failf("%s stopped the job: %w", a.name, err)
-			case lost:
-				c.happened["an overtaken owner misses what was trimmed"]++
-			case !errors.Is(err, errFault) && !errors.Is(err, errFenced):
-				c.failf("%s failed: %w", a.name, err)
-			}
-			_ = a.sleep(c.upTo(100 * time.Millisecond)) // the loop looks
-		}
+		c.persist(a, func() error {
+			c.countRecovery(c.last[t].Commit)
+			return n.driver.Run(a.ctx, t)
+		})
 	})
+	a.owner = true
 	n.actors = append(n.actors, a)
 	return a
+}
+
+// persist calls try again after each error that faults and rivals account for.
+func (c *cluster) persist(a *actor, try func() error) {
+	for !a.stopped {
+		err := try()
+		c.trace("%s starts again: %v", a.name, err)
+		switch {
+		case task.IsFault(err):
+			c.failf("%s stopped the job: %w", a.name, err)
+		case a.stopped:
+		case errors.Is(err, driver.ErrOvertaken):
+			c.happened["an overtaken owner misses what was trimmed"]++
+		case !strings.Contains(err.Error(), errFault.Error()) && c.log.Classify(err) != driver.Fenced:
+			c.failf("%s failed: %w", a.name, err)
+		}
+		_ = a.sleep(c.upTo(100 * time.Millisecond)) // the loop looks
+	}
+}
+
+func (c *cluster) countRecovery(from *wire.Commit) {
+	if from.Emitted > 0 {
+		c.happened["a recovery in the middle of an entry"]++
+	}
+	switch {
+	case from.Partial == nil:
+	case from.Lane == nil:
+		c.happened["a recovery in the middle of a row"]++
+	case from.Partial.Rows > 0:
+		c.happened["a recovery in the middle of a record"]++
+	default:
+		c.happened["a recovery in the middle of a message"]++
+	}
 }
 
 // disturb fills the server, crashes nodes and gives tasks second owners, for as long as there are faults.
@@ -137,88 +168,40 @@ func (c *cluster) disturb(a *actor) {
 	}
 }
 
-func (n *node) note(w *world, sequence wire.Sequence, commit *wire.Commit) {
-	n.commits.Note(sequence, commit)
-	n.notes++
-	w.stirred = true
+func (c *cluster) extent(stream string) driver.Extent {
+	return must(c.log.Extent(context.Background(), stream))
 }
 
-func (c *cluster) watch(a *actor, n *node) {
-	log := c.log.follow(c.world, 0, func(*message) bool { return true })
-	for a.wait(c.after(time.Second), log.ready) == nil {
-		for log.ready() {
-			m := log.take()
-			n.note(c.world, m.sequence, m.commit)
-		}
-	}
-}
+func (c *cluster) messages(stream string) []*memlog.Message { return must(c.log.Messages(stream)) }
 
-// trim acts on its node's commits, however stale that is. Every node has a trimmer, as if each had
-// once owned the publisher.
-func (c *cluster) trim(a *actor, n *node) {
-	cut := func(s *stream, below wire.Sequence) {
-		if len(s.messages) > 0 && s.messages[0].sequence < below {
-			_ = a.write(func() error { // it is tried again
-				s.purge(below)
-				c.checkRecoveries()
-				return nil
-			})
+// belowNamedFrames returns the cut of a trimmer that spares only the frames that the log names.
+func (c *cluster) belowNamedFrames(stream int) wire.Sequence {
+	cut := c.extent(c.job.FrameStream(stream)).Last + 1
+	for _, m := range c.messages(c.job.LogStream()) {
+		for _, send := range m.Commit.Sends {
+			if send.Stream == stream {
+				cut = slices.Min(append(slices.Clone(send.Frames), cut))
+			}
 		}
 	}
-	for a.sleep(c.upTo(time.Second)) == nil {
-		cuts := n.commits.Cuts()
-		if c.noFloor {
-			cuts.Frames = c.belowNamedFrames()
-		}
-		cut(&c.input, cuts.Input)
-		cut(&c.log, cuts.Log)
-		for i, below := range cuts.Frames {
-			cut(&c.frames[i], below)
-		}
-	}
-}
-
-// belowNamedFrames returns the cuts of a trimmer that spares only the frames that the log names.
-func (c *cluster) belowNamedFrames() []wire.Sequence {
-	cuts := make([]wire.Sequence, len(c.frames))
-	for i := range cuts {
-		cuts[i] = c.frames[i].last + 1
-	}
-	for _, m := range c.log.messages {
-		for _, send := range m.commit.Sends {
-			cuts[send.Stream] = slices.Min(append(slices.Clone(send.Frames), cuts[send.Stream]))
-		}
-	}
-	return cuts
-}
-
-func (c *cluster) room() error {
-	if c.now < c.fullUntil {
-		c.happened["a full server"]++
-		return errFault
-	}
-	return nil
+	return cut
 }
 
 // commit stores a commit if its task's last is still at fence.
-func (c *cluster) commit(data []byte, fence wire.Sequence) (wire.Sequence, error) {
-	commit, err := c.job.DecodeCommit(data)
-	if err = cmp.Or(err, c.room()); err != nil {
+func (c *cluster) commit(commit *wire.Commit, fence wire.Sequence) (wire.Sequence, error) {
+	last := c.last[commit.Task]
+	if c.noFence {
+		fence = last.Sequence
+	}
+	sequence, err := c.log.Commit(context.Background(), commit, fence)
+	if err != nil {
+		c.happened["a fenced commit"]++
 		return 0, err
 	}
-	last := c.last[commit.Task]
-	if last.Sequence > 0 && c.log.get(last.Sequence) == nil {
-		c.failf("the last commit of %s was trimmed", c.job.Describe(commit.Task))
-	}
-	if fence != last.Sequence && !c.noFence {
-		c.happened["a fenced commit"]++
-		return 0, errFenced
-	}
-	sequence := c.log.add(c.world, &message{data: data, commit: commit})
+	commit = must(c.log.LastCommit(context.Background(), commit.Task)).Commit
 	c.trace("%d: %s commits %s", sequence, c.job.Describe(commit.Task), brief{commit})
-	c.last[commit.Task], c.lastCommit = task.Entry{Sequence: sequence, Commit: commit}, c.now
-	c.checkProgress(last.Commit, commit)
-	c.checkFrames(commit)
+	c.last[commit.Task], c.lastCommit, c.stirred = task.Entry{Sequence: sequence, Commit: commit}, c.now, true
+	c.checkCommit(last.Commit, commit)
 	return sequence, nil
 }
 
@@ -241,21 +224,41 @@ func (b brief) String() string {
 
 // publish stores result n at sequence n, or not at all.
 func (c *cluster) publish(r wire.Result) error {
-	if int(r.Sequence) != len(c.results)+1 {
+	if err := c.log.AppendResult(&r); err != nil {
 		c.happened["a fenced result"]++
-		return errFenced
+		return err
 	}
 	c.results = append(c.results, r)
 	return nil
 }
 
+// message is one of records, or a marker.
+type message struct {
+	subject string
+	header  wire.Header
+	data    []byte
+}
+
+func (c *cluster) store(stream string, m *message) wire.Sequence {
+	stored := &memlog.Message{Subject: m.subject, Header: m.header, Data: m.data}
+	if err := c.log.Append(stream, stored); err != nil {
+		panic(err)
+	}
+	c.stirred = true
+	c.trace("message %d on %s: %+v %q", stored.Sequence, m.subject, m.header, m.data)
+	return stored.Sequence
+}
+
+func (c *cluster) inputIsFull() bool {
+	return c.extent(c.job.InputStream()).Messages >= uint64(c.inputLimit)
+}
+
 // accept stores a message in the job's input, unless that is full.
 func (c *cluster) accept(m *message) error {
-	if len(c.input.messages) >= c.inputLimit {
+	if c.inputIsFull() {
 		c.happened["a full input"]++
 		return errFault
 	}
-	c.input.add(c.world, m)
-	c.trace("input %d on %s: %+v %q", m.sequence, m.subject, m.header, m.data)
+	c.store(c.job.InputStream(), m)
 	return nil
 }

@@ -1,12 +1,54 @@
 package task_test
 
 import (
+	"bytes"
 	"cmp"
+	"context"
+	"errors"
 	"reflect"
 	"slices"
 
 	"github.com/riffle/riffle/internal/wire"
 )
+
+var errLost = errors.New("the server has lost it")
+
+// checkCommit checks one that has just been stored.
+func (c *cluster) checkCommit(last, next *wire.Commit) {
+	c.checkProgress(last, next)
+	for i := range next.Sends {
+		c.checkSend(&next.Sends[i])
+	}
+	if next.Recovery.Checkpoint != last.Recovery.Checkpoint {
+		c.checkCheckpoint(next.Task)
+	}
+	if source := next.Task.Index - c.job.Lanes; next.Lane != nil && source >= 0 && c.broken == nil {
+		c.checkSourceRead(source, last, next)
+	}
+}
+
+// checkSourceRead gives the records of a user's stream the epochs in which a commit has counted them.
+func (c *cluster) checkSourceRead(source int, last, next *wire.Commit) {
+	read := map[wire.Batch]int64{}
+	for _, send := range where(next.Sends, func(s wire.Send) bool { return s.Cargo == wire.Counts }) {
+		blocks := must(c.log.Blocks(context.Background(), &send))
+		read[send.Batch] += must(wire.Decode[wire.Tally](blocks[0])).Totals.Read
+	}
+	for epoch := last.Epoch; epoch <= next.Epoch; epoch++ {
+		for range read[epoch.Batch()] {
+			unread := c.unread[source]
+			if len(unread) == 0 || unread[0].sequence > next.Lane.Source && next.Partial == nil {
+				c.failf("%s has read a record twice", c.job.Describe(next.Task))
+				return
+			}
+			unread[0].settle(c.world, epoch)
+			c.unread[source] = unread[1:]
+		}
+	}
+	if unread := c.unread[source]; len(unread) > 0 && unread[0].sequence <= next.Lane.Source {
+		c.failf("%s was passed over", unread[0].line())
+	}
+}
 
 // checkProgress checks a commit against its task's last: nothing retreats.
 func (c *cluster) checkProgress(last, next *wire.Commit) {
@@ -35,46 +77,60 @@ func progress(c *wire.Commit, foreign bool) []int64 {
 	return []int64{int64(position), c.Emitted, partial.Records, partial.Rows}
 }
 
-// checkFrames checks that the frames of a commit are there.
-func (c *cluster) checkFrames(commit *wire.Commit) {
-	for i := range commit.Sends {
-		c.checkSend(&commit.Sends[i])
-	}
-}
-
+// checkSend checks that all of a send's blocks are there.
 func (c *cluster) checkSend(send *wire.Send) {
-	if len(send.Frames) > 0 && slices.Min(send.Frames) < c.frames[send.Stream].cut {
-		c.failf("frames %v are needed: %w", send.Frames, errLost)
+	blocks, _ := c.log.Blocks(context.Background(), send) // with an error there are none
+	left := send.Bytes
+	for _, block := range blocks {
+		left -= int64(len(block))
+	}
+	if left != 0 {
+		c.failf("%d bytes in the frames %v are needed: %w", send.Bytes, send.Frames, errLost)
 	}
 }
 
+// checkRecoveries checks that a new owner of any task would find its checkpoint, its log, its frames and its input.
 func (c *cluster) checkRecoveries() {
+	log, input := c.extent(c.job.LogStream()), c.extent(c.job.InputStream())
 	for _, t := range c.job.Tasks() {
-		c.checkRecovery(t)
+		c.checkCheckpoint(t)
+		switch last := c.last[t]; {
+		case last.Sequence > 0 && log.First > last.Sequence:
+			c.failf("the last commit of %s was trimmed", c.job.Describe(t))
+		case log.First > max(last.Recovery.Replay, 1):
+			c.failf("%s needs the log from %d: %w", c.job.Describe(t), last.Recovery.Replay, errLost)
+		case t.Stage == 0 && input.First > last.Position+1:
+			c.failf("%s needs the input from %d: %w", c.job.Describe(t), last.Position+1, errLost)
+		}
 	}
-	for _, m := range c.log.messages {
-		for i := range m.commit.Sends {
-			if send := &m.commit.Sends[i]; m.sequence >= c.last[c.job.Reader(m.commit.Task, send)].Recovery.Replay {
+	for _, m := range c.messages(c.job.LogStream()) {
+		for i := range m.Commit.Sends {
+			if send := &m.Commit.Sends[i]; send.Frames != nil && m.Sequence >= c.last[c.job.Reader(m.Commit.Task, send)].Recovery.Replay {
 				c.checkSend(send)
 			}
 		}
 	}
 }
 
-// checkRecovery checks that a new owner of a task would find its checkpoint, its log and its input.
-func (c *cluster) checkRecovery(t wire.Task) {
-	switch last := c.last[t]; {
-	case len(c.blobs.on(last.Recovery.Checkpoint.Subject)) != last.Recovery.Checkpoint.Frames:
-		c.failf("%s needs its checkpoint: %w", c.job.Describe(t), errLost)
-	case c.log.cut > max(last.Recovery.Replay, 1):
-		c.failf("%s needs the log from %d: %w", c.job.Describe(t), last.Recovery.Replay, errLost)
-	case t.Stage == 0 && c.input.cut > last.Position+1:
-		c.failf("%s needs the input from %d: %w", c.job.Describe(t), last.Position+1, errLost)
+// checkCheckpoint checks that all of a task's last is there, and returns its size.
+func (c *cluster) checkCheckpoint(t wire.Task) (size int) {
+	blob := c.last[t].Recovery.Checkpoint
+	for _, m := range c.messages(c.job.BlobStream()) {
+		if m.Subject == blob.Subject {
+			size += len(m.Data)
+			blob.Frames--
+		}
 	}
+	if blob.Frames != 0 {
+		c.failf("%s needs its checkpoint: %w", c.job.Describe(t), errLost)
+	}
+	return size
 }
 
 // checkReplay checks that a result is the same whoever makes it. Any of them may be the one that is stored.
-func (c *cluster) checkReplay(r wire.Result) {
+func (c *cluster) checkReplay(made *wire.Result) {
+	r := *made
+	r.Data, r.Committed = bytes.Clone(r.Data), 0
 	if first, made := c.numbered[r.Sequence]; !made {
 		c.numbered[r.Sequence] = r
 	} else if !reflect.DeepEqual(first, r) {
@@ -84,29 +140,25 @@ func (c *cluster) checkReplay(r wire.Result) {
 
 // checkStorage checks that a job at rest, with no state, keeps next to nothing.
 func (c *cluster) checkStorage() {
-	if n := len(c.input.messages); n > 0 {
+	if n := c.extent(c.job.InputStream()).Messages; n > 0 {
 		c.failf("the input still has %d messages", n)
 	}
+	tasks := c.job.Tasks()
 	// A frame that no commit has named goes only when a later one does.
-	for i := range c.frames {
-		for _, last := range c.last {
-			if left := c.frames[i].messages; len(left) > 0 && left[0].sequence < last.Floor[i] {
-				c.failf("stream %d still has %d frames, from %d on", i, len(left), left[0].sequence)
-			}
+	for i := range c.job.FrameStreams {
+		left := c.extent(c.job.FrameStream(i))
+		if left.Messages > 0 && slices.ContainsFunc(tasks, func(t wire.Task) bool { return left.First < c.last[t].Floor[i] }) {
+			c.failf("stream %d still has %d frames, from %d on", i, left.Messages, left.First)
 		}
 	}
 	// Each stage may hold the log back by one round of checkpoints.
 	const commitBytes, headBytes = 2 << 10, 4 << 10
-	tasks := len(c.last)
-	if most := (c.job.Stages + 2) * (int(c.job.Limits.CheckpointBytes)/commitBytes + 6*tasks); len(c.log.messages) > most {
-		c.failf("the log still has %d commits, and may have %d", len(c.log.messages), most)
+	most := (c.job.Stages + 2) * (int(c.job.Limits.CheckpointBytes)/commitBytes + 6*len(tasks))
+	if n := c.extent(c.job.LogStream()).Messages; n > uint64(most) {
+		c.failf("the log still has %d commits, and may have %d", n, most)
 	}
-	for t, last := range c.last {
-		var size int
-		for _, sequence := range c.blobs.on(last.Recovery.Checkpoint.Subject) {
-			size += len(c.blobs.get(sequence).data)
-		}
-		if size > headBytes+int(c.job.Limits.CheckpointBytes) {
+	for _, t := range tasks {
+		if size := c.checkCheckpoint(t); size > headBytes+int(c.job.Limits.CheckpointBytes) {
 			c.failf("the checkpoint of %s still has %d bytes", c.job.Describe(t), size)
 		}
 	}

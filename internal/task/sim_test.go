@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -19,9 +20,10 @@ import (
 )
 
 var (
-	oneSeed   = flag.Uint64("sim.seed", 0, "simulate this seed alone, and with -v print all that happens")
-	firstSeed = flag.Uint64("sim.from", 1, "the first seed to simulate")
-	seeds     = flag.Uint64("sim.seeds", 300, "how many seeds to simulate")
+	oneSeed     = flag.Uint64("sim.seed", 0, "simulate this seed alone, and with -v print all that happens")
+	firstSeed   = flag.Uint64("sim.from", 1, "the first seed to simulate")
+	seeds       = flag.Uint64("sim.seeds", 300, "how many seeds to simulate")
+	maxFailures = flag.Int("sim.failures", 10, "how many seeds may fail before the simulation stops")
 )
 
 // keep is how long simulated jobs remember a batch.
@@ -62,7 +64,8 @@ func newSimulation(seed uint64, flaw sabotage) *simulation {
 	job := newJob(fmt.Sprintf("%s\noutput: {keep: 1h}\non_error: %s\nsteps:\n- counters: {keys: k}\n%s", input, onError, recipe.steps), 1+w.IntN(3), 1+w.IntN(3))
 	job.FrameStreams, job.MessageBytes = 1+w.IntN(2), pick(w, 100, 1000, 1<<20)
 	for i := range pick(w, 0, 0, 1, 2) {
-		job.Sources = append(job.Sources, wire.Source{Input: w.IntN(len(job.Plan.Inputs)), Subject: fmt.Sprint("service.", i)})
+		job.Sources = append(job.Sources, wire.Source{Input: w.IntN(len(job.Plan.Inputs)), Stream: fmt.Sprint("service", i),
+			Subject: fmt.Sprint("service.", i), Cursor: wire.Cursor{Mark: wire.Mark{Created: dawn}}})
 	}
 	job.Limits = task.Limits{BlockBytes: pick(w, 64, 500, 1<<16), InlineBytes: pick(w, 0, 200, 1<<15), CombineBytes: pick(w, 1, 400, 1<<20),
 		InputBytes: pick[int64](w, 300, 1<<20), QuotaBytes: pick[int64](w, 1, 1000, 1<<20), CheckpointBytes: pick[int64](w, 1, 500, 20_000)}
@@ -95,8 +98,15 @@ func (s *simulation) newBatches(ids []wire.Batch) (batches []*batch) {
 	return batches
 }
 
+// sendAll ends the faults early for a job that commits each row by itself, and so gets on too slowly through them.
 func (s *simulation) sendAll() {
-	if !s.runUntil(time.Hour/4, func() bool { return s.senders == 0 }) {
+	sent := func() bool { return s.senders == 0 }
+	if s.runUntil(time.Hour/4, sent) {
+		return
+	}
+	s.happened["an early end of the faults"]++
+	s.faultRate = 0
+	if s.since(s.lastCommit) > 3*time.Minute || !s.runUntil(3*time.Minute, sent) {
 		s.failf("the input stays full")
 	}
 }
@@ -154,7 +164,7 @@ func (s *simulation) undisturbed(b *batch) []string {
 	t.start(1 << 30)
 	for part := range b.parts {
 		for _, m := range t.messagesOf(b, part) {
-			t.input.add(t.world, &m)
+			t.store(job.InputStream(), &m)
 		}
 	}
 	t.runUntil(time.Minute, func() bool {
@@ -177,16 +187,18 @@ func TestSimulation(t *testing.T) {
 		}
 		return
 	}
+	// A seed keeps so little that the collector would otherwise run all the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	happened, failures := map[string]int{}, 0
-	for seed := *firstSeed; seed < *firstSeed+*seeds && failures < 10; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+*seeds && failures < *maxFailures; seed++ {
 		s := newSimulation(seed, sabotage{})
 		if err := s.run(); err != nil {
 			t.Errorf("seed %d, %s: %v\nrun it again with: go test ./internal/task -run 'TestSimulation$' -v -sim.seed %[1]d", seed, s, err)
 			failures++
 		}
-		s.happened["a commit"] = int(s.log.last)
-		s.happened["a trimmed commit"] = int(max(s.log.cut, 1) - 1)
-		s.happened["a trimmed frame"] = int(max(s.frames[0].cut, 1) - 1)
+		s.happened["a commit"] = int(s.extent(s.job.LogStream()).Last)
+		s.happened["a trimmed commit"] = int(max(s.extent(s.job.LogStream()).First, 1) - 1)
+		s.happened["a trimmed frame"] = int(max(s.extent(s.job.FrameStream(0)).First, 1) - 1)
 		for what, n := range s.happened {
 			happened[what] += n
 		}
@@ -198,7 +210,7 @@ func TestSimulation(t *testing.T) {
 		"a wait for the quota", "a spill", "an unreadable disk", "a trimmed commit", "a trimmed frame", "a lane loads a checkpoint", "a reader loads a checkpoint",
 		"a recovery in the middle of a message", "a recovery in the middle of a record", "a recovery in the middle of a row",
 		"a recovery in the middle of an entry", "an overtaken owner misses what was trimmed", "a late record", "a failed batch",
-		"a batch like an undisturbed run's", "a result in pieces"} {
+		"a batch like an undisturbed run's", "a result in pieces", "frames that are taken back", "a refused commit that is stored"} {
 		if happened[what] == 0 && *seeds >= 100 && !t.Failed() {
 			t.Errorf("no seed had %s", what)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -22,6 +23,8 @@ type event struct {
 	// epoch is valid once settled is set. Until then it is the latest that the record may be in.
 	epoch   wire.Epoch
 	settled bool
+	// sequence is that of its message, in a user's stream.
+	sequence wire.Sequence
 }
 
 func (e *event) line() string {
@@ -33,8 +36,8 @@ func (e *event) line() string {
 
 // settle notes the epoch in which a lane committed a record of a user's stream.
 func (e *event) settle(w *world, epoch wire.Epoch) {
-	if e.settled || epoch > e.epoch {
-		w.failf("%s was read twice, or after a marker that covers it", e.line())
+	if epoch > e.epoch {
+		w.failf("%s was read after a marker that covers it", e.line())
 	}
 	e.epoch, e.settled = epoch, true
 }
@@ -99,7 +102,7 @@ func (t *traffic) newEvent(input int, ms int64) *event {
 func (t *traffic) newLiveEvents(input int) (events []*event) {
 	delay := t.job.Plan.Inputs[0].Live.Delay
 	for range 1 + t.IntN(5) {
-		behind := t.upTo(delay - slowAnswer)
+		behind := t.upTo(delay - driver.SlowAnswer)
 		switch {
 		case t.chance(t.sloppy):
 			behind = t.upTo(10 * delay)
@@ -107,7 +110,7 @@ func (t *traffic) newLiveEvents(input int) (events []*event) {
 			behind = -tomorrow
 		}
 		e := t.newEvent(input, t.after(-t.age-behind).UTC().UnixMilli())
-		e.punctual, e.epoch = behind < delay-slowAnswer, t.epoch
+		e.punctual, e.epoch = behind < delay-driver.SlowAnswer, t.epoch
 		events = append(events, e)
 	}
 	t.live = append(t.live, events...)
@@ -124,7 +127,7 @@ func (t *traffic) sender(name string, send func(*actor)) {
 
 // send waits until the input has room, and stores the message that compose then returns.
 func (t *traffic) send(a *actor, compose func() *message) {
-	for len(t.input.messages) >= t.inputLimit && a.sleep(100*time.Millisecond) == nil {
+	for t.inputIsFull() && a.sleep(100*time.Millisecond) == nil {
 		t.happened["a full input"]++
 	}
 	_ = t.accept(compose()) // there is room, or the run is over
@@ -162,11 +165,16 @@ func (t *traffic) sendForeign(a *actor, source, messages int) {
 	for range messages {
 		m := &message{subject: "other", data: []byte("for another job")}
 		t.pause(a)
+		var events []*event
 		if t.chance(0.8) {
-			m.subject, m.events = t.job.Sources[source].Subject, t.newLiveEvents(t.job.Sources[source].Input)
-			m.data = lines(m.events)
+			events = t.newLiveEvents(t.job.Sources[source].Input)
+			m.subject, m.data = t.job.Sources[source].Subject, lines(events)
 		}
-		t.sources[source].add(t.world, m)
+		sequence := t.store(t.job.Sources[source].Stream, m)
+		for _, e := range events {
+			e.sequence = sequence
+		}
+		t.unread[source] = append(t.unread[source], events...)
 	}
 }
 

@@ -1,6 +1,7 @@
 package task_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -28,8 +30,9 @@ var (
 // world runs actors one at a time on a virtual clock, in an order that its seed fixes.
 type world struct {
 	*rand.Rand
-	now    record.Instant
-	actors []*actor
+	now     record.Instant
+	actors  []*actor
+	running *actor
 	// stirred is set when something has happened that an actor may wait for.
 	stirred bool
 	// faultRate is the chance of each kind of fault at each request.
@@ -47,10 +50,17 @@ type actor struct {
 	name  string
 	wake  record.Instant
 	ready func() bool
+	// onClock is set while it waits for a time of day, and not for some time to pass.
+	onClock bool
 	// stopped makes all of its waits fail, as if its process had been killed.
 	stopped bool
-	resume  func() (struct{}, bool)
-	yield   func(struct{}) bool
+	// ctx ends when it is stopped.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// owner is set if it runs a task.
+	owner  bool
+	resume func() (struct{}, bool)
+	yield  func(struct{}) bool
 }
 
 func (w *world) chance(p float64) bool { return w.Float64() < p }
@@ -80,6 +90,7 @@ func (w *world) fault(kind string) bool {
 
 func (w *world) spawn(name string, run func(*actor)) *actor {
 	a := &actor{world: w, name: name, wake: w.now}
+	a.ctx, a.cancel = context.WithCancel(context.Background())
 	a.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -111,6 +122,7 @@ func (w *world) runUntil(limit time.Duration, done func() bool) bool {
 			return false
 		}
 		w.now, next.ready = max(w.now, next.wake), nil
+		w.running = next
 		if _, alive := next.resume(); !alive {
 			w.actors = slices.DeleteFunc(w.actors, func(a *actor) bool { return a == next })
 		}
@@ -124,26 +136,58 @@ func (w *world) runFor(d time.Duration) { w.runUntil(d, func() bool { return fal
 func (w *world) skip(d time.Duration) {
 	w.now = w.after(d)
 	for _, a := range w.actors {
-		a.wake += record.Instant(d)
+		if !a.onClock {
+			a.wake += record.Instant(d)
+		}
 	}
 }
 
 // close ends all actors.
 func (w *world) close() {
 	for ; len(w.actors) > 0; w.actors = w.actors[1:] {
-		w.actors[0].stop()
-		w.actors[0].resume()
+		w.running = w.actors[0]
+		w.running.stop()
+		w.running.resume()
 	}
 }
 
-func (a *actor) stop() { a.stopped, a.wake = true, a.now }
+// Now makes the world a driver.Clock.
+func (w *world) Now() time.Time { return time.Unix(0, int64(w.now)) }
+
+// Wait suspends the actor that is running.
+func (w *world) Wait(_ context.Context, deadline time.Time, signals driver.Signals) error {
+	a, until := w.running, record.Instant(deadline.UnixNano())
+	if deadline.IsZero() {
+		until = w.after(forever)
+		if a.owner && signals[0] != nil {
+			w.happened["a wait for the quota"]++
+		}
+	}
+	a.onClock = true
+	defer func() { a.onClock = false }()
+	return a.wait(until, func() bool { return slices.ContainsFunc(signals[:], hasCome) })
+}
+
+func hasCome(s driver.Signal) bool {
+	select {
+	case <-s:
+		return true
+	default:
+		return false
+	}
+}
+
+func (a *actor) stop() {
+	a.stopped, a.wake = true, a.now
+	a.cancel()
+}
 
 // wait returns at the given time, or soon after ready, which may be nil, says so.
 func (a *actor) wait(until record.Instant, ready func() bool) error {
 	if !a.stopped {
 		a.wake, a.ready = until, ready
 		if ready != nil && ready() {
-			a.wake = a.after(a.upTo(100 * time.Microsecond))
+			a.wake, a.ready = a.after(a.upTo(100*time.Microsecond)), nil
 		}
 		a.yield(struct{}{})
 	}
@@ -179,7 +223,7 @@ func (a *actor) ask(answer func() error) error {
 
 // write has the server change something. After an error that may have happened, or happen yet.
 func (a *actor) write(change func() error) error {
-	if a.fault("a write that lands after its time-out") {
+	if !a.stopped && a.fault("a write that lands after its time-out") {
 		a.spawn("a slow write of "+a.name, func(slow *actor) {
 			if slow.sleep(slow.upTo(pick(a.world, 50*time.Millisecond, 5*time.Second))) == nil {
 				_ = change() // nobody waits for the answer
@@ -188,6 +232,8 @@ func (a *actor) write(change func() error) error {
 		return errFault
 	}
 	err := a.ask(change)
+	// Others may wait for what the actor makes of the answer.
+	a.stirred = true
 	if err == nil && a.fault("a lost ack") {
 		return errFault
 	}

@@ -87,7 +87,7 @@ func (s *story) do(line string) {
 		clear(s.away)
 		s.boot(s.nodes[0])
 	case "commits":
-		fmt.Fprintln(&s.out, indent+map[bool]string{true: "some", false: "none"}[s.log.last > s.waitedAt])
+		fmt.Fprintln(&s.out, indent+map[bool]string{true: "some", false: "none"}[s.extent(s.job.LogStream()).Last > s.waitedAt])
 	default:
 		s.t.Fatalf("unknown command: %s", line)
 	}
@@ -102,11 +102,11 @@ func (s *story) send(subject, words string) {
 			records += word + "\n"
 		}
 	}
-	s.input.add(s.world, &message{subject: subject, header: must(wire.ParseHeader(fields)), data: []byte(records)})
+	s.store(s.job.InputStream(), &message{subject: subject, header: must(wire.ParseHeader(fields)), data: []byte(records)})
 }
 
 func (s *story) wait(d time.Duration) {
-	s.waitedAt = s.log.last
+	s.waitedAt = s.extent(s.job.LogStream()).Last
 	s.runFor(d)
 	if s.crashing {
 		s.boot(s.nodes[0])
