@@ -17,6 +17,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/format/table"
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/interrupt"
@@ -40,23 +43,23 @@ type outputFlags struct {
 
 func addOutputFlags(cmd *cobra.Command) *outputFlags {
 	o, flags := &outputFlags{cmd: cmd}, cmd.Flags()
-	flags.StringVar(&o.format, "format", "", "the results' `format`: "+strings.Join(output.FormatNames(), ", ")+
+	flags.StringVar(&o.format, "format", "", "the results' `format`: "+strings.Join(formats.OutputNames(), ", ")+
 		"; by default the extension of -o, a table on a terminal, else jsonl")
 	flags.StringVarP(&o.path, "output", "o", "", "write to a `file`, or to one file for each output in a folder/")
 	flags.BoolVar(&o.raw, "raw", false, "in CSV and TSV, leave text that a spreadsheet would run as a formula")
 	flags.StringVar(&o.rejects, "rejects", "", "write the rejects to a `file`, as JSON Lines")
 	flags.StringVar(&o.summary, "summary", "", "write the summary to a `file`, as JSON")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(output.FormatNames(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats.OutputNames(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return o
 }
 
 func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
 
 // openRows returns where rows go. With stream set, they may never end.
-func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ output.Writer, err error) {
+func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ *output.Writer, err error) {
 	shape := &graph.Output
-	options := output.Options{Raw: o.raw, Columns: shape.Columns, Labelled: shape.Labelled, Root: shape.Root, Row: shape.Row, Outputs: shape.Names,
-		Stream: stream, MayWrite: o.taken.CheckFree}
+	options := output.Options{WriteOptions: format.WriteOptions{Raw: o.raw, Columns: shape.Columns, Root: shape.Root, Row: shape.Row, Stream: stream},
+		Labelled: shape.Labelled, Outputs: shape.Names, MayWrite: o.taken.CheckFree}
 	stdout := output.ForTerminal(os.Stdout)
 	// A signal is how a stream is meant to end, and it then writes its last.
 	ctx := o.cmd.Context()
@@ -67,13 +70,13 @@ func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ output.Wri
 	case slices.Contains([]string{".gz", ".zst"}, strings.ToLower(filepath.Ext(o.path))):
 		return nil, usageErrorf("-o does not pack %s; pipe the results into gzip or zstd", o.path)
 	case o.format != "":
-		if options.Format, err = output.ParseFormat(o.format); err != nil {
+		if options.Format, err = formats.ParseOutput(o.format); err != nil {
 			return nil, usageErrorf("--format: %w", err)
 		}
 	case o.toFile():
 		options.Format = formatOfFile(o.path, shape.Labelled)
 	case term.IsTerminal(int(os.Stdout.Fd())):
-		options.Format = output.Table
+		options.Format = table.Format()
 	}
 	if o.toFile() {
 		return output.Create(o.path, options)
@@ -82,8 +85,8 @@ func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ output.Wri
 }
 
 // formatOfFile goes by the extension, and says so if that leaves the user's wish in doubt.
-func formatOfFile(path string, manyOutputs bool) output.Format {
-	format, known := output.ByExtension(path)
+func formatOfFile(path string, manyOutputs bool) format.Description {
+	named, known := formats.OutputByExtension(path)
 	info, err := os.Stat(path)
 	switch {
 	case known || os.IsPathSeparator(path[len(path)-1]) || err == nil && !info.Mode().IsRegular():
@@ -92,7 +95,7 @@ func formatOfFile(path string, manyOutputs bool) output.Format {
 	case manyOutputs:
 		say("note: %s is one file; -o %s/ writes one for each output", path, path)
 	}
-	return format
+	return named
 }
 
 // createFile takes `-` for standard output.
@@ -116,7 +119,7 @@ func (i interruptibleWriter) Write(p []byte) (int, error) {
 // report turns the messages of one batch into its files, its notes and its exit code.
 type report struct {
 	graph *dataflow.Graph
-	rows  output.Writer
+	rows  *output.Writer
 	// toFile says that the rows go to a file or a folder, and not to a stream that may be the terminal.
 	toFile bool
 	// The files are nil unless they were asked for.
@@ -159,10 +162,11 @@ func (r *report) abort() {
 	}
 }
 
-func (r *report) take(m *wire.Result) error {
+// take is given each message, and the method of r.rows that fits how their rows are encoded.
+func (r *report) take(m *wire.Result, write func(output string, rows []byte) error) error {
 	switch m.Kind {
 	case wire.ResultRows:
-		return r.rows.Write(m.Output, m.Data)
+		return write(m.Output, m.Data)
 	case wire.ResultDone:
 		r.summary = append(r.summary[:0], m.Data...)
 		return nil

@@ -88,7 +88,7 @@ func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, f
 		return err
 	}
 	defer rows.Abort()
-	if err := eachResult(ctx, store, "results.>", follow, func(r *wire.Result) error { return rows.Write(r.Output, r.Data) }, rows.Flush); err != nil {
+	if err := eachResult(ctx, store, "results.>", follow, func(r *wire.Result) error { return rows.WriteJSON(r.Output, r.Data) }, rows.Flush); err != nil {
 		return err
 	}
 	if err := rows.Commit(); err != nil {
@@ -123,7 +123,7 @@ func printBatch(ctx context.Context, store broker.Store, graph *dataflow.Graph, 
 		if r == nil || wire.Sequence(reader.Messages) != r.Sequence-done.First+1 {
 			return fmt.Errorf("some results of the batch %s have expired; `output: {keep: ...}` says how long they are kept", batch)
 		}
-		if err := report.take(r); err != nil {
+		if err := report.take(r, report.rows.WriteJSON); err != nil {
 			return err
 		}
 		if r.Kind == wire.ResultDone {

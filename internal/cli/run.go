@@ -62,12 +62,13 @@ func runBatch(ctx context.Context, batch *run.Batch, in *input.Reader, report *r
 	if bar != nil {
 		batch.Progress = func(records int64) { bar.records.Add(records) }
 	}
+	batch.EncodeRow = report.rows.EncodeRow
 	batch.Result = func(r *wire.Result) error {
 		// A file has no need of the screen.
 		if !report.toFile {
 			bar.finish()
 		}
-		return report.take(r)
+		return report.take(r, report.rows.Write)
 	}
 	return batch.Run(ctx)
 }

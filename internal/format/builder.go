@@ -15,6 +15,9 @@ var ErrTooDeep = fmt.Errorf("the record nests deeper than the limit of %d", reco
 // Builder encodes nested values in place. Of an object's fields with one name, the last is kept,
 // in the place of the first.
 type Builder struct {
+	// KeepsRepeats keeps every field of an object instead.
+	KeepsRepeats bool
+
 	out []byte
 	// names are hashes of the field names of the objects that are open, outermost first.
 	names []uint64
@@ -51,7 +54,7 @@ func (b *Builder) Name(name string) {
 
 // EndObject closes the object that was opened last.
 func (b *Builder) EndObject(o OpenObject) {
-	if hasRepeats(b.names[o.names:]) {
+	if !b.KeepsRepeats && hasRepeats(b.names[o.names:]) {
 		b.out = appendLastOfEachName(b.out[:o.out], string(b.out[o.out:]))
 	}
 	b.out, b.names = append(b.out, record.End), b.names[:o.names]

@@ -7,7 +7,10 @@
 // It guarantees that chunks depend on the bytes alone, and that records and their line numbers do
 // not depend on the size of chunks. A record is decoded, or bad with a cause, and a bad one never
 // disturbs its neighbours. A compressed stream or a document that is cut off is an error, never a
-// short answer. Memory is bounded by the limits, whatever the input. The only I/O is an io.Reader.
+// short answer. Memory is bounded by the limits, whatever the input.
+//
+// An Encoder drops no field and cuts no value. It writes a row alike whether that comes typed or has
+// been through JSON. The only I/O is to the readers, writers and spools that are passed in.
 package format
 
 import (

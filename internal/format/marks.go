@@ -66,3 +66,16 @@ func (m Marks) numberWithEitherMark(cell string) (record.Value, error) {
 	return text, fmt.Errorf("%s does not fit the decimal mark %q; input.decimal names the mark, and input.types can make the field text",
 		record.Describe(text), string(mark))
 }
+
+// IsRespelledNumber reports whether s is a number that is a string in JSON only because JSON lacks its
+// spelling, as it does 007 and -1.234,5.
+func IsRespelledNumber(s string) bool {
+	if ByteAt(s, 0) > '9' || record.IsJSONNumber(s) {
+		return false
+	}
+	_, ok := record.ParseNumber(s, '.')
+	if !ok {
+		_, ok = record.ParseNumber(s, ',')
+	}
+	return ok
+}

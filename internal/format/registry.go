@@ -62,6 +62,31 @@ func (r Registry) ByExtension(path string) (Name, bool) {
 	return "", false
 }
 
+// Outputs returns the formats that can be written.
+func (r Registry) Outputs() []Description {
+	return slices.DeleteFunc(slices.Clone(r.formats), func(d Description) bool { return d.NewEncoder == nil })
+}
+
+// OutputNames returns the names of the Outputs.
+func (r Registry) OutputNames() []string { return namesOf(r.Outputs()) }
+
+// ParseOutput returns the output format that s names, in any letter case.
+func (r Registry) ParseOutput(s string) (Description, error) {
+	name, names := strings.ToLower(s), r.OutputNames()
+	for _, d := range r.Outputs() {
+		if name == string(d.Name) || name == d.Alias && name != "" {
+			return d, nil
+		}
+	}
+	return Description{}, fmt.Errorf("unknown output format %q (the formats are %s)%s", s, strings.Join(names, ", "), hint.DidYouMean(name, names))
+}
+
+// OutputByExtension returns the output format that a file's extension names, if it names one.
+func (r Registry) OutputByExtension(path string) (Description, bool) {
+	d, err := r.ParseOutput(strings.TrimPrefix(filepath.Ext(path), "."))
+	return d, err == nil
+}
+
 func namesOf(formats []Description) (names []string) {
 	for _, d := range formats {
 		names = append(names, string(d.Name))

@@ -22,7 +22,7 @@ func PlainTextEnd(s string, i int) int {
 			return i + FirstOf(stops)
 		}
 	}
-	return i + FirstOf(textStops(paddedWordAt(s, i)))
+	return i + FirstOf(textStops(PaddedWordAt(s, i)))
 }
 
 // ClosingQuote returns the index of the first quote from i on that no backslash escapes, or len(s).
@@ -46,7 +46,7 @@ func DigitsEnd(s string, i int) int {
 			return i + FirstOf(stops)
 		}
 	}
-	return i + FirstOf(nonDigits(paddedWordAt(s, i)))
+	return i + FirstOf(nonDigits(PaddedWordAt(s, i)))
 }
 
 // CutLast is strings.Cut at the last c.

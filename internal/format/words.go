@@ -20,8 +20,8 @@ func WordAt(s string, i int) uint64 {
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
-// paddedWordAt is WordAt with zeros for what lies past the end of s.
-func paddedWordAt(s string, i int) uint64 {
+// PaddedWordAt is WordAt with zeros for what lies past the end of s.
+func PaddedWordAt(s string, i int) uint64 {
 	if i+WordBytes <= len(s) {
 		return WordAt(s, i)
 	}
@@ -51,6 +51,9 @@ func FirstOf(set uint64) int { return bits.TrailingZeros64(set) >> 3 }
 
 // AsBits packs a set into eight bits.
 func AsBits(set uint64) uint64 { return (set >> 7) * 0x0102040810204080 >> 56 }
+
+// IsASCII reports whether all of a word's bytes are.
+func IsASCII(w uint64) bool { return w&highBits == 0 }
 
 // IsDigit reports whether c is an ASCII digit.
 func IsDigit(c byte) bool { return c-'0' <= 9 }

@@ -11,12 +11,14 @@ import (
 	"github.com/riffle/riffle/internal/format/json"
 	"github.com/riffle/riffle/internal/format/logfmt"
 	"github.com/riffle/riffle/internal/format/msgpack"
+	"github.com/riffle/riffle/internal/format/table"
 	"github.com/riffle/riffle/internal/format/text"
 	"github.com/riffle/riffle/internal/format/xml"
 )
 
 // registry has a line for each format, in the order in which users see them listed.
 var registry = format.NewRegistry(
+	table.Format(),
 	json.Lines(),
 	json.Document(),
 	csv.Commas(),
@@ -52,3 +54,14 @@ func SplitMessage(data []byte, source string, name format.Name, o *format.Option
 
 // Check says why a chunk from outside the process is not fit for a decoder, or returns nil.
 func Check(c *format.Chunk) error { return registry.Check(c) }
+
+// OutputNames lists the output formats, for help and completion.
+func OutputNames() []string { return registry.OutputNames() }
+
+// ParseOutput returns the output format that s names.
+func ParseOutput(s string) (format.Description, error) { return registry.ParseOutput(s) }
+
+// OutputByExtension returns the output format that a file's extension names, if it names one.
+func OutputByExtension(path string) (format.Description, bool) {
+	return registry.OutputByExtension(path)
+}

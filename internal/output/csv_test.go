@@ -7,6 +7,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/format/formattest"
+	"github.com/riffle/riffle/internal/format/json"
+	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/record"
 )
 
 func TestCSV(t *testing.T) {
@@ -17,7 +23,7 @@ func TestCSV(t *testing.T) {
 		want    string
 	}{
 		{name: "no rows and no columns"},
-		{name: "no rows", options: Options{Columns: []string{"a", "b,c"}}, want: "a,\"b,c\"\n"},
+		{name: "no rows", options: Options{WriteOptions: format.WriteOptions{Columns: []string{"a", "b,c"}}}, want: "a,\"b,c\"\n"},
 		{
 			name: "kinds",
 			rows: `{"n":1.10,"z":"007","t":true,"x":null,"e":"","l":[1,"a"],"o":{},"s":"é\\"}`,
@@ -29,7 +35,7 @@ func TestCSV(t *testing.T) {
 			want: "a,b,c,d,e\n\"x,y\",\"5\"\"\",\"1\n2\",\"1\r\",1\t2\n",
 		},
 		{
-			name: "TSV quotes tabs, not commas", options: Options{Format: TSV},
+			name: "TSV quotes tabs, not commas", options: Options{Format: named("tsv")},
 			rows: `{"a":"x,y","b":"1\t2","c":"5\""}`,
 			want: "a\tb\tc\nx,y\t\"1\t2\"\t\"5\"\"\"\n",
 		},
@@ -42,14 +48,14 @@ func TestCSV(t *testing.T) {
 		},
 		{name: "a name used twice", rows: `{"a":1}` + "\n" + `{"a":2,"b":3,"\u0061":4}`, want: "a,b,a\n1,,\n2,3,4\n"},
 		{
-			name: "known columns set the order", options: Options{Columns: []string{"a", "b"}},
+			name: "known columns set the order", options: Options{WriteOptions: format.WriteOptions{Columns: []string{"a", "b"}}},
 			rows: `{"b":1,"a":2}` + "\n" + `{"b":3}`, want: "a,b\n2,1\n,3\n",
 		},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			if test.options.Format == "" {
-				test.options.Format = CSV
+			if test.options.Format.Name == "" {
+				test.options.Format = named("csv")
 			}
 			var rows []string
 			if test.rows != "" {
@@ -67,22 +73,29 @@ func TestFormulaGuard(t *testing.T) {
 		`{"=h":-5}`, `{"=h":"-007"}`, `{"=h":"+1"}`, `{"=h":"-1.234,5"}`, `{"=h":"-"}`, `{"=h":"a=b"}`,
 	}
 	const untouched = "-5\n-007\n+1\n\"-1.234,5\"\n-\na=b\n"
-	got, notes := render(t, Options{Format: CSV}, rows...)
+	got, notes := render(t, Options{Format: named("csv")}, rows...)
 	wantText(t, got, "'=h\n'=1+1\n'@x\n\"'+a,b\"\n'\t=1\n'-5\n"+untouched)
 	wantText(t, notes, "6 cells that a spreadsheet would run as a formula got a leading '; --raw turns that off")
 
-	got, notes = render(t, Options{Format: CSV, Raw: true}, rows...)
+	got, notes = render(t, Options{Format: named("csv"), WriteOptions: format.WriteOptions{Raw: true}}, rows...)
 	wantText(t, got+notes, "=h\n=1+1\n@x\n\"+a,b\"\n\t=1\n-5\n"+untouched)
 }
 
 func TestAFieldOutsideTheKnownColumnsIsNotDropped(t *testing.T) {
-	w := To(io.Discard, Options{Format: CSV, Columns: []string{"a"}})
-	wantError(t, w.Write("all", []byte(`{"a":1,"b":2}`)), `the field "b"`)
+	w := To(io.Discard, Options{Format: named("csv"), WriteOptions: format.WriteOptions{Columns: []string{"a"}}})
+	wantError(t, w.WriteJSON("all", []byte(`{"a":1,"b":2}`)), `the field "b"`)
 }
 
 func TestStreamedCSVGetsANewHeaderForANewField(t *testing.T) {
-	got := follow(t, Options{Format: CSV}, `{"a":1}`, `{"a":2}`, `{"b":3}`, `{"a":4}`)
+	got := follow(t, Options{Format: named("csv")}, `{"a":1}`, `{"a":2}`, `{"b":3}`, `{"a":4}`)
 	if want := []string{"a\n1\n", "2\n", "a,b\n,3\n", "4,\n"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestStreamedRowsWithTheJobsColumnsFollowAWiderHeader(t *testing.T) {
+	got := follow(t, Options{Format: named("csv"), WriteOptions: format.WriteOptions{Columns: []string{"a"}}}, `{"a":1}`, `{"b":2}`, `{"a":3}`, `{"a":null}`)
+	if want := []string{"a\n1\n", "a,b\n,2\n", "3,\n", ",\n"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -90,7 +103,7 @@ func TestStreamedCSVGetsANewHeaderForANewField(t *testing.T) {
 func TestAFieldInTheLastRowWidensRowsOnDisk(t *testing.T) {
 	const rows = 3 * maxSpoolMemoryBytes / 100
 	text := strings.Repeat("x", 100)
-	got, _ := render(t, Options{Format: CSV}, strings.Repeat(`{"a":"`+text+"\"}\n", rows)+`{"b":1}`)
+	got, _ := render(t, Options{Format: named("csv")}, strings.Repeat(`{"a":"`+text+"\"}\n", rows)+`{"b":1}`)
 	if got != "a,b\n"+strings.Repeat(text+",\n", rows)+",1\n" {
 		t.Errorf("got %d bytes that end in %q", len(got), got[max(0, len(got)-200):])
 	}
@@ -99,32 +112,28 @@ func TestAFieldInTheLastRowWidensRowsOnDisk(t *testing.T) {
 const eventRow = `{"ts":"2026-03-01T00:00:03.120Z","user":"u81234","url":"/p/17","country":"US","status":200,"bytes":31234,"latency":12.50}` + "\n"
 
 func TestCSVRowsDoNotAllocate(t *testing.T) {
-	w := To(io.Discard, Options{Format: CSV})
+	w := To(io.Discard, Options{Format: named("csv")})
 	defer w.Abort()
 	rows := []byte(eventRow + `{"url":"a\"b","user":[1,{"a":2}],"ts":"=1"}` + "\n")
-	if n := testing.AllocsPerRun(1000, func() { must(t, w.Write("all", rows)) }); n > 0 {
+	if n := testing.AllocsPerRun(1000, func() { must(t, w.WriteJSON("all", rows)) }); n > 0 {
 		t.Errorf("%v allocations for two rows", n)
 	}
 }
 
 func FuzzCSVReadsBack(f *testing.F) {
-	seedRows(f)
+	formattest.SeedRows(f)
 	f.Fuzz(func(t *testing.T, line string) {
-		fields, err := scanRow(nil, line)
-		if err != nil || len(fields) == 0 {
+		row, ok := json.NewRowReader().Read(line)
+		if !ok || len(row.Slots) == 0 || strings.Contains(line, "\n") {
 			return
 		}
 		want := make([][]string, 2)
-		for _, field := range fields {
-			cell := field.value.text(new([]byte))
-			if field.value.isNull() {
-				cell = ""
-			}
+		row.Each(func(name string, v record.Value) {
 			// The standard reader turns CRLF into LF, even within quotes.
-			want[0] = append(want[0], strings.ReplaceAll(field.name.text(new([]byte)), "\r\n", "\n"))
-			want[1] = append(want[1], strings.ReplaceAll(cell, "\r\n", "\n"))
-		}
-		text, _ := render(t, Options{Format: CSV, Raw: true}, line)
+			want[0] = append(want[0], strings.ReplaceAll(name, "\r\n", "\n"))
+			want[1] = append(want[1], strings.ReplaceAll(string(record.AppendText(nil, v)), "\r\n", "\n"))
+		})
+		text, _ := render(t, Options{Format: named("csv"), WriteOptions: format.WriteOptions{Raw: true}}, line)
 		got, err := csv.NewReader(strings.NewReader(text)).ReadAll()
 		if err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 			t.Errorf("%q reads as %q, %v; want %q", text, got, err, want)
@@ -135,13 +144,13 @@ func FuzzCSVReadsBack(f *testing.F) {
 func BenchmarkRow(b *testing.B) {
 	const rowsPerWrite = 1000
 	rows := bytes.Repeat([]byte(eventRow), rowsPerWrite)
-	for _, name := range FormatNames() {
+	for _, name := range formats.OutputNames() {
 		b.Run(name, func(b *testing.B) {
 			columns := []string{"ts", "user", "url", "country", "status", "bytes", "latency"}
-			w := To(io.Discard, Options{Format: Format(name), Columns: columns, Stream: true})
+			w := To(io.Discard, Options{Format: named(name), WriteOptions: format.WriteOptions{Columns: columns, Stream: true}})
 			defer w.Abort()
 			for b.Loop() {
-				must(b, w.Write("all", rows))
+				must(b, w.WriteJSON("all", rows))
 				must(b, w.Flush())
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rowsPerWrite), "ns/row")

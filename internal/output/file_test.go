@@ -5,17 +5,19 @@ import (
 	"os"
 	"testing"
 
+	"github.com/riffle/riffle/internal/format"
+
 	"github.com/riffle/riffle/internal/scratch"
 )
 
 // write creates path and gives it rows, each after the name of its output.
-func write(t *testing.T, path string, o Options, outputsAndRows ...string) Writer {
+func write(t *testing.T, path string, o Options, outputsAndRows ...string) *Writer {
 	t.Helper()
 	w, err := Create(path, o)
 	must(t, err)
 	t.Cleanup(w.Abort)
 	for i := 0; i < len(outputsAndRows); i += 2 {
-		must(t, w.Write(outputsAndRows[i], []byte(outputsAndRows[i+1])))
+		must(t, w.WriteJSON(outputsAndRows[i], []byte(outputsAndRows[i+1])))
 	}
 	return w
 }
@@ -23,12 +25,12 @@ func write(t *testing.T, path string, o Options, outputsAndRows ...string) Write
 func TestAFileChangesOnlyAtCommit(t *testing.T) {
 	enter(t, tree{"old.csv": "old"})
 	for _, path := range []string{"old.csv", "new.csv"} {
-		w := write(t, path, Options{Format: CSV, Columns: []string{"a"}}, "all", `{"a":1}`)
+		w := write(t, path, Options{Format: named("csv"), WriteOptions: format.WriteOptions{Columns: []string{"a"}}}, "all", `{"a":1}`)
 		must(t, w.Flush())
 		w.Abort()
 		wantTree(t, tree{"old.csv": "old"})
 	}
-	w := write(t, "old.csv", Options{Format: CSV, Labelled: true}, "x", `{"bin":"x","a":1}`, "y", `{"bin":"y","a":2}`)
+	w := write(t, "old.csv", Options{Format: named("csv"), Labelled: true}, "x", `{"bin":"x","a":1}`, "y", `{"bin":"y","a":2}`)
 	must(t, w.Commit())
 	w.Abort()
 	wantTree(t, tree{"old.csv": "bin,a\nx,1\ny,2\n"})
@@ -36,8 +38,8 @@ func TestAFileChangesOnlyAtCommit(t *testing.T) {
 
 func TestAFailedWriteIsNeverCommitted(t *testing.T) {
 	enter(t, tree{"out.csv": "old"})
-	w := write(t, "out.csv", Options{Format: CSV}, "all", `{"a":1}`)
-	wantError(t, w.Write("all", []byte(`{"a"`)), "not a compact JSON object")
+	w := write(t, "out.csv", Options{Format: named("csv")}, "all", `{"a":1}`)
+	wantError(t, w.WriteJSON("all", []byte(`{"a"`)), "not a compact JSON object")
 	wantError(t, w.Commit(), "not a compact JSON object")
 
 	file, err := CreateFile("out.csv")
@@ -71,14 +73,14 @@ func TestAPlaceThatCannotBeWrittenFailsEarly(t *testing.T) {
 	}
 	_, err := CreateFile(".")
 	wantError(t, err, "names a folder")
-	_, err = Create("out/", Options{Stream: true})
+	_, err = Create("out/", Options{WriteOptions: format.WriteOptions{Stream: true}})
 	wantError(t, err, "name a file")
 	wantTree(t, tree{"file": ""})
 }
 
 func TestAStreamedFileGrowsInPlace(t *testing.T) {
 	enter(t, tree{"live.jsonl": "old"})
-	w := write(t, "live.jsonl", Options{Stream: true}, "all", `{"a":1}`)
+	w := write(t, "live.jsonl", Options{WriteOptions: format.WriteOptions{Stream: true}}, "all", `{"a":1}`)
 	must(t, w.Flush())
 	w.Abort()
 	wantTree(t, tree{"live.jsonl": `{"a":1}` + "\n"})

@@ -4,100 +4,65 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"slices"
 
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// folder writes one file for each output. It queues the rows by output as they come, and writes
-// the files one after another at Commit, so that the number of outputs costs no open files.
+// folder is a sink that writes one file for each output. It queues the rows by output as they come, and writes
+// the files one after another at the end, so that the number of outputs costs no open files.
 type folder struct {
-	stage   *stage
-	options Options
-	rows    queueSet
-	changed changes
-	notes   []string
-	err     error
+	staging   *staging
+	options   Options
+	rows      queueSet
+	encoder   format.Encoder
+	extension string
+	remarks   []string
 }
 
-func createFolder(path string, o Options) (Writer, error) {
+func newFolderWriter(path string, o Options) (*Writer, error) {
 	if o.Stream {
 		return nil, writeError(path, errors.New("a folder is written when the results end, and these do not; name a file"))
 	}
-	stage, err := newStage(path)
+	staging, err := newStaging(path)
 	if err != nil {
 		return nil, writeError(path, err)
 	}
-	if o.Labelled && len(o.Columns) > 0 {
-		o.Columns = o.Columns[1:]
-	}
-	f := &folder{stage: stage, options: o, rows: queueSet{queues: map[string]*queue{}}}
+	w := newWriter(o, o.Labelled)
+	f := &folder{staging: staging, options: o, encoder: w.encoder, extension: o.format().Extensions[0], rows: queueSet{queues: map[string]*queue{}}}
 	for _, output := range o.Outputs {
 		f.rows.queue(output)
 	}
-	return f, nil
+	w.sink = f
+	return w, nil
 }
 
-func (f *folder) Write(output string, rows []byte) error {
-	if f.err != nil || len(rows) == 0 {
-		return f.err
-	}
-	q := f.rows.queue(output)
-	f.err = eachLine(rows, func(line string) error {
-		start := 1
-		if f.options.Labelled {
-			start = skipLabel(line)
-		}
-		if at(line, 0) != '{' || start == broken {
-			return malformed(line)
-		}
-		return f.rows.add(q, line[start:])
-	})
-	return f.err
+func (f *folder) write(output string, rows []byte) error {
+	return f.rows.add(f.rows.queue(output), rows)
 }
 
-// skipLabel returns where a row's second field starts, or its closing brace if it has none.
-func skipLabel(line string) int {
-	colon, _ := skipString(line, 1)
-	if at(line, colon) != ':' {
-		return broken
-	}
-	switch end, _ := skipValue(line, colon+1, 1); {
-	case at(line, end) == '}':
-		return end
-	case at(line, end) == ',' && at(line, end+1) == '"':
-		return end + 1
-	}
-	return broken
-}
+func (*folder) flush() error { return nil }
 
-func (f *folder) Flush() error { return f.err }
-
-func (f *folder) Commit() error {
-	defer f.Abort()
-	if f.err != nil {
-		return f.err
-	}
+func (f *folder) commit() error {
 	out := bufio.NewWriterSize(nil, bufferBytes)
 	for _, output := range f.rows.outputs() {
 		if err := f.writeFile(output, out); err != nil {
 			return err
 		}
 	}
-	if err := f.stage.publish(); err != nil {
+	if err := f.staging.publish(); err != nil {
 		return err
 	}
-	extension := f.options.Format.extension()
-	if others := f.stage.others(extension); len(others) > 0 {
-		f.notes = append(f.notes, fmt.Sprintf("%s also holds %s that this run did not write, such as %s",
-			Printable(f.stage.path), count(len(others), extension+" file"), Printable(others[0])))
+	if others := f.staging.others(f.extension); len(others) > 0 {
+		f.remarks = append(f.remarks, fmt.Sprintf("%s also holds %s that this run did not write, such as %s",
+			Printable(f.staging.path), format.Count(len(others), f.extension+" file"), Printable(others[0])))
 	}
 	return nil
 }
 
 func (f *folder) writeFile(output string, out *bufio.Writer) error {
-	base, extension := wire.Escape(output), f.options.Format.extension()
-	file, name, err := f.stage.create(base, extension)
+	base, extension := wire.Escape(output), f.extension
+	file, name, err := f.staging.create(base, extension)
 	if err != nil {
 		return err
 	}
@@ -108,28 +73,20 @@ func (f *folder) writeFile(output string, out *bufio.Writer) error {
 		}
 	}
 	if name != base+extension {
-		f.notes = append(f.notes, fmt.Sprintf("the output %q is in %s, because this file system takes its name for another's",
+		f.remarks = append(f.remarks, fmt.Sprintf("the output %q is in %s, because this file system takes its name for another's",
 			output, name))
 	}
-	out.Reset(watched{file, f.options.Interrupted})
-	encoder := newEncoder(out, f.options, &f.changed)
-	defer encoder.release()
-	if err := f.rows.replay(output, encoder.row); err != nil {
+	d := newDocument(interruptibleFile{file, f.options.Interrupted}, out, f.encoder)
+	defer d.abort()
+	if err := f.rows.replay(output, d.writer.Write); err != nil {
 		return err
 	}
-	if err := encoder.finish(); err != nil {
-		return err
-	}
-	if err := out.Flush(); err != nil {
-		return err
-	}
-	return file.Commit()
+	return d.commit()
 }
 
-func (f *folder) Abort() {
-	f.err = errEnded
+func (f *folder) abort() {
 	f.rows.release()
-	f.stage.discard()
+	f.staging.discard()
 }
 
-func (f *folder) Notes() []string { return slices.Concat(f.changed.notes(), f.notes) }
+func (f *folder) notes() []string { return f.remarks }

@@ -6,12 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/riffle/riffle/internal/format"
+
 	"github.com/riffle/riffle/internal/wire"
 )
 
 func TestAFolderHasAFileForEachOutput(t *testing.T) {
 	enter(t, nil)
-	o := Options{Format: CSV, Labelled: true, Columns: []string{"bin", "id"}, Outputs: []string{"pig", "unused"}}
+	o := Options{Format: named("csv"), Labelled: true, WriteOptions: format.WriteOptions{Columns: []string{"bin", "id"}}, Outputs: []string{"pig", "unused"}}
 	w := write(t, "a/out/", o,
 		"pig", `{"bin":"pig","id":1}`, "../x", `{"bin":"../x","id":"=2"}`, "pig", `{"bin":"pig","id":3}`, "", `{"bin":["}"]}`)
 	if _, err := os.Stat("a/out"); err == nil {
@@ -31,7 +33,7 @@ func TestAFolderHasAFileForEachOutput(t *testing.T) {
 
 func TestEachFileOfAFolderHasItsOwnHeader(t *testing.T) {
 	enter(t, nil)
-	must(t, write(t, "out/", Options{Format: TSV}, "x", `{"a":1}`, "y", `{"b":2}`, "x", `{"c":3}`).Commit())
+	must(t, write(t, "out/", Options{Format: named("tsv")}, "x", `{"a":1}`, "y", `{"b":2}`, "x", `{"c":3}`).Commit())
 	wantTree(t, tree{"out/": "", "out/x.tsv": "a\tc\n1\t\n\t3\n", "out/y.tsv": "b\n2\n"})
 }
 
@@ -57,7 +59,7 @@ func TestAnInterruptedCommitLeavesNothing(t *testing.T) {
 	before := tree{"out/": "", "out/all.csv": "old"}
 	enter(t, before)
 	for _, path := range []string{"out", "new/", "out/all.csv"} {
-		w := write(t, path, Options{Format: CSV, Interrupted: func() error { return context.Canceled }}, "all", `{"n":1}`)
+		w := write(t, path, Options{Format: named("csv"), Interrupted: func() error { return context.Canceled }}, "all", `{"n":1}`)
 		wantError(t, w.Commit(), context.Canceled.Error())
 		wantTree(t, before)
 	}
@@ -91,8 +93,8 @@ func TestOneFileThatCannotBeReplacedRestoresTheOthers(t *testing.T) {
 func TestMalformedRowsLeaveNoFolder(t *testing.T) {
 	enter(t, nil)
 	for _, row := range []string{"\n", "{", `{}`, `{"bin":1,}`, `{"bin":1}}`, `["bin":1}`, `{"bin":1,"a":x}`} {
-		w := write(t, "a/out/", Options{Format: CSV, Labelled: true}, "a", `{"bin":"a"}`)
-		_ = w.Write("b", []byte(row)) // Some faults show only when the row is encoded.
+		w := write(t, "a/out/", Options{Format: named("csv"), Labelled: true}, "a", `{"bin":"a"}`)
+		_ = w.WriteJSON("b", []byte(row)) // Some faults show only when the row is encoded.
 		wantError(t, w.Commit(), "not a compact JSON object")
 		wantTree(t, tree{})
 	}
@@ -102,7 +104,7 @@ func TestNamesThatTheFileSystemFoldsGetFilesOfTheirOwn(t *testing.T) {
 	enter(t, nil)
 	w := write(t, "out/", Options{}, "us", `{"n":2}`)
 	// This is what "us" finds after "US", where letter case is folded.
-	must(t, os.WriteFile(w.(*folder).stage.staged("us.jsonl"), []byte("first"), 0o666))
+	must(t, os.WriteFile(w.sink.(*folder).staging.staged("us.jsonl"), []byte("first"), 0o666))
 	must(t, w.Commit())
 	wantTree(t, tree{"out/": "", "out/us.jsonl": "first", "out/us~2.jsonl": "{\"n\":2}\n"})
 	wantText(t, w.Notes()[0], `the output "us" is in us~2.jsonl, because this file system takes its name for another's`)

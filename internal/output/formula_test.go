@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/riffle/riffle/internal/format"
 )
 
 // firstCells returns the header and the cell that a field gets whose name and value are both text.
@@ -13,7 +15,7 @@ func firstCells(t *testing.T, o Options, text string) (header, cell string) {
 	must(t, err)
 	got, _ := render(t, o, string(row))
 	reader := csv.NewReader(strings.NewReader(got))
-	if o.Format == TSV {
+	if o.Format.Name == format.TSV {
 		reader.Comma = '\t'
 	}
 	lines, err := reader.ReadAll()
@@ -22,15 +24,15 @@ func firstCells(t *testing.T, o Options, text string) (header, cell string) {
 }
 
 func TestAFormulaIsGuardedWhateverHidesIt(t *testing.T) {
-	for _, format := range []Format{CSV, TSV} {
+	for _, name := range []string{"csv", "tsv"} {
 		for _, before := range []string{"", " ", "   ", "\n", "\r", "\t", " \n\t", "\v", "\f", "\x00", "\x7f", "\u0085", "\u00a0", "\u2003", "\u2028", "\u3000", "\u200b", "\u202e", "\ufeff"} {
 			for _, sign := range "=+-@＝＋－＠﹦" {
 				text := before + string(sign) + "SUM(A1)"
-				if header, cell := firstCells(t, Options{Format: format}, text); header != "'"+text || cell != header {
-					t.Errorf("in %s, %q is %q under %q", format, text, cell, header)
+				if header, cell := firstCells(t, Options{Format: named(name)}, text); header != "'"+text || cell != header {
+					t.Errorf("in %s, %q is %q under %q", name, text, cell, header)
 				}
-				if header, cell := firstCells(t, Options{Format: format, Raw: true}, text); header != text || cell != text {
-					t.Errorf("in raw %s, %q is %q under %q", format, text, cell, header)
+				if header, cell := firstCells(t, Options{Format: named(name), WriteOptions: format.WriteOptions{Raw: true}}, text); header != text || cell != text {
+					t.Errorf("in raw %s, %q is %q under %q", name, text, cell, header)
 				}
 			}
 		}
@@ -39,7 +41,7 @@ func TestAFormulaIsGuardedWhateverHidesIt(t *testing.T) {
 
 func TestWhatIsNoFormulaIsLeftAlone(t *testing.T) {
 	for _, text := range []string{" a", "  ", "\na", " -5", " +1.5 ", " -", "＝", "\u00a0é=1", "a\n=1", "北=1", "/a=b"} {
-		if header, cell := firstCells(t, Options{Format: CSV}, text); header != text || cell != text {
+		if header, cell := firstCells(t, Options{Format: named("csv")}, text); header != text || cell != text {
 			t.Errorf("%q is %q under %q", text, cell, header)
 		}
 	}

@@ -1,46 +1,51 @@
-// Package output turns result rows, which arrive as compact JSON Lines, into what users get: a
-// table, JSON, CSV, TSV or XML, on a stream, in a file or in a folder.
+// Package output puts results where users want them: on a stream or a terminal, in a file or in a
+// folder. What the bytes are is up to their format.
 //
 // It guarantees that a file or a new folder appears whole or not at all, that no output's name
-// leads outside its folder, that no field is dropped and no value cut, and that memory does not
-// grow with the rows. Malformed rows give an error, never a panic.
+// leads outside its folder, and that memory does not grow with the rows.
 package output
 
 import (
-	"errors"
 	"io"
 	"os"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/format/json"
 )
 
 // Options say how rows are written.
 type Options struct {
-	// Format is JSONL if it is empty.
-	Format Format
-	// Raw turns off the guard against spreadsheet formulas in CSV and TSV.
-	Raw bool
-	// Columns are the rows' fields, the label included, if the job fixes them, and otherwise nil.
-	Columns []string
+	// Format is JSON Lines if it is not set.
+	Format format.Description
+	// WriteOptions are the format's. Their Columns include any label.
+	format.WriteOptions
 	// Labelled says that each row's first field is `partition` or `bin`.
 	Labelled bool
-	// Root and Row name the XML elements. They default to "results" and "row".
-	Root, Row string
 	// Outputs are known beforehand. In a folder each gets a file, even if it gets no rows.
 	Outputs []string
-	// Stream says that the rows may never end, so that Flush must show all that came so far.
-	Stream bool
 	// Interrupted, if it is set, is asked before each write to a file. Its error ends the output.
 	Interrupted func() error
 	// MayWrite, if it is set, is asked for the path of each file of a folder, before any is in place.
 	MayWrite func(path string) error
 }
 
-// watched is a file that takes no more once its run is interrupted.
-type watched struct {
+// bufferBytes is the size of the buffer before each file or stream.
+const bufferBytes = 128 << 10
+
+func (o *Options) format() format.Description {
+	if o.Format.NewEncoder == nil {
+		return json.Lines()
+	}
+	return o.Format
+}
+
+// interruptibleFile is a file that takes no more once its run is interrupted.
+type interruptibleFile struct {
 	*File
 	interrupted func() error
 }
 
-func (w watched) Write(p []byte) (int, error) {
+func (w interruptibleFile) Write(p []byte) (int, error) {
 	if w.interrupted != nil {
 		if err := w.interrupted(); err != nil {
 			return 0, err
@@ -49,36 +54,19 @@ func (w watched) Write(p []byte) (int, error) {
 	return w.File.Write(p)
 }
 
-// Writer takes the rows of one run. It is not safe for concurrent use. After an error, every
-// later call fails too, and only Abort is of use.
-type Writer interface {
-	// Write takes whole lines of one output. The last may lack its line end. rows is not retained.
-	Write(output string, rows []byte) error
-	// Flush shows the rows so far, under Options.Stream.
-	Flush() error
-	// Commit ends the output and puts it in place. If it fails, it aborts.
-	Commit() error
-	// Abort removes all that is not yet in place. It does nothing after Commit.
-	Abort()
-	// Notes are what the user should be told, a line each. They are complete after Commit.
-	Notes() []string
-}
-
-var errEnded = errors.New("the output is already committed or aborted")
-
 // To returns a Writer of all outputs to w, which sees nothing before the first Write or Commit.
 // Errors wrap those of w.
-func To(w io.Writer, o Options) Writer {
-	return newSingle(unowned{w}, o)
+func To(w io.Writer, o Options) *Writer {
+	return newDocumentWriter(unowned{w}, o)
 }
 
 // Create returns a Writer to the file at path, or to one file for each output if path is a folder
 // or ends in a separator. It fails at once if the place cannot be written.
 //
 // Under Options.Stream a file is written in place, and a folder is refused.
-func Create(path string, o Options) (Writer, error) {
+func Create(path string, o Options) (*Writer, error) {
 	if isFolder(path) {
-		return createFolder(path, o)
+		return newFolderWriter(path, o)
 	}
 	create := CreateFile
 	if o.Stream {
@@ -88,7 +76,7 @@ func Create(path string, o Options) (Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSingle(watched{file, o.Interrupted}, o), nil
+	return newDocumentWriter(interruptibleFile{file, o.Interrupted}, o), nil
 }
 
 func isFolder(path string) bool {

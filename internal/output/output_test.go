@@ -10,6 +10,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
 )
 
 func must(t testing.TB, err error) {
@@ -33,13 +36,22 @@ func wantError(t *testing.T, err error, text string) {
 	}
 }
 
+// named returns an output format.
+func named(name string) format.Description {
+	d, err := formats.ParseOutput(name)
+	if err != nil {
+		panic(err)
+	}
+	return d
+}
+
 // render returns what a stream gets for rows, and the notes.
 func render(t *testing.T, o Options, rows ...string) (text, notes string) {
 	t.Helper()
 	var b strings.Builder
 	w := To(&b, o)
 	for _, row := range rows {
-		must(t, w.Write("all", []byte(row+"\n")))
+		must(t, w.WriteJSON("all", []byte(row+"\n")))
 	}
 	must(t, w.Commit())
 	return b.String(), strings.Join(w.Notes(), "\n")
@@ -53,7 +65,7 @@ func follow(t *testing.T, o Options, rows ...string) (pieces []string) {
 	w := To(&b, o)
 	defer w.Abort()
 	for _, row := range rows {
-		must(t, w.Write("all", []byte(row)))
+		must(t, w.WriteJSON("all", []byte(row)))
 		must(t, w.Flush())
 		pieces = append(pieces, b.String())
 		b.Reset()
@@ -97,33 +109,20 @@ func wantTree(t *testing.T, want tree) {
 	}
 }
 
-func TestFormatsByNameAndExtension(t *testing.T) {
-	for path, want := range map[string]Format{
-		"a.csv": CSV, "A.TSV": TSV, "a.b.json": JSON, "a.jsonl": JSONL, "a.ndjson": JSONL, "a.xml": XML,
-		"a.txt": "", "csv": "", "a.csv/": "", "": "",
-	} {
-		if got, ok := ByExtension(path); got != want || ok != (want != "") {
-			t.Errorf("ByExtension(%q) = %q, %v; want %q", path, got, ok, want)
-		}
-	}
-	_, err := ParseFormat("tabel")
-	wantError(t, err, `did you mean "table"?`)
-}
-
 func TestJSONFormats(t *testing.T) {
 	rows := []string{`{"b":1.10,"a":"\u001b"}` + "\n" + `{}`, `{"c":[null]}`}
-	got, _ := render(t, Options{Format: JSONL}, rows...)
+	got, _ := render(t, Options{Format: named("jsonl")}, rows...)
 	wantText(t, got, strings.Join(rows, "\n")+"\n")
-	got, _ = render(t, Options{Format: JSON}, rows...)
+	got, _ = render(t, Options{Format: named("json")}, rows...)
 	wantText(t, got, "[\n"+`{"b":1.10,"a":"\u001b"}`+",\n{},\n"+`{"c":[null]}`+"\n]\n")
-	got, _ = render(t, Options{Format: JSON})
+	got, _ = render(t, Options{Format: named("json")})
 	wantText(t, got, "[]\n")
 }
 
 func TestNothingIsWrittenBeforeTheFirstRow(t *testing.T) {
-	for _, name := range FormatNames() {
+	for _, name := range formats.OutputNames() {
 		var b strings.Builder
-		w := To(&b, Options{Format: Format(name), Columns: []string{"a"}, Stream: true})
+		w := To(&b, Options{Format: named(name), WriteOptions: format.WriteOptions{Columns: []string{"a"}, Stream: true}})
 		must(t, w.Flush())
 		w.Abort()
 		wantError(t, w.Commit(), "aborted")
@@ -136,10 +135,10 @@ type closedPipe struct{}
 func (closedPipe) Write([]byte) (int, error) { return 0, syscall.EPIPE }
 
 func TestWriteErrorsAreWrapped(t *testing.T) {
-	for _, name := range FormatNames() {
+	for _, name := range formats.OutputNames() {
 		for _, size := range []int{1, 2 * bufferBytes} {
-			w := To(closedPipe{}, Options{Format: Format(name)})
-			first := w.Write("all", []byte(`{"a":"`+strings.Repeat("x", size)+`"}`))
+			w := To(closedPipe{}, Options{Format: named(name)})
+			first := w.WriteJSON("all", []byte(`{"a":"`+strings.Repeat("x", size)+`"}`))
 			if err := w.Commit(); !errors.Is(err, syscall.EPIPE) || first != nil && !errors.Is(first, syscall.EPIPE) {
 				t.Errorf("%s: got %v, then %v", name, first, err)
 			}
@@ -148,13 +147,13 @@ func TestWriteErrorsAreWrapped(t *testing.T) {
 }
 
 func TestMalformedRowsFailTheOutput(t *testing.T) {
-	for _, name := range FormatNames() {
+	for _, name := range formats.OutputNames() {
 		for _, row := range []string{"\n", "[1]", `{"a":1`, "\x1b[2J"} {
-			w := To(io.Discard, Options{Format: Format(name)})
-			wantError(t, w.Write("all", []byte(row)), "not a compact JSON object: "+Printable(strings.TrimSpace(row)))
+			w := To(io.Discard, Options{Format: named(name)})
+			wantError(t, w.WriteJSON("all", []byte(row)), "not a compact JSON object: "+Printable(strings.TrimSpace(row)))
 			wantError(t, w.Commit(), "not a compact JSON object")
 		}
 	}
 	deep := `{"a":` + strings.Repeat("[", 1<<20) + strings.Repeat("]", 1<<20) + "}"
-	wantError(t, To(io.Discard, Options{Format: XML}).Write("all", []byte(deep)), "[[[…")
+	wantError(t, To(io.Discard, Options{Format: named("xml")}).WriteJSON("all", []byte(deep)), "[[[…")
 }

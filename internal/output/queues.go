@@ -46,10 +46,10 @@ func (s *queueSet) queue(output string) *queue {
 
 func (s *queueSet) outputs() []string { return slices.Sorted(maps.Keys(s.queues)) }
 
-// add queues one row, given without its opening brace.
-func (s *queueSet) add(q *queue, rest string) error {
+// add queues whole rows.
+func (s *queueSet) add(q *queue, rows []byte) error {
 	s.heldBytes -= cap(q.rows)
-	q.rows = append(append(append(q.rows, '{'), rest...), '\n')
+	q.rows = append(q.rows, rows...)
 	s.heldBytes += cap(q.rows)
 	if s.heldBytes < maxQueuedBytes {
 		return nil
@@ -93,15 +93,15 @@ func (s *queueSet) writeBlock(q *queue) error {
 	return nil
 }
 
-// replay calls do with each row of an output, in the order in which they came.
-func (s *queueSet) replay(output string, do func(line string) error) error {
+// replay calls do with the rows of an output, in the order in which they came.
+func (s *queueSet) replay(output string, do func(rows []byte) error) error {
 	q := s.queues[output]
 	for offset := q.first; offset != noBlock; {
 		next, err := s.readBlock(offset)
 		if err != nil {
 			return scratch.Explain(err)
 		}
-		if err := eachLine(s.block, do); err != nil {
+		if err := do(s.block); err != nil {
 			return err
 		}
 		if offset == q.last {
@@ -109,7 +109,7 @@ func (s *queueSet) replay(output string, do func(line string) error) error {
 		}
 		offset = next
 	}
-	return eachLine(q.rows, do)
+	return do(q.rows)
 }
 
 // readBlock leaves a block's rows in s.block.

@@ -11,7 +11,7 @@ import (
 // maxSpoolMemoryBytes is what a spool holds before it turns to a file.
 const maxSpoolMemoryBytes = 1 << 20
 
-// A spool keeps bytes to be read back in order. A small one never touches the disk.
+// A spool is a format.Spool. A small one never touches the disk.
 type spool struct {
 	file      *scratch.File
 	fileBytes int64
@@ -19,7 +19,7 @@ type spool struct {
 	tail []byte
 }
 
-func (s *spool) add(p []byte) (err error) {
+func (s *spool) Add(p []byte) (err error) {
 	if s.tail = append(s.tail, p...); len(s.tail) < maxSpoolMemoryBytes {
 		return nil
 	}
@@ -36,8 +36,7 @@ func (s *spool) add(p []byte) (err error) {
 	return nil
 }
 
-// reader reads all that was added, until the spool next changes.
-func (s *spool) reader() *bufio.Reader {
+func (s *spool) Reader() *bufio.Reader {
 	if s.file == nil {
 		return bufio.NewReader(bytes.NewReader(s.tail))
 	}
@@ -45,8 +44,8 @@ func (s *spool) reader() *bufio.Reader {
 	return bufio.NewReaderSize(all, bufferBytes)
 }
 
-// reset empties the spool and frees its file.
-func (s *spool) reset() {
+// Reset empties the spool and frees its file.
+func (s *spool) Reset() {
 	if s.file != nil {
 		s.file.Close()
 	}

@@ -8,7 +8,12 @@ import (
 
 	"golang.org/x/term"
 	"golang.org/x/text/transform"
+
+	"github.com/riffle/riffle/internal/format"
 )
+
+// Printable returns s as one line that is safe to show on a terminal.
+func Printable(s string) string { return format.Printable(s) }
 
 // ForTerminal returns file itself, unless it is a terminal, for which it returns Harmless(file).
 func ForTerminal(file *os.File) io.Writer {
@@ -37,7 +42,7 @@ func (controlEscaper) Transform(dst, src []byte, atEOF bool) (written, read int,
 			spelling = []byte(`\r`)
 		case r == utf8.RuneError && size == 1:
 			spelling = fmt.Appendf(nil, `\x%02x`, src[read])
-		case isControl(r):
+		case format.IsControl(r):
 			spelling = fmt.Appendf(nil, `\u%04x`, r)
 		}
 		if len(spelling) > len(dst)-written {

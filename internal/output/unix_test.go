@@ -103,14 +103,14 @@ func TestTenThousandInterleavedOutputsNeedFewFilesAndLittleMemory(t *testing.T) 
 	const outputs, rounds = 10_000, 5
 	filler := strings.Repeat("x", 800)
 	enter(t, nil)
-	w := write(t, "out/", Options{Format: CSV, Labelled: true})
+	w := write(t, "out/", Options{Format: named("csv"), Labelled: true})
 	var row []byte
 	for n := range outputs * rounds {
 		row = fmt.Appendf(row[:0], `{"partition":%d,"n":%d,"s":"%s"}`, n%outputs, n, filler)
-		must(t, w.Write(strconv.Itoa(n%outputs), row))
+		must(t, w.WriteJSON(strconv.Itoa(n%outputs), row))
 	}
 	held := 0
-	for _, q := range w.(*folder).rows.queues {
+	for _, q := range w.sink.(*folder).rows.queues {
 		held += cap(q.rows)
 	}
 	if held > maxQueuedBytes {

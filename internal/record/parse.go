@@ -15,6 +15,10 @@ func ParseNumber(s string, mark byte) (Value, bool) {
 	return parseSpelling(strings.Trim(s, " \t"), mark)
 }
 
+// Verbatim returns a number that prints as s, for one that ParseNumber finds past its limits. It is
+// of use only for printing, since it counts as zero.
+func Verbatim(s string) Value { return Value{header: header{kind: Number, flags: respelled}, str: s} }
+
 // parsePlain reads the common case in one pass: a minus, up to 18 digits, and one mark among them.
 func parsePlain(s string, mark byte) (Value, bool) {
 	if len(s) == 0 || len(s) > maxExactDigits {

@@ -67,18 +67,23 @@ func AppendJSON(dst []byte, v Value) []byte {
 		}
 		return append(dst, '}')
 	default:
-		if v.flags&respelled != 0 && (!IsJSONNumber(v.str) || v.groupsWithPoint()) {
+		if v.QuotedInJSON() {
 			return AppendJSONString(dst, v.str)
 		}
 		return appendScalar(dst, v)
 	}
 }
 
+// QuotedInJSON reports whether v is a number whose spelling JSON lacks, or reads otherwise.
+func (v Value) QuotedInJSON() bool { return v.flags&respelled != 0 && v.unfitForJSON() }
+
+func (v Value) unfitForJSON() bool { return !IsJSONNumber(v.str) || v.groupsWithPoint() }
+
 // groupsWithPoint reports whether a number was read with a decimal comma, so that its spelling,
 // such as 1.000, would mean another number in JSON.
 func (v Value) groupsWithPoint() bool {
 	_, after, _ := strings.Cut(v.str, ".")
-	if group, _ := cutDigits(after); len(group) != 3 {
+	if group, _ := cutDigits(after); len(group) != 3 || v.num == 0 {
 		return false
 	}
 	other, ok := ParseNumber(v.str, '.')

@@ -65,26 +65,10 @@ func columnIndex(columns []Column, name string) int {
 
 // AppendJSON writes the record in row as a JSON object.
 func (s *Shape) AppendJSON(dst []byte, row []Value) []byte {
-	if s.bare() {
-		return AppendJSON(dst, ObjectOf(row[s.Object].str))
-	}
-	dst = append(dst, '{')
-	start := len(dst)
-	s.each(row, func(name string, v Value) {
-		if len(dst) > start {
-			dst = append(dst, ',')
-		}
-		dst = AppendJSON(append(AppendJSONString(dst, name), ':'), v)
-	})
-	return append(dst, '}')
+	return Row{Shape: s, Slots: row}.AppendJSON(dst)
 }
 
 // AppendObject writes the encoding of the record in row, as an object.
 func (s *Shape) AppendObject(dst []byte, row []Value) []byte {
-	if s.bare() {
-		return Append(dst, row[s.Object])
-	}
-	dst = append(dst, BeginObject)
-	s.each(row, func(name string, v Value) { dst = AppendField(dst, name, v) })
-	return append(dst, End)
+	return Row{Shape: s, Slots: row}.AppendObject(dst)
 }

@@ -20,5 +20,6 @@ func describe(name format.Name, separator byte, doc string, extensions ...string
 		Split:      func(s *format.Source) (format.Cutter, error) { return split(s, separator) },
 		NewReader:  newReader,
 		CheckTable: checkDialect,
+		NewEncoder: func(o format.WriteOptions) format.Encoder { return &encoder{WriteOptions: o, separator: separator} },
 	}
 }

@@ -199,3 +199,16 @@ func ParseUnix(v record.Value) (record.Value, error) {
 	}
 	return record.TimeOf(record.Instant(seconds * 1e9)), nil
 }
+
+// SeedRows seeds a fuzz test with results as JSON, good and bad.
+func SeedRows(f *testing.F) {
+	for _, row := range []string{
+		`{}`, `{"a":1,"a":null,"a_2":true,"":false}`, `{"a b":-0.5e+3,"xmlns":"=1","1":"-007"}`,
+		`{"s":"\"\\\/\b\f\n\r\t\u00e9\ud83d\ude00\ud83dx\udc00\ud800\u0041\uffff,<&>"}`,
+		`{"l":[1,[2,[]],{"k":{}},null],"北京":{"\n":"é"}}`,
+		``, `{`, `{"a"}`, `{"a":}`, `{"a":1,}`, `{"a":01}`, `{"a":1.}`, `{"a":-}`, `{"a":1e}`, `{"a":nul}`, `{"a":[1}}`,
+		`{"a":"\x"}`, `{"a":"\u12"}`, `{"a":"\u+123"}`, `{"a":"\`, `{"a": 1}`, `{}{}`, "{\"a\":\"\xff\"}", "{\"a\":\"\t\"}",
+	} {
+		f.Add(row)
+	}
+}

@@ -14,6 +14,10 @@ func Lines() format.Description {
 		NewReader: func(o *format.Options) format.Reader {
 			return &linesReader{newReader(o), format.LineScanner{Comment: o.Comment}}
 		},
+		NewEncoder: func(format.WriteOptions) format.Encoder { return encoder{} },
+		Alias:      "ndjson",
+		// Only the braces are looked at, so that a line costs a copy.
+		AcceptsJSON: hasBraces,
 	}
 }
 
@@ -27,6 +31,8 @@ func Document() format.Description {
 		NewReader: func(o *format.Options) format.Reader {
 			return &documentReader{newReader(o), format.DocumentScanner{Walker: &walker{}}}
 		},
+		NewEncoder:  func(format.WriteOptions) format.Encoder { return encoder{asArray: true} },
+		AcceptsJSON: isRow,
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 // parser checks JSON's grammar, and builds the values that it is asked for. Its methods take a
 // record of valid UTF-8 and an index, and return the index after what they read, or failed.
 type parser struct {
+	// verbatim keeps a number that is past the limits, for printing.
+	verbatim bool
 	// err is why a method returned failed.
 	err       error
 	built     format.Builder
@@ -22,6 +24,12 @@ type parser struct {
 }
 
 const failed = -1
+
+// reset starts on another record.
+func (p *parser) reset() {
+	p.built.Reset()
+	p.unescaped = p.unescaped[:0]
+}
 
 func (p *parser) fail(err error) int {
 	p.err = err
@@ -148,6 +156,9 @@ func (p *parser) scalar(s string, i int) (record.Value, int) {
 			return record.Value{}, failed
 		}
 		v, ok := record.ParseNumber(s[i:end], '.')
+		if !ok && p.verbatim {
+			return record.Verbatim(s[i:end]), end
+		}
 		if !ok {
 			return v, p.fail(errors.New("the number at byte " + strconv.Itoa(i+1) + " is past the limit of " +
 				strconv.Itoa(record.MaxNumberDigits) + " digits or powers of ten"))

@@ -77,8 +77,7 @@ func newReader(o *format.Options) reader {
 }
 
 func (r *reader) Decode(s string, row []record.Value) error {
-	r.built.Reset()
-	r.unescaped = r.unescaped[:0]
+	r.reset()
 	start := format.SkipSpace(s, 0)
 	if format.ByteAt(s, start) != '{' {
 		return r.notAnObject(s, start)

@@ -1,5 +1,5 @@
 // Package xml is the format xml. It fetches nothing from outside a source, and expands no entity
-// that a source declares.
+// that a source declares. What it writes is well-formed, whatever the rows hold.
 package xml
 
 import "github.com/riffle/riffle/internal/format"
@@ -11,5 +11,6 @@ func Format() format.Description {
 		Extensions: []string{".xml"},
 		Split:      func(s *format.Source) (format.Cutter, error) { return s.Document(&walker{}), nil },
 		NewReader:  newReader,
+		NewEncoder: newEncoder,
 	}
 }

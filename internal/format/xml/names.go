@@ -1,4 +1,4 @@
-package output
+package xml
 
 import (
 	"encoding/xml"
@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// xmlNames spells field names as XML names. It remembers the role of each character past ASCII.
-type xmlNames map[rune]nameRole
+// nameSpeller spells field names as XML names. It remembers the role of each character past ASCII.
+type nameSpeller map[rune]nameRole
 
 // nameRole is where a character may stand in an XML name.
 type nameRole uint8
@@ -19,20 +19,20 @@ const (
 	anywhere
 )
 
-// emptyXMLName stands for the empty name.
-const emptyXMLName = "_x_"
+// emptyName stands for the empty name.
+const emptyName = "_x_"
 
 // of returns name with each character that may not stand there written as SQL/XML writes it:
 // _x0020_ for a space. Names that differ stay different.
-func (n xmlNames) of(name string) string {
+func (n nameSpeller) of(name string) string {
 	if name == "" {
-		return emptyXMLName
+		return emptyName
 	}
 	var spelled []byte
 	from := 0
 	for i, r := range name {
 		role := n.role(r)
-		reserved := i == 0 && (name == "xmlns" || name == emptyXMLName) || r == '_' && looksEscaped(name[i:])
+		reserved := i == 0 && (name == "xmlns" || name == emptyName) || r == '_' && looksEscaped(name[i:])
 		if reserved || role == nowhere || role == afterFirst && i == 0 {
 			_, size := utf8.DecodeRuneInString(name[i:])
 			spelled = fmt.Appendf(spelled, "%s_x%04X_", name[from:i], r)
@@ -49,7 +49,7 @@ func looksEscaped(s string) bool {
 	return len(s) >= 6 && s[1] == 'x' && strings.Trim(s[2:6], "0123456789ABCDEFabcdef") == ""
 }
 
-func (n xmlNames) role(r rune) nameRole {
+func (n nameSpeller) role(r rune) nameRole {
 	switch {
 	case r == '_' || r|0x20 >= 'a' && r|0x20 <= 'z':
 		return anywhere

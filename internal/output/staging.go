@@ -9,24 +9,24 @@ import (
 	"strings"
 )
 
-// A stage is a hidden folder in which files are made, on the file system where they will stay.
+// staging is a hidden folder in which files are made, on the file system where they will stay.
 // It lies inside the target folder if that exists, and otherwise beside it, to be renamed whole.
-type stage struct {
+type staging struct {
 	// path is as the user gave it, and target is where it leads.
 	path, target string
-	// dir is empty once the stage is gone.
+	// dir is empty once the staging folder is gone.
 	dir string
 	// made are the folders above the target that did not exist.
 	made  []string
 	names []string
 }
 
-func newStage(path string) (*stage, error) {
+func newStaging(path string) (*staging, error) {
 	target, err := followLinks(trimSeparators(path))
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{path: path, target: target, dir: target + separator + stagingName()}
+	s := &staging{path: path, target: target, dir: target + separator + stagingName()}
 	info, err := os.Stat(target)
 	if errors.Is(err, fs.ErrNotExist) {
 		s.dir = parent(target) + stagingName()
@@ -46,7 +46,7 @@ func newStage(path string) (*stage, error) {
 
 // create starts a file, and returns its name. A file system that folds letter case or accents may
 // take that for an earlier one's; it then gets a number, behind a '~' that no escaped name has.
-func (s *stage) create(base, extension string) (*File, string, error) {
+func (s *staging) create(base, extension string) (*File, string, error) {
 	name := base + extension
 	for n := 2; ; n++ {
 		file, err := os.OpenFile(s.staged(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -61,11 +61,11 @@ func (s *stage) create(base, extension string) (*File, string, error) {
 	}
 }
 
-func (s *stage) staged(name string) string { return s.dir + separator + name }
-func (s *stage) final(name string) string  { return s.target + separator + name }
+func (s *staging) staged(name string) string { return s.dir + separator + name }
+func (s *staging) final(name string) string  { return s.target + separator + name }
 
 // publish puts all files in place, or none.
-func (s *stage) publish() error {
+func (s *staging) publish() error {
 	if _, err := os.Stat(s.target); err == nil {
 		return s.merge()
 	}
@@ -79,9 +79,9 @@ func (s *stage) publish() error {
 // A move is a rename that can be taken back.
 type move struct{ from, to string }
 
-// merge moves the files into a folder that exists. Those that they replace wait in the stage, so
+// merge moves the files into a folder that exists. Those that they replace wait in the staging folder, so
 // that a failure can bring them back. A link is replaced, not followed: the data chose its name.
-func (s *stage) merge() error {
+func (s *staging) merge() error {
 	var done []move
 	for _, name := range s.names {
 		moves, err := s.movesFor(name)
@@ -98,7 +98,7 @@ func (s *stage) merge() error {
 	return nil
 }
 
-func (s *stage) movesFor(name string) ([]move, error) {
+func (s *staging) movesFor(name string) ([]move, error) {
 	in := move{s.staged(name), s.final(name)}
 	switch info, err := os.Lstat(in.to); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -113,8 +113,8 @@ func (s *stage) movesFor(name string) ([]move, error) {
 	return []move{{in.to, s.staged("." + name)}, in}, nil
 }
 
-// undo takes moves back. If it cannot, the stage is kept, since it may hold the user's files.
-func (s *stage) undo(done []move) error {
+// undo takes moves back. If it cannot, the staging folder is kept, since it may hold the user's files.
+func (s *staging) undo(done []move) error {
 	for _, m := range slices.Backward(done) {
 		if err := os.Rename(m.to, m.from); err != nil {
 			kept := s.dir
@@ -125,8 +125,8 @@ func (s *stage) undo(done []move) error {
 	return nil
 }
 
-// others lists the target's files with this extension that did not come from the stage.
-func (s *stage) others(extension string) []string {
+// others lists the target's files with this extension that did not come from the staging folder.
+func (s *staging) others(extension string) []string {
 	ours := slices.Sorted(slices.Values(s.names))
 	entries, _ := os.ReadDir(s.target) // A folder may be writable and not readable.
 	var others []string
@@ -139,7 +139,7 @@ func (s *stage) others(extension string) []string {
 }
 
 // discard removes whatever is not in place.
-func (s *stage) discard() {
+func (s *staging) discard() {
 	if s.dir != "" {
 		os.RemoveAll(s.dir)
 	}

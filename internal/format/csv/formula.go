@@ -1,9 +1,11 @@
-package output
+package csv
 
 import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/riffle/riffle/internal/format"
 )
 
 // formulaSigns begin a formula. Spreadsheets for East Asia take the full-width and small forms too.
@@ -11,14 +13,14 @@ const formulaSigns = "=+-@＝＋－＠﹦﹢﹣﹫"
 
 // looksLikeFormula reports whether a spreadsheet might run a cell's text. A number or a lone sign it would not.
 func looksLikeFormula(text string) bool {
-	first := at(text, 0)
-	if first > '@' && first < 0x7F || isDigit(first) || len(text) < 2 {
+	first := format.ByteAt(text, 0)
+	if first > '-' && first < 0x7F && first != '=' && first != '@' || len(text) < 2 {
 		return false
 	}
 	visible := strings.TrimLeftFunc(text, isInvisible)
 	sign, size := utf8.DecodeRuneInString(visible)
 	signed := len(visible) > size && strings.ContainsRune(formulaSigns, sign)
-	return (signed || first == '\t' || first == '\r') && !isRespelledNumber(text)
+	return (signed || first == '\t' || first == '\r') && !format.IsRespelledNumber(text)
 }
 
 // isInvisible reports whether an import may trim r from the start of a cell.

@@ -1,4 +1,4 @@
-package output
+package format
 
 import (
 	"strconv"
@@ -19,7 +19,7 @@ func Printable(s string) string {
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if size == 1 || isControl(r) {
+		if size == 1 || IsControl(r) {
 			quoted := strconv.QuoteToASCII(s[i : i+size])
 			b.WriteString(s[from:i])
 			b.WriteString(quoted[1 : len(quoted)-1])
@@ -33,7 +33,7 @@ func Printable(s string) string {
 	return b.String() + s[from:]
 }
 
-// isControl reports whether a terminal may obey r, and not show it.
-func isControl(r rune) bool {
+// IsControl reports whether a terminal may obey r, and not show it.
+func IsControl(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }

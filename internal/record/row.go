@@ -1,0 +1,50 @@
+package record
+
+// Row is one result: the record that a shape makes of some slots.
+type Row struct {
+	Shape *Shape
+	Slots []Value
+	// SkipFirst leaves out the record's first field.
+	SkipFirst bool
+}
+
+// Each calls field with each name and value, in order. A column that nothing has filled is null.
+func (r Row) Each(field func(name string, v Value)) {
+	if !r.SkipFirst {
+		r.Shape.each(r.Slots, field)
+		return
+	}
+	skipped := false
+	r.Shape.each(r.Slots, func(name string, v Value) {
+		if skipped {
+			field(name, v)
+		}
+		skipped = true
+	})
+}
+
+// AppendJSON writes the record as a JSON object.
+func (r Row) AppendJSON(dst []byte) []byte {
+	if r.Shape.bare() && !r.SkipFirst {
+		return AppendJSON(dst, ObjectOf(r.Slots[r.Shape.Object].str))
+	}
+	dst = append(dst, '{')
+	start := len(dst)
+	r.Each(func(name string, v Value) {
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		dst = AppendJSON(append(AppendJSONString(dst, name), ':'), v)
+	})
+	return append(dst, '}')
+}
+
+// AppendObject writes the encoding of the record, as an object.
+func (r Row) AppendObject(dst []byte) []byte {
+	if r.Shape.bare() && !r.SkipFirst {
+		return Append(dst, r.Slots[r.Shape.Object])
+	}
+	dst = append(dst, BeginObject)
+	r.Each(func(name string, v Value) { dst = AppendField(dst, name, v) })
+	return append(dst, End)
+}
