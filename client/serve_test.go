@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/deploy"
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/plan"
@@ -34,7 +35,7 @@ func serve(job string) (nc *nats.Conn, stop func()) {
 	graph, err := jobfile.Load("sales.yaml", []byte(job), plan.Files{})
 	check(err)
 	ctx, cancel := context.WithCancel(context.Background())
-	_, err = conn.Deploy(ctx, graph, []byte(job))
+	_, err = deploy.Deploy(ctx, conn, deploy.Job{Graph: graph, Text: []byte(job)}, deploy.Options{})
 	check(err)
 	var running sync.WaitGroup
 	running.Go(func() {

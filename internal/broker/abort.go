@@ -34,7 +34,7 @@ var ErrAbortUnnoted = errors.New("the batch's frames are deleted, and its abort 
 
 // Aborts returns the deployment's aborts, as the leader of the jobs bucket has them now.
 func (s Store) Aborts(ctx context.Context) (wire.Aborts, error) {
-	d, _, err := s.job(ctx, s.Name)
+	d, _, err := s.Job(ctx, s.Name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -113,7 +113,7 @@ func (s Store) forceAbort(ctx context.Context, a wire.Abort, refusal error) (err
 			}
 		}
 	}
-	for began := time.Now(); (isOutOfStorage(refusal) || passes(refusal)) && time.Since(began) < roomNoticedIn; {
+	for began := time.Now(); (isOutOfStorage(refusal) || IsTransient(refusal)) && time.Since(began) < roomNoticedIn; {
 		if err := Sleep(ctx, noteAgainAfter); err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (s Store) noteAbort(ctx context.Context, a wire.Abort) error {
 		return err
 	}
 	outcome := ErrOvertaken
-	err = s.change(ctx, func(d *wire.Deployment) {
+	err = s.Change(ctx, func(d *wire.Deployment) {
 		old := max(len(d.Aborted)-shownAborts, 0)
 		needed := slices.DeleteFunc(slices.Clone(d.Aborted[:old]), func(a wire.Abort) bool { return a.Through != 0 && a.Through < log.First })
 		d.Aborted, outcome = append(needed, d.Aborted[old:]...), nil
@@ -247,7 +247,7 @@ func (s Store) FinishAbort(ctx context.Context, done *wire.Result, through wire.
 			}
 		}
 	}
-	err = s.WithReserve(ctx, func() error { return s.change(ctx, finish) })
+	err = s.WithReserve(ctx, func() error { return s.Change(ctx, finish) })
 	if uncleared && isOutOfStorage(err) {
 		// Only the rejects can make room for the next try.
 		_, failure := s.dropRejectsBefore(ctx, empty, rejectsAtOnce)

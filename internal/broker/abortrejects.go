@@ -22,7 +22,7 @@ func (s Store) ClearRejects(ctx context.Context) (more bool, err error) {
 		return more, err
 	}
 	return false, s.WithReserve(ctx, func() error {
-		return s.change(ctx, func(d *wire.Deployment) {
+		return s.Change(ctx, func(d *wire.Deployment) {
 			d.Uncleared = slices.DeleteFunc(d.Uncleared, func(other wire.Sequence) bool { return other == empty })
 		})
 	})

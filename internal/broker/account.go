@@ -23,8 +23,8 @@ const (
 )
 
 const (
-	// usualReplicas is the default, where there are so many servers.
-	usualReplicas = 3
+	// UsualReplicas is the default, where there are so many servers.
+	UsualReplicas = 3
 	// contendedFor outlasts another command's hold on room, a name or a subject, and the second for
 	// which a cluster may still count room that is free again.
 	contendedFor = 3 * time.Second
@@ -32,23 +32,48 @@ const (
 	unheardFor = 15 * time.Second
 )
 
+// ErrDoesNotFit is in the error for a job that the server's limits or its other streams leave no place for.
+var ErrDoesNotFit = errors.New("the job does not fit")
+
 var errNoTier = errors.New("the account has no file storage in the tier")
 
-// allowance is the account's limits and use, for streams with some number of replicas.
-type allowance struct {
-	jetstream.Tier
-	replicas int
-	// copies is how many times a stream's bytes count against the limit. A tier's counts them once.
-	copies int64
+// DoesNotFit returns an ErrDoesNotFit with its cause.
+func DoesNotFit(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrDoesNotFit, fmt.Errorf(format, args...))
 }
 
-func (c *Conn) allowance(ctx context.Context, replicas int) (*allowance, error) {
+// Allowance is the account's limits and use, for streams with some number of replicas.
+type Allowance struct {
+	Replicas int
+	// Copies is how many times a stream's bytes count against MaxBytes. A tier's limit counts them once.
+	Copies int64
+
+	// MaxBytes limits all file storage, unless it is negative.
+	MaxBytes int64
+	// The other limits hold if they are above 0. MaxStreamBytes and MaxConsumers are for each stream.
+	MaxStreamBytes           int64
+	MaxStreams, MaxConsumers int
+	// NeedsMaxBytes is set if every stream must have a max_bytes.
+	NeedsMaxBytes bool
+
+	Streams                    int
+	StoredBytes, ReservedBytes int64
+}
+
+func newAllowance(tier jetstream.Tier, replicas int, copies int64) *Allowance {
+	limits := tier.Limits
+	return &Allowance{Replicas: replicas, Copies: copies, MaxBytes: limits.MaxStore, MaxStreamBytes: limits.StoreMaxStreamBytes,
+		MaxStreams: limits.MaxStreams, MaxConsumers: limits.MaxConsumers, NeedsMaxBytes: limits.MaxBytesRequired,
+		Streams: tier.Streams, StoredBytes: int64(tier.Store), ReservedBytes: int64(tier.ReservedStore)}
+}
+
+func (c *Conn) allowance(ctx context.Context, replicas int) (*Allowance, error) {
 	info, err := attempt(ctx, c, c.js.AccountInfo)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the account's limits: %w", err)
 	}
 	if len(info.Tiers) == 0 {
-		return &allowance{info.Tier, replicas, int64(replicas)}, nil
+		return newAllowance(info.Tier, replicas, int64(replicas)), nil
 	}
 	tier := info.Tiers[fmt.Sprint("R", replicas)]
 	if tier.Limits.MaxStore == 0 {
@@ -59,32 +84,65 @@ func (c *Conn) allowance(ctx context.Context, replicas int) (*allowance, error) 
 		// A consumer counts in the tier of its own replicas.
 		tier.Limits.MaxConsumers = single.MaxConsumers
 	}
-	return &allowance{tier, replicas, 1}, nil
+	return newAllowance(tier, replicas, 1), nil
 }
 
-func (a *allowance) limitsStorage() bool { return a.Limits.MaxStore >= 0 }
+// LimitsStorage reports whether the account has a limit of its own on file storage.
+func (a *Allowance) LimitsStorage() bool { return a.MaxBytes >= 0 }
 
-// room estimates how many more bytes a stream can set aside. The server adds up what is set aside
+// Room estimates how many more bytes a stream can set aside. The server adds up what is set aside
 // without regard to replicas, so this takes all streams to have as many.
-func (a *allowance) room() int64 {
-	if !a.limitsStorage() {
+func (a *Allowance) Room() int64 {
+	if !a.LimitsStorage() {
 		return math.MaxInt64
 	}
-	return max(a.Limits.MaxStore-max(int64(a.Store), int64(a.ReservedStore)*a.copies), 0) / a.copies
+	return max(a.MaxBytes-max(a.StoredBytes, a.ReservedBytes*a.Copies), 0) / a.Copies
 }
 
-// capped returns a max_bytes that one stream may have.
-func (a *allowance) capped(bytes int64) int64 {
-	if most := a.Limits.StoreMaxStreamBytes; most > 0 {
-		return min(bytes, most)
+// Refuses reports whether the account's limit is sure to refuse a stream with a max_bytes.
+func (a *Allowance) Refuses(bytes int64) bool {
+	return a.LimitsStorage() && bytes*a.Copies > max(a.MaxBytes-max(a.StoredBytes, a.ReservedBytes), 0)
+}
+
+// Capped returns a max_bytes that one stream may have.
+func (a *Allowance) Capped(bytes int64) int64 {
+	if a.MaxStreamBytes > 0 {
+		return min(bytes, a.MaxStreamBytes)
 	}
 	return bytes
 }
 
-// withReplicas calls create for the given number of replicas or, for 0, for fewer and fewer until
+// Limit is one of JetStream's.
+type Limit int
+
+// The limits for which a request is refused.
+const (
+	NoLimit Limit = iota
+	StreamCount
+	AccountStorage
+	ServerStorage
+	StreamStorage
+)
+
+// LimitBehind returns the limit that a refusal names. See also CannotReserve, whose errors name none.
+func LimitBehind(err error) Limit {
+	switch {
+	case hasCode(err, codeTooManyStreams):
+		return StreamCount
+	case hasCode(err, codeAccountFull):
+		return AccountStorage
+	case hasCode(err, codeServerFull):
+		return ServerStorage
+	case hasCode(err, codeStreamFull):
+		return StreamStorage
+	}
+	return NoLimit
+}
+
+// WithReplicas calls create for the given number of replicas or, for 0, for fewer and fewer until
 // JetStream has the servers for them. Only trying shows that: a lone leaf node reports a cluster's
 // name, and the JetStream that answers may be a hub's.
-func (c *Conn) withReplicas(ctx context.Context, wanted int, create func(*allowance) error) error {
+func (c *Conn) WithReplicas(ctx context.Context, wanted int, create func(*Allowance) error) error {
 	try := func(replicas int) error {
 		return contended(ctx, func() error {
 			a, err := c.allowance(ctx, replicas)
@@ -96,13 +154,13 @@ func (c *Conn) withReplicas(ctx context.Context, wanted int, create func(*allowa
 	}
 	if wanted > 0 {
 		err := try(wanted)
-		if lacksServers(err) {
-			return misfit("it has `replicas: %d`, which JetStream cannot give: %w", wanted, err)
+		if LacksServers(err) {
+			return DoesNotFit("it has `replicas: %d`, which JetStream cannot give: %w", wanted, err)
 		}
 		return err
 	}
-	for replicas := usualReplicas; ; replicas-- {
-		if err := try(replicas); replicas == 1 || !lacksServers(err) {
+	for replicas := UsualReplicas; ; replicas-- {
+		if err := try(replicas); replicas == 1 || !LacksServers(err) {
 			return err
 		}
 	}
@@ -123,10 +181,10 @@ func (c *Conn) createConsumer(ctx context.Context, stream string, config jetstre
 	return c.js.CreateConsumer(ctx, stream, config)
 }
 
-// lacksServers reports whether fewer replicas are all that can be had. A server that is only away
+// LacksServers reports whether fewer replicas are all that can be had. A server that is only away
 // or full is no reason for a job to be less safe for good.
-func lacksServers(err error) bool {
-	passing := lacksNewsOfServer(err) || cannotReserve(err)
+func LacksServers(err error) bool {
+	passing := lacksNewsOfServer(err) || CannotReserve(err)
 	return errors.Is(err, errNoTier) || hasCode(err, codeNotClustered) || hasCode(err, codeNoPeers) && !passing
 }
 
@@ -135,8 +193,8 @@ func lacksNewsOfServer(err error) bool {
 	return hasNoPeersFor(err, "offline") || hasNoPeersFor(err, "miscellaneous")
 }
 
-// cannotReserve reports whether a stream's max_bytes is more than the account or the servers have left.
-func cannotReserve(err error) bool {
+// CannotReserve reports whether a stream's max_bytes is more than the account or the servers have left.
+func CannotReserve(err error) bool {
 	return hasCode(err, codeCannotReserve) || hasNoPeersFor(err, "storage")
 }
 
@@ -167,8 +225,8 @@ func mayPassWithin(err error) time.Duration {
 	return 0
 }
 
-// awaitOther gives another command the time to finish something, and returns when it has or that time is up.
-func awaitOther(ctx context.Context, finished func() (bool, error)) error {
+// AwaitOther gives another command the time to finish something, and returns when it has or that time is up.
+func AwaitOther(ctx context.Context, finished func() (bool, error)) error {
 	const every = 50 * time.Millisecond
 	for began := time.Now(); time.Since(began) < contendedFor; {
 		if done, err := finished(); done || err != nil {

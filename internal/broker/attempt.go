@@ -3,14 +3,10 @@ package broker
 import (
 	"context"
 	"errors"
-	"io"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/riffle/riffle/internal/plan"
-	"github.com/riffle/riffle/internal/wire"
 )
 
 const (
@@ -41,18 +37,20 @@ func attempt[T any](ctx context.Context, c *Conn, request func(context.Context) 
 	for began := time.Now(); ; {
 		answer, err := limited(ctx, c, request)
 		waited := time.Since(began)
-		again := passes(err) && waited < patience || errors.Is(err, nats.ErrNoResponders) && waited < unansweredFor
+		again := IsTransient(err) && waited < patience || errors.Is(err, nats.ErrNoResponders) && waited < unansweredFor
 		if !c.patient || !again || Sleep(ctx, retryWait) != nil {
 			return answer, err
 		}
 	}
 }
 
-// passes reports whether an error may go by itself.
-func passes(err error) bool {
+// IsTransient reports whether an error may go by itself.
+func IsTransient(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrReconnectBufExceeded) ||
 		errors.Is(err, jetstream.ErrNoStreamResponse) || hasCode(err, codeNoLeader) || hasCode(err, codeStreamOffline)
 }
+
+func passes(err error) bool { return IsTransient(err) }
 
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
@@ -74,12 +72,6 @@ func IsPermanent(err error) bool {
 }
 
 func isPurgeDenied(err error) bool { return says(err, codePurgeFailed, "stream purge not permitted") }
-
-// IsUnloadable reports whether an error of Plan says that the job's stored files are lost or of no use.
-func IsUnloadable(err error) bool {
-	_, unfit := errors.AsType[plan.Mistakes](err)
-	return unfit || errors.Is(err, ErrLost) || errors.Is(err, wire.ErrDamaged) || errors.Is(err, io.EOF)
-}
 
 // IsConflict reports whether err says that another writer got in first.
 func IsConflict(err error) bool {

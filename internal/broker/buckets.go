@@ -33,8 +33,8 @@ func (c *Conn) openBucket(ctx context.Context, name string, replicas int) (*Buck
 	open := func(ctx context.Context) (jetstream.KeyValue, error) { return c.js.KeyValue(ctx, name) }
 	kv, err := attempt(ctx, c, open)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		err = c.withReplicas(ctx, replicas, func(a *allowance) (err error) {
-			config := jetstream.KeyValueConfig{Bucket: name, Description: "Belongs to Riffle", Replicas: a.replicas, MaxBytes: a.bucketBytes()}
+		err = c.WithReplicas(ctx, replicas, func(a *Allowance) (err error) {
+			config := jetstream.KeyValueConfig{Bucket: name, Description: "Belongs to Riffle", Replicas: a.Replicas, MaxBytes: a.BucketBytes()}
 			if name == wire.NodesBucket {
 				config.TTL = leaseAge
 			}
@@ -53,17 +53,42 @@ func (c *Conn) openBucket(ctx context.Context, name string, replicas int) (*Buck
 	return &Bucket{c, name, kv}, nil
 }
 
-// bucketBytes returns a bucket's max_bytes, or 0 where it needs none. It holds thousands of jobs or leases.
-func (a *allowance) bucketBytes() int64 {
-	if a.Limits.MaxBytesRequired {
-		return a.capped(4 << 20)
+// BucketBytes returns a bucket's max_bytes, or 0 where it needs none. It holds thousands of jobs or leases.
+func (a *Allowance) BucketBytes() int64 {
+	if a.NeedsMaxBytes {
+		return a.Capped(4 << 20)
 	}
 	return 0
 }
 
-// replicateBuckets gives the buckets at least so many replicas, since no job runs without them.
-func (c *Conn) replicateBuckets(ctx context.Context, replicas int) error {
-	for _, name := range []string{wire.JobsBucket, wire.NodesBucket} {
+// sharedBuckets are those that all jobs share.
+func sharedBuckets() []string { return []string{wire.JobsBucket, wire.NodesBucket} }
+
+// MissingBuckets returns how many of the buckets do not exist yet.
+func (c *Conn) MissingBuckets(ctx context.Context) (missing int, err error) {
+	for _, name := range sharedBuckets() {
+		if _, err := c.Extent(ctx, bucketStream(name)); isGone(err) {
+			missing++
+		} else if err != nil {
+			return 0, err
+		}
+	}
+	return missing, nil
+}
+
+// CreateBuckets creates those that are missing.
+func (c *Conn) CreateBuckets(ctx context.Context, replicas int) error {
+	for _, name := range sharedBuckets() {
+		if _, err := c.openBucket(ctx, name, replicas); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReplicateBuckets gives the buckets at least so many replicas, since no job runs without them.
+func (c *Conn) ReplicateBuckets(ctx context.Context, replicas int) error {
+	for _, name := range sharedBuckets() {
 		err := c.editStream(ctx, bucketStream(name), func(config *jetstream.StreamConfig) { config.Replicas = max(config.Replicas, replicas) })
 		if err != nil {
 			return err

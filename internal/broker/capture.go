@@ -22,8 +22,8 @@ func (s Store) outputSubjects() []string {
 	return []string{s.Public("results.>"), s.Public("batch.>"), s.Public("done.>"), s.Public("rejects")}
 }
 
-// streamsOn returns the names of the streams whose subjects overlap a subject.
-func (c *Conn) streamsOn(ctx context.Context, subject string) ([]string, error) {
+// StreamsOn returns the names of the streams whose subjects overlap a subject.
+func (c *Conn) StreamsOn(ctx context.Context, subject string) ([]string, error) {
 	return attempt(ctx, c, func(ctx context.Context) (names []string, err error) {
 		list := c.js.StreamNames(ctx, jetstream.WithStreamListSubject(subject))
 		for name := range list.Name() {
@@ -35,7 +35,7 @@ func (c *Conn) streamsOn(ctx context.Context, subject string) ([]string, error) 
 
 // intruder returns a stream that is not the job's and takes one of the subjects, and that subject.
 func (s Store) intruder(ctx context.Context, subjects []string) (stream, subject string, err error) {
-	names, err := s.streamsOn(ctx, s.Public(">"))
+	names, err := s.StreamsOn(ctx, s.Public(">"))
 	if err != nil {
 		return "", "", err
 	}
@@ -47,7 +47,7 @@ func (s Store) intruder(ctx context.Context, subjects []string) (stream, subject
 			return "", "", err
 		}
 		for _, taken := range info.Config.Subjects {
-			if slices.ContainsFunc(subjects, func(own string) bool { return overlap(own, taken) }) {
+			if slices.ContainsFunc(subjects, func(own string) bool { return Overlap(own, taken) }) {
 				return name, taken, nil
 			}
 		}
@@ -60,15 +60,15 @@ func (s Store) captureAdvice(stream, subject string) string {
 		stream, subject, s.ResultsStream())
 }
 
-// checkSubjects refuses a new job whose subjects another stream has.
-func (s Store) checkSubjects(ctx context.Context) error {
+// CheckSubjects refuses a new job whose subjects another stream has.
+func (s Store) CheckSubjects(ctx context.Context) error {
 	switch stream, subject, err := s.intruder(ctx, append(s.inputSubjects(), s.outputSubjects()...)); {
 	case stream == "":
 		return err
-	case slices.ContainsFunc(s.outputSubjects(), func(own string) bool { return overlap(own, subject) }):
-		return misfit("%s", s.captureAdvice(stream, subject))
+	case slices.ContainsFunc(s.outputSubjects(), func(own string) bool { return Overlap(own, subject) }):
+		return DoesNotFit("%s", s.captureAdvice(stream, subject))
 	default:
-		return misfit("the stream %s listens on %s, where the job takes its input; take that subject off it, or give the job another `name`", stream, subject)
+		return DoesNotFit("the stream %s listens on %s, where the job takes its input; take that subject off it, or give the job another `name`", stream, subject)
 	}
 }
 

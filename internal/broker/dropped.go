@@ -12,7 +12,7 @@ import (
 func (s Store) StreamsFedBy(subjects []string) (streams []string) {
 	add := func(stream string, filters ...string) {
 		for _, filter := range filters {
-			if slices.ContainsFunc(subjects, func(subject string) bool { return overlap(filter, subject) }) {
+			if slices.ContainsFunc(subjects, func(subject string) bool { return Overlap(filter, subject) }) {
 				streams = append(streams, stream)
 			}
 		}
@@ -26,16 +26,5 @@ func (s Store) StreamsFedBy(subjects []string) (streams []string) {
 
 // NoteDropped has the job's status say from now on that publishes were dropped.
 func (s Store) NoteDropped(ctx context.Context, note string) error {
-	return s.change(ctx, func(d *wire.Deployment) { d.Dropped = note })
-}
-
-// LoadableJobs returns all jobs but those that this program cannot read.
-func (c *Conn) LoadableJobs(ctx context.Context) (jobs []Store, err error) {
-	all, err := c.values(ctx, wire.JobsBucket)
-	for _, m := range all {
-		if d, err := DecodeDeployment(m.Subject, m.Data); err == nil {
-			jobs = append(jobs, Store{c, d})
-		}
-	}
-	return jobs, err
+	return s.Change(ctx, func(d *wire.Deployment) { d.Dropped = note })
 }

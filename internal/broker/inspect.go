@@ -54,7 +54,7 @@ func (s Store) inspect(ctx context.Context, name string) (*Defect, error) {
 		return &Defect{Stream: name, Frozen: true, Sealed: true, what: "is sealed"}, nil
 	case config.DenyPurge && isTrimmed:
 		return &Defect{Stream: name, Frozen: true, what: "denies purges, so it would grow for ever"}, nil
-	case isTrimmed && name != s.InputStream() && !slices.ContainsFunc(config.Subjects, func(subject string) bool { return overlap(subject, s.Private(">")) }):
+	case isTrimmed && name != s.InputStream() && !slices.ContainsFunc(config.Subjects, func(subject string) bool { return Overlap(subject, s.Private(">")) }):
 		return &Defect{Stream: name, what: "no longer has its subjects"}, nil
 	case config.NoAck && name != s.ReceiptStream():
 		return &Defect{Stream: name, what: "has no_ack, so nothing is known to be stored"}, nil
@@ -73,4 +73,27 @@ func (s Store) NameLimits(ctx context.Context, cause error) error {
 		}
 	}
 	return cause
+}
+
+// advice says how a job gets past a defect.
+func (s Store) advice(d *Defect) string {
+	switch {
+	case d.Gone && (d.Stream == s.BlobStream() || d.Stream == s.ReceiptStream()):
+		return "deploy the job again"
+	case d.Gone:
+		return "restore it and deploy the job again, or go on without it by `riffle deploy --replace --force`"
+	case d.Frozen && s.Outlives(d):
+		return "NATS cannot undo that, so save what you need of it, delete it, and run `riffle deploy --replace --force`"
+	case d.Frozen:
+		return "NATS cannot undo that; `riffle deploy --replace --force` goes on with new streams"
+	}
+	return "change that, and deploy the job again"
+}
+
+// Advised returns a defect as an error that ends in advice.
+func (s Store) Advised(d *Defect) error { return fmt.Errorf("%w; %s", d, s.advice(d)) }
+
+// Outlives reports whether a defect would be that of the job's next deployment too.
+func (s Store) Outlives(d *Defect) bool {
+	return !d.Gone && slices.Contains([]string{s.InputStream(), s.ResultsStream(), s.ReceiptStream()}, d.Stream)
 }

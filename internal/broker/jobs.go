@@ -4,25 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
-	"github.com/riffle/riffle/internal/dataflow"
-	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/hint"
-	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // Errors about deployed jobs.
 var (
-	ErrNoJob   = errors.New("no job is deployed")
-	ErrChanged = errors.New("is deployed, and differs from this one")
-	ErrEnding  = errors.New("is being replaced, or its replace was cut off")
+	ErrNoJob     = errors.New("no job is deployed")
+	ErrOvertaken = errors.New("another command has replaced or removed the job meanwhile")
 )
 
-// job returns a deployment, or nil, and the revision of its key.
-func (c *Conn) job(ctx context.Context, name string) (*wire.Deployment, wire.Sequence, error) {
+// Job returns a deployment, or nil, and the revision of its key.
+func (c *Conn) Job(ctx context.Context, name string) (*wire.Deployment, wire.Sequence, error) {
 	m, err := c.askLeader(ctx, bucketStream(wire.JobsBucket), request{LastOn: bucketPrefix(wire.JobsBucket) + name})
 	switch {
 	case isGone(err):
@@ -34,6 +28,10 @@ func (c *Conn) job(ctx context.Context, name string) (*wire.Deployment, wire.Seq
 	}
 	d, err := DecodeDeployment(name, m.Data)
 	return d, m.Sequence, err
+}
+
+func (c *Conn) job(ctx context.Context, name string) (*wire.Deployment, wire.Sequence, error) {
+	return c.Job(ctx, name)
 }
 
 // DecodeDeployment reads a value of the jobs bucket.
@@ -63,9 +61,26 @@ func (c *Conn) JobNames(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
+// LoadableJobs returns all jobs but those that this program cannot read.
+func (c *Conn) LoadableJobs(ctx context.Context) ([]Store, error) {
+	jobs, _, err := c.Jobs(ctx)
+	return jobs, err
+}
+
+// Jobs returns the jobs that this program can read, and reports whether those are all.
+func (c *Conn) Jobs(ctx context.Context) (jobs []Store, all bool, err error) {
+	stored, err := c.values(ctx, wire.JobsBucket)
+	for _, m := range stored {
+		if d, err := DecodeDeployment(m.Subject, m.Data); err == nil {
+			jobs = append(jobs, Store{c, d})
+		}
+	}
+	return jobs, len(jobs) == len(stored), err
+}
+
 // Open returns a deployed job.
 func (c *Conn) Open(ctx context.Context, name string) (Store, error) {
-	d, _, err := c.job(ctx, name)
+	d, _, err := c.Job(ctx, name)
 	if err != nil {
 		return Store{}, err
 	}
@@ -88,28 +103,52 @@ func (s Store) Refresh(ctx context.Context) (Store, error) {
 	return now, err
 }
 
-// Plan loads the job from the files that were stored with it. Without its extensions, the plan can only be looked at.
-func (s Store) Plan(ctx context.Context, own ...*extension.Extension) (*dataflow.Graph, error) {
-	var files [][]byte
-	for next := s.OpenBlob(ctx, s.Files); ; {
-		file, err := next()
-		if errors.Is(err, io.EOF) && files != nil {
-			return jobfile.Load(s.Name+".yaml", files[0], plan.Files{Assets: files[1:]}, own...)
-		} else if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
+// PutJob stores a deployment if the job's key is still at the given revision, and returns the new one.
+func (c *Conn) PutJob(ctx context.Context, d *wire.Deployment, revision wire.Sequence) (wire.Sequence, error) {
+	jobs, err := c.OpenBucket(ctx, wire.JobsBucket)
+	if err != nil {
+		return 0, err
 	}
+	return jobs.update(ctx, d.Name, wire.Encode(d), revision)
 }
 
-// change applies edit to the stored job, unless that is no longer this deployment.
-func (s Store) change(ctx context.Context, edit func(*wire.Deployment)) error {
+// DeleteJob deletes a job's key. That is a write, so on storage that is full it purges the key.
+func (c *Conn) DeleteJob(ctx context.Context, name string, revision wire.Sequence) error {
+	jobs, err := c.OpenBucket(ctx, wire.JobsBucket)
+	if err != nil {
+		return err
+	}
+	if err := jobs.Delete(ctx, name); !IsFull(err) {
+		return err
+	}
+	return c.PurgeJob(ctx, name, revision)
+}
+
+// PurgeJob takes a job's key away. Unlike a deletion, that needs no room, and spares a later revision.
+func (c *Conn) PurgeJob(ctx context.Context, name string, revision wire.Sequence) error {
+	return c.purge(ctx, bucketStream(wire.JobsBucket), bucketPrefix(wire.JobsBucket)+name, revision+1)
+}
+
+// PutBlocks stores blocks as one blob, under a new subject that starts with name.
+func (s Store) PutBlocks(ctx context.Context, name string, blocks ...[]byte) (wire.Blob, error) {
+	return s.putBlob(ctx, name, func(write func([]byte) error) error {
+		for _, block := range blocks {
+			if err := write(block); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Change applies edit to the stored job, unless that is no longer this deployment.
+func (s Store) Change(ctx context.Context, edit func(*wire.Deployment)) error {
 	jobs, err := s.OpenBucket(ctx, wire.JobsBucket)
 	if err != nil {
 		return err
 	}
 	for {
-		d, revision, err := s.job(ctx, s.Name)
+		d, revision, err := s.Job(ctx, s.Name)
 		if d == nil || d.ID != s.ID {
 			return err
 		}
@@ -128,7 +167,7 @@ func (s Store) Fail(ctx context.Context, cause string) error {
 // FailFor is Fail for a cause that may be a loss of input.
 func (s Store) FailFor(ctx context.Context, loss wire.Loss, cause string) error {
 	const maxCauseBytes = 4 << 10
-	return s.change(ctx, func(d *wire.Deployment) {
+	return s.Change(ctx, func(d *wire.Deployment) {
 		if d.Failure == "" {
 			d.Failure, d.Loss = cause[:min(len(cause), maxCauseBytes)], loss
 		}

@@ -27,10 +27,10 @@ func (s Settings) stored() []string {
 	t := newTransform(*s.config.SubjectTransform)
 	var stored []string
 	for _, subject := range arriving {
-		if !covers(t.source, subject) {
+		if !Covers(t.source, subject) {
 			stored = append(stored, subject)
 		}
-		if overlap(t.source, subject) {
+		if Overlap(t.source, subject) {
 			stored = append(stored, t.image(subject))
 		}
 	}
@@ -50,7 +50,7 @@ func sourced(source *jetstream.StreamSource) (subjects []string) {
 
 // Stores reports whether the stream may store messages on a subject.
 func (s Settings) Stores(subject string) bool {
-	return slices.ContainsFunc(s.stored(), func(stored string) bool { return overlap(stored, subject) })
+	return slices.ContainsFunc(s.stored(), func(stored string) bool { return Overlap(stored, subject) })
 }
 
 // Serves reports whether a source's lane still finds what the job asks for. named is set if the job names the stream.

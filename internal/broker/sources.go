@@ -11,8 +11,6 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/riffle/riffle/internal/dataflow"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -24,103 +22,69 @@ var resultsStream = regexp.MustCompile(`^riffle_(.+)_results$`)
 // HoldsResults reports whether a stream is that of a job's results.
 func HoldsResults(stream string) bool { return resultsStream.MatchString(stream) }
 
-func unfit(format string, args ...any) error {
+// AllRecords returns the subject that a job reads if it names a stream and no subject.
+func AllRecords(stream string) string {
+	if job := resultsStream.FindStringSubmatch(stream); job != nil {
+		return "riffle." + job[1] + ".results.>"
+	}
+	return ">"
+}
+
+// Unfit returns an ErrUnfit with its cause.
+func Unfit(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrUnfit, fmt.Sprintf(format, args...))
 }
 
-// findSources returns a lane for each of the job's live subjects.
-func (c *Conn) findSources(ctx context.Context, graph *dataflow.Graph, d *draft) (sources []wire.Source, notes []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for input, in := range graph.Inputs {
-		subjects := in.Live.Subjects
-		if job := resultsStream.FindStringSubmatch(in.Live.Stream); subjects == nil && job != nil {
-			subjects = []string{"riffle." + job[1] + ".results.>"}
-		} else if subjects == nil && in.Live.Stream != "" {
-			subjects = []string{">"}
-		}
-		for i, subject := range subjects {
-			if other := slices.IndexFunc(subjects[:i], func(s string) bool { return overlap(s, subject) }); other >= 0 {
-				return nil, nil, unfit("the subjects %s and %s overlap, so some records would be read twice", subjects[other], subject)
-			}
-		}
-		for _, subject := range subjects {
-			source, news, err := c.findSource(ctx, &in.Live, subject, d)
-			if err != nil {
-				return nil, nil, err
-			}
-			source.Input = input
-			if other := slices.IndexFunc(sources, func(s wire.Source) bool {
-				return s.Input == input && s.Stream == source.Stream && overlap(s.Subject, source.Subject)
-			}); other >= 0 {
-				return nil, nil, unfit("the stream %s stores %s as %s, so some records would be read twice", source.Stream, subject, source.Subject)
-			}
-			sources, notes = append(sources, source), append(notes, news...)
-		}
-	}
-	return sources, notes, nil
+// IsRefilling reports whether err says that a stream lacks messages that it is to get again.
+func IsRefilling(err error) bool { return errors.Is(err, errRefilling) }
+
+// SourceRequest is what a job asks of a stream that is not its own.
+type SourceRequest struct {
+	Stream, Subject string
+	// Named is set if the job names the stream, and SkipsGaps if it accepts a loss.
+	Named, SkipsGaps bool
+	// With neither StartNew nor StartAt, it starts at the first message.
+	StartNew bool
+	StartAt  time.Time
 }
 
-func (c *Conn) findSource(ctx context.Context, live *plan.Live, subject string, d *draft) (source wire.Source, notes []string, err error) {
-	name, created, err := c.findStream(ctx, live.Stream, subject, d)
-	if err != nil {
-		return source, nil, err
-	}
-	if created {
-		notes = append(notes, fmt.Sprintf("no stream held %s, so it now has %s, which keeps messages for 7 days and which other jobs can share", subject, name))
-	}
-	extent, err := c.Extent(ctx, name)
+// NewSource returns a lane at its start, or an ErrUnfit if the stream cannot give what is asked.
+func (c *Conn) NewSource(ctx context.Context, r SourceRequest) (source wire.Source, err error) {
+	extent, err := c.Extent(ctx, r.Stream)
 	if isGone(err) {
-		return source, nil, unfit("there is no stream named %s", name)
+		return source, Unfit("there is no stream named %s", r.Stream)
 	} else if err != nil {
-		return source, nil, err
+		return source, err
 	}
-	filter, err := filterFor(extent.Settings, subject, live.Stream != "")
+	filter, err := filterFor(extent.Settings, r.Subject, r.Named)
 	if err != nil {
-		return source, nil, err
+		return source, err
 	}
-	if filter != subject {
-		notes = append(notes, fmt.Sprintf("the stream %s stores %s as %s, which is then the records' subject", name, subject, filter))
+	if err := checkRetention(extent.Settings, filter, r.SkipsGaps); err != nil {
+		return source, err
 	}
-	if err := checkRetention(extent.Settings, filter, live.SkipsGaps); err != nil {
-		return source, nil, err
-	}
-	source = wire.Source{Stream: name, Subject: filter, Created: extent.Created.UnixNano(), Last: extent.Last,
+	source = wire.Source{Stream: r.Stream, Subject: filter, Created: extent.Created.UnixNano(), Last: extent.Last,
 		Cursor: wire.Cursor{Mark: extent.Mark(), Holes: extent.Holes}}
-	if filter != subject {
-		source.Asked = subject
+	if filter != r.Subject {
+		source.Asked = r.Subject
 	}
 	switch {
-	case live.StartNew:
+	case r.StartNew:
 		source.After = extent.Last
-	case live.StartAt.IsZero():
+	case r.StartAt.IsZero():
 		source.After = max(extent.First, 1) - 1
 	default:
-		source.After, err = c.lastBefore(ctx, name, live.StartAt)
+		source.After, err = c.lastBefore(ctx, r.Stream, r.StartAt)
 	}
-	return source, notes, err
+	return source, err
 }
 
-// findStream returns the given name or, with none, that of the stream that takes a subject.
-func (c *Conn) findStream(ctx context.Context, name, subject string, d *draft) (_ string, created bool, err error) {
-	if name != "" {
-		return name, false, nil
+// StreamTaking returns the name of the stream that takes a subject, or "" if one can be created for it.
+func (c *Conn) StreamTaking(ctx context.Context, subject string) (string, error) {
+	if name, err := c.js.StreamNameBySubject(ctx, subject); !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return name, err
 	}
-	if job, ok := strings.CutPrefix(subject, "riffle."); ok {
-		job, _, _ = strings.Cut(job, ".")
-		return "", false, unfit("%s is a job's subject; to read that job's results, add `stream: riffle_%s_results`", subject, job)
-	}
-	if name, err = c.js.StreamNameBySubject(ctx, subject); !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return name, false, err
-	}
-	if err := c.checkNoneRenamesTo(ctx, subject); err != nil {
-		return "", false, err
-	}
-	stream, err := c.createShared(ctx, subject, d)
-	if err != nil {
-		return "", false, err
-	}
-	return stream.CachedInfo().Config.Name, true, nil
+	return "", c.checkNoneRenamesTo(ctx, subject)
 }
 
 // checkNoneRenamesTo refuses a subject that a stream's transform makes, since nothing is published on it.
@@ -140,7 +104,7 @@ func (c *Conn) checkNoneRenamesTo(ctx context.Context, subject string) error {
 		}
 		config := stream.CachedInfo().Config
 		if t := config.SubjectTransform; t != nil && len(config.Subjects) > 0 && (Settings{&config}).Stores(subject) {
-			return unfit("no stream takes %s, and the stream %s stores %s as %s; to read that, add `stream: %[2]s`", subject, name, orAll(t.Source), t.Destination)
+			return Unfit("no stream takes %s, and the stream %s stores %s as %s; to read that, add `stream: %[2]s`", subject, name, orAll(t.Source), t.Destination)
 		}
 	}
 	return lister.Err()
@@ -157,7 +121,7 @@ func filterFor(settings Settings, subject string, named bool) (string, error) {
 		if named && settings.Stores(subject) {
 			return subject, nil
 		}
-		return "", unfit("the stream %s holds %s, which is not all of %s; name subjects that one stream holds whole",
+		return "", Unfit("the stream %s holds %s, which is not all of %s; name subjects that one stream holds whole",
 			config.Name, strings.Join(slices.Compact(slices.Sorted(slices.Values(slices.Concat(config.Subjects, settings.stored())))), ", "), subject)
 	}
 	filter, exact := settings.storedAs(subject)
@@ -169,7 +133,7 @@ func filterFor(settings Settings, subject string, named bool) (string, error) {
 	case named && settings.Stores(subject):
 		return subject, nil
 	}
-	return "", unfit("the stream %s stores messages of %s as %s, where they cannot be told from its others; give `stream: %[1]s`, and subjects as it stores them",
+	return "", Unfit("the stream %s stores messages of %s as %s, where they cannot be told from its others; give `stream: %[1]s`, and subjects as it stores them",
 		config.Name, subject, filter)
 }
 
@@ -177,26 +141,17 @@ func filterFor(settings Settings, subject string, named bool) (string, error) {
 func checkRetention(settings Settings, filter string, skipsGaps bool) error {
 	config := settings.config
 	if config.Retention != jetstream.LimitsPolicy {
-		return unfit("the stream %s has %s retention, which drops messages that a job may have to read again; it needs Limits", config.Name, config.Retention)
+		return Unfit("the stream %s has %s retention, which drops messages that a job may have to read again; it needs Limits", config.Name, config.Retention)
 	}
 	setting := settings.DropsWithin()
 	switch {
 	case setting == "" || skipsGaps:
 	case settings.Sparse():
-		return unfit("the stream %s has %s, and as a filtered mirror it shows no sign of a message that this drops; "+
+		return Unfit("the stream %s has %s, and as a filtered mirror it shows no sign of a message that this drops; "+
 			"`on_gap: continue` under `input` accepts such a loss", config.Name, setting)
 	case !settings.Only(filter):
-		return unfit("the stream %s has %s, and nothing shows whether a message that this drops was on %s; "+
+		return Unfit("the stream %s has %s, and nothing shows whether a message that this drops was on %s; "+
 			"read all of the stream's subjects as one, or accept such a loss with `on_gap: continue` under `input`", config.Name, setting, filter)
 	}
 	return nil
-}
-
-// Waive lets a job that has stopped on a loss in a user's stream go past all that is missing, once it tries again.
-func (s Store) Waive(ctx context.Context) error {
-	return s.change(ctx, func(d *wire.Deployment) {
-		if d.Loss == wire.SourceLoss {
-			d.Waivers++
-		}
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -64,6 +65,44 @@ func (s Store) inputSubjects() []string {
 	return subjects
 }
 
+// CreateStreams creates all of the job's streams that do not exist.
+func (s Store) CreateStreams(ctx context.Context, keep time.Duration) error {
+	return s.createAll(ctx, s.streams(keep))
+}
+
+// CreateOwnStreams creates those that the deployment shares with no other.
+func (s Store) CreateOwnStreams(ctx context.Context) error { return s.createAll(ctx, s.ownStreams()) }
+
+func (s Store) createAll(ctx context.Context, streams []jetstream.StreamConfig) error {
+	for _, config := range streams {
+		if err := s.create(ctx, config); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Demand is what some streams take of an account's limits.
+type Demand struct {
+	Streams int
+	// Bytes is what they set aside on each server.
+	Bytes int64
+}
+
+// Demand returns that of the streams of CreateStreams.
+func (s Store) Demand() Demand { return demandOf(s.streams(0)) }
+
+// OwnDemand returns that of the streams of CreateOwnStreams.
+func (s Store) OwnDemand() Demand { return demandOf(s.ownStreams()) }
+
+func demandOf(streams []jetstream.StreamConfig) Demand {
+	demand := Demand{Streams: len(streams)}
+	for _, config := range streams {
+		demand.Bytes += config.MaxBytes
+	}
+	return demand
+}
+
 func (s Store) description() string { return "Belongs to the Riffle job " + s.Name }
 
 // create does nothing if the stream exists as it should.
@@ -85,6 +124,15 @@ func (c *Conn) streamInfo(ctx context.Context, name string) (*jetstream.StreamIn
 		return nil, fmt.Errorf("stream %s: %w", name, err)
 	}
 	return stream.CachedInfo(), nil
+}
+
+// Consumers returns how many consumers a stream has, and how many it may have if that is above 0.
+func (c *Conn) Consumers(ctx context.Context, stream string) (count, most int, err error) {
+	info, err := c.streamInfo(ctx, stream)
+	if err != nil {
+		return 0, 0, err
+	}
+	return info.State.Consumers, info.Config.MaxConsumers, nil
 }
 
 // editStream updates a stream, if edit changes anything.
@@ -111,12 +159,33 @@ func (c *Conn) editStream(ctx context.Context, name string, edit func(*jetstream
 	return update()
 }
 
-// deleteStreams deletes the job's streams, the input first, and those that a replace has left.
-func (s Store) deleteStreams(ctx context.Context) error {
+// DeleteStreams deletes the job's streams, the input first, and those that a replace has left.
+func (s Store) DeleteStreams(ctx context.Context) error {
 	if err := s.delete(ctx, slices.Concat(s.streamsOf(s.Retired), s.streamsOf(s.Next), s.streams(0))); err != nil {
 		return err
 	}
-	return s.clearTrials(ctx)
+	return s.ClearProbes(ctx)
+}
+
+// DeleteOwnStreams deletes the streams that end with one of the job's deployments, which may be nil.
+func (s Store) DeleteOwnStreams(ctx context.Context, of *wire.Deployment) error {
+	return s.delete(ctx, s.streamsOf(of))
+}
+
+// DeleteStreamsNamedFor deletes the streams of a job whose record cannot be read. It knows them by their description.
+func (c *Conn) DeleteStreamsNamedFor(ctx context.Context, job string) error {
+	s := Store{c, &wire.Deployment{Name: job}}
+	var streams []jetstream.StreamConfig
+	names := c.js.StreamNames(ctx)
+	for stream := range names.Name() {
+		if strings.HasPrefix(stream, "riffle_"+job+"_") {
+			streams = append(streams, jetstream.StreamConfig{Name: stream, Subjects: []string{s.Private(">")}})
+		}
+	}
+	if err := names.Err(); err != nil {
+		return fmt.Errorf("cannot list the streams: %w", err)
+	}
+	return s.delete(ctx, streams)
 }
 
 // streamsOf returns the own streams of a deployment, which may be nil.
@@ -134,16 +203,16 @@ func (s Store) delete(ctx context.Context, streams []jetstream.StreamConfig) err
 	})
 }
 
-// deleteExactly also spares another deployment's stream of the same name.
-func (s Store) deleteExactly(ctx context.Context, streams []jetstream.StreamConfig) error {
-	return s.deleteIf(ctx, streams, func(found, want *jetstream.StreamConfig) bool { return slices.Equal(found.Subjects, want.Subjects) })
+// DeleteCreatedStreams undoes CreateStreams. It spares another deployment's stream of the same name.
+func (s Store) DeleteCreatedStreams(ctx context.Context) error {
+	return s.deleteIf(ctx, s.streams(0), func(found, want *jetstream.StreamConfig) bool { return slices.Equal(found.Subjects, want.Subjects) })
 }
 
 func (c *Conn) deleteIf(ctx context.Context, streams []jetstream.StreamConfig, matches func(found, want *jetstream.StreamConfig) bool) error {
 	for _, want := range slices.Backward(streams) {
 		info, err := c.streamInfo(ctx, want.Name)
 		if err == nil && matches(&info.Config, &want) {
-			err = c.deleteNamed(ctx, want.Name)
+			err = c.DeleteStream(ctx, want.Name)
 		}
 		if err != nil && !isGone(err) {
 			return err
@@ -152,7 +221,8 @@ func (c *Conn) deleteIf(ctx context.Context, streams []jetstream.StreamConfig, m
 	return nil
 }
 
-func (c *Conn) deleteNamed(ctx context.Context, name string) error {
+// DeleteStream deletes a stream, if it exists.
+func (c *Conn) DeleteStream(ctx context.Context, name string) error {
 	_, err := attempt(ctx, c, func(ctx context.Context) (struct{}, error) { return struct{}{}, c.js.DeleteStream(ctx, name) })
 	if err != nil && !isGone(err) {
 		return fmt.Errorf("cannot delete the stream %s: %w", name, err)
@@ -173,4 +243,31 @@ func (s Store) WorkingBytes(ctx context.Context) (total uint64, err error) {
 	}
 	reserved, err := s.ReservedBytes(ctx)
 	return total - min(reserved, total), err
+}
+
+// Recreate creates one of the job's streams that has been deleted.
+func (s Store) Recreate(ctx context.Context, name string, keep time.Duration) error {
+	for _, config := range s.streams(keep) {
+		if config.Name == name {
+			return s.create(ctx, config)
+		}
+	}
+	return nil
+}
+
+// TakeOver fits the lasting streams to the deployment. What else an operator has set on them stays.
+func (s Store) TakeOver(ctx context.Context, keep time.Duration) error {
+	for _, want := range s.lastingStreams(keep) {
+		err := s.editStream(ctx, want.Name, func(config *jetstream.StreamConfig) {
+			if config.MaxAge != want.MaxAge {
+				// The server refuses a window that is longer than MaxAge, and picks one that fits.
+				config.Duplicates = 0
+			}
+			config.Subjects, config.SubjectTransform, config.MaxAge, config.Replicas = want.Subjects, want.SubjectTransform, want.MaxAge, s.Replicas
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

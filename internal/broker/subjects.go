@@ -3,23 +3,25 @@ package broker
 import (
 	"slices"
 	"strings"
+
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // The server has these two as well, but a client must not link it.
 
-// overlap reports whether some subject matches both filters.
-func overlap(a, b string) bool {
+// Overlap reports whether some subject matches both filters.
+func Overlap(a, b string) bool {
 	return matchTokens(a, b, func(a, b string) bool { return a == ">" || b == ">" }, func(a, b string) bool { return a == "*" || b == "*" })
 }
 
-// covers reports whether filter matches all that subject does.
-func covers(filter, subject string) bool {
+// Covers reports whether filter matches all that subject does.
+func Covers(filter, subject string) bool {
 	return matchTokens(filter, subject, func(f, _ string) bool { return f == ">" }, func(f, s string) bool { return f == "*" && s != ">" })
 }
 
 // matches reports whether one of some filters covers subject.
 func matches(filters []string, subject string) bool {
-	return slices.ContainsFunc(filters, func(filter string) bool { return covers(filter, subject) })
+	return slices.ContainsFunc(filters, func(filter string) bool { return Covers(filter, subject) })
 }
 
 // matchTokens pairs the tokens of a and b. Wildcards may match a pair with all that follows, or by itself.
@@ -37,4 +39,11 @@ func matchTokens(a, b string, rest, one func(a, b string) bool) bool {
 		}
 		a, b = aRest, bRest
 	}
+}
+
+// Before reports whether m lies before one of the cuts, so that an earlier deployment has read it.
+func (m *Message) Before(cuts []wire.Cut) bool {
+	return slices.ContainsFunc(cuts, func(c wire.Cut) bool {
+		return m.Sequence <= c.Through && Covers(c.Subject, m.Subject)
+	})
 }

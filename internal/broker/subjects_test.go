@@ -20,8 +20,8 @@ func TestSubjectsMatchAsOnTheServer(t *testing.T) {
 	}
 	for _, a := range all {
 		for _, b := range all {
-			if overlap(a, b) != server.SubjectsCollide(a, b) || covers(a, b) != server.SubjectMatchesFilter(b, a) {
-				t.Fatalf("%s overlaps %s: %t; it covers it: %t", a, b, overlap(a, b), covers(a, b))
+			if Overlap(a, b) != server.SubjectsCollide(a, b) || Covers(a, b) != server.SubjectMatchesFilter(b, a) {
+				t.Fatalf("%s overlaps %s: %t; it covers it: %t", a, b, Overlap(a, b), Covers(a, b))
 			}
 		}
 	}

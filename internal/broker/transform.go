@@ -33,7 +33,7 @@ func newTransform(config jetstream.SubjectTransformConfig) transform {
 
 // image returns a filter for all that becomes of a filter's subjects.
 func (t transform) image(filter string) string {
-	if !covers(t.source, filter) {
+	if !Covers(t.source, filter) {
 		filter = t.source
 	}
 	image, _ := t.apply(filter)
@@ -90,15 +90,15 @@ func (s Settings) storedAs(subject string) (filter string, exact bool) {
 		return subject, true
 	}
 	t := newTransform(*s.config.SubjectTransform)
-	if !overlap(t.source, subject) {
-		return subject, !overlap(t.image(t.source), subject)
+	if !Overlap(t.source, subject) {
+		return subject, !Overlap(t.image(t.source), subject)
 	}
 	image := t.image(subject)
-	if !covers(t.source, subject) {
+	if !Covers(t.source, subject) {
 		// Some of its messages keep their subjects.
 		return image, false
 	}
 	_, exact = t.apply(subject)
-	mixed := slices.ContainsFunc(s.config.Subjects, func(taken string) bool { return !covers(t.source, taken) && overlap(taken, image) })
+	mixed := slices.ContainsFunc(s.config.Subjects, func(taken string) bool { return !Covers(t.source, taken) && Overlap(taken, image) })
 	return image, exact && !mixed
 }

@@ -45,7 +45,7 @@ func TestAnExactFilterFindsJustWhatWasTaken(t *testing.T) {
 			if err != nil {
 				stored = subject
 			}
-			if !settings.Stores(stored) || exact && covers(filter, stored) != covers(c.subject, subject) {
+			if !settings.Stores(stored) || exact && Covers(filter, stored) != Covers(c.subject, subject) {
 				t.Errorf("%+v: %s is stored as %s, among %s", c, subject, stored, strings.Join(settings.stored(), " "))
 			}
 		}

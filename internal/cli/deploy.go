@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/deploy"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/interrupt"
@@ -34,39 +34,52 @@ func deployCommand(own extension.Set) *cobra.Command {
 			return err
 		}
 		defer conn.Close()
-		return deploy(cmd.Context(), conn, job, changed)
+		return deployJob(cmd.Context(), conn, job, changed)
 	}
 	return cmd
 }
 
-func deploy(ctx context.Context, conn *broker.Conn, job *input.Job, changed *replaceFlags) error {
-	if changed.force && !changed.replace {
+func deployJob(ctx context.Context, conn *broker.Conn, job *input.Job, flags *replaceFlags) error {
+	if flags.options.Force && !flags.options.Replace {
 		return usageErrorf("--force needs --replace")
 	}
-	if replaced, err := changed.passLoss(ctx, conn, job); replaced || err != nil {
-		return err
+	options := flags.options
+	options.Observer = &deployView{say: flags.say}
+	result, err := deploy.Deploy(ctx, conn, deploy.Job{Graph: job.Graph, Text: job.Text}, options)
+	if _, unfinished := errors.AsType[deploy.UnfinishedError](err); unfinished {
+		flags.say("the replace of %s has not finished; run it again", job.Name)
 	}
-	done, err := conn.Deploy(ctx, job.Graph, job.Text)
-	switch {
-	case changed.replace && (errors.Is(err, broker.ErrChanged) || errors.Is(err, broker.ErrEnding)):
-		return changed.run(ctx, conn, job)
-	case errors.Is(err, broker.ErrChanged):
-		return fmt.Errorf("%w; --replace finishes that and goes on with this one, or give this one another `name`", err)
-	case errors.Is(err, broker.ErrEnding):
-		return usageErrorf("%w; --replace finishes that with this job", err)
-	case err != nil:
-		return err
-	case done.Broken && changed.force:
-		return changed.run(ctx, conn, job)
-	case done.Resumed:
-		changed.say("%s had stopped, and now tries again", job.Name)
-	case done.Unchanged:
-		changed.say("%s is deployed already", job.Name)
-	default:
-		changed.say("deployed %s; it takes records on %s", job.Name, done.Public("in"))
+	if err != nil {
+		return suggestFlag(err)
 	}
-	changed.sayNotes(job.Graph, done.Notes)
+	switch result.Outcome {
+	case deploy.Created:
+		flags.say("deployed %s; it takes records on %s", job.Name, result.Public("in"))
+	case deploy.Unchanged:
+		flags.say("%s is deployed already", job.Name)
+	case deploy.Resumed:
+		flags.say("%s had stopped, and now tries again", job.Name)
+	case deploy.Replaced:
+		flags.say("replaced %s; the new job's results follow message %d of %s", job.Name, result.Published, result.ResultsStream())
+	}
+	for _, note := range result.Notes {
+		flags.say("note: %s", note)
+	}
+	noteMarker(job.Graph, flags.say)
 	return nil
+}
+
+// suggestFlag adds to an error of a deploy the flag that gets past it.
+func suggestFlag(err error) error {
+	switch {
+	case errors.Is(err, deploy.ErrChanged):
+		return usageErrorf("%w; --replace finishes that and goes on with this one, or give this one another `name`", err)
+	case errors.Is(err, deploy.ErrEnding):
+		return usageErrorf("%w; --replace finishes that with this job", err)
+	case errors.Is(err, deploy.ErrCannotFinish):
+		return fmt.Errorf("%w; --replace --force drops what it has read and not yet emitted", err)
+	}
+	return err
 }
 
 func removeCommand() *cobra.Command {
@@ -85,17 +98,14 @@ func removeCommand() *cobra.Command {
 		}
 		defer conn.Close()
 		if !*yes {
-			// A job that cannot be opened may still be there to remove.
-			if _, err := conn.Open(cmd.Context(), args[0]); err != nil {
-				if names, _ := conn.JobNames(cmd.Context()); !slices.Contains(names, args[0]) {
-					return err
-				}
+			if err := deploy.CheckRemovable(cmd.Context(), conn, args[0]); err != nil {
+				return err
 			}
 			if err := confirm(cmd.Context(), "Delete "+args[0]+", with its unread input and its results?"); err != nil {
 				return err
 			}
 		}
-		if err := conn.Remove(cmd.Context(), args[0]); err != nil {
+		if err := deploy.Remove(cmd.Context(), conn, args[0]); err != nil {
 			return err
 		}
 		say("removed %s", args[0])

@@ -9,6 +9,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/status"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -35,7 +36,7 @@ func resultsCommand() *cobra.Command {
 			return usageErrorf("--rejects and --summary need --batch; `riffle rejects` and `riffle status` tell of live traffic")
 		}
 		return server.withJob(cmd, args[0], func(store broker.Store) error {
-			graph, err := store.Plan(cmd.Context())
+			graph, err := migrate.Plan(cmd.Context(), store)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/deploy"
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/machine"
@@ -59,7 +60,7 @@ func onEachLog(t *testing.T, test func(*fixture)) {
 	js := must(jetstream.New(nc))
 	must(js.CreateStream(ctx, jetstream.StreamConfig{Name: sourceStream, Subjects: []string{"events.*"}}))
 	graph := must(jobfile.Load("job.yaml", []byte(jobText), plan.Files{}))
-	job := &task.Job{Deployment: must(conn.Deploy(ctx, graph, []byte(jobText))).Deployment, Plan: graph}
+	job := &task.Job{Deployment: must(deploy.Deploy(ctx, conn, deploy.Job{Graph: graph, Text: []byte(jobText)}, deploy.Options{})).Deployment, Plan: graph}
 
 	t.Run("JetStream", func(t *testing.T) {
 		f := &fixture{T: t, ctx: ctx, job: job, log: natslog.New(conn, job)}

@@ -1,20 +1,20 @@
-package broker
+package deploy
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // handover gathers how far some old lanes have read one stream.
 type handover struct {
-	*Replacement
+	*replacement
 	stream string
 	// after is the earliest of their positions.
 	after  wire.Sequence
@@ -24,14 +24,14 @@ type handover struct {
 	awaited wire.Mark
 }
 
-func (r *Replacement) handover(stream string) *handover {
-	return &handover{Replacement: r, stream: stream, after: math.MaxUint64}
+func (r *replacement) handover(stream string) *handover {
+	return &handover{replacement: r, stream: stream, after: math.MaxUint64}
 }
 
 // add takes a lane, with the cuts that it was itself passing over.
 func (h *handover) add(ctx context.Context, position wire.Sequence, cursor wire.Cursor, readUntil record.Instant, subjects []string, cuts []wire.Cut) error {
-	position, forked, err := h.New.Rejoin(ctx, h.stream, position, cursor.Mark, readUntil)
-	if errors.Is(err, errRefilling) {
+	position, forked, err := h.next.Rejoin(ctx, h.stream, position, cursor.Mark, readUntil)
+	if broker.IsRefilling(err) {
 		err = nil
 		if cursor.Mark.Sequence > h.awaited.Sequence {
 			h.awaited = cursor.Mark
@@ -55,12 +55,12 @@ func (h *handover) add(ctx context.Context, position wire.Sequence, cursor wire.
 
 // finish moves the start past what the stream no longer has, and returns the new lanes' cursor.
 func (h *handover) finish(ctx context.Context) (wire.Cursor, error) {
-	extent, err := h.New.Extent(ctx, h.stream)
+	extent, err := h.next.Extent(ctx, h.stream)
 	if err != nil {
 		return wire.Cursor{}, err
 	}
 	if h.forked {
-		h.note("the stream %s %s; the new job reads what it has stored since", h.stream, ErrDiverged)
+		h.note("the stream %s %s; the new job reads what it has stored since", h.stream, broker.ErrDiverged)
 	}
 	if extent.First > h.after+1 && !extent.Settings.Sparse() {
 		h.note("messages %d to %d of the stream %s were dropped before the job had read that far", h.after+1, extent.First-1, h.stream)
@@ -68,7 +68,7 @@ func (h *handover) finish(ctx context.Context) (wire.Cursor, error) {
 	}
 	h.cuts = slices.DeleteFunc(h.cuts, func(c wire.Cut) bool { return c.Through <= h.after })
 	cursor := wire.Cursor{Mark: cmp.Or(h.awaited, extent.Mark())}
-	if h.Old.Loss != wire.NoLoss {
+	if h.old.Loss != wire.NoLoss {
 		cursor.Waived = extent.Last
 	}
 	return cursor, nil
@@ -76,7 +76,7 @@ func (h *handover) finish(ctx context.Context) (wire.Cursor, error) {
 
 // noteUnread tells of messages on a subject that the stream now stores as another.
 func (h *handover) noteUnread(ctx context.Context, subject string, position wire.Sequence) error {
-	unread, err := h.New.Holds(ctx, h.stream, position, subject)
+	unread, err := h.next.Holds(ctx, h.stream, position, subject)
 	if unread {
 		h.note("the stream %s has unread messages on %s after its message %d, which the new job does not read", h.stream, subject, position)
 	}
@@ -84,45 +84,45 @@ func (h *handover) noteUnread(ctx context.Context, subject string, position wire
 }
 
 func (h *handover) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(h.Notes, note) {
-		h.Notes = append(h.Notes, note)
+	if note := fmt.Sprintf(format, args...); !slices.Contains(h.notes, note) {
+		h.notes = append(h.notes, note)
 	}
 }
 
 // cutInput starts all lanes at the earliest of the old ones, so that they read the same markers.
-func (r *Replacement) cutInput(ctx context.Context, sealed []*wire.Commit) (err error) {
-	h := r.handover(r.Old.InputStream())
+func (r *replacement) cutInput(ctx context.Context, sealed []*wire.Commit) (err error) {
+	h := r.handover(r.old.InputStream())
 	for lane, last := range sealed {
-		subjects := r.Old.LaneFilter(lane)[1:]
-		cuts := slices.DeleteFunc(slices.Clone(r.Old.Cuts), func(c wire.Cut) bool { return !slices.Contains(subjects, c.Subject) })
+		subjects := r.old.LaneFilter(lane)[1:]
+		cuts := slices.DeleteFunc(slices.Clone(r.old.Cuts), func(c wire.Cut) bool { return !slices.Contains(subjects, c.Subject) })
 		if err := h.add(ctx, last.Position, last.Lane.Input, last.Lane.ReadUntil, subjects, cuts); err != nil {
 			return err
 		}
 	}
-	r.New.Cursor, err = h.finish(ctx)
-	r.New.After, r.New.Cuts = h.after, h.cuts
+	r.next.Cursor, err = h.finish(ctx)
+	r.next.After, r.next.Cuts = h.after, h.cuts
 	return err
 }
 
 // cutSource makes a lane go on from the old lanes whose subjects overlap its own, if there are any.
 // Of those it prefers the ones of the same input.
-func (r *Replacement) cutSource(ctx context.Context, source *wire.Source, sealed []*wire.Commit, sameInput func(int) bool) (err error) {
+func (r *replacement) cutSource(ctx context.Context, source *wire.Source, sealed []*wire.Commit, sameInput func(int) bool) (err error) {
 	overlaps := func(old wire.Source) bool {
-		return old.Stream == source.Stream && (overlap(old.Subject, source.Subject) || overlap(old.AsAsked(), source.AsAsked()))
+		return old.Stream == source.Stream && (broker.Overlap(old.Subject, source.Subject) || broker.Overlap(old.AsAsked(), source.AsAsked()))
 	}
 	h := r.handover(source.Stream)
 	var deployed wire.Sequence
 	var holes uint64
-	for i, old := range r.Old.Sources {
-		if overlaps(old) && (sameInput(old.Input) || !slices.ContainsFunc(r.Old.Sources, func(other wire.Source) bool {
+	for i, old := range r.old.Sources {
+		if overlaps(old) && (sameInput(old.Input) || !slices.ContainsFunc(r.old.Sources, func(other wire.Source) bool {
 			return other.Subject == old.Subject && overlaps(other) && sameInput(other.Input)
 		})) {
-			lane := sealed[r.Old.Lanes+i].Lane
+			lane := sealed[r.old.Lanes+i].Lane
 			cursor := old.CursorAt(lane)
 			if err := h.add(ctx, lane.Source, cursor, lane.ReadUntil, []string{old.Subject}, old.Cuts); err != nil {
 				return err
 			}
-			if old.AsAsked() == source.AsAsked() && !covers(source.Subject, old.Subject) {
+			if old.AsAsked() == source.AsAsked() && !broker.Covers(source.Subject, old.Subject) {
 				if err := h.noteUnread(ctx, old.Subject, lane.Source); err != nil {
 					return err
 				}
@@ -136,11 +136,4 @@ func (r *Replacement) cutSource(ctx context.Context, source *wire.Source, sealed
 	source.Cursor, err = h.finish(ctx)
 	source.After, source.Last, source.Cuts, source.Cursor.Holes = h.after, max(h.after, deployed), h.cuts, holes
 	return err
-}
-
-// Before reports whether m lies before one of the cuts, so that an earlier deployment has read it.
-func (m *Message) Before(cuts []wire.Cut) bool {
-	return slices.ContainsFunc(cuts, func(c wire.Cut) bool {
-		return m.Sequence <= c.Through && covers(c.Subject, m.Subject)
-	})
 }

@@ -1,0 +1,55 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// candidate is a deployment that does not run yet.
+type candidate struct {
+	broker.Store
+	job Job
+	// replaces is the deployment whose lasting streams it takes over, or nil.
+	replaces *wire.Deployment
+	notes    []string
+
+	// The rest is what fit has found.
+	account                                   *broker.Allowance
+	newBuckets, newShared, sourceLanes, nodes int
+}
+
+// newCandidate is the one place where a graph becomes a deployment.
+func newCandidate(conn *broker.Conn, job Job) *candidate {
+	graph := job.Graph
+	d := &wire.Deployment{Name: graph.Name, ID: broker.NewID(), Fingerprint: graph.Fingerprint, Lanes: graph.Lanes, Stages: len(graph.Stages),
+		Edges: graph.Edges(), Partitions: graph.Partitions, MessageBytes: conn.SafeMessageBytes(), Guarded: true}
+	return &candidate{Store: broker.Store{Conn: conn, Deployment: d}, job: job}
+}
+
+// configure gives the deployment its sizes and sources. All that it leaves on the server is streams on users' subjects.
+func (c *candidate) configure(ctx context.Context) (err error) {
+	if err := c.fit(ctx); err != nil {
+		return err
+	}
+	if c.Sources, err = c.findSources(ctx); err != nil {
+		return err
+	}
+	c.notes = append(c.notes, c.sizeNotes()...)
+	return c.checkSources(ctx)
+}
+
+// files returns all that storeFiles stores.
+func (c *candidate) files() [][]byte { return slices.Concat([][]byte{c.job.Text}, c.job.Graph.Assets) }
+
+// storeFiles is the one place where a job's files are stored. It needs the streams, and leaves the deployment ready.
+func (c *candidate) storeFiles(ctx context.Context) (err error) {
+	if c.Files, err = c.PutBlocks(ctx, "files", c.files()...); err != nil {
+		return err
+	}
+	c.Ready = true
+	_ = c.FillReserve(ctx) // nodes store what it lacks
+	return nil
+}

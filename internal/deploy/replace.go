@@ -1,0 +1,113 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// ErrCannotFinish is in the error of a replace whose old job cannot emit what it holds. Force gets past it.
+var ErrCannotFinish = errors.New("the old job cannot finish")
+
+// UnfinishedError ends a replace that has begun. The same replace again goes on with it.
+type UnfinishedError struct{ error }
+
+func (e UnfinishedError) Unwrap() error { return e.error }
+
+// replacer ends one deployment of a job, and starts the next where that ended.
+//
+// The cut is each old lane's last commit, behind which the commit fence lets no owner add another.
+// Tasks that no node holds are run by the replacer itself, if it has their extensions.
+type replacer struct {
+	*replacement
+	options Options
+
+	oldGraph *dataflow.Graph
+	// unrunnable is why the old job cannot run at all, or nil.
+	unrunnable         error
+	logSealed, logGone bool
+	// losses tell of its streams that have been deleted.
+	losses []string
+}
+
+func replace(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Result, error) {
+	old, err := conn.Open(ctx, job.Graph.Name)
+	if err != nil {
+		return nil, err
+	}
+	r := &replacer{options: o}
+	if err := r.inspectStreams(ctx, old, job); err != nil {
+		return nil, err
+	}
+	if err := r.loadOld(ctx, old, job); err != nil {
+		return nil, err
+	}
+	if r.replacement, err = prepare(ctx, old, job); err != nil {
+		return nil, err
+	}
+	switch err := r.checkOvertaken(ctx, r.run(ctx)); {
+	case errors.Is(err, ErrCannotFinish), errors.Is(err, broker.ErrOvertaken):
+		return nil, err
+	case err != nil:
+		return nil, UnfinishedError{err}
+	}
+	return &Result{Deployment: r.next.Deployment, Outcome: Replaced, Notes: append(r.losses, r.notes...)}, nil
+}
+
+// run takes a replace that is prepared to its last step.
+func (r *replacer) run(ctx context.Context) error {
+	if r.unrunnable != nil {
+		return r.abandon(ctx)
+	}
+	if !r.options.Force && !r.old.Ending {
+		if err := r.catchUp(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.end(ctx); err != nil {
+		return err
+	}
+	if err := r.await(ctx, r.whyUnfinished); err != nil {
+		return err
+	}
+	return r.handOver(ctx)
+}
+
+func (r *replacer) oldJob() *task.Job {
+	return &task.Job{Deployment: r.old.Deployment, Plan: r.oldGraph}
+}
+
+func (r *replacer) noteDropped(cause string) {
+	r.notes = append(r.notes, "what the old job had read and not yet emitted is dropped, since it could not finish: "+cause)
+}
+
+// handOver gives the new job the old lanes' positions, and all that they knew of batches and producers.
+func (r *replacer) handOver(ctx context.Context) error {
+	job := r.oldJob()
+	old := node.NewDriver(r.old.Conn, job)
+	var lanes []*task.Lane
+	var sealed []*wire.Commit
+	for index := range r.old.Width(0) {
+		lane, last, err := old.RecallLane(ctx, index)
+		switch lost := lane != nil && (task.IsFault(err) || errors.Is(err, broker.ErrLost)); {
+		case lost && !r.options.Force:
+			return fmt.Errorf("%w: %w", ErrCannotFinish, err)
+		case lost:
+			r.notes = append(r.notes, fmt.Sprintf("the new job cannot tell repeats of what %s had read: %s", job.Describe(last.Task), err))
+		case err != nil:
+			return err
+		}
+		lanes, sealed = append(lanes, lane), append(sealed, last)
+	}
+	input, err := r.old.Extent(ctx, r.old.InputStream())
+	if err != nil {
+		return err
+	}
+	return r.switchOver(ctx, r.oldGraph, sealed, task.HandoverCheckpoint(lanes, input.Now, r.next.job.Graph.Output.Keep))
+}
