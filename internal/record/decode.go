@@ -2,6 +2,7 @@ package record
 
 import (
 	"iter"
+	"math/bits"
 	"strings"
 )
 
@@ -14,8 +15,8 @@ func Decode(src string) (v Value, rest string) {
 	tag, body := src[0], src[1:]
 	switch tag {
 	case tagText:
-		text, rest := cutAtEnd(body)
-		return TextOf(unescape(text)), rest
+		text, rest := cutText(body)
+		return TextOf(text), rest
 	case tagNegative, tagZero, tagPositive:
 		return decodeNumber(tag, body)
 	case tagFalse, tagTrue:
@@ -82,6 +83,23 @@ func (v Value) Depth() int {
 		}
 	}
 	return deepest
+}
+
+// cutText reads text from after its tag. Most is short and has no escapes, which a few words show
+// sooner than two searches do.
+func cutText(s string) (text, rest string) {
+	const shortBytes = 32
+	for i := 0; i < shortBytes && i+8 <= len(s); i += 8 {
+		w := wordAt(s, i)
+		if stops := (w - lowBits*uint64(escape+1)) &^ w & highBits; stops != 0 {
+			if end := i + bits.TrailingZeros64(stops)/8; s[end] == End {
+				return s[:end], s[end+1:]
+			}
+			break
+		}
+	}
+	text, rest = cutAtEnd(s)
+	return unescape(text), rest
 }
 
 func cutAtEnd(s string) (before, after string) {
@@ -190,9 +208,10 @@ func (v Value) Elements() iter.Seq[Value] {
 func (v Value) Fields() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		for rest := v.str; v.kind == Object && rest != ""; {
-			var name, value Value
-			name, rest = Decode(rest)
-			if value, rest = Decode(rest); !yield(name.str, value) {
+			var name string
+			var value Value
+			name, rest = cutText(rest[1:])
+			if value, rest = Decode(rest); !yield(name, value) {
 				return
 			}
 		}

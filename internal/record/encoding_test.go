@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -128,6 +129,16 @@ func FuzzDecode(f *testing.F) {
 		}
 		if v.Kind() == Number && v.Rat().Sign() != v.Sign() {
 			t.Fatalf("%v has the sign %d", v, v.Sign())
+		}
+	})
+}
+
+func TestTextIsCutAlikeAtEveryLength(t *testing.T) {
+	checkProperty(t, func(t *rapid.T) {
+		s := strings.Repeat("x", rapid.IntRange(0, 40).Draw(t, "plain")) + string(rapid.SliceOf(rapid.SampledFrom([]byte("\x00\x01\x02a\x80\x81"))).Draw(t, "bytes"))
+		escaped, wantRest := cutAtEnd(s)
+		if text, rest := cutText(s); text != unescape(escaped) || rest != wantRest {
+			t.Fatalf("%q is cut into %q and %q", s, text, rest)
 		}
 	})
 }

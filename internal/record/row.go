@@ -10,17 +10,22 @@ type Row struct {
 
 // Each calls field with each name and value, in order. A column that nothing has filled is null.
 func (r Row) Each(field func(name string, v Value)) {
-	if !r.SkipFirst {
-		r.Shape.each(r.Slots, field)
-		return
-	}
-	skipped := false
-	r.Shape.each(r.Slots, func(name string, v Value) {
-		if skipped {
+	switch {
+	case r.SkipFirst:
+		skipped := false
+		r.Shape.each(r.Slots, func(name string, v Value) {
+			if skipped {
+				field(name, v)
+			}
+			skipped = true
+		})
+	case r.Shape.bare():
+		for name, v := range r.Slots[r.Shape.Object].Fields() {
 			field(name, v)
 		}
-		skipped = true
-	})
+	default:
+		r.Shape.each(r.Slots, field)
+	}
 }
 
 // AppendJSON writes the record as a JSON object.

@@ -25,14 +25,11 @@ func appendEncodedJSON(dst []byte, src string) ([]byte, string) {
 
 // plainPrefix returns the length of the ASCII that s starts with and that JSON need not escape.
 func plainPrefix(s string) int {
-	const low, high = 0x0101010101010101, 0x8080808080808080
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
-		b := s[i : i+8]
-		w := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		w := wordAt(s, i)
 		// A carry or a borrow spoils only bytes after the first that is not plain.
-		if stops := ((w ^ low*'"' - low) | (w ^ low*'\\' - low) | (w - low*' ') | (w + low) | w) & high; stops != 0 {
+		if stops := ((w ^ lowBits*'"' - lowBits) | (w ^ lowBits*'\\' - lowBits) | (w - lowBits*' ') | (w + lowBits) | w) & highBits; stops != 0 {
 			return i + bits.TrailingZeros64(stops)/8
 		}
 	}
@@ -40,4 +37,14 @@ func plainPrefix(s string) int {
 		i++
 	}
 	return i
+}
+
+// The lowest and the highest bit of each byte of a word.
+const lowBits, highBits = 0x0101010101010101, 0x8080808080808080
+
+// wordAt returns s[i:i+8] with its first byte lowest. It compiles to one load.
+func wordAt(s string, i int) uint64 {
+	b := s[i : i+8]
+	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 }

@@ -36,8 +36,7 @@ type encoder struct{ format.WriteOptions }
 
 func (encoder) AppendRow(dst []byte, row record.Row) []byte {
 	dst, frame := format.BeginFrame(dst)
-	row.Each(func(name string, v record.Value) { dst = record.AppendField(dst, name, v) })
-	return format.EndFrame(dst, frame, 0)
+	return format.EndFrame(row.AppendObject(dst), frame, 0)
 }
 
 func (e encoder) NewWriter(out *bufio.Writer, spool format.Spool) format.Writer {
@@ -80,8 +79,8 @@ func (c columnLayout) looksLike(other columnLayout) bool {
 
 func (w *writer) Write(rows []byte) (err error) {
 	for len(rows) > 0 && err == nil {
-		fields, _, rest := format.CutFrame(rows)
-		w.place(record.ObjectOf(record.Borrow(fields)))
+		object, _, rest := format.CutFrame(rows)
+		w.place(record.ObjectOf(record.Borrow(object[1 : len(object)-1])))
 		rows, err = rest, w.holdCells()
 	}
 	return err
