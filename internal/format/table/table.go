@@ -106,7 +106,7 @@ func (w *writer) holdCells() error {
 		text, column := format.Printable(w.textOf(cell)), &w.layout[i]
 		w.fit(column, text)
 		switch {
-		case cell.IsNull():
+		case cell.IsNull() || column.mixed:
 		case isNumber(cell, text):
 			column.hasNumber = true
 		default:
