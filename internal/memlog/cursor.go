@@ -132,20 +132,17 @@ func (c *cursor[M]) Close() {
 
 // matches reports whether a subject matches a filter, with the wildcards of NATS.
 func matches(filter, subject string) bool {
-	if filter == subject || !strings.ContainsAny(filter, "*>") {
-		return filter == subject
-	}
 	for {
-		want, filterRest, filterGoesOn := strings.Cut(filter, ".")
-		token, subjectRest, subjectGoesOn := strings.Cut(subject, ".")
-		switch {
-		case want == ">":
-			return true
-		case want != token && want != "*":
-			return false
-		case !filterGoesOn || !subjectGoesOn:
-			return filterGoesOn == subjectGoesOn
+		wildcard := strings.IndexByte(filter, '*')
+		if wildcard < 0 {
+			start, open := strings.CutSuffix(filter, ">")
+			return filter == subject || open && strings.HasPrefix(subject, start)
 		}
-		filter, subject = filterRest, subjectRest
+		rest, found := strings.CutPrefix(subject, filter[:wildcard])
+		if !found {
+			return false
+		}
+		token, _, _ := strings.Cut(rest, ".")
+		filter, subject = filter[wildcard+1:], rest[len(token):]
 	}
 }

@@ -127,6 +127,8 @@ func (c *cluster) persist(a *actor, try func() error) {
 		case a.stopped:
 		case errors.Is(err, driver.ErrOvertaken):
 			c.happened["an overtaken owner misses what was trimmed"]++
+		case strings.Contains(err.Error(), "deleted from within a stream"):
+			c.happened["a lane starts again to look for gaps"]++
 		case !strings.Contains(err.Error(), errFault.Error()) && c.log.Classify(err) != driver.Fenced:
 			c.failf("%s failed: %w", a.name, err)
 		}
@@ -149,11 +151,15 @@ func (c *cluster) countRecovery(from *wire.Commit) {
 	}
 }
 
-// disturb fills the server, crashes nodes and gives tasks second owners, for as long as there are faults.
+// disturb fills the server, deletes from users' streams, crashes nodes and gives tasks second owners,
+// for as long as there are faults.
 func (c *cluster) disturb(a *actor) {
 	for a.sleep(c.upTo(4*time.Second)) == nil && c.faultRate > 0 {
 		if c.chance(0.05) {
 			c.fullUntil = c.after(c.upTo(5 * time.Second))
+		}
+		if len(c.job.Sources) > 0 && c.chance(0.1) {
+			c.deleteRead(c.IntN(len(c.job.Sources)))
 		}
 		if c.chance(0.2) {
 			c.happened["a crash"]++
@@ -165,6 +171,16 @@ func (c *cluster) disturb(a *actor) {
 			_ = lease.sleep(c.upTo(20 * time.Second)) // it ends either way
 			rival.stop()
 		})
+	}
+}
+
+// deleteRead deletes a message of a user's stream that the job no longer needs.
+func (c *cluster) deleteRead(source int) {
+	if read := c.last[wire.Task{Index: c.job.Lanes + source}].Lane.Source; read > 0 {
+		c.happened["a deletion from a user's stream"]++
+		if err := c.log.Delete(c.job.Sources[source].Stream, 1+wire.Sequence(c.Uint64N(uint64(read)))); err != nil {
+			panic(err)
+		}
 	}
 }
 

@@ -51,7 +51,7 @@ func query[T any](w *world, answer func() (T, error)) (got T, err error) {
 // put is a write that needs room.
 func (l *remoteLog) put(change func() error) error {
 	return l.running.write(func() error {
-		if l.now < l.fullUntil {
+		if l.now < l.fullUntil || l.fault("a write that does not fit") {
 			l.happened["a full server"]++
 			return errFull
 		}

@@ -4,14 +4,18 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/plan"
@@ -178,6 +182,30 @@ func (s *simulation) undisturbed(b *batch) []string {
 	return batches[b.id][0].messages
 }
 
+// simulate runs some seeds on all cores, and ranges over them in order.
+func simulate(first, count uint64) iter.Seq2[uint64, *simulation] {
+	const atOnce = 50
+	return func(yield func(uint64, *simulation) bool) {
+		for from := first; from < first+count; from += atOnce {
+			done := make([]*simulation, min(atOnce, first+count-from))
+			var group errgroup.Group
+			group.SetLimit(runtime.GOMAXPROCS(0))
+			for i := range done {
+				group.Go(func() error {
+					done[i] = newSimulation(from+uint64(i), sabotage{})
+					return done[i].run()
+				})
+			}
+			_ = group.Wait() // each keeps its own error
+			for i, s := range done {
+				if !yield(from+uint64(i), s) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func TestSimulation(t *testing.T) {
 	if *oneSeed > 0 {
 		s := newSimulation(*oneSeed, sabotage{})
@@ -188,13 +216,15 @@ func TestSimulation(t *testing.T) {
 		return
 	}
 	// A seed keeps so little that the collector would otherwise run all the time.
-	defer debug.SetGCPercent(debug.SetGCPercent(1000))
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	happened, failures := map[string]int{}, 0
-	for seed := *firstSeed; seed < *firstSeed+*seeds && failures < *maxFailures; seed++ {
-		s := newSimulation(seed, sabotage{})
-		if err := s.run(); err != nil {
-			t.Errorf("seed %d, %s: %v\nrun it again with: go test ./internal/task -run 'TestSimulation$' -v -sim.seed %[1]d", seed, s, err)
+	for seed, s := range simulate(*firstSeed, *seeds) {
+		if s.broken != nil {
+			t.Errorf("seed %d, %s: %v\nrun it again with: go test ./internal/task -run 'TestSimulation$' -v -sim.seed %[1]d", seed, s, s.broken)
 			failures++
+		}
+		if failures == *maxFailures {
+			break
 		}
 		s.happened["a commit"] = int(s.extent(s.job.LogStream()).Last)
 		s.happened["a trimmed commit"] = int(max(s.extent(s.job.LogStream()).First, 1) - 1)
@@ -210,7 +240,8 @@ func TestSimulation(t *testing.T) {
 		"a wait for the quota", "a spill", "an unreadable disk", "a trimmed commit", "a trimmed frame", "a lane loads a checkpoint", "a reader loads a checkpoint",
 		"a recovery in the middle of a message", "a recovery in the middle of a record", "a recovery in the middle of a row",
 		"a recovery in the middle of an entry", "an overtaken owner misses what was trimmed", "a late record", "a failed batch",
-		"a batch like an undisturbed run's", "a result in pieces", "frames that are taken back", "a refused commit that is stored"} {
+		"a batch like an undisturbed run's", "a result in pieces", "frames that are taken back", "a refused commit that is stored",
+		"a deletion from a user's stream"} {
 		if happened[what] == 0 && *seeds >= 100 && !t.Failed() {
 			t.Errorf("no seed had %s", what)
 		}
