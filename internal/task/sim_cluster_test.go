@@ -16,7 +16,7 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// sabotage takes a safeguard out of the simulation's server.
+// sabotage takes a safeguard out of the simulation's server, or adds a trimmer that lacks one.
 type sabotage struct{ noFence, noFloor bool }
 
 // cluster is one deployed job: its streams, and the nodes that work on it.
@@ -70,6 +70,9 @@ func (c *cluster) start(memoryBytes ...int64) {
 		job.Memory = state.NewMemory(bytes, c.disk)
 		c.nodes = append(c.nodes, &node{job: &job})
 		c.boot(c.nodes[len(c.nodes)-1])
+	}
+	if c.noFloor {
+		c.spawn("a trimmer that knows of no floor", c.trimUnnamedFrames)
 	}
 	for _, t := range c.job.Tasks() {
 		c.spawn("the placement of "+c.job.Describe(t), func(a *actor) {
@@ -190,17 +193,21 @@ func (c *cluster) extent(stream string) driver.Extent {
 
 func (c *cluster) messages(stream string) []*memlog.Message { return must(c.log.Messages(stream)) }
 
-// belowNamedFrames returns the cut of a trimmer that spares only the frames that the log names.
-func (c *cluster) belowNamedFrames(stream int) wire.Sequence {
-	cut := c.extent(c.job.FrameStream(stream)).Last + 1
-	for _, m := range c.messages(c.job.LogStream()) {
-		for _, send := range m.Commit.Sends {
-			if send.Stream == stream {
-				cut = slices.Min(append(slices.Clone(send.Frames), cut))
+// trimUnnamedFrames spares only the frames that the log names.
+func (c *cluster) trimUnnamedFrames(a *actor) {
+	for a.sleep(c.upTo(time.Second)) == nil {
+		for n := range c.job.FrameStreams {
+			cut := c.extent(c.job.FrameStream(n)).Last + 1
+			for _, m := range c.messages(c.job.LogStream()) {
+				for _, send := range where(m.Commit.Sends, func(s wire.Send) bool { return s.Stream == n }) {
+					cut = slices.Min(append(slices.Clone(send.Frames), cut))
+				}
+			}
+			if err := c.log.Trim(a.ctx, c.job.FrameStream(n), cut); err != nil {
+				panic(err)
 			}
 		}
 	}
-	return cut
 }
 
 // commit stores a commit if its task's last is still at fence.

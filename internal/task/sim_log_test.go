@@ -152,11 +152,6 @@ func (l *remoteLog) OpenBlob(ctx context.Context, blob wire.Blob) func() ([]byte
 }
 
 func (l *remoteLog) Trim(ctx context.Context, stream string, below wire.Sequence) error {
-	for n := range l.job.FrameStreams {
-		if l.noFloor && stream == l.job.FrameStream(n) {
-			below = l.belowNamedFrames(n)
-		}
-	}
 	return l.remove(func() error { return l.Log.Trim(ctx, stream, below) })
 }
 

@@ -40,7 +40,7 @@ type simulation struct {
 }
 
 func newWorld(seed uint64) *world {
-	return &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: dawn, happened: map[string]int{}, trace: func(string, ...any) {}}
+	return &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: dawn, latency: 200 * time.Microsecond, happened: map[string]int{}, trace: func(string, ...any) {}}
 }
 
 // newJob returns a job with the roomy limits of a real node.
@@ -56,6 +56,7 @@ func newJob(text string, lanes, partitions int) *task.Job {
 
 func newSimulation(seed uint64, flaw sabotage) *simulation {
 	w := newWorld(seed)
+	w.latency = 2 * time.Millisecond
 	recipe, onError := pick(w, recipes()...), pick(w, "reject", "reject", "reject", "fail")
 	if recipe.refuses != nil {
 		onError = "reject"

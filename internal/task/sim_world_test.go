@@ -35,6 +35,8 @@ type world struct {
 	running *actor
 	// stirred is set when something has happened that an actor may wait for.
 	stirred bool
+	// latency is the longest that a message travels, unless it stalls.
+	latency time.Duration
 	// faultRate is the chance of each kind of fault at each request.
 	faultRate float64
 	// happened counts what the run has exercised.
@@ -204,7 +206,7 @@ func (a *actor) travel() error {
 	if a.fault("a stall") {
 		return a.sleep(a.upTo(pick(a.world, time.Second, 4*time.Second, 15*time.Second)))
 	}
-	return a.sleep(a.upTo(2 * time.Millisecond))
+	return a.sleep(a.upTo(a.latency))
 }
 
 // ask has the server answer a question.
