@@ -56,7 +56,7 @@ func (j *Job) Batch(ctx context.Context, id string, o Options) (*Batch, error) {
 	if part.Of > 1 {
 		packer.source += ", part " + part.String()
 	}
-	out, err := sender.Part(ctx, wire.Batch(id), part)
+	out, err := sender.Part(ctx, wire.BatchID(id), part)
 	if err != nil {
 		return nil, err
 	}

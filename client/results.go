@@ -57,7 +57,7 @@ func BatchResults[T any](ctx context.Context, job *Job, id string, after Positio
 		} else if from.after < done.First-1 || from.after >= done.Sequence {
 			return fmt.Errorf("the position %s is not in the batch %s", from, id)
 		}
-		return job.read(ctx, wire.Batch(id), from, take)
+		return job.read(ctx, wire.BatchID(id), from, take)
 	})
 }
 
@@ -109,7 +109,7 @@ func typed[T any](read func(takeRow) error) iter.Seq2[Row[T], error] {
 
 // read passes on the live rows, or those of a batch up to its summary. It reads every message of
 // the stream, since only a gap in their numbers shows that some have expired.
-func (j *Job) read(ctx context.Context, batch wire.Batch, at Position, take takeRow) error {
+func (j *Job) read(ctx context.Context, batch wire.BatchID, at Position, take takeRow) error {
 	expired := fmt.Errorf("%w; `output: {keep: ...}` says how long they are", ErrExpired)
 	reader, err := j.follow(ctx, ">", at.after)
 	if err != nil {

@@ -29,7 +29,7 @@ var (
 )
 
 // Batch aborts a batch, and reports whether the nodes have ended it yet. It calls waiting once, if it must wait for room.
-func Batch(ctx context.Context, store broker.Store, batch wire.Batch, waiting func(error)) (ended bool, err error) {
+func Batch(ctx context.Context, store broker.Store, batch wire.BatchID, waiting func(error)) (ended bool, err error) {
 	if err := checkOpen(ctx, store, batch); err != nil {
 		return false, err
 	}
@@ -49,12 +49,12 @@ func Batch(ctx context.Context, store broker.Store, batch wire.Batch, waiting fu
 }
 
 // checkOpen returns why a batch cannot be aborted, if it cannot.
-func checkOpen(ctx context.Context, store broker.Store, batch wire.Batch) error {
-	graph, err := migrate.Plan(ctx, store)
+func checkOpen(ctx context.Context, store broker.Store, batch wire.BatchID) error {
+	graph, err := migrate.Load(ctx, store)
 	if err != nil {
 		return err
 	}
-	heard, err := node.HasHeard(ctx, &task.Job{Deployment: store.Deployment, Plan: graph}, store, batch)
+	heard, err := node.HasHeard(ctx, &task.Job{Deployment: migrate.View(store).Deployment, Plan: graph}, store, batch)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func checkOpen(ctx context.Context, store broker.Store, batch wire.Batch) error 
 }
 
 // noteAbort waits for room if it has deleted the batch's frames, since the job would stop for the lack of those.
-func noteAbort(ctx context.Context, store broker.Store, batch wire.Batch, waiting func(error)) error {
+func noteAbort(ctx context.Context, store broker.Store, batch wire.BatchID, waiting func(error)) error {
 	const againAfter = 100 * time.Millisecond
 	err := store.Abort(ctx, batch, cause)
 	if errors.Is(err, broker.ErrFull) {
@@ -95,7 +95,7 @@ func noteAbort(ctx context.Context, store broker.Store, batch wire.Batch, waitin
 }
 
 // awaitSummary returns the batch's summary, or nil if that is not to be had soon.
-func awaitSummary(ctx context.Context, store broker.Store, batch wire.Batch) (*wire.Result, error) {
+func awaitSummary(ctx context.Context, store broker.Store, batch wire.BatchID) (*wire.Result, error) {
 	const every = 100 * time.Millisecond
 	leases, err := node.Leases(ctx, store)
 	if err != nil {

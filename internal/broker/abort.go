@@ -45,7 +45,7 @@ func (s Store) Aborts(ctx context.Context) (wire.Aborts, error) {
 }
 
 // Abort decides that a batch fails, unless its summary is stored first, and deletes its frames.
-func (s Store) Abort(ctx context.Context, batch wire.Batch, cause string) error {
+func (s Store) Abort(ctx context.Context, batch wire.BatchID, cause string) error {
 	a := wire.Abort{Batch: batch, Cause: cause}
 	last, err := s.LastCommit(ctx, s.Publisher())
 	if err != nil {
@@ -152,7 +152,7 @@ func (s Store) noteAbort(ctx context.Context, a wire.Abort) error {
 }
 
 // MarkAborted tries once to store a marker that fails a batch.
-func (s Store) MarkAborted(ctx context.Context, batch wire.Batch, cause string) error {
+func (s Store) MarkAborted(ctx context.Context, batch wire.BatchID, cause string) error {
 	h := wire.Header{Batch: batch, Abort: cause}
 	mark := func(subject string) error {
 		return s.WithReserve(ctx, func() error {
@@ -184,7 +184,7 @@ func (s Store) AdmitAborts(ctx context.Context) error {
 }
 
 // DropFrames deletes the frames of a batch that is being aborted.
-func (s Store) DropFrames(ctx context.Context, batch wire.Batch) error {
+func (s Store) DropFrames(ctx context.Context, batch wire.BatchID) error {
 	for n := range s.FrameStreams {
 		extent, err := s.Extent(ctx, s.FrameStream(n))
 		if err != nil {
@@ -202,7 +202,7 @@ func (s Store) DropFrames(ctx context.Context, batch wire.Batch) error {
 }
 
 // dropResults deletes the rows of a batch that the results stream has below a sequence. They stay if it denies purges.
-func (s Store) dropResults(ctx context.Context, batch wire.Batch, below wire.Sequence) error {
+func (s Store) dropResults(ctx context.Context, batch wire.BatchID, below wire.Sequence) error {
 	err := s.purge(ctx, s.ResultsStream(), s.Public("batch."+string(batch)+".>"), below)
 	if isPurgeDenied(err) {
 		return nil
@@ -262,7 +262,7 @@ func (s Store) DropCheckpoint(ctx context.Context, blob wire.Blob) error {
 }
 
 // checkAborted returns an error if a batch has been aborted. Of a server that does not answer it finds nothing.
-func (s Store) checkAborted(ctx context.Context, batch wire.Batch) error {
+func (s Store) checkAborted(ctx context.Context, batch wire.BatchID) error {
 	aborts, _ := s.Aborts(ctx)
 	cause := aborts.Cause(batch)
 	if cause == "" && slices.ContainsFunc(aborts, func(a wire.Abort) bool { return a.Batch == batch }) {

@@ -135,7 +135,7 @@ func (c *Conn) DeletedByAbort(ctx context.Context, extent *Extent, first, last w
 		return false, nil
 	}
 	// An abort that needs the room deletes before it stores what accounts for that.
-	d, _, err := c.job(ctx, name[1])
+	d, _, err := c.Job(ctx, name[1])
 	if err != nil {
 		return false, err
 	}

@@ -50,8 +50,6 @@ func IsTransient(err error) bool {
 		errors.Is(err, jetstream.ErrNoStreamResponse) || hasCode(err, codeNoLeader) || hasCode(err, codeStreamOffline)
 }
 
-func passes(err error) bool { return IsTransient(err) }
-
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && api.ErrorCode == code

@@ -19,7 +19,7 @@ func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 func (s Store) putBlob(ctx context.Context, name string, fill func(write func([]byte) error) error) (wire.Blob, error) {
 	blob, out := &wire.Blob{Subject: s.Private("blob." + name + "." + NewID())}, pipeline{conn: s.Conn}
 	err := fill(func(block []byte) error {
-		for frame := range wire.Frames(block, s.MessageBytes) {
+		for frame := range wire.Frames(s.Format, block, s.MessageBytes) {
 			var first *wire.Sequence
 			blob.Frames++
 			if blob.Frames == 1 {

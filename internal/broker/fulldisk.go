@@ -29,7 +29,7 @@ func (c *Conn) WaitsForDisk() bool { return c.nc.ConnectedServerName() == Refusi
 
 // noteOnFullDisk has serve note an abort.
 func (s Store) noteOnFullDisk(ctx context.Context, a wire.Abort) error {
-	request := wire.Encode(&wire.Deployment{Name: s.Name, ID: s.ID, Aborted: wire.Aborts{a}})
+	request := (&wire.Deployment{Format: s.Format, Name: s.Name, ID: s.ID, Aborted: wire.Aborts{a}}).Encode()
 	for began := time.Now(); ; {
 		asking, cancel := context.WithTimeout(ctx, askAgainAfter)
 		answer, _ := s.nc.RequestWithContext(asking, s.Private("note"), request) // the bucket shows the outcome
@@ -57,7 +57,7 @@ type NoteRequest struct {
 func (c *Conn) NoteRequests() (<-chan NoteRequest, error) {
 	requests := make(chan NoteRequest, 1)
 	_, err := c.nc.Subscribe((&wire.Deployment{ID: "*"}).Private("note"), func(m *nats.Msg) {
-		if job, err := wire.Decode[wire.Deployment](m.Data); err == nil && len(job.Aborted) == 1 {
+		if job, err := wire.DecodeDeployment(m.Data); err == nil && len(job.Aborted) == 1 {
 			select {
 			case requests <- NoteRequest{m, job}:
 			default:

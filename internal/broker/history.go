@@ -60,7 +60,7 @@ func (c *Conn) storesResultsAgain(ctx context.Context, extent *Extent, mark wire
 		return known && committed <= mark.Stored, nil
 	}
 	// None has been stored again yet, and only a deployment that was there at the mark can do so.
-	d, _, err := c.job(ctx, name[1])
+	d, _, err := c.Job(ctx, name[1])
 	if d == nil || !d.Ready {
 		return false, err
 	}

@@ -30,20 +30,10 @@ func (c *Conn) Job(ctx context.Context, name string) (*wire.Deployment, wire.Seq
 	return d, m.Sequence, err
 }
 
-func (c *Conn) job(ctx context.Context, name string) (*wire.Deployment, wire.Sequence, error) {
-	return c.Job(ctx, name)
-}
-
 // DecodeDeployment reads a value of the jobs bucket.
 func DecodeDeployment(name string, data []byte) (*wire.Deployment, error) {
-	d, err := wire.Decode[wire.Deployment](data)
-	if err == nil && d.Edges == nil {
-		// In format 1, each stage feeds the next.
-		for stage := range min(d.Stages, 64) + 1 {
-			d.Edges = append(d.Edges, []int{stage + 1})
-		}
-	}
-	if err == nil && (d.Name != name || !d.Edges.Fit(d.Stages) || min(d.Lanes, d.Partitions, d.FrameStreams, d.MessageBytes) < 1 || d.Ending && d.Next == nil) {
+	d, err := wire.DecodeDeployment(data)
+	if err == nil && (d.Name != name || !d.IsSound()) {
 		err = wire.ErrDamaged
 	}
 	if err != nil {
@@ -109,7 +99,7 @@ func (c *Conn) PutJob(ctx context.Context, d *wire.Deployment, revision wire.Seq
 	if err != nil {
 		return 0, err
 	}
-	return jobs.update(ctx, d.Name, wire.Encode(d), revision)
+	return jobs.update(ctx, d.Name, d.Encode(), revision)
 }
 
 // DeleteJob deletes a job's key. That is a write, so on storage that is full it purges the key.
@@ -141,6 +131,16 @@ func (s Store) PutBlocks(ctx context.Context, name string, blocks ...[]byte) (wi
 	})
 }
 
+// DropBlob deletes a blob that nothing names.
+func (s Store) DropBlob(ctx context.Context, blob wire.Blob) error {
+	return s.purgeAll(ctx, s.BlobStream(), blob.Subject)
+}
+
+// DropEarlierBlobs deletes those that PutBlocks has stored under a name before the given one.
+func (s Store) DropEarlierBlobs(ctx context.Context, name string, kept wire.Blob) error {
+	return s.purge(ctx, s.BlobStream(), s.Private("blob."+name+".*"), kept.First)
+}
+
 // Change applies edit to the stored job, unless that is no longer this deployment.
 func (s Store) Change(ctx context.Context, edit func(*wire.Deployment)) error {
 	jobs, err := s.OpenBucket(ctx, wire.JobsBucket)
@@ -153,7 +153,7 @@ func (s Store) Change(ctx context.Context, edit func(*wire.Deployment)) error {
 			return err
 		}
 		edit(d)
-		if _, err := jobs.update(ctx, d.Name, wire.Encode(d), revision); !IsConflict(err) {
+		if _, err := jobs.update(ctx, d.Name, d.Encode(), revision); !IsConflict(err) {
 			return err
 		}
 	}

@@ -34,7 +34,7 @@ type PartSender struct {
 }
 
 // Part returns a sender of a part of a batch, unless the batch can no longer take it.
-func (s *Sender) Part(ctx context.Context, batch wire.Batch, part wire.Fraction) (*PartSender, error) {
+func (s *Sender) Part(ctx context.Context, batch wire.BatchID, part wire.Fraction) (*PartSender, error) {
 	// The summary is asked for first: a part that has no receipt after it was not part of that batch.
 	ended, err := s.store.Summary(ctx, batch)
 	if err != nil {

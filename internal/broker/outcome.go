@@ -124,7 +124,7 @@ func (l *LiveSender) Late(ctx context.Context) (late int64, err error) {
 }
 
 // failureOf returns the error of a batch whose summary, which may be nil, says that it has failed.
-func failureOf(batch wire.Batch, ended *wire.Result) error {
+func failureOf(batch wire.BatchID, ended *wire.Result) error {
 	var summary wire.Summary
 	if ended != nil && json.Unmarshal(ended.Data, &summary) == nil && summary.Error != "" {
 		return fmt.Errorf("the batch %s has failed: %s", batch, summary.Error)

@@ -13,17 +13,17 @@ import (
 // request reports: the number of servers, their room, and their default for consumers.
 
 func (s Store) probeStream() jetstream.StreamConfig {
-	return jetstream.StreamConfig{Name: s.TrialStream(), Description: s.description(), Subjects: []string{s.TrialSubject(s.ID)}, Replicas: s.Replicas}
+	return jetstream.StreamConfig{Name: s.ProbeStream(), Description: s.description(), Subjects: []string{s.ProbeSubject(s.ID)}, Replicas: s.Replicas}
 }
 
 // ClearProbes waits for other commands' probes of the job to end, and deletes those of commands that were cut off.
 func (s Store) ClearProbes(ctx context.Context) error {
-	left, err := s.StreamsOn(ctx, s.TrialSubject("*"))
+	left, err := s.StreamsOn(ctx, s.ProbeSubject("*"))
 	if left == nil || err != nil {
 		return err
 	}
 	err = AwaitOther(ctx, func() (bool, error) {
-		now, err := s.StreamsOn(ctx, s.TrialSubject("*"))
+		now, err := s.StreamsOn(ctx, s.ProbeSubject("*"))
 		left = slices.DeleteFunc(left, func(name string) bool { return !slices.Contains(now, name) })
 		return len(left) == 0, err
 	})
@@ -44,7 +44,7 @@ func (s Store) CreateProbe(ctx context.Context, maxBytes int64) error {
 func (s Store) DeleteProbe(ctx context.Context) error {
 	ctx, cancel := afterward(ctx)
 	defer cancel()
-	return s.DeleteStream(ctx, s.TrialStream())
+	return s.DeleteStream(ctx, s.ProbeStream())
 }
 
 // ProbeConsumers returns how many of the wanted consumers a stream may have.
@@ -54,7 +54,7 @@ func (s Store) ProbeConsumers(ctx context.Context, wanted int) (int, error) {
 	for made := range min(wanted, maxTried) {
 		config := jetstream.ConsumerConfig{Durable: fmt.Sprint(made), AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true}
 		_, err := attempt(ctx, s.Conn, func(ctx context.Context) (jetstream.Consumer, error) {
-			return s.createConsumer(ctx, s.TrialStream(), config)
+			return s.createConsumer(ctx, s.ProbeStream(), config)
 		})
 		if hasCode(err, codeTooManyConsumers) {
 			return made, nil

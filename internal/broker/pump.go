@@ -133,7 +133,7 @@ func (c *Conn) endsReading(err error) bool {
 func (p *pump) reattach(ctx context.Context, err error) error {
 	refusedSince := time.Now()
 	for wait := time.Until(p.alive.Add(retryWait)); err != nil; wait = retryWait {
-		if passes(err) || p.conn.ConnectedFor() == 0 {
+		if IsTransient(err) || p.conn.ConnectedFor() == 0 {
 			refusedSince = time.Now()
 		}
 		if p.conn.nc.IsClosed() {

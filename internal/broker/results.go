@@ -16,7 +16,7 @@ import (
 
 func (s Store) parseResult(m *Message) (r *wire.Result, err error) {
 	header := nats.Header(m.Header)
-	r = &wire.Result{Sequence: m.Sequence, Batch: wire.Batch(header.Get(wire.BatchHeader)), Data: m.Data}
+	r = &wire.Result{Sequence: m.Sequence, Batch: wire.BatchID(header.Get(wire.BatchHeader)), Data: m.Data}
 	switch tokens := strings.Split(strings.TrimPrefix(m.Subject, s.Public("")), "."); tokens[0] {
 	case "rejects":
 		r.Kind = wire.ResultReject
@@ -117,7 +117,7 @@ func (r *ResultReader) Next(ctx context.Context) (*wire.Result, error) {
 func (r *ResultReader) Close() { r.reader.Close() }
 
 // Summary returns the last message of a batch's summary, or nil if the batch has not ended.
-func (s Store) Summary(ctx context.Context, batch wire.Batch) (*wire.Result, error) {
+func (s Store) Summary(ctx context.Context, batch wire.BatchID) (*wire.Result, error) {
 	m, err := s.askLeader(ctx, s.ResultsStream(), request{LastOn: s.Public("done." + string(batch))})
 	if m == nil {
 		return nil, err

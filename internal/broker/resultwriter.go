@@ -96,7 +96,7 @@ func (w *ResultWriter) message(r *wire.Result) *nats.Msg {
 // destination is what a result's subject is made of.
 type destination struct {
 	kind   wire.ResultKind
-	batch  wire.Batch
+	batch  wire.BatchID
 	output string
 }
 

@@ -20,7 +20,7 @@ type Sender struct {
 	// waiting is told why the sender has to wait.
 	waiting func(cause error)
 	// batch is the one that it sends, if any, and stored the last message that the input has taken.
-	batch  wire.Batch
+	batch  wire.BatchID
 	stored wire.Sequence
 }
 
@@ -65,7 +65,7 @@ func (s *Sender) Mark(ctx context.Context, h *wire.Header) error {
 }
 
 // checkReplaced aborts a batch whose numbers may be on the wrong lanes, since it could never end.
-func (s *Sender) checkReplaced(ctx context.Context, batch wire.Batch) error {
+func (s *Sender) checkReplaced(ctx context.Context, batch wire.BatchID) error {
 	var now Store
 	var ended *wire.Result
 	err := s.retry(ctx, func() (err error) {
@@ -147,12 +147,12 @@ func (s *Sender) batchFailure(ctx context.Context) error {
 	return cmp.Or(failureOf(s.batch, ended), s.store.checkAborted(ctx, s.batch))
 }
 
-func (s *Sender) receiptSubject(batch wire.Batch, part int) string {
+func (s *Sender) receiptSubject(batch wire.BatchID, part int) string {
 	return s.store.Founder().Private(fmt.Sprintf("receipt.%s.%d", batch, part))
 }
 
 // Receipt returns what was sent as a part of a batch, or nil if that was never sent whole.
-func (s *Sender) Receipt(ctx context.Context, batch wire.Batch, part int) (*wire.Receipt, error) {
+func (s *Sender) Receipt(ctx context.Context, batch wire.BatchID, part int) (*wire.Receipt, error) {
 	return readReceipt[wire.Receipt](ctx, s, request{LastOn: s.receiptSubject(batch, part)})
 }
 
@@ -178,7 +178,7 @@ func (s *Sender) put(ctx context.Context, subject string, data []byte) error {
 }
 
 // PutReceipt stores a receipt once all that was sent is stored, unless the part has one. It returns the one that stands.
-func (s *Sender) PutReceipt(ctx context.Context, batch wire.Batch, part int, r *wire.Receipt) (standing *wire.Receipt, err error) {
+func (s *Sender) PutReceipt(ctx context.Context, batch wire.BatchID, part int, r *wire.Receipt) (standing *wire.Receipt, err error) {
 	for err = s.Flush(ctx); err == nil && standing == nil; {
 		err = s.retry(ctx, func() error {
 			_, err := s.store.publish(ctx, &nats.Msg{Subject: s.receiptSubject(batch, part), Data: wire.Encode(r)}, jetstream.WithExpectLastSequencePerSubject(0))

@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -45,7 +45,7 @@ type SourceRequest struct {
 	Named, SkipsGaps bool
 	// With neither StartNew nor StartAt, it starts at the first message.
 	StartNew bool
-	StartAt  time.Time
+	StartAt  record.Instant
 }
 
 // NewSource returns a lane at its start, or an ErrUnfit if the stream cannot give what is asked.
@@ -71,10 +71,10 @@ func (c *Conn) NewSource(ctx context.Context, r SourceRequest) (source wire.Sour
 	switch {
 	case r.StartNew:
 		source.After = extent.Last
-	case r.StartAt.IsZero():
+	case r.StartAt == 0:
 		source.After = max(extent.First, 1) - 1
 	default:
-		source.After, err = c.lastBefore(ctx, r.Stream, r.StartAt)
+		source.After, err = c.lastBefore(ctx, r.Stream, r.StartAt.UTC())
 	}
 	return source, err
 }

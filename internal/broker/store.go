@@ -33,7 +33,7 @@ func (s Store) LastCommit(ctx context.Context, t wire.Task) (*Message, error) {
 
 // Commit stores c if its task's last commit is still at fence. After an error it may be stored or not.
 func (s Store) Commit(ctx context.Context, c *wire.Commit, fence wire.Sequence) (wire.Sequence, error) {
-	ack, err := s.publish(ctx, &nats.Msg{Subject: s.CommitSubject(c.Task), Data: wire.Encode(c)},
+	ack, err := s.publish(ctx, &nats.Msg{Subject: s.CommitSubject(c.Task), Data: wire.EncodeIn(s.Format, c)},
 		jetstream.WithExpectLastSequencePerSubject(uint64(fence)))
 	if err != nil {
 		return 0, fmt.Errorf("cannot commit: %w", err)
@@ -63,7 +63,7 @@ func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.B
 		send.Frames = make([]wire.Sequence, count)
 		subject, n := s.SendSubject(c.Task, send), 0
 		for _, block := range blocks[i] {
-			for frame := range wire.Frames(block, s.MessageBytes) {
+			for frame := range wire.Frames(s.Format, block, s.MessageBytes) {
 				if err := out.publish(ctx, &nats.Msg{Subject: subject, Data: frame}, &send.Frames[n]); err != nil {
 					return fmt.Errorf("cannot store a frame: %w", err)
 				}

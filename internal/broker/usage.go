@@ -47,7 +47,7 @@ type Footprint struct {
 }
 
 // Footprints returns those of the batches that have frames or input.
-func (s Store) Footprints(ctx context.Context) (map[wire.Batch]Footprint, error) {
+func (s Store) Footprints(ctx context.Context) (map[wire.BatchID]Footprint, error) {
 	footprints, err := s.sampleInput(ctx)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (s Store) Footprints(ctx context.Context) (map[wire.Batch]Footprint, error)
 			return nil, err
 		}
 		for subject, count := range info.State.Subjects {
-			batch := wire.Batch(subject[strings.LastIndexByte(subject, '.')+1:])
+			batch := wire.BatchID(subject[strings.LastIndexByte(subject, '.')+1:])
 			f := footprints[batch]
 			f.FrameBytes += int64(info.State.Bytes / max(info.State.Msgs, 1) * count)
 			footprints[batch] = f
@@ -67,12 +67,12 @@ func (s Store) Footprints(ctx context.Context) (map[wire.Batch]Footprint, error)
 	return footprints, nil
 }
 
-func (s Store) sampleInput(ctx context.Context) (map[wire.Batch]Footprint, error) {
+func (s Store) sampleInput(ctx context.Context) (map[wire.BatchID]Footprint, error) {
 	extent, err := s.Extent(ctx, s.InputStream())
 	if err != nil {
 		return nil, err
 	}
-	sampled, total := map[wire.Batch]int{}, 0
+	sampled, total := map[wire.BatchID]int{}, 0
 	stride := wire.Sequence(extent.Messages/inputSamples + 1)
 	for at := extent.First + rand.N(stride); at <= extent.Last && extent.Messages > 0; at += stride {
 		m, err := s.sample(ctx, &extent, at)
@@ -83,7 +83,7 @@ func (s Store) sampleInput(ctx context.Context) (map[wire.Batch]Footprint, error
 		sampled[h.Batch] += len(m.Data)
 		total += len(m.Data)
 	}
-	footprints := map[wire.Batch]Footprint{}
+	footprints := map[wire.BatchID]Footprint{}
 	for batch, bytes := range sampled {
 		if batch != "" && bytes > 0 {
 			footprints[batch] = Footprint{InputBytes: int64(float64(extent.Bytes) * float64(bytes) / float64(total)), InputFrom: extent.First}

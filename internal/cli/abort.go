@@ -26,12 +26,12 @@ func abortCommand() *cobra.Command {
 		if err := checkName("a batch's ID", *batch); err != nil {
 			return err
 		}
-		return server.withJob(cmd, args[0], func(store broker.Store) error { return abortBatch(cmd.Context(), store, wire.Batch(*batch)) })
+		return server.withJob(cmd, args[0], func(store broker.Store) error { return abortBatch(cmd.Context(), store, wire.BatchID(*batch)) })
 	}
 	return cmd
 }
 
-func abortBatch(ctx context.Context, store broker.Store, batch wire.Batch) error {
+func abortBatch(ctx context.Context, store broker.Store, batch wire.BatchID) error {
 	ended, err := abort.Batch(ctx, store, batch, func(cause error) { say("%s; waiting for room", cause) })
 	switch {
 	case errors.Is(err, abort.ErrFailedAlready):

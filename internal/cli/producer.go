@@ -61,7 +61,7 @@ func producerCommand() *cobra.Command {
 			return err
 		}
 		return server.withJob(cmd, args[0], func(store broker.Store) error {
-			graph, err := migrate.Plan(cmd.Context(), store)
+			graph, err := migrate.Load(cmd.Context(), store)
 			if err != nil {
 				return err
 			}
@@ -73,7 +73,7 @@ func producerCommand() *cobra.Command {
 			if *live {
 				return sendLive(cmd.Context(), p, options)
 			}
-			return sendBatch(cmd.Context(), p, wire.Batch(*batch), part, view)
+			return sendBatch(cmd.Context(), p, wire.BatchID(*batch), part, view)
 		})
 	}
 	return cmd
@@ -91,7 +91,7 @@ func parseSpeed(s string) (float64, error) {
 	return speed, nil
 }
 
-func sendBatch(ctx context.Context, p *producer.Producer, id wire.Batch, part wire.Fraction, view *producerView) error {
+func sendBatch(ctx context.Context, p *producer.Producer, id wire.BatchID, part wire.Fraction, view *producerView) error {
 	batch, err := p.Batch(id, part)
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ func rejectsCommand() *cobra.Command {
 		return server.withJob(cmd, args[0], func(store broker.Store) error {
 			out := &recordPrinter{Writer: bufio.NewWriter(output.ForTerminal(os.Stdout))}
 			err := eachResult(cmd.Context(), store, "rejects", *follow, func(r *wire.Result) error {
-				if *batch != "" && r.Batch != wire.Batch(*batch) {
+				if *batch != "" && r.Batch != wire.BatchID(*batch) {
 					return nil
 				}
 				switch reject, err := wire.ParseReject(r.Data); {

@@ -230,7 +230,7 @@ func (r *report) tell(summary *wire.Summary) {
 	for _, reject := range r.shown {
 		say("%s", reject)
 	}
-	if len(r.graph.Counters) > 0 && r.summaryFile == nil {
+	if len(r.graph.Program.Tables.Counters) > 0 && r.summaryFile == nil {
 		const most = 500
 		if len(summary.Counters) <= most {
 			say("counters: %s", summary.Counters)

@@ -36,12 +36,12 @@ func resultsCommand() *cobra.Command {
 			return usageErrorf("--rejects and --summary need --batch; `riffle rejects` and `riffle status` tell of live traffic")
 		}
 		return server.withJob(cmd, args[0], func(store broker.Store) error {
-			graph, err := migrate.Plan(cmd.Context(), store)
+			graph, err := migrate.Load(cmd.Context(), store)
 			if err != nil {
 				return err
 			}
 			if *batch != "" {
-				return printBatch(cmd.Context(), store, graph, wire.Batch(*batch), out)
+				return printBatch(cmd.Context(), store, graph, wire.BatchID(*batch), out)
 			}
 			return printLive(cmd.Context(), store, graph, *follow, out)
 		})
@@ -101,7 +101,7 @@ func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, f
 	return store.Stopped(ctx)
 }
 
-func printBatch(ctx context.Context, store broker.Store, graph *dataflow.Graph, batch wire.Batch, out *outputFlags) error {
+func printBatch(ctx context.Context, store broker.Store, graph *dataflow.Graph, batch wire.BatchID, out *outputFlags) error {
 	report, err := out.openReport(graph)
 	if err != nil {
 		return err
@@ -134,7 +134,7 @@ func printBatch(ctx context.Context, store broker.Store, graph *dataflow.Graph, 
 }
 
 // awaitBatch returns a batch's summary, and says why it takes long if it does.
-func awaitBatch(ctx context.Context, store broker.Store, batch wire.Batch) (*wire.Result, error) {
+func awaitBatch(ctx context.Context, store broker.Store, batch wire.BatchID) (*wire.Result, error) {
 	reader, err := store.ReadResults(ctx, "done."+string(batch), 0)
 	if err != nil {
 		return nil, err

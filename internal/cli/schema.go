@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/jobfile"
 )
 
 func schemaCommand() *cobra.Command {
@@ -16,7 +16,7 @@ func schemaCommand() *cobra.Command {
 		Example: "  riffle schema > riffle.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			schema, err := topology.Schema()
+			schema, err := jobfile.Schema()
 			if err == nil {
 				_, err = fmt.Printf("%s\n", schema)
 			}

@@ -57,7 +57,7 @@ type rejectView struct {
 }
 
 type batchView struct {
-	Batch wire.Batch `json:"batch"`
+	Batch wire.BatchID `json:"batch"`
 	wire.Totals
 	Error string `json:"error"`
 }

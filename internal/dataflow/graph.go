@@ -1,15 +1,17 @@
-// Package dataflow makes a compiled plan ready to run.
+// Package dataflow makes a program ready to run: it builds the operators of each stage.
+//
+// A Graph is immutable, so tasks share it, and is the same wherever the same program is opened.
 package dataflow
 
 import (
-	"time"
+	"slices"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/program"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/reducers"
-	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/times"
 	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
@@ -17,32 +19,23 @@ import (
 
 // Graph is a job that is ready to run.
 type Graph struct {
-	Name              string
-	Lanes, Partitions int
-	// Replicas is 0 if the job leaves it to the server.
-	Replicas int
-	OnError  plan.OnError
-	Inputs   []*Input
-	// Stages has one for each reduce step.
-	Stages []*Stage
-	Output Output
-	// Windows has the scheme of each window step.
-	Windows []*windows.Scheme
-	// Counters are the counters' names.
-	Counters []string
-	// Comparisons describe the places that order values, for the warning about mixed kinds.
-	Comparisons []string
-	// SharedNeeds are the fields that the job reads after a join, and that one side or the other should have.
-	SharedNeeds [][2]InputNeed
-	// Assets are what was built from the files that the job names, and then the declarations of its extensions. See Files.
+	plan.Settings
+	Program *program.Program
+	// Assets are what was built from the files that the job names.
 	Assets [][]byte
-	// Lacking describes the extensions of a stored job that this program lacks. With any, the plan must not be run.
+	// Lacking describes the extensions of the job that this program lacks. With any, the graph must not be run.
 	Lacking []string
-	// Fingerprint is equal for job files that differ only in layout and comments.
+	// Fingerprint is equal for jobs that differ only in layout and comments. A stored job has it in its deployment instead.
 	Fingerprint string
+
+	Inputs []*Input
+	// Stages has those between the lanes and the publisher, so that the first is the stage 1.
+	Stages []*Stage
+	// Windows has each way in which the job divides time.
+	Windows []*windows.Scheme
 }
 
-// Input is one kind of records, and what is done to them before the first shuffle.
+// Input is one kind of records, and what lanes do with them.
 type Input struct {
 	// Name is empty for a job with `input`.
 	Name string
@@ -52,12 +45,6 @@ type Input struct {
 	Time    EventTime
 	Live    plan.Live
 	Chain   *Chain
-}
-
-// InputNeed is a need of the input that has the projection.
-type InputNeed struct {
-	Projection *record.Projection
-	Need       record.Need
 }
 
 // EventTime says how a record gets its time.
@@ -74,60 +61,44 @@ type EventTime struct {
 
 // Stage is one reduce step and the map steps that follow it.
 type Stage struct {
-	Reducer reducers.Reducer
-	// In is what the reducer's entries are keyed within, and Out where Chain finds that.
-	In, Out reducers.Within
-	// Row is the shape of what the reducer emits, to show in rejects.
+	// Reducer makes each partition's operators, whose keys start as Prefix has it in Chain's slots.
+	Reducer ops.Reducer
+	Prefix  ops.KeyPrefix
+	// Row is the shape of what an operator emits, to show in rejects.
 	Row   record.Shape
 	Chain *Chain
+}
+
+// Hold returns the watermark that the stage can pass on when it has reached one. With no window, all rows wait for the marker.
+func (s *Stage) Hold(watermark record.Instant) record.Instant {
+	if s.Prefix.Windowed() || watermark == record.Latest {
+		return watermark
+	}
+	return record.Earliest
 }
 
 // Chain is map steps that run in one task, and where their rows go.
 type Chain struct {
 	Slots int
-	Run   steps.Run
-	// Feeds combines the rows for the next stage. If it is nil, they are results.
-	Feeds  reducers.Reducer
-	Result Result
-	// Comparisons are those of the plan that this chain makes.
-	Comparisons []Comparison
-	// Steps describes the steps, the reduce step that it feeds included.
-	Steps []string
+	Run   ops.Run
+	// Exits are numbered as Run does.
+	Exits []Exit
 }
 
-// Result says how a chain's rows become results.
-type Result struct {
-	Shape record.Shape
-	// Order is what rows are ordered by, ahead of the key that they came with.
-	Order reducers.Within
-	// Output has the output's name, or is record.NoSlot.
-	Output record.Slot
+// Exit is a place where rows leave a chain.
+type Exit struct {
+	// Edge is an index into the edges of the chain's stage.
+	Edge        int
+	NewCombiner func(*ops.TaskContext) ops.Combiner
 }
 
-// Comparison has two slots that become true, and stay so, once a number and text were compared.
-type Comparison struct {
-	Index              int
-	SawNumber, SawText record.Slot
-}
-
-// Output describes the results.
-type Output struct {
-	Keep      time.Duration
-	Root, Row string
-	// Columns is nil unless every row has the same fields.
-	Columns []string
-	// Labelled is set if rows start with `partition` or `bin`.
-	Labelled bool
-	// Names are the outputs that are known beforehand.
-	Names []string
-	// Windowed is set if the results of reduce steps come window by window.
-	Windowed bool
-}
+// Edges returns the stages that read each stage's rows.
+func (g *Graph) Edges() wire.Edges { return g.Program.Edges() }
 
 // Input returns the index of the input with the given name. A job with one input takes no name too.
-func (p *Graph) Input(name string) (int, bool) {
-	for i, in := range p.Inputs {
-		if in.Name == name || name == "" && len(p.Inputs) == 1 {
+func (g *Graph) Input(name string) (int, bool) {
+	for i, in := range g.Inputs {
+		if in.Name == name || name == "" && len(g.Inputs) == 1 {
 			return i, true
 		}
 	}
@@ -135,30 +106,12 @@ func (p *Graph) Input(name string) (int, bool) {
 }
 
 // InputNames returns the names under `inputs`.
-func (p *Graph) InputNames() []string {
-	var names []string
-	for _, in := range p.Inputs {
-		if in.Name != "" {
-			names = append(names, in.Name)
-		}
-	}
-	return names
-}
+func (g *Graph) InputNames() []string { return plan.InputNames(g.Program.Inputs) }
 
 // WaitsForMarker reports whether some reduce step has no window, and so emits live results only at a marker.
-func (p *Graph) WaitsForMarker() bool {
-	for _, stage := range p.Stages {
-		if !stage.In.Windowed() {
-			return true
-		}
-	}
-	return false
+func (g *Graph) WaitsForMarker() bool {
+	return slices.ContainsFunc(g.Stages, func(s *Stage) bool { return !s.Prefix.Windowed() })
 }
 
-// Edges returns the stages that read each stage's rows.
-func (p *Graph) Edges() (edges wire.Edges) {
-	for stage := range len(p.Stages) + 1 {
-		edges = append(edges, []int{stage + 1})
-	}
-	return edges
-}
+// Describe returns the graph as `riffle check` prints it.
+func (g *Graph) Describe() string { return g.Program.Describe() }

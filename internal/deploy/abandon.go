@@ -8,6 +8,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
 )
@@ -52,13 +53,13 @@ func lossNote(old broker.Store, d *broker.Defect) string {
 func (r *replacer) loadOld(ctx context.Context, old broker.Store, next Job) error {
 	text, err := old.OpenBlob(ctx, old.Files)()
 	if err == nil {
-		r.oldGraph, err = migrate.Plan(ctx, old, r.options.Extensions...)
+		r.oldGraph, err = migrate.Load(ctx, old, r.options.Extensions...)
 	}
 	if err == nil {
 		r.options.Observer.Replacing(Job{Graph: r.oldGraph, Text: text}, next)
 		return nil
 	}
-	if !migrate.IsUnloadable(err) {
+	if !jobstore.IsUnloadable(err) {
 		return err
 	}
 	cause, _, _ := strings.Cut(err.Error(), "\n")

@@ -2,9 +2,9 @@ package deploy
 
 import (
 	"context"
-	"slices"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -24,9 +24,15 @@ type candidate struct {
 // newCandidate is the one place where a graph becomes a deployment.
 func newCandidate(conn *broker.Conn, job Job) *candidate {
 	graph := job.Graph
-	d := &wire.Deployment{Name: graph.Name, ID: broker.NewID(), Fingerprint: graph.Fingerprint, Lanes: graph.Lanes, Stages: len(graph.Stages),
+	d := &wire.Deployment{Name: graph.Name, ID: broker.NewID(), Format: wire.Version, Fingerprint: graph.Fingerprint, Digest: graph.Program.Digest(),
+		Lanes: graph.Lanes, Stages: len(graph.Stages),
 		Edges: graph.Edges(), Partitions: graph.Partitions, MessageBytes: conn.SafeMessageBytes(), Guarded: true}
 	return &candidate{Store: broker.Store{Conn: conn, Deployment: d}, job: job}
+}
+
+// compilesTo reports whether the candidate's job is the program that a deployment has.
+func (c *candidate) compilesTo(d *wire.Deployment) bool {
+	return d.Format == wire.Version && d.Digest == c.job.Graph.Program.Digest()
 }
 
 // configure gives the deployment its sizes and sources. All that it leaves on the server is streams on users' subjects.
@@ -41,12 +47,9 @@ func (c *candidate) configure(ctx context.Context) (err error) {
 	return c.checkSources(ctx)
 }
 
-// files returns all that storeFiles stores.
-func (c *candidate) files() [][]byte { return slices.Concat([][]byte{c.job.Text}, c.job.Graph.Assets) }
-
 // storeFiles is the one place where a job's files are stored. It needs the streams, and leaves the deployment ready.
-func (c *candidate) storeFiles(ctx context.Context) (err error) {
-	if c.Files, err = c.PutBlocks(ctx, "files", c.files()...); err != nil {
+func (c *candidate) storeFiles(ctx context.Context) error {
+	if err := jobstore.Put(ctx, c.Store, c.job.Text, c.job.Graph); err != nil {
 		return err
 	}
 	c.Ready = true

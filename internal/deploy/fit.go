@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -229,7 +230,7 @@ func (c *candidate) explain(err error) error {
 		return err
 	}
 	var files int64
-	for _, file := range c.files() {
+	for _, file := range slices.Concat(jobstore.Blocks(c.job.Text, c.job.Graph)) {
 		files += int64(len(file))
 	}
 	bytes := max(c.neededBytes(), files)

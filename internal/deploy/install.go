@@ -48,7 +48,7 @@ func (c *candidate) install(ctx context.Context) (*Result, error) {
 	case stored.Ready:
 		c.Deployment = stored
 		return c.resume(ctx, revision)
-	case stored.Fingerprint == c.Fingerprint:
+	case stored.Fingerprint == c.Fingerprint && c.compilesTo(stored):
 		c.Deployment = stored
 		return c.settle(ctx, c.activate(ctx, revision))
 	default:

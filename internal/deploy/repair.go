@@ -2,8 +2,10 @@ package deploy
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -42,8 +44,12 @@ func (c *candidate) repair(ctx context.Context) (changed bool, left []*broker.De
 			return false, nil, err
 		}
 	}
-	if _, err := migrate.Plan(ctx, c.Store); !migrate.IsUnloadable(err) {
+	if _, err := migrate.Load(ctx, c.Store); !jobstore.IsUnloadable(err) {
 		return false, left, err
+	}
+	if !c.compilesTo(c.Deployment) {
+		return false, nil, fmt.Errorf("the job %s %w: its stored plan no longer loads, and this release plans its file another way, "+
+			"which would misread its state", c.Name, ErrChanged)
 	}
 	return true, left, c.storeFiles(ctx)
 }

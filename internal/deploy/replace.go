@@ -7,6 +7,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -48,6 +49,12 @@ func replace(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Resul
 	if err := r.loadOld(ctx, old, job); err != nil {
 		return nil, err
 	}
+	// The old job has work left, and this program can do that only in the newest format.
+	if r.unrunnable == nil {
+		if old, err = migrate.Job(ctx, old); err != nil {
+			return nil, err
+		}
+	}
 	if r.replacement, err = prepare(ctx, old, job); err != nil {
 		return nil, err
 	}
@@ -80,7 +87,7 @@ func (r *replacer) run(ctx context.Context) error {
 }
 
 func (r *replacer) oldJob() *task.Job {
-	return &task.Job{Deployment: r.old.Deployment, Plan: r.oldGraph}
+	return &task.Job{Deployment: migrate.View(r.old).Deployment, Plan: r.oldGraph}
 }
 
 func (r *replacer) noteDropped(cause string) {

@@ -203,7 +203,7 @@ func (r *replacement) restore(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	graph, err := migrate.Plan(ctx, now)
+	graph, err := migrate.Load(ctx, now)
 	if err != nil {
 		return err
 	}

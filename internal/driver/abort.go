@@ -42,9 +42,9 @@ func (a *attempt) blocks(ctx context.Context, entry wire.Sequence, send *wire.Se
 }
 
 // HasHeard reports whether the job has any trace of a batch, short of its summary.
-func (d *Driver) HasHeard(ctx context.Context, batch wire.Batch) (bool, error) {
+func (d *Driver) HasHeard(ctx context.Context, batch wire.BatchID) (bool, error) {
 	// A batch moves from the input to the tasks, so the tasks are asked again after the input.
-	for _, look := range []func(context.Context, wire.Batch) (bool, error){d.tasksKnow, d.inputHas, d.tasksKnow} {
+	for _, look := range []func(context.Context, wire.BatchID) (bool, error){d.tasksKnow, d.inputHas, d.tasksKnow} {
 		if found, err := look(ctx, batch); found || err != nil {
 			return found, err
 		}
@@ -52,7 +52,7 @@ func (d *Driver) HasHeard(ctx context.Context, batch wire.Batch) (bool, error) {
 	return false, nil
 }
 
-func (d *Driver) tasksKnow(ctx context.Context, batch wire.Batch) (bool, error) {
+func (d *Driver) tasksKnow(ctx context.Context, batch wire.BatchID) (bool, error) {
 	last, err := d.LastCommit(ctx, d.job.Publisher())
 	if err != nil {
 		return false, err
@@ -72,7 +72,7 @@ func (d *Driver) tasksKnow(ctx context.Context, batch wire.Batch) (bool, error) 
 	return false, nil
 }
 
-func (d *Driver) inputHas(ctx context.Context, batch wire.Batch) (bool, error) {
+func (d *Driver) inputHas(ctx context.Context, batch wire.BatchID) (bool, error) {
 	extent, err := d.log.Extent(ctx, d.job.InputStream())
 	if err != nil || extent.Messages == 0 {
 		return false, err

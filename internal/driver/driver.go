@@ -37,13 +37,13 @@ type Driver struct {
 	// shortages has the tasks that have lacked room for a write, and have not committed since.
 	shortages map[wire.Task]*shortage
 	// sent has the named batches of which commits have sent something since TakeSent.
-	sent map[wire.Batch]bool
+	sent map[wire.BatchID]bool
 }
 
 // New returns a driver that knows of no commits yet.
 func New(job *task.Job, log Log, clock Clock) *Driver {
 	return &Driver{job: job, log: log, clock: clock, commits: task.NewLastCommits(job), changed: make(chan struct{}),
-		shortages: map[wire.Task]*shortage{}, sent: map[wire.Batch]bool{}}
+		shortages: map[wire.Task]*shortage{}, sent: map[wire.BatchID]bool{}}
 }
 
 // attempt is one run of one task, from its last commit to the first error.

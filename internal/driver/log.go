@@ -117,7 +117,7 @@ type AbortStore interface {
 	// Aborts is never stale.
 	Aborts(ctx context.Context) (wire.Aborts, error)
 	// MarkAborted stores a marker that fails a batch, in the job's input.
-	MarkAborted(ctx context.Context, batch wire.Batch, cause string) error
+	MarkAborted(ctx context.Context, batch wire.BatchID, cause string) error
 	// WithReserve calls write, and again after each piece of the reserve that it gives up while storage is full.
 	WithReserve(ctx context.Context, write func() error) error
 	// ReserveWasSpent reports whether an abort may have deleted frames that Aborts does not yet account for.

@@ -23,7 +23,7 @@ type publisher struct {
 	known  wire.Sequence
 	opened Extent
 	// marked has the failed batches that have been sent a marker.
-	marked map[wire.Batch]string
+	marked map[wire.BatchID]string
 }
 
 func (a *attempt) runPublisher(ctx context.Context) (err error) {

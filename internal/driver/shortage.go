@@ -10,13 +10,13 @@ import (
 type shortage struct {
 	since time.Time
 	// takenBack is about the most bytes of each batch's frames that one try has stored and deleted.
-	takenBack map[wire.Batch]int64
+	takenBack map[wire.BatchID]int64
 }
 
 // shortageOf needs d.mu.
 func (d *Driver) shortageOf(t wire.Task) *shortage {
 	if d.shortages[t] == nil {
-		d.shortages[t] = &shortage{since: d.clock.Now(), takenBack: map[wire.Batch]int64{}}
+		d.shortages[t] = &shortage{since: d.clock.Now(), takenBack: map[wire.BatchID]int64{}}
 	}
 	return d.shortages[t]
 }
@@ -28,7 +28,7 @@ func (d *Driver) noteRefused(t wire.Task) {
 }
 
 func (d *Driver) noteTakenBack(commit *wire.Commit) {
-	stored := map[wire.Batch]int64{}
+	stored := map[wire.BatchID]int64{}
 	for _, send := range commit.Sends {
 		for _, frame := range send.Frames {
 			if frame != 0 && !send.Batch.Live() {
@@ -52,11 +52,11 @@ func (d *Driver) noteProgress(commit *wire.Commit) {
 }
 
 // TakeSent returns the named batches of which commits have sent something since the last call.
-func (d *Driver) TakeSent() map[wire.Batch]bool {
+func (d *Driver) TakeSent() map[wire.BatchID]bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	sent := d.sent
-	d.sent = map[wire.Batch]bool{}
+	d.sent = map[wire.BatchID]bool{}
 	return sent
 }
 
@@ -73,17 +73,17 @@ func (d *Driver) RefusedSince() (since time.Time) {
 }
 
 // TakenBack returns how much more each batch would hold if refused commits left their frames. The tasks have used the same room in turn.
-func (d *Driver) TakenBack() map[wire.Batch]int64 {
+func (d *Driver) TakenBack() map[wire.BatchID]int64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	most := map[wire.Batch]int64{}
+	most := map[wire.BatchID]int64{}
 	for _, s := range d.shortages {
 		keepLarger(most, s.takenBack)
 	}
 	return most
 }
 
-func keepLarger(kept, other map[wire.Batch]int64) {
+func keepLarger(kept, other map[wire.BatchID]int64) {
 	for batch, bytes := range other {
 		kept[batch] = max(kept[batch], bytes)
 	}

@@ -182,7 +182,7 @@ func TestAnAbortedIDIsFreeAgainAfterKeep(t *testing.T) {
 	eventually(t, "the abort is finished and its summary has expired", func() bool {
 		aborts, err := store.Aborts(t.Context())
 		b.check(err)
-		done, err := store.Summary(t.Context(), wire.Batch("b"))
+		done, err := store.Summary(t.Context(), wire.BatchID("b"))
 		b.check(err)
 		return len(aborts.Pending()) == 0 && done == nil
 	})

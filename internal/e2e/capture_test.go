@@ -56,7 +56,7 @@ func TestRolesThatCannotListStreamsWorkOnAnUnguardedJob(t *testing.T) {
 	g.check(err)
 	d := g.open("sum").Deployment
 	d.Guarded = false
-	_, err = jobs.Put(t.Context(), "sum", wire.Encode(d))
+	_, err = jobs.Put(t.Context(), "sum", d.Encode())
 	g.check(err)
 	maps := g.as("node", "mapnode")
 	g.as("node", "reducenode")

@@ -118,7 +118,7 @@ func (b *bed) editJob(job string, edit func(*wire.Deployment)) {
 	b.t.Helper()
 	d := b.open(job).Deployment
 	edit(d)
-	b.publish("$KV."+wire.JobsBucket+"."+job, string(wire.Encode(d)))
+	b.publish("$KV."+wire.JobsBucket+"."+job, string(d.Encode()))
 }
 
 func TestAStoredJobThatNoLongerLoadsStops(t *testing.T) {
@@ -127,7 +127,7 @@ func TestAStoredJobThatNoLongerLoadsStops(t *testing.T) {
 		"its files are lost":    func(_ *bed, d *wire.Deployment) { d.Files.Subject += "x" },
 		"their stream has gone": func(b *bed, _ *wire.Deployment) { b.deleteStream("_blobs") },
 		"it has a mistake": func(b *bed, d *wire.Deployment) {
-			for frame := range wire.Frames([]byte("stepz: []"), d.MessageBytes) {
+			for frame := range wire.Frames(wire.Version, []byte("stepz: []"), d.MessageBytes) {
 				ack, err := b.js.Publish(b.t.Context(), d.Private("blob.files.x"), frame)
 				b.check(err)
 				d.Files = wire.Blob{Subject: d.Private("blob.files.x"), First: wire.Sequence(ack.Sequence), Frames: 1}
@@ -162,8 +162,8 @@ func TestAnOlderNodeLeavesAJobToOthers(t *testing.T) {
 	b.deploy("j", copyJob)
 	store := b.open("j")
 	node := b.start("mapnode")
-	newer := wire.Encode(store.Deployment)
-	newer[0] = wire.Version + 1
+	newer := store.Deployment.Encode()
+	newer[0] = byte(wire.Version + 1)
 	b.publish("$KV."+wire.JobsBucket+".j", string(newer))
 	node.says("leaving the job to other nodes")
 	var lease []byte
@@ -177,7 +177,7 @@ func TestAnOlderNodeLeavesAJobToOthers(t *testing.T) {
 	})
 	// A program that can read the job sees that lease as this one does once the job is as it was.
 	node.kill()
-	b.publish("$KV."+wire.JobsBucket+".j", string(wire.Encode(store.Deployment)))
+	b.publish("$KV."+wire.JobsBucket+".j", string(store.Deployment.Encode())).Encode()
 	b.until("j", "says that the node is too old", func(s status) bool {
 		b.publish("$KV."+wire.NodesBucket+".old", string(lease))
 		return s.Failure == "" && strings.Contains(s.Why, "lacks the format that the job is stored in")

@@ -105,7 +105,7 @@ func TestABatchThatOnlyTheLanesHaveReadIsHeardOf(t *testing.T) {
 	store := b.open("j")
 	leases, err := store.OpenBucket(t.Context(), wire.NodesBucket)
 	b.check(err)
-	why := func(batch wire.Batch) (why string) {
+	why := func(batch wire.BatchID) (why string) {
 		eventually(t, "a reducenode that commits nothing holds its tasks", func() bool {
 			b.check(leases.Put(t.Context(), "slow", wire.Encode(&wire.Lease{Reduces: true, Jobs: map[string][]wire.Task{store.ID: store.Tasks()[store.Lanes:]}})))
 			why, err = jobstatus.NewObserver(store.Conn).WhyNoBatch(t.Context(), "j", batch)

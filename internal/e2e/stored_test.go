@@ -17,41 +17,58 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// storedArchive holds a folder `data` of jobs in mid-flight, and a folder `want` with what each must
-// come to. The archive of a version that has been released is never written again.
-var storedArchive = fmt.Sprintf("testdata/stored/version%d.tar.gz", wire.Version)
+// storedArchive names a file with a folder `data` of jobs in mid-flight, and a folder `want` with what
+// each must come to. The archive of a format that has been released is never written again.
+func storedArchive(format wire.Format) string {
+	return fmt.Sprintf("testdata/stored/version%d.tar.gz", format)
+}
+
+// releasedFormat is the newest that a release has stored.
+const releasedFormat wire.Format = 1
 
 // storedBatch is open in the job of its name.
 const storedBatch = "aggregates"
 
 func TestJobsThatAnyVersionStoredAreFinished(t *testing.T) {
 	t.Parallel()
-	if _, err := os.Stat(storedArchive); err != nil {
+	if _, err := os.Stat(storedArchive(releasedFormat)); err != nil {
 		t.Fatalf("%v; -write-stored writes it", err)
 	}
 	archives, _ := filepath.Glob("testdata/stored/*.tar.gz") // the pattern is sound
 	for _, archive := range archives {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
 			t.Parallel()
-			folder := t.TempDir()
-			if err := unpack(archive, folder); err != nil {
-				t.Fatal(err)
-			}
-			b := newServeBed(t, "--data", filepath.Join(folder, "data"))
-			b.check(os.Rename(filepath.Join(folder, "want"), filepath.Join(b.dir, "want")))
-			b.finishStoredJobs()
+			newStoredBed(t, archive).finishStoredJobs()
 		})
 	}
 }
 
-func (b *bed) finishStoredJobs() {
+// newStoredBed starts `riffle serve` on an archive's data.
+func newStoredBed(t *testing.T, archive string, args ...string) *bed {
+	folder := t.TempDir()
+	if err := unpack(archive, folder); err != nil {
+		t.Fatal(err)
+	}
+	b := newServeBed(t, append(args, "--data", filepath.Join(folder, "data"))...)
+	b.check(os.Rename(filepath.Join(folder, "want"), filepath.Join(b.dir, "want")))
+	return b
+}
+
+func (b *bed) storedJobNames() []string {
 	jobs, _ := filepath.Glob(filepath.Join(b.dir, "want", "*.rows")) // the pattern is sound
 	if len(jobs) == 0 {
 		b.t.Fatal("the archive has no job")
 	}
 	for i, path := range jobs {
 		jobs[i] = strings.TrimSuffix(filepath.Base(path), ".rows")
-		b.publish("riffle."+jobs[i]+".end", "")
+	}
+	return jobs
+}
+
+func (b *bed) finishStoredJobs() {
+	jobs := b.storedJobNames()
+	for _, job := range jobs {
+		b.publish("riffle."+job+".end", "")
 	}
 	for _, job := range jobs {
 		b.resultsAre(job, b.read("want/"+job+".rows"))

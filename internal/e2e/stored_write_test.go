@@ -18,7 +18,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/riffle/riffle/internal/reducers"
+	"github.com/riffle/riffle/internal/agg"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -36,9 +36,9 @@ const (
 // storedJobs have between them every reduce step, aggregate and kind of window.
 func storedJobs() map[string]string {
 	values := []string{"pads: list(pad)", "exact: sum(v * 1e30)", "tiny: sum(v / 3)", "at: max(time(ts))"}
-	for _, f := range reducers.Functions() {
-		arguments := map[reducers.Second]string{reducers.Fraction: ", 0.9", reducers.Expression: ", id"}[f.Second]
-		if f.Takes == reducers.Conditions {
+	for _, f := range agg.All() {
+		arguments := map[agg.Second]string{agg.Fraction: ", 0.9", agg.Expression: ", id"}[f.Second]
+		if f.Takes == agg.Conditions {
 			arguments = " > 3"
 		}
 		values = append(values, fmt.Sprintf(`of_%s: "%[1]s(v%s)"`, f.Name, arguments))
@@ -155,7 +155,7 @@ func TestWriteStoredJobs(t *testing.T) {
 	squeezed, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // the level is sound
 	files := tar.NewWriter(squeezed)
 	b.check(errors.Join(files.AddFS(os.DirFS(folder)), files.Close(), squeezed.Close()))
-	b.check(errors.Join(os.MkdirAll(filepath.Dir(storedArchive), 0o755), os.WriteFile(storedArchive, packed.Bytes(), 0o644)))
+	b.check(errors.Join(os.MkdirAll(filepath.Dir(storedArchive(wire.Version)), 0o755), os.WriteFile(storedArchive(wire.Version), packed.Bytes(), 0o644)))
 }
 
 // hasCommit waits until a job's log has a commit of some kind.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/output"
 )
 
@@ -61,7 +62,7 @@ func TestNoCommandLetsDataDriveTheTerminal(t *testing.T) {
 	commands := []string{"check j.yaml", "rejects j", "rejects j --records", "status", "status --json",
 		"run j.yaml in.jsonl -o /dev/tty --format csv", "run j.yaml in.jsonl -o /dev/stdout --format tsv",
 		"run j.yaml in.jsonl -o /dev/null --rejects - --summary /dev/stdout", "results j --batch b -o /dev/null --summary -"}
-	for _, format := range output.FormatNames() {
+	for _, format := range formats.OutputNames() {
 		commands = append(commands, "run j.yaml in.jsonl --raw --format "+format, "results j --format "+format)
 	}
 	for _, command := range commands {

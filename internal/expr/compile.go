@@ -4,23 +4,33 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
 )
 
-// Scope says what the names in an expression mean.
+// Scope says what the names in an expression mean. It gives resolved nodes for them.
 type Scope interface {
 	// Field resolves a name and the member names that follow it: a.b.c and a["b"].c arrive as
 	// [a b c], and field("x y").z as ["x y" z].
-	Field(path []string) (Eval, error)
+	Field(path []string) (*Node, error)
 	// Call is asked about any function that this package does not define. ok is false if the
 	// scope does not know it either.
-	Call(name string, args []Expr) (eval Eval, ok bool, err error)
+	Call(name string, args []*Node) (resolved *Node, ok bool, err error)
 	// Callable returns the names that Call knows.
 	Callable() []string
 }
+
+// noScope is that of a tree whose names are resolved.
+type noScope struct{}
+
+func (noScope) Field(path []string) (*Node, error) {
+	return nil, fmt.Errorf("unknown field %q", strings.Join(path, "."))
+}
+func (noScope) Call(string, []*Node) (*Node, bool, error) { return nil, false, nil }
+func (noScope) Callable() []string                        { return nil }
 
 // Options say how an expression reads times.
 type Options struct {
@@ -33,20 +43,34 @@ type Options struct {
 	Own Own
 }
 
-// Compile returns the expression's Eval, or all of its mistakes, joined, each an *Error.
-func (x Expr) Compile(s Scope, o Options) (Eval, error) {
-	c := compiler{scope: s, options: o, times: newTimeReader(o)}
-	result := c.compile(x.node)
+// Resolve returns a tree with what the scope gives in place of its names, or all of its mistakes, joined, each an *Error.
+func Resolve(n *Node, s Scope, o Options) (*Node, error) {
+	c := newCompiler(s, o)
+	c.compile(n)
 	if len(c.mistakes) > 0 {
 		return nil, errors.Join(c.mistakes...)
 	}
-	return result.eval, nil
+	return n.Replace(func(named *Node) *Node { return c.meanings[named] }), nil
+}
+
+// Compile returns the Eval of a resolved tree. Its error is as that of Resolve.
+func Compile(n *Node, o Options) (Eval, error) {
+	c := newCompiler(noScope{}, o)
+	return c.compile(n).eval, errors.Join(c.mistakes...)
+}
+
+func newCompiler(s Scope, o Options) *compiler {
+	return &compiler{scope: s, options: o, times: newTimeReader(o), meanings: map[*Node]*Node{}, dependent: map[*Node]bool{}}
 }
 
 type compiler struct {
 	scope   Scope
 	options Options
 	times   *timeReader
+	// meanings has what the scope has given for each name.
+	meanings map[*Node]*Node
+	// dependent has the answers of usesElement.
+	dependent map[*Node]bool
 	// frame belongs to the outermost predicate being compiled, and is nil outside any.
 	frame *frame
 	// folding is never reset, so its limits hold for the whole expression.
@@ -56,7 +80,7 @@ type compiler struct {
 
 // operand is a compiled node.
 type operand struct {
-	node *node
+	node *Node
 	eval Eval
 	// value is the result, if constant says that it is known already.
 	value    record.Value
@@ -68,34 +92,34 @@ type operand struct {
 	remembered bool
 }
 
-func constant(n *node, v record.Value) operand {
+func constant(n *Node, v record.Value) operand {
 	return operand{node: n, value: v, constant: true, eval: func(*Env) record.Value { return v }}
 }
 
-func (c *compiler) refuse(n *node, format string, args ...any) {
+func (c *compiler) refuse(n *Node, format string, args ...any) {
 	c.report(n, fmt.Errorf(format, args...))
 }
 
 // report records err's mistakes, at n unless they have a place already.
-func (c *compiler) report(n *node, err error) {
+func (c *compiler) report(n *Node, err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, one := range joined.Unwrap() {
 			c.report(n, one)
 		}
 		return
 	}
-	mistake := Error{n.offset(), err.Error()}
+	mistake := Error{n.Offset, err.Error()}
 	if placed, ok := errors.AsType[*Error](err); ok {
 		mistake.Offset = placed.Offset
 	}
 	c.mistakes = append(c.mistakes, &mistake)
 }
 
-func (c *compiler) compile(n *node) operand {
-	if n.kind == literalNode {
-		return constant(n, n.value)
+func (c *compiler) compile(n *Node) operand {
+	if n.Op == OpLiteral {
+		return constant(n, n.Value)
 	}
-	if c.frame != nil && !n.usesElement {
+	if c.frame != nil && !c.usesElement(n) {
 		return c.remember(n)
 	}
 	before := len(c.mistakes)
@@ -111,7 +135,7 @@ func (c *compiler) compile(n *node) operand {
 }
 
 // fold evaluates what needs no record. A failure is a mistake, since every record would meet it.
-func (c *compiler) fold(n *node, eval Eval) record.Value {
+func (c *compiler) fold(n *Node, eval Eval) record.Value {
 	v := eval(&c.folding)
 	if err := c.folding.err; err != nil {
 		c.report(n, err)
@@ -120,7 +144,7 @@ func (c *compiler) fold(n *node, eval Eval) record.Value {
 	return v.Clone()
 }
 
-func (c *compiler) compileAll(nodes []*node) []operand {
+func (c *compiler) compileAll(nodes []*Node) []operand {
 	operands := make([]operand, len(nodes))
 	for i, n := range nodes {
 		operands[i] = c.compile(n)
@@ -129,43 +153,51 @@ func (c *compiler) compileAll(nodes []*node) []operand {
 }
 
 // build returns n's Eval and, if its value depends on nothing else, its operands.
-func (c *compiler) build(n *node) (Eval, []operand) {
-	switch n.kind {
-	case fieldNode:
-		eval, err := c.scope.Field(slices.Clone(n.path))
-		if err != nil {
-			c.report(n, err)
-		}
-		return eval, nil
-	case elementNode, positionNode:
+func (c *compiler) build(n *Node) (Eval, []operand) {
+	switch n.Op {
+	case OpField:
+		meaning, err := c.scope.Field(slices.Clone(n.Path))
+		return c.named(n, meaning, err), nil
+	case OpSlot, OpFirst, OpUnless, OpCompared, OpJustBefore:
+		return c.resolved(n), nil
+	case OpElement, OpPosition:
 		return c.element(n), nil
-	case callNode:
+	case OpCall:
 		return c.call(n)
 	default:
-		args := c.compileAll(n.args)
+		args := c.compileAll(n.Args)
 		return c.operator(n, args), args
 	}
 }
 
-func (c *compiler) operator(n *node, args []operand) Eval {
-	switch n.kind {
-	case conditionalNode:
+// named takes the scope's answer for a name. What it returns is never run, since only Resolve has a scope.
+func (c *compiler) named(n, meaning *Node, err error) Eval {
+	if err != nil {
+		c.report(n, err)
+	}
+	c.meanings[n] = meaning
+	return nil
+}
+
+func (c *compiler) operator(n *Node, args []operand) Eval {
+	switch n.Op {
+	case OpConditional:
 		return conditional(args[0].eval, args[1].eval, args[2].eval)
-	case indexNode:
+	case OpIndex:
 		return index(args[0], args[1].eval)
-	case sliceNode:
+	case OpSlice:
 		return slice(args[0], args[1].eval, args[2].eval)
-	case listNode:
+	case OpList:
 		return collect(record.List, args)
-	case objectNode:
+	case OpObject:
 		return collect(record.Object, args)
-	case unaryNode:
-		if n.name == "not" {
+	case OpUnary:
+		if n.Name == "not" {
 			return not(args[0].eval)
 		}
-		return sign(n.name, args[0].eval)
+		return sign(n.Name, args[0].eval)
 	default:
-		return c.binary(n.name, args[0], args[1])
+		return c.binary(n.Name, args[0], args[1])
 	}
 }
 
@@ -197,7 +229,7 @@ func (c *compiler) constantText(arg operand, what string) (string, bool) {
 		return arg.value.Str(), true
 	}
 	if !arg.broken {
-		c.refuse(arg.node, "%s must be constant text, in quotes or backticks; %s is not", what, Expr{arg.node})
+		c.refuse(arg.node, "%s must be constant text, in quotes or backticks; %s is not", what, arg.node.Written())
 	}
 	return "", false
 }

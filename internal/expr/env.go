@@ -39,6 +39,8 @@ type Env struct {
 	// Interrupt, if it is set, is asked now and then in long loops. Its error fails the record.
 	Interrupt func() error
 	Rows      Rows
+	// Compared has the kinds of value that each OpCompared has met. Reset leaves it.
+	Compared []Kinds
 
 	err error
 	// arena holds finished values. It never moves: when it is full, another takes its place.
@@ -47,6 +49,8 @@ type Env struct {
 	draft      []byte
 	builtBytes int
 	visits     int
+	// skips counts the members of lists and objects that were passed over to find or count others.
+	skips int
 	// polls is how many are left until Interrupt is asked.
 	polls int
 

@@ -106,22 +106,22 @@ func TestCompileReportsAllMistakes(t *testing.T) {
 // spy keeps the arguments of the calls that reach it.
 type spy struct {
 	testScope
-	args []Expr
+	args []*Node
 }
 
-func (s *spy) Call(_ string, args []Expr) (Eval, bool, error) {
+func (s *spy) Call(_ string, args []*Node) (*Node, bool, error) {
 	s.args = args
-	return func(*Env) record.Value { return record.Int(1) }, true, nil
+	return Literal(record.Int(1)), true, nil
 }
 
-func argumentOf(t *testing.T, call string) Expr {
+func argumentOf(t *testing.T, call string) *Node {
 	t.Helper()
 	x, err := Parse(call)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var s spy
-	if _, err := x.Compile(&s, Options{}); err != nil || len(s.args) != 1 {
+	if _, err := Resolve(x, &s, Options{}); err != nil || len(s.args) != 1 {
 		t.Fatalf("%s reaches the scope with %v: %v", call, s.args, err)
 	}
 	return s.args[0]
@@ -131,7 +131,7 @@ func TestAggregatesReachTheScopeAsWritten(t *testing.T) {
 	for _, name := range []string{"count", "sum", "min", "max", "first", "last", "median", "list", "set"} {
 		for _, arg := range []string{"a", "(a + b) * (c)", "-1.50", `field("x y").z`, "f()", "[]", "xs[1:]", "not a == b",
 			"map(xs, #index)", "{a: [b]}", `a ? "é" : g((b))`} {
-			if got := argumentOf(t, name+"( "+arg+" )").String(); got != arg {
+			if got := argumentOf(t, name+"( "+arg+" )").Written(); got != arg {
 				t.Errorf("%s gets %s; want %s", name, got, arg)
 			}
 		}
@@ -145,10 +145,12 @@ func TestPathAndConstant(t *testing.T) {
 		"a[0]": "", "a + 1": "", "[a]": "", "f(a)": "",
 	} {
 		x, got := argumentOf(t, "f("+source+")"), ""
-		if path, ok := x.Path(); ok {
+		if x.Op == OpField {
+			path := x.Path
 			got = "path " + strings.Join(path, "/")
 		}
-		if v, ok := x.Constant(); ok {
+		if x.Op == OpLiteral {
+			v := x.Value
 			got += v.String()
 		}
 		if got != want {
@@ -207,10 +209,10 @@ func FuzzExpression(f *testing.F) {
 		x, err := Parse(source)
 		var eval Eval
 		if err == nil {
-			if !strings.Contains(source, x.String()) {
+			if !strings.Contains(source, x.Written()) {
 				t.Fatalf("prints as %s", x)
 			}
-			eval, err = x.Compile(s, Options{})
+			eval, err = s.compileTree(x, Options{})
 		}
 		if err != nil {
 			if mistake, ok := errors.AsType[*Error](err); !ok || mistake.Offset < 0 || mistake.Offset > utf8.RuneCountInString(source) {

@@ -93,45 +93,38 @@ func (f function) arity() (least, most int) {
 	return most - strings.Count(f.signature, "?"), most
 }
 
-func (c *compiler) call(n *node) (Eval, []operand) {
+func (c *compiler) call(n *Node) (Eval, []operand) {
 	if eval, own := c.callOwn(n); own {
 		return eval, nil
 	}
 	all := functions()
-	i := slices.IndexFunc(all, func(f function) bool { return f.name() == n.name })
+	i := slices.IndexFunc(all, func(f function) bool { return f.name() == n.Name })
 	if i < 0 {
 		return c.callScope(n), nil
 	}
 	f := all[i]
 	switch least, most := f.arity(); {
-	case len(n.args) < least:
+	case len(n.Args) < least:
 		c.refuse(n, "too few arguments; write %s", f.signature)
-	case len(n.args) > most:
+	case len(n.Args) > most:
 		c.refuse(n, "too many arguments; write %s", f.signature)
-	case takesPredicate(n.name):
-		return c.loop(f.build, n.args[0], n.args[1]), nil
+	case takesPredicate(n.Name):
+		return c.loop(f.build, n.Args[0], n.Args[1]), nil
 	default:
-		args := c.compileAll(n.args)
+		args := c.compileAll(n.Args)
 		return f.build(c, args), args
 	}
-	c.compileAll(n.args)
+	c.compileAll(n.Args)
 	return nil, nil
 }
 
-func (c *compiler) callScope(n *node) Eval {
-	args := make([]Expr, len(n.args))
-	for i, arg := range n.args {
-		args[i] = Expr{arg}
+func (c *compiler) callScope(n *Node) Eval {
+	meaning, ok, err := c.scope.Call(n.Name, n.Args)
+	if err == nil && !ok {
+		c.refuse(n, "unknown function %q%s", n.Name, c.functionAdvice(n.Name))
+		c.compileAll(n.Args)
 	}
-	eval, ok, err := c.scope.Call(n.name, args)
-	switch {
-	case err != nil:
-		c.report(n, err)
-	case !ok:
-		c.refuse(n, "unknown function %q%s", n.name, c.functionAdvice(n.name))
-		c.compileAll(n.args)
-	}
-	return eval
+	return c.named(n, meaning, err)
 }
 
 // functionAdvice knows what other languages call some functions.

@@ -50,9 +50,15 @@ func TestVisitsAreBounded(t *testing.T) {
 
 // With a pass over the list for each element, this would take minutes.
 func TestLoopsTakeOnePass(t *testing.T) {
+	const elements = 2000
 	s := &testScope{}
-	s.set("o", record.ObjectOf(string(record.AppendField(nil, "xs", numbersUpTo(100_000)))))
-	s.check(t, Options{}, "all(o.xs, o.xs[#index] == # and o.xs[-#-1] + # == len(o.xs) - 1 and o.xs[#:#+1] == [#])", "true")
+	s.set("o", record.ObjectOf(string(record.AppendField(nil, "xs", numbersUpTo(elements)))))
+	e := s.env()
+	v := s.mustCompile(t, "all(o.xs, o.xs[#index] == # and o.xs[-#-1] + # == len(o.xs) - 1 and o.xs[#:#+1] == [#])")(e)
+	// Each of the three lookups indexes the list once, and len counts it once.
+	if !v.IsTrue() || e.visits != elements || e.skips != 4*elements {
+		t.Errorf("got %s after visiting %d elements and passing over %d; want %d and %d", v, e.visits, e.skips, elements, 4*elements)
+	}
 }
 
 func TestNestingIsBounded(t *testing.T) {

@@ -31,10 +31,16 @@ func (e *Env) collect(kind record.Kind, members []Eval) record.Value {
 	return e.finish(start, kind)
 }
 
-func countMembers(encoded string) int {
+// skip passes over the first of some members.
+func (e *Env) skip(members string) string {
+	e.skips++
+	return record.Skip(members)
+}
+
+func (e *Env) countMembers(encoded string) int {
 	n := 0
 	for ; encoded != ""; n++ {
-		encoded = record.Skip(encoded)
+		encoded = e.skip(encoded)
 	}
 	return n
 }
@@ -45,9 +51,9 @@ func buildLen(_ *compiler, args []operand) Eval {
 		v := x(e)
 		switch v.Kind() {
 		case record.List:
-			return record.Int(int64(countMembers(v.Str())))
+			return record.Int(int64(e.countMembers(v.Str())))
 		case record.Object:
-			return record.Int(int64(countMembers(v.Str()) / 2))
+			return record.Int(int64(e.countMembers(v.Str()) / 2))
 		default:
 			if s, ok := e.text(v); ok {
 				return record.Int(int64(utf8.RuneCountInString(s)))
@@ -74,14 +80,14 @@ func (e *Env) elementOffset(of *operand, list string, position int) (int, bool) 
 		return starts[position], true
 	}
 	if position < 0 {
-		position += countMembers(list)
+		position += e.countMembers(list)
 		if position < 0 {
 			return 0, false
 		}
 	}
 	rest := list
 	for ; position > 0 && rest != ""; position-- {
-		rest = record.Skip(rest)
+		rest = e.skip(rest)
 	}
 	return len(list) - len(rest), rest != ""
 }

@@ -13,18 +13,18 @@ type Own interface {
 	Function(name string, o Options) (build func(args []Eval) (Eval, error), own bool)
 }
 
-func (c *compiler) callOwn(n *node) (_ Eval, own bool) {
+func (c *compiler) callOwn(n *Node) (_ Eval, own bool) {
 	if c.options.Own == nil {
 		return nil, false
 	}
-	build, own := c.options.Own.Function(n.name, c.options)
+	build, own := c.options.Own.Function(n.Name, c.options)
 	switch {
 	case !own:
 		return nil, false
 	case build == nil:
 		return c.callScope(n), true
 	}
-	eval, err := build(evals(c.compileAll(n.args)))
+	eval, err := build(evals(c.compileAll(n.Args)))
 	if err != nil {
 		c.report(n, err)
 	}
@@ -39,7 +39,7 @@ func CanName(name string) bool {
 		return false
 	}
 	call, err := Parse(name + `("x")`)
-	return err == nil && call.node.kind == callNode
+	return err == nil && call.Op == OpCall
 }
 
 // List returns the list of some values, or null after any failure.

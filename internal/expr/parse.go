@@ -19,13 +19,13 @@ import (
 const maxNodes = 10_000
 
 // Parse reads an expression. Its error is an *Error, for the first mistake.
-func Parse(text string) (Expr, error) {
+func Parse(text string) (*Node, error) {
 	if !utf8.ValidString(text) {
-		return Expr{}, &Error{Message: "the expression is not valid UTF-8"}
+		return nil, &Error{Message: "the expression is not valid UTF-8"}
 	}
 	s, err := lex(text)
 	if err != nil {
-		return Expr{}, err
+		return nil, err
 	}
 	// A name that the configuration lists is a plain call, whatever expr-lang has by that name.
 	config := &conf.Config{MaxNodes: maxNodes, Functions: conf.FunctionsTable{}}
@@ -36,14 +36,15 @@ func Parse(text string) (Expr, error) {
 	}
 	tree, err := parser.ParseWithConfig(s.withoutLongIntegers(), config)
 	if err != nil {
-		return Expr{}, s.syntaxError(err)
+		return nil, s.syntaxError(err)
 	}
-	c := converter{source: s}
+	c := converter{source: s, spans: map[*Node]*span{}}
 	root := c.convert(tree.Node)
 	if c.mistake != nil {
-		return Expr{}, c.mistake
+		return nil, c.mistake
 	}
-	return Expr{root}, nil
+	root.Source = c.written(root)
+	return root, nil
 }
 
 func takesPredicate(name string) bool {
@@ -53,43 +54,52 @@ func takesPredicate(name string) bool {
 // converter turns expr-lang's tree into ours, which has only what we support.
 type converter struct {
 	*source
+	spans map[*Node]*span
 	// nodes is counted again here, since a < b < c has b twice and such chains can nest.
 	nodes   int
 	mistake *Error
 }
 
-func (c *converter) refuse(at int, format string, args ...any) *node {
+// span is a node's tokens: the one that messages point to, and the outermost that are no brackets.
+type span struct{ at, first, last int }
+
+func (c *converter) written(n *Node) string { return c.between(c.spans[n].first, c.spans[n].last) }
+
+func (c *converter) refuse(at int, format string, args ...any) *Node {
 	if c.mistake == nil {
 		c.mistake = &Error{c.tokens[at].From, fmt.Sprintf(format, args...)}
 	}
 	return c.literal(at, record.NullValue())
 }
 
-func (c *converter) newNode(kind nodeKind, at int, name string, args ...*node) *node {
-	n := &node{kind: kind, name: name, args: args, source: c.source, at: at, first: at, last: at}
-	for i, arg := range args {
-		n.first, n.last = min(n.first, arg.first), max(n.last, arg.last)
-		isPredicate := kind == callNode && i == 1 && takesPredicate(name)
-		n.usesElement = n.usesElement || arg.usesElement && !isPredicate
+func (c *converter) newNode(op Op, at int, name string, args ...*Node) *Node {
+	n, own := &Node{Op: op, Name: name, Args: args, Offset: c.tokens[at].From}, &span{at, at, at}
+	for _, arg := range args {
+		own.first, own.last = min(own.first, c.spans[arg].first), max(own.last, c.spans[arg].last)
+		// Messages quote only these.
+		if op == OpCall || name == "matches" {
+			arg.Source = c.written(arg)
+		}
 	}
+	c.spans[n] = own
 	return n
 }
 
-func (c *converter) literal(at int, v record.Value) *node {
-	n := c.newNode(literalNode, at, "")
-	n.value = v
+func (c *converter) literal(at int, v record.Value) *Node {
+	n := c.newNode(OpLiteral, at, "")
+	n.Value = v
 	return n
 }
 
-func (c *converter) convertAll(trees ...ast.Node) []*node {
-	nodes := make([]*node, len(trees))
+func (c *converter) convertAll(trees ...ast.Node) []*Node {
+	nodes := make([]*Node, len(trees))
 	for i, tree := range trees {
 		nodes[i] = c.convert(tree)
 	}
 	return nodes
 }
 
-func (c *converter) convert(tree ast.Node) *node {
+func (c *converter) convert(tree ast.Node) *Node {
 	at := c.tokenAt(tree.Location().From)
 	c.nodes++
 	if c.nodes > maxNodes {
@@ -117,8 +127,8 @@ func (c *converter) convert(tree ast.Node) *node {
 		if t.Value == "null" {
 			return c.literal(at, record.NullValue())
 		}
-		n := c.newNode(fieldNode, at, "")
-		n.path = []string{t.Value}
+		n := c.newNode(OpField, at, "")
+		n.Path = []string{t.Value}
 		return n
 	case *ast.PointerNode:
 		return c.pointer(at, t.Name)
@@ -129,9 +139,9 @@ func (c *converter) convert(tree ast.Node) *node {
 	case *ast.ConditionalNode:
 		condition := c.convert(t.Cond)
 		if t.Cond == t.Exp1 {
-			return c.refuse(condition.last, "there is no operator ?:; write a ?? b for b where a is null")
+			return c.refuse(c.spans[condition].last, "there is no operator ?:; write a ?? b for b where a is null")
 		}
-		return c.newNode(conditionalNode, condition.at, "", condition, c.convert(t.Exp1), c.convert(t.Exp2))
+		return c.newNode(OpConditional, c.spans[condition].at, "", condition, c.convert(t.Exp1), c.convert(t.Exp2))
 	case *ast.ChainNode: // a?.b is a.b, which gives null on null as it is
 		return c.convert(t.Node)
 	case *ast.PredicateNode:
@@ -139,7 +149,7 @@ func (c *converter) convert(tree ast.Node) *node {
 	case *ast.MemberNode:
 		return c.member(at, c.convert(t.Node), c.convert(t.Property))
 	case *ast.SliceNode:
-		return c.newNode(sliceNode, at, "", c.convert(t.Node), c.bound(at, t.From, 0), c.bound(at, t.To, maxPosition))
+		return c.newNode(OpSlice, at, "", c.convert(t.Node), c.bound(at, t.From, 0), c.bound(at, t.To, maxPosition))
 	case *ast.ArrayNode:
 		return c.list(at, c.convertAll(t.Nodes...))
 	case *ast.MapNode:
@@ -160,7 +170,7 @@ func (c *converter) convert(tree ast.Node) *node {
 }
 
 // number keeps a literal's spelling, except that .5 and 5. would be no numbers in JSON.
-func (c *converter) number(at int) *node {
+func (c *converter) number(at int) *Node {
 	spelling := strings.ReplaceAll(c.tokens[at].Value, "_", "")
 	v, ok := record.ParseNumber(spelling, '.')
 	if !ok {
@@ -172,104 +182,104 @@ func (c *converter) number(at int) *node {
 	return c.literal(at, v)
 }
 
-func (c *converter) pointer(at int, name string) *node {
-	n := c.newNode(elementNode, at, "")
+func (c *converter) pointer(at int, name string) *Node {
+	n := c.newNode(OpElement, at, "")
 	switch name {
 	case "":
 	case "index":
-		n.kind, n.last = positionNode, at+1
+		n.Op, c.spans[n].last = OpPosition, at+1
 	default:
 		return c.refuse(at, "unknown #%[1]s; a field of the element is #.%[1]s, and its position is #index", name)
 	}
-	n.usesElement = true
 	return n
 }
 
-func (c *converter) unary(at int, name string, operand *node) *node {
+func (c *converter) unary(at int, name string, operand *Node) *Node {
 	if name == "!" {
 		name = "not"
 	}
-	n := c.newNode(unaryNode, at, name, operand)
-	if name == "-" && operand.kind == literalNode && operand.value.Kind() == record.Number {
-		n.kind, n.args = literalNode, nil
+	n := c.newNode(OpUnary, at, name, operand)
+	if name == "-" && operand.Op == OpLiteral && operand.Value.Kind() == record.Number {
+		n.Op, n.Args = OpLiteral, nil
 		var spelled bool
-		n.value, spelled = record.ParseNumber("-"+string(record.AppendText(nil, operand.value)), '.')
-		if !spelled || operand.value.Sign() == 0 {
-			n.value = record.Negate(operand.value)
+		n.Value, spelled = record.ParseNumber("-"+string(record.AppendText(nil, operand.Value)), '.')
+		if !spelled || operand.Value.Sign() == 0 {
+			n.Value = record.Negate(operand.Value)
 		}
 	}
 	return n
 }
 
 // binary moves a `not` outward, to where SQL and Python have it: not a == b is not (a == b).
-func (c *converter) binary(at int, name string, left, right *node) *node {
+func (c *converter) binary(at int, name string, left, right *Node) *Node {
 	if name == ".." {
 		return c.refuse(at, "there are no ranges; write 1 <= x <= 9, or list the values")
 	}
 	// The && within a < b < c stands at a comparison's token, so this goes by the token.
 	joinsConditions := operator.IsBoolean(c.tokens[at].Value)
-	startsWithNot := left.kind == unaryNode && c.tokens[left.at].Is(lexer.Operator, "not", "!")
-	if startsWithNot && !joinsConditions && c.depths[left.at] == c.depths[at] {
-		return c.unary(left.at, "not", c.binary(at, name, left.args[0], right))
+	startsWithNot := left.Op == OpUnary && c.tokens[c.spans[left].at].Is(lexer.Operator, "not", "!")
+	if startsWithNot && !joinsConditions && c.depths[c.spans[left].at] == c.depths[at] {
+		return c.unary(c.spans[left].at, "not", c.binary(at, name, left.Args[0], right))
 	}
-	return c.newNode(binaryNode, at, name, left, right)
+	return c.newNode(OpBinary, at, name, left, right)
 }
 
-func (c *converter) member(at int, of, key *node) *node {
-	n := c.newNode(indexNode, at, "", of, key)
-	if of.kind == fieldNode && key.kind == literalNode && key.value.Kind() == record.Text {
-		n.kind, n.at, n.args, n.path = fieldNode, of.at, nil, append(slices.Clip(of.path), key.value.Str())
+func (c *converter) member(at int, of, key *Node) *Node {
+	n := c.newNode(OpIndex, at, "", of, key)
+	if of.Op == OpField && key.Op == OpLiteral && key.Value.Kind() == record.Text {
+		c.spans[n].at, n.Offset = c.spans[of].at, of.Offset
+		n.Op, n.Args, n.Path = OpField, nil, append(slices.Clip(of.Path), key.Value.Str())
 	}
 	return n
 }
 
-func (c *converter) bound(at int, tree ast.Node, omitted int64) *node {
+func (c *converter) bound(at int, tree ast.Node, omitted int64) *Node {
 	if tree == nil {
 		return c.literal(at, record.Int(omitted))
 	}
 	return c.convert(tree)
 }
 
-func (c *converter) list(at int, elements []*node) *node {
-	n := c.newNode(listNode, at, "", elements...)
+func (c *converter) list(at int, elements []*Node) *Node {
+	n := c.newNode(OpList, at, "", elements...)
 	var encoded []byte
 	for _, element := range elements {
-		if element.kind != literalNode {
+		if element.Op != OpLiteral {
 			return n
 		}
-		encoded = record.Append(encoded, element.value)
+		encoded = record.Append(encoded, element.Value)
 	}
-	n.kind, n.args, n.value = literalNode, nil, record.ListOf(string(encoded))
-	if n.value.Depth() >= record.MaxDepth {
+	n.Op, n.Args, n.Value = OpLiteral, nil, record.ListOf(string(encoded))
+	if n.Value.Depth() >= record.MaxDepth {
 		return c.refuse(at, "%v", errTooDeep)
 	}
 	return n
 }
 
-func (c *converter) object(at int, pairs []ast.Node) *node {
-	var args []*node
+func (c *converter) object(at int, pairs []ast.Node) *Node {
+	var args []*Node
 	seen := map[string]bool{}
 	for _, tree := range pairs {
 		pair := tree.(*ast.PairNode)
 		key := c.convert(pair.Key)
-		switch name := key.value.Str(); {
-		case key.kind != literalNode || key.value.Kind() != record.Text:
-			return c.refuse(key.at, "an object's key is a name or quoted text")
+		switch name := key.Value.Str(); {
+		case key.Op != OpLiteral || key.Value.Kind() != record.Text:
+			return c.refuse(c.spans[key].at, "an object's key is a name or quoted text")
 		case seen[name]:
-			return c.refuse(key.at, "the object has the key %q twice", name)
+			return c.refuse(c.spans[key].at, "the object has the key %q twice", name)
 		default:
 			seen[name] = true
 		}
 		args = append(args, key, c.convert(pair.Value))
 	}
-	return c.newNode(objectNode, at, "", args...)
+	return c.newNode(OpObject, at, "", args...)
 }
 
-func (c *converter) call(at int, name string, args []*node) *node {
-	n := c.newNode(callNode, at, name, args...)
-	n.last = max(n.last, at+1)
-	if name == "field" && len(args) == 1 && args[0].kind == literalNode && args[0].value.Kind() == record.Text {
-		n.kind, n.args, n.path = fieldNode, nil, []string{args[0].value.Str()}
+func (c *converter) call(at int, name string, args []*Node) *Node {
+	n := c.newNode(OpCall, at, name, args...)
+	c.spans[n].last = max(c.spans[n].last, at+1)
+	if name == "field" && len(args) == 1 && args[0].Op == OpLiteral && args[0].Value.Kind() == record.Text {
+		n.Op, n.Args, n.Path = OpField, nil, []string{args[0].Value.Str()}
 	}
 	return n
 }

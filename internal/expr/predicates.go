@@ -30,18 +30,32 @@ type loopState struct {
 	firstMemo int
 }
 
-func (c *compiler) element(n *node) Eval {
+func (c *compiler) element(n *Node) Eval {
 	if c.frame == nil {
 		c.refuse(n, "%s", elementAdvice)
 	}
-	if n.kind == positionNode {
+	if n.Op == OpPosition {
 		return func(e *Env) record.Value { return record.Int(int64(e.loop.position)) }
 	}
 	return func(e *Env) record.Value { return e.loop.element }
 }
 
+// usesElement reports whether a value depends on the # of a predicate around it.
+func (c *compiler) usesElement(n *Node) bool {
+	uses, known := c.dependent[n]
+	if !known {
+		uses = n.Op == OpElement || n.Op == OpPosition
+		for i, arg := range n.Args {
+			isPredicate := n.Op == OpCall && i == 1 && takesPredicate(n.Name)
+			uses = uses || !isPredicate && c.usesElement(arg)
+		}
+		c.dependent[n] = uses
+	}
+	return uses
+}
+
 // remember compiles a part of a predicate that is the same for every element.
-func (c *compiler) remember(n *node) operand {
+func (c *compiler) remember(n *Node) operand {
 	f := c.frame
 	c.frame = nil
 	result := c.compile(n)
@@ -68,14 +82,14 @@ func (e *Env) elementStarts(at int) []int {
 	m := &e.memos[e.loop.firstMemo+at]
 	if len(m.starts) == 0 {
 		list := m.value.Str()
-		for rest := list; rest != ""; rest = record.Skip(rest) {
+		for rest := list; rest != ""; rest = e.skip(rest) {
 			m.starts = append(m.starts, len(list)-len(rest))
 		}
 	}
 	return m.starts
 }
 
-func (c *compiler) loop(build builder, list, predicate *node) Eval {
+func (c *compiler) loop(build builder, list, predicate *Node) Eval {
 	of := c.compile(list)
 	if c.frame != nil {
 		return build(c, []operand{of, c.compile(predicate)})

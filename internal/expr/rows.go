@@ -15,7 +15,7 @@ var (
 	ErrCannotHold = errors.New("the rows that this record makes are too large to hold at once")
 )
 
-// Rows is an account of the rows that are staged and not yet applied.
+// Rows is an account of the rows that are pushed and not yet applied.
 type Rows struct {
 	// MostBytes, unless it is 0, is how much of them may be held.
 	MostBytes int
@@ -24,8 +24,8 @@ type Rows struct {
 	Size, HeldBytes int
 }
 
-// Staged takes the account of the rows after another has been staged.
-func (e *Env) Staged(size, heldBytes int) {
+// NotePushed takes the account of the rows after another has been pushed.
+func (e *Env) NotePushed(size, heldBytes int) {
 	e.Rows.Size, e.Rows.HeldBytes = size, heldBytes
 	switch most := max(size, heldBytes); {
 	case most > MaxRowsSize:

@@ -15,23 +15,23 @@ type testScope struct {
 	values []record.Value
 }
 
-func (s *testScope) Field(path []string) (Eval, error) {
+func (s *testScope) Field(path []string) (*Node, error) {
 	slot := slices.Index(s.names, path[0])
 	if slot < 0 {
 		return nil, fmt.Errorf("unknown field %q", path[0])
 	}
-	return func(e *Env) record.Value { return e.Slots[slot].At(path[1:]) }, nil
+	return Slot(record.Slot(slot), path[1:]...), nil
 }
 
-func (s *testScope) Call(name string, args []Expr) (Eval, bool, error) {
+func (s *testScope) Call(name string, args []*Node) (*Node, bool, error) {
 	if name != "sum" {
 		return nil, false, nil
 	}
 	if len(args) != 1 {
 		return nil, true, errors.New("sum takes one argument")
 	}
-	eval, err := args[0].Compile(s, Options{})
-	return eval, true, err
+	resolved, err := Resolve(args[0], s, Options{})
+	return resolved, true, err
 }
 
 func (*testScope) Callable() []string { return []string{"sum"} }
@@ -47,7 +47,19 @@ func (s *testScope) compile(source string, o Options) (Eval, error) {
 	if err != nil {
 		return nil, err
 	}
-	return x.Compile(s, o)
+	return s.compileTree(x, o)
+}
+
+// compileTree goes by way of the stored form, as jobs do.
+func (s *testScope) compileTree(x *Node, o Options) (Eval, error) {
+	resolved, err := Resolve(x, s, o)
+	if err == nil {
+		resolved, err = unflatten(resolved.appendFlat(nil))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Compile(resolved, o)
 }
 
 func (s *testScope) mustCompile(t testing.TB, source string) Eval {

@@ -160,3 +160,28 @@ func (s *source) advice(at int) string {
 	}
 	return ""
 }
+
+// Balanced reports whether every bracket and quote in s is closed.
+func Balanced(s string) bool {
+	var quote byte
+	depth := 0
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case quote != 0 && quote != '`' && c == '\\':
+			i++
+		case quote != 0:
+			if c == quote {
+				quote = 0
+			}
+		case c == '"' || c == '`' || c == '\'' && (i == 0 || !isLetter(s[i-1])):
+			quote = c
+		case c == '(' || c == '[':
+			depth++
+		case c == ')' || c == ']':
+			depth--
+		}
+	}
+	return quote == 0 && depth == 0
+}
+
+func isLetter(c byte) bool { return c|0x20-'a' < 26 || c >= 0x80 }

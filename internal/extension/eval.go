@@ -26,6 +26,17 @@ func (e *Extension) CheckArity(args int) error {
 	return fmt.Errorf("%s takes %d arguments, not %d", e.Name, len(e.Takes), args)
 }
 
+// Function implements expr.Own.
+func (s Set) Function(name string, o expr.Options) (func([]expr.Eval) (expr.Eval, error), bool) {
+	e := s.Find(name)
+	if e == nil || e.Kind != Function {
+		return nil, e != nil && e.Kind == Aggregate
+	}
+	return func(args []expr.Eval) (expr.Eval, error) {
+		return e.CalledWith(args, o.TimeReader()).Eval, e.CheckArity(len(args))
+	}, true
+}
+
 // CalledWith returns a call of a function or an aggregate. It is not made if an argument is null
 // whose Go type could not show that.
 func (e *Extension) CalledWith(args []expr.Eval, times expr.TimeReader) *Site {

@@ -7,13 +7,13 @@ import (
 	"fmt"
 )
 
-// Declarations are stored as this mark, their version, and JSON. No other asset starts with the mark.
+// Declarations are stored as this mark, their version, and JSON.
 const (
 	storedMark    = "\x00extensions"
 	storedVersion = 1
 )
 
-// Encode returns the asset that declares the set's extensions.
+// Encode returns the declarations of the set's extensions.
 func (s Set) Encode() []byte {
 	var declarations []Declaration
 	for _, e := range s {
@@ -23,17 +23,15 @@ func (s Set) Encode() []byte {
 	return append(append([]byte(storedMark), storedVersion), text...)
 }
 
-// Declared returns the declarations among a job's assets.
-func Declared(assets [][]byte) (declarations []Declaration, err error) {
-	for _, asset := range assets {
-		stored, marked := bytes.CutPrefix(asset, []byte(storedMark))
-		switch {
-		case !marked:
-		case len(stored) > 0 && stored[0] != storedVersion:
-			return nil, fmt.Errorf("the job's extensions are stored in format version %d, and this Riffle reads %d; upgrade it", stored[0], storedVersion)
-		case len(stored) == 0 || json.Unmarshal(stored[1:], &declarations) != nil:
-			return nil, errors.New("the stored list of the job's extensions is damaged")
-		}
+// Declared is the inverse of Encode, and takes nil for no extensions.
+func Declared(encoded []byte) (declarations []Declaration, err error) {
+	stored, marked := bytes.CutPrefix(encoded, []byte(storedMark))
+	switch {
+	case encoded == nil:
+	case marked && len(stored) > 0 && stored[0] != storedVersion:
+		return nil, fmt.Errorf("the job's extensions are stored in format version %d, and this Riffle reads %d; upgrade it", stored[0], storedVersion)
+	case !marked || len(stored) == 0 || json.Unmarshal(stored[1:], &declarations) != nil:
+		return nil, errors.New("the stored list of the job's extensions is damaged")
 	}
 	return declarations, nil
 }

@@ -4,6 +4,7 @@ package formats
 import (
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/format/accesslog"
@@ -38,6 +39,11 @@ func ParseName(s string) (format.Name, error) { return registry.ParseName(s) }
 
 // ByExtension returns the input format that a file's name implies.
 func ByExtension(path string) (format.Name, bool) { return registry.ByExtension(path) }
+
+// IsBinary reports whether a format is no text.
+func IsBinary(name format.Name) bool {
+	return slices.ContainsFunc(All(), func(d format.Description) bool { return d.Name == name && d.Binary })
+}
 
 // NewDecoder returns a decoder of any format's chunks.
 func NewDecoder(o *format.Options) *format.Decoder { return registry.NewDecoder(o) }

@@ -3,6 +3,7 @@
 package hint
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -38,4 +39,9 @@ func DidYouMean(name string, known []string) string {
 		return fmt.Sprintf("; did you mean %q?", nearest)
 	}
 	return ""
+}
+
+// OrChoices is DidYouMean, and lists what is known if none of that is near.
+func OrChoices(name string, known []string) string {
+	return cmp.Or(DidYouMean(name, known), "; the choices are "+strings.Join(known, ", "))
 }

@@ -15,7 +15,7 @@ import (
 	"testing/fstest"
 )
 
-var planner = []string{"internal/topology", "internal/jobfile", "internal/dataflow", "internal/plan", "internal/steps", "internal/reducers", "internal/expr"}
+var planner = []string{"internal/topology", "internal/jobfile", "internal/compile", "internal/resolve", "internal/dataflow", "internal/plan", "internal/steps", "internal/ops", "internal/expr"}
 
 // unreachable has, for some folders, those that they must not import even through others.
 var unreachable = map[string][]string{
@@ -23,6 +23,11 @@ var unreachable = map[string][]string{
 	"client":          planner,
 	"internal/broker": append([]string{"internal/extension", "internal/output"}, planner...),
 	"internal/node":   {"internal/output"},
+	// A front end makes a plan and no more, and what runs a stored job plans nothing.
+	"internal/topology": {"internal/resolve", "internal/compile", "internal/steps", "internal/ops"},
+	"internal/plan":     {"internal/ops", "internal/state"},
+	"internal/jobstore": {"internal/topology", "internal/compile"},
+	"internal/driver":   {"internal/topology", "internal/compile", "internal/broker"},
 }
 
 // soleImporters has libraries, each with the one folder that may import it.

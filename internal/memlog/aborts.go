@@ -11,7 +11,7 @@ import (
 // No abort is noted, none deletes anything, and there is no reserve.
 
 // MarkAborted is that of driver.AbortStore.
-func (l *Log) MarkAborted(_ context.Context, batch wire.Batch, cause string) error {
+func (l *Log) MarkAborted(_ context.Context, batch wire.BatchID, cause string) error {
 	return l.Append(l.job.InputStream(), &Message{Subject: l.job.EndSubject(), Header: wire.Header{Batch: batch, Abort: cause}})
 }
 

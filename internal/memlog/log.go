@@ -104,7 +104,7 @@ func (l *Log) LastCommit(_ context.Context, t wire.Task) (*driver.StoredCommit, 
 
 // Commit stores c as it reads back from its stored form. A task whose last commit was trimmed has none.
 func (l *Log) Commit(_ context.Context, c *wire.Commit, fence wire.Sequence) (wire.Sequence, error) {
-	stored, err := l.job.DecodeCommit(wire.Encode(c))
+	stored, err := l.job.DecodeCommit(wire.EncodeIn(l.job.Format, c))
 	if err != nil {
 		return 0, err
 	}

@@ -17,6 +17,6 @@ func NewDriver(conn *broker.Conn, job *task.Job) *driver.Driver {
 }
 
 // HasHeard reports whether a job has any trace of a batch, short of its summary.
-func HasHeard(ctx context.Context, job *task.Job, store broker.Store, batch wire.Batch) (bool, error) {
+func HasHeard(ctx context.Context, job *task.Job, store broker.Store, batch wire.BatchID) (bool, error) {
 	return NewDriver(store.Conn, job).HasHeard(ctx, batch)
 }

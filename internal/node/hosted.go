@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/driver"
+	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/migrate"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -23,19 +24,22 @@ type hostedJob struct {
 	log   *slog.Logger
 	store broker.Store
 	// job, driver and lacks may be used once ready is set. lacks names the job's extensions that the node does not have.
-	job       *task.Job
-	driver    *driver.Driver
-	lacks     string
-	ready     bool
-	running   map[wire.Task]context.CancelFunc
-	unload    context.CancelFunc
+	job     *task.Job
+	driver  *driver.Driver
+	lacks   string
+	ready   bool
+	running map[wire.Task]context.CancelFunc
+	unload  context.CancelFunc
+	// due is signalled once it is time to migrate a job in an older format.
+	due       chan struct{}
 	complaint broker.Complaint
 	// refused takes the errors of writes that lacked room to the job's storageMonitor.
 	refused chan error
 }
 
 func newHostedJob(store broker.Store, log *slog.Logger) *hostedJob {
-	return &hostedJob{Deployment: store.Deployment, store: store, log: log, running: map[wire.Task]context.CancelFunc{}, unload: func() {}, refused: make(chan error, 1)}
+	return &hostedJob{Deployment: store.Deployment, store: store, log: log, running: map[wire.Task]context.CancelFunc{}, unload: func() {},
+		due: make(chan struct{}, 1), refused: make(chan error, 1)}
 }
 
 func (j *hostedJob) drive(job *task.Job) {
@@ -93,7 +97,7 @@ func (m *member) noteJob(ctx context.Context, name string, stored []byte) {
 // host loads a job, and then watches it.
 func (m *member) host(ctx context.Context, job *hostedJob) {
 	err := persistLoudly(ctx, job.log, func() error { return m.load(ctx, job) }, job.complain(ctx, "loading the job"))
-	_, unfit := errors.AsType[plan.Mistakes](err)
+	unfit := jobstore.IsUnfit(err)
 	switch {
 	case unfit:
 		job.lacks = "what it takes to load the job: " + firstLine(err)
@@ -104,6 +108,10 @@ func (m *member) host(ctx context.Context, job *hostedJob) {
 	select {
 	case m.loaded <- job:
 	case <-ctx.Done():
+		return
+	}
+	if job.awaitsMigration() {
+		job.migrate(ctx)
 		return
 	}
 	if job.lacks == "" {
@@ -124,8 +132,8 @@ func firstLine(err error) string {
 
 // load reads the job's plan. What is wrong with the stored files is a Fault.
 func (m *member) load(ctx context.Context, job *hostedJob) error {
-	graph, err := migrate.Plan(ctx, job.store, m.Extensions...)
-	if migrate.IsUnloadable(err) {
+	graph, err := migrate.Load(ctx, job.store, m.Extensions...)
+	if jobstore.IsUnloadable(err) {
 		return task.Faultf("the stored job no longer loads: %w", err)
 	} else if err != nil {
 		return err
@@ -150,7 +158,7 @@ func (j *hostedJob) failUnlessLoaded(ctx context.Context, cause error) {
 			return err
 		}
 		for _, lease := range leases {
-			if _, loaded := lease.Jobs[j.ID]; loaded {
+			if _, loaded := lease.Jobs[j.ID]; loaded || slices.Contains(lease.Awaits, j.ID) {
 				return nil
 			}
 		}
@@ -163,7 +171,7 @@ func (j *hostedJob) watch(ctx context.Context) {
 	var monitor sync.WaitGroup
 	defer monitor.Wait()
 	monitor.Go(func() {
-		(&storageMonitor{driver: j.driver, store: j.store, log: j.log, refused: j.refused, marked: map[wire.Batch]time.Time{}}).run(ctx)
+		(&storageMonitor{driver: j.driver, store: j.store, log: j.log, refused: j.refused, marked: map[wire.BatchID]time.Time{}}).run(ctx)
 	})
 	j.fail(ctx, persistLoudly(ctx, j.log, func() error { return j.driver.Watch(ctx) }, j.complain(ctx, "reading the commit log")))
 }

@@ -180,19 +180,23 @@ func (m *member) lease() *wire.Lease {
 	for _, job := range m.jobs {
 		if job.ready && job.lacks != "" {
 			lease.Lacks[job.ID] = job.lacks
+		} else if job.ready && job.awaitsMigration() {
+			lease.Awaits = append(lease.Awaits, job.ID)
 		} else if job.ready {
 			lease.Jobs[job.ID] = slices.SortedFunc(maps.Keys(job.running), func(a, b wire.Task) int {
 				return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Index, b.Index))
 			})
 		}
 	}
+	slices.Sort(lease.Awaits)
 	return lease
 }
 
 // restate reports whether the node's lease differs from the last that it announced.
 func (m *member) restate() bool {
 	lease := m.lease()
-	if m.stated != nil && maps.EqualFunc(lease.Jobs, m.stated.Jobs, slices.Equal) && maps.Equal(lease.Lacks, m.stated.Lacks) {
+	if m.stated != nil && maps.EqualFunc(lease.Jobs, m.stated.Jobs, slices.Equal) && maps.Equal(lease.Lacks, m.stated.Lacks) &&
+		slices.Equal(lease.Awaits, m.stated.Awaits) {
 		return false
 	}
 	m.stated, m.announced = lease, wire.Encode(lease)
@@ -233,6 +237,7 @@ func (m *member) reconcile(ctx context.Context) {
 	var deployments []*wire.Deployment
 	for _, job := range m.jobs {
 		deployments = append(deployments, job.Deployment)
+		job.noteLeases(leases)
 	}
 	owners := place(deployments, leases)
 	for _, job := range m.jobs {

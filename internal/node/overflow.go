@@ -50,7 +50,7 @@ func (o *overflow) forgetIfRelieved(now, refusedSince time.Time) {
 }
 
 // forgetIfSent drops a suspect that has got on.
-func (o *overflow) forgetIfSent(sent map[wire.Batch]bool) {
+func (o *overflow) forgetIfSent(sent map[wire.BatchID]bool) {
 	if o.suspect != nil && sent[o.suspect.batch] {
 		o.suspect = nil
 	}
@@ -68,7 +68,7 @@ func (o *overflow) hasStalled(suspect *heldBy, now time.Time, connectedFor time.
 // heldBy is the storage of one batch of any job.
 type heldBy struct {
 	store broker.Store
-	batch wire.Batch
+	batch wire.BatchID
 	broker.Footprint
 	// bytes counts all replicas.
 	bytes int64
@@ -84,7 +84,7 @@ func (h *heldBy) standsAs(earlier *heldBy) bool {
 
 // look returns the job's batch that cannot fit, if there is one. refusal may be nil: a sender may
 // lack room while the tasks have nothing to write.
-func (o *overflow) look(ctx context.Context, store broker.Store, commits *task.LastCommits, takenBack map[wire.Batch]int64, refusal error) (*wire.Abort, error) {
+func (o *overflow) look(ctx context.Context, store broker.Store, commits *task.LastCommits, takenBack map[wire.BatchID]int64, refusal error) (*wire.Abort, error) {
 	usage, err := store.Usage(ctx)
 	// The limit of `riffle serve` keeps JetStream from filling the disk, so other files have.
 	if err != nil || store.WaitsForDisk() {
@@ -122,7 +122,7 @@ func (o *overflow) look(ctx context.Context, store broker.Store, commits *task.L
 
 // fillerOfAccount returns the largest open batch, if batches hold a quarter of what is stored or a
 // third of what was added. The rest of what they cause lies in checkpoints and results.
-func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used int64, takenBack map[wire.Batch]int64) (*heldBy, error) {
+func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used int64, takenBack map[wire.BatchID]int64) (*heldBy, error) {
 	all, err := holdings(ctx, store, takenBack)
 	if err != nil || len(all) == 0 {
 		return nil, err
@@ -147,7 +147,7 @@ func (o *overflow) fillerOfAccount(ctx context.Context, store broker.Store, used
 
 // fillerOfStream returns the job's largest open batch, if its batches' frames are a quarter of the stream that is full.
 // Checkpoints have another stream, so they can still make room.
-func fillerOfStream(ctx context.Context, store broker.Store, takenBack map[wire.Batch]int64) (*heldBy, error) {
+func fillerOfStream(ctx context.Context, store broker.Store, takenBack map[wire.BatchID]int64) (*heldBy, error) {
 	var most int64
 	for _, bytes := range takenBack {
 		most = max(most, bytes)
@@ -167,7 +167,7 @@ func fillerOfStream(ctx context.Context, store broker.Store, takenBack map[wire.
 }
 
 // holdings also counts the frames that refused commits have taken back.
-func holdings(ctx context.Context, store broker.Store, takenBack map[wire.Batch]int64) (all []heldBy, err error) {
+func holdings(ctx context.Context, store broker.Store, takenBack map[wire.BatchID]int64) (all []heldBy, err error) {
 	footprints, err := store.Footprints(ctx)
 	if err != nil {
 		return nil, err

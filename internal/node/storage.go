@@ -31,7 +31,7 @@ type storageMonitor struct {
 	// refused has a write's error for want of room, if there has been one since the last look.
 	refused <-chan error
 	// marked is when each aborted batch last got a marker from this node.
-	marked map[wire.Batch]time.Time
+	marked map[wire.BatchID]time.Time
 	// pending and short are set while an abort is not finished, and while the reserve may lack a piece.
 	pending, short bool
 	// clearing is set while an aborted batch's rejects are being deleted, which makes room.

@@ -7,11 +7,14 @@ import (
 	"strings"
 )
 
-// Mistake is one thing wrong with a job file.
+// Pos is a place in a job's source, counted from 1.
+type Pos struct{ Line, Column int }
+
+// Mistake is one thing wrong with a job.
 type Mistake struct {
-	File         string
-	Line, Column int
-	Message      string
+	File string
+	Pos
+	Message string
 }
 
 // Mistakes is the error for a job that does not load. It has one mistake a line, in the file's order.

@@ -1,13 +1,31 @@
-// Package plan has a job as plain data.
 package plan
 
-import "time"
+import (
+	"time"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/times"
+)
 
 // Limits on a job's size. Each task costs a consumer and a subject on the server.
 const (
 	MaxLanes      = 256
 	MaxPartitions = 256
+	MaxStages     = 32
 )
+
+// Settings are what a job says besides its inputs and steps.
+type Settings struct {
+	Name       string `msgpack:"name"`
+	Lanes      int    `msgpack:"lanes"`
+	Partitions int    `msgpack:"partitions"`
+	// Replicas is 0 if the job leaves it to the server.
+	Replicas int     `msgpack:"replicas"`
+	OnError  OnError `msgpack:"on_error"`
+	Output   Output  `msgpack:"output"`
+}
 
 // OnError says what a bad record does to its job.
 type OnError string
@@ -19,16 +37,69 @@ const (
 	Fail   OnError = "fail"
 )
 
+// Output describes the results. A front end sets only Keep, Root and Row.
+type Output struct {
+	Keep time.Duration `msgpack:"keep"`
+	Root string        `msgpack:"root"`
+	Row  string        `msgpack:"row"`
+	// Columns is nil unless every row has the same fields, and Closed is set.
+	Columns []string `msgpack:"columns"`
+	Closed  bool     `msgpack:"closed"`
+	// Labelled is set if rows start with `partition` or `bin`.
+	Labelled bool `msgpack:"labelled"`
+	// Names are the outputs that are known beforehand.
+	Names []string `msgpack:"names"`
+	// Windowed is set if the results of reduce steps come window by window.
+	Windowed bool `msgpack:"windowed"`
+}
+
+// Input is one kind of records.
+type Input struct {
+	// Name is empty for a job with `input`.
+	Name string `msgpack:"name"`
+	// Format is empty if it goes by the file's extension.
+	Format format.Name `msgpack:"format"`
+	// These are as in format.Options.
+	Columns   []string               `msgpack:"columns"`
+	Separator rune                   `msgpack:"separator"`
+	Decimal   byte                   `msgpack:"decimal"`
+	Encoding  string                 `msgpack:"encoding"`
+	Comment   string                 `msgpack:"comment"`
+	Nulls     []string               `msgpack:"nulls"`
+	Pattern   string                 `msgpack:"pattern"`
+	Types     map[string]record.Kind `msgpack:"types"`
+
+	Times TimeStyle `msgpack:"times"`
+	Live  Live      `msgpack:"live"`
+}
+
+// TimeStyle is how an input spells its times. Either may be empty.
+type TimeStyle struct {
+	Zone   string `msgpack:"zone"`
+	Format string `msgpack:"format"`
+}
+
+// Options returns how expressions read such times.
+func (s TimeStyle) Options() (o expr.Options, err error) {
+	if s.Zone != "" {
+		if o.Zone, err = times.LoadZone(s.Zone); err != nil {
+			return o, err
+		}
+	}
+	o.Times, err = times.NewParser(s.Format, o.Zone)
+	return o, err
+}
+
 // Live is the settings of an input that matter only to live traffic.
 type Live struct {
-	Subjects []string
-	Stream   string
+	Subjects []string `msgpack:"subjects"`
+	Stream   string   `msgpack:"stream"`
 	// StartNew and StartAt say where to begin in the stream. With neither, it is read whole.
-	StartNew bool
-	StartAt  time.Time
-	Delay    time.Duration
+	StartNew bool           `msgpack:"start_new"`
+	StartAt  record.Instant `msgpack:"start_at"`
+	Delay    time.Duration  `msgpack:"delay"`
 	// Idle may be windows.Never.
-	Idle time.Duration
+	Idle time.Duration `msgpack:"idle"`
 	// SkipsGaps is set if the job goes on where the stream has dropped unread messages.
-	SkipsGaps bool
+	SkipsGaps bool `msgpack:"skips_gaps"`
 }

@@ -13,6 +13,8 @@ type Test struct {
 	Want []Wanted
 	// Summary is null if that is not compared.
 	Summary record.Value
+	// Counters are the names of those in Summary, each as a Text.
+	Counters []Arg
 }
 
 // Sample is some of a test's records: a file, or a text from the job file.

@@ -17,7 +17,7 @@ import (
 
 // Batch sends the files as one part of a batch.
 type Batch struct {
-	ID wire.Batch
+	ID wire.BatchID
 	// Reading, if it is set, is called before the first read, and what it returns after the last.
 	Reading func() (done func())
 
@@ -27,7 +27,7 @@ type Batch struct {
 }
 
 // Batch refuses what can be known to be wrong, which should not use up an ID. It makes up an ID for the empty one.
-func (p *Producer) Batch(id wire.Batch, part wire.Fraction) (*Batch, error) {
+func (p *Producer) Batch(id wire.BatchID, part wire.Fraction) (*Batch, error) {
 	if err := errors.Join(p.in.Files.CheckTimes(), p.in.Files.CheckHeaders(p.in.Limits)); err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (p *Producer) Batch(id wire.Batch, part wire.Fraction) (*Batch, error) {
 		return nil, fmt.Errorf("the job has stopped, so nothing was sent: %s", p.store.Failure)
 	}
 	if id == "" {
-		id = wire.Batch(time.Now().UTC().Format("20060102-150405-") + broker.NewID()[:6])
+		id = wire.BatchID(time.Now().UTC().Format("20060102-150405-") + broker.NewID()[:6])
 	}
 	return &Batch{ID: id, producer: p, part: part}, nil
 }

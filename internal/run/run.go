@@ -20,7 +20,7 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-const batchID wire.Batch = "run"
+const batchID wire.BatchID = "run"
 
 // Batch is one batch to run in this process.
 type Batch struct {
@@ -67,7 +67,7 @@ func (b *Batch) Run(ctx context.Context) error {
 }
 
 func (b *Batch) job(spill state.Spill) *task.Job {
-	d := &wire.Deployment{Name: b.Plan.Name, ID: "local", Lanes: b.Lanes, Stages: len(b.Plan.Stages), Edges: b.Plan.Edges(),
+	d := &wire.Deployment{Name: b.Plan.Name, ID: "local", Format: wire.Version, Lanes: b.Lanes, Stages: len(b.Plan.Stages), Edges: b.Plan.Edges(),
 		Partitions: b.Partitions, Replicas: 1, FrameStreams: 1, MessageBytes: math.MaxInt32}
 	limits := driver.Limits(b.Plan, d, b.MemoryBytes)
 	// Nothing recovers.

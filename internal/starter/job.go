@@ -153,8 +153,8 @@ func isBare(path []string) bool {
 	if err != nil {
 		return false
 	}
-	read, _ := parsed.Path()
-	return slices.Equal(read, path)
+
+	return slices.Equal(parsed.Path, path)
 }
 
 // expression has only printable characters, so it can stand in a comment.

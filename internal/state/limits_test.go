@@ -16,7 +16,7 @@ func TestStringsPassFourGiB(t *testing.T) {
 	}
 	var s state.Strings
 	// Pages that are never touched take no memory.
-	s.Close(make([]byte, size-2, size+1<<10))
+	s.End(make([]byte, size-2, size+1<<10))
 	s.Add([]byte("across"))
 	s.Add([]byte("beyond"))
 	s.Truncate(2)

@@ -47,15 +47,15 @@ func (s *Strings) Fetch(indexes []uint32) {
 }
 
 // Add appends a copy of b.
-func (s *Strings) Add(b []byte) { s.Close(append(s.data, b...)) }
+func (s *Strings) Add(b []byte) { s.End(append(s.data, b...)) }
 
-// Open returns a buffer to append one string to, for Close to take back.
-func (s *Strings) Open() []byte { return s.data }
+// Begin returns a buffer to append one string to, for End to take back.
+func (s *Strings) Begin() []byte { return s.data }
 
-// Close adds what was appended to the buffer from Open.
-func (s *Strings) Close(buffer []byte) {
+// End adds what was appended to the buffer from Begin.
+func (s *Strings) End(buffer []byte) {
 	if len(s.ends) == cap(s.ends) || cap(buffer)-len(buffer) < leastRoomBytes {
-		buffer, s.ends = Roomy(buffer, leastRoomBytes), Roomy(s.ends, 1)
+		buffer, s.ends = reserve(buffer, leastRoomBytes), reserve(s.ends, 1)
 		if cap(s.ends) > maxStrings {
 			panic("a list has more strings than 32 bits can number")
 		}
@@ -66,11 +66,11 @@ func (s *Strings) Close(buffer []byte) {
 	s.data, s.ends = buffer, append(s.ends, uint32(len(buffer)))
 }
 
-// leastRoomBytes is what a buffer from Open has room for, once it has a string.
+// leastRoomBytes is what a buffer from Begin has room for, once it has a string.
 const leastRoomBytes = 256
 
-// Roomy returns s with room for n more. It doubles, where append would copy a large slice five times over.
-func Roomy[T any](s []T, n int) []T {
+// reserve returns s with room for n more. It doubles, where append would copy a large slice five times over.
+func reserve[T any](s []T, n int) []T {
 	if cap(s)-len(s) >= n {
 		return s
 	}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -104,10 +104,10 @@ func (o *Observer) outline(ctx context.Context, store broker.Store) (*Outline, e
 		return known.outline, nil
 	}
 	outline := new(Outline)
-	graph, err := migrate.Plan(ctx, store)
+	graph, err := migrate.Load(ctx, store)
 	if err == nil {
 		outline = outlineOf(graph)
-	} else if _, unfit := errors.AsType[plan.Mistakes](err); !unfit {
+	} else if !jobstore.IsUnfit(err) {
 		return outline, err
 	}
 	o.outlines[store.Name] = loaded{store.ID, outline}
@@ -115,7 +115,7 @@ func (o *Observer) outline(ctx context.Context, store broker.Store) (*Outline, e
 }
 
 func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
-	job := &task.Job{Deployment: store.Deployment}
+	job := &task.Job{Deployment: migrate.View(store).Deployment}
 	for _, id := range store.Tasks() {
 		var last *wire.Commit
 		m, err := store.LastCommit(ctx, id)
@@ -205,7 +205,8 @@ func (j *Job) readLeases(ctx context.Context, store broker.Store) error {
 	for _, name := range slices.Sorted(maps.Keys(leases)) {
 		lease := leases[name]
 		held, loaded := lease.Jobs[store.ID]
-		j.Nodes = append(j.Nodes, Node{Name: name, Maps: lease.Maps, Reduces: lease.Reduces, Tasks: len(held), loaded: loaded, lacks: cmp.Or(lease.Lacks[store.ID], lease.Lacks[store.Name])})
+		j.Nodes = append(j.Nodes, Node{Name: name, Maps: lease.Maps, Reduces: lease.Reduces, Tasks: len(held), loaded: loaded,
+			awaits: slices.Contains(lease.Awaits, store.ID), lacks: cmp.Or(lease.Lacks[store.ID], lease.Lacks[store.Name])})
 		for _, t := range held {
 			if store.Has(t) {
 				j.Stage(t.Stage)[t.Index].Node = name

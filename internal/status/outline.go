@@ -1,10 +1,7 @@
 package status
 
 import (
-	"slices"
-
 	"github.com/riffle/riffle/internal/dataflow"
-	"github.com/riffle/riffle/internal/reducers"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -21,16 +18,22 @@ type Outline struct {
 }
 
 func outlineOf(graph *dataflow.Graph) *Outline {
-	o := &Outline{Steps: make([][]string, 1), waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows}
-	for _, in := range graph.Inputs {
-		if in.Name != "" {
-			o.Steps[0] = append(o.Steps[0], "read "+in.Name)
+	o := &Outline{waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows}
+	for _, stage := range graph.Program.Stages {
+		var steps []string
+		for _, chain := range stage.Chains {
+			root := chain.Nodes[0]
+			if root.Scan != nil && graph.Inputs[root.Scan.Input].Name != "" {
+				steps = append(steps, "read "+graph.Inputs[root.Scan.Input].Name)
+			}
+			for _, n := range chain.Nodes {
+				if n.Text != "" {
+					steps = append(steps, n.Text)
+				}
+			}
+			o.Ranked = root.Kind == "top"
 		}
-		o.Steps[0] = append(o.Steps[0], in.Chain.Steps...)
-	}
-	for _, stage := range graph.Stages {
-		o.Steps = append(o.Steps, slices.Clone(stage.Chain.Steps))
-		_, o.Ranked = stage.Reducer.(*reducers.Top)
+		o.Steps = append(o.Steps, steps)
 	}
 	return o
 }

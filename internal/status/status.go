@@ -70,7 +70,8 @@ type Node struct {
 	// Tasks counts those of the job that it holds.
 	Tasks int `json:"tasks"`
 
-	loaded bool
+	// awaits is set if it could run the job once that is migrated.
+	loaded, awaits bool
 	// lacks names the Go code that the job needs and the node does not have.
 	lacks string
 }

@@ -59,6 +59,8 @@ func (j *Job) whyUnowned(t *Task) string {
 	switch {
 	case len(j.Nodes) == 0:
 		return "no mapnode and no reducenode is running"
+	case slices.ContainsFunc(j.Nodes, func(n Node) bool { return n.awaits }) && !slices.ContainsFunc(j.Nodes, func(n Node) bool { return able(n) && n.loaded }):
+		return "the job is in an older format, and is migrated once a mapnode and a reducenode of this release can run it"
 	case !slices.ContainsFunc(j.Nodes, able):
 		return fmt.Sprintf("no %s is running", kind)
 	case slices.ContainsFunc(j.Nodes, func(n Node) bool { return able(n) && n.loaded }):
@@ -155,7 +157,7 @@ func DescribeBatch(p *wire.Progress) string {
 }
 
 // WhyNoBatch says why a job has not ended a batch, or returns "" if it has.
-func (o *Observer) WhyNoBatch(ctx context.Context, name string, batch wire.Batch) (string, error) {
+func (o *Observer) WhyNoBatch(ctx context.Context, name string, batch wire.BatchID) (string, error) {
 	// A batch moves from the input to the lanes' commits, to the publisher's and to the results.
 	// Each is asked after the one before, so the batch cannot slip between two of them.
 	before, err := o.Job(ctx, name)
@@ -185,7 +187,7 @@ func (o *Observer) WhyNoBatch(ctx context.Context, name string, batch wire.Batch
 }
 
 // whyUnlisted looks for a batch in the lanes' commits that the publisher's last does not cover.
-func (j *Job) whyUnlisted(ctx context.Context, store broker.Store, batch wire.Batch, hasInput bool) (string, error) {
+func (j *Job) whyUnlisted(ctx context.Context, store broker.Store, batch wire.BatchID, hasInput bool) (string, error) {
 	const maxCommits = 1000
 	job, position := &task.Job{Deployment: j.Deployment}, j.Tasks[len(j.Tasks)-1].last.Position
 	for range maxCommits {

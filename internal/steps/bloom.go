@@ -1,140 +1,67 @@
 package steps
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
+	"strconv"
 
-	"github.com/bits-and-blooms/bloom/v3"
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/riffle/riffle/internal/expr"
-	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/resolve"
 )
 
-// A list is stored as its version, the filter's number of bits and of hashes, the size of the rest,
-// the filter's words, and then, if it is exact, each key after its length.
-const (
-	listVersion     = 1
-	listHeaderBytes = 1 + 8 + 8 + 8
-	// maxListBytes bounds what each node must hold of a list.
-	maxListBytes = 2 << 30
-	// minListCapacity is what a short list's filter is sized for. The rate that a filter of a
-	// few dozen bits really has can be far from the one asked for.
-	minListCapacity = 1000
-)
-
-var errDamagedList = errors.New("the stored list is damaged")
-
-// BuildList returns the stored form of a list of keys, with a filter sized for them.
-func BuildList(keys iter.Seq2[[]byte, error], rate float64, exact bool) ([]byte, error) {
-	var hashes []uint64
-	var plain []byte
-	for key, err := range keys {
-		if err != nil {
-			return nil, err
-		}
-		hashes = append(hashes, xxhash.Sum64(key))
-		if exact {
-			plain = append(binary.AppendUvarint(plain, uint64(len(key))), key...)
-		}
-		if len(plain) > maxListBytes || 8*len(hashes) > maxListBytes {
-			return nil, errors.New("the list is larger than the limit of 2 GiB")
-		}
+func bloomStep() Kind {
+	return Kind{
+		Signature: plan.Signature{Name: "bloom", Example: "{value: user, list: vips.txt}", OwnInput: true,
+			Doc: "Keeps the records whose value, or any element of it, is a line of the list. The filter is built once, and reaches the nodes through NATS.",
+			Keys: []plan.Param{
+				{Name: "value", Required: true, Type: plan.Expression, Doc: "The value to look for."},
+				{Name: "list", Required: true, Doc: "A text file with one key a line, relative to the job file."},
+				{Name: "rate", Default: "0.001", Doc: "The share of other values that may pass."},
+				{Name: "exact", Default: "false", Type: plan.Bool, Doc: "Confirms each hit against the list itself, which every map task then holds."},
+				{Name: "keep", Default: "members", Type: plan.Choice, Words: []string{"members", "others"}, Doc: "`members`, or `others`, which is always exact."},
+			}},
+		ResolveMap: resolveBloom,
+		BuildMap: func(b *Builder) ops.Step {
+			list, err := ops.OpenList(b.Asset("list"), b.Args["exact"].Flag)
+			b.Check(err)
+			return ops.Bloom(b.Eval("value"), list, b.Args["members"].Flag)
+		},
 	}
-	filter := bloom.NewWithEstimates(uint(max(len(hashes), minListCapacity)), rate)
-	var buf [8]byte
-	for _, hash := range hashes {
-		filter.Add(binary.LittleEndian.AppendUint64(buf[:0], hash))
-	}
-	words := filter.BitSet().Words()
-	stored := append(make([]byte, 0, listHeaderBytes+8*len(words)+len(plain)), listVersion)
-	for _, word := range [][]uint64{{uint64(filter.Cap()), uint64(filter.K()), uint64(8*len(words) + len(plain))}, words} {
-		for _, w := range word {
-			stored = binary.LittleEndian.AppendUint64(stored, w)
-		}
-	}
-	return append(stored, plain...), nil
 }
 
-// List tests whether a key is on a list. It is safe for concurrent use.
-type List struct {
-	filter *bloom.BloomFilter
-	// keys confirms the filter's hits, unless it is nil.
-	keys *state.Table
-}
-
-// OpenList reads what BuildList returned.
-func OpenList(stored []byte, exact bool) (*List, error) {
-	if len(stored) < listHeaderBytes {
-		return nil, errDamagedList
-	}
-	if stored[0] != listVersion {
-		return nil, fmt.Errorf("the stored list has format version %d, and this Riffle reads %d; upgrade it", stored[0], listVersion)
-	}
-	bits, hashes := binary.LittleEndian.Uint64(stored[1:]), binary.LittleEndian.Uint64(stored[9:])
-	rest := stored[listHeaderBytes:]
-	if binary.LittleEndian.Uint64(stored[17:]) != uint64(len(rest)) || bits == 0 || bits > uint64(len(rest)/8)*64 || hashes == 0 || hashes > 64 {
-		return nil, errDamagedList
-	}
-	words := make([]uint64, (bits+63)/64)
-	for i := range words {
-		words[i], rest = binary.LittleEndian.Uint64(rest), rest[8:]
-	}
-	list := &List{filter: bloom.FromWithM(words, uint(bits), uint(hashes))}
-	if exact {
-		list.keys = new(state.Table)
-	}
-	for exact && len(rest) > 0 {
-		size, n := binary.Uvarint(rest)
-		if n <= 0 || size > uint64(len(rest)-n) {
-			return nil, errDamagedList
-		}
-		list.keys.Add(rest[n : n+int(size)])
-		rest = rest[n+int(size):]
-	}
-	return list, nil
-}
-
-// Has reports whether key is on the list. Unless the list is exact, a yes may be wrong.
-func (l *List) Has(key []byte) bool {
-	var buf [8]byte
-	if !l.filter.Test(binary.LittleEndian.AppendUint64(buf[:0], xxhash.Sum64(key))) {
-		return false
-	}
-	if l.keys == nil {
-		return true
-	}
-	_, found := l.keys.Find(key)
-	return found
-}
-
-// hasValue reports whether v, or any element of it, is on the list.
-func (l *List) hasValue(e *Env, v record.Value) bool {
-	has := func(v record.Value) bool {
-		e.scratch = record.AppendText(e.scratch[:0], v)
-		return !v.IsNull() && l.Has(e.scratch)
-	}
-	if v.Kind() != record.List {
-		return has(v)
-	}
-	for element := range v.Elements() {
-		if has(element) {
-			return true
+func resolveBloom(s *resolve.Step, rows *resolve.Rows) {
+	value := rows.One(s.Args["value"])
+	members := s.Args["keep"].Text != "others"
+	exact := s.Args["exact"].Flag || !members
+	rate := 0.001
+	if text, ok := s.Args.Text("rate"); ok {
+		if rate, _ = strconv.ParseFloat(text, 64); !(rate >= 1e-12 && rate < 1) {
+			s.Fail(s.Args["rate"].At, "a rate is a number below 1 and at least 1e-12, such as 0.001")
+			return
 		}
 	}
-	return false
+	list, _, _ := s.Asset("list", fmt.Sprint(s.Kind, rate, exact), func(file io.Reader, path string) ([]byte, error) {
+		return ops.BuildList(lines(file, path), rate, exact)
+	})
+	rows.Add(s.Kind, plan.Args{"value": plan.Values(value), "list": list, "exact": {Flag: exact}, "members": {Flag: members}})
 }
 
-// Bloom keeps the rows whose value, or any element of it, is on the list; or else all the others.
-func Bloom(value expr.Eval, list *List, keepMembers bool) Step {
-	return func(next Run) Run {
-		return func(e *Env) {
-			if list.hasValue(e, value(&e.Env)) == keepMembers {
-				next(e)
+// lines ranges over the lines of a text file that are not empty. Each is valid until the next.
+func lines(file io.Reader, path string) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		stopped := errors.New("no more lines are wanted")
+		err := eachRecord(file, path, format.Text, &format.Options{}, nil, func(d *format.Decoder) error {
+			if len(d.Raw()) > 0 && !yield(d.Raw(), nil) {
+				return stopped
 			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, stopped) {
+			yield(nil, err)
 		}
 	}
 }

@@ -1,41 +1,116 @@
 package steps
 
 import (
-	"fmt"
+	"cmp"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/resolve"
 )
 
-var errCustomRows = fmt.Errorf("its rows for this record are larger than the limit of %d MiB", expr.MaxBuiltBytes>>20)
-
-// Custom makes the rows that a user's map step emits, with their values in slots. They go on only
-// once the user's code has returned, so that it neither sees nor is blamed for what follows.
-func Custom(site *extension.Site, slots []record.Slot) Step {
-	return func(next Run) Run {
-		return func(e *Env) {
-			in := site.Input(&e.Env)
-			if e.Err() != nil {
-				return
+func mapStep() Kind {
+	return Kind{
+		Signature: plan.Signature{Name: "map", Value: &plan.Param{Type: plan.Text}, Example: "parse_order", OwnInput: true,
+			Doc: "Replaces each record with the rows that a map step written in Go emits for it. It needs a program that has that step: see [Go](go.md)."},
+		ResolveMap: func(s *resolve.Step, rows *resolve.Rows) {
+			args := plan.Args{}
+			e := callSite(s, extension.Map, plan.Bare, rows, args)
+			rows.Clear()
+			if rows.Broken = e == nil; !rows.Broken {
+				args["to"] = layOutCustom(s, e, rows)
+				rows.Add(s.Kind, args)
 			}
-			var values []byte
-			var rows int
-			err := site.Map(site.With(in.Str()), func(row []byte) error {
-				if values, rows = append(values, row...), rows+1; len(values)+rows > expr.MaxBuiltBytes {
-					return errCustomRows
-				}
-				return nil
-			})
-			if err != nil {
-				site.Fail(&e.Env, err)
-			}
-			for rest := record.Borrow(values); rows > 0 && e.Poll(); rows-- {
-				for _, slot := range slots {
-					e.Slots[slot], rest = record.Decode(rest)
-				}
-				next(e)
-			}
-		}
+		},
+		BuildMap: func(b *Builder) ops.Step { return ops.CustomMap(buildSite(b), b.Args["to"].Slots) },
 	}
+}
+
+func reduceStep() Kind {
+	return Kind{
+		Signature: plan.Signature{Name: "reduce", Example: "{with: longest_gap, by: [user], order: [ts]}",
+			Doc: "Gives the records of each group to a reducer written in Go. Its rows start with the `by` fields, and come by group, then as it emits them. " +
+				"It needs a program that has that reducer: see [Go](go.md).",
+			Keys: []plan.Param{
+				{Name: "with", Required: true, Doc: "The reducer's name."},
+				{Name: "by", Type: plan.Fields, Doc: "The fields that make a group, written as for `select`. By default all records are one."},
+				{Name: "order", Type: plan.Order, Doc: "The order of a group's records, written as for `sort`. Ties go to the smaller record, in the fields that the reducer reads."},
+			}},
+		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
+			args := plan.Args{}
+			e := callSite(s, extension.Reducer, "with", r.In, args)
+			args["order"] = r.In.Order(s.Args["order"], s.Kind)
+			args["by"] = groupBy(s.Args["by"], r)
+			if r.Out.Broken = e == nil; !r.Out.Broken {
+				args["to"] = layOutCustom(s, e, r.Out)
+			}
+			r.Emitted()
+			return args
+		},
+		BuildReduce: func(b *Builder) ops.Reducer {
+			return &ops.CustomReduce{Prefix: b.Prefix, By: b.Evals("by"), Order: b.Terms("order"), Site: buildSite(b),
+				Columns: b.Args["by"].Slots, Row: b.Args["to"].Slots}
+		},
+	}
+}
+
+// callSite puts in args the Go step that an argument names, and what it takes of the rows. It returns nil after a mistake.
+func callSite(s *resolve.Step, kind extension.Kind, argument string, rows *resolve.Rows, args plan.Args) *extension.Extension {
+	name, ok := s.Args.Text(argument)
+	e, known, at := s.Extension(kind, name), s.Extensions(kind), s.Args[argument].At
+	switch {
+	case !ok:
+	case e != nil:
+		args["with"], args["takes"] = plan.Arg{Text: name}, takenBy(s, e, at, rows)
+		return e
+	case known == nil:
+		s.Fail(at, "this program has no Go %s named %q; build one that passes it to riffle.Main, and use that", kind, name)
+	default:
+		s.Fail(at, "unknown Go %s %q%s", kind, name, hint.OrChoices(name, known))
+	}
+	return nil
+}
+
+// takenBy returns what a Go step reads of each record: some fields, or all of it.
+func takenBy(s *resolve.Step, e *extension.Extension, at plan.Pos, rows *resolve.Rows) plan.Arg {
+	if e.Takes == nil {
+		return plan.Reads(rows.Shape())
+	}
+	var values []*expr.Node
+	for _, field := range e.Takes {
+		value, err := rows.Field(resolve.Request{Path: []string{field.Name}, Needed: !field.Optional})
+		if err != nil && !field.Optional {
+			s.Fail(at, "%s reads a field that it cannot have: %v", e.Name, err)
+		}
+		values = append(values, cmp.Or(value, resolve.Nothing()))
+	}
+	return plan.Values(values...)
+}
+
+func buildSite(b *Builder) *extension.Site {
+	values := b.Evals("takes")
+	if shape := b.Args["takes"].Shape; shape != nil {
+		values = []expr.Eval{func(env *expr.Env) record.Value {
+			whole, _ := record.Decode(record.Borrow(shape.AppendObject(nil, env.Slots)))
+			return whole
+		}}
+	}
+	return &extension.Site{Extension: b.Extensions.Find(b.Args["with"].Text), Input: expr.List(values), Times: b.Options.TimeReader()}
+}
+
+// layOutCustom adds the fields of a Go step's rows, and returns the slots that receive them.
+func layOutCustom(s *resolve.Step, e *extension.Extension, rows *resolve.Rows) (to plan.Arg) {
+	if e.Gives == nil {
+		object := rows.NewSlot()
+		rows.Leading, rows.Trailing, rows.Source = rows.Trailing, nil, resolve.Object(object)
+		return plan.Writes(object)
+	}
+	for _, name := range e.Gives {
+		rows.CheckNotLabel(name, s.At)
+		to.Slots = append(to.Slots, rows.PutNew(name))
+	}
+	return to
 }

@@ -3,225 +3,158 @@ package steps
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/resolve"
 )
 
-// A table is stored as its version, a list of its columns' names, and a list for each row: the key,
-// and the values of the columns that were known when the row was added.
-const (
-	tableVersion    = 1
-	maxTableBytes   = 1 << 30
-	maxTableColumns = 1000
-)
-
-// LookupPrefix goes before the name of a table's column while that is taken.
-const LookupPrefix = "lookup_"
-
-var errDamagedTable = errors.New("the stored table is damaged")
-
-// TableBuilder gathers the rows of a lookup's table.
-type TableBuilder struct {
-	key     string
-	columns state.Table
-	// keys has the spelling of each key, and lines where it stands.
-	keys  state.Table
-	lines []int64
-	rows  []byte
-	cells []record.Value
+func lookupStep() Kind {
+	return Kind{
+		Signature: plan.Signature{Name: "lookup", Example: "{file: countries.csv, key: code, value: country}", OwnInput: true,
+			Doc: "Adds the other fields of the table's row whose key equals the value, or nulls if there is none. " +
+				"A field whose name the record has already becomes `lookup_name`. " +
+				"The table is read once, when the job is deployed, and reaches the nodes through NATS; each holds it in memory.\n\n" +
+				"Keys match as in `join`, and a key that the table has twice is an error. Keys spelled differently, such as `1.1` and `1.10`, " +
+				"are two: a value takes the one spelled like it, and is rejected if it equals both and is spelled like neither.",
+			Keys: []plan.Param{
+				{Name: "file", Required: true, Doc: "The table, relative to the job file. Its extension gives its format."},
+				{Name: "key", Required: true, Doc: "The name of the table's field that holds the keys."},
+				{Name: "value", Required: true, Type: plan.Expression, Doc: "The record's value to look for."},
+			}},
+		ResolveMap: resolveLookup,
+		// One node finds the table's row. Another, if the whole record is asked for, adds that to it.
+		BuildMap: func(b *Builder) ops.Step {
+			if b.Args.Has("record") {
+				return ops.Extend(b.Slot("to"), b.Shape("record"), b.Shape("columns").Trailing)
+			}
+			table, err := ops.OpenTable(b.Asset("table"))
+			b.Check(err)
+			return ops.Lookup(b.Eval("value"), table, b.Args["to"].Slots)
+		},
+	}
 }
 
-// NewTableBuilder returns a builder of a table whose rows are found by the field key.
-func NewTableBuilder(key string) *TableBuilder { return &TableBuilder{key: key} }
+func resolveLookup(s *resolve.Step, rows *resolve.Rows) {
+	value := rows.One(s.Args["value"])
+	table, names, ok := lookupTable(s)
+	if !ok {
+		rows.Broken = true
+		return
+	}
+	columns, slots := make([]record.Column, len(names)), make([]record.Slot, len(names))
+	for i, name := range names {
+		slots[i] = rows.NewSlot()
+		columns[i] = record.Column{Name: name, Slot: slots[i]}
+	}
+	rows.Add(s.Kind, plan.Args{"value": plan.Values(value), "table": table, "to": plan.Writes(slots...)})
+	for i, name := range ops.NewNamer(columns).Append(nil, rows.Has) {
+		columns[i].Name = name
+	}
+	if rows.Source == nil {
+		rows.Trailing = append(rows.Trailing, columns...)
+		return
+	}
+	rows.Trailing, rows.Source = nil, &extended{trailing: rows.Trailing, source: rows.Source, columns: columns, slot: rows.NewSlot()}
+}
 
-// Add takes the record at a line of the table's file. A null key matches nothing.
-func (b *TableBuilder) Add(row record.Value, line int64) error {
-	var key record.Value
-	clear(b.cells)
-	for name, v := range row.Fields() {
-		if name == b.key {
-			key = v
-			continue
+func lookupTable(s *resolve.Step) (table plan.Arg, columns []string, ok bool) {
+	key, ok := s.Args.Text("key")
+	if !ok {
+		return table, nil, false
+	}
+	table, stored, ok := s.Asset("file", s.Kind+key, func(file io.Reader, path string) ([]byte, error) { return buildTable(file, path, key) })
+	if !ok {
+		return table, nil, false
+	}
+	columns, err := ops.TableColumns(stored)
+	return table, columns, s.Check(s.Args["file"].At, err)
+}
+
+func buildTable(file io.Reader, path, key string) ([]byte, error) {
+	name, known := formats.ByExtension(path)
+	if !known || name == format.Text {
+		return nil, fmt.Errorf("the name %s does not say what format the table has; end it in .csv, .tsv, .json, .jsonl or .xml", path)
+	}
+	options := &format.Options{Projection: &record.Projection{Fields: []record.Field{{Path: []string{key}, Slot: 1}}, Needs: []record.Need{{0}}}}
+	table, row := ops.NewTableBuilder(key), make([]record.Value, 2)
+	err := eachRecord(file, path, name, options, row, func(d *format.Decoder) error { return table.Add(row[0], d.Line()) })
+	columns := table.Columns()
+	if mismatch, ok := errors.AsType[*format.MismatchError](err); ok {
+		columns = mismatch.Columns
+	} else if err != nil || table.Len() > 0 {
+		return table.Stored(), err
+	}
+	if len(columns) == 0 {
+		return nil, fmt.Errorf("%s has no rows", path)
+	}
+	const maxListed = 40
+	advice := hint.DidYouMean(key, columns)
+	if advice == "" {
+		advice = "; its fields are " + strings.Join(columns[:min(len(columns), maxListed)], ", ")
+	}
+	return nil, fmt.Errorf("no row of %s has the key field %q%s", path, key, advice)
+}
+
+// extended is a record with a lookup's columns, whose names depend on the fields that the record has.
+type extended struct {
+	// trailing and source are the record's own fields.
+	trailing []record.Column
+	source   resolve.Source
+	columns  []record.Column
+	// slot has the two as one object, once that has been asked for.
+	slot record.Slot
+}
+
+func (e *extended) index(name string) int {
+	return slices.IndexFunc(e.columns, func(c record.Column) bool { return c.Name == name })
+}
+
+func (e *extended) Read(rows *resolve.Rows, r resolve.Request, readings [][]string) ([]*expr.Node, error) {
+	own := rows.With(e.trailing, e.source)
+	var added []*expr.Node
+	for _, path := range readings {
+		if i := e.index(path[0]); i >= 0 {
+			added = append(added, unlessTaken(own, e.columns[i], path[1:]))
 		}
-		column, added := b.columns.Add([]byte(name))
-		if added {
-			b.cells = append(b.cells, record.Value{})
-		}
-		b.cells[column] = v
-	}
-	if len(b.cells) > maxTableColumns {
-		return errors.New("the table has more columns than the limit of 1,000")
-	}
-	if key.IsNull() {
-		return nil
-	}
-	if earlier, added := b.keys.Add(record.AppendText(nil, key)); !added {
-		return fmt.Errorf("the key %s is in line %d too; a lookup needs one row for each key, and `join` takes several", record.Describe(key), b.lines[earlier])
-	}
-	b.lines, b.rows = append(b.lines, line), record.Append(append(b.rows, record.BeginList), key)
-	for _, v := range b.cells {
-		b.rows = record.Append(b.rows, v)
-	}
-	if b.rows = append(b.rows, record.End); len(b.rows) > maxTableBytes {
-		return errors.New("the table is larger than the limit of 1 GiB; `join` has no such limit")
-	}
-	return nil
-}
-
-// Len returns the number of rows that have a key.
-func (b *TableBuilder) Len() int { return len(b.lines) }
-
-// Columns returns the names of the rows' other fields.
-func (b *TableBuilder) Columns() []string {
-	names := make([]string, len(b.cells))
-	for i := range names {
-		names[i] = string(b.columns.Keys.At(i))
-	}
-	return names
-}
-
-// Stored returns the table's stored form.
-func (b *TableBuilder) Stored() []byte {
-	stored := []byte{tableVersion, record.BeginList}
-	for _, name := range b.Columns() {
-		stored = record.AppendName(stored, name)
-	}
-	return append(append(stored, record.End), b.rows...)
-}
-
-// Table finds rows by their keys. It is safe for concurrent use.
-type Table struct {
-	// Columns are the names of the fields besides the key.
-	Columns []string
-	// rows have their keys' numbers in bySpelling.
-	rows       []string
-	bySpelling state.Table
-	// byValue numbers the values of the keys that are numbers. rowOfValue has each one's row, or severalRows.
-	byValue    state.Table
-	rowOfValue []int
-}
-
-const severalRows = -1
-
-// OpenTable reads what TableBuilder.Stored returned, and borrows it.
-func OpenTable(stored []byte) (*Table, error) {
-	if len(stored) == 0 {
-		return nil, errDamagedTable
-	}
-	if stored[0] != tableVersion {
-		return nil, fmt.Errorf("the stored table has format version %d, and this Riffle reads %d; upgrade it", stored[0], tableVersion)
-	}
-	t := new(Table)
-	list, rest := record.Decode(record.Borrow(stored[1:]))
-	for name := range list.Elements() {
-		t.Columns = append(t.Columns, name.Str())
-	}
-	var buf []byte
-	for rest != "" && list.Kind() == record.List {
-		list, rest = record.Decode(rest)
-		key, _ := record.Decode(list.Str())
-		buf = record.AppendText(buf[:0], key)
-		if _, added := t.bySpelling.Add(buf); !added {
-			return nil, errDamagedTable
-		}
-		if key.Kind() == record.Number {
-			buf = record.Append(buf[:0], key.Shortest())
-			if value, added := t.byValue.Add(buf); added {
-				t.rowOfValue = append(t.rowOfValue, len(t.rows))
-			} else {
-				t.rowOfValue[value] = severalRows
+		for name, prefixed := strings.CutPrefix(path[0], ops.LookupPrefix); prefixed; name, prefixed = strings.CutPrefix(name, ops.LookupPrefix) {
+			// The column has this name only where the record has the plain one.
+			if e.index(name) >= 0 && own.Ask(resolve.Request{Path: []string{name}, Needed: r.Needed && !r.NeededOfEither(), Unless: path[0]}) == nil {
+				added = append(added, expr.Slot(e.Whole(rows), path...))
 			}
 		}
-		t.rows = append(t.rows, list.Str())
 	}
-	if list.Kind() != record.List {
-		return nil, errDamagedTable
+	r.Needed = r.Needed && added == nil && e.index(r.Unless) < 0
+	value, err := own.Field(r)
+	switch {
+	case err == nil:
+		return append([]*expr.Node{value}, added...), nil
+	case added == nil:
+		return nil, err
 	}
-	return t, nil
+	return added, nil
 }
 
-// find returns the encoded cells of the row whose key equals v. Of keys such as 1.1 and 1.10,
-// which are equal as numbers, that is the one spelled like v.
-func (t *Table) find(e *Env, v record.Value) (cells string) {
-	e.scratch = record.AppendText(e.scratch[:0], v)
-	if row, found := t.bySpelling.Find(e.scratch); found {
-		if key, cells := record.Decode(t.rows[row]); expr.Equal(key, v) {
-			return cells
-		}
+// unlessTaken reads a path in a column, for records that have no field of the column's name.
+func unlessTaken(own *resolve.Rows, column record.Column, path []string) *expr.Node {
+	value := expr.Slot(column.Slot, path...)
+	if taken, err := own.Field(resolve.Request{Path: []string{column.Name}}); err == nil {
+		return &expr.Node{Op: expr.OpUnless, Args: []*expr.Node{value, taken}}
 	}
-	if v.Kind() != record.Number {
-		return ""
-	}
-	e.scratch = record.Append(e.scratch[:0], v.Shortest())
-	value, found := t.byValue.Find(e.scratch)
-	if !found {
-		return ""
-	}
-	if t.rowOfValue[value] == severalRows {
-		e.Fail(fmt.Errorf("several keys of the lookup's table equal %s, and none is spelled like it", record.Describe(v)))
-		return ""
-	}
-	return record.Skip(t.rows[t.rowOfValue[value]])
+	return value
 }
 
-// Lookup puts the cells of the row whose key equals the value in slots, one for each column, or else nulls.
-func Lookup(value expr.Eval, table *Table, slots []record.Slot) Step {
-	return func(next Run) Run {
-		return func(e *Env) {
-			cells := table.find(e, value(&e.Env))
-			for _, slot := range slots {
-				e.Slots[slot] = record.NullValue()
-				if cells != "" {
-					e.Slots[slot], cells = record.Decode(cells)
-				}
-			}
-			next(e)
-		}
-	}
-}
-
-// Namer names a lookup's columns in a record.
-type Namer struct{ plain, prefixed []string }
-
-// NewNamer returns a Namer of the given columns.
-func NewNamer(columns []record.Column) *Namer {
-	n := new(Namer)
-	for _, column := range columns {
-		n.plain, n.prefixed = append(n.plain, column.Name), append(n.prefixed, LookupPrefix+column.Name)
-	}
-	return n
-}
-
-// Append appends each column's name in a record for whose fields has is true.
-func (n *Namer) Append(names []string, has func(name string) bool) []string {
-	for i, name := range n.plain {
-		if has(name) {
-			for name = n.prefixed[i]; has(name) || slices.Contains(names, name) || slices.Contains(n.plain, name); {
-				name = LookupPrefix + name
-			}
-		}
-		names = append(names, name)
-	}
-	return names
-}
-
-// Extend puts in a slot the record of the given shape, with a lookup's columns after its own fields.
-func Extend(slot record.Slot, shape record.Shape, columns []record.Column) Step {
-	namer := NewNamer(columns)
-	return func(next Run) Run {
-		return func(e *Env) {
-			e.scratch = shape.AppendObject(e.scratch[:0], e.Slots)
-			own := record.ObjectOf(record.Borrow(e.scratch[1 : len(e.scratch)-1]))
-			e.names = namer.Append(e.names[:0], func(name string) bool { return !own.Field(name).Missing() })
-			e.scratch = e.scratch[:len(e.scratch)-1]
-			for i, column := range columns {
-				e.scratch = record.AppendField(e.scratch, e.names[i], e.Slots[column.Slot])
-			}
-			e.Slots[slot] = record.ObjectOf(e.Keep(e.scratch[1:]))
-			next(e)
-		}
-	}
+func (e *extended) Whole(rows *resolve.Rows) record.Slot {
+	return rows.Fill(e.slot, func() {
+		rows.Add("lookup", plan.Args{"record": plan.Reads(rows.With(e.trailing, e.source).Shape()),
+			"columns": plan.Reads(record.Shape{Object: record.NoSlot, Trailing: e.columns}), "to": plan.Writes(e.slot)})
+	})
 }

@@ -1,59 +1,77 @@
 package steps
 
 import (
-	"fmt"
-
-	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/resolve"
+	"github.com/riffle/riffle/internal/times"
 	"github.com/riffle/riffle/internal/windows"
 )
 
-// Window is the step that assigns rows to windows.
-type Window struct {
-	Scheme *windows.Scheme
-	// Time is read, and Start and End are written.
-	Time, Start, End record.Slot
-	// ByPane puts a row in its one pane, and leaves it to the next reduce step to make windows of
-	// panes. Otherwise the row is repeated for each window that holds it.
-	ByPane bool
-}
-
-// Step is the window's Step. It reads ByPane when it is chained.
-func (w *Window) Step(next Run) Run {
-	scheme := w.Scheme
-	repeat := scheme.Overlaps() && !w.ByPane
-	return func(e *Env) {
-		t := e.Slots[w.Time].Instant()
-		if e.paneScheme != scheme || t < e.pane.Start || t >= e.pane.End {
-			pane, fits := fittingPane(scheme, t)
-			if !fits {
-				e.Fail(fmt.Errorf("the window of %s reaches past the years 1678 to 2261", e.Slots[w.Time]))
+func windowStep() Kind {
+	return Kind{
+		Signature: plan.Signature{Name: "window", Value: &plan.Param{Type: plan.Text}, Example: "1m",
+			Doc: "Makes later reduce steps work by window. The value is a size, a mapping, or `none`, which ends windowing and " +
+				"makes the window's fields ordinary ones. A later `window` times each row just before its `window_end`.",
+			Keys: []plan.Param{
+				{Name: "size", Doc: "The windows' length, such as `30s`, `5m`, `1h`, `1d`, `1w` (from Monday) or `1mo`."},
+				{Name: "every", Doc: "Starts a window at each such step, so that they overlap."},
+				{Name: "grow", Doc: "Gives the window so far at each such step."},
+				{Name: "gap", Doc: "In place of `size`: a session for each key, of records less than the gap apart. The next reduce step must be `aggregate`, whose `by` is the key."},
+				{Name: "zone", Default: "UTC", Doc: "The zone whose clock and calendar the windows follow."},
+			}},
+		ResolveMap: func(s *resolve.Step, rows *resolve.Rows) {
+			if s.Args[plan.Bare].Text == "none" {
+				rows.EndWindow()
 				return
 			}
-			e.pane, e.paneScheme = pane, scheme
-		}
-		if t < e.Watermark {
-			if closes := scheme.Closes(t, e.pane); closes <= e.Watermark {
-				e.Late, e.ClosedAt = true, closes
-				return
+			window, ok := windowOf(s)
+			if !ok {
+				// This stands in, so that later steps are checked.
+				window = plan.Window{Size: windows.Length{Duration: 1}}
 			}
-		}
-		if !repeat {
-			e.Slots[w.Start], e.Slots[w.End] = scheme.Value(e.pane.Start), scheme.Value(e.pane.End)
-			next(e)
-			return
-		}
-		for window := scheme.First(t); window.Start <= t && e.Poll(); window = scheme.After(window) {
-			e.Slots[w.Start], e.Slots[w.End] = scheme.Value(window.Start), scheme.Value(window.End)
-			next(e)
-		}
+			rows.StartWindow(s, window)
+		},
+		BuildMap: func(b *Builder) ops.Step {
+			p := &b.Prefix
+			return (&ops.Window{Scheme: p.Scheme, Time: b.Args["time"].Exprs[0].Tree.Slot, Start: p.Start, End: p.End, ByPane: p.ByPane}).Step
+		},
 	}
 }
 
-// fittingPane takes or refuses a pane as a whole, so that a cached one admits no other times than a fresh one.
-func fittingPane(scheme *windows.Scheme, t record.Instant) (windows.Window, bool) {
-	if !scheme.Fits(t) {
-		return windows.Window{}, false
+// windowOf reports false after a mistake.
+func windowOf(s *resolve.Step) (w plan.Window, ok bool) {
+	args := s.Args
+	if args.Has(plan.Bare) {
+		args = plan.Args{"size": args[plan.Bare]}
 	}
-	pane := scheme.Pane(t)
-	return pane, scheme.Fits(pane.Start) && scheme.Fits(pane.End-1)
+	ok, lengths := !s.Faulty, map[string]windows.Length{}
+	for name, arg := range args {
+		var err error
+		if name == "zone" {
+			_, err = times.LoadZone(arg.Text)
+		} else {
+			lengths[name], err = windows.ParseLength(arg.Text)
+		}
+		ok = !arg.Broken && s.Check(arg.At, err) && ok
+	}
+	w = plan.Window{Size: lengths["size"], Zone: args["zone"].Text}
+	switch {
+	case !ok:
+		return w, false
+	case args.Has("gap") && len(args) == 1:
+		w.Kind, w.Size = windows.Sessions, lengths["gap"]
+	case args.Has("gap") || !args.Has("size") || args.Has("every") && args.Has("grow"):
+		s.Fail(s.At, "a window has a size, perhaps with a zone and one of every and grow; or it has a gap alone")
+		return w, false
+	case args.Has("every"):
+		w.Kind, w.Step = windows.Hopping, lengths["every"]
+	case args.Has("grow"):
+		w.Kind, w.Step = windows.Growing, lengths["grow"]
+	}
+	scheme, err := w.Scheme()
+	if err == nil && scheme.Kind == windows.Tumbling {
+		w.Kind, w.Step = windows.Tumbling, windows.Length{}
+	}
+	return w, s.Check(s.At, err)
 }

@@ -26,7 +26,7 @@ func (j *Job) Drop(e *Entry, a wire.Abort) {
 	}
 	failure := newTally(j.Plan)
 	failure.fail(a.Cause)
-	e.add(wire.Send{Cargo: wire.Counts, Batch: a.Batch}, []state.Block{wire.Encode(failure.stored())})
+	e.add(wire.Send{Cargo: wire.Counts, Batch: a.Batch}, []state.Block{wire.EncodeIn(j.Format, failure.stored())})
 }
 
 // Renumber makes the publisher go on after a summary that stands for all of an aborted batch's
@@ -34,7 +34,7 @@ func (j *Job) Drop(e *Entry, a wire.Abort) {
 func (p *Publisher) Renumber(summary wire.Sequence) { p.published = summary }
 
 // Knows reports whether the lane has read of a batch whose ID is still taken.
-func (l *Lane) Knows(batch wire.Batch) bool {
+func (l *Lane) Knows(batch wire.BatchID) bool {
 	admission := l.admissions.all[batch]
 	return admission != nil && !expired(admission, l.readUntil)
 }

@@ -31,19 +31,19 @@ type admissions struct {
 	keep        time.Duration
 	// waived is the last message that was stored when a replace went past lost input.
 	waived wire.Sequence
-	all    map[wire.Batch]*wire.Admission
+	all    map[wire.BatchID]*wire.Admission
 	open   int
 	// waiting are those that have all their markers and lack numbered messages.
-	waiting map[wire.Batch]*wire.Admission
+	waiting map[wire.BatchID]*wire.Admission
 	// changed has the numbers of the parts that changed since the last commit.
-	changed map[wire.Batch][]int
+	changed map[wire.BatchID][]int
 	// changes is about how many spans the next commit has to carry.
 	changes int
 }
 
 func newAdmissions(job *Job, lane int) admissions {
 	return admissions{lane: lane, lanes: job.Lanes, keep: job.Plan.Output.Keep, waived: job.Cursor.Waived,
-		all: map[wire.Batch]*wire.Admission{}, waiting: map[wire.Batch]*wire.Admission{}, changed: map[wire.Batch][]int{}}
+		all: map[wire.BatchID]*wire.Admission{}, waiting: map[wire.BatchID]*wire.Admission{}, changed: map[wire.BatchID][]int{}}
 }
 
 func isProducer(a *wire.Admission) bool { return strings.HasPrefix(string(a.Batch), producerPrefix) }
@@ -54,7 +54,7 @@ func settled(a *wire.Admission) bool { return a.Ended && a.Expires != 0 }
 func expired(a *wire.Admission, now record.Instant) bool { return settled(a) && now > a.Expires }
 
 // find returns a batch as a message stored at the given time finds it, and opens it if need be.
-func (as *admissions) find(batch wire.Batch, stored record.Instant) *wire.Admission {
+func (as *admissions) find(batch wire.BatchID, stored record.Instant) *wire.Admission {
 	a := as.all[batch]
 	if a == nil || expired(a, stored) {
 		a = &wire.Admission{Batch: batch, Heard: stored}
@@ -182,7 +182,7 @@ func (as *admissions) repeats(m *Message) bool {
 	if m.Marker {
 		prefix += producerPrefix
 	}
-	a, part := as.find(wire.Batch(prefix+h.Producer), stored), wire.InletOf(m.Subject)+1
+	a, part := as.find(wire.BatchID(prefix+h.Producer), stored), wire.InletOf(m.Subject)+1
 	if !a.Ended {
 		as.end(a, "", stored)
 	}
@@ -225,7 +225,7 @@ func (as *admissions) lacks(m *Message) bool {
 
 // partOf returns what the lane remembers of a live producer on a message's subject, or nil.
 func (as *admissions) partOf(producer string, m *Message) *wire.Part {
-	a := as.all[wire.Batch(producerPrefix+producer)]
+	a := as.all[wire.BatchID(producerPrefix+producer)]
 	if a == nil || expired(a, m.Stored) {
 		return nil
 	}
@@ -272,7 +272,7 @@ func (as *admissions) restore(changed []wire.Admission) {
 
 // save forgets what has expired by now, and returns the rest.
 func (as *admissions) save(now record.Instant) (all []wire.Admission) {
-	maps.DeleteFunc(as.all, func(_ wire.Batch, a *wire.Admission) bool { return expired(a, now) })
+	maps.DeleteFunc(as.all, func(_ wire.BatchID, a *wire.Admission) bool { return expired(a, now) })
 	for _, batch := range slices.Sorted(maps.Keys(as.all)) {
 		all = append(all, *as.all[batch])
 	}

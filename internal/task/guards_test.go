@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/riffle/riffle/internal/steps"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -12,11 +12,11 @@ import (
 func TestLaneCommitsAsSoonAsABatchHasTooManyOutputs(t *testing.T) {
 	job := newJob("steps: {partition: {by: n}}", 1, 1)
 	lane := task.NewLane(job, job.Origin(wire.Task{}))
-	for n := 1; n <= steps.MaxOutputs+1; n++ {
+	for n := 1; n <= ops.MaxOutputs+1; n++ {
 		if err := lane.Read(&task.Message{Sequence: wire.Sequence(n), Header: wire.Header{Batch: "a"}, Data: fmt.Appendf(nil, `{"n":%d}`, n)}); err != nil {
 			t.Fatal(err)
 		}
-		if lane.Full() != (n > steps.MaxOutputs) {
+		if lane.Full() != (n > ops.MaxOutputs) {
 			t.Fatalf("after %d outputs, Full is %t", n, lane.Full())
 		}
 	}

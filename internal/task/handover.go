@@ -22,7 +22,7 @@ func (l *Lane) Seal() *Entry {
 }
 
 // OpenBatch returns the first named batch that the lane has not said its last word on, if there is one.
-func (l *Lane) OpenBatch() (first wire.Batch) {
+func (l *Lane) OpenBatch() (first wire.BatchID) {
 	for id, a := range l.admissions.all {
 		if !isProducer(a) && !settled(a) && (first == "" || id < first) {
 			first = id
@@ -32,7 +32,7 @@ func (l *Lane) OpenBatch() (first wire.Batch) {
 }
 
 // failOpenBatches gives a summary to each batch that some lane was sealed in the middle of.
-func (o *outlet) failOpenBatches() error {
+func (o *resultEmitter) failOpenBatches() error {
 	for _, id := range slices.Sorted(maps.Keys(o.batches)) {
 		for o.batches[id] != nil {
 			o.batches[id][0].tally.fail(wire.Replaced)
@@ -48,7 +48,7 @@ func (o *outlet) failOpenBatches() error {
 // they are. It has all that sealed lanes know of live producers and of batches, none of which is
 // open. keep is how long the next deployment keeps results.
 func HandoverCheckpoint(lanes []*Lane, now record.Instant, keep time.Duration) []byte {
-	all := map[wire.Batch]*wire.Admission{}
+	all := map[wire.BatchID]*wire.Admission{}
 	for _, l := range lanes {
 		for id, a := range l.admissions.all {
 			if all[id] == nil {
@@ -79,7 +79,7 @@ func HandoverCheckpoint(lanes []*Lane, now record.Instant, keep time.Duration) [
 	for _, id := range slices.Sorted(maps.Keys(all)) {
 		head.Admissions = append(head.Admissions, *all[id])
 	}
-	return wire.Encode(head)
+	return wire.EncodeIn(wire.Version, head)
 }
 
 func nextNumber(p *wire.Part) uint64 {

@@ -53,7 +53,7 @@ type Lane struct {
 	readUntil        record.Instant
 	epoch            wire.Epoch
 	// live is the epoch as a batch.
-	live       wire.Batch
+	live       wire.BatchID
 	clock      clock
 	admissions admissions
 	decoders   []*format.Decoder
@@ -66,7 +66,7 @@ type Lane struct {
 
 	// last is the last commit, and the rest is what has happened since.
 	last       *wire.Commit
-	works      map[wire.Batch]*work
+	outboxes   map[wire.BatchID]*outbox
 	ended      []wire.End
 	inputBytes int64
 	// full is set once something has ended.
@@ -79,7 +79,7 @@ type Lane struct {
 func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
 		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newClock(job, last), admissions: newAdmissions(job, last.Task.Index),
-		midway: midway{partial: last.Partial}, last: last, works: map[wire.Batch]*work{}, linger: -1}
+		midway: midway{partial: last.Partial}, last: last, outboxes: map[wire.BatchID]*outbox{}, linger: -1}
 	for _, in := range job.Plan.Inputs {
 		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
 	}
@@ -148,18 +148,18 @@ func (l *Lane) hurry(linger time.Duration) {
 	}
 }
 
-func (l *Lane) work(batch wire.Batch) *work {
-	w := l.works[batch]
-	if w == nil {
-		w = newWork(l.job, l.task, batch)
-		l.works[batch] = w
+func (l *Lane) outbox(batch wire.BatchID) *outbox {
+	out := l.outboxes[batch]
+	if out == nil {
+		out = newOutbox(l.job, l.task, batch)
+		l.outboxes[batch] = out
 	}
-	return w
+	return out
 }
 
 // stray rejects a message that belongs nowhere. It lies among the live rejects, and stops nothing.
 func (l *Lane) stray(m *Message, cause error) {
-	l.rejectMessage(l.work(l.live), m, cause)
+	l.rejectMessage(l.outbox(l.live), m, cause)
 	l.hurry(liveLinger)
 }
 
@@ -199,7 +199,7 @@ func (l *Lane) readBatch(m *Message) {
 }
 
 func (l *Lane) readAdmitted(a *wire.Admission, m *Message) {
-	if bad := l.readRecords(l.work(a.Batch), m); bad != nil {
+	if bad := l.readRecords(l.outbox(a.Batch), m); bad != nil {
 		l.end(a, failedRecord, m.Stored)
 	} else if l.admissions.complete(a) {
 		l.end(a, "", m.Stored)
@@ -228,15 +228,15 @@ func (l *Lane) mark(m *Message) {
 
 func (l *Lane) end(a *wire.Admission, failure string, stored record.Instant) {
 	l.admissions.end(a, failure, stored)
-	w := l.work(a.Batch)
-	w.tally.fail(failure)
+	out := l.outbox(a.Batch)
+	out.tally.fail(failure)
 	for _, part := range a.Parts {
 		if part.Signed {
-			w.tally.balance += part.Balance
+			out.tally.balance += part.Balance
 		}
 	}
 	if failure != "" {
-		clear(w.lines)
+		clear(out.chains)
 	}
 	l.settle(a)
 }
@@ -279,32 +279,32 @@ func (l *Lane) Drained(input, source wire.Sequence, now record.Instant) {
 }
 
 // Rest lets the watermark of a lane that Drained has just been called on go on without records.
-// silence is how long it has been connected and has heard nothing. The board must be from before
+// silence is how long it has been connected and has heard nothing. The commits must be from before
 // the server was asked: a later one may be ahead of records that the lane has got since.
-func (l *Lane) Rest(silence time.Duration, board *Board) {
-	if len(l.job.Plan.Windows) > 0 && l.clock.rest(l.epoch, l.readUntil, silence, board) {
+func (l *Lane) Rest(silence time.Duration, commits *LastCommits) {
+	if len(l.job.Plan.Windows) > 0 && l.clock.rest(l.epoch, l.readUntil, silence, commits) {
 		l.hurry(0)
 	}
 }
 
 // Behind reports whether the lane is idle, and other lanes have closed a window that it holds open.
-func (l *Lane) Behind(board *Board) bool {
-	target, led := l.clock.leader(l.epoch, board)
+func (l *Lane) Behind(commits *LastCommits) bool {
+	target, led := l.clock.leader(l.epoch, commits)
 	return led && (l.clock.Idle || !l.clock.Fed) && l.job.closes(l.clock.watermark, target)
 }
 
 // Full reports whether the lane must commit before it reads on.
 func (l *Lane) Full() bool {
 	var bytes int
-	for _, w := range l.works {
-		bytes += w.bytes()
-		if w.tally.tooManyOutputs() {
+	for _, out := range l.outboxes {
+		bytes += out.bytes()
+		if out.tally.tooManyOutputs() {
 			return true
 		}
 	}
 	limits := &l.job.Limits
 	return l.full || bytes >= limits.CombineBytes || limits.InputBytes > 0 && l.inputBytes >= limits.InputBytes ||
-		len(l.works) > maxBatchesPerCommit || l.admissions.changes > maxChangesPerCommit
+		len(l.outboxes) > maxBatchesPerCommit || l.admissions.changes > maxChangesPerCommit
 }
 
 // Linger returns how long the lane may put off its next commit, if it has reason for one.
@@ -326,15 +326,15 @@ func (l *Lane) Step() *Entry {
 	}
 	e := &Entry{Commit: l.progress()}
 	e.Ended, e.Lane.Batches = l.ended, l.admissions.flush()
-	for _, batch := range slices.Sorted(maps.Keys(l.works)) {
+	for _, batch := range slices.Sorted(maps.Keys(l.outboxes)) {
 		// Only what is in steady use keeps its tables.
-		steady := l.works[batch].flush(e) && len(l.works) <= maxBatchesPerCommit/2
+		steady := l.outboxes[batch].flush(e) && len(l.outboxes) <= maxBatchesPerCommit/2
 		if !steady && (l.partial == nil || l.partial.Batch != batch) {
-			delete(l.works, batch)
+			delete(l.outboxes, batch)
 		}
 	}
 	for _, end := range l.ended {
-		delete(l.works, end.Batch)
+		delete(l.outboxes, end.Batch)
 	}
 	l.last, l.ended, l.inputBytes, l.full, l.linger = e.Commit, nil, 0, false, -1
 	return e
@@ -345,7 +345,7 @@ func (l *Lane) Bytes() int64 { return 128 * int64(len(l.admissions.all)) }
 
 // Save writes a checkpoint. Call it only just after Step.
 func (l *Lane) Save(number uint64, write func([]byte) error) error {
-	return write(wire.Encode(&wire.Checkpoint{Number: number, Admissions: l.admissions.save(l.readUntil)}))
+	return write(wire.EncodeIn(l.job.Format, &wire.Checkpoint{Number: number, Admissions: l.admissions.save(l.readUntil)}))
 }
 
 // Load restores a checkpoint, and returns the number of the commit that named it.

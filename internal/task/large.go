@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/riffle/riffle/internal/expr"
-	"github.com/riffle/riffle/internal/steps"
+	"github.com/riffle/riffle/internal/ops"
 )
 
 // rerun is what it takes to run a record whose rows are too large to hold at once.
@@ -17,42 +17,42 @@ type rerun struct {
 	pause func(rows int64) error
 }
 
-// sinkFunc is a steps.Sink.
+// sinkFunc is an ops.Sink.
 type sinkFunc func(*expr.Env)
 
-func (f sinkFunc) Stage(env *expr.Env) { f(env) }
+func (f sinkFunc) Push(env *expr.Env) { f(env) }
 
 // runAgain takes a record that run has not applied, or that was begun earlier, and reports whether
 // it has now been applied.
 // One that was only too large to hold runs twice more: first with no effect, to find out that it
 // does not fail, and then row by row. So it still takes effect wholly or not at all.
-func (w *work) runAgain(l *line, r rerun) (applied bool, err error) {
-	if r.done > 0 || errors.Is(l.env.Err(), expr.ErrCannotHold) && w.rehearse(l, r) {
-		applied, err = w.applyRows(l, r)
+func (o *outbox) runAgain(c *runningChain, r rerun) (applied bool, err error) {
+	if r.done > 0 || errors.Is(c.env.Err(), expr.ErrCannotHold) && o.rehearse(c, r) {
+		applied, err = o.applyRows(c, r)
 	}
 	if err != nil {
 		return false, err
 	}
 	// A record that was interrupted is not to blame.
-	return applied, w.job.interrupted()
+	return applied, o.job.interrupted()
 }
 
-// pass runs the record with stage in place of its sink. It returns what the record counted, and
+// pass runs the record with push in place of its sink. It returns what the record counted, and
 // whether it came through.
-func (w *work) pass(l *line, r rerun, stage sinkFunc) ([]steps.Counter, bool) {
-	env, counters := l.env, make([]steps.Counter, len(w.tally.counters))
+func (o *outbox) pass(c *runningChain, r rerun, push sinkFunc) ([]ops.Counter, bool) {
+	env, counters := c.env, make([]ops.Counter, len(o.tally.counters))
 	r.begin()
-	env.Sink, env.Counters, env.Rows.MostBytes = stage, counters, 0
-	l.chain.Run(env)
-	env.Sink, env.Counters, env.Rows.MostBytes = l.sink, nil, w.job.Limits.slackBytes()
+	env.Sink, env.Counters, env.Rows.MostBytes = push, counters, 0
+	c.Run(env)
+	env.Sink, env.Counters, env.Rows.MostBytes = c.sink, nil, o.job.Limits.slackBytes()
 	return counters, env.Err() == nil && !env.Late
 }
 
-func (w *work) rehearse(l *line, r rerun) bool {
+func (o *outbox) rehearse(c *runningChain, r rerun) bool {
 	var size int
-	_, fine := w.pass(l, r, func(env *expr.Env) {
-		l.sink.Stage(env)
-		l.sink.Discard()
+	_, fine := o.pass(c, r, func(env *expr.Env) {
+		c.sink.Push(env)
+		c.sink.Discard()
 		size += env.Rows.Size
 		if size > expr.MaxRowsSize {
 			env.Fail(expr.ErrRowsTooLarge)
@@ -62,10 +62,10 @@ func (w *work) rehearse(l *line, r rerun) bool {
 }
 
 // applyRows applies the rows that earlier commits do not cover. What the record counts goes with its last.
-func (w *work) applyRows(l *line, r rerun) (applied bool, err error) {
+func (o *outbox) applyRows(c *runningChain, r rerun) (applied bool, err error) {
 	var rows int64
-	counters, applied := w.pass(l, r, func(env *expr.Env) {
-		if rows > r.done && w.due() {
+	counters, applied := o.pass(c, r, func(env *expr.Env) {
+		if rows > r.done && o.due() {
 			err = r.pause(rows)
 		}
 		rows++
@@ -76,17 +76,17 @@ func (w *work) applyRows(l *line, r rerun) (applied bool, err error) {
 		if rows <= r.done {
 			return
 		}
-		l.sink.Stage(env)
+		c.sink.Push(env)
 		if env.Err() != nil {
-			l.sink.Discard()
+			c.sink.Discard()
 			return
 		}
-		w.apply(l)
-		w.tally.rows = true
+		o.apply(c)
+		o.tally.rows = true
 	})
 	if applied {
 		for i := range counters {
-			w.tally.counters[i].Merge(counters[i].Counts())
+			o.tally.counters[i].Merge(counters[i].Counts())
 		}
 	}
 	return applied, err

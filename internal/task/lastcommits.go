@@ -21,9 +21,6 @@ type LastCommits struct {
 	storedBytes int64
 }
 
-// Board is LastCommits.
-type Board = LastCommits
-
 // NewLastCommits returns those of a job in which nothing has happened.
 func NewLastCommits(job *Job) *LastCommits {
 	b := &LastCommits{job: job, last: map[wire.Task]Entry{}, floor: make([]wire.Sequence, job.FrameStreams)}

@@ -31,12 +31,12 @@ func (l *Lane) readLive(m *Message) error {
 		// A sender that is done waits to hear how its records fared.
 		urgent = m.Header.Goodbye || sender != nil && sender.Overdue
 	} else {
-		w := l.work(l.live)
-		lateBefore := l.last.Totals.Late + w.tally.Late
-		if bad := l.readRecords(w, m); bad != nil {
+		out := l.outbox(l.live)
+		lateBefore := l.last.Totals.Late + out.tally.Late
+		if bad := l.readRecords(out, m); bad != nil {
 			return Faultf("%s (on_error is fail)", bad)
 		}
-		late, urgent = l.last.Totals.Late+w.tally.Late-lateBefore, l.clock.hear(m) || l.job.Edges.Has(0, l.job.Publisher().Stage)
+		late, urgent = l.last.Totals.Late+out.tally.Late-lateBefore, l.clock.hear(m) || l.job.Edges.Has(0, l.job.Publisher().Stage)
 		l.hurry(liveLinger)
 	}
 	if sender != nil {

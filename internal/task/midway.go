@@ -80,17 +80,17 @@ func (l *Lane) loseMessage(foreign bool) {
 }
 
 // pause commits so many records of m, and rows of the next, if the lane holds too much to go on.
-func (l *Lane) pause(w *work, m *Message, records, rows int64) error {
+func (l *Lane) pause(out *outbox, m *Message, records, rows int64) error {
 	limits := &l.job.Limits
 	if l.commit == nil || l.heldBytes() < limits.CombineBytes+limits.slackBytes() {
 		return nil
 	}
 	first := !isAt(l.last.Partial, m)
-	l.partial = &wire.Partial{Sequence: m.Sequence, Stored: m.Stored, Foreign: m.Foreign, Batch: w.batch, Records: records, Rows: rows}
-	if w.batch.Live() && l.clock.Fed {
+	l.partial = &wire.Partial{Sequence: m.Sequence, Stored: m.Stored, Foreign: m.Foreign, Batch: out.batch, Records: records, Rows: rows}
+	if out.batch.Live() && l.clock.Fed {
 		l.clock.Idle = false
 	}
-	if first && w.batch.Live() && l.job.Plan.OnError == plan.Fail {
+	if first && out.batch.Live() && l.job.Plan.OnError == plan.Fail {
 		if err := l.rehearse(m); err != nil {
 			return err
 		}
@@ -109,15 +109,15 @@ func (l *Lane) rehearse(m *Message) error {
 		twin.Step()
 		return nil
 	})
-	if bad := twin.readRecords(twin.work(l.live), m); bad != nil {
+	if bad := twin.readRecords(twin.outbox(l.live), m); bad != nil {
 		return Faultf("%s (on_error is fail)", bad)
 	}
 	return twin.halted
 }
 
 func (l *Lane) heldBytes() (total int) {
-	for _, w := range l.works {
-		total += w.bytes()
+	for _, out := range l.outboxes {
+		total += out.bytes()
 	}
 	return total
 }

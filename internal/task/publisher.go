@@ -26,13 +26,15 @@ type Publisher struct {
 }
 
 type publisherBatch struct {
-	enders
+	ended         senderSet
 	rows, rejects *state.Store
 	tally         tally
 	// heard is when a lane last heard of the batch, and expires is as in its admissions.
 	heard, expires record.Instant
 	progress       wire.Progress
 }
+
+func (b *publisherBatch) endedBy() senderSet { return b.ended }
 
 // NewPublisher returns a publisher that has read nothing. Give it its checkpoint, if it has one,
 // and then the log from there on.
@@ -49,7 +51,7 @@ func (p *Publisher) newBatch() *publisherBatch {
 	return &publisherBatch{rows: p.newStore(), rejects: p.newStore(), tally: newTally(p.job.Plan)}
 }
 
-func (p *Publisher) batch(id wire.Batch, from wire.Task) *publisherBatch {
+func (p *Publisher) batch(id wire.BatchID, from wire.Task) *publisherBatch {
 	return p.batches.of(id, p.index(from), p.newBatch)
 }
 
@@ -68,7 +70,7 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 		return err
 	}
 	p.news = p.news || len(e.Sends)+len(e.Ended) > 0 || e.Lane != nil && len(e.Lane.Batches) > 0
-	out := &outlet{Publisher: p, publish: publish}
+	out := &resultEmitter{Publisher: p, publish: publish}
 	for i := range e.Sends {
 		if p.Wants(e.Commit, &e.Sends[i]) {
 			if err := p.receive(e.Task, &e.Sends[i], e.Blocks[i], out); err != nil {
@@ -90,7 +92,7 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 	p.news = p.news || p.published > before
 	for _, end := range e.Ended {
 		b := p.batch(end.Batch, e.Task)
-		if b.enders = append(b.enders, p.index(e.Task)); len(b.enders) == p.ends {
+		if b.ended = append(b.ended, p.index(e.Task)); len(b.ended) == p.ends {
 			if err := out.releaseBatch(end.Batch); err != nil {
 				return err
 			}
@@ -115,7 +117,7 @@ func (b *publisherBatch) hear(a *wire.Admission) {
 }
 
 // receive keeps what a task sent. Live rejects go out at once, as do the live rows of lanes.
-func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Block, out *outlet) error {
+func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Block, out *resultEmitter) error {
 	live := send.Batch.Live()
 	switch {
 	case send.Cargo == wire.Counts:
@@ -138,7 +140,7 @@ func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Bloc
 	return p.batch(send.Batch, from).rows.Add(p.index(from), blocks)
 }
 
-func (p *Publisher) count(id wire.Batch, from wire.Task, blocks []state.Block) error {
+func (p *Publisher) count(id wire.BatchID, from wire.Task, blocks []state.Block) error {
 	if len(blocks) != 1 {
 		return wire.ErrDamaged
 	}
@@ -165,7 +167,7 @@ func (p *Publisher) count(id wire.Batch, from wire.Task, blocks []state.Block) e
 
 // FailedBatches returns the open batches that cannot succeed, with the causes. Each needs a marker that
 // aborts it, so that every lane ends it. A replay has none, since they may have ended long ago.
-func (p *Publisher) FailedBatches() map[wire.Batch]string {
+func (p *Publisher) FailedBatches() map[wire.BatchID]string {
 	if !p.Current() {
 		return nil
 	}
@@ -173,7 +175,7 @@ func (p *Publisher) FailedBatches() map[wire.Batch]string {
 	for _, lane := range p.all[:p.job.Lanes] {
 		readUntil, now = min(readUntil, lane.ReadUntil), max(now, lane.ReadUntil)
 	}
-	failed := map[wire.Batch]string{}
+	failed := map[wire.BatchID]string{}
 	for id, b := range p.batches.all() {
 		switch {
 		// Lanes end such a batch by themselves, and a marker would abort the next of its ID.
@@ -239,10 +241,10 @@ func (p *Publisher) Save(number uint64, write func([]byte) error) error {
 	head.Published, head.Live = p.published, p.live.stored()
 	var stores []*state.Store
 	for id, b := range p.batches.all() {
-		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, Enders: b.enders, Tally: b.tally.stored(), Heard: b.heard, Expires: b.expires, Progress: b.progress})
+		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, EndedBy: b.ended, Tally: b.tally.stored(), Heard: b.heard, Expires: b.expires, Progress: b.progress})
 		stores = append(stores, b.rows, b.rejects)
 	}
-	err := write(wire.Encode(head))
+	err := write(wire.EncodeIn(p.job.Format, head))
 	for i := 0; i < len(stores) && err == nil; i++ {
 		err = saveRun(p.job.Limits.BlockBytes, write, func(out *state.Writer) error {
 			in := stores[i].Peek()
@@ -265,7 +267,7 @@ func (p *Publisher) Load(blocks Blocks) error {
 	p.published = head.Published
 	for _, open := range head.Batches {
 		b := p.batches.add(open.Batch, p.newBatch())
-		b.enders, b.heard, b.expires, b.progress = open.Enders, open.Heard, open.Expires, open.Progress
+		b.ended, b.heard, b.expires, b.progress = open.EndedBy, open.Heard, open.Expires, open.Progress
 		if err := b.tally.merge(open.Tally); err != nil {
 			return err
 		}

@@ -47,28 +47,28 @@ func (m *Message) order() (part int, number uint64) {
 	return 0, uint64(m.Sequence)
 }
 
-func (l *Lane) begin(w *work, m *Message) {
+func (l *Lane) begin(out *outbox, m *Message) {
 	part, number := m.order()
-	if w.batch.Live() {
+	if out.batch.Live() {
 		part, number = 0, uint64(m.Sequence)
 	}
 	l.place = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint16(l.place[:0], uint16(part)), number)
 	l.place = binary.BigEndian.AppendUint32(l.place, 0)
-	w.place = l.place
+	out.context.Place = l.place
 }
 
 // rejectMessage rejects all of a message as one record.
-func (l *Lane) rejectMessage(w *work, m *Message, cause error) *wire.Reject {
-	l.begin(w, m)
+func (l *Lane) rejectMessage(out *outbox, m *Message, cause error) *wire.Reject {
+	l.begin(out, m)
 	r := &wire.Reject{Kind: wire.RejectInvalid, Cause: cause.Error(), Source: m.Subject, Line: 1, Message: m.Sequence, Record: string(m.Data)}
 	if c := l.unwrap(m); c != nil {
 		input, _ := l.job.Plan.Input(m.Header.Input) // any input will do for one that the job lacks
 		r.Source, r.Line, r.Message, r.Record = c.Source, c.Line, 0, string(c.Data)
 		r.Header = c.Dialect.HeaderRow(&l.job.Plan.Inputs[input].Options)
 	}
-	w.tally.Read++
+	out.tally.Read++
 	l.records++
-	w.reject(r)
+	out.reject(r)
 	return r
 }
 
@@ -94,17 +94,17 @@ func (l *Lane) inputOf(m *Message) (int, error) {
 	return 0, fmt.Errorf("the header %s is %.80q, and the job has no `inputs`", wire.InputHeader, m.Header.Input)
 }
 
-// readRecords adds a message's records to w. It returns the one at which the job stops, if any.
-// It may commit on the way, which empties w. If it cannot go on, it leaves the cause in l.halted.
-func (l *Lane) readRecords(w *work, m *Message) *wire.Reject {
+// readRecords adds a message's records to out. It returns the one at which the job stops, if any.
+// It may commit on the way, which empties out. If it cannot go on, it leaves the cause in l.halted.
+func (l *Lane) readRecords(out *outbox, m *Message) *wire.Reject {
 	chunk := l.unwrap(m)
 	input, err := l.inputOf(m)
 	if err = cmp.Or(m.Invalid, err); err != nil {
-		return l.stopsAt(l.rejectMessage(w, m, err))
+		return l.stopsAt(l.rejectMessage(out, m, err))
 	}
-	l.begin(w, m)
+	l.begin(out, m)
 	if chunk != nil {
-		return l.readChunk(w, m, input, chunk)
+		return l.readChunk(out, m, input, chunk)
 	}
 	in := l.job.Plan.Inputs[input]
 	// A message that cannot be split to its end is rejected whole, so that it can be sent again whole.
@@ -112,22 +112,22 @@ func (l *Lane) readRecords(w *work, m *Message) *wire.Reject {
 	chunks := buffer[:0]
 	for chunk, err := range formats.SplitMessage(m.Data, m.Subject, cmp.Or(m.Header.Format, in.Format, format.JSONL), &in.Options) {
 		if err != nil {
-			return l.stopsAt(l.rejectMessage(w, m, err))
+			return l.stopsAt(l.rejectMessage(out, m, err))
 		}
 		chunks = append(chunks, chunk)
 	}
 	for i := range chunks {
-		if bad := l.readChunk(w, m, input, &chunks[i]); bad != nil || l.halted != nil {
+		if bad := l.readChunk(out, m, input, &chunks[i]); bad != nil || l.halted != nil {
 			return bad
 		}
 	}
 	return nil
 }
 
-func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *wire.Reject {
-	in, decoder, live := l.job.Plan.Inputs[input], l.decoders[input], w.batch.Live()
-	line := w.line(input, in.Chain)
-	env, timed := line.env, in.Time.Slot != record.NoSlot
+func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk) *wire.Reject {
+	in, decoder, live := l.job.Plan.Inputs[input], l.decoders[input], out.batch.Live()
+	chain := out.chain(input, in.Chain)
+	env, timed := chain.env, in.Time.Slot != record.NoSlot
 	env.Subject = m.Subject
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)
@@ -141,28 +141,28 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 		case before == doneRecords && doneRows > 0:
 			done = doneRows
 		default:
-			if w.due() {
-				l.halted = l.pause(w, m, before, 0)
+			if out.due() {
+				l.halted = l.pause(out, m, before, 0)
 			}
 			if l.halted != nil {
 				return nil
 			}
-			w.tally.Read++
+			out.tally.Read++
 			l.records++
 		}
 		env.Begin()
 		if err := decoder.Err(); err != nil {
 			env.Fail(err)
 		} else {
-			line.watch(w, input, decoder)
+			chain.watch(out, input, decoder)
 			if timed {
-				env.Slots[in.Time.Slot] = eventTime(&in.Time, line, m, live, number)
+				env.Slots[in.Time.Slot] = eventTime(&in.Time, chain, m, live, number)
 			}
 			if live {
 				env.Watermark = l.clock.watermarkFor(env.Slots, in.Time.Slot)
 			}
 		}
-		if done == 0 && w.run(line) || l.runAgain(w, line, *m, &in.Time, number, done) {
+		if done == 0 && out.run(chain) || l.runAgain(out, chain, *m, &in.Time, number, done) {
 			if live && in.Time.Required {
 				l.clock.advance(env.Slots[in.Time.Slot].Instant(), m.Stored)
 			}
@@ -182,7 +182,7 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 			r.Kind, r.Cause = wire.RejectLate, fmt.Sprintf("its time is %s, and the watermark had reached %s",
 				env.Slots[in.Time.Slot].Instant().UTC().Format(time.RFC3339Nano), env.Watermark.UTC().Format(time.RFC3339Nano))
 		}
-		w.reject(r)
+		out.reject(r)
 		if l.stopsAt(r) != nil {
 			return r
 		}
@@ -190,39 +190,39 @@ func (l *Lane) readChunk(w *work, m *Message, input int, chunk *format.Chunk) *w
 	return nil
 }
 
-// runAgain is work.runAgain for the record that has the given number in m, which it
+// runAgain is outbox.runAgain for the record that has the given number in m, which it
 // takes by value so that other messages stay off the heap.
-func (l *Lane) runAgain(w *work, line *line, m Message, source *dataflow.EventTime, number uint32, done int64) (applied bool) {
+func (l *Lane) runAgain(out *outbox, chain *runningChain, m Message, source *dataflow.EventTime, number uint32, done int64) (applied bool) {
 	if done > 0 {
 		// Its first rows came in time.
-		line.env.Watermark = record.Earliest
+		chain.env.Watermark = record.Earliest
 	}
-	applied, l.halted = w.runAgain(line, rerun{done: done,
+	applied, l.halted = out.runAgain(chain, rerun{done: done,
 		begin: func() {
-			line.env.Begin()
+			chain.env.Begin()
 			if source.Slot != record.NoSlot {
-				line.env.Slots[source.Slot] = eventTime(source, line, &m, w.batch.Live(), number)
+				chain.env.Slots[source.Slot] = eventTime(source, chain, &m, out.batch.Live(), number)
 			}
 		},
-		pause: func(rows int64) error { return l.pause(w, &m, int64(number)-1, rows) }})
+		pause: func(rows int64) error { return l.pause(out, &m, int64(number)-1, rows) }})
 	return applied && l.halted == nil
 }
 
-// eventTime returns the time of the record in l's slots, which has the given number in its message.
-func eventTime(source *dataflow.EventTime, l *line, m *Message, live bool, number uint32) record.Value {
+// eventTime returns the time of the record in c's slots, which has the given number in its message.
+func eventTime(source *dataflow.EventTime, c *runningChain, m *Message, live bool, number uint32) record.Value {
 	switch {
 	case source.Value != nil:
-		v := source.Value(&l.env.Env)
+		v := source.Value(&c.env.Env)
 		if v.IsNull() {
 			if source.Required {
-				l.env.Fail(fmt.Errorf("the record has no time: %s is null or missing", source.Source))
+				c.env.Fail(fmt.Errorf("the record has no time: %s is null or missing", source.Source))
 			}
 			return record.NullValue()
 		}
 		t, err := source.Parser.Parse(v)
 		if err != nil {
 			if source.Required {
-				l.env.Fail(fmt.Errorf("%s: %w", source.Source, err))
+				c.env.Fail(fmt.Errorf("%s: %out", source.Source, err))
 			}
 			return record.NullValue()
 		}
@@ -230,7 +230,7 @@ func eventTime(source *dataflow.EventTime, l *line, m *Message, live bool, numbe
 	case live:
 		return record.TimeOf(m.Stored)
 	case source.Required:
-		return l.env.Fail(ErrNoTime)
+		return c.env.Fail(ErrNoTime)
 	}
 	// Only first and last ask, and they go by the input's order.
 	const messageBits, numberBits = 31, 22
@@ -246,23 +246,23 @@ var ErrNoTime = errors.New("the job has a window, and records of a batch have no
 const maxSamples = 4
 
 // watch notes which of the fields that the job needs the current record has.
-func (l *line) watch(w *work, input int, decoder *format.Decoder) {
-	fields := &w.tally.fields[input]
-	if fields.Met != nil && len(l.unmet) == 0 {
+func (c *runningChain) watch(out *outbox, input int, decoder *format.Decoder) {
+	fields := &out.tally.fields[input]
+	if fields.Met != nil && len(c.unmet) == 0 {
 		return
 	}
-	projection := w.job.Plan.Inputs[input].Options.Projection
+	projection := out.job.Plan.Inputs[input].Options.Projection
 	if fields.Met == nil {
-		fields.Met, l.unmet, l.samples = make([]bool, len(projection.Fields)), slices.Concat(projection.Needs, projection.Shared), 0
+		fields.Met, c.unmet, c.samples = make([]bool, len(projection.Fields)), slices.Concat(projection.Needs, projection.Shared), 0
 	}
-	l.unmet = slices.DeleteFunc(l.unmet, func(need record.Need) bool {
+	c.unmet = slices.DeleteFunc(c.unmet, func(need record.Need) bool {
 		return slices.ContainsFunc(need, func(field int) bool {
-			fields.Met[field] = fields.Met[field] || !l.env.Slots[projection.Fields[field].Slot].Missing()
+			fields.Met[field] = fields.Met[field] || !c.env.Slots[projection.Fields[field].Slot].Missing()
 			return fields.Met[field]
 		})
 	})
-	if len(l.unmet) > 0 && l.samples < maxSamples {
-		l.samples++
-		w.tally.noteNames(input, decoder.Names())
+	if len(c.unmet) > 0 && c.samples < maxSamples {
+		c.samples++
+		out.tally.noteNames(input, decoder.Names())
 	}
 }

@@ -81,7 +81,7 @@ func (s *senders) note(e *Entry) error {
 // advance calls release with each epoch that all senders have ended, at record.Latest, and then
 // with the current one if its watermark has moved. Once the senders have sent their last, it
 // releases the epochs that open returns.
-func (s *senders) advance(open func() []wire.Batch, release func(wire.Batch, record.Instant) error) error {
+func (s *senders) advance(open func() []wire.BatchID, release func(wire.BatchID, record.Instant) error) error {
 	if !slices.ContainsFunc(s.direct, func(i int) bool { return s.all[i].Epoch != wire.LastEpoch }) {
 		for _, epoch := range open() {
 			if err := release(epoch, record.Latest); err != nil {

@@ -29,7 +29,7 @@ func (c *cluster) checkCommit(last, next *wire.Commit) {
 
 // checkSourceRead gives the records of a user's stream the epochs in which a commit has counted them.
 func (c *cluster) checkSourceRead(source int, last, next *wire.Commit) {
-	read := map[wire.Batch]int64{}
+	read := map[wire.BatchID]int64{}
 	for _, send := range where(next.Sends, func(s wire.Send) bool { return s.Cargo == wire.Counts }) {
 		blocks := must(c.log.Blocks(context.Background(), &send))
 		read[send.Batch] += must(wire.Decode[wire.Tally](blocks[0])).Totals.Read

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/riffle/riffle/internal/plan"
 )
 
 // recipe is a job's steps with a naive model of them.
@@ -13,6 +15,8 @@ type recipe struct {
 	name, steps string
 	// inputs, if set, are the map steps of the inputs l and r.
 	inputs []string
+	// rewire, if set, makes a graph of the line of steps. The first is the step 2.
+	rewire func(steps []plan.Step)
 	// rows returns the results of one batch or epoch, in order.
 	rows func([]*event) []string
 	// refuses, if set, returns how many rows the steps after a reduce step reject.
@@ -103,6 +107,17 @@ func recipes() []recipe {
 						for _, right := range where(members, func(e *event) bool { return left.input == 0 && e.input == 1 }) {
 							rows = append(rows, fmt.Sprintf(`{%s,"k":%q,"a":%d,"r_k":%q,"b":%d}`, g.span, g.k, left.id, g.k, right.id))
 						}
+					}
+				}
+				return rows
+			}},
+		{name: "records that meet their own totals",
+			steps:  "- window: 4s\n- select: [k, id, v]" + countAndSum + "\n- join: {left: {input: all, key: k}, right: {input: totals, key: k}}\n- select: [window_start, window_end, k, id, total]",
+			rewire: func(steps []plan.Step) { steps[3].Name, steps[4].Name, steps[5].Inputs = "all", "totals", []int{3, 4} },
+			rows: func(events []*event) (rows []string) {
+				for _, g := range tumbling(events) {
+					for _, e := range where(events, func(e *event) bool { return e.k == g.k && g.start <= e.ms && e.ms < g.end }) {
+						rows = append(rows, fmt.Sprintf(`{%s,"k":%q,"id":%d,"total":%d}`, g.span, g.k, e.id, g.total))
 					}
 				}
 				return rows

@@ -175,7 +175,7 @@ func (l *remoteLog) Verify(ctx context.Context, stream string, mark wire.Mark) e
 	return l.running.ask(func() error { return l.Log.Verify(ctx, stream, mark) })
 }
 
-func (l *remoteLog) MarkAborted(_ context.Context, batch wire.Batch, cause string) error {
+func (l *remoteLog) MarkAborted(_ context.Context, batch wire.BatchID, cause string) error {
 	return l.running.write(func() error {
 		return l.accept(&message{subject: l.job.EndSubject(), header: wire.Header{Batch: batch, Abort: cause}})
 	})

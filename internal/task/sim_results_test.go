@@ -21,8 +21,8 @@ type outcome struct {
 }
 
 // outcomes returns those of live traffic and of each use of each batch ID.
-func (c *cluster) outcomes() (live *outcome, batches map[wire.Batch][]*outcome) {
-	live, batches = new(outcome), map[wire.Batch][]*outcome{}
+func (c *cluster) outcomes() (live *outcome, batches map[wire.BatchID][]*outcome) {
+	live, batches = new(outcome), map[wire.BatchID][]*outcome{}
 	batch, first := new(outcome), wire.Sequence(0)
 	var data []byte
 	decode := func(data []byte, into any) {
@@ -146,7 +146,7 @@ func (s *simulation) spoilt(b *batch) bool {
 }
 
 // checkBatches checks each against the model and, if it has numbers, against an undisturbed run.
-func (s *simulation) checkBatches(got map[wire.Batch][]*outcome) {
+func (s *simulation) checkBatches(got map[wire.BatchID][]*outcome) {
 	for _, b := range s.batches {
 		what := "the batch " + string(b.id)
 		if len(got[b.id]) == 0 {

@@ -19,7 +19,9 @@ import (
 
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -45,12 +47,20 @@ func newWorld(seed uint64) *world {
 
 // newJob returns a job with the roomy limits of a real node.
 func newJob(text string, lanes, partitions int) *task.Job {
-	graph, err := jobfile.Load("job.yaml", []byte(text), plan.Files{})
+	return newRewiredJob(text, nil, lanes, partitions)
+}
+
+func newRewiredJob(text string, rewire func([]plan.Step), lanes, partitions int) *task.Job {
+	p, mistakes := topology.Read("job.yaml", []byte(text), steps.All().Signatures())
+	if rewire != nil {
+		rewire(p.Steps)
+	}
+	graph, err := jobfile.Build(p, mistakes, steps.All(), plan.Files{}, nil)
 	if err != nil {
 		panic(err)
 	}
 	return &task.Job{Plan: graph,
-		Deployment: &wire.Deployment{Name: "job", Lanes: lanes, Stages: len(graph.Stages), Edges: graph.Edges(), Partitions: partitions, FrameStreams: 1, MessageBytes: 1 << 20},
+		Deployment: &wire.Deployment{Name: "job", Format: wire.Version, Lanes: lanes, Stages: len(graph.Stages), Edges: graph.Edges(), Partitions: partitions, FrameStreams: 1, MessageBytes: 1 << 20},
 		Limits:     task.Limits{BlockBytes: 1 << 17, InlineBytes: 1 << 15, CombineBytes: 1 << 26, InputBytes: 1 << 25, QuotaBytes: 1 << 26, CheckpointBytes: 1 << 20}}
 }
 
@@ -66,7 +76,8 @@ func newSimulation(seed uint64, flaw sabotage) *simulation {
 	if recipe.inputs != nil {
 		input = fmt.Sprintf("inputs: {l: {%s, steps: {%s}}, r: {%[1]s, steps: {%[3]s}}}", clock, recipe.inputs[0], recipe.inputs[1])
 	}
-	job := newJob(fmt.Sprintf("%s\noutput: {keep: 1h}\non_error: %s\nsteps:\n- counters: {keys: k}\n%s", input, onError, recipe.steps), 1+w.IntN(3), 1+w.IntN(3))
+	job := newRewiredJob(fmt.Sprintf("%s\noutput: {keep: 1h}\non_error: %s\nsteps:\n- counters: {keys: k}\n%s", input, onError, recipe.steps),
+		recipe.rewire, 1+w.IntN(3), 1+w.IntN(3))
 	job.FrameStreams, job.MessageBytes = 1+w.IntN(2), pick(w, 100, 1000, 1<<20)
 	for i := range pick(w, 0, 0, 1, 2) {
 		job.Sources = append(job.Sources, wire.Source{Input: w.IntN(len(job.Plan.Inputs)), Stream: fmt.Sprint("service", i),
@@ -87,7 +98,7 @@ func (s *simulation) String() string {
 	return fmt.Sprintf("%s on %d+%d lanes and %d partitions, %+v", s.recipe.name, s.job.Lanes, len(s.job.Sources), s.job.Partitions, s.job.Limits)
 }
 
-func (s *simulation) newBatches(ids []wire.Batch) (batches []*batch) {
+func (s *simulation) newBatches(ids []wire.BatchID) (batches []*batch) {
 	s.brokenRate = 0.05
 	for _, id := range ids {
 		batches = append(batches, s.newBatch(id, pick(s.world, numbered, numbered, numbered, numbered, plain, plain, aborted, gapped, abandoned)))
@@ -128,14 +139,14 @@ func (s *simulation) run() error {
 	s.faultRate = pick(s.world, 0.0005, 0.003, 0.01)
 	s.start(each(make([]int64, 1+s.IntN(3)), func(int64) int64 { return pick[int64](s.world, 0, 2000, 1<<30) })...)
 	s.spawn("the disturber", s.disturb)
-	s.round(s.newBatches([]wire.Batch{"a", "b", "c"}[:s.IntN(4)]))
+	s.round(s.newBatches([]wire.BatchID{"a", "b", "c"}[:s.IntN(4)]))
 	s.sendAll()
 	if s.chance(0.3) {
 		s.happened["IDs used again"]++
 		s.skip(2 * keep)
 		// A publisher that lags by more than keep may yet abort one that has failed, and so hit the next of its ID.
 		free := where(s.batches, func(b *batch) bool { return b.fate != aborted && b.fate != abandoned && !s.spoilt(b) })
-		s.round(s.newBatches(each(free, func(b *batch) wire.Batch { return b.id })))
+		s.round(s.newBatches(each(free, func(b *batch) wire.BatchID { return b.id })))
 		s.sendAll()
 	}
 	if s.job.Plan.WaitsForMarker() || s.chance(0.3) {

@@ -65,7 +65,7 @@ const (
 
 // batch is one use of an ID.
 type batch struct {
-	id   wire.Batch
+	id   wire.BatchID
 	fate fate
 	// parts has the records of each message of each part.
 	parts [][][]*event
@@ -185,7 +185,7 @@ func (t *traffic) endEpoch(a *actor) {
 	})
 }
 
-func (t *traffic) newBatch(id wire.Batch, fate fate) *batch {
+func (t *traffic) newBatch(id wire.BatchID, fate fate) *batch {
 	b := &batch{id: id, fate: fate, parts: make([][][]*event, pick(t.world, 1, 1, 2, 3))}
 	if fate == plain {
 		b.parts = b.parts[:1]

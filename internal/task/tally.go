@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -19,7 +21,7 @@ const maxHintNames = 1000
 // tally is a wire.Tally being added to.
 type tally struct {
 	wire.Totals
-	counters []steps.Counter
+	counters []ops.Counter
 	fields   []wire.Fields
 	kinds    []wire.Kinds
 	outputs  map[string]struct{}
@@ -30,8 +32,8 @@ type tally struct {
 }
 
 func newTally(p *dataflow.Graph) tally {
-	return tally{counters: make([]steps.Counter, len(p.Counters)), fields: make([]wire.Fields, len(p.Inputs)),
-		kinds: make([]wire.Kinds, len(p.Comparisons)), outputs: map[string]struct{}{}}
+	return tally{counters: make([]ops.Counter, len(p.Program.Tables.Counters)), fields: make([]wire.Fields, len(p.Inputs)),
+		kinds: make([]wire.Kinds, len(p.Program.Tables.Comparisons)), outputs: map[string]struct{}{}}
 }
 
 func (t *tally) empty() bool {
@@ -39,13 +41,13 @@ func (t *tally) empty() bool {
 		(!t.rows || len(t.counters)+len(t.kinds)+len(t.outputs) == 0)
 }
 
-func (t *tally) noteKinds(chain *dataflow.Chain, slots []record.Value) {
-	for _, c := range chain.Comparisons {
-		if slots[c.SawNumber].IsTrue() {
-			t.kinds[c.Index] |= wire.Numbers
+func (t *tally) noteKinds(compared []expr.Kinds) {
+	for i, met := range compared {
+		if met.Has(record.Number) {
+			t.kinds[i] |= wire.Numbers
 		}
-		if slots[c.SawText].IsTrue() {
-			t.kinds[c.Index] |= wire.Texts
+		if met.Has(record.Text) {
+			t.kinds[i] |= wire.Texts
 		}
 	}
 }
@@ -57,7 +59,7 @@ func (t *tally) noteOutput(name string) {
 	}
 }
 
-func (t *tally) tooManyOutputs() bool { return len(t.outputs) > steps.MaxOutputs }
+func (t *tally) tooManyOutputs() bool { return len(t.outputs) > ops.MaxOutputs }
 
 func (t *tally) noteNames(input int, names []string) {
 	all := slices.Concat(t.fields[input].Names, names)
@@ -84,7 +86,7 @@ func (t *tally) stored() *wire.Tally {
 
 func (t *tally) merge(other *wire.Tally) error {
 	if other == nil || len(other.Counters) != len(t.counters) || len(other.Fields) != len(t.fields) || len(other.Kinds) != len(t.kinds) {
-		return fmt.Errorf("a tally does not fit its job: %w", wire.ErrDamaged)
+		return fmt.Errorf("a tally does not fit its job: %out", wire.ErrDamaged)
 	}
 	t.Add(other.Totals)
 	t.balance += other.Balance
@@ -112,7 +114,7 @@ func (t *tally) merge(other *wire.Tally) error {
 
 func (t *tally) summary(p *dataflow.Graph) *wire.Summary {
 	counters := []byte{'{'}
-	for i, name := range p.Counters {
+	for i, name := range p.Program.Tables.Counters {
 		if i > 0 {
 			counters = append(counters, ',')
 		}
@@ -135,9 +137,9 @@ func noSuchField(of string, field record.Field, known []string) string {
 }
 
 // lacking returns what is known of an input's fields, if it has had records and none met the need.
-func (t *tally) lacking(p *dataflow.Graph, n dataflow.InputNeed) *wire.Fields {
-	fields := &t.fields[slices.IndexFunc(p.Inputs, func(in *dataflow.Input) bool { return in.Options.Projection == n.Projection })]
-	if len(fields.Met) != len(n.Projection.Fields) || slices.ContainsFunc(n.Need, func(field int) bool { return fields.Met[field] }) {
+func (t *tally) lacking(p *dataflow.Graph, n plan.InputNeed) *wire.Fields {
+	fields := &t.fields[n.Input]
+	if len(fields.Met) != len(p.Inputs[n.Input].Options.Projection.Fields) || slices.ContainsFunc(n.Need, func(field int) bool { return fields.Met[field] }) {
 		return nil
 	}
 	return fields
@@ -156,19 +158,19 @@ func (t *tally) warnings(p *dataflow.Graph) (warnings []string) {
 			warnings = append(warnings, noSuchField(of, field, fields.Names))
 		}
 	}
-	for _, sides := range p.SharedNeeds {
+	for _, sides := range p.Program.Tables.SharedNeeds {
 		left, right := t.lacking(p, sides[0]), t.lacking(p, sides[1])
 		if left == nil || right == nil {
 			continue
 		}
-		warning := noSuchField(" of either input", sides[0].Projection.Fields[sides[0].Need[0]], slices.Concat(left.Names, right.Names))
+		warning := noSuchField(" of either input", p.Inputs[sides[0].Input].Options.Projection.Fields[sides[0].Need[0]], slices.Concat(left.Names, right.Names))
 		if !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)
 		}
 	}
 	for i, kinds := range t.kinds {
 		if kinds == wire.Numbers|wire.Texts {
-			warnings = append(warnings, p.Comparisons[i]+" met both numbers and text, and all text comes after all numbers; "+
+			warnings = append(warnings, p.Program.Tables.Comparisons[i]+" met both numbers and text, and all text comes after all numbers; "+
 				"number(x), or `nulls` or `types` under `input`, makes them one kind")
 		}
 	}

@@ -8,7 +8,8 @@ import (
 	"testing"
 
 	"github.com/riffle/riffle/internal/extension"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
 )
 
 func declared(kind extension.Kind, name string, takes []extension.Parameter, gives ...string) *extension.Extension {
@@ -58,11 +59,11 @@ func TestAStoredJobIsPlannedAlikeWithoutItsExtensions(t *testing.T) {
 		"with none":    {nil, []string{"the Go function distance", "the Go aggregate either", "the Go reducer longest_gap", "the Go map step parse_order"}},
 		"with changed": {changed, []string{"the Go map step parse_order with the fields that it was deployed with"}},
 	} {
-		stored, err := topology.Load("job.yaml", []byte(job), topology.Files{Assets: deployed.Assets}, c.own...)
+		stored, err := reopen(deployed, deployed.Assets, c.own...)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if !slices.Equal(stored.Lacking, c.want) || stored.Describe() != deployed.Describe() || stored.Fingerprint != deployed.Fingerprint {
+		if !slices.Equal(stored.Lacking, c.want) || stored.Describe() != deployed.Describe() {
 			t.Errorf("%s: it lacks %q, and its plan is\n%s", name, stored.Lacking, stored.Describe())
 		}
 	}
@@ -71,19 +72,21 @@ func TestAStoredJobIsPlannedAlikeWithoutItsExtensions(t *testing.T) {
 func TestStoredDeclarationsKeepTheirBytes(t *testing.T) {
 	const job = "steps: {map: parse_order}"
 	const stored = `[{"kind":"map step","name":"parse_order","takes":[{"name":"line","optional":false},{"name":"note","optional":true}],"gives":["sku","amount"]}]`
-	if got := mustLoad(t, job).Assets; len(got) != 1 || string(got[0]) != "\x00extensions\x01"+stored {
+	deployed := mustLoad(t, job)
+	if got := deployed.Program.Tables.Extensions; string(got) != "\x00extensions\x01"+stored {
 		t.Errorf("got %q", got)
 	}
 	for asset, want := range map[string]string{"\x02" + stored: "upgrade it", "\x01[": "damaged", "": "damaged"} {
-		if _, err := topology.Load("job.yaml", []byte(job), topology.Files{Assets: [][]byte{[]byte("\x00extensions" + asset)}}); err == nil || !strings.HasSuffix(err.Error(), want) {
+		deployed.Program.Tables.Extensions = []byte("\x00extensions" + asset)
+		if _, err := reopen(deployed, nil); err == nil || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%q: got %v", asset, err)
 		}
 	}
 }
 
 func TestAProgramWithNoSuchStepSaysHowToGetOne(t *testing.T) {
-	files := topology.Files{Open: func(string) (io.ReadCloser, error) { return nil, errors.ErrUnsupported }}
-	if _, err := topology.Load("job.yaml", []byte("steps: {map: mine}"), files); err == nil || !strings.Contains(err.Error(), "riffle.Main") {
+	files := plan.Files{Open: func(string) (io.ReadCloser, error) { return nil, errors.ErrUnsupported }}
+	if _, err := jobfile.Load("job.yaml", []byte("steps: {map: mine}"), files); err == nil || !strings.Contains(err.Error(), "riffle.Main") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,11 +9,10 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/reducers"
 	"github.com/riffle/riffle/internal/times"
 	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
@@ -62,102 +61,68 @@ func TimeKeys() []Key {
 	}
 }
 
-// inputs reads `input` or `inputs`, and returns the layout of each after its own steps.
-func (l *loader) inputs(single, several *yaml.Node) []*layout {
+// inputs reads `input` or `inputs`, and returns the last of each one's own steps.
+func (l *loader) inputs(single, several *yaml.Node) (last []int) {
 	named := l.pairs(several, "{posts: {}, comments: {}}")
 	if single != nil && several != nil {
 		l.fail(several, "a job has `input` or `inputs`, not both")
 	}
 	if len(named) == 0 {
-		return []*layout{l.input("", l.settings(single, "input", InputKeys()))}
+		return []int{l.input("", l.settings(single, "input", InputKeys()))}
 	}
 	if len(named) > maxInputs {
 		l.fail(several, "a job can have at most %d inputs", maxInputs)
 		named = named[:maxInputs]
 	}
-	var all []*layout
 	for _, p := range named {
 		if !wire.ValidName(p.name) {
 			l.fail(p.key, "an input's name is %s, and %q is not", wire.NameRule, p.name)
 		}
 		keys := l.settings(p.value, "an input", namedInputKeys())
-		all = append(all, l.steps(keys["steps"], []*layout{l.input(p.name, keys)}, false)...)
+		last = append(last, l.steps(keys["steps"], []int{l.input(p.name, keys)}, false)...)
 	}
-	return all
+	return last
 }
 
-func (l *loader) input(name string, keys map[string]*yaml.Node) *layout {
-	c := l.newChain()
-	in := &Input{Name: name, Chain: c.Chain, Options: l.formatOptions(keys), Live: l.live(keys)}
-	l.plan.Inputs = append(l.plan.Inputs, in)
-	if s, ok := l.scalar(keys["format"]); ok {
-		var err error
-		in.Format, err = formats.ParseName(s)
-		l.check(keys["format"], err)
-	}
-	if in.Options.Pattern != nil {
-		if in.Format != "" && in.Format != format.Text {
-			l.fail(keys["pattern"], "a pattern cuts lines of text, so the format cannot be %s", in.Format)
-		}
-		in.Format = format.Text
-	}
-
+// input adds an input, and returns the step that reads it.
+func (l *loader) input(name string, keys map[string]*yaml.Node) int {
+	in := l.formatOptions(keys)
+	in.Name, in.Live = name, l.live(keys)
 	timeKeys := map[string]*yaml.Node{"field": keys["time"]}
 	if n := keys["time"]; n != nil && n.Kind == yaml.MappingNode {
 		timeKeys = l.settings(n, "time", TimeKeys())
 	}
-	zone := l.zone(timeKeys["zone"])
-	automatic, _ := times.NewParser("", zone) // only a format can be wrong
-	parser, err := times.NewParser(l.text(timeKeys["format"]), zone)
-	if !l.check(timeKeys["format"], err) {
-		parser = automatic
+	in.Times = l.timeStyle(timeKeys)
+	args := plan.Args{"input": {Number: int64(len(l.plan.Inputs))}}
+	if field := timeKeys["field"]; field != nil {
+		args["time"] = plan.Arg{Exprs: []plan.Expr{l.expression(field)}}
 	}
-	in.Time = EventTime{Slot: record.NoSlot, Parser: parser}
-	in.Options.ParseTime = func(v record.Value) (record.Value, error) {
-		t, err := parser.Parse(v)
-		if err != nil {
-			t, err = automatic.Parse(v)
-		}
-		return record.TimeOf(t), err
-	}
-
-	source := &inputSource{chain: c, projection: in.Options.Projection}
-	rows := &layout{chain: c, source: source, input: name, within: reducers.Nowhere(), order: reducers.Nowhere(),
-		options: expr.Options{Zone: zone, Times: parser, Own: &l.extensions}}
-	rows.time = l.inputTime(in, *rows, timeKeys["field"])
-	return rows
+	l.plan.Inputs = append(l.plan.Inputs, in)
+	return l.plan.Add(plan.Step{Kind: plan.KindRead, Name: name, Args: args})
 }
 
-// inputTime returns the layout's way to get the event time. The input reads it only if a step asks.
-func (l *loader) inputTime(in *Input, asRead layout, field *yaml.Node) func(required bool) record.Slot {
-	if field != nil {
-		unused := asRead
-		unused.chain = &chain{Chain: &Chain{}}
-		unused.source = &inputSource{chain: unused.chain, projection: &record.Projection{}}
-		l.expression(field, &scope{rows: &unused})
+// timeStyle leaves out what is wrong, so that expressions can still be checked.
+func (l *loader) timeStyle(keys map[string]*yaml.Node) (style plan.TimeStyle) {
+	zone, layout := l.text(keys["zone"]), l.text(keys["format"])
+	if _, err := times.LoadZone(zone); l.check(keys["zone"], err) {
+		style.Zone = zone
 	}
-	return func(required bool) record.Slot {
-		if in.Time.Slot == record.NoSlot {
-			in.Time.Slot = asRead.chain.slot()
-			if field != nil {
-				in.Time.Value, in.Time.Source = l.expression(field, &scope{rows: &asRead}), field.Value
-			}
-		}
-		in.Time.Required = in.Time.Required || required
-		return in.Time.Slot
+	if _, err := times.NewParser(layout, nil); l.check(keys["format"], err) {
+		style.Format = layout
 	}
+	return style
 }
 
-func (l *loader) formatOptions(keys map[string]*yaml.Node) format.Options {
-	o := format.Options{
-		Columns:    l.texts(keys["columns"]),
-		Encoding:   l.text(keys["encoding"]),
-		Comment:    l.text(keys["comment"]),
-		Nulls:      l.texts(keys["nulls"]),
-		Separator:  l.separator(keys["separator"]),
-		Pattern:    l.pattern(keys["pattern"]),
-		Projection: &record.Projection{Whole: record.NoSlot},
+func (l *loader) formatOptions(keys map[string]*yaml.Node) plan.Input {
+	o := plan.Input{
+		Columns:   l.texts(keys["columns"]),
+		Encoding:  l.text(keys["encoding"]),
+		Comment:   l.text(keys["comment"]),
+		Nulls:     l.texts(keys["nulls"]),
+		Separator: l.separator(keys["separator"]),
+		Pattern:   l.pattern(keys["pattern"]),
 	}
+	o.Format = l.format(keys, o.Pattern != "")
 	for i, name := range o.Columns {
 		if slices.Index(o.Columns, name) != i {
 			l.fail(items(keys["columns"])[i], "the column %q is given twice", name)
@@ -181,6 +146,21 @@ func (l *loader) formatOptions(keys map[string]*yaml.Node) format.Options {
 	return o
 }
 
+func (l *loader) format(keys map[string]*yaml.Node, hasPattern bool) (name format.Name) {
+	if s, ok := l.scalar(keys["format"]); ok {
+		var err error
+		name, err = formats.ParseName(s)
+		l.check(keys["format"], err)
+	}
+	if !hasPattern {
+		return name
+	}
+	if name != "" && name != format.Text {
+		l.fail(keys["pattern"], "a pattern cuts lines of text, so the format cannot be %s", name)
+	}
+	return format.Text
+}
+
 func (l *loader) separator(n *yaml.Node) rune {
 	s, ok := l.scalar(n)
 	if s == "tab" || s == `\t` {
@@ -196,33 +176,36 @@ func (l *loader) separator(n *yaml.Node) rune {
 	return r
 }
 
-func (l *loader) pattern(n *yaml.Node) *regexp.Regexp {
+func (l *loader) pattern(n *yaml.Node) string {
 	s, ok := l.scalar(n)
 	if !ok {
-		return nil
+		return ""
 	}
 	if comment := l.commentAfter(n); comment != "" && (!strings.HasPrefix(comment, "# ") || strings.Contains(comment, "(?")) {
 		l.fail(n, "YAML reads ` #` as the start of a comment; put the pattern in single quotes")
-		return nil
+		return ""
 	}
 	pattern, err := regexp.Compile(s)
-	if l.check(n, err) && strings.Join(pattern.SubexpNames(), "") == "" {
+	if !l.check(n, err) {
+		return ""
+	}
+	if strings.Join(pattern.SubexpNames(), "") == "" {
 		l.fail(n, "the pattern has no named group, so records would have no fields; write one as (?P<name>...)")
 	}
-	return pattern
+	return s
 }
 
 var validSubject = regexp.MustCompile(`^(([^\s.*>]+|\*)\.)*([^\s.*>]+|\*|>)$`)
 
-func (l *loader) live(keys map[string]*yaml.Node) Live {
+func (l *loader) live(keys map[string]*yaml.Node) plan.Live {
 	const maxSubjectBytes = 256
-	live := Live{Subjects: l.texts(keys["subjects"]), Stream: l.text(keys["stream"]), Delay: l.duration(keys["delay"], 5*time.Second)}
+	live := plan.Live{Subjects: l.texts(keys["subjects"]), Stream: l.text(keys["stream"]), Delay: l.duration(keys["delay"], 5*time.Second)}
 	for i, subject := range live.Subjects {
 		at := items(keys["subjects"])[i]
 		if !validSubject.MatchString(subject) || len(subject) > maxSubjectBytes {
 			l.fail(at, "%q is not a NATS subject, such as web.hits.>", subject)
-		} else if i == MaxLanes {
-			l.fail(at, "an input can have at most %d subjects", MaxLanes)
+		} else if i == plan.MaxLanes {
+			l.fail(at, "an input can have at most %d subjects", plan.MaxLanes)
 		}
 	}
 	if strings.ContainsAny(live.Stream, " \t\r\n.*>/\\") {
@@ -243,7 +226,7 @@ func (l *loader) live(keys map[string]*yaml.Node) Live {
 		if err != nil {
 			l.fail(keys["start"], "start is `all`, `new` or a time such as 2026-03-01T10:00:00Z, and %q is none", start)
 		}
-		live.StartAt = at.UTC()
+		live.StartAt = at
 	}
 	return live
 }

@@ -11,11 +11,12 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/steps"
-	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -76,7 +77,7 @@ func TestDefaultNameIsMadeToFit(t *testing.T) {
 	for file, want := range map[string]string{
 		"jobs/top-pages.yaml": "top-pages", "my job (2).v1.yml": "my-job-2-v1", "統計.yaml": "job", strings.Repeat("a", 70): strings.Repeat("a", 64),
 	} {
-		if graph, err := topology.Load(file, nil, topology.Files{}); err != nil || graph.Name != want {
+		if graph, err := jobfile.Load(file, nil, plan.Files{}); err != nil || graph.Name != want {
 			t.Errorf("%s gives %+v, %v; want the name %s", file, graph, err, want)
 		}
 	}
@@ -86,7 +87,7 @@ func TestLiveSettings(t *testing.T) {
 	for input, want := range map[string]plan.Live{
 		"{}": {Delay: 5 * time.Second, Idle: 30 * time.Second},
 		"{subjects: a.*, start: new, delay: 0s, idle: never}":    {Subjects: []string{"a.*"}, StartNew: true, Idle: windows.Never},
-		"{stream: hits, start: 2026-03-01, delay: 1d, idle: 1m}": {Stream: "hits", StartAt: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), Delay: 24 * time.Hour, Idle: time.Minute},
+		"{stream: hits, start: 2026-03-01, delay: 1d, idle: 1m}": {Stream: "hits", StartAt: record.Instant(time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC).UnixNano()), Delay: 24 * time.Hour, Idle: time.Minute},
 	} {
 		if got := mustLoad(t, "input: "+input).Inputs[0].Live; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gives %+v, want %+v", input, got, want)
@@ -128,34 +129,44 @@ func TestFingerprintFollowsMeaning(t *testing.T) {
 	}
 }
 
-// rowCount is a steps.Sink.
+// rowCount is an ops.Sink.
 type rowCount int
 
-func (n *rowCount) Stage(*expr.Env) { *n++ }
+func (n *rowCount) Push(*expr.Env) { *n++ }
 
 func TestListsReachNodesAsAssets(t *testing.T) {
 	const job = "inputs: {a: {}, b: {}}\nsteps: {bloom: {value: user, list: vips.txt, exact: true}}"
 	deployed := mustLoad(t, job)
-	onNode, err := topology.Load("job.yaml", []byte(job), topology.Files{Assets: deployed.Assets})
-	if err != nil || len(deployed.Assets) != 1 || onNode.Fingerprint != deployed.Fingerprint {
+	onNode, err := reopen(deployed, deployed.Assets)
+	if err != nil || len(deployed.Assets) != 1 || onNode.Describe() != deployed.Describe() {
 		t.Fatalf("%d assets give another plan, or %v", len(deployed.Assets), err)
 	}
 	in := onNode.Inputs[1]
 	for user, want := range map[string]rowCount{"ann": 1, "bob": 1, "eve": 0, "": 0} {
 		var kept rowCount
-		env := steps.NewEnv(in.Chain.Slots, &kept)
+		env := ops.NewEnv(in.Chain.Slots, &kept)
 		env.Slots[in.Options.Projection.Fields[0].Slot] = record.TextOf(user)
 		in.Chain.Run(env)
 		if kept != want {
 			t.Errorf("%q makes %d rows", user, kept)
 		}
 	}
-	changed, err := topology.Load("job.yaml", []byte(job), besideTheJob(fstest.MapFS{"vips.txt": {Data: []byte("eve")}}))
+	changed, err := jobfile.Load("job.yaml", []byte(job), besideTheJob(fstest.MapFS{"vips.txt": {Data: []byte("eve")}}))
 	if err != nil || changed.Fingerprint == deployed.Fingerprint {
 		t.Errorf("another list gives the same fingerprint, or %v", err)
 	}
-	if _, err := topology.Load("job.yaml", []byte(job), topology.Files{}); err == nil || !strings.HasSuffix(err.Error(), "was not stored with the job") {
+	if _, err := reopen(deployed, nil); !errors.Is(err, dataflow.ErrUnfit) {
 		t.Errorf("with no assets, the error is %v", err)
+	}
+}
+
+func TestOneFileMayGiveSeveralAssets(t *testing.T) {
+	graph := mustLoad(t, `steps:
+- lookup: {file: &file countries.csv, key: code, value: c}
+- lookup: {file: *file, key: name, value: n}`)
+	got, err := mapper(graph)([]byte(`{"c":"NO","n":"Sweden"}`))
+	if string(got) != `{"c":"NO","n":"Sweden","name":"Norway","code":"SE"}` || err != nil {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

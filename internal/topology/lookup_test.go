@@ -9,24 +9,29 @@ import (
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/steps"
-	"github.com/riffle/riffle/internal/topology"
 )
 
-// rowText is a steps.Sink.
+// rowText is an ops.Sink.
 type rowText struct {
 	shape record.Shape
 	text  []byte
 }
 
-func (r *rowText) Stage(env *expr.Env) { r.text = r.shape.AppendJSON(r.text[:0], env.Slots) }
+func (r *rowText) Push(env *expr.Env) { r.text = r.shape.AppendJSON(r.text[:0], env.Slots) }
+
+func resultShape(graph *dataflow.Graph) record.Shape {
+	nodes := graph.Program.Stages[0].Chains[0].Nodes
+	return *nodes[len(nodes)-1].Args["row"].Shape
+}
 
 // mapper returns a function that passes a line of JSON through a job with no reduce step.
 func mapper(graph *dataflow.Graph) func(line []byte) ([]byte, error) {
 	in := graph.Inputs[0]
-	out := &rowText{shape: in.Chain.Result.Shape}
-	env, decoder := steps.NewEnv(in.Chain.Slots, out), formats.NewDecoder(&in.Options)
+	out := &rowText{shape: resultShape(graph)}
+	env, decoder := ops.NewEnv(in.Chain.Slots, out), formats.NewDecoder(&in.Options)
 	return func(line []byte) ([]byte, error) {
 		env.Begin()
 		decoder.Reset(format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: line})
@@ -62,11 +67,11 @@ func TestLookup(t *testing.T) {
 		{jsonl + ", {lookup: {file: t.jsonl, key: id, value: j}}, {select: [name, lookup_name]}", `{"k":7,"j":1.1}`, `{"name":"text","lookup_name":"old"}`},
 	} {
 		job := []byte("steps: [" + c.steps + "]")
-		deployed, err := topology.Load("job.yaml", job, tables)
+		deployed, err := jobfile.Load("job.yaml", job, tables)
 		if err != nil {
 			t.Fatalf("%s: %v", job, err)
 		}
-		onNode, err := topology.Load("job.yaml", job, topology.Files{Assets: deployed.Assets})
+		onNode, err := reopen(deployed, deployed.Assets)
 		if err != nil {
 			t.Fatalf("%s: %v", job, err)
 		}
@@ -89,9 +94,10 @@ func TestLookupAllocatesNothing(t *testing.T) {
 
 func TestDamagedTablesAreRefused(t *testing.T) {
 	const job = "steps: {lookup: {file: countries.csv, key: code, value: c}}"
-	stored := string(mustLoad(t, job).Assets[0])
+	deployed := mustLoad(t, job)
+	stored := string(deployed.Assets[0])
 	for asset, want := range map[string]string{"": "damaged", stored[:1]: "damaged", stored + "junk": "damaged", "\x09" + stored[1:]: "upgrade it"} {
-		if _, err := topology.Load("job.yaml", []byte(job), topology.Files{Assets: [][]byte{[]byte(asset)}}); err == nil || !strings.HasSuffix(err.Error(), want) {
+		if _, err := reopen(deployed, [][]byte{[]byte(asset)}); err == nil || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%q gives the error %v", asset, err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/riffle/riffle/internal/hint"
-	"github.com/riffle/riffle/internal/times"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -19,14 +19,16 @@ import (
 type reader struct {
 	file     string
 	lines    [][]rune
-	mistakes Mistakes
+	mistakes plan.Mistakes
 	// mangled are expressions that YAML did not pass on whole. They have been reported.
 	mangled map[*yaml.Node]bool
 }
 
 func (r *reader) fail(at *yaml.Node, format string, args ...any) {
-	r.mistakes = append(r.mistakes, Mistake{File: r.file, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)})
+	r.mistakes = append(r.mistakes, plan.Mistake{File: r.file, Pos: pos(at), Message: fmt.Sprintf(format, args...)})
 }
+
+func pos(n *yaml.Node) plan.Pos { return plan.Pos{Line: n.Line, Column: n.Column} }
 
 // pair is one entry of a mapping.
 type pair struct {
@@ -91,11 +93,7 @@ func (r *reader) settings(n *yaml.Node, what string, keys []Key) map[string]*yam
 }
 
 func (r *reader) failUnknown(at *yaml.Node, kind, name, where string, known []string) {
-	advice := hint.DidYouMean(name, known)
-	if advice == "" {
-		advice = "; the choices are " + strings.Join(known, ", ")
-	}
-	r.fail(at, "%s%s", strings.TrimSpace(fmt.Sprintf("unknown %s %q %s", kind, name, where)), advice)
+	r.fail(at, "%s%s", strings.TrimSpace(fmt.Sprintf("unknown %s %q %s", kind, name, where)), hint.OrChoices(name, known))
 }
 
 // items reads a list, or one item standing alone.
@@ -147,6 +145,15 @@ func (r *reader) positive(n *yaml.Node, otherwise, most int) int {
 	return v
 }
 
+func (r *reader) integer(n *yaml.Node, what string) int64 {
+	s, ok := r.scalar(n)
+	v, err := strconv.ParseInt(s, 10, 64)
+	if ok && err != nil {
+		r.fail(n, "a %s is a whole number of up to 18 digits, not %q", what, s)
+	}
+	return v
+}
+
 func (r *reader) boolean(n *yaml.Node) bool {
 	var b bool
 	if s, ok := r.scalar(n); ok && n.Decode(&b) != nil {
@@ -186,16 +193,6 @@ func (r *reader) duration(n *yaml.Node, otherwise time.Duration) time.Duration {
 		return otherwise
 	}
 	return length.Duration
-}
-
-func (r *reader) zone(n *yaml.Node) *time.Location {
-	s, ok := r.scalar(n)
-	if !ok {
-		return nil
-	}
-	zone, err := times.LoadZone(s)
-	r.check(n, err)
-	return zone
 }
 
 // check notes err, if there is one, and reports whether there was none.

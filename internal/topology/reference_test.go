@@ -6,10 +6,11 @@ import (
 	"testing"
 	"text/template"
 
+	"github.com/riffle/riffle/internal/agg"
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/formats"
-	"github.com/riffle/riffle/internal/reducers"
+	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/topology"
 )
 
@@ -23,9 +24,9 @@ func TestReferenceIsCurrent(t *testing.T) {
 		"timeKeys":   topology.TimeKeys,
 		"outputKeys": topology.OutputKeys,
 		"testKeys":   topology.TestKeys,
-		"steps":      topology.Steps,
+		"steps":      steps.All().Signatures,
 		"formats":    formats.All,
-		"aggregates": reducers.Functions,
+		"aggregates": agg.All,
 		"functions":  expr.Functions,
 	}).ParseFiles("testdata/reference.md.tmpl")
 	if err != nil {

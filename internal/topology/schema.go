@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -105,15 +106,17 @@ const (
 
 func stepList(definition string) *form { return listOf(&form{Ref: "#/definitions/" + definition}) }
 
-func oneStepOf(kinds []Step) *form {
+func oneStepOf(kinds []plan.Signature) *form {
 	keys := make([]Key, len(kinds))
 	for i, kind := range kinds {
-		keys[i] = Key{Name: kind.Name, Doc: kind.Doc + "\n\n" + kind.Name + ": " + kind.Example, form: kind.form}
-		if kind.Keys != nil {
-			keys[i].form = mappingOf(kind.Keys)
-			if kind.form != nil {
-				keys[i].form = either(kind.form, keys[i].form)
-			}
+		keys[i] = Key{Name: kind.Name, Doc: kind.Doc + "\n\n" + kind.Name + ": " + kind.Example}
+		switch {
+		case kind.Keys == nil:
+			keys[i].form = formOf(kind.Value)
+		case kind.Value == nil:
+			keys[i].form = mappingOf(KeysOf(kind.Keys))
+		default:
+			keys[i].form = either(formOf(kind.Value), mappingOf(KeysOf(kind.Keys)))
 		}
 	}
 	f := mappingOf(keys)
@@ -122,12 +125,12 @@ func oneStepOf(kinds []Step) *form {
 }
 
 // Schema returns the JSON Schema of a job file. It knows the keys and their forms, and not what expressions mean.
-func Schema() ([]byte, error) {
+func Schema(kinds []plan.Signature) ([]byte, error) {
 	job := mappingOf(JobKeys())
 	job.Schema, job.Title = "http://json-schema.org/draft-07/schema#", "Riffle job"
 	job.Definitions = map[string]*form{
-		jobStep:   oneStepOf(Steps()),
-		inputStep: oneStepOf(slices.DeleteFunc(Steps(), func(s Step) bool { return !s.ownInput })),
+		jobStep:   oneStepOf(kinds),
+		inputStep: oneStepOf(slices.DeleteFunc(slices.Clone(kinds), func(s plan.Signature) bool { return !s.OwnInput })),
 	}
 	return json.MarshalIndent(job, "", "  ")
 }

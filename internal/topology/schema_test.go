@@ -10,6 +10,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/topology"
 )
 
@@ -22,7 +24,7 @@ func validator(t *testing.T) func(job string) error {
 			t.Fatal(err)
 		}
 	}
-	text, err := topology.Schema()
+	text, err := jobfile.Schema()
 	check(err)
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	check(err)
@@ -77,10 +79,10 @@ func TestSchemaAgreesOnEveryKey(t *testing.T) {
 	try("input: {%s}", topology.InputKeys())
 	try("output: {%s}", topology.OutputKeys())
 	try("tests: {records: [], want: [], %s}", topology.TestKeys())
-	for _, step := range topology.Steps() {
+	for _, step := range steps.All().Signatures() {
 		try("steps: {%s}", []topology.Key{{Name: step.Name}})
 		if strings.HasPrefix(step.Example, "{") {
-			try("inputs: {posts: {}, comments: {}}\nsteps:\n- "+step.Name+": {%s, "+step.Example[1:], step.Keys)
+			try("inputs: {posts: {}, comments: {}}\nsteps:\n- "+step.Name+": {%s, "+step.Example[1:], topology.KeysOf(step.Keys))
 		}
 	}
 }

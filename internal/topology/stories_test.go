@@ -12,7 +12,11 @@ import (
 	"testing/fstest"
 
 	"github.com/riffle/riffle/internal/dataflow"
-	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/program"
+	"github.com/riffle/riffle/internal/steps"
 )
 
 var update = flag.Bool("update", false, "rewrite the stories' outcomes and the reference")
@@ -24,12 +28,12 @@ const outcomeMark = "----\n"
 
 var titleLine = regexp.MustCompile(`(?m)^-- .* --\n`)
 
-func besideTheJob(files fstest.MapFS) topology.Files {
-	return topology.Files{Open: func(path string) (io.ReadCloser, error) { return files.Open(path) }}
+func besideTheJob(files fstest.MapFS) plan.Files {
+	return plan.Files{Open: func(path string) (io.ReadCloser, error) { return files.Open(path) }}
 }
 
 func load(job string) (*dataflow.Graph, error) {
-	return topology.Load("job.yaml", []byte(job), besideTheJob(fstest.MapFS{
+	return jobfile.Load("job.yaml", []byte(job), besideTheJob(fstest.MapFS{
 		"vips.txt":        {Data: []byte("ann\r\n\r\nbob")},
 		"countries.csv":   {Data: []byte("code,name\nNO,Norway\nSE,Sweden\n")},
 		"twice.csv":       {Data: []byte("code,name\nNO,Norway\nSE,Sweden\nNO,Noreg\n")},
@@ -38,6 +42,15 @@ func load(job string) (*dataflow.Graph, error) {
 		"countries.jsonl": {Data: []byte(`{"code":"NO","name":"Norway"}`)},
 		"latin1.txt":      {Data: []byte("ann\nRen\xe9\n")},
 	}), sampleExtensions()...)
+}
+
+// reopen returns a job as a node gets it.
+func reopen(deployed *dataflow.Graph, assets [][]byte, own ...*extension.Extension) (*dataflow.Graph, error) {
+	stored, err := program.Decode(deployed.Program.Encode())
+	if err != nil {
+		return nil, err
+	}
+	return dataflow.Open(stored, steps.All(), assets, own)
 }
 
 func mustLoad(t *testing.T, job string) *dataflow.Graph {

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -33,7 +34,7 @@ func summaryKeys() []Key {
 	}
 }
 
-// tests reads the tests, and opens none of their files: nodes load the job without them.
+// tests reads the tests, and opens none of their files.
 func (l *loader) tests(n *yaml.Node) {
 	if isNothing(n) {
 		return
@@ -48,7 +49,8 @@ func (l *loader) tests(n *yaml.Node) {
 		case keys["want"] == nil && keys["summary"] == nil:
 			l.fail(item, "a test needs `want`, `summary` or both; for no rows, write `want: []`")
 		}
-		test := Test{Name: l.text(keys["name"]), Line: item.Line, Live: l.boolean(keys["live"]), Summary: l.wantedSummary(keys["summary"])}
+		test := plan.Test{Name: l.text(keys["name"]), Line: item.Line, Live: l.boolean(keys["live"])}
+		test.Summary, test.Counters = l.wantedSummary(keys["summary"])
 		if test.Name == "" {
 			test.Name = fmt.Sprintf("test %d", i+1)
 		}
@@ -56,26 +58,26 @@ func (l *loader) tests(n *yaml.Node) {
 			if path, ok := l.scalar(n); ok && path == "" {
 				l.fail(n, "expected the path of a file")
 			} else {
-				test.Samples = append(test.Samples, Sample{Input: in, File: path})
+				test.Samples = append(test.Samples, plan.Sample{Input: in, File: path})
 			}
 		})
 		l.eachSample(keys["records"], "records", func(in int, n *yaml.Node) { test.Samples = l.appendRecord(test.Samples, in, n) })
 		if keys["want"] != nil {
-			test.Want = []Wanted{}
+			test.Want = []plan.Wanted{}
 		}
 		for _, row := range items(keys["want"]) {
 			if row.Kind != yaml.MappingNode {
 				l.fail(row, "a row is fields with their values, such as {url: /a, hits: 2}")
 			}
-			test.Want = append(test.Want, Wanted{Row: l.datum(row), Line: row.Line})
+			test.Want = append(test.Want, plan.Wanted{Row: l.datum(row), Line: row.Line})
 		}
-		l.tested = append(l.tested, test)
+		l.plan.Tests = append(l.plan.Tests, test)
 	}
 }
 
 // eachSample calls take with each item of a list, or of each list in mappings from inputs' names to lists.
 func (l *loader) eachSample(n *yaml.Node, key string, take func(int, *yaml.Node)) {
-	names := l.plan.InputNames()
+	names := plan.InputNames(l.plan.Inputs)
 	for _, item := range items(n) {
 		// The name of a job's only input may be left out, and a record may have a field of that name.
 		namesTheInput := item.Kind == yaml.MappingNode && len(item.Content) == 2 && slices.Contains(names, item.Content[0].Value) &&
@@ -102,10 +104,10 @@ func (l *loader) eachSample(n *yaml.Node, key string, take func(int, *yaml.Node)
 }
 
 // appendRecord adds one item of `records`. Lines that follow each other are one text, as a table needs.
-func (l *loader) appendRecord(samples []Sample, in int, n *yaml.Node) []Sample {
+func (l *loader) appendRecord(samples []plan.Sample, in int, n *yaml.Node) []plan.Sample {
 	switch n.Kind {
 	case yaml.MappingNode:
-		return append(samples, Sample{Input: in, Text: record.AppendJSON(nil, l.datum(n)), IsJSON: true, Line: n.Line})
+		return append(samples, plan.Sample{Input: in, Text: record.AppendJSON(nil, l.datum(n)), IsJSON: true, Line: n.Line})
 	case yaml.SequenceNode:
 		l.fail(n, "a record is fields with their values, such as {url: /a}, or a line of text; quote it if it is a line")
 		return samples
@@ -118,12 +120,12 @@ func (l *loader) appendRecord(samples []Sample, in int, n *yaml.Node) []Sample {
 	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		line++
 	}
-	return append(samples, Sample{Input: in, Text: []byte(text), Line: line})
+	return append(samples, plan.Sample{Input: in, Text: []byte(text), Line: line})
 }
 
-func (l *loader) wantedSummary(n *yaml.Node) record.Value {
+func (l *loader) wantedSummary(n *yaml.Node) (_ record.Value, counters []plan.Arg) {
 	if n == nil {
-		return record.Value{}
+		return record.Value{}, nil
 	}
 	var fields []byte
 	given := l.settings(n, "a summary", summaryKeys())
@@ -136,17 +138,13 @@ func (l *loader) wantedSummary(n *yaml.Node) record.Value {
 		fields = record.AppendField(fields, key.Name, v)
 		if key.Name == "counters" {
 			for _, p := range l.pairs(value, "{errors: 2}") {
-				if len(l.plan.Counters) == 0 {
-					l.fail(p.key, "the job has no `counters` step")
-				} else if !slices.Contains(l.plan.Counters, p.name) {
-					l.failUnknown(p.key, "counter", p.name, "", l.plan.Counters)
-				}
+				counters = append(counters, plan.Arg{Text: p.name, At: pos(p.key)})
 			}
 		} else if v.Kind() != record.Number || v.Sign() < 0 {
 			l.fail(value, "expected a count, such as 0")
 		}
 	}
-	return record.ObjectOf(string(fields))
+	return record.ObjectOf(string(fields)), counters
 }
 
 // datum reads users' data. An unquoted scalar is null, a bool or a number if JSON would read it as

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/riffle/riffle/internal/expr"
 )
 
 // Limits on a job file.
@@ -65,7 +67,7 @@ func (r *reader) syntaxAdvice(from, to int) string {
 	// A comment that takes a closing bracket with it shows only on a later line.
 	for number := max(from, 1); from > 0 && number < to; number++ {
 		before, comment, _ := strings.Cut(r.line(number), " #")
-		if !balanced(before) && strings.ContainsAny(comment, "]}") {
+		if !expr.Balanced(before) && strings.ContainsAny(comment, "]}") {
 			return fmt.Sprintf("; if the ` #` in line %d starts no comment, %s", number, commentAdvice)
 		}
 	}
@@ -107,13 +109,13 @@ func (r *reader) rejoinPieces(n *yaml.Node) {
 	const maxPieces = 64
 	for i := stride - 1; i < len(n.Content); i += stride {
 		first := n.Content[i]
-		if !isPlain(first) || balanced(first.Value) {
+		if !isPlain(first) || expr.Balanced(first.Value) {
 			continue
 		}
 		joined := first.Value
 		for end := i + 1; end < min(len(n.Content), i+maxPieces); end += stride {
 			joined += "," + r.spelling(n.Content[end])
-			if balanced(joined) {
+			if expr.Balanced(joined) {
 				r.mangle(first, "YAML cuts this expression at its comma; quote the expression, as in 'quantile(v, 0.9)'")
 				n.Content = append(n.Content[:i+1], n.Content[end+stride:]...)
 				break
@@ -168,31 +170,6 @@ func isEmpty(n *yaml.Node) bool { return isPlain(n) && n.Value == "" }
 func isNothing(n *yaml.Node) bool {
 	return n == nil || isEmpty(n) || isPlain(n) && (n.Value == "null" || n.Value == "~")
 }
-
-// balanced reports whether every bracket and quote in s is closed.
-func balanced(s string) bool {
-	var quote byte
-	depth := 0
-	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
-		case quote != 0 && quote != '`' && c == '\\':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '"' || c == '`' || c == '\'' && (i == 0 || !isLetter(s[i-1])):
-			quote = c
-		case c == '(' || c == '[':
-			depth++
-		case c == ')' || c == ']':
-			depth--
-		}
-	}
-	return quote == 0 && depth == 0
-}
-
-func isLetter(c byte) bool { return c|0x20-'a' < 26 || c >= 0x80 }
 
 // flow writes a node on one line, with its scalars written by scalar.
 func flow(n *yaml.Node, scalar func(*yaml.Node) string) string {

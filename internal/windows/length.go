@@ -18,10 +18,10 @@ const (
 
 // Length is a stretch of time as a job writes it: a duration, or some calendar months.
 type Length struct {
-	Duration time.Duration
-	Months   int
+	Duration time.Duration `msgpack:"duration"`
+	Months   int           `msgpack:"months"`
 	// Weeks is set if it was written in weeks, which start on Monday.
-	Weeks bool
+	Weeks bool `msgpack:"weeks"`
 }
 
 var calendarUnit = regexp.MustCompile(`^(\d{1,5})(mo|w|d)(.*)$`)

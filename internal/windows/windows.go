@@ -144,7 +144,7 @@ func (l Length) longest() record.Instant {
 }
 
 // Overlaps reports whether a record can be in several windows.
-func (s *Scheme) Overlaps() bool { return s.Kind == Hopping || s.Kind == Growing }
+func (k Kind) Overlaps() bool { return k == Hopping || k == Growing }
 
 // Gap returns the silence that ends a session.
 func (s *Scheme) Gap() record.Instant { return s.size.longest() }

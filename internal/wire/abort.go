@@ -5,8 +5,8 @@ import "slices"
 // Abort is the decision to fail a batch. It is kept with the deployment, where it takes effect
 // however much input waits ahead of a marker.
 type Abort struct {
-	Batch Batch  `msgpack:"batch" json:"batch"`
-	Cause string `msgpack:"cause" json:"cause"`
+	Batch BatchID `msgpack:"batch" json:"batch"`
+	Cause string  `msgpack:"cause" json:"cause"`
 	// The entry of the commit log that ends the batch lies past After, and not past Through. That is
 	// 0 until the batch has its summary, whose sequence in the results is Summary.
 	After   Sequence `msgpack:"after" json:"-"`
@@ -15,7 +15,7 @@ type Abort struct {
 }
 
 // Covers reports whether what an entry of the log says of a batch is of the aborted one, and not of a later one of its ID.
-func (a Abort) Covers(batch Batch, entry Sequence) bool {
+func (a Abort) Covers(batch BatchID, entry Sequence) bool {
 	return a.Batch == batch && (a.Through == 0 || entry <= a.Through)
 }
 
@@ -31,7 +31,7 @@ func (as Aborts) Pending() Aborts {
 }
 
 // Cause returns why a batch is being aborted, or "" if it is not.
-func (as Aborts) Cause(batch Batch) string {
+func (as Aborts) Cause(batch BatchID) string {
 	for _, a := range as {
 		if a.Batch == batch && a.Through == 0 {
 			return a.Cause
@@ -41,7 +41,7 @@ func (as Aborts) Cause(batch Batch) string {
 }
 
 // Covers reports whether any of them does.
-func (as Aborts) Covers(batch Batch, entry Sequence) bool {
+func (as Aborts) Covers(batch BatchID, entry Sequence) bool {
 	return slices.ContainsFunc(as, func(a Abort) bool { return a.Covers(batch, entry) })
 }
 
@@ -60,6 +60,6 @@ func (d *Deployment) SendSubject(from Task, s *Send) string {
 }
 
 // BatchFrames returns the subjects of the frames of a batch, which may be a wildcard.
-func (d *Deployment) BatchFrames(batch Batch) string {
+func (d *Deployment) BatchFrames(batch BatchID) string {
 	return d.Private("frames.*.*.*.*.*." + string(batch))
 }

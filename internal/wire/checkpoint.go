@@ -36,10 +36,10 @@ type Sender struct {
 // OpenBatch is what a reader knows of a batch that some sender has not ended. Several may have
 // one ID, and then come in the order of their use.
 type OpenBatch struct {
-	Batch Batch `msgpack:"b"`
-	// Enders are the senders that have.
-	Enders []int `msgpack:"enders"`
-	Failed bool  `msgpack:"failed"`
+	Batch BatchID `msgpack:"b"`
+	// EndedBy has the senders that have ended it.
+	EndedBy []int `msgpack:"enders"`
+	Failed  bool  `msgpack:"failed"`
 	// The publisher also keeps the batch's tally, when a lane last heard of it, when its ID is free, and its parts.
 	Tally    *Tally         `msgpack:"tally"`
 	Heard    record.Instant `msgpack:"heard"`

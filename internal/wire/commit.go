@@ -22,8 +22,8 @@ type Task struct {
 // String returns the task as two tokens of a subject.
 func (t Task) String() string { return fmt.Sprintf("%d.%d", t.Stage, t.Index) }
 
-// Batch is the ID of a named batch, or stands for one epoch of live traffic.
-type Batch string
+// BatchID names a batch, or stands for one epoch of live traffic.
+type BatchID string
 
 // Epoch counts the live markers so far.
 type Epoch uint64
@@ -32,10 +32,10 @@ type Epoch uint64
 const LastEpoch = ^Epoch(0)
 
 // Batch returns a name for the epoch that no user's batch can have.
-func (e Epoch) Batch() Batch { return Batch("~" + strconv.FormatUint(uint64(e), 10)) }
+func (e Epoch) Batch() BatchID { return BatchID("~" + strconv.FormatUint(uint64(e), 10)) }
 
 // Live reports whether b stands for an epoch.
-func (b Batch) Live() bool { return strings.HasPrefix(string(b), "~") }
+func (b BatchID) Live() bool { return strings.HasPrefix(string(b), "~") }
 
 // Commit is one step of a task: what it has read, and all that this caused.
 type Commit struct {
@@ -83,8 +83,8 @@ type Account struct {
 
 // Progress is how far a named batch has come.
 type Progress struct {
-	Batch Batch `msgpack:"b" json:"batch"`
-	Read  int64 `msgpack:"read" json:"read"`
+	Batch BatchID `msgpack:"b" json:"batch"`
+	Read  int64   `msgpack:"read" json:"read"`
 	// Of is how many parts it has, or 0 if no message has said.
 	Of int `msgpack:"of" json:"parts"`
 	// Marked has the parts whose marker has come, in order.
@@ -108,8 +108,8 @@ const (
 
 // Send is some blocks for one reader.
 type Send struct {
-	Cargo Cargo `msgpack:"c"`
-	Batch Batch `msgpack:"b"`
+	Cargo Cargo   `msgpack:"c"`
+	Batch BatchID `msgpack:"b"`
 	// Edge is an index into the edges of the sender's stage.
 	Edge      int   `msgpack:"e"`
 	Partition int   `msgpack:"p"`
@@ -125,7 +125,7 @@ type Send struct {
 
 // End is a task's last word on a named batch.
 type End struct {
-	Batch Batch `msgpack:"b"`
+	Batch BatchID `msgpack:"b"`
 	// Failed tells readers to drop the batch. The cause reaches the publisher in a Tally.
 	Failed bool `msgpack:"f"`
 }
@@ -219,7 +219,7 @@ type LiveSender struct {
 
 // Admission is what a lane knows of a named batch, or of a live producer that numbers its messages.
 type Admission struct {
-	Batch Batch `msgpack:"b"`
+	Batch BatchID `msgpack:"b"`
 	// Of is how many parts the batch has.
 	Of    int    `msgpack:"of"`
 	Parts []Part `msgpack:"parts"`

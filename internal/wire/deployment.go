@@ -11,8 +11,13 @@ type Deployment struct {
 	// ID is random, so that a stale node cannot touch a later job of the same name.
 	ID          string `msgpack:"id"`
 	Fingerprint string `msgpack:"fingerprint"`
-	// Files has the job file's text, and then each of the plan's assets.
-	Files Blob `msgpack:"files"`
+	// Format is stored as the version of the deployment itself. Only a migration changes it, with the three fields below and Edges.
+	Format Format `msgpack:"-"`
+	// Files has the job file's text and then its program, and Assets a block for each of the program's.
+	Files  Blob `msgpack:"files"`
+	Assets Blob `msgpack:"assets"`
+	// Digest is the program's.
+	Digest uint64 `msgpack:"digest"`
 
 	// Lanes read the job's own subjects. Each of Sources is one more lane.
 	Lanes   int      `msgpack:"lanes"`
@@ -69,6 +74,25 @@ type Deployment struct {
 	Next *Deployment `msgpack:"next"`
 	// Ending tells the lanes to stop where they are, for good.
 	Ending bool `msgpack:"ending"`
+}
+
+// Encode returns the stored form of d.
+func (d *Deployment) Encode() []byte { return Marshal(d.Format, d) }
+
+// DecodeDeployment is the inverse of Encode.
+func DecodeDeployment(data []byte) (*Deployment, error) {
+	d, err := Unmarshal[Deployment](data)
+	if err == nil {
+		d.Format = Format(data[0])
+	}
+	return d, err
+}
+
+// IsSound reports whether a deployment can be that of a job.
+func (d *Deployment) IsSound() bool {
+	const maxStages = 1 << 10
+	return min(d.Lanes, d.Partitions, d.FrameStreams, d.MessageBytes) > 0 && d.Stages >= 0 && d.Stages <= maxStages &&
+		(d.Format < Version || d.Edges.Fit(d.Stages)) && (!d.Ending || d.Next != nil)
 }
 
 // Cut says that earlier deployments have read a subject, which may have wildcards, through a sequence.
@@ -160,6 +184,8 @@ type Lease struct {
 	Jobs map[string][]Task `msgpack:"jobs"`
 	// Lacks has the deployments whose extensions the node does not have, by ID, each with those in words.
 	Lacks map[string]string `msgpack:"lacks"`
+	// Awaits has the IDs of the deployments in an older format that the node can run once they are migrated.
+	Awaits []string `msgpack:"awaits"`
 }
 
 // Receipt says what a producer sent as one part of a batch, all of which is stored.

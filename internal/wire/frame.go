@@ -12,7 +12,7 @@ import (
 const frameHeadBytes = 7
 
 // Frames cuts a block into frames that hold at most frameBytes of it each.
-func Frames(block []byte, frameBytes int) iter.Seq[[]byte] {
+func Frames(format Format, block []byte, frameBytes int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for more := true; more; {
 			size := min(len(block), frameBytes)
@@ -20,7 +20,7 @@ func Frames(block []byte, frameBytes int) iter.Seq[[]byte] {
 			if more = size < len(block); more {
 				continued = msgpcode.True
 			}
-			frame := append(make([]byte, 0, frameHeadBytes+size), Version, continued, msgpcode.Bin32)
+			frame := append(make([]byte, 0, frameHeadBytes+size), format.stamp(), continued, msgpcode.Bin32)
 			frame = append(binary.BigEndian.AppendUint32(frame, uint32(size)), block[:size]...)
 			block = block[size:]
 			if !yield(frame) {
@@ -35,7 +35,7 @@ type Joiner struct{ start []byte }
 
 // Add takes the next frame, and returns the block if that is now whole. The block may borrow from frame.
 func (j *Joiner) Add(frame []byte) (block []byte, whole bool, err error) {
-	rest, err := cutVersion(frame, Version)
+	rest, err := cutVersion(frame)
 	if err != nil {
 		return nil, false, err
 	}

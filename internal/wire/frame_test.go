@@ -12,7 +12,7 @@ func TestFramesJoinToTheirBlock(t *testing.T) {
 	for size := range 12 {
 		for frameBytes := 1; frameBytes < 6; frameBytes++ {
 			want := []byte("abcdefghijkl")[:size]
-			frames := slices.Collect(Frames(want, frameBytes))
+			frames := slices.Collect(Frames(Version, want, frameBytes))
 			if len(frames) != FrameCount(size, frameBytes) {
 				t.Errorf("%d bytes by %d make %d frames, and FrameCount says %d", size, frameBytes, len(frames), FrameCount(size, frameBytes))
 			}
@@ -27,7 +27,7 @@ func TestFramesJoinToTheirBlock(t *testing.T) {
 }
 
 func FuzzJoiner(f *testing.F) {
-	frames := slices.Collect(Frames([]byte("abcde"), 3))
+	frames := slices.Collect(Frames(Version, []byte("abcde"), 3))
 	f.Add(frames[0], frames[1])
 	f.Add(frames[1], frames[0][:frameHeadBytes])
 	f.Fuzz(func(t *testing.T, first, second []byte) {

@@ -92,7 +92,7 @@ func parseAcked(s string) (Acked, error) {
 // Header is what the headers of a message of records, or of a marker, say.
 type Header struct {
 	// Batch is empty for live traffic.
-	Batch  Batch
+	Batch  BatchID
 	Input  string
 	Format format.Name
 	// Part is zero if it is not given.
@@ -156,7 +156,7 @@ func (h *Header) parse(name, value string) (err error) {
 	switch is := func(header string) bool { return strings.EqualFold(name, header) }; {
 	case is(BatchHeader):
 		if err = checkName(value); err == nil {
-			h.Batch = Batch(value)
+			h.Batch = BatchID(value)
 		}
 	case is(InputHeader):
 		h.Input = value
@@ -259,7 +259,7 @@ func (h *Header) Fields() map[string][]string {
 	set(PartHeader, h.Part.String(), h.Part.Of > 0)
 	set(SeqHeader, strconv.FormatUint(h.Seq, 10), h.Numbered)
 	set(ProducerHeader, h.Producer, true)
-	set(ChunkHeader, strconv.Itoa(Version), h.Chunk)
+	set(ChunkHeader, strconv.Itoa(int(sharedVersion)), h.Chunk)
 	set(RecordsHeader, strconv.FormatUint(h.Records, 10), h.Records > 0)
 	set(SenderHeader, h.Sender, true)
 	set(HoldHeader, h.Hold.String(), h.Hold > 0)

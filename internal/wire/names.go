@@ -109,10 +109,10 @@ func (d *Deployment) BlobStream() string { return d.stream("blobs") }
 // ReceiptStream returns the stream of producers' receipts.
 func (d *Deployment) ReceiptStream() string { return d.Founder().stream("receipts") }
 
-// TrialStream returns the empty stream with which a deploy tries the server's limits.
-func (d *Deployment) TrialStream() string { return d.stream("trial") }
+// ProbeStream returns the empty stream with which a deploy tries the server's limits.
+func (d *Deployment) ProbeStream() string { return d.stream("trial") }
 
-// TrialSubject returns the subject of that stream for the job's deployment of the given ID, which may be a wildcard.
-func (d *Deployment) TrialSubject(id string) string { return "_riffle." + id + ".trial." + d.Name }
+// ProbeSubject returns the subject of that stream for the job's deployment of the given ID, which may be a wildcard.
+func (d *Deployment) ProbeSubject(id string) string { return "_riffle." + id + ".trial." + d.Name }
 
 func (d *Deployment) stream(kind string) string { return "riffle_" + d.Name + "_" + d.ID + "_" + kind }

@@ -10,7 +10,7 @@ type Partial struct {
 	Sequence Sequence       `msgpack:"seq"`
 	Stored   record.Instant `msgpack:"stored"`
 	Foreign  bool           `msgpack:"foreign"`
-	Batch    Batch          `msgpack:"b"`
+	Batch    BatchID        `msgpack:"b"`
 	// Records counts the message's records that are wholly dealt with.
 	Records int64 `msgpack:"records"`
 	// Rows counts the rows that are dealt with too, of those that the next record or row makes.

@@ -29,7 +29,7 @@ type Result struct {
 	Sequence Sequence
 	Kind     ResultKind
 	// Batch is empty for live traffic.
-	Batch  Batch
+	Batch  BatchID
 	Output string
 	Data   []byte
 	// Piece is set if Data is but a part of something larger than a message.

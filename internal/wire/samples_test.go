@@ -19,7 +19,11 @@ type sample struct {
 }
 
 func sampleOf[T Stored](name string, v *T) sample {
-	return sample{name: name, value: v, encoded: Encode(v), decode: func(data []byte) (any, error) { return Decode[T](data) }}
+	return sample{name: name, value: v, encoded: Marshal(1, v), decode: func(data []byte) (any, error) { return Decode[T](data) }}
+}
+
+func deploymentSample(d *Deployment) sample {
+	return sample{name: "deployment", value: d, encoded: d.Encode(), decode: func(data []byte) (any, error) { return DecodeDeployment(data) }}
 }
 
 const noon record.Instant = 1_772_366_400_000_000_000
@@ -45,9 +49,9 @@ func samples() []sample {
 			Account: &Account{Live: []byte("{}"), Open: []Progress{progress}}}),
 		sampleOf("checkpoint", &Checkpoint{Number: 7, Admissions: []Admission{admission}, Position: 300, Epoch: 1, Watermark: noon,
 			Senders:   []Sender{{Number: 4, Epoch: 1, Watermark: record.Latest, Floor: []Sequence{8}, ReadUntil: noon}},
-			Batches:   []OpenBatch{{Batch: "b1", Enders: []int{1}, Failed: true, Tally: tally, Heard: noon, Expires: noon + 1, Progress: progress}},
+			Batches:   []OpenBatch{{Batch: "b1", EndedBy: []int{1}, Failed: true, Tally: tally, Heard: noon, Expires: noon + 1, Progress: progress}},
 			Published: 12, Live: &Tally{}}),
-		sampleOf("deployment", &Deployment{Name: "pages", ID: "id", Fingerprint: "f00d", Files: blob, Lanes: 4, Stages: 2, Partitions: 8,
+		deploymentSample(&Deployment{Format: 1, Name: "pages", ID: "id", Fingerprint: "f00d", Files: blob, Lanes: 4, Stages: 2, Partitions: 8,
 			Sources: []Source{{Input: 1, Stream: "WEB", Subject: "web.>", Created: int64(noon), After: 10, Last: 20, Cuts: []Cut{{"web.eu", 12}}}},
 			Lineage: "first", Inlets: 6, After: 30, Cuts: []Cut{{"riffle.pages.in", 31}}, Inherited: blob, Published: 40,
 			Retired: &Deployment{ID: "first"}, Next: &Deployment{ID: "next"}, Ending: true,
@@ -70,7 +74,7 @@ func frameSample() sample {
 		w.Add(record.Append(nil, v), []byte{byte(i)})
 	}
 	w.Flush()
-	return sample{name: "frame", value: block, encoded: slices.Collect(Frames(block, len(block)))[0], decode: func(frame []byte) (any, error) {
+	return sample{name: "frame", value: block, encoded: slices.Collect(Frames(1, block, len(block)))[0], decode: func(frame []byte) (any, error) {
 		block, _, err := new(Joiner).Add(frame)
 		return block, err
 	}}

@@ -15,12 +15,15 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
-// Version is that of all stored formats. It covers the encoding of keys and partials, and the partition hash.
-const Version = 1
+// Format is the version of what a job stores. It covers the job's compiled plan, the encoding of its
+// keys and partials, and the partition hash. It belongs to the job, and not to the program that writes.
+type Format uint8
 
-// partialVersion is that of a commit with a Partial, and of no other. A program that did not know
-// the field would take up the message from its start, and count its first rows twice.
-const partialVersion = 2
+// Version is the newest Format: that of a job which is deployed now, and the only one that nodes run.
+const Version Format = 2
+
+// sharedVersion is that of what belongs to no one job's tasks, and so passes between releases: leases, receipts and chunks.
+const sharedVersion Format = 1
 
 // The ways in which stored bytes can be unreadable.
 var (
@@ -29,21 +32,31 @@ var (
 )
 
 // maxDepth is well above that of any format here.
-const maxDepth = 16
+const maxDepth = 32
 
-// Stored is the types that are stored as a MessagePack version followed by a map.
-type Stored interface {
-	Commit | Tally | Checkpoint | Deployment | Lease | Receipt | Replay | chunkHead
+// Shared is the types whose version no job decides.
+type Shared interface {
+	Lease | Receipt | Replay | chunkHead
 }
 
+// OfJob is the types that are written in their job's Format.
+type OfJob interface {
+	Commit | Tally | Checkpoint
+}
+
+// Stored is the types that are stored as a MessagePack version followed by a map. So is a Deployment.
+type Stored interface{ Shared | OfJob }
+
 // Encode returns the stored form of v.
-func Encode[T Stored](v *T) []byte {
+func Encode[T Shared](v *T) []byte { return Marshal(sharedVersion, v) }
+
+// EncodeIn returns the stored form of v in a job's format.
+func EncodeIn[T OfJob](format Format, v *T) []byte { return Marshal(format, v) }
+
+// Marshal is EncodeIn for a type of another package.
+func Marshal[T any](format Format, v *T) []byte {
 	var buf bytes.Buffer
-	version := byte(Version)
-	if c, ok := any(v).(*Commit); ok && c.Partial != nil {
-		version = partialVersion
-	}
-	buf.WriteByte(version)
+	buf.WriteByte(format.stamp())
 	encoder := msgpack.GetEncoder()
 	defer msgpack.PutEncoder(encoder)
 	encoder.Reset(&buf)
@@ -55,8 +68,11 @@ func Encode[T Stored](v *T) []byte {
 	return buf.Bytes()
 }
 
-// Decode is the inverse of Encode.
-func Decode[T Stored](data []byte) (*T, error) {
+// Decode is the inverse of Encode and EncodeIn.
+func Decode[T Stored](data []byte) (*T, error) { return Unmarshal[T](data) }
+
+// Unmarshal is the inverse of Marshal.
+func Unmarshal[T any](data []byte) (*T, error) {
 	v, rest, err := decodePrefix[T](data)
 	if err == nil && len(rest) > 0 {
 		return nil, ErrDamaged
@@ -64,12 +80,8 @@ func Decode[T Stored](data []byte) (*T, error) {
 	return v, err
 }
 
-func decodePrefix[T Stored](data []byte) (v *T, rest []byte, err error) {
-	newest := byte(Version)
-	if _, ok := any(v).(*Commit); ok {
-		newest = partialVersion
-	}
-	if data, err = cutVersion(data, newest); err != nil {
+func decodePrefix[T any](data []byte) (v *T, rest []byte, err error) {
+	if data, err = cutVersion(data); err != nil {
 		return nil, nil, err
 	}
 	r := bytes.NewReader(data)
@@ -87,12 +99,19 @@ func decodePrefix[T Stored](data []byte) (v *T, rest []byte, err error) {
 	return v, rest, nil
 }
 
-func cutVersion(data []byte, newest byte) ([]byte, error) {
+func (f Format) stamp() byte {
+	if f == 0 || f > Version {
+		panic(fmt.Sprint("nothing can be written in format ", f))
+	}
+	return byte(f)
+}
+
+func cutVersion(data []byte) ([]byte, error) {
 	switch {
 	case len(data) == 0 || data[0] == 0 || data[0] > msgpcode.PosFixedNumHigh:
 		return nil, ErrDamaged
-	case data[0] > newest:
-		return nil, fmt.Errorf("%w, in format %d, and this one reads up to %d; upgrade it", ErrNewer, data[0], newest)
+	case Format(data[0]) > Version:
+		return nil, fmt.Errorf("%w, in format %d, and this one reads up to %d; upgrade it", ErrNewer, data[0], Version)
 	}
 	return data[1:], nil
 }

@@ -62,6 +62,8 @@ func TestVersion1KeepsItsBytes(t *testing.T) {
 func fill(v reflect.Value, count *int) {
 	*count++
 	switch {
+	case v.Type() == reflect.TypeFor[Format]():
+		// It is stored as the version.
 	case v.CanInt():
 		v.SetInt(int64(-*count))
 	case v.CanUint():
@@ -94,12 +96,12 @@ func fill(v reflect.Value, count *int) {
 }
 
 // roundTrip checks the given values, an empty one, and one with every field set.
-func roundTrip[T Stored](t *testing.T, values ...T) {
+func roundTrip[T any](t *testing.T, values ...T) {
 	t.Helper()
 	var empty, full T
 	fill(reflect.ValueOf(&full).Elem(), new(int))
 	for _, want := range append(values, empty, full) {
-		if got, err := Decode[T](Encode(&want)); err != nil || !reflect.DeepEqual(got, &want) {
+		if got, err := Unmarshal[T](Marshal(Version, &want)); err != nil || !reflect.DeepEqual(got, &want) {
 			t.Errorf("%+v came back as %+v, %v", want, got, err)
 		}
 	}
@@ -118,9 +120,6 @@ func TestEveryFieldComesBack(t *testing.T) {
 func TestNewerVersionIsRefused(t *testing.T) {
 	for _, s := range samples() {
 		newest := byte(Version)
-		if s.name == "commit" {
-			newest = partialVersion
-		}
 		s.encoded[0] = newest + 1
 		want := fmt.Sprintf("in format %d, and this one reads up to %d; upgrade it", newest+1, newest)
 		_, err := s.decode(s.encoded)
@@ -130,13 +129,23 @@ func TestNewerVersionIsRefused(t *testing.T) {
 	}
 }
 
-func TestOnlyAPartialCommitIsNewerThanVersion1(t *testing.T) {
-	whole, partial := Encode(&Commit{Emitted: 3}), Encode(&Commit{Partial: &Partial{}})
-	if _, err := cutVersion(partial, 1); whole[0] != 1 || !errors.Is(err, ErrNewer) {
-		t.Errorf("a whole commit has version %d, and a reader of version 1 says of a partial one: %v", whole[0], err)
+func TestTheVersionIsTheJobsAndNotTheWriters(t *testing.T) {
+	for format := Format(1); format <= Version; format++ {
+		d := (&Deployment{Format: format}).Encode()
+		for _, stored := range [][]byte{d, EncodeIn(format, &Commit{}), EncodeIn(format, &Checkpoint{}), slices.Collect(Frames(format, nil, 1))[0]} {
+			if Format(stored[0]) != format {
+				t.Errorf("%x is written for a job in format %d", stored, format)
+			}
+		}
+		if read, err := DecodeDeployment(d); err != nil || read.Format != format {
+			t.Errorf("a job in format %d came back as %+v, %v", format, read, err)
+		}
 	}
-	if c, err := Decode[Commit](partial); err != nil || c.Partial == nil {
-		t.Errorf("a partial commit came back as %+v, %v", c, err)
+	// Nodes and producers of every release read these.
+	for _, stored := range [][]byte{Encode(&Lease{}), Encode(&Receipt{}), Encode(&Replay{}), Encode(&chunkHead{})} {
+		if stored[0] != 1 {
+			t.Errorf("%x is not of version 1", stored)
+		}
 	}
 }
 
@@ -184,10 +193,10 @@ func TestClaimedSizesAreNotBelieved(t *testing.T) {
 }
 
 // rereads checks that data is refused for a known reason, or stands for a value that can be stored again.
-func rereads[T Stored](t *testing.T, data []byte) {
-	v, err := Decode[T](data)
+func rereads[T any](t *testing.T, data []byte) {
+	v, err := Unmarshal[T](data)
 	if err == nil {
-		if _, err := Decode[T](Encode(v)); err != nil {
+		if _, err := Unmarshal[T](Marshal(Version, v)); err != nil {
 			t.Errorf("%+v cannot be read again: %v", v, err)
 		}
 	} else if v != nil || errors.Is(err, ErrDamaged) == errors.Is(err, ErrNewer) {

@@ -1,0 +1,45 @@
+// Package agg has the aggregate functions, each as an accumulator.
+//
+// Any split or order of the input gives the same result. Merging a partial twice counts it twice.
+// Nothing here does I/O.
+package agg
+
+import (
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+)
+
+// Accumulator holds one aggregate's partials, for groups numbered from 0.
+type Accumulator interface {
+	// Grow adds a group with no values.
+	Grow()
+	// Add takes for each of some rows its group, its argument, and its second, which is the argument
+	// again if the call has no other. It passes over the rows in which either is null. A call with no argument has nil for both.
+	Add(groups []uint32, args, seconds []record.Value)
+	// Fetch brings some groups' partials into the processor's cache.
+	Fetch(groups []uint32)
+	// Append writes a group's partial, which is part of the stored format.
+	Append(dst []byte, group int) []byte
+	// Merge adds the partial that src starts with, and returns the rest.
+	Merge(group int, src []byte) []byte
+	// Read takes the next distinct value of a series, after all partials. There is then only the group 0.
+	Read(encoded []byte, count int64)
+	Result(group int) (record.Value, error)
+	// Reset drops all groups.
+	Reset()
+	Bytes() int
+}
+
+// partials is the part of an Accumulator that keeps a T for each group, and reads no series.
+type partials[T any] struct{ state.Column[T] }
+
+func (*partials[T]) Read([]byte, int64) {}
+
+// addEach is Accumulator.Add for a function that takes one row at a time.
+func addEach(groups []uint32, args, seconds []record.Value, add func(group int, v, second record.Value)) {
+	for row, group := range groups {
+		if !args[row].IsNull() && !seconds[row].IsNull() {
+			add(int(group), args[row], seconds[row])
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package agg
+
+import (
+	"encoding/binary"
+	"math/big"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+)
+
+func count() Function {
+	return Function{Name: "count", Signature: "count(x?)", Doc: "The number of records, or of values of x.",
+		Optional: true, New: func(*big.Rat) Accumulator { return &counts{} }}
+}
+
+func countIf() Function {
+	return Function{Name: "count_if", Signature: "count_if(c)", Doc: "The number of records for which c holds.",
+		Takes: Conditions, New: func(*big.Rat) Accumulator { return &counts{} }}
+}
+
+type counts struct{ partials[int64] }
+
+// Add takes no arguments for count().
+func (c *counts) Add(groups []uint32, args, _ []record.Value) {
+	for row, group := range groups {
+		if len(args) == 0 || !args[row].IsNull() {
+			c.At[group]++
+		}
+	}
+}
+
+func (c *counts) Append(dst []byte, group int) []byte {
+	return binary.AppendUvarint(dst, uint64(c.At[group]))
+}
+
+func (c *counts) Merge(group int, src []byte) []byte {
+	n, rest := state.CutCount(src)
+	c.At[group] += n
+	return rest
+}
+
+func (c *counts) Result(group int) (record.Value, error) { return record.Int(c.At[group]), nil }

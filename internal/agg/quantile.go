@@ -1,0 +1,79 @@
+package agg
+
+import (
+	"math/big"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+func median() Function {
+	return Function{Name: "median", Signature: "median(x)", Doc: "The exact median.",
+		Takes: Numbers, Series: true, Counted: true, New: func(*big.Rat) Accumulator { return &exactQuantile{q: big.NewRat(1, 2)} }}
+}
+
+func quantile() Function {
+	return Function{Name: "quantile", Signature: "quantile(x, q)", Doc: "The exact quantile q, from 0 to 1, interpolated between neighbours.",
+		Takes: Numbers, Second: Fraction, Series: true, Counted: true, New: func(q *big.Rat) Accumulator { return &exactQuantile{q: q} }}
+}
+
+// position returns where the quantile q lies among count sorted values: after the one with the
+// given index, by a fraction of the way to the next.
+func position(q *big.Rat, count int64) (index int64, fraction *big.Rat) {
+	fraction = new(big.Rat).Mul(q, big.NewRat(count-1, 1))
+	index = new(big.Int).Quo(fraction.Num(), fraction.Denom()).Int64()
+	return index, fraction.Sub(fraction, big.NewRat(index, 1))
+}
+
+// neighbours picks the two values around a quantile out of sorted values with their counts.
+type neighbours struct {
+	index, seen  int64
+	fraction     *big.Rat
+	below, above record.Value
+}
+
+// pass goes past count equal values. It calls value only if it keeps that.
+func (n *neighbours) pass(count int64, value func() record.Value) {
+	if n.seen <= n.index+1 && n.index < n.seen+count {
+		n.above = value()
+		if n.seen <= n.index {
+			n.below = n.above
+		}
+	}
+	n.seen += count
+}
+
+func (n *neighbours) interpolate() (record.Value, error) {
+	if n.fraction.Sign() == 0 {
+		return n.below, nil
+	}
+	return record.Interpolate(n.below, n.above, n.fraction)
+}
+
+// exactQuantile counts the values in its partials, and so knows which to pick as its series streams by.
+type exactQuantile struct {
+	counts
+	q    *big.Rat
+	near neighbours
+}
+
+func (q *exactQuantile) Reset() {
+	q.counts.Reset()
+	q.near = neighbours{}
+}
+
+func (q *exactQuantile) Read(encoded []byte, count int64) {
+	if q.near.seen == 0 {
+		q.near.index, q.near.fraction = position(q.q, q.At[0])
+	}
+	q.near.pass(count, func() record.Value {
+		v, _ := record.Decode(string(encoded))
+		return v
+	})
+}
+
+func (q *exactQuantile) Result(int) (record.Value, error) {
+	if q.near.seen == 0 {
+		return record.NullValue(), nil
+	}
+	return q.near.interpolate()
+}

@@ -1,0 +1,77 @@
+package agg
+
+import (
+	"errors"
+	"math/big"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+func countDistinct() Function {
+	return Function{Name: "count_distinct", Signature: "count_distinct(x)", Doc: "The exact number of distinct values.",
+		Series: true, New: func(*big.Rat) Accumulator { return &distinctCount{} }}
+}
+
+func list() Function {
+	return Function{Name: "list", Signature: "list(x)", Doc: "All values, sorted.",
+		Series: true, New: func(*big.Rat) Accumulator { return &collection{repeats: true} }}
+}
+
+func set() Function {
+	return Function{Name: "set", Signature: "set(x)", Doc: "The distinct values, sorted.",
+		Series: true, New: func(*big.Rat) Accumulator { return &collection{} }}
+}
+
+// MaxListBytes bounds a list that an aggregate or `nest` builds.
+const MaxListBytes = 1 << 30
+
+// ErrListTooLong rejects the row of a list that passes MaxListBytes.
+var ErrListTooLong = errors.New("the list is larger than the limit of 1 GiB")
+
+// noPartials is the part of an Accumulator for aggregates that work from their series alone.
+type noPartials struct{}
+
+func (noPartials) Fetch([]uint32)                      {}
+func (noPartials) Grow()                               {}
+func (noPartials) Add(_ []uint32, _, _ []record.Value) {}
+func (noPartials) Append(dst []byte, _ int) []byte     { return dst }
+func (noPartials) Merge(_ int, src []byte) []byte      { return src }
+func (noPartials) Bytes() int                          { return 0 }
+
+type distinctCount struct {
+	noPartials
+	count int64
+}
+
+func (d *distinctCount) Reset()                           { d.count = 0 }
+func (d *distinctCount) Read([]byte, int64)               { d.count++ }
+func (d *distinctCount) Result(int) (record.Value, error) { return record.Int(d.count), nil }
+
+// collection gives the values as a sorted list, with or without their repeats.
+type collection struct {
+	noPartials
+	repeats  bool
+	elements []byte
+	tooLong  bool
+}
+
+func (c *collection) Reset() { c.elements, c.tooLong = c.elements[:0], false }
+
+func (c *collection) Read(encoded []byte, count int64) {
+	if !c.repeats {
+		count = 1
+	}
+	if c.tooLong = c.tooLong || count > int64((MaxListBytes-len(c.elements))/len(encoded)); c.tooLong {
+		return
+	}
+	for range count {
+		c.elements = append(c.elements, encoded...)
+	}
+}
+
+func (c *collection) Result(int) (record.Value, error) {
+	if c.tooLong {
+		return record.NullValue(), ErrListTooLong
+	}
+	return record.ListOf(record.Borrow(c.elements)), nil
+}

@@ -1,0 +1,224 @@
+package agg
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/DataDog/sketches-go/ddsketch"
+	"github.com/DataDog/sketches-go/ddsketch/mapping"
+	"github.com/DataDog/sketches-go/ddsketch/store"
+	"github.com/axiomhq/hyperloglog"
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+)
+
+func approxQuantile() Function {
+	return Function{Name: "approx_quantile", Signature: "approx_quantile(x, q)", Doc: "The quantile within 1%, in memory that does not grow with the records.",
+		Takes: Numbers, Second: Fraction, New: newSketchedQuantile}
+}
+
+func approxCountDistinct() Function {
+	return Function{Name: "approx_count_distinct", Signature: "approx_count_distinct(x)", Doc: "The number of distinct values within 2%, in about 64 KiB a group at most.",
+		New: func(*big.Rat) Accumulator { return &approxDistinct{} }}
+}
+
+// A sketch's bytes depend on the order of its values, but its estimate does not.
+
+const (
+	// distinctPrecision gives a standard error of 0.4%, so the 2% promised is five of those.
+	distinctPrecision = 16
+	// quantileAccuracy leaves room within the 1% promised for rounding the estimate.
+	quantileAccuracy = 0.008
+	quantileDigits   = 4
+	// Memory is estimated from the values added, up to what a full sketch takes.
+	emptySketchBytes, sketchBytesPerValue, fullSketchBytes = 400, 8, 1 << distinctPrecision
+)
+
+// mustSketch turns the failure of a sketch on bytes that a sketch wrote into a panic.
+func mustSketch(err error) {
+	if err != nil {
+		panic(fmt.Errorf("a stored sketch is damaged: %w", err))
+	}
+}
+
+// sketchGrowth returns how much a sketch may grow with its next value.
+func sketchGrowth(values int) int {
+	switch {
+	case values == 0:
+		return emptySketchBytes
+	case values*sketchBytesPerValue < fullSketchBytes:
+		return sketchBytesPerValue
+	}
+	return 0
+}
+
+type distinctSketch struct {
+	*hyperloglog.Sketch
+	values int
+}
+
+type approxDistinct struct {
+	partials[distinctSketch]
+	scratch []byte
+}
+
+func (a *approxDistinct) sketch(group int) *distinctSketch {
+	at := &a.At[group]
+	if at.Sketch == nil {
+		var err error
+		at.Sketch, err = hyperloglog.NewSketch(distinctPrecision, true)
+		mustSketch(err)
+	}
+	return at
+}
+
+func (a *approxDistinct) Add(groups []uint32, args, seconds []record.Value) {
+	addEach(groups, args, seconds, a.add)
+}
+
+func (a *approxDistinct) add(group int, v, _ record.Value) {
+	at := a.sketch(group)
+	a.scratch = record.Append(a.scratch[:0], v)
+	at.InsertHash(xxhash.Sum64(a.scratch))
+	a.ExtraBytes += sketchGrowth(at.values)
+	at.values++
+}
+
+func (a *approxDistinct) Append(dst []byte, group int) []byte {
+	var err error
+	a.scratch, err = a.sketch(group).AppendBinary(a.scratch[:0])
+	mustSketch(err)
+	return state.AppendSized(dst, a.scratch)
+}
+
+func (a *approxDistinct) Merge(group int, src []byte) []byte {
+	encoded, rest := state.CutSized(src)
+	var other hyperloglog.Sketch
+	mustSketch(other.UnmarshalBinary(encoded))
+	mustSketch(a.sketch(group).Merge(&other))
+	return rest
+}
+
+func (a *approxDistinct) Result(group int) (record.Value, error) {
+	return record.Int(int64(a.sketch(group).Estimate())), nil
+}
+
+type quantileSketch struct {
+	*ddsketch.DDSketch
+	values int
+}
+
+// sketchedQuantile keeps the exact least and greatest values too, and never answers beyond them.
+type sketchedQuantile struct {
+	sketches        state.Column[quantileSketch]
+	least, greatest extremes
+	q               *big.Rat
+	mapping         mapping.IndexMapping
+	scratch         []byte
+}
+
+func newSketchedQuantile(q *big.Rat) Accumulator {
+	m, err := mapping.NewLogarithmicMapping(quantileAccuracy)
+	mustSketch(err)
+	return &sketchedQuantile{q: q, mapping: m, least: extremes{sign: -1}, greatest: extremes{sign: 1}}
+}
+
+func (a *sketchedQuantile) Grow() {
+	a.sketches.At = append(a.sketches.At,
+		quantileSketch{DDSketch: ddsketch.NewDDSketchFromStoreProvider(a.mapping, store.DefaultProvider)})
+	a.least.Grow()
+	a.greatest.Grow()
+}
+
+func (a *sketchedQuantile) Reset() {
+	a.sketches.Reset()
+	a.least.Reset()
+	a.greatest.Reset()
+}
+
+func (a *sketchedQuantile) Fetch(groups []uint32) { a.sketches.Fetch(groups) }
+
+func (a *sketchedQuantile) Bytes() int { return a.sketches.Bytes() + 2*a.least.Bytes() }
+
+func (a *sketchedQuantile) Read([]byte, int64) {}
+
+func (a *sketchedQuantile) Add(groups []uint32, args, seconds []record.Value) {
+	addEach(groups, args, seconds, a.add)
+}
+
+func (a *sketchedQuantile) add(group int, v, _ record.Value) {
+	at, limit := &a.sketches.At[group], a.mapping.MaxIndexableValue()
+	mustSketch(at.Add(max(-limit, min(v.Float64(), limit))))
+	a.sketches.ExtraBytes += sketchGrowth(at.values)
+	at.values++
+	a.least.add(group, v, v)
+	a.greatest.add(group, v, v)
+}
+
+func (a *sketchedQuantile) Append(dst []byte, group int) []byte {
+	a.scratch = a.scratch[:0]
+	a.sketches.At[group].Encode(&a.scratch, true)
+	return a.greatest.Append(a.least.Append(state.AppendSized(dst, a.scratch), group), group)
+}
+
+func (a *sketchedQuantile) Merge(group int, src []byte) []byte {
+	encoded, rest := state.CutSized(src)
+	mustSketch(a.sketches.At[group].DecodeAndMergeWith(encoded))
+	return a.greatest.Merge(group, a.least.Merge(group, rest))
+}
+
+// result interpolates between buckets as quantile does between values, so that the two agree
+// on few values too.
+func (a *sketchedQuantile) Result(group int) (record.Value, error) {
+	type bucket struct{ value, count float64 }
+	var buckets []bucket
+	var total int64
+	a.sketches.At[group].ForEach(func(value, count float64) bool {
+		buckets, total = append(buckets, bucket{value, count}), total+int64(count)
+		return false
+	})
+	if total == 0 {
+		return record.NullValue(), nil
+	}
+	slices.SortFunc(buckets, func(x, y bucket) int { return cmp.Compare(x.value, y.value) })
+	var near neighbours
+	near.index, near.fraction = position(a.q, total)
+	least, greatest := a.least.At[group].value, a.greatest.At[group].value
+	for _, b := range buckets {
+		near.pass(int64(b.count), func() record.Value { return within(rounded(b.value), least, greatest) })
+	}
+	if near.index == 0 {
+		near.below = least
+	}
+	if near.index+1 >= total-1 {
+		near.above = greatest
+	}
+	if near.index == total-1 {
+		near.below = greatest
+	}
+	return near.interpolate()
+}
+
+// rounded drops the digits of an estimate that mean nothing.
+func rounded(f float64) record.Value {
+	if f == 0 {
+		return record.Int(0)
+	}
+	exp := int(math.Floor(math.Log10(math.Abs(f)))) + 1 - quantileDigits
+	return record.Decimal(int64(math.Round(f/math.Pow10(exp))), exp)
+}
+
+func within(v, least, greatest record.Value) record.Value {
+	switch {
+	case record.CompareNumbers(v, least) < 0:
+		return least
+	case record.CompareNumbers(v, greatest) > 0:
+		return greatest
+	}
+	return v
+}

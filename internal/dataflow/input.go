@@ -1,0 +1,40 @@
+package dataflow
+
+import (
+	"regexp"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/times"
+)
+
+// input needs the linker's options to be those of the input's chain.
+func (o *opener) input(stored *plan.Input, scan *plan.Scan, chain *Chain) *Input {
+	in := &Input{Name: stored.Name, Format: stored.Format, Live: stored.Live, Chain: chain,
+		Time: EventTime{Slot: scan.Time, Source: scan.TimeSource, Parser: o.Options.Times, Required: scan.TimeRequired},
+		Options: format.Options{Columns: stored.Columns, Separator: stored.Separator, Decimal: stored.Decimal, Encoding: stored.Encoding,
+			Comment: stored.Comment, Nulls: stored.Nulls, Types: stored.Types, Projection: &scan.Projection, ParseTime: timeParser(o.Options)}}
+	if scan.TimeValue != nil {
+		in.Time.Value = o.Compile(scan.TimeValue)
+	}
+	if stored.Pattern != "" {
+		pattern, err := regexp.Compile(stored.Pattern)
+		o.Check(err)
+		in.Options.Pattern = pattern
+	}
+	return in
+}
+
+// timeParser reads the fields whose type is time: in the input's format, or else in any that has one reading.
+func timeParser(o expr.Options) func(record.Value) (record.Value, error) {
+	automatic, _ := times.NewParser("", o.Zone) // only a format can be wrong
+	return func(v record.Value) (record.Value, error) {
+		t, err := o.Times.Parse(v)
+		if err != nil {
+			t, err = automatic.Parse(v)
+		}
+		return record.TimeOf(t), err
+	}
+}

@@ -1,0 +1,132 @@
+package dataflow
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/program"
+	"github.com/riffle/riffle/internal/steps"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// maxSlots bounds what a stored chain can make a task allocate. No job file can name so many values.
+const maxSlots = 1 << 24
+
+// ErrUnfit is in the error for a program that cannot be built. A later release may have compiled it.
+var ErrUnfit = errors.New("the job's compiled plan does not fit this program")
+
+// Open builds a program's operators. own are the extensions of the running program. Without those
+// that the job needs, the graph can only be looked at.
+func Open(p *program.Program, kinds steps.Kinds, assets [][]byte, own extension.Set) (_ *Graph, err error) {
+	defer func() {
+		// Operators take their arguments on trust.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		if err != nil {
+			err = fmt.Errorf("%w: %w", ErrUnfit, err)
+		}
+	}()
+	declared, err := extension.Declared(p.Tables.Extensions)
+	if err != nil {
+		return nil, err
+	}
+	o := &opener{Graph: &Graph{Settings: p.Settings, Program: p, Assets: assets}, kinds: kinds, reducers: map[program.Ref]ops.Reducer{}}
+	o.Extensions, o.Lacking = own.Resolve(declared)
+	if o.Output.Closed && o.Output.Columns == nil {
+		o.Output.Columns = []string{}
+	}
+	o.open()
+	if o.Err != nil {
+		return nil, o.Err
+	}
+	return o.Graph, nil
+}
+
+type opener struct {
+	*Graph
+	steps.Linker
+	kinds steps.Kinds
+	// reducers has what each Combine node has become.
+	reducers map[program.Ref]ops.Reducer
+}
+
+func (o *opener) open() {
+	p := o.Program
+	for _, window := range p.Tables.Windows {
+		scheme, err := window.Scheme()
+		o.Check(err)
+		o.Graph.Windows = append(o.Graph.Windows, scheme)
+	}
+	o.Linker.Windows, o.Linker.Assets = o.Graph.Windows, o.Graph.Assets
+	for i := range p.Inputs {
+		chain := o.chain(program.Ref{Chain: i})
+		o.Inputs = append(o.Inputs, o.input(&p.Inputs[i], p.Stages[0].Chains[i].Nodes[0].Scan, chain))
+	}
+	for number := 1; number < len(p.Stages); number++ {
+		root, reducer := &p.Stages[number].Chains[0].Nodes[0], o.reducers[p.Stages[number].Reducer]
+		if reducer == nil {
+			o.Check(wire.ErrDamaged)
+		}
+		o.Stages = append(o.Stages, &Stage{Reducer: reducer, Prefix: o.KeyPrefix(root.Prefix), Row: *root.Args["row"].Shape,
+			Chain: o.chain(program.Ref{Stage: number})})
+	}
+}
+
+// chain leaves the linker's options as the chain has them.
+func (o *opener) chain(root program.Ref) *Chain {
+	stored := &o.Program.Stages[root.Stage].Chains[root.Chain]
+	shared := stored.Nodes[0].Chain
+	if shared.Slots < 0 || shared.Slots > maxSlots {
+		o.Check(wire.ErrDamaged)
+	}
+	options, err := shared.Times.Options()
+	o.Check(err)
+	o.Options = options
+	o.Options.Own = o.Extensions
+
+	chain, readers := &Chain{Slots: shared.Slots}, stored.Readers()
+	var build func(at program.Ref) ops.Run
+	build = func(at program.Ref) ops.Run {
+		n := &stored.Nodes[at.Node]
+		if n.Role == plan.Combine || n.Role == plan.Results {
+			chain.Exits = append(chain.Exits, Exit{Edge: stored.Edges[at.Node], NewCombiner: o.combiner(at, n, &stored.Nodes[n.Inputs[0]])})
+			return ops.Exit(len(chain.Exits) - 1)
+		}
+		var branches []ops.Run
+		for _, at.Node = range readers[at.Node] {
+			branches = append(branches, build(at))
+		}
+		next := ops.Fork(branches)
+		if n.Role != plan.Map || n.Kind == "" {
+			return next
+		}
+		return o.kind(n).BuildMap(o.Builder(n))(next)
+	}
+	chain.Run = build(root)
+	return chain
+}
+
+func (o *opener) kind(n *plan.Node) *steps.Kind {
+	kind := o.kinds.Find(n.Kind)
+	if kind == nil {
+		panic(fmt.Sprintf("it has the unknown step %q", n.Kind))
+	}
+	return kind
+}
+
+func (o *opener) combiner(at program.Ref, n, input *plan.Node) func(*ops.TaskContext) ops.Combiner {
+	if n.Role == plan.Results {
+		results := &ops.Results{Shape: *n.Args["row"].Shape, Order: ops.NoPrefix(), Rank: uint32(n.Args["rank"].Number), Output: n.Prefix.Output}
+		if input.Role == plan.Sort {
+			results.Order = o.KeyPrefix(input.Prefix)
+		}
+		return results.NewCombiner
+	}
+	reducer := o.kind(n).BuildReduce(o.Builder(n))
+	o.reducers[at] = reducer
+	return func(*ops.TaskContext) ops.Combiner { return reducer.NewCombiner() }
+}

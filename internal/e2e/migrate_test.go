@@ -1,0 +1,144 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/migrate"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// migrationWrites are what a migration sends, in order. Only the second changes the job's format.
+var migrationWrites = []string{".blob.migrated.", "PUB $KV." + wire.JobsBucket, "STREAM.PURGE"}
+
+// cutMigration takes a job's migration up to a write, which never reaches the server.
+func (b *bed) cutMigration(job, write string) {
+	b.t.Helper()
+	way := newProxy(b.t, b.addresses[0])
+	conn, err := broker.Connect(broker.Options{Server: way.url()})
+	b.check(err)
+	store, err := conn.Open(b.t.Context(), job)
+	b.check(err)
+	ctx, stop := context.WithCancel(b.t.Context())
+	var migration sync.WaitGroup
+	way.stallAt(write)
+	migration.Go(func() { _, _ = migrate.Job(ctx, store) })
+	eventually(b.t, "the migration of "+job+" reaches "+write, way.isStalled)
+	stop()
+	migration.Wait()
+	conn.Close()
+	way.cut()
+}
+
+func (b *bed) formatIs(job string, want wire.Format) {
+	b.t.Helper()
+	if got := b.open(job).Format; got != want {
+		b.t.Fatalf("%s is in format %d, want %d", job, got, want)
+	}
+}
+
+// migratedBlobs counts what migrations have stored for a job.
+func (b *bed) migratedBlobs(job string) int {
+	b.t.Helper()
+	store := b.open(job)
+	stream, err := b.js.Stream(b.t.Context(), store.BlobStream())
+	b.check(err)
+	info, err := stream.Info(b.t.Context(), jetstream.WithSubjectFilter(store.Private("blob.migrated.*")))
+	b.check(err)
+	return len(info.State.Subjects)
+}
+
+func TestAMigrationThatIsCutOffIsTakenAgain(t *testing.T) {
+	t.Parallel()
+	for last, write := range migrationWrites {
+		t.Run(write, func(t *testing.T) {
+			t.Parallel()
+			b := newStoredBed(t, storedArchive(1), "--no-nodes")
+			for _, job := range b.storedJobNames() {
+				before := b.open(job).Deployment
+				for _, write := range migrationWrites[:last+1] {
+					if now := b.open(job).Deployment; !reflect.DeepEqual(now, before) {
+						t.Fatalf("before %s, %s has become %+v", write, job, now)
+					}
+					b.cutMigration(job, write)
+				}
+				b.formatIs(job, []wire.Format{1, 1, 2}[last])
+			}
+			b.nodes(1)
+			b.finishStoredJobs()
+			for _, job := range b.storedJobNames() {
+				b.formatIs(job, wire.Version)
+			}
+		})
+	}
+}
+
+func TestOfSeveralMigrationsOneWins(t *testing.T) {
+	t.Parallel()
+	b := newStoredBed(t, storedArchive(1), "--no-nodes")
+	store := b.open(storedBatch)
+	b.cutMigration(storedBatch, migrationWrites[1])
+	// What is noted after a migration has read the job must outlast it.
+	b.check(store.Fail(t.Context(), "stopped meanwhile"))
+	var migrations errgroup.Group
+	results := make([]broker.Store, 4)
+	for i := range results {
+		migrations.Go(func() (err error) {
+			results[i], err = migrate.Job(t.Context(), store)
+			return err
+		})
+	}
+	b.check(migrations.Wait())
+	now := b.open(storedBatch)
+	for _, result := range results {
+		if result.Files != now.Files || result.Format != wire.Version || now.Failure != "stopped meanwhile" {
+			t.Errorf("a migration gave %+v, and the job is %+v", result.Deployment, now.Deployment)
+		}
+	}
+	if _, err := migrate.Load(t.Context(), now); err != nil || b.migratedBlobs(storedBatch) != 1 {
+		t.Errorf("%d plans are stored, and loading says %v", b.migratedBlobs(storedBatch), err)
+	}
+}
+
+func TestCommandsWorkOnAJobThatIsNotMigrated(t *testing.T) {
+	t.Parallel()
+	b := newStoredBed(t, storedArchive(1), "--no-nodes")
+	if s := b.status(storedBatch); s.Totals.Read == 0 || len(s.OpenBatches) != 1 {
+		t.Errorf("the status is %+v", s)
+	}
+	if rows := b.run("riffle", "results", "sort"); rows == "" || !strings.HasPrefix(b.read("want/sort.rows"), rows) {
+		t.Errorf("the results are %.200s", rows)
+	}
+	same := b.start("riffle", "deploy", b.write("sort.yaml", storedSettings+storedJobs()["sort"]))
+	same.exits(0)
+	same.says("unchanged")
+	b.run("producer", "sort", b.write("more.jsonl", storedEvents(0, "a")), "--batch", "more")
+	b.formatIs("sort", 1)
+
+	// With no node, the replace migrates the old job and finishes it.
+	b.replace("sort", storedSettings+storedInput).exits(0)
+	b.formatIs("sort", wire.Version)
+	b.resultsAre("sort", b.read("want/sort.rows"))
+
+	b.nodes(1)
+	b.run("riffle", "results", "sort", "--batch", "more")
+}
+
+func TestAJobThatIsNotMigratedCanBeGivenUp(t *testing.T) {
+	t.Parallel()
+	b := newStoredBed(t, storedArchive(1), "--no-nodes")
+	b.editJob("replaced", func(d *wire.Deployment) { d.Files.Subject += "x" })
+	b.replace("replaced", "steps: [{set: {version: 3}}]").exits(1)
+	b.replace("replaced", "steps: [{set: {version: 3}}]", "--force").exits(0)
+	b.nodes(1)
+	b.resultsAre("replaced", `{"n":0,"version":1}`+"\n"+`{"n":1,"version":3}`+"\n")
+}

@@ -1,0 +1,41 @@
+package jobfile
+
+import (
+	"errors"
+
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/resolve"
+)
+
+// fileAssets builds assets from files, once for each use in the job, however many inputs pass through that.
+type fileAssets struct {
+	files plan.Files
+	built [][]byte
+	index map[assetKey]int
+}
+
+type assetKey struct {
+	at      plan.Pos
+	variant string
+}
+
+func (a *fileAssets) Get(r resolve.AssetRequest) (int, []byte, error) {
+	key := assetKey{r.At, r.Variant}
+	if i, built := a.index[key]; built {
+		return i, a.built[i], nil
+	}
+	if a.files.Open == nil {
+		return 0, nil, errors.New("this job can name no file")
+	}
+	file, err := a.files.Open(r.Path)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer file.Close()
+	asset, err := r.Build(file, r.Path)
+	if err != nil {
+		return 0, nil, err
+	}
+	a.index[key], a.built = len(a.built), append(a.built, asset)
+	return a.index[key], asset, nil
+}

@@ -1,0 +1,64 @@
+package migrate
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/jobstore"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+func TestAMigrationIsDueOnceOnlyNewNodesCanRunTheJob(t *testing.T) {
+	d := &wire.Deployment{ID: "id"}
+	// m and r are old nodes, and M and R new ones. x is new, has both roles, and lacks the job's extensions.
+	for nodes, want := range map[string]bool{"": false, "M": false, "Mr": false, "MMr": false, "mr": false, "mrMR": false, "x": false, "xM": false,
+		"MR": true, "mMR": true, "rMR": true} {
+		leases := map[string]*wire.Lease{}
+		for i, node := range nodes {
+			lease := &wire.Lease{Maps: strings.ContainsRune("mMx", node), Reduces: strings.ContainsRune("rRx", node)}
+			switch node {
+			case 'm', 'r':
+				lease.Jobs = map[string][]wire.Task{d.ID: nil}
+			case 'M', 'R':
+				lease.Awaits = []string{d.ID}
+			}
+			leases[fmt.Sprint(i)] = lease
+		}
+		if got := Due(d, leases); got != want {
+			t.Errorf("with the nodes %q: got %t", nodes, got)
+		}
+	}
+}
+
+func TestAFormat1JobKeepsItsAssetsAndExtensions(t *testing.T) {
+	const job = `inputs: {a: {}, b: {}}
+steps:
+  - &lookup {lookup: {file: t.csv, key: k, value: f(v)}}
+  - bloom: {list: l.txt, value: v}
+  - *lookup`
+	table := ops.NewTableBuilder("k").Stored()
+	declared := extension.Set{{Declaration: extension.Declaration{Kind: extension.Function, Name: "f", Takes: make([]extension.Parameter, 1)}}}.Encode()
+	p, err := compileFormat1("j", [][]byte{[]byte(job), table, []byte("a list"), declared})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, chain := range p.Stages[0].Chains {
+		var assets []int64
+		for _, n := range chain.Nodes {
+			if n.Args.Has("table") || n.Args.Has("list") {
+				assets = append(assets, n.Args["table"].Number+n.Args["list"].Number)
+			}
+		}
+		if !slices.Equal(assets, []int64{1, 2, 1}) || !bytes.Equal(p.Tables.Extensions, declared) {
+			t.Errorf("the assets are %v, and the extensions %q", assets, p.Tables.Extensions)
+		}
+	}
+	if _, err := compileFormat1("j", [][]byte{[]byte(job), table, declared}); !jobstore.IsUnfit(err) || !strings.HasSuffix(err.Error(), "was not stored with the job") {
+		t.Errorf("with an asset missing, the error is %v", err)
+	}
+}

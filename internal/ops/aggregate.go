@@ -1,0 +1,180 @@
+package ops
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/riffle/riffle/internal/agg"
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+)
+
+// MaxSeries is how many distinct expressions one step may take exact quantiles, sets or lists of.
+const MaxSeries = 256
+
+// Aggregate makes a row for each group.
+//
+// A group has one entry, whose key is the group and whose value is its partials. Aggregates that
+// need every value, such as median, read a series: an entry for each distinct value, keyed by the
+// group, the series and the value, with its count. So a huge group merges and spills like many small ones.
+type Aggregate struct {
+	Prefix KeyPrefix
+	By     []expr.Eval
+	// Keys receive the values of By.
+	Keys  []record.Slot
+	Calls []Call
+	// Series are the expressions whose values some calls read.
+	Series []expr.Eval
+}
+
+// NoSeries is the Series of a call that reads none.
+const NoSeries = -1
+
+// Call is one aggregate function with its arguments.
+type Call struct {
+	// Source is the call as the job wrote it.
+	Source string
+	// Args are evaluated for each row. The row is skipped if any is null.
+	Args []expr.Eval
+	// Series is the index of the series that the function reads, or NoSeries.
+	Series int
+	Result record.Slot
+	New    func() agg.Accumulator
+}
+
+func (a *Aggregate) newAccumulators() []agg.Accumulator {
+	all := make([]agg.Accumulator, len(a.Calls))
+	for i, call := range a.Calls {
+		all[i] = call.New()
+	}
+	return all
+}
+
+func appendPartials(dst []byte, all []agg.Accumulator, group int) []byte {
+	for _, c := range all {
+		dst = c.Append(dst, group)
+	}
+	return dst
+}
+
+// NewOperator implements Reducer.
+func (a *Aggregate) NewOperator(host Host) Operator {
+	switch {
+	case a.inSessions():
+		return &sessions{wholeWindows: newWholeWindows(a, &a.Prefix, host), aggregate: a}
+	case len(a.By) == 0 && !a.Prefix.Windowed() && a.Prefix.Output == record.NoSlot && PartitionOf(nil, host.Partitions) == host.Partition:
+		return &grandTotal{newWholeWindows(a, &a.Prefix, host), a}
+	}
+	return byWindow(a, &a.Prefix, host)
+}
+
+// grandTotal is the Operator for the one group of an aggregate with no key, which has a row even for no records.
+type grandTotal struct {
+	wholeWindows
+	aggregate *Aggregate
+}
+
+func (g *grandTotal) Advance(watermark record.Instant, env *expr.Env, emit Emit) error {
+	if watermark == record.Latest {
+		empty := g.aggregate.newAccumulators()
+		for _, c := range empty {
+			c.Grow()
+		}
+		route := NewRouter(1, g.host.BlockBytes)
+		route.To(nil).Add(nil, appendPartials(nil, empty, 0))
+		if err := g.Add(noSender, route.Runs()[0]); err != nil {
+			return err
+		}
+	}
+	return g.wholeWindows.Advance(watermark, env, emit)
+}
+
+// groupReader merges the entries of one group after another.
+type groupReader struct {
+	in           *state.Merge
+	accumulators []agg.Accumulator
+	// group and member are the keys of the current group and of the current value of a series.
+	group, member []byte
+	scratch       []byte
+}
+
+func (r *groupReader) nextGroup() bool {
+	if !r.in.Valid() {
+		return false
+	}
+	r.group = append(r.group[:0], r.in.Key()...)
+	for _, c := range r.accumulators {
+		c.Reset()
+		c.Grow()
+	}
+	for ; r.in.At(r.group); r.in.Next() {
+		partials := r.in.Value()
+		for _, c := range r.accumulators {
+			partials = c.Merge(0, partials)
+		}
+	}
+	return true
+}
+
+// nextMember returns the count of the group's next value, or 0 after its last.
+func (r *groupReader) nextMember() (count int64) {
+	if !r.in.Under(r.group) {
+		return 0
+	}
+	for r.member = append(r.member[:0], r.in.Key()...); r.in.At(r.member); r.in.Next() {
+		count += int64(uvarint(r.in.Value()))
+	}
+	return count
+}
+
+// copyGroup writes the current group, merged, under another key.
+func (r *groupReader) copyGroup(key []byte, out *state.Writer) {
+	r.scratch = appendPartials(r.scratch[:0], r.accumulators, 0)
+	out.Add(key, r.scratch)
+	var value [binary.MaxVarintLen64]byte
+	for count := r.nextMember(); count > 0; count = r.nextMember() {
+		r.scratch = append(append(r.scratch[:0], key...), r.member[len(r.group):]...)
+		out.Add(r.scratch, binary.AppendUvarint(value[:0], uint64(count)))
+	}
+}
+
+func (a *Aggregate) fold(in *state.Merge, out *state.Writer) {
+	for r := (groupReader{in: in, accumulators: a.newAccumulators()}); r.nextGroup(); {
+		r.copyGroup(r.group, out)
+	}
+}
+
+func (a *Aggregate) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
+	a.emitGroups(&groupReader{in: in, accumulators: a.newAccumulators()}, env, emit)
+}
+
+func (a *Aggregate) emitGroups(r *groupReader, env *expr.Env, emit Emit) {
+	readers := make([][]agg.Accumulator, len(a.Series))
+	for i, c := range r.accumulators {
+		if series := a.Calls[i].Series; series != NoSeries {
+			readers[series] = append(readers[series], c)
+		}
+	}
+	for r.nextGroup() {
+		for count := r.nextMember(); count > 0; count = r.nextMember() {
+			for _, reader := range readers[r.member[len(r.group)]] {
+				reader.Read(r.member[len(r.group)+1:], count)
+			}
+		}
+		if r.in.Err() != nil {
+			return
+		}
+		decodeInto(r.group[a.Prefix.length(r.group, 0):], a.Keys, env.Slots)
+		for i, call := range a.Calls {
+			v, err := r.accumulators[i].Result(0)
+			if err != nil {
+				env.Fail(fmt.Errorf("%s: %w", call.Source, err))
+			}
+			env.Slots[call.Result] = v
+		}
+		if !emit(r.group) {
+			return
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package ops
+
+import "github.com/riffle/riffle/internal/expr"
+
+// Gatherer is a Sink whose rows take effect together, or not at all.
+type Gatherer interface {
+	// Push notes the row in env, whose values must stay valid until Apply or Discard. It ends
+	// with a call of env.NotePushed.
+	Sink
+	// Apply adds the pushed rows, and Discard forgets them.
+	Apply()
+	Discard()
+}
+
+// AllExits returns a Gatherer that hands each row of an Env to the combiner of its exit.
+func AllExits(env *Env, combiners []Combiner) Gatherer {
+	if len(combiners) == 1 {
+		return combiners[0]
+	}
+	return &exits{env: env, combiners: combiners, pushed: make([]expr.Rows, len(combiners))}
+}
+
+type exits struct {
+	env       *Env
+	combiners []Combiner
+	// pushed has each combiner's account of its rows.
+	pushed []expr.Rows
+}
+
+func (x *exits) Push(env *expr.Env) {
+	x.combiners[x.env.Exit].Push(env)
+	x.pushed[x.env.Exit] = env.Rows
+	var size, heldBytes int
+	for _, rows := range x.pushed {
+		size, heldBytes = size+rows.Size, heldBytes+rows.HeldBytes
+	}
+	env.NotePushed(size, heldBytes)
+}
+
+func (x *exits) Apply() {
+	clear(x.pushed)
+	for _, c := range x.combiners {
+		c.Apply()
+	}
+}
+
+func (x *exits) Discard() {
+	clear(x.pushed)
+	for _, c := range x.combiners {
+		c.Discard()
+	}
+}

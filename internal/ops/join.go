@@ -1,0 +1,257 @@
+package ops
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+)
+
+// JoinType says which records a join emits.
+type JoinType string
+
+// The types of join.
+const (
+	InnerJoin JoinType = "inner"
+	LeftJoin  JoinType = "left"
+	RightJoin JoinType = "right"
+	FullJoin  JoinType = "full"
+	SemiJoin  JoinType = "semi"
+	AntiJoin  JoinType = "anti"
+)
+
+// Pairs reports whether rows have the fields of both sides, and not of the left alone.
+func (t JoinType) Pairs() bool { return t != SemiJoin && t != AntiJoin }
+
+func (t JoinType) keepsUnmatched(side Side) bool {
+	if side == Left {
+		return t == LeftJoin || t == FullJoin || t == AntiJoin
+	}
+	return t == RightJoin || t == FullJoin
+}
+
+// Side is one of a join's two inputs.
+type Side byte
+
+// Right records sort first, so that a left one finds them gathered.
+const (
+	Right Side = iota
+	Left
+)
+
+// Join pairs the records of two inputs whose keys match. Each input has a Join of its own to
+// combine with, and any of them can fold and emit.
+//
+// An entry's key is the meeting place, the side, the record's key as it was, and the record. Its
+// value is where the side and the record start. An entry with no value names a field: see fieldKey.
+type Join struct {
+	Prefix KeyPrefix
+	Type   JoinType
+	Side   Side
+	Key    []expr.Eval
+	// From is the shape of this input's records. The right side of a join that does not pair needs none.
+	From   record.Shape
+	Fields JoinFields
+	// Record receives the row as an object. If it is record.NoSlot, the fields are known, and Columns receive their values instead.
+	Record  record.Slot
+	Columns []record.Slot
+}
+
+// joinEntry is the parts of an entry's key.
+type joinEntry struct {
+	place, key, fields []byte
+	side               Side
+}
+
+func cutJoinEntry(key, value []byte) joinEntry {
+	sideAt, value := state.CutCount(value)
+	recordAt := uvarint(value)
+	e := joinEntry{place: key[:sideAt], side: Side(key[sideAt]), key: key[sideAt+1 : recordAt]}
+	if recordAt < len(key) {
+		e.fields = key[recordAt+1 : len(key)-1]
+	}
+	return e
+}
+
+// onlyOnce reports whether a repeat of an entry says nothing new: it names a field, or has no record.
+func onlyOnce(key, value []byte) bool {
+	if len(value) == 0 {
+		return true
+	}
+	_, value = state.CutCount(value)
+	return uvarint(value) == len(key)
+}
+
+type joinCombiner struct {
+	*Join
+	SortBuffer
+	spelled []byte
+}
+
+// NewOperator implements Reducer.
+func (j *Join) NewOperator(host Host) Operator { return byWindow(j, &j.Prefix, host) }
+
+// NewCombiner implements Reducer.
+func (j *Join) NewCombiner() Combiner { return &joinCombiner{Join: j} }
+
+func (c *joinCombiner) Push(env *expr.Env) {
+	key := c.Keys.Begin()
+	start := len(key)
+	key, c.spelled = appendKeyParts(c.Prefix.AppendKey(key, env.Slots), c.spelled[:0], c.Key, env)
+	value := binary.AppendUvarint(c.Values.Begin(), uint64(len(key)-start))
+	key = append(append(key, byte(c.Side)), c.spelled...)
+	c.Values.End(binary.AppendUvarint(value, uint64(len(key)-start)))
+	if c.Side == Left || c.Type.Pairs() {
+		key = c.From.AppendObject(key, env.Slots)
+	}
+	c.Keys.End(key)
+	c.NotePushed(env)
+}
+
+// Flush tells every partition of the records' fields, so that all name them alike.
+func (c *joinCombiner) Flush(route *Router) {
+	var everywhere []*state.Writer
+	if c.Type.Pairs() && !c.From.Closed() && c.Keys.Len() > 0 {
+		c.addFieldEntries()
+		everywhere = route.All()
+	}
+	var last []byte
+	for _, i := range c.Keys.Sorted() {
+		key, value := c.Keys.At(int(i)), c.Values.At(int(i))
+		switch {
+		case len(value) == 0:
+			for _, out := range everywhere {
+				out.Add(key, nil)
+			}
+		case !onlyOnce(key, value) || !bytes.Equal(key, last):
+			route.To(c.Prefix.group(key[:uvarint(value)])).Add(key, value)
+		}
+		last = key
+	}
+	c.empty()
+}
+
+func (j *Join) fold(in *state.Merge, out *state.Writer) {
+	var last []byte
+	for ; in.Valid(); in.Next() {
+		if onlyOnce(in.Key(), in.Value()) {
+			if bytes.Equal(in.Key(), last) {
+				continue
+			}
+			last = append(last[:0], in.Key()...)
+		}
+		out.Add(in.Key(), in.Value())
+	}
+}
+
+// joiner is one call of Join.emit.
+type joiner struct {
+	*Join
+	env  *expr.Env
+	emit Emit
+	// prefix starts the keys of the window and output at hand, and naming is of their fields.
+	prefix []byte
+	naming naming
+
+	// rights has the right records of the place at hand, each after its key's number in spellings.
+	rights    *spillBuffer
+	spellings state.Strings
+	// matches says of each spelling whether the left record at hand matches it, and matched whether any has.
+	matches, matched []bool
+	right, row       []byte
+}
+
+// emit keys a row by the join's key, that of the left if it has one, and then by the row.
+func (j *Join) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
+	r := &joiner{Join: j, env: env, emit: emit, rights: buffer}
+	var place []byte
+	for in.Valid() {
+		r.prefix = append(r.prefix[:0], in.Key()[:j.Prefix.length(in.Key(), 0)]...)
+		for r.naming.read(&j.Fields, in, r.prefix); in.Under(r.prefix); {
+			place = append(place[:0], in.Key()[:uvarint(in.Value())]...)
+			if !r.meet(in, place) {
+				return
+			}
+		}
+	}
+}
+
+// meet emits the rows of one meeting place, and reports whether to go on.
+func (r *joiner) meet(in *state.Merge, place []byte) bool {
+	r.rights.clear()
+	r.spellings.Truncate(0)
+	r.matches, r.matched = r.matches[:0], r.matched[:0]
+	for ; in.Under(place); in.Next() {
+		e := cutJoinEntry(in.Key(), in.Value())
+		if e.side == Right && !r.takeRight(e) || e.side == Left && !r.takeLeft(e) || r.rights.err != nil {
+			return false
+		}
+	}
+	if in.Err() == nil && r.Type.keepsUnmatched(Right) {
+		for right := range r.rights.all() {
+			if spelling, fields := state.CutCount(right); !r.matched[spelling] && !r.send(r.spellings.At(int(spelling)), r.naming.nulls[Left], fields) {
+				return false
+			}
+		}
+	}
+	return r.rights.err == nil
+}
+
+func (r *joiner) takeRight(e joinEntry) bool {
+	if key := record.Borrow(e.key); !keysMatch(key, key) {
+		r.right = r.naming.appendRight(r.right[:0], e.fields)
+		return !r.Type.keepsUnmatched(Right) || r.send(e.key, r.naming.nulls[Left], r.right)
+	}
+	if n := r.spellings.Len(); n == 0 || !bytes.Equal(r.spellings.At(n-1), e.key) {
+		r.spellings.Add(e.key)
+		r.matches, r.matched = append(r.matches, false), append(r.matched, false)
+	}
+	if r.Type.Pairs() {
+		r.right = r.naming.appendRight(binary.AppendUvarint(r.right[:0], uint64(r.spellings.Len()-1)), e.fields)
+		r.rights.add(r.right)
+	}
+	return true
+}
+
+func (r *joiner) takeLeft(e joinEntry) bool {
+	found := false
+	for i := range r.matches {
+		if r.matches[i] = keysMatch(record.Borrow(e.key), record.Borrow(r.spellings.At(i))); r.matches[i] {
+			r.matched[i], found = true, true
+		}
+	}
+	if !found {
+		return !r.Type.keepsUnmatched(Left) || r.send(e.key, e.fields, r.naming.nulls[Right])
+	}
+	if r.Type == SemiJoin {
+		return r.send(e.key, e.fields, nil)
+	}
+	for right := range r.rights.all() {
+		if spelling, fields := state.CutCount(right); r.matches[spelling] && !r.send(e.key, e.fields, fields) {
+			return false
+		}
+	}
+	return true
+}
+
+// send emits the row that has these encoded fields.
+func (r *joiner) send(key, left, right []byte) bool {
+	r.row = append(append(r.row[:0], r.prefix...), key...)
+	start := len(r.row)
+	r.row = append(append(r.row, left...), right...)
+	fields := record.Borrow(r.row[start:])
+	if r.Record != record.NoSlot {
+		r.env.Slots[r.Record] = record.ObjectOf(fields)
+	}
+	for _, slot := range r.Columns {
+		r.env.Slots[slot], fields = record.Decode(record.Skip(fields))
+	}
+	if r.naming.tooMany {
+		r.env.Fail(errTooManyFields)
+	}
+	// With End, no row's key is the start of another's.
+	r.row = append(r.row, record.End)
+	return r.emit(r.row)
+}

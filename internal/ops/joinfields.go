@@ -1,0 +1,144 @@
+package ops
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+)
+
+const maxJoinFields = 10_000
+
+var errTooManyFields = errors.New("one side of the join has more names of fields than the limit of 10,000; `select` those that are needed in the input's own steps")
+
+// JoinFields is what the job says of a join's fields. The rest is learnt from all records of a
+// window and output, so that a name means the same in each of their rows, matched or not.
+type JoinFields struct {
+	// Prefix goes before a right field's name while that is taken.
+	Prefix string
+	// Known has, by Side, the fields of an input that are known when the job loads.
+	Known [2][]string
+	// Taken are names that the left has, even where it has no records.
+	Taken []string
+	// Prefixed are names that the job reads with Prefix. They are taken unless a side has that longer name.
+	Prefixed []string
+}
+
+// RightNames returns the name in a row of each of the right's fields.
+func (f *JoinFields) RightNames(left, right []string) []string {
+	const inLeft, inRight = 1, 2
+	used := make(map[string]int, len(left)+len(right))
+	for _, name := range slices.Concat(left, f.Taken) {
+		used[name] |= inLeft
+	}
+	for _, name := range right {
+		used[name] |= inRight
+	}
+	names := slices.Clone(right)
+	for i, name := range right {
+		if used[name]&inLeft != 0 || used[f.Prefix+name] == 0 && slices.Contains(f.Prefixed, name) {
+			for used[names[i]] != 0 {
+				names[i] = f.Prefix + names[i]
+			}
+			used[names[i]] = inRight
+		}
+	}
+	return names
+}
+
+// An entry that names a field has the window and output, record.End, the side, the field's position
+// in its record, and its name. So those entries come before all records, in the fields' order.
+const fieldHeadBytes = 1 + 1 + 4
+
+func fieldKey(dst, prefix []byte, side Side, position int, name string) []byte {
+	dst = append(append(dst, prefix...), record.End, byte(side))
+	return append(binary.BigEndian.AppendUint32(dst, uint32(position)), name...)
+}
+
+// addFieldEntries adds an entry for each field of the applied records.
+func (c *joinCombiner) addFieldEntries() {
+	var fields state.Table
+	var key, names, lastNames []byte
+	for i := range c.Keys.Len() {
+		e := cutJoinEntry(c.Keys.At(i), c.Values.At(i))
+		prefix := e.place[:c.Prefix.length(e.place, 0)]
+		// Most records have the fields of the one before.
+		names, lastNames = lastNames[:0], names
+		names = append(names, prefix...)
+		for rest := record.Borrow(e.fields); rest != ""; {
+			value := record.Skip(rest)
+			names, rest = append(names, rest[:len(rest)-len(value)]...), record.Skip(value)
+		}
+		if bytes.Equal(names, lastNames) {
+			continue
+		}
+		for position, rest := 0, record.Borrow(names[len(prefix):]); rest != ""; position++ {
+			var name record.Value
+			name, rest = record.Decode(rest)
+			key = fieldKey(key[:0], prefix, c.Side, position, name.Str())
+			fields.Add(key)
+		}
+	}
+	for i := range fields.Keys.Len() {
+		c.Keys.Add(fields.Keys.At(i))
+		c.Values.Add(nil)
+	}
+}
+
+// naming is how the rows of one window and output name their fields.
+type naming struct {
+	// renamed has the right's names that are taken, with their new ones.
+	renamed map[string]string
+	// nulls has, by Side, the encoded fields that stand in for a record where there is none.
+	nulls   [2][]byte
+	tooMany bool
+}
+
+// read takes the entries that name fields off the start of a window and output.
+func (n *naming) read(f *JoinFields, in *state.Merge, prefix []byte) {
+	*n = naming{renamed: map[string]string{}}
+	names := [2][]string{slices.Clone(f.Known[0]), slices.Clone(f.Known[1])}
+	var seen [2]state.Table
+	for ; in.Under(prefix) && len(in.Value()) == 0; in.Next() {
+		side, name := in.Key()[len(prefix)+1], in.Key()[len(prefix)+fieldHeadBytes:]
+		if n.tooMany {
+			continue
+		}
+		if _, added := seen[side].Add(name); added {
+			names[side] = append(names[side], string(name))
+		}
+		n.tooMany = len(names[side]) > maxJoinFields
+	}
+	if n.tooMany {
+		return
+	}
+	for _, name := range names[Left] {
+		n.nulls[Left] = record.AppendField(n.nulls[Left], name, record.NullValue())
+	}
+	for i, name := range f.RightNames(names[Left], names[Right]) {
+		n.nulls[Right] = record.AppendField(n.nulls[Right], name, record.NullValue())
+		if name != names[Right][i] {
+			n.renamed[names[Right][i]] = name
+		}
+	}
+}
+
+// appendRight writes a right record's encoded fields under the names that they have in a row.
+func (n *naming) appendRight(dst, fields []byte) []byte {
+	if len(n.renamed) == 0 {
+		return append(dst, fields...)
+	}
+	for rest := record.Borrow(fields); rest != ""; {
+		field, value := record.Decode(rest)
+		name, taken := n.renamed[field.Str()]
+		if !taken {
+			name = field.Str()
+		}
+		rest = record.Skip(value)
+		dst = append(record.AppendName(dst, name), value[:len(value)-len(rest)]...)
+	}
+	return dst
+}

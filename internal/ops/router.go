@@ -1,0 +1,55 @@
+package ops
+
+import (
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/riffle/riffle/internal/state"
+)
+
+// PartitionOf returns the partition of a group. It is part of the stored format.
+func PartitionOf(group []byte, partitions int) int {
+	if partitions == 1 {
+		return 0
+	}
+	return int(xxhash.Sum64(group) % uint64(partitions))
+}
+
+// Router deals a combiner's entries into a run for each partition.
+type Router struct {
+	blockBytes int
+	writers    []*state.Writer
+	runs       [][]state.Block
+}
+
+// NewRouter returns a Router to so many partitions.
+func NewRouter(partitions, blockBytes int) *Router {
+	return &Router{blockBytes: blockBytes, writers: make([]*state.Writer, partitions), runs: make([][]state.Block, partitions)}
+}
+
+// To returns the writer for the partition of a group. Entries that must meet have one group.
+func (r *Router) To(group []byte) *state.Writer { return r.writer(PartitionOf(group, len(r.writers))) }
+
+// All returns the writer of every partition.
+func (r *Router) All() []*state.Writer {
+	for partition := range r.writers {
+		r.writer(partition)
+	}
+	return r.writers
+}
+
+func (r *Router) writer(partition int) *state.Writer {
+	if r.writers[partition] == nil {
+		r.writers[partition] = state.NewWriter(r.blockBytes, func(b state.Block) { r.runs[partition] = append(r.runs[partition], b) })
+	}
+	return r.writers[partition]
+}
+
+// Runs returns each partition's run, which is nil if it has no entries.
+func (r *Router) Runs() [][]state.Block {
+	for _, writer := range r.writers {
+		if writer != nil {
+			writer.Flush()
+		}
+	}
+	return r.runs
+}

@@ -1,0 +1,63 @@
+package ops
+
+import (
+	"encoding/binary"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/state"
+)
+
+// Sort puts all records in one order. Partitions share the records by a hash that takes in more than
+// the order's values, so skew in those does not matter, and the publisher's merge makes their orders one.
+//
+// An entry's key is the order's values and then the record. Its value is where the record starts.
+type Sort struct {
+	Prefix  KeyPrefix
+	Order   []Term
+	Records RecordCodec
+}
+
+type sortCombiner struct {
+	*Sort
+	SortBuffer
+}
+
+// NewOperator implements Reducer.
+func (s *Sort) NewOperator(host Host) Operator { return byWindow(s, &s.Prefix, host) }
+
+// NewCombiner implements Reducer.
+func (s *Sort) NewCombiner() Combiner {
+	return &sortCombiner{s, SortBuffer{Group: func(key, value []byte) []byte { return s.Prefix.group(sortLead(key, value)) }}}
+}
+
+// sortLead returns the order's values and the start of the record. Records with one lead meet in one
+// partition, so the lead is all that the publisher needs to merge by. It is part of the stored format.
+func sortLead(key, value []byte) []byte {
+	const recordBytes = 32
+	return key[:min(uvarint(value)+recordBytes, len(key))]
+}
+
+func (c *sortCombiner) Push(env *expr.Env) {
+	key := c.Keys.Begin()
+	start := len(key)
+	key = appendOrder(c.Prefix.AppendKey(key, env.Slots), c.Order, env)
+	c.Values.End(binary.AppendUvarint(c.Values.Begin(), uint64(len(key)-start)))
+	c.Keys.End(c.Records.append(key, env.Slots))
+	c.NotePushed(env)
+}
+
+func (s *Sort) fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }
+
+func (s *Sort) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
+	for ; in.Valid(); in.Next() {
+		s.Records.restore(in.Key()[uvarint(in.Value()):], env.Slots)
+		if !emit(sortLead(in.Key(), in.Value())) {
+			return
+		}
+	}
+}
+
+func uvarint(b []byte) int {
+	n, _ := binary.Uvarint(b)
+	return int(n)
+}

@@ -1,0 +1,126 @@
+// Package ops has the operators: map steps, and reduce steps in their two halves.
+//
+// Map steps are chained closures over slots. They hold no state and may be shared by tasks; what a
+// task changes lies in its Env. A record's rows are only pushed, so that the caller can apply all of
+// them or, after an error, none.
+//
+// A combiner turns rows into sorted entries before the shuffle, and an Operator merges those and
+// turns them into rows. Any split or order of the input gives the same rows in the same order.
+// Nothing here does I/O.
+package ops
+
+import (
+	"fmt"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/windows"
+)
+
+// Sink takes the rows that reach the end of a chain.
+type Sink interface {
+	// Push notes the row in env. It reports a row that it cannot take with env.Fail.
+	Push(env *expr.Env)
+}
+
+// Env is one task's working memory for a chain of steps.
+type Env struct {
+	expr.Env
+	Sink Sink
+	// Exit is the number of the exit at which the row reaches the Sink.
+	Exit int
+	// Watermark makes records late. It is record.Earliest for all but live input.
+	Watermark record.Instant
+	// Late is set if the record came after its window had closed, and ClosedAt to when that was.
+	Late     bool
+	ClosedAt record.Instant
+	// Counters, if they are set, take each value to count at once. Otherwise values are pushed.
+	Counters []Counter
+
+	counted []counted
+	// counts is how many values the record has had to count.
+	counts int
+	// pane caches the last one that a window step found, as times mostly come in order.
+	pane       windows.Window
+	paneScheme *windows.Scheme
+	scratch    []byte
+	names      []string
+}
+
+// NewEnv returns an Env for a chain with the given number of slots.
+func NewEnv(slots int, sink Sink) *Env {
+	return &Env{Env: expr.Env{Slots: make([]record.Value, slots)}, Sink: sink, Watermark: record.Earliest}
+}
+
+// Begin readies e for the next record.
+func (e *Env) Begin() {
+	e.Reset()
+	e.Late, e.counted, e.counts = false, e.counted[:0], 0
+}
+
+// Run is a step together with all that follow it.
+type Run func(*Env)
+
+// Step puts one step in front of the rest of a chain.
+type Step func(next Run) Run
+
+// Exit pushes rows into the Env's Sink.
+func Exit(number int) Run {
+	return func(e *Env) {
+		if e.Err() == nil {
+			e.Exit = number
+			e.Sink.Push(&e.Env)
+		}
+	}
+}
+
+// Fork gives each row to some Runs in turn.
+func Fork(branches []Run) Run {
+	if len(branches) == 1 {
+		return branches[0]
+	}
+	return func(e *Env) {
+		for _, branch := range branches {
+			branch(e)
+		}
+	}
+}
+
+// Filter keeps the rows for which condition holds.
+func Filter(condition expr.Eval) Step {
+	holds := expr.Condition(condition)
+	return func(next Run) Run {
+		return func(e *Env) {
+			if holds(&e.Env) {
+				next(e)
+			}
+		}
+	}
+}
+
+// Set puts a value in a slot.
+func Set(slot record.Slot, value expr.Eval) Step {
+	return func(next Run) Run {
+		return func(e *Env) {
+			e.Slots[slot] = value(&e.Env)
+			next(e)
+		}
+	}
+}
+
+// Explode makes a row for each element of a list, with the element in slot.
+func Explode(slot record.Slot, list expr.Eval) Step {
+	return func(next Run) Run {
+		return func(e *Env) {
+			v := list(&e.Env)
+			if !v.IsNull() && v.Kind() != record.List {
+				e.Fail(fmt.Errorf("explode needs a list, and %s is %s", record.Describe(v), v.Kind().WithArticle()))
+				return
+			}
+			for rest := v.Str(); rest != "" && e.Poll(); {
+				e.Slots[slot], rest = record.Decode(rest)
+				next(e)
+			}
+		}
+	}
+}

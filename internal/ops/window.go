@@ -1,0 +1,59 @@
+package ops
+
+import (
+	"fmt"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/windows"
+)
+
+// Window is the step that assigns rows to windows.
+type Window struct {
+	Scheme *windows.Scheme
+	// Time is read, and Start and End are written.
+	Time, Start, End record.Slot
+	// ByPane puts a row in its one pane, and leaves it to the next reduce step to make windows of
+	// panes. Otherwise the row is repeated for each window that holds it.
+	ByPane bool
+}
+
+// Step is the window's Step.
+func (w *Window) Step(next Run) Run {
+	scheme := w.Scheme
+	repeat := scheme.Kind.Overlaps() && !w.ByPane
+	return func(e *Env) {
+		t := e.Slots[w.Time].Instant()
+		if e.paneScheme != scheme || t < e.pane.Start || t >= e.pane.End {
+			pane, fits := fittingPane(scheme, t)
+			if !fits {
+				e.Fail(fmt.Errorf("the window of %s reaches past the years 1678 to 2261", e.Slots[w.Time]))
+				return
+			}
+			e.pane, e.paneScheme = pane, scheme
+		}
+		if t < e.Watermark {
+			if closes := scheme.Closes(t, e.pane); closes <= e.Watermark {
+				e.Late, e.ClosedAt = true, closes
+				return
+			}
+		}
+		if !repeat {
+			e.Slots[w.Start], e.Slots[w.End] = scheme.Value(e.pane.Start), scheme.Value(e.pane.End)
+			next(e)
+			return
+		}
+		for window := scheme.First(t); window.Start <= t && e.Poll(); window = scheme.After(window) {
+			e.Slots[w.Start], e.Slots[w.End] = scheme.Value(window.Start), scheme.Value(window.End)
+			next(e)
+		}
+	}
+}
+
+// fittingPane takes or refuses a pane as a whole, so that a cached one admits no other times than a fresh one.
+func fittingPane(scheme *windows.Scheme, t record.Instant) (windows.Window, bool) {
+	if !scheme.Fits(t) {
+		return windows.Window{}, false
+	}
+	pane := scheme.Pane(t)
+	return pane, scheme.Fits(pane.Start) && scheme.Fits(pane.End-1)
+}

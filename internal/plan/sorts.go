@@ -1,0 +1,51 @@
+package plan
+
+import (
+	"maps"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+// AddSorts puts the results of a reduce step in order of their window and their output. The step
+// orders them only by its own key, and later nodes may have changed both. Results that no reduce
+// step has made keep the order of the input.
+func AddSorts(r *Resolved) *Resolved {
+	out := ranked(r)
+	for i, head := range r.Heads() {
+		results := out.Nodes[i]
+		if results.Role != Results || r.Nodes[head].Role != Reduce || !results.Prefix.Windowed() && results.Prefix.Output == record.NoSlot {
+			continue
+		}
+		// Nothing reads results, so they can move to the end.
+		out.Nodes[i] = Node{Role: Sort, Inputs: results.Inputs, Prefix: results.Prefix}
+		results.Inputs = []int{i}
+		out.Nodes = append(out.Nodes, results)
+		out.Output.Windowed = out.Output.Windowed || results.Prefix.Windowed()
+	}
+	return out
+}
+
+// ranked gives each Results node the argument "rank", which orders its rows against the others'. Where
+// each input is only mapped, and has one such node, the order of the input does that.
+func ranked(r *Resolved) *Resolved {
+	out, heads := r.copied(), r.Heads()
+	var results []int
+	inputs := map[int]bool{}
+	for i, n := range r.Nodes {
+		if n.Role != Results {
+			continue
+		}
+		results = append(results, i)
+		if r.Nodes[heads[i]].Role == Read {
+			inputs[heads[i]] = true
+		}
+	}
+	if len(results) == 1 || len(results) == len(inputs) {
+		return out
+	}
+	for rank, i := range results {
+		out.Nodes[i].Args = maps.Clone(r.Nodes[i].Args)
+		out.Nodes[i].Args["rank"] = Arg{Number: int64(rank + 1)}
+	}
+	return out
+}

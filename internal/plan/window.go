@@ -1,0 +1,36 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/riffle/riffle/internal/times"
+	"github.com/riffle/riffle/internal/windows"
+)
+
+// Window is one way to divide time.
+type Window struct {
+	Kind windows.Kind `msgpack:"kind"`
+	// Size is the gap of sessions. Step is how far hopping and growing windows move.
+	Size windows.Length `msgpack:"size"`
+	Step windows.Length `msgpack:"step"`
+	Zone string         `msgpack:"zone"`
+}
+
+// Scheme returns the windows, or why there can be none such.
+func (w Window) Scheme() (_ *windows.Scheme, err error) {
+	var zone *time.Location
+	if w.Zone != "" {
+		if zone, err = times.LoadZone(w.Zone); err != nil {
+			return nil, err
+		}
+	}
+	switch w.Kind {
+	case windows.Sessions:
+		return windows.NewSessions(w.Size)
+	case windows.Hopping:
+		return windows.NewHopping(w.Size, w.Step, zone)
+	case windows.Growing:
+		return windows.NewGrowing(w.Size, w.Step, zone)
+	}
+	return windows.NewTumbling(w.Size, zone)
+}

@@ -1,0 +1,117 @@
+package resolve
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/record"
+)
+
+// Request asks for a field.
+type Request struct {
+	Path []string
+	// Needed is set if the job counts on the field, unless records have one named Unless.
+	Needed bool
+	Unless string
+	// either, if it is set, receives the demand, which either side of a join may meet.
+	either *[]plan.Demand
+}
+
+// NeededOfEither reports whether another side of a join may meet the request instead.
+func (r *Request) NeededOfEither() bool { return r.either != nil }
+
+// slotOf returns the slot of a column or of a field of the header.
+func (rows *Rows) slotOf(name string) (slot record.Slot, found bool, err error) {
+	if column := rows.Column(name); column != nil {
+		return column.Slot, true, nil
+	}
+	for _, column := range rows.header() {
+		if column.Name == name {
+			if name != rows.label && rows.sessionsAt != nil {
+				err = errors.New("a session's start and end are known only after its `aggregate`")
+			}
+			return column.Slot, true, err
+		}
+	}
+	return 0, false, nil
+}
+
+// Field returns the value that a path names. Where names have dots, the longest that fits wins.
+func (rows *Rows) Field(r Request) (*expr.Node, error) {
+	var readings [][]string
+	var known *expr.Node
+	for n := len(r.Path); n > 0 && known == nil; n-- {
+		name := strings.Join(r.Path[:n], ".")
+		slot, found, err := rows.slotOf(name)
+		switch {
+		case err != nil:
+			return nil, err
+		case found:
+			known, r.Needed = expr.Slot(slot, r.Path[n:]...), false
+		default:
+			readings = append(readings, append([]string{name}, r.Path[n:]...))
+		}
+	}
+	var candidates []*expr.Node
+	if rows.Source != nil && readings != nil {
+		var err error
+		if candidates, err = rows.Source.Read(rows, r, readings); err != nil && known == nil {
+			return nil, err
+		}
+	}
+	if known != nil {
+		candidates = append(candidates, known)
+	}
+	if candidates == nil {
+		return rows.unknown(strings.Join(r.Path, "."))
+	}
+	return expr.First(candidates...), nil
+}
+
+// Ask passes on a request whose value is read elsewhere. It adds no node.
+func (rows *Rows) Ask(r Request) error {
+	aside := *rows
+	aside.branch = rows.branch.fork()
+	aside.last = detached
+	_, err := aside.Field(r)
+	return err
+}
+
+// MayHave reports whether the rows can meet a request, which it makes without counting on it.
+func (rows *Rows) MayHave(r Request) bool {
+	r.Needed = false
+	return rows.Ask(r) == nil || r.Unless != "" && rows.Column(r.Unless) != nil
+}
+
+// AskEither counts on one kind of rows or the other for a field, unless one is known to have it.
+func AskEither(left, right *Rows, r Request) {
+	var demands []plan.Demand
+	r.either = &demands
+	if left.Ask(r) == nil && right.Ask(r) == nil && len(demands) == 2 {
+		out := &left.resolver.out
+		out.Either = append(out.Either, [2]plan.Demand(demands))
+	}
+}
+
+// Nothing stands for a value that cannot be had.
+func Nothing() *expr.Node { return expr.Literal(record.NullValue()) }
+
+func (rows *Rows) unknown(name string) (*expr.Node, error) {
+	if rows.Broken {
+		return Nothing(), nil
+	}
+	var names []string
+	for _, column := range slices.Concat(rows.header(), rows.Leading, rows.Trailing) {
+		names = append(names, column.Name)
+	}
+	advice := hint.DidYouMean(name, names)
+	if advice == "" && names != nil {
+		advice = "; rows here have " + strings.Join(names, ", ")
+	}
+	return nil, fmt.Errorf("unknown field %q%s", name, advice)
+}

@@ -1,0 +1,32 @@
+package resolve
+
+import (
+	"slices"
+
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/record"
+)
+
+// read starts the chain of an input.
+func (s *Step) read() *Rows {
+	input := int(s.Args["input"].Number)
+	rows := &Rows{branch: s.newBranch(s.out.Inputs[input].Times), prefix: plan.NoPrefix(), order: plan.NoPrefix()}
+	scan := &plan.Scan{Input: input, Projection: record.Projection{Whole: rows.NewSlot()}, Time: rows.NewSlot()}
+	rows.start(plan.Node{Role: plan.Read, Scan: scan})
+	node := rows.last
+	rows.Source = &inputRecord{Object(scan.Projection.Whole), node}
+
+	// The fields of the time are demanded only once a step asks for it.
+	before := len(s.out.Demands)
+	for _, time := range s.Args["time"].Exprs {
+		scan.TimeValue, scan.TimeSource = rows.Value(time), time.Source
+	}
+	demands := slices.Clone(s.out.Demands[before:])
+	s.out.Demands = s.out.Demands[:before]
+	rows.time = func(_ *Rows, required bool) record.Slot {
+		s.out.Demands, demands = append(s.out.Demands, demands...), nil
+		s.out.Timed[node] = s.out.Timed[node] || required
+		return scan.Time
+	}
+	return rows
+}

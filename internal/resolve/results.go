@@ -1,0 +1,57 @@
+package resolve
+
+import (
+	"slices"
+
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// results ends the last chains.
+func (s *Step) results(last []*Rows) {
+	out := &s.out.Output
+	for i, rows := range last {
+		rows.refuseSessions("it is the job's last")
+		shape, prefix := rows.resultShape(), rows.order
+		prefix.Output = rows.prefix.Output
+		rows.add(plan.Node{Role: plan.Results, Args: plan.Args{"row": plan.Reads(shape)}, Prefix: &prefix})
+
+		var columns []string
+		for _, column := range shape.Columns() {
+			columns = append(columns, column.Name)
+		}
+		out.Closed = shape.Closed() && (i == 0 || out.Closed && slices.Equal(out.Columns, columns))
+		out.Columns, out.Labelled, out.Names = columns, rows.label != "", rows.outputs
+		if out.Labelled != (last[0].label != "") {
+			s.Fail(s.At, "some of the results have an output, and some have none")
+		}
+	}
+	if !out.Closed {
+		out.Columns = nil
+	}
+	if !out.Labelled {
+		out.Names = []string{wire.DefaultOutput}
+	}
+}
+
+// resultShape returns the shape of the records as results. A column named like a field of the
+// header takes that field's place.
+func (rows *Rows) resultShape() record.Shape {
+	var header []record.Column
+	for _, field := range rows.header() {
+		if field.Name != rows.label {
+			if !rows.showWindow {
+				continue
+			}
+			if column := rows.Column(field.Name); column != nil {
+				field.Slot = column.Slot
+			}
+		}
+		rows.remove(field.Name)
+		header = append(header, field)
+	}
+	shape := rows.Shape()
+	shape.Leading = append(header, shape.Leading...)
+	return shape
+}

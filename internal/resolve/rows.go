@@ -1,0 +1,131 @@
+package resolve
+
+import (
+	"slices"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/record"
+)
+
+// Rows is what the rows at one point of a chain hold.
+type Rows struct {
+	*branch
+	// Name is what a step that takes several kinds of rows can call these.
+	Name string
+
+	Leading, Trailing []record.Column
+	// Source has the fields that are not columns. It is nil if there are none.
+	Source Source
+	// Broken is set after a step that could not be read. Nothing is known of the fields then.
+	Broken bool
+
+	prefix plan.KeyPrefix
+	// order is the last window, which still orders results after `window: none`.
+	order plan.KeyPrefix
+	// label is "partition" or "bin" if rows have an output, and outputs are those known beforehand.
+	label   string
+	outputs []string
+	// showWindow is set while results would start with the window's fields.
+	showWindow bool
+	// sessionsAt is where the job has the window with a gap that no reduce step has taken up yet, if it has one.
+	sessionsAt *plan.Pos
+	// time returns the slot of the event time. It is nil if rows have none.
+	time func(rows *Rows, required bool) record.Slot
+}
+
+func (rows *Rows) fork() *Rows {
+	copied := *rows
+	copied.branch, copied.Leading, copied.Trailing = rows.branch.fork(), slices.Clone(rows.Leading), slices.Clone(rows.Trailing)
+	return &copied
+}
+
+// With returns these rows as if they had only some columns and a source.
+func (rows *Rows) With(columns []record.Column, source Source) *Rows {
+	return &Rows{branch: rows.branch, Trailing: columns, Source: source, prefix: plan.NoPrefix()}
+}
+
+// Clear drops all fields but those of the window and the output.
+func (rows *Rows) Clear() {
+	rows.Leading, rows.Trailing, rows.Source, rows.Broken = nil, nil, nil, false
+}
+
+// HideWindow leaves the window's fields out of results.
+func (rows *Rows) HideWindow() { rows.showWindow = false }
+
+// Column returns the column with a name, or nil.
+func (rows *Rows) Column(name string) *record.Column {
+	for _, columns := range [][]record.Column{rows.Leading, rows.Trailing} {
+		if i := slices.IndexFunc(columns, func(c record.Column) bool { return c.Name == name }); i >= 0 {
+			return &columns[i]
+		}
+	}
+	return nil
+}
+
+// Has reports whether a column or a field of the window or the output has a name.
+func (rows *Rows) Has(name string) bool {
+	return rows.Column(name) != nil || slices.ContainsFunc(rows.header(), func(c record.Column) bool { return c.Name == name })
+}
+
+// Put adds a column, or replaces the one of that name in its place.
+func (rows *Rows) Put(name string, slot record.Slot) {
+	if column := rows.Column(name); column != nil {
+		column.Slot = slot
+		return
+	}
+	rows.Trailing = append(rows.Trailing, record.Column{Name: name, Slot: slot})
+}
+
+// PutNew is Put with a new slot, which it returns.
+func (rows *Rows) PutNew(name string) record.Slot {
+	slot := rows.NewSlot()
+	rows.Put(name, slot)
+	return slot
+}
+
+func (rows *Rows) remove(names ...string) {
+	named := func(c record.Column) bool { return slices.Contains(names, c.Name) }
+	rows.Leading, rows.Trailing = slices.DeleteFunc(rows.Leading, named), slices.DeleteFunc(rows.Trailing, named)
+}
+
+// header returns the fields that rows have from their output and their window.
+func (rows *Rows) header() (header []record.Column) {
+	if rows.label != "" {
+		header = append(header, record.Column{Name: rows.label, Slot: rows.prefix.Output})
+	}
+	if rows.prefix.Windowed() {
+		header = append(header, record.Column{Name: windowStart, Slot: rows.prefix.Start}, record.Column{Name: windowEnd, Slot: rows.prefix.End})
+	}
+	return header
+}
+
+// Shape returns the shape of the records, without their header.
+func (rows *Rows) Shape() record.Shape {
+	shape := record.Shape{Leading: slices.Clone(rows.Leading), Object: record.NoSlot, Trailing: slices.Clone(rows.Trailing)}
+	if rows.Source != nil {
+		shape.Object = rows.Source.Whole(rows)
+	}
+	return shape
+}
+
+// CheckNotLabel refuses a new field that would hide the rows' output.
+func (rows *Rows) CheckNotLabel(name string, at plan.Pos) {
+	if name == rows.label && name != "" {
+		rows.resolver.Fail(at, "the field %q holds the row's output; choose another name", name)
+	}
+}
+
+// Route gives the rows an output, in a field named label, and returns the slot for its name.
+// own is the field that this would replace, or nil if they can have none.
+func (rows *Rows) Route(label string, names []string) (output record.Slot, own *expr.Node) {
+	if rows.label != "" {
+		rows.remove(rows.label)
+	}
+	if rows.label != label {
+		own, _ = rows.Field(Request{Path: []string{label}}) // one that is unknown is none
+	}
+	rows.remove(label)
+	rows.label, rows.prefix.Output, rows.outputs = label, rows.NewSlot(), names
+	return rows.prefix.Output, own
+}

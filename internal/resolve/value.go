@@ -1,0 +1,162 @@
+package resolve
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/riffle/riffle/internal/agg"
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/plan"
+)
+
+// Aggregates resolves the aggregate calls in the values of a step.
+type Aggregates interface {
+	Call(f agg.Function, args []*expr.Node) (*expr.Node, error)
+	CallCustom(e *extension.Extension, args []*expr.Node) (*expr.Node, error)
+}
+
+// scope gives an expression the fields of some rows.
+type scope struct {
+	rows *Rows
+	// unless is the whole expression, where that might be a field's name.
+	unless string
+	// aggregates is nil where there can be none.
+	aggregates Aggregates
+}
+
+func (s *scope) Field(path []string) (*expr.Node, error) {
+	value, err := s.rows.Field(Request{Path: path, Needed: true, Unless: s.unless})
+	if err != nil && s.aggregates != nil {
+		err = fmt.Errorf("%w; outside an aggregate's brackets, as in max(%s), a name is a `by` field or an earlier value", err, strings.Join(path, "."))
+	}
+	return value, err
+}
+
+func (s *scope) Call(name string, args []*expr.Node) (value *expr.Node, ok bool, err error) {
+	function, builtIn := agg.Find(name)
+	custom := s.rows.resolver.Extension(extension.Aggregate, name)
+	switch {
+	case !builtIn && custom == nil:
+		return nil, false, nil
+	case s.aggregates == nil:
+		err = fmt.Errorf("%s is an aggregate: it belongs in the values of an `aggregate` step, and not inside another", name)
+	case custom != nil:
+		value, err = s.aggregates.CallCustom(custom, args)
+	default:
+		value, err = s.aggregates.Call(function, args)
+	}
+	return value, true, err
+}
+
+func (s *scope) Callable() []string {
+	names := s.rows.resolver.Extensions(extension.Function, extension.Aggregate)
+	for _, f := range agg.All() {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+var (
+	// Text with these is an expression for sure, and readers need not look for a field of that name.
+	neverInName = regexp.MustCompile("[\"`<>=\n]|&&|\\|\\||\\?\\?")
+	// Text that does not compile is taken for a field's name, unless it has these signs of an attempt at more.
+	attemptedExpression = regexp.MustCompile(`[,!|{}]|[\pL\pN_]\(|[-+*/:.]$| (AND|OR|NOT|IN|IS|LIKE|is|like) | (and|or|not|in|contains|matches|startsWith|endsWith)$`)
+)
+
+// Resolve returns an expression's resolved tree, or its mistakes. aggregates may be nil. Where all
+// of a loose expression is the name of a field, it is that field, whatever else it could mean.
+func (rows *Rows) Resolve(e plan.Expr, aggregates Aggregates) (value *expr.Node, err error) {
+	s := &scope{rows: rows, aggregates: aggregates}
+	isPath := e.Tree != nil && e.Tree.Op == expr.OpField && strings.Join(e.Tree.Path, ".") == e.Source
+	if e.Loose && !isPath && !neverInName.MatchString(e.Source) {
+		if column := rows.Column(e.Source); column != nil {
+			return expr.Slot(column.Slot), nil
+		}
+		s.unless = e.Source
+	}
+	if err = e.Syntax; err == nil {
+		value, err = expr.Resolve(e.Tree, s, rows.options)
+	}
+	if s.unless == "" || rows.Source == nil {
+		return value, err
+	}
+	onlyName := err != nil && expr.Balanced(e.Source) && !attemptedExpression.MatchString(e.Source)
+	switch field, unknown := rows.Field(Request{Path: []string{e.Source}, Needed: onlyName}); {
+	case unknown == nil && err == nil:
+		return expr.First(field, value), nil
+	case unknown == nil && onlyName:
+		return field, nil
+	}
+	return value, err
+}
+
+// Value returns an expression's resolved tree. It notes any mistakes, and then returns Nothing.
+func (rows *Rows) Value(e plan.Expr) *expr.Node { return rows.ValueWith(e, nil) }
+
+// ValueWith is Value for an expression that may call aggregates.
+func (rows *Rows) ValueWith(e plan.Expr, aggregates Aggregates) *expr.Node {
+	value, err := rows.Resolve(e, aggregates)
+	if err != nil {
+		rows.resolver.failIn(&e, err)
+		return Nothing()
+	}
+	return value
+}
+
+// failIn reports each mistake in an expression at its own column.
+func (r *Resolver) failIn(e *plan.Expr, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, one := range joined.Unwrap() {
+			r.failIn(e, one)
+		}
+		return
+	}
+	at := e.At
+	if mistake, ok := errors.AsType[*expr.Error](err); ok && e.Column > 0 {
+		at.Column = e.Column + mistake.Offset
+	}
+	r.Fail(at, "%v%s", err, e.Advice)
+}
+
+// One returns the value of an Expression, which may be missing by mistake.
+func (rows *Rows) One(a plan.Arg) *expr.Node {
+	if len(a.Exprs) == 0 {
+		return Nothing()
+	}
+	return rows.Value(a.Exprs[0])
+}
+
+// Values resolves an argument's expressions, which keep their names and directions.
+func (rows *Rows) Values(a plan.Arg) (values plan.Arg) {
+	for _, e := range a.Exprs {
+		values.Exprs = append(values.Exprs, plan.Expr{Name: e.Name, Descending: e.Descending, Tree: rows.Value(e)})
+	}
+	return values
+}
+
+// Fields is Values for a list as `select` writes it.
+func (rows *Rows) Fields(a plan.Arg) plan.Arg {
+	for _, e := range a.Exprs {
+		if e.Name != e.Source {
+			rows.CheckNotLabel(e.Name, e.NameAt)
+		}
+	}
+	return rows.Values(a)
+}
+
+// Order is Values for terms such as `hits desc`. step names their place in the warning about mixed kinds.
+func (rows *Rows) Order(a plan.Arg, step string) plan.Arg {
+	terms := rows.Values(a)
+	for i := range terms.Exprs {
+		terms.Exprs[i].Tree = rows.Compared(terms.Exprs[i].Tree, step+" by "+a.Exprs[i].Source)
+	}
+	return terms
+}
+
+// Compared wraps a value that is ordered, to note whether it is sometimes a number and sometimes text.
+func (rows *Rows) Compared(value *expr.Node, description string) *expr.Node {
+	return &expr.Node{Op: expr.OpCompared, Index: indexIn(&rows.resolver.out.Comparisons, description), Args: []*expr.Node{value}}
+}

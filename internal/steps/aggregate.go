@@ -1,0 +1,223 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/riffle/riffle/internal/agg"
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/resolve"
+)
+
+func aggregateStep() Kind {
+	return Kind{
+		Signature: plan.Signature{Name: "aggregate", Example: "{by: [url], values: {hits: count()}}",
+			Doc: "Emits a row for each group. With no `by` and no window there is one row, even for no records.",
+			Keys: []plan.Param{
+				{Name: "by", Type: plan.Fields, Doc: "The fields to group by, written as for `select`."},
+				{Name: "values", Type: plan.Named, Example: "{hits: count()}", Doc: "Names with their aggregates. Those may stand inside an expression, which can also read the `by` fields and earlier values."},
+			}},
+		TakesSessions: true,
+		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
+			if !s.Faulty && len(s.Args["by"].Exprs)+len(s.Args["values"].Exprs) == 0 {
+				s.Fail(s.At, "aggregate needs `by`, `values` or both")
+			}
+			return resolveAggregate(s, s.Args["by"], s.Args["values"], r)
+		},
+		BuildReduce: buildAggregate,
+	}
+}
+
+func resolveAggregate(s *resolve.Step, by, values plan.Arg, r *resolve.Reduction) plan.Args {
+	calls := &aggregateCalls{Reduction: r, results: map[string]record.Slot{}}
+	if r.In.InSessions() {
+		for _, function := range []string{"min", "max"} {
+			calls.add("", plan.Args{"function": {Text: function}, "of": plan.Values(r.In.Time())})
+		}
+	}
+	r.Out.Broken = false
+	by = groupBy(by, r)
+	r.Emitted()
+	for _, value := range values.Exprs {
+		r.Out.CheckNotLabel(value.Name, value.NameAt)
+		if r.Out.Column(value.Name) != nil {
+			s.Fail(value.NameAt, "%q is a `by` field already; give this value another name", value.Name)
+		}
+		calls.loose = value.Loose
+		r.Out.Put(value.Name, r.Out.Compute(r.Out.ValueWith(value, calls)))
+	}
+	return plan.Args{"by": by, "calls": {Groups: calls.calls}}
+}
+
+// groupBy returns the values that make a group, with the slots of the columns that they become.
+func groupBy(by plan.Arg, r *resolve.Reduction) plan.Arg {
+	by = r.In.Fields(by)
+	for _, field := range by.Exprs {
+		by.Slots = append(by.Slots, r.Out.PutNew(field.Name))
+	}
+	return by
+}
+
+// aggregateCalls gathers the aggregate calls of one step. Their order, and that of their series, is the layout of its partials.
+type aggregateCalls struct {
+	*resolve.Reduction
+	calls []plan.Args
+	// results has the slot of each call, by its source, so that a repeated call is made once.
+	results map[string]record.Slot
+	// series are the arguments whose distinct values some calls read.
+	series []seriesKey
+	// loose is that of the value at hand.
+	loose bool
+}
+
+type seriesKey struct {
+	argument string
+	takes    agg.Takes
+}
+
+func (a *aggregateCalls) add(source string, call plan.Args) *expr.Node {
+	a.results[source] = a.Out.NewSlot()
+	call["source"], call["to"] = plan.Arg{Text: source}, plan.Writes(a.results[source])
+	a.calls = append(a.calls, call)
+	return expr.Slot(a.results[source])
+}
+
+func callSource(name string, args []*expr.Node) string {
+	sources := make([]string, len(args))
+	for i, arg := range args {
+		sources[i] = arg.Written()
+	}
+	return name + "(" + strings.Join(sources, ", ") + ")"
+}
+
+func (a *aggregateCalls) resolveAll(args []*expr.Node) (values []*expr.Node, _ error) {
+	for _, arg := range args {
+		value, err := a.In.Resolve(plan.Expr{Tree: arg, Source: arg.Written(), Loose: a.loose}, nil)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+func (a *aggregateCalls) CallCustom(e *extension.Extension, args []*expr.Node) (*expr.Node, error) {
+	if err := e.CheckArity(len(args)); err != nil {
+		return nil, err
+	}
+	source := callSource(e.Name, args)
+	if slot, made := a.results[source]; made {
+		return expr.Slot(slot), nil
+	}
+	values, err := a.resolveAll(args)
+	if err != nil {
+		return nil, err
+	}
+	return a.add(source, plan.Args{"with": {Text: e.Name}, "of": plan.Values(values...)}), nil
+}
+
+func (a *aggregateCalls) Call(f agg.Function, args []*expr.Node) (_ *expr.Node, err error) {
+	want := 1
+	if f.Second == agg.Fraction || f.Second == agg.Expression {
+		want = 2
+	}
+	if len(args) != want && (!f.Optional || len(args) > 0) {
+		return nil, fmt.Errorf("%s is written %s", f.Name, f.Signature)
+	}
+	source, call := callSource(f.Name, args), plan.Args{"function": {Text: f.Name}}
+	if slot, made := a.results[source]; made {
+		return expr.Slot(slot), nil
+	}
+	if f.Second == agg.Fraction {
+		q := args[1].Value
+		if q.Kind() != record.Number || q.Sign() < 0 || record.CompareNumbers(q, record.Int(1)) > 0 {
+			return nil, fmt.Errorf("the q of %s is a number from 0 to 1, such as 0.9", f.Signature)
+		}
+		call["q"], args = plan.Values(args[1]), args[:1]
+	}
+	if call["of"], err = a.arguments(&f, source, args); err != nil {
+		return nil, err
+	}
+	if f.Series {
+		if call["series"], err = a.seriesOf(seriesKey{args[0].Written(), f.Takes}); err != nil {
+			return nil, err
+		}
+	}
+	return a.add(source, call), nil
+}
+
+func (a *aggregateCalls) arguments(f *agg.Function, source string, args []*expr.Node) (plan.Arg, error) {
+	values, err := a.resolveAll(args)
+	if err != nil {
+		return plan.Arg{}, err
+	}
+	if f.Orders {
+		values[0] = a.In.Compared(values[0], source)
+	}
+	if f.Second == agg.EventTime {
+		time := a.In.Time()
+		if time == nil {
+			return plan.Arg{}, errors.New(f.Name + " goes by event time, and rows have none after a reduce step with no window; use arg_min or arg_max")
+		}
+		values = append(values, time)
+	}
+	return plan.Values(values...), nil
+}
+
+// seriesOf lets calls over one expression share its series.
+func (a *aggregateCalls) seriesOf(key seriesKey) (plan.Arg, error) {
+	if !slices.Contains(a.series, key) {
+		if len(a.series) == ops.MaxSeries {
+			return plan.Arg{}, fmt.Errorf("one step can take quantiles, distinct counts and lists of at most %d expressions", ops.MaxSeries)
+		}
+		a.series = append(a.series, key)
+	}
+	return plan.Arg{Number: int64(slices.Index(a.series, key))}, nil
+}
+
+func buildAggregate(b *Builder) ops.Reducer {
+	aggregate := &ops.Aggregate{Prefix: b.Prefix, By: b.Evals("by"), Keys: b.Args["by"].Slots}
+	for _, args := range b.Args["calls"].Groups {
+		aggregate.Calls = append(aggregate.Calls, buildCall(&Builder{Linker: b.Linker, Args: args}, aggregate))
+	}
+	return aggregate
+}
+
+// buildCall also gives the aggregate the call's series, if it is the first to read that.
+func buildCall(b *Builder, aggregate *ops.Aggregate) ops.Call {
+	call := ops.Call{Source: b.Args["source"].Text, Args: b.Evals("of"), Series: ops.NoSeries, Result: b.Slot("to")}
+	if b.Args.Has("with") {
+		site := b.Extensions.Find(b.Args["with"].Text).CalledWith(call.Args, b.Options.TimeReader())
+		call.Source, call.Args, call.New = site.Name, []expr.Eval{site.Checked}, func() agg.Accumulator { return agg.Custom(site) }
+		return call
+	}
+	f, known := agg.Find(b.Args["function"].Text)
+	if !known {
+		b.Check(fmt.Errorf("unknown aggregate %q", b.Args["function"].Text))
+		return call
+	}
+	var q *big.Rat
+	if b.Args.Has("q") {
+		q = b.Args["q"].Exprs[0].Tree.Value.Rat()
+	}
+	call.New = func() agg.Accumulator { return f.New(q) }
+	if len(call.Args) > 0 {
+		call.Args[0] = f.Argument(call.Args[0], call.Source)
+	}
+	if f.Series {
+		if call.Series = int(b.Args["series"].Number); call.Series == len(aggregate.Series) {
+			aggregate.Series = append(aggregate.Series, call.Args[0])
+		}
+		if !f.Counted {
+			call.Args = nil
+		}
+	}
+	return call
+}

@@ -1,0 +1,33 @@
+package steps
+
+import (
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/resolve"
+)
+
+// carry takes the records through a reduce step whole: as their values alone where their fields
+// are known, and otherwise as objects.
+func carry(r *resolve.Reduction) plan.Arg {
+	defer r.Emitted()
+	records := plan.Reads(r.In.Shape())
+	if len(r.All) > 1 || !records.Shape.Closed() {
+		object := r.Out.NewSlot()
+		r.Out.Source = &resolve.Carried{Object: resolve.Object(object), Origins: r.All}
+		records.Slots, records.Flag = []record.Slot{object}, true
+		return records
+	}
+	for _, column := range records.Shape.Columns() {
+		records.Slots = append(records.Slots, r.Out.PutNew(column.Name))
+	}
+	return records
+}
+
+// Codec returns how the records of an argument from carry are stored.
+func (b *Builder) Codec(name string) ops.RecordCodec {
+	if asObjects := b.Args[name].Flag; asObjects {
+		return ops.RecordCodec{From: b.Shape(name), Object: b.Slot(name)}
+	}
+	return ops.RecordCodec{From: b.Shape(name), Object: record.NoSlot, Columns: b.Args[name].Slots}
+}

@@ -1,0 +1,143 @@
+package steps
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/resolve"
+)
+
+func joinStep() Kind {
+	types := []string{string(ops.InnerJoin), string(ops.LeftJoin), string(ops.RightJoin), string(ops.FullJoin), string(ops.SemiJoin), string(ops.AntiJoin)}
+	return Kind{
+		Signature: plan.Signature{Name: "join", Example: "{left: {input: posts, key: id}, right: {input: comments, key: post}, type: left}",
+			Doc: "Emits a row for each pair of records whose keys match, with the left's fields and then the right's. " +
+				"It must be the first reduce step of a job with two inputs. Numbers match by value, and match text of the same spelling; null keys match nothing. " +
+				"Rows come by key, then field by field. The records of a key spill to disk when they outgrow the memory.\n\n" +
+				"A right field whose name is taken becomes `INPUT_name`. A name is taken if any left record of the batch or window has it, " +
+				"or if a later step reads `INPUT_name`. A record with no match gets a null for each field of the other side. " +
+				"With a `select` in each input's own steps, all rows have the same fields, and a later step that misspells one is refused. " +
+				"With none, a field that neither side has is null, and is warned of.",
+			Keys: []plan.Param{
+				{Name: "left", Required: true, Type: plan.Group, Keys: sideKeys(), Doc: "`input` names the left input, and `key` has its key: a field or a list of them."},
+				{Name: "right", Required: true, Type: plan.Group, Keys: sideKeys(), Doc: "`input` and `key` likewise, for the right input."},
+				{Name: "type", Default: "inner", Type: plan.Choice, Words: types, Doc: "`inner` emits only pairs. `left`, `right` and `full` also emit the records with no match of that side, or of both. " +
+					"`semi` emits each left record that has a match, once and as it is, and `anti` each that has none."},
+			}},
+		ResolveReduce: resolveJoin,
+		BuildReduce:   buildJoin,
+	}
+}
+
+func resolveJoin(s *resolve.Step, r *resolve.Reduction) plan.Args {
+	left, right := twoSides(s, r, "left", "right")
+	if left == nil {
+		return nil
+	}
+	joinType, own := cmp.Or(ops.JoinType(s.Args["type"].Text), ops.InnerJoin), s.Args.Group("right")
+	if r.In == left {
+		own = s.Args.Group("left")
+	}
+	args := plan.Args{"type": {Text: string(joinType)}, "left": {Flag: r.In == left}, "key": r.In.Values(own["key"])}
+	if r.In == left || joinType.Pairs() {
+		args["record"] = plan.Reads(r.In.Shape())
+	}
+	if joinType.Pairs() {
+		args["prefix"], args["taken"] = plan.Arg{Text: right.Name + "_"}, plan.Arg{Texts: takenNames(left, s.Args.Group("left")["key"])}
+		args["left fields"], args["right fields"] = plan.Arg{Texts: knownNames(left)}, plan.Arg{Texts: knownNames(right)}
+	}
+	layOutJoin(r, joinType, left, right, args)
+	return args
+}
+
+// layOutJoin gives the join's rows their fields: columns if those are known, and otherwise an object.
+func layOutJoin(r *resolve.Reduction, joinType ops.JoinType, left, right *resolve.Rows, args plan.Args) {
+	defer r.Emitted()
+	r.Out.Broken = left.Broken || right.Broken
+	if left.Source == nil && (right.Source == nil || !joinType.Pairs()) {
+		var columns plan.Arg
+		names, fields := knownNames(left), joinFields(args)
+		for _, name := range append(names, fields.RightNames(names, fields.Known[ops.Right])...) {
+			columns.Slots = append(columns.Slots, r.Out.PutNew(name))
+		}
+		args["columns"] = columns
+		return
+	}
+	object := r.Out.NewSlot()
+	args["to"] = plan.Writes(object)
+	if joinType.Pairs() {
+		r.Out.Source = &joined{Object: resolve.Object(object), join: r, left: left, right: right, prefix: args["prefix"].Text}
+	} else {
+		r.Out.Source = &resolve.Carried{Object: resolve.Object(object), Origins: []*resolve.Rows{left}}
+	}
+}
+
+func joinFields(args plan.Args) ops.JoinFields {
+	return ops.JoinFields{Prefix: args["prefix"].Text, Taken: args["taken"].Texts, Prefixed: args[plan.Demanded].Texts,
+		Known: [2][]string{ops.Left: args["left fields"].Texts, ops.Right: args["right fields"].Texts}}
+}
+
+func buildJoin(b *Builder) ops.Reducer {
+	join := &ops.Join{Prefix: b.Prefix, Type: ops.JoinType(b.Args["type"].Text), Side: ops.Right, Key: b.Evals("key"),
+		From: b.Shape("record"), Fields: joinFields(b.Args), Record: b.Slot("to"), Columns: b.Args["columns"].Slots}
+	if b.Args["left"].Flag {
+		join.Side = ops.Left
+	}
+	return join
+}
+
+// knownNames returns the names of the rows' fields, or nil if only the records can tell.
+func knownNames(rows *resolve.Rows) (names []string) {
+	if rows.Source != nil {
+		return nil
+	}
+	for _, column := range slices.Concat(rows.Leading, rows.Trailing) {
+		names = append(names, column.Name)
+	}
+	return names
+}
+
+// takenNames returns the names that the job shows some records to have: their columns, and the fields of their key.
+func takenNames(rows *resolve.Rows, key plan.Arg) (names []string) {
+	for _, column := range rows.Trailing {
+		names = append(names, column.Name)
+	}
+	for _, part := range key.Exprs {
+		if part.Tree != nil && len(part.Tree.Path) == 1 {
+			names = append(names, part.Tree.Path[0])
+		}
+	}
+	return names
+}
+
+// joined is a row of a join, where the fields of at least one side are not known when the job loads.
+type joined struct {
+	resolve.Object
+	join        *resolve.Reduction
+	left, right *resolve.Rows
+	prefix      string
+}
+
+// Read passes the request on as resolve.Carried does. It counts on a side only if the other cannot have the field.
+func (j *joined) Read(rows *resolve.Rows, r resolve.Request, readings [][]string) ([]*expr.Node, error) {
+	values, _ := j.Object.Read(rows, r, readings) // an object may have any field
+	for _, path := range readings {
+		if name, prefixed := strings.CutPrefix(path[0], j.prefix); prefixed && j.right.MayHave(resolve.Request{Path: append([]string{name}, path[1:]...)}) {
+			j.join.Demand(name)
+			r.Needed = false
+		}
+	}
+	inLeft, inRight := j.left.MayHave(r), j.right.MayHave(r)
+	switch {
+	case !inLeft:
+		return values, j.right.Ask(r)
+	case !inRight:
+		return values, j.left.Ask(r)
+	}
+	resolve.AskEither(j.left, j.right, r)
+	return values, nil
+}

@@ -1,0 +1,80 @@
+// Package steps has every kind of step, each in a file that says how it is written, how its names
+// are resolved, and what operator runs it.
+//
+// What a kind's Resolve functions put in a node's arguments is stored with deployed jobs, and its
+// Build functions are all that nodes run of it. Nothing here does I/O.
+package steps
+
+import (
+	"slices"
+
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/resolve"
+)
+
+// Kind is one kind of step.
+type Kind struct {
+	plan.Signature
+	// A map step has ResolveMap and, if that adds nodes of the step's own kind, BuildMap.
+	ResolveMap func(s *resolve.Step, rows *resolve.Rows)
+	BuildMap   func(b *Builder) ops.Step
+	// A reduce step has these. Its Reducer is built from a Combine node.
+	ResolveReduce func(s *resolve.Step, r *resolve.Reduction) plan.Args
+	BuildReduce   func(b *Builder) ops.Reducer
+	// TakesSessions is set for a reduce step that can follow a window with a gap.
+	TakesSessions bool
+}
+
+// Kinds is some kinds of step.
+type Kinds []Kind
+
+// All returns every kind of step, in the order for a manual.
+func All() Kinds {
+	return Kinds{
+		filterStep(),
+		setStep(),
+		selectStep(),
+		explodeStep(),
+		bloomStep(),
+		countersStep(),
+		lookupStep(),
+		partitionStep(),
+		binStep(),
+		windowStep(),
+		mapStep(),
+		aggregateStep(),
+		topStep(),
+		distinctStep(),
+		sortStep(),
+		shuffleStep(),
+		nestStep(),
+		joinStep(),
+		reduceStep(),
+	}
+}
+
+// Find returns the kind with a name, or nil.
+func (kinds Kinds) Find(name string) *Kind {
+	if i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == name }); i >= 0 {
+		return &kinds[i]
+	}
+	return nil
+}
+
+// Signatures returns what a front end needs of them.
+func (kinds Kinds) Signatures() (signatures []plan.Signature) {
+	for _, k := range kinds.Resolvers() {
+		signatures = append(signatures, k.Signature)
+	}
+	return signatures
+}
+
+// Resolvers returns what it takes to resolve them.
+func (kinds Kinds) Resolvers() (resolvers []resolve.Kind) {
+	for _, k := range kinds {
+		k.Reduces = k.ResolveReduce != nil
+		resolvers = append(resolvers, resolve.Kind{Signature: k.Signature, Map: k.ResolveMap, Reduce: k.ResolveReduce, TakesSessions: k.TakesSessions})
+	}
+	return resolvers
+}

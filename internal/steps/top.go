@@ -1,0 +1,42 @@
+package steps
+
+import (
+	"math"
+
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/resolve"
+)
+
+func topStep() Kind {
+	return Kind{
+		Signature: plan.Signature{Name: "top", Example: "{n: 3, order: hits desc}",
+			Doc: "Emits the first n records of each group. Remaining ties go to the smaller record, field by field. Nulls come last.",
+			Keys: []plan.Param{
+				{Name: "n", Required: true, Type: plan.Count, Most: math.MaxInt32, Doc: "How many records to keep."},
+				{Name: "order", Required: true, Type: plan.Ranking, Doc: "What to order by, such as `hits desc`. The first term must say `asc` or `desc`."},
+				{Name: "by", Type: plan.Fields, Doc: "The fields that make a group. By default all records are one."},
+				{Name: "ties", Default: "false", Type: plan.Bool, Doc: "Keeps all that tie with the last."},
+				{Name: "unique", Default: "false", Type: plan.Bool, Doc: "Keeps one record for each value of `order`."},
+				{Name: "rank", Doc: "The name of a last field with the rank, from 1. Ranks are equal for ties only under `ties`."},
+			}},
+		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
+			args := plan.Args{"n": s.Args["n"], "ties": s.Args["ties"], "unique": s.Args["unique"]}
+			args["order"] = r.In.Order(s.Args["order"], s.Kind)
+			if order, given := s.Args["order"]; given && len(order.Exprs) == 0 {
+				s.Fail(order.At, "top needs something to order by, such as `hits desc`")
+			}
+			args["records"] = carry(r)
+			args["by"] = r.In.Fields(s.Args["by"])
+			if name, ok := s.Args.Text("rank"); ok {
+				r.Out.CheckNotLabel(name, s.Args["rank"].At)
+				args["rank"] = plan.Writes(r.Out.PutNew(name))
+			}
+			return args
+		},
+		BuildReduce: func(b *Builder) ops.Reducer {
+			return &ops.Top{Prefix: b.Prefix, By: b.Evals("by"), Order: b.Terms("order"), N: int(b.Args["n"].Number),
+				Ties: b.Args["ties"].Flag, Unique: b.Args["unique"].Flag, Records: b.Codec("records"), Rank: b.Slot("rank")}
+		},
+	}
+}
