@@ -162,7 +162,7 @@ func TestAnOlderNodeLeavesAJobToOthers(t *testing.T) {
 	b.deploy("j", copyJob)
 	store := b.open("j")
 	node := b.start("mapnode")
-	newer := store.Deployment.Encode()
+	newer := store.Encode()
 	newer[0] = byte(wire.Version + 1)
 	b.publish("$KV."+wire.JobsBucket+".j", string(newer))
 	node.says("leaving the job to other nodes")
@@ -177,7 +177,7 @@ func TestAnOlderNodeLeavesAJobToOthers(t *testing.T) {
 	})
 	// A program that can read the job sees that lease as this one does once the job is as it was.
 	node.kill()
-	b.publish("$KV."+wire.JobsBucket+".j", string(store.Deployment.Encode()))
+	b.publish("$KV."+wire.JobsBucket+".j", string(store.Encode()))
 	b.until("j", "says that the node is too old", func(s status) bool {
 		b.publish("$KV."+wire.NodesBucket+".old", string(lease))
 		return s.Failure == "" && strings.Contains(s.Why, "lacks the format that the job is stored in")

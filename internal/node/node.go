@@ -178,11 +178,13 @@ func (m *member) noteLease(change *broker.Message) {
 func (m *member) lease() *wire.Lease {
 	lease := &wire.Lease{Maps: m.Maps, Reduces: m.Reduces, Jobs: map[string][]wire.Task{}, Lacks: map[string]string{}}
 	for _, job := range m.jobs {
-		if job.ready && job.lacks != "" {
+		switch {
+		case !job.ready:
+		case job.lacks != "":
 			lease.Lacks[job.ID] = job.lacks
-		} else if job.ready && job.awaitsMigration() {
+		case job.awaitsMigration():
 			lease.Awaits = append(lease.Awaits, job.ID)
-		} else if job.ready {
+		default:
 			lease.Jobs[job.ID] = slices.SortedFunc(maps.Keys(job.running), func(a, b wire.Task) int {
 				return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Index, b.Index))
 			})

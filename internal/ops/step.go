@@ -34,7 +34,7 @@ type Env struct {
 	// Late is set if the record came after its window had closed, and ClosedAt to when that was.
 	Late     bool
 	ClosedAt record.Instant
-	// Counters, if they are set, take each value to count at once. Otherwise values are pushed.
+	// Counters, if they are set, take each value to count at once. Otherwise values are held back.
 	Counters []Counter
 
 	counted []counted

@@ -85,7 +85,7 @@ func (o *outbox) apply(c *runningChain) {
 	c.sink.Apply()
 }
 
-// due reports whether o may have grown enough to be weighed, which takes too long to do for each roo.
+// due reports whether o may have grown enough to be weighed, which takes too long to do for each row.
 func (o *outbox) due() bool {
 	if o.leewayBytes > 0 {
 		return false

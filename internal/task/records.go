@@ -94,8 +94,8 @@ func (l *Lane) inputOf(m *Message) (int, error) {
 	return 0, fmt.Errorf("the header %s is %.80q, and the job has no `inputs`", wire.InputHeader, m.Header.Input)
 }
 
-// readRecords adds a message's records to out. It returns the one at which the job stops, if any.
-// It may commit on the way, which empties out. If it cannot go on, it leaves the cause in l.halted.
+// readRecords adds a message's records to an outbox. It returns the one at which the job stops, if any.
+// It may commit on the way, which empties that. If it cannot go on, it leaves the cause in l.halted.
 func (l *Lane) readRecords(out *outbox, m *Message) *wire.Reject {
 	chunk := l.unwrap(m)
 	input, err := l.inputOf(m)
@@ -222,7 +222,7 @@ func eventTime(source *dataflow.EventTime, c *runningChain, m *Message, live boo
 		t, err := source.Parser.Parse(v)
 		if err != nil {
 			if source.Required {
-				c.env.Fail(fmt.Errorf("%s: %out", source.Source, err))
+				c.env.Fail(fmt.Errorf("%s: %w", source.Source, err))
 			}
 			return record.NullValue()
 		}

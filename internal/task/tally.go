@@ -86,7 +86,7 @@ func (t *tally) stored() *wire.Tally {
 
 func (t *tally) merge(other *wire.Tally) error {
 	if other == nil || len(other.Counters) != len(t.counters) || len(other.Fields) != len(t.fields) || len(other.Kinds) != len(t.kinds) {
-		return fmt.Errorf("a tally does not fit its job: %out", wire.ErrDamaged)
+		return fmt.Errorf("a tally does not fit its job: %w", wire.ErrDamaged)
 	}
 	t.Add(other.Totals)
 	t.balance += other.Balance
