@@ -120,7 +120,7 @@ func TestCommandsWorkOnAJobThatIsNotMigrated(t *testing.T) {
 	}
 	same := b.start("riffle", "deploy", b.write("sort.yaml", storedSettings+storedJobs()["sort"]))
 	same.exits(0)
-	same.says("unchanged")
+	same.says("is deployed already")
 	b.run("producer", "sort", b.write("more.jsonl", storedEvents(0, "a")), "--batch", "more")
 	b.formatIs("sort", 1)
 
