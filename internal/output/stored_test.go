@@ -3,6 +3,7 @@ package output
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -196,4 +197,22 @@ func TestGoroutinesShareAnEncoder(t *testing.T) {
 		}
 		group.Wait()
 	}
+}
+
+func TestManyLinesAtOnceKeepTheirOrder(t *testing.T) {
+	var lines, want strings.Builder
+	want.WriteString("n\n")
+	for n := range 20_000 {
+		fmt.Fprintf(&lines, `{"n":%d}`+"\n", n)
+		fmt.Fprintln(&want, n)
+	}
+	var got strings.Builder
+	w := To(&got, Options{Format: named("csv"), WriteOptions: format.WriteOptions{Columns: []string{"n"}}})
+	must(t, errors.Join(w.WriteJSON("all", []byte(strings.TrimSpace(lines.String()))), w.Commit()))
+	if got.String() != want.String() {
+		t.Errorf("got %d bytes, want %d", got.Len(), want.Len())
+	}
+	broken := To(io.Discard, Options{Format: named("csv")})
+	defer broken.Abort()
+	wantError(t, broken.WriteJSON("all", []byte("first\n"+lines.String()+"last\n")), "first")
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/riffle/riffle/internal/format"
-	"github.com/riffle/riffle/internal/format/json"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -21,9 +20,8 @@ type Writer struct {
 	err        error
 
 	// These serve WriteJSON.
-	acceptsJSON func(line string) bool
-	rows        *json.RowReader
-	encoded     []byte
+	acceptsJSON  func(line string) bool
+	lineEncoders []*lineEncoder
 }
 
 // A sink is one document or a folder of them. It takes encoded rows.
@@ -40,7 +38,7 @@ func newWriter(o Options, dropsLabel bool) *Writer {
 		o.Columns = o.Columns[1:]
 	}
 	f := o.format()
-	return &Writer{encoder: f.NewEncoder(o.WriteOptions), dropsLabel: dropsLabel, acceptsJSON: f.AcceptsJSON, rows: json.NewRowReader()}
+	return &Writer{encoder: f.NewEncoder(o.WriteOptions), dropsLabel: dropsLabel, acceptsJSON: f.AcceptsJSON}
 }
 
 // EncodeRow is the record.RowEncoder whose rows Write takes.
