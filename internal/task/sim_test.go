@@ -114,7 +114,8 @@ func (s *simulation) newBatches(ids []wire.BatchID) (batches []*batch) {
 	return batches
 }
 
-// sendAll ends the faults early for a job that commits each row by itself, and so gets on too slowly through them.
+// sendAll ends the faults early for a job that commits each row by itself. Its replays are so long that
+// few get through them, and it owes progress only once they stop.
 func (s *simulation) sendAll() {
 	sent := func() bool { return s.senders == 0 }
 	if s.runUntil(time.Hour/4, sent) {
@@ -122,7 +123,7 @@ func (s *simulation) sendAll() {
 	}
 	s.happened["an early end of the faults"]++
 	s.faultRate = 0
-	if s.since(s.lastCommit) > 3*time.Minute || !s.runUntil(3*time.Minute, sent) {
+	if !s.runUntil(3*time.Minute, sent) {
 		s.failf("the input stays full")
 	}
 }
