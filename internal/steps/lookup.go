@@ -122,7 +122,12 @@ func (e *extended) Read(rows *resolve.Rows, r resolve.Request, readings [][]stri
 	own := rows.With(e.trailing, e.source)
 	var added []*expr.Node
 	for _, path := range readings {
-		if i := e.index(path[0]); i >= 0 {
+		switch i := e.index(path[0]); {
+		case i < 0:
+		case len(path) == 1 && slices.Equal(path, r.Path):
+			// The record's own field is read first anyway. To name it twice would double the expression with each lookup.
+			added = append(added, expr.Slot(e.columns[i].Slot))
+		default:
 			added = append(added, unlessTaken(own, e.columns[i], path[1:]))
 		}
 		for name, prefixed := strings.CutPrefix(path[0], ops.LookupPrefix); prefixed; name, prefixed = strings.CutPrefix(name, ops.LookupPrefix) {

@@ -85,6 +85,16 @@ func TestLookup(t *testing.T) {
 	}
 }
 
+func TestChainedLookupsDoNotDoubleThePlan(t *testing.T) {
+	size := func(lookups int) int {
+		steps := strings.Repeat("{lookup: {file: countries.csv, key: code, value: name}}, ", lookups)
+		return len(mustLoad(t, "steps: ["+steps+"{select: [name]}]").Program.Encode())
+	}
+	if few, twice := size(7), size(14); twice > 5*few {
+		t.Errorf("7 lookups take %d bytes, and 14 take %d", few, twice)
+	}
+}
+
 func TestLookupAllocatesNothing(t *testing.T) {
 	run, line := mapper(mustLoad(t, "steps: {lookup: {file: countries.csv, key: code, value: c}}")), []byte(`{"c":"NO","name":"Kari"}`)
 	if n := testing.AllocsPerRun(100, func() { _, _ = run(line) }); n != 0 {
