@@ -41,7 +41,8 @@ func (v *deployView) Replacing(old, next deploy.Job) {
 			v.say("%s", strings.TrimRight(line, "\r\n"))
 		}
 	}
-	if !slices.EqualFunc(old.Graph.Assets, next.Graph.Assets, slices.Equal) {
+	sameAssets := slices.EqualFunc(old.Graph.Assets, next.Graph.Assets, slices.Equal)
+	if !sameAssets || !slices.Equal(old.Graph.Program.Tables.Extensions, next.Graph.Program.Tables.Extensions) {
 		v.say("the job's lookup tables, Bloom filters or Go functions change")
 	}
 	if next.Graph.Output.Keep < old.Graph.Output.Keep {

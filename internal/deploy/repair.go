@@ -47,9 +47,12 @@ func (c *candidate) repair(ctx context.Context) (changed bool, left []*broker.De
 	if _, err := migrate.Load(ctx, c.Store); !jobstore.IsUnloadable(err) {
 		return false, left, err
 	}
+	if migrate.Needed(c.Deployment) {
+		return true, left, migrate.Restore(ctx, c.Store, c.job.Text, c.job.Graph)
+	}
 	if !c.compilesTo(c.Deployment) {
 		return false, nil, fmt.Errorf("the job %s %w: its stored plan no longer loads, and this release plans its file another way, "+
-			"which would misread its state", c.Name, ErrChanged)
+			"which would misread its state, so a replace needs --force", c.Name, ErrChanged)
 	}
 	return true, left, c.storeFiles(ctx)
 }

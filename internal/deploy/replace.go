@@ -49,11 +49,8 @@ func replace(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Resul
 	if err := r.loadOld(ctx, old, job); err != nil {
 		return nil, err
 	}
-	// The old job has work left, and this program can do that only in the newest format.
-	if r.unrunnable == nil {
-		if old, err = migrate.Job(ctx, old); err != nil {
-			return nil, err
-		}
+	if err := checkNodes(ctx, old); err != nil {
+		return nil, err
 	}
 	if r.replacement, err = prepare(ctx, old, job); err != nil {
 		return nil, err
@@ -67,11 +64,30 @@ func replace(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Resul
 	return &Result{Deployment: r.next.Deployment, Outcome: Replaced, Notes: append(r.losses, r.notes...)}, nil
 }
 
+// checkNodes refuses a replace that would leave a running job with no nodes that can read it.
+func checkNodes(ctx context.Context, old broker.Store) error {
+	if !migrate.Needed(old.Deployment) {
+		return nil
+	}
+	leases, err := node.Leases(ctx, old)
+	if err == nil && migrate.OnlyOldNodes(old.Deployment, leases) {
+		return fmt.Errorf("the nodes of %s are of an older release, and could not run the new job: "+
+			"start a mapnode and a reducenode of this release first", old.Name)
+	}
+	return err
+}
+
 // run takes a replace that is prepared to its last step.
 func (r *replacer) run(ctx context.Context) error {
 	if r.unrunnable != nil {
 		return r.abandon(ctx)
 	}
+	// The old job has work left, and this program can do that only in the newest format.
+	migrated, err := migrate.Job(ctx, r.old)
+	if err != nil {
+		return err
+	}
+	r.old = migrated
 	if !r.options.Force && !r.old.Ending {
 		if err := r.catchUp(ctx); err != nil {
 			return err

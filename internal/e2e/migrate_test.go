@@ -125,7 +125,11 @@ func TestCommandsWorkOnAJobThatIsNotMigrated(t *testing.T) {
 	b.formatIs("sort", 1)
 
 	// With no node, the replace migrates the old job and finishes it.
-	b.replace("sort", storedSettings+storedInput).exits(0)
+	replace := b.replace("sort", storedSettings+storedInput)
+	replace.exits(0)
+	if said := replace.stderr.String(); strings.Contains(said, "lookup tables") {
+		t.Errorf("the job has no tables, and the replace says %s", said)
+	}
 	b.formatIs("sort", wire.Version)
 	b.resultsAre("sort", b.read("want/sort.rows"))
 

@@ -10,6 +10,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/riffle/riffle/internal/migrate"
+	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // releaseCommit is the last release's, which stores releasedFormat.
@@ -106,4 +110,83 @@ func TestOneNewNodeTakesNoJobAway(t *testing.T) {
 	b.start("mapnode").says("waiting to migrate")
 	b.until("sort", "says what it waits for", func(s status) bool { return strings.Contains(s.Why, "a mapnode and a reducenode of this release") })
 	b.formatIs("sort", 1)
+}
+
+func TestAReplaceThatIsRefusedLeavesTheJobToOldNodes(t *testing.T) {
+	t.Parallel()
+	release, b := installRelease(t), newNATSBed(t, 1)
+	b.program(filepath.Join(release, "riffle"), "deploy", b.write("j.yaml", upgradedJob)).start().exits(0)
+	b.program(filepath.Join(release, "mapnode")).start()
+	b.program(filepath.Join(release, "reducenode")).start()
+	const event = `{"ts":1600000000,"id":1,"key":"k"}`
+	b.publish("riffle.j.in", event)
+	b.hasRead("j", 1)
+	eventually(t, "both old nodes have the job", func() bool {
+		leases, err := node.Leases(t.Context(), b.open("j"))
+		return err == nil && migrate.OnlyOldNodes(b.open("j").Deployment, leases)
+	})
+	early := b.replace("j", "steps: [{set: {version: 2}}]")
+	early.exits(1)
+	early.says("start a mapnode and a reducenode of this release first")
+
+	b.start("mapnode").says("waiting to migrate")
+	b.start("reducenode").says("waiting to migrate")
+	eventually(t, "the replace gets as far as its missing stream", func() bool {
+		mistaken := b.replace("j", "input: {subjects: [a.b], stream: NOPE}\nsteps: [{set: {version: 2}}]")
+		return mistaken.wait() == 2
+	})
+	b.publish("riffle.j.in", event)
+	b.hasRead("j", 2)
+	b.formatIs("j", releasedFormat)
+}
+
+func TestDeployingAgainRepairsAJobOfTheRelease(t *testing.T) {
+	t.Parallel()
+	for _, format := range []wire.Format{releasedFormat, wire.Version} {
+		t.Run(fmt.Sprint(format), func(t *testing.T) {
+			t.Parallel()
+			release, b := installRelease(t), newNATSBed(t, 1)
+			b.write("t.csv", "k,name\n1,one\n")
+			const job = "steps: [{lookup: {file: t.csv, key: k, value: id}}, {filter: id < 5}]\n"
+			b.program(filepath.Join(release, "riffle"), "deploy", b.write("j.yaml", job)).start().exits(0)
+			if format == wire.Version {
+				_, err := migrate.Job(t.Context(), b.open("j"))
+				b.check(err)
+			}
+			b.check(b.js.DeleteStream(t.Context(), b.open("j").BlobStream()))
+			b.run("riffle", "deploy", b.write("j.yaml", "# The same job.\n"+job))
+			b.formatIs("j", format)
+			b.nodes(1)
+			b.publish("riffle.j.in", `{"id":1}`)
+			b.resultsAre("j", `{"id":1,"name":"one"}`+"\n")
+		})
+	}
+}
+
+// The release's frames do not say which batch they are of, so no batch is to blame.
+func TestAJobOfTheReleaseOnFullStorageIsMigratedOnceThereIsRoom(t *testing.T) {
+	t.Parallel()
+	release := installRelease(t)
+	atEachLimit(t, func(b *bed, limit func(int)) {
+		old := func(name string, args ...string) *process {
+			return b.program(filepath.Join(release, name), args...).start()
+		}
+		old("riffle", "deploy", b.write("j.yaml", copyJob)).exits(0)
+		limit(smallStorage)
+		b.publish("riffle.j.in", `{"n":1}`)
+		oldMap, oldReduce := old("mapnode"), old("reducenode")
+		b.run("producer", "j", b.write("in.jsonl", padded(2)), "--batch", "b", "--part", "1/2")
+		b.until("j", "has read the batch", func(s status) bool { return len(s.OpenBatches) == 1 && s.OpenBatches[0].Read == 2<<10 })
+		oldMap.kill()
+		oldReduce.kill()
+		b.fillStorage()
+		b.start("mapnode").says("waiting to migrate")
+		b.start("reducenode").says("waiting to migrate")
+		b.until("j", "tells of the full storage", func(s status) bool { return strings.Contains(s.Why, "storage is full") })
+		b.freeStorage()
+		b.run("producer", "j", b.write("none.jsonl", ""), "--batch", "b", "--part", "2/2")
+		if rows := strings.Count(b.run("riffle", "results", "j", "--batch", "b"), "\n"); rows != 2<<10 {
+			b.t.Errorf("the batch has %d rows", rows)
+		}
+	})
 }

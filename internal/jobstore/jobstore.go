@@ -29,6 +29,7 @@ func Put(ctx context.Context, store broker.Store, text []byte, graph *dataflow.G
 	if store.Assets, err = store.PutBlocks(ctx, "assets", assets...); err != nil {
 		return err
 	}
+	store.FirstAsset, store.AssetCount = 0, len(assets)
 	store.Files, err = store.PutBlocks(ctx, "files", files...)
 	return err
 }
@@ -53,7 +54,11 @@ func Load(ctx context.Context, store broker.Store, own extension.Set) (*dataflow
 	if err != nil {
 		return nil, err
 	}
-	return dataflow.Open(p, steps.All(), assets, own)
+	first, end := store.FirstAsset, store.FirstAsset+store.AssetCount
+	if first < 0 || end < first || end > len(assets) {
+		return nil, fmt.Errorf("the job lacks some of its assets: %w", wire.ErrDamaged)
+	}
+	return dataflow.Open(p, steps.All(), assets[first:end], own)
 }
 
 // ReadBlob returns all of a blob's blocks.

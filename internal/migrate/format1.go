@@ -28,8 +28,8 @@ import (
 
 // format1 is a job of that format, compiled.
 type format1 struct {
-	// files serve as the program's assets, of which the text is then the first.
-	files   [][]byte
+	text    []byte
+	assets  [][]byte
 	program *program.Program
 }
 
@@ -50,25 +50,33 @@ func readFormat1(ctx context.Context, store broker.Store) (*format1, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := compileFormat1(store.Name, files)
-	if err == nil && !slices.EqualFunc(p.Edges(), format1Edges(store.Deployment), slices.Equal) {
+	job, err := compileFormat1(store.Name, files)
+	if err == nil && !slices.EqualFunc(job.program.Edges(), format1Edges(store.Deployment), slices.Equal) {
 		err = fmt.Errorf("the job's file has other stages than its deployment: %w", wire.ErrDamaged)
 	}
-	return &format1{files, p}, err
+	return job, err
 }
 
-func compileFormat1(name string, files [][]byte) (*program.Program, error) {
+func format1Files(text []byte, graph *dataflow.Graph) [][]byte {
+	files := append([][]byte{text}, graph.Assets...)
+	if declarations := graph.Program.Tables.Extensions; declarations != nil {
+		files = append(files, declarations)
+	}
+	return files
+}
+
+func compileFormat1(name string, files [][]byte) (*format1, error) {
 	if len(files) == 0 {
 		return nil, fmt.Errorf("the job has no files: %w", wire.ErrDamaged)
 	}
-	assets := &format1Assets{files: files, index: map[plan.Pos]int{}}
+	assets := &format1Assets{files: files[1:], index: map[plan.Pos]int{}}
 	var declared []extension.Declaration
-	if last := files[len(files)-1]; bytes.HasPrefix(last, []byte("\x00extensions")) {
+	if last := files[len(files)-1]; len(files) > 1 && bytes.HasPrefix(last, []byte("\x00extensions")) {
 		var err error
 		if declared, err = extension.Declared(last); err != nil {
 			return nil, fmt.Errorf("%w: %w", wire.ErrDamaged, err)
 		}
-		assets.files = files[:len(files)-1]
+		assets.files = files[1 : len(files)-1]
 	}
 	compiler := compile.Compiler{Steps: steps.All(), Rewrites: format1Rewrites(), Assets: assets}
 	compiler.Extensions, _ = extension.Set{}.Resolve(declared)
@@ -76,7 +84,7 @@ func compileFormat1(name string, files [][]byte) (*program.Program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", dataflow.ErrUnfit, err)
 	}
-	return p, nil
+	return &format1{text: files[0], assets: assets.files, program: p}, nil
 }
 
 // format1Assets gives each place at which the job names a file the next of those that were stored.
@@ -86,10 +94,11 @@ type format1Assets struct {
 }
 
 func (a *format1Assets) Get(r resolve.AssetRequest) (int, []byte, error) {
-	if a.index[r.At] == 0 {
-		a.index[r.At] = len(a.index) + 1
+	i, known := a.index[r.At]
+	if !known {
+		i = len(a.index)
+		a.index[r.At] = i
 	}
-	i := a.index[r.At]
 	if i >= len(a.files) {
 		return 0, nil, errors.New("this file was not stored with the job")
 	}
@@ -100,6 +109,7 @@ func (a *format1Assets) Get(r resolve.AssetRequest) (int, []byte, error) {
 func (f *format1) migrated(d *wire.Deployment, files wire.Blob) *wire.Deployment {
 	next := *d
 	next.Format, next.Files, next.Assets = wire.Version, files, d.Files
+	next.FirstAsset, next.AssetCount = 1, len(f.assets)
 	next.Edges, next.Digest = f.program.Edges(), f.program.Digest()
 	return &next
 }

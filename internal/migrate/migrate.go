@@ -7,7 +7,6 @@ package migrate
 
 import (
 	"context"
-	"slices"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
@@ -29,7 +28,7 @@ func Load(ctx context.Context, store broker.Store, own ...*extension.Extension) 
 	if err != nil {
 		return nil, err
 	}
-	return dataflow.Open(old.program, steps.All(), old.files, own)
+	return dataflow.Open(old.program, steps.All(), old.assets, own)
 }
 
 // View returns a job with all that it takes to read its commits. It is still written in its own format.
@@ -39,6 +38,13 @@ func View(store broker.Store) broker.Store {
 		d.Edges, store.Deployment = format1Edges(&d), &d
 	}
 	return store
+}
+
+// Restore stores the lost files of a job that is not migrated again, from a job with its fingerprint.
+// It notes in the store's deployment where.
+func Restore(ctx context.Context, store broker.Store, text []byte, graph *dataflow.Graph) (err error) {
+	store.Files, err = store.PutBlocks(ctx, "files", format1Files(text, graph)...)
+	return err
 }
 
 // blobName is that of the files which a migration stores.
@@ -56,10 +62,18 @@ func Job(ctx context.Context, store broker.Store) (broker.Store, error) {
 	}
 	migrated := store
 	migrated.Deployment = old.migrated(store.Deployment, wire.Blob{})
-	files, err := migrated.PutBlocks(ctx, blobName, old.files[0], old.program.Encode())
-	if err == nil {
-		migrated.Deployment, err = raise(ctx, store, func(d *wire.Deployment) *wire.Deployment { return old.migrated(d, files) })
+	var files wire.Blob
+	err = store.WithReserve(ctx, func() (err error) {
+		files, err = migrated.PutBlocks(ctx, blobName, old.text, old.program.Encode())
+		return err
+	})
+	if err != nil {
+		return store, err
 	}
+	err = store.WithReserve(ctx, func() (err error) {
+		migrated.Deployment, err = raise(ctx, store, func(d *wire.Deployment) *wire.Deployment { return old.migrated(d, files) })
+		return err
+	})
 	if err != nil {
 		return store, err
 	}
@@ -90,22 +104,4 @@ func raise(ctx context.Context, store broker.Store, migrated func(*wire.Deployme
 			return d, err
 		}
 	}
-}
-
-// Due reports whether it is time to migrate a job: the nodes that await that could run all of it,
-// and those of older releases no longer can. So one new node takes no job away from the others.
-func Due(d *wire.Deployment, leases map[string]*wire.Lease) bool {
-	canRun := func(has func(*wire.Lease) bool) bool {
-		var maps, reduces bool
-		for _, lease := range leases {
-			maps, reduces = maps || lease.Maps && has(lease), reduces || lease.Reduces && has(lease)
-		}
-		return maps && reduces
-	}
-	awaits := func(lease *wire.Lease) bool { return slices.Contains(lease.Awaits, d.ID) }
-	runs := func(lease *wire.Lease) bool {
-		_, loaded := lease.Jobs[d.ID]
-		return loaded
-	}
-	return canRun(awaits) && !canRun(runs)
 }

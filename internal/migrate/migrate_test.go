@@ -16,14 +16,17 @@ import (
 func TestAMigrationIsDueOnceOnlyNewNodesCanRunTheJob(t *testing.T) {
 	d := &wire.Deployment{ID: "id"}
 	// m and r are old nodes, and M and R new ones. x is new, has both roles, and lacks the job's extensions.
+	// l has both roles, and is loading the job.
 	for nodes, want := range map[string]bool{"": false, "M": false, "Mr": false, "MMr": false, "mr": false, "mrMR": false, "x": false, "xM": false,
-		"MR": true, "mMR": true, "rMR": true} {
+		"lMR": false, "xMR": true, "MR": true, "mMR": true, "rMR": true} {
 		leases := map[string]*wire.Lease{}
 		for i, node := range nodes {
-			lease := &wire.Lease{Maps: strings.ContainsRune("mMx", node), Reduces: strings.ContainsRune("rRx", node)}
+			lease := &wire.Lease{Maps: strings.ContainsRune("mMxl", node), Reduces: strings.ContainsRune("rRxl", node)}
 			switch node {
 			case 'm', 'r':
 				lease.Jobs = map[string][]wire.Task{d.ID: nil}
+			case 'x':
+				lease.Lacks = map[string]string{d.ID: "f"}
 			case 'M', 'R':
 				lease.Awaits = []string{d.ID}
 			}
@@ -43,10 +46,14 @@ steps:
   - *lookup`
 	table := ops.NewTableBuilder("k").Stored()
 	declared := extension.Set{{Declaration: extension.Declaration{Kind: extension.Function, Name: "f", Takes: make([]extension.Parameter, 1)}}}.Encode()
-	p, err := compileFormat1("j", [][]byte{[]byte(job), table, []byte("a list"), declared})
+	old, err := compileFormat1("j", [][]byte{[]byte(job), table, []byte("a list"), declared})
 	if err != nil {
 		t.Fatal(err)
 	}
+	if len(old.assets) != 2 || !bytes.Equal(old.assets[0], table) {
+		t.Errorf("the assets are %q", old.assets)
+	}
+	p := old.program
 	for _, chain := range p.Stages[0].Chains {
 		var assets []int64
 		for _, n := range chain.Nodes {
@@ -54,7 +61,7 @@ steps:
 				assets = append(assets, n.Args["table"].Number+n.Args["list"].Number)
 			}
 		}
-		if !slices.Equal(assets, []int64{1, 2, 1}) || !bytes.Equal(p.Tables.Extensions, declared) {
+		if !slices.Equal(assets, []int64{0, 1, 0}) || !bytes.Equal(p.Tables.Extensions, declared) {
 			t.Errorf("the assets are %v, and the extensions %q", assets, p.Tables.Extensions)
 		}
 	}

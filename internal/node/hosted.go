@@ -111,6 +111,8 @@ func (m *member) host(ctx context.Context, job *hostedJob) {
 		return
 	}
 	if job.awaitsMigration() {
+		// Full storage takes no lease and no migration, so it is looked after meanwhile.
+		m.goroutines.Go(func() { job.watch(ctx) })
 		job.migrate(ctx)
 		return
 	}
@@ -138,11 +140,12 @@ func (m *member) load(ctx context.Context, job *hostedJob) error {
 	} else if err != nil {
 		return err
 	}
-	limits := driver.Limits(graph, job.Deployment, m.MemoryBytes)
+	d := migrate.View(job.store).Deployment
+	limits := driver.Limits(graph, d, m.MemoryBytes)
 	if m.Tune != nil {
 		m.Tune(&limits)
 	}
-	job.drive(&task.Job{Deployment: job.Deployment, Plan: graph, Memory: m.memory, Limits: limits})
+	job.drive(&task.Job{Deployment: d, Plan: graph, Memory: m.memory, Limits: limits})
 	job.lacks = strings.Join(graph.Lacking, ", ")
 	return nil
 }

@@ -67,14 +67,18 @@ func (p *Program) Edges() (edges wire.Edges) {
 // Encode returns the stored form.
 func (p *Program) Encode() []byte { return wire.Marshal(wire.Version, p) }
 
-// Digest is equal for programs that lay out the same state.
+// Digest tells whether two programs that were compiled from one job lay out the same state.
 func (p *Program) Digest() uint64 {
 	digest := xxhash.New()
-	fmt.Fprintln(digest, p.Tables, p.Edges())
+	fmt.Fprintln(digest, p.Tables, p.Edges(), len(p.Inputs))
 	for _, stage := range p.Stages {
 		for _, chain := range stage.Chains {
 			for i := range chain.Nodes {
-				fmt.Fprintln(digest, &chain.Nodes[i])
+				node := &chain.Nodes[i]
+				fmt.Fprintln(digest, node, node.Chain)
+				if node.Prefix != nil {
+					fmt.Fprintln(digest, node.Prefix.Window)
+				}
 			}
 		}
 	}

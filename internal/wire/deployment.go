@@ -11,11 +11,14 @@ type Deployment struct {
 	// ID is random, so that a stale node cannot touch a later job of the same name.
 	ID          string `msgpack:"id"`
 	Fingerprint string `msgpack:"fingerprint"`
-	// Format is stored as the version of the deployment itself. Only a migration changes it, with the three fields below and Edges.
+	// Format is stored as the version of the deployment itself. Only a migration changes it, with the five fields below and Edges.
 	Format Format `msgpack:"-"`
-	// Files has the job file's text and then its program, and Assets a block for each of the program's.
-	Files  Blob `msgpack:"files"`
-	Assets Blob `msgpack:"assets"`
+	// Files has the job file's text and then its program.
+	Files Blob `msgpack:"files"`
+	// Assets has the program's as its blocks from FirstAsset on, AssetCount in all.
+	Assets     Blob `msgpack:"assets"`
+	FirstAsset int  `msgpack:"first_asset"`
+	AssetCount int  `msgpack:"asset_count"`
 	// Digest is the program's.
 	Digest uint64 `msgpack:"digest"`
 
