@@ -26,6 +26,9 @@ var cuttable = map[format.Name]string{
 func TestCutsLeaveRecordsAndLinesAsTheyWere(t *testing.T) {
 	for _, known := range formats.All() {
 		t.Run(string(known.Name), func(t *testing.T) {
+			if cuttable[known.Name] == "" {
+				t.Fatal("add a sample of at least three records to cuttable")
+			}
 			options := &format.Options{Comment: "#", Projection: formattest.Needing("*")}
 			splitter := formats.NewSplitter(strings.NewReader(cuttable[known.Name]), "in", known.Name, options, format.Limits{})
 			defer splitter.Close()
