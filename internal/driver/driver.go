@@ -106,7 +106,8 @@ func (d *Driver) Run(ctx context.Context, t wire.Task) (err error) {
 // ErrOvertaken says that a task has another owner, who may have trimmed what this one missed.
 var ErrOvertaken = errors.New("another owner has gone on with the task")
 
-// judge returns a Fault if err is one, and the attempt still owns its task.
+// judge returns a Fault if err is one, and the attempt still owns its task. Otherwise only the
+// text of such an error is kept, so that it is seen and stops nothing.
 func (a *attempt) judge(ctx context.Context, err error) error {
 	if kind := a.log.Classify(err); !task.IsFault(err) && kind != Lost && kind != Diverged {
 		return err
@@ -114,9 +115,9 @@ func (a *attempt) judge(ctx context.Context, err error) error {
 	last, failure := a.LastCommit(ctx, a.task)
 	switch {
 	case failure != nil:
-		return fmt.Errorf("cannot tell whether the job must stop: %s", failure.Error())
+		return fmt.Errorf("cannot tell whether the job must stop: %s; the cause would be: %s", failure.Error(), err.Error())
 	case last.Sequence != a.journal.Last.Sequence:
-		return ErrOvertaken
+		return fmt.Errorf("%w: %s", ErrOvertaken, err.Error())
 	}
 	return &task.Fault{Cause: err}
 }

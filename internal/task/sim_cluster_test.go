@@ -125,6 +125,9 @@ func (c *cluster) persist(a *actor, try func() error) {
 		err := try()
 		c.trace("%s starts again: %v", a.name, err)
 		switch {
+		case err != nil && strings.Contains(err.Error(), "a bug in Riffle"):
+			// Neither a rival nor a crash accounts for a panic.
+			c.failf("%s panicked: %w", a.name, err)
 		case task.IsFault(err):
 			c.failf("%s stopped the job: %w", a.name, err)
 		case a.stopped:
