@@ -35,6 +35,9 @@ var (
 // keep is how long simulated jobs remember a batch.
 const keep = time.Hour
 
+// earlyEnd is what happens to a seed whose input stays full while there are faults.
+const earlyEnd = "an early end of the faults"
+
 // simulation is one seed's job, traffic and faults.
 type simulation struct {
 	*traffic
@@ -121,7 +124,7 @@ func (s *simulation) sendAll() {
 	if s.runUntil(time.Hour/4, sent) {
 		return
 	}
-	s.happened["an early end of the faults"]++
+	s.happened[earlyEnd]++
 	s.faultRate = 0
 	if !s.runUntil(3*time.Minute, sent) {
 		s.failf("the input stays full")
@@ -231,6 +234,7 @@ func TestSimulation(t *testing.T) {
 	// A seed keeps so little that the collector would otherwise run all the time.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	happened, failures := map[string]int{}, 0
+	var endedEarly []uint64
 	for seed, s := range simulate(*firstSeed, *seeds) {
 		if s.broken != nil {
 			t.Errorf("seed %d, %s: %v\nrun it again with: go test ./internal/task -run 'TestSimulation$' -v -sim.seed %[1]d", seed, s, s.broken)
@@ -238,6 +242,9 @@ func TestSimulation(t *testing.T) {
 		}
 		if failures == *maxFailures {
 			break
+		}
+		if s.happened[earlyEnd] > 0 {
+			endedEarly = append(endedEarly, seed)
 		}
 		s.happened["a commit"] = int(s.extent(s.job.LogStream()).Last)
 		s.happened["a trimmed commit"] = int(max(s.extent(s.job.LogStream()).First, 1) - 1)
@@ -248,6 +255,10 @@ func TestSimulation(t *testing.T) {
 	}
 	for _, what := range slices.Sorted(maps.Keys(happened)) {
 		t.Logf("%9d times %s", happened[what], what)
+	}
+	// An early end would otherwise excuse a driver that makes no progress under faults.
+	if most := 2 + *seeds/100; uint64(len(endedEarly)) > most {
+		t.Errorf("%d seeds had %s, and at most %d may: %v", len(endedEarly), earlyEnd, most, endedEarly)
 	}
 	for _, what := range []string{"a crash", "a lost ack", "a fenced commit", "a fenced result", "a replayed result", "a full input", "a full server",
 		"a wait for the quota", "a spill", "an unreadable disk", "a trimmed commit", "a trimmed frame", "a lane loads a checkpoint", "a reader loads a checkpoint",
