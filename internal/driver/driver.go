@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -25,6 +26,11 @@ type Driver struct {
 	OnRecords func(records int64)
 	// OnPublished, if it is set, is called after each entry that the publisher reads. An error ends that task.
 	OnPublished func(*task.Publisher) error
+	// BacklogLinger is how long a lane with messages waiting puts off a commit that is due at once.
+	BacklogLinger time.Duration
+	// CommitGap is how long after one commit such a commit waits in any case. A lane that keeps up
+	// with a fast sender would otherwise commit every few messages, and each commit costs a sync.
+	CommitGap time.Duration
 
 	job   *task.Job
 	log   Log
@@ -43,7 +49,7 @@ type Driver struct {
 // New returns a driver that knows of no commits yet.
 func New(job *task.Job, log Log, clock Clock) *Driver {
 	return &Driver{job: job, log: log, clock: clock, commits: task.NewLastCommits(job), changed: make(chan struct{}),
-		shortages: map[wire.Task]*shortage{}, sent: map[wire.BatchID]bool{}}
+		shortages: map[wire.Task]*shortage{}, sent: map[wire.BatchID]bool{}, BacklogLinger: defaultBacklogLinger, CommitGap: defaultCommitGap}
 }
 
 // attempt is one run of one task, from its last commit to the first error.

@@ -9,11 +9,8 @@ import (
 )
 
 const (
-	// backlogLinger is how long a lane with messages waiting puts off a commit that is due at once.
-	backlogLinger = 20 * time.Millisecond
-	// commitGap is how long after one commit such a commit waits in any case. A lane that keeps up
-	// with a fast sender would otherwise commit every few messages, and each commit costs a sync.
-	commitGap = 5 * time.Millisecond
+	defaultBacklogLinger = 20 * time.Millisecond
+	defaultCommitGap     = 5 * time.Millisecond
 	// burst is how many waiting messages a lane reads before it looks at its timers.
 	burst = 256
 )
@@ -239,9 +236,9 @@ func (l *laneAttempt) schedule(ctx context.Context) error {
 	}
 	now := l.clock.Now()
 	if linger > 0 || l.hasBacklog() {
-		linger = max(linger, backlogLinger)
+		linger = max(linger, l.BacklogLinger)
 	} else {
-		linger = commitGap - now.Sub(l.committed)
+		linger = l.CommitGap - now.Sub(l.committed)
 	}
 	if linger <= 0 {
 		return l.commit(ctx)

@@ -54,6 +54,8 @@ func (b *Batch) Run(ctx context.Context) error {
 	d.OnRecords, d.OnPublished = b.Progress, input.stopIfFailed
 	if b.Live {
 		d.OnPublished = b.endLive
+		// On a stopped clock, a commit that is put off would never fall due.
+		d.BacklogLinger, d.CommitGap = 0, 0
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return input.deal(ctx) })
