@@ -195,7 +195,7 @@ func (f *feed) skip(from, to wire.Sequence) {
 
 func (f *feed) miss(ctx context.Context, gap task.Gap) error {
 	if aborted, err := f.log.DeletedByAbort(ctx, f.stream, gap); aborted || err != nil {
-		return err
+		return f.explain(err)
 	}
 	retention := f.extent.Retention
 	switch {
