@@ -219,6 +219,13 @@ func (c *remoteCursor[M]) Poll() (*M, error) {
 	return c.Cursor.Poll()
 }
 
+func (c *remoteCursor[M]) Next(ctx context.Context) (*M, error) {
+	if err := c.running.travel(); err != nil {
+		return nil, err
+	}
+	return c.Cursor.Next(ctx)
+}
+
 func (c *remoteCursor[M]) Ready() driver.Signal {
 	if !c.Buffered() {
 		return c.Cursor.Ready()
