@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,6 +38,9 @@ type Log struct {
 	frames                  []*stream
 	// last has the sequence of each task's last commit.
 	last map[wire.Task]wire.Sequence
+	// swept is how far DeleteReadCommits has come, and spared has the commits that it has left up to there.
+	swept  wire.Sequence
+	spared []wire.Sequence
 	// checkpoints counts those that were begun.
 	checkpoints int
 }
@@ -119,6 +123,33 @@ func (l *Log) Commit(_ context.Context, c *wire.Commit, fence wire.Sequence) (wi
 	}
 	l.last[c.Task] = l.commits.add(&Message{Subject: l.job.CommitSubject(c.Task), Commit: stored})
 	return l.last[c.Task], nil
+}
+
+// DeleteReadCommits deletes those that all cursors have passed, unless fewer than readers are open.
+// No task can replay after that.
+func (l *Log) DeleteReadCommits(readers int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.commits.scans) < readers {
+		return
+	}
+	passed := l.commits.last
+	for _, s := range l.commits.scans {
+		// A cursor whose filter takes none of the new commits is not woken to pass them.
+		s.peek()
+		passed = min(passed, s.passed)
+	}
+	for ; l.swept < passed; l.swept++ {
+		l.spared = append(l.spared, l.swept+1)
+	}
+	l.spared = slices.DeleteFunc(l.spared, func(sequence wire.Sequence) bool {
+		// A task's last commit stays, since its fence would reset.
+		if m := l.commits.get(sequence); m != nil && l.last[m.Commit.Task] == sequence {
+			return false
+		}
+		l.commits.delete(sequence)
+		return true
+	})
 }
 
 // NeverStores is true of any error, since a call has no effect after it returns.

@@ -11,15 +11,23 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// log is a memlog for tasks that never replay. It keeps no chunk, frame or result that has been read.
+// log is a memlog for tasks that never replay. It keeps no chunk, frame, commit or result that has been read.
 type log struct {
 	*memlog.Log
 	input   *dealer
 	publish func(*wire.Result) error
+	// readers is how many tasks follow the commits: all but the lanes.
+	readers int
 }
 
 func newLog(job *task.Job, input *dealer, publish func(*wire.Result) error) *log {
-	return &log{Log: memlog.New(job, func() record.Instant { return 0 }), input: input, publish: publish}
+	return &log{Log: memlog.New(job, func() record.Instant { return 0 }), input: input, publish: publish,
+		readers: len(job.Tasks()) - job.Width(0)}
+}
+
+func (l *log) Commit(ctx context.Context, c *wire.Commit, fence wire.Sequence) (wire.Sequence, error) {
+	l.DeleteReadCommits(l.readers)
+	return l.Log.Commit(ctx, c, fence)
 }
 
 func (l *log) FollowInput(_ context.Context, from driver.Input) (driver.Cursor[driver.Message], error) {
