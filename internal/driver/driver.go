@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -25,6 +26,11 @@ type Driver struct {
 	OnRecords func(records int64)
 	// OnPublished, if it is set, is called after each entry that the publisher reads. An error ends that task.
 	OnPublished func(*task.Publisher) error
+	// BacklogLinger is how long a lane with messages waiting puts off a commit that is due at once.
+	BacklogLinger time.Duration
+	// CommitGap is how long after one commit such a commit waits in any case. A lane that keeps up
+	// with a fast sender would otherwise commit every few messages, and each commit costs a sync.
+	CommitGap time.Duration
 
 	job   *task.Job
 	log   Log
@@ -43,7 +49,7 @@ type Driver struct {
 // New returns a driver that knows of no commits yet.
 func New(job *task.Job, log Log, clock Clock) *Driver {
 	return &Driver{job: job, log: log, clock: clock, commits: task.NewLastCommits(job), changed: make(chan struct{}),
-		shortages: map[wire.Task]*shortage{}, sent: map[wire.BatchID]bool{}}
+		shortages: map[wire.Task]*shortage{}, sent: map[wire.BatchID]bool{}, BacklogLinger: defaultBacklogLinger, CommitGap: defaultCommitGap}
 }
 
 // attempt is one run of one task, from its last commit to the first error.
@@ -106,7 +112,8 @@ func (d *Driver) Run(ctx context.Context, t wire.Task) (err error) {
 // ErrOvertaken says that a task has another owner, who may have trimmed what this one missed.
 var ErrOvertaken = errors.New("another owner has gone on with the task")
 
-// judge returns a Fault if err is one, and the attempt still owns its task.
+// judge returns a Fault if err is one, and the attempt still owns its task. Otherwise only the
+// text of such an error is kept, so that it is seen and stops nothing.
 func (a *attempt) judge(ctx context.Context, err error) error {
 	if kind := a.log.Classify(err); !task.IsFault(err) && kind != Lost && kind != Diverged {
 		return err
@@ -114,9 +121,9 @@ func (a *attempt) judge(ctx context.Context, err error) error {
 	last, failure := a.LastCommit(ctx, a.task)
 	switch {
 	case failure != nil:
-		return fmt.Errorf("cannot tell whether the job must stop: %s", failure.Error())
+		return fmt.Errorf("cannot tell whether the job must stop: %s; the cause would be: %s", failure.Error(), err.Error())
 	case last.Sequence != a.journal.Last.Sequence:
-		return ErrOvertaken
+		return fmt.Errorf("%w: %s", ErrOvertaken, err.Error())
 	}
 	return &task.Fault{Cause: err}
 }
