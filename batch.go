@@ -53,7 +53,7 @@ func (b *Batch) run(ctx context.Context, to receiver) error {
 		err = batch.Run(ctx)
 	})
 	for r := range results {
-		if err := to.take(batch.Plan, &r); err != nil {
+		if err := to.take(batch.Graph, &r); err != nil {
 			return err
 		}
 	}
@@ -83,7 +83,7 @@ func (b *Batch) load(ctx context.Context) (*run.Batch, error) {
 		in.Close()
 	})
 	lanes := run.DefaultLanes()
-	return &run.Batch{Plan: graph, Lanes: lanes, Partitions: min(graph.Partitions, lanes), MemoryBytes: run.DefaultMemoryBytes,
+	return &run.Batch{Graph: graph, Lanes: lanes, Partitions: min(graph.Partitions, lanes), MemoryBytes: run.DefaultMemoryBytes,
 		Next: func(buf []byte) (string, format.Chunk, error) {
 			reading.Lock()
 			defer reading.Unlock()

@@ -20,7 +20,7 @@ type Position struct {
 }
 
 // identity stays through replaces, and through a restore of the job's streams.
-func (j *Job) identity() int64 { return int64(xxhash.Sum64String(j.store.Founder().ID) >> 1) }
+func (j *Job) identity() int64 { return int64(xxhash.Sum64String(j.store.Original().ID) >> 1) }
 
 const positionLayout = "1-%x-%d-%d"
 

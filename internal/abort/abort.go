@@ -28,8 +28,8 @@ var (
 	ErrUnknownBatch  = errors.New("the job has not heard of the batch")
 )
 
-// Batch aborts a batch, and reports whether the nodes have ended it yet. It calls waiting once, if it must wait for room.
-func Batch(ctx context.Context, store broker.Store, batch wire.BatchID, waiting func(error)) (ended bool, err error) {
+// Abort fails a batch, and reports whether the nodes have ended it yet. It calls waiting once, if it must wait for room.
+func Abort(ctx context.Context, store broker.Store, batch wire.BatchID, waiting func(error)) (ended bool, err error) {
 	if err := checkOpen(ctx, store, batch); err != nil {
 		return false, err
 	}
@@ -54,7 +54,7 @@ func checkOpen(ctx context.Context, store broker.Store, batch wire.BatchID) erro
 	if err != nil {
 		return err
 	}
-	heard, err := node.HasHeard(ctx, &task.Job{Deployment: migrate.View(store).Deployment, Plan: graph}, store, batch)
+	heard, err := node.HasHeard(ctx, &task.Job{Deployment: migrate.View(store).Deployment, Graph: graph}, store, batch)
 	if err != nil {
 		return err
 	}

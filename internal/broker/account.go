@@ -42,8 +42,8 @@ func DoesNotFit(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrDoesNotFit, fmt.Errorf(format, args...))
 }
 
-// Allowance is the account's limits and use, for streams with some number of replicas.
-type Allowance struct {
+// AccountLimits is the account's limits and use, for streams with some number of replicas.
+type AccountLimits struct {
 	Replicas int
 	// Copies is how many times a stream's bytes count against MaxBytes. A tier's limit counts them once.
 	Copies int64
@@ -60,20 +60,20 @@ type Allowance struct {
 	StoredBytes, ReservedBytes int64
 }
 
-func newAllowance(tier jetstream.Tier, replicas int, copies int64) *Allowance {
+func newAccountLimits(tier jetstream.Tier, replicas int, copies int64) *AccountLimits {
 	limits := tier.Limits
-	return &Allowance{Replicas: replicas, Copies: copies, MaxBytes: limits.MaxStore, MaxStreamBytes: limits.StoreMaxStreamBytes,
+	return &AccountLimits{Replicas: replicas, Copies: copies, MaxBytes: limits.MaxStore, MaxStreamBytes: limits.StoreMaxStreamBytes,
 		MaxStreams: limits.MaxStreams, MaxConsumers: limits.MaxConsumers, NeedsMaxBytes: limits.MaxBytesRequired,
 		Streams: tier.Streams, StoredBytes: int64(tier.Store), ReservedBytes: int64(tier.ReservedStore)}
 }
 
-func (c *Conn) allowance(ctx context.Context, replicas int) (*Allowance, error) {
+func (c *Conn) accountLimits(ctx context.Context, replicas int) (*AccountLimits, error) {
 	info, err := attempt(ctx, c, c.js.AccountInfo)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the account's limits: %w", err)
 	}
 	if len(info.Tiers) == 0 {
-		return newAllowance(info.Tier, replicas, int64(replicas)), nil
+		return newAccountLimits(info.Tier, replicas, int64(replicas)), nil
 	}
 	tier := info.Tiers[fmt.Sprint("R", replicas)]
 	if tier.Limits.MaxStore == 0 {
@@ -84,15 +84,15 @@ func (c *Conn) allowance(ctx context.Context, replicas int) (*Allowance, error) 
 		// A consumer counts in the tier of its own replicas.
 		tier.Limits.MaxConsumers = single.MaxConsumers
 	}
-	return newAllowance(tier, replicas, 1), nil
+	return newAccountLimits(tier, replicas, 1), nil
 }
 
 // LimitsStorage reports whether the account has a limit of its own on file storage.
-func (a *Allowance) LimitsStorage() bool { return a.MaxBytes >= 0 }
+func (a *AccountLimits) LimitsStorage() bool { return a.MaxBytes >= 0 }
 
 // Room estimates how many more bytes a stream can set aside. The server adds up what is set aside
 // without regard to replicas, so this takes all streams to have as many.
-func (a *Allowance) Room() int64 {
+func (a *AccountLimits) Room() int64 {
 	if !a.LimitsStorage() {
 		return math.MaxInt64
 	}
@@ -100,12 +100,12 @@ func (a *Allowance) Room() int64 {
 }
 
 // Refuses reports whether the account's limit is sure to refuse a stream with a max_bytes.
-func (a *Allowance) Refuses(bytes int64) bool {
+func (a *AccountLimits) Refuses(bytes int64) bool {
 	return a.LimitsStorage() && bytes*a.Copies > max(a.MaxBytes-max(a.StoredBytes, a.ReservedBytes), 0)
 }
 
 // Capped returns a max_bytes that one stream may have.
-func (a *Allowance) Capped(bytes int64) int64 {
+func (a *AccountLimits) Capped(bytes int64) int64 {
 	if a.MaxStreamBytes > 0 {
 		return min(bytes, a.MaxStreamBytes)
 	}
@@ -142,10 +142,10 @@ func LimitBehind(err error) Limit {
 // WithReplicas calls create for the given number of replicas or, for 0, for fewer and fewer until
 // JetStream has the servers for them. Only trying shows that: a lone leaf node reports a cluster's
 // name, and the JetStream that answers may be a hub's.
-func (c *Conn) WithReplicas(ctx context.Context, wanted int, create func(*Allowance) error) error {
+func (c *Conn) WithReplicas(ctx context.Context, wanted int, create func(*AccountLimits) error) error {
 	try := func(replicas int) error {
 		return contended(ctx, func() error {
-			a, err := c.allowance(ctx, replicas)
+			a, err := c.accountLimits(ctx, replicas)
 			if err != nil {
 				return err
 			}

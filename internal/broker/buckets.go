@@ -33,7 +33,7 @@ func (c *Conn) openBucket(ctx context.Context, name string, replicas int) (*Buck
 	open := func(ctx context.Context) (jetstream.KeyValue, error) { return c.js.KeyValue(ctx, name) }
 	kv, err := attempt(ctx, c, open)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		err = c.WithReplicas(ctx, replicas, func(a *Allowance) (err error) {
+		err = c.WithReplicas(ctx, replicas, func(a *AccountLimits) (err error) {
 			config := jetstream.KeyValueConfig{Bucket: name, Description: "Belongs to Riffle", Replicas: a.Replicas, MaxBytes: a.BucketBytes()}
 			if name == wire.NodesBucket {
 				config.TTL = leaseAge
@@ -54,7 +54,7 @@ func (c *Conn) openBucket(ctx context.Context, name string, replicas int) (*Buck
 }
 
 // BucketBytes returns a bucket's max_bytes, or 0 where it needs none. It holds thousands of jobs or leases.
-func (a *Allowance) BucketBytes() int64 {
+func (a *AccountLimits) BucketBytes() int64 {
 	if a.NeedsMaxBytes {
 		return a.Capped(4 << 20)
 	}

@@ -75,7 +75,7 @@ func (s Store) CheckSubjects(ctx context.Context) error {
 // Captured warns of a stream on the output subjects of a job that does not guard them. It returns
 // "" if there is none, or if it cannot tell, as with a user who may not list streams.
 func (s Store) Captured(ctx context.Context) string {
-	if s.Guarded || s.listing.refused.Load() {
+	if s.ReservesSubjects || s.listing.refused.Load() {
 		return ""
 	}
 	s.listing.optional.Store(true)

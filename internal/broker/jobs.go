@@ -87,7 +87,7 @@ func (c *Conn) Open(ctx context.Context, name string) (Store, error) {
 // Refresh returns the job as it is now, which may have been replaced, or an error if it has been removed.
 func (s Store) Refresh(ctx context.Context) (Store, error) {
 	now, err := s.Open(ctx, s.Name)
-	if errors.Is(err, ErrNoJob) || err == nil && now.Founder().ID != s.Founder().ID {
+	if errors.Is(err, ErrNoJob) || err == nil && now.Original().ID != s.Original().ID {
 		return s, fmt.Errorf("%w as %q any more", ErrNoJob, s.Name)
 	}
 	return now, err

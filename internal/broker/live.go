@@ -146,7 +146,7 @@ func (l *LiveSender) Uncounted(ctx context.Context) (bool, error) {
 const AnyKey = "*"
 
 func (s *Sender) replaySubject(content, place string) string {
-	return s.store.Founder().Private("receipt.@file." + content + "." + place)
+	return s.store.Original().Private("receipt.@file." + content + "." + place)
 }
 
 // Replay returns the last word on sending some content from some place, or nil.

@@ -154,7 +154,7 @@ func (p *PartSender) End(ctx context.Context) (err error) {
 // checkParts compares this part with the first that was sent whole.
 func (p *PartSender) checkParts(ctx context.Context) error {
 	batch, of := p.marker.Batch, p.marker.Part.Of
-	first, err := readReceipt[wire.Receipt](ctx, p.sender, request{Sequence: 1, NextOn: p.sender.store.Founder().Private("receipt." + string(batch) + ".*")})
+	first, err := readReceipt[wire.Receipt](ctx, p.sender, request{Sequence: 1, NextOn: p.sender.store.Original().Private("receipt." + string(batch) + ".*")})
 	if first != nil && first.Of != of {
 		return fmt.Errorf("the batch %s has failed: its senders disagree on whether it has %d parts or %d", batch, min(of, first.Of), max(of, first.Of))
 	}

@@ -148,7 +148,7 @@ func (s *Sender) batchFailure(ctx context.Context) error {
 }
 
 func (s *Sender) receiptSubject(batch wire.BatchID, part int) string {
-	return s.store.Founder().Private(fmt.Sprintf("receipt.%s.%d", batch, part))
+	return s.store.Original().Private(fmt.Sprintf("receipt.%s.%d", batch, part))
 }
 
 // Receipt returns what was sent as a part of a batch, or nil if that was never sent whole.

@@ -47,8 +47,8 @@ func (s Store) streams(keep time.Duration) []jetstream.StreamConfig {
 
 // lastingStreams returns the streams that a deployment hands to the one that replaces it.
 func (s Store) lastingStreams(keep time.Duration) []jetstream.StreamConfig {
-	receipts := jetstream.StreamConfig{Name: s.ReceiptStream(), Subjects: []string{s.Founder().Private("receipt.>")}, MaxAge: keep}
-	if s.Guarded {
+	receipts := jetstream.StreamConfig{Name: s.ReceiptStream(), Subjects: []string{s.Original().Private("receipt.>")}, MaxAge: keep}
+	if s.ReservesSubjects {
 		receipts.Subjects, receipts.FirstSeq = append(receipts.Subjects, s.outputSubjects()...), guardSequence
 	}
 	return []jetstream.StreamConfig{
@@ -59,7 +59,7 @@ func (s Store) lastingStreams(keep time.Duration) []jetstream.StreamConfig {
 
 func (s Store) inputSubjects() []string {
 	subjects := []string{s.Public("in"), s.EndSubject()}
-	for lane := range max(s.Lanes, s.Inlets) {
+	for lane := range max(s.Lanes, s.MostLanes) {
 		subjects = append(subjects, s.LaneSubject(lane))
 	}
 	return subjects

@@ -32,7 +32,7 @@ func abortCommand() *cobra.Command {
 }
 
 func abortBatch(ctx context.Context, store broker.Store, batch wire.BatchID) error {
-	ended, err := abort.Batch(ctx, store, batch, func(cause error) { say("%s; waiting for room", cause) })
+	ended, err := abort.Abort(ctx, store, batch, func(cause error) { say("%s; waiting for room", cause) })
 	switch {
 	case errors.Is(err, abort.ErrFailedAlready):
 		say("%s", err)

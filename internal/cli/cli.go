@@ -22,7 +22,6 @@ import (
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/input"
-	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/plan"
 )
 
@@ -134,8 +133,8 @@ func version() string {
 }
 
 // say prints one line to standard error.
-func say(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, output.Printable(fmt.Sprintf(format, args...)))
+func say(template string, args ...any) {
+	fmt.Fprintln(os.Stderr, format.Printable(fmt.Sprintf(template, args...)))
 }
 
 func sayNote(text string) { say("note: %s", text) }

@@ -14,7 +14,7 @@ import (
 
 func addInputFormat(cmd *cobra.Command) *string {
 	var names []string
-	for _, d := range formats.All() {
+	for _, d := range formats.Inputs() {
 		names = append(names, string(d.Name))
 	}
 	value := cmd.Flags().String("input-format", "", "the records' `format`, in place of the job's or the extension's: "+strings.Join(names, ", "))

@@ -58,7 +58,7 @@ func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
 // openRows returns where rows go. With stream set, they may never end.
 func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ *output.Writer, err error) {
 	shape := &graph.Output
-	options := output.Options{WriteOptions: format.WriteOptions{Raw: o.raw, Columns: shape.Columns, Root: shape.Root, Row: shape.Row, Stream: stream},
+	options := output.Options{WriteOptions: format.WriteOptions{KeepFormulas: o.raw, Columns: shape.Columns, Root: shape.Root, Row: shape.Row, Stream: stream},
 		Labelled: shape.Labelled, Outputs: shape.Names, MayWrite: o.taken.CheckFree}
 	stdout := output.ForTerminal(os.Stdout)
 	// A signal is how a stream is meant to end, and it then writes its last.

@@ -47,7 +47,7 @@ func runCommand(own extension.Set) *cobra.Command {
 			return err
 		}
 		defer report.abort()
-		batch := &run.Batch{Plan: job.Graph, Lanes: *workers, Partitions: min(job.Partitions, *workers), MemoryBytes: int64(*budget), Next: in.Next}
+		batch := &run.Batch{Graph: job.Graph, Lanes: *workers, Partitions: min(job.Partitions, *workers), MemoryBytes: int64(*budget), Next: in.Next}
 		if err := runBatch(cmd.Context(), batch, in, report); err != nil {
 			return err
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-runewidth"
 
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/hint"
-	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/status"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -105,7 +105,7 @@ func writeSenders(table io.Writer, senders []status.Sender) {
 
 func row(out io.Writer, cells ...string) {
 	for i := range cells {
-		cells[i] = output.Printable(cells[i])
+		cells[i] = format.Printable(cells[i])
 	}
 	_, _ = fmt.Fprintln(out, strings.Join(cells, "\t")) // a buffer takes all
 }

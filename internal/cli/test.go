@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/jobtest"
-	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/plan"
 )
 
@@ -69,9 +69,9 @@ func verdict(path string, test *plan.Test, faults []string) string {
 	if len(faults) > 0 {
 		word = "FAIL"
 	}
-	lines := []string{output.Printable(fmt.Sprintf("%-4s %s:%d: %s", word, path, test.Line, test.Name))}
+	lines := []string{format.Printable(fmt.Sprintf("%-4s %s:%d: %s", word, path, test.Line, test.Name))}
 	for _, fault := range faults {
-		lines = append(lines, "     "+output.Printable(fault))
+		lines = append(lines, "     "+format.Printable(fault))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }

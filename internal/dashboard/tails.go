@@ -13,7 +13,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/riffle/riffle/internal/broker"
-	"github.com/riffle/riffle/internal/output"
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -107,7 +107,7 @@ func (t *tail[T]) extend(ctx context.Context, store broker.Store, tokens string,
 
 func clip(text string) string {
 	// A character may have no width, so bytes are bounded too.
-	return runewidth.Truncate(output.Printable(text[:min(len(text), 8*maxTextWidth)]), maxTextWidth, "…")
+	return runewidth.Truncate(format.Printable(text[:min(len(text), 8*maxTextWidth)]), maxTextWidth, "…")
 }
 
 func cellsOf(r *wire.Result) []cell {

@@ -17,7 +17,7 @@ type candidate struct {
 	notes    []string
 
 	// The rest is what fit has found.
-	account                                   *broker.Allowance
+	account                                   *broker.AccountLimits
 	newBuckets, newShared, sourceLanes, nodes int
 }
 
@@ -26,7 +26,7 @@ func newCandidate(conn *broker.Conn, job Job) *candidate {
 	graph := job.Graph
 	d := &wire.Deployment{Name: graph.Name, ID: broker.NewID(), Format: wire.Version, Fingerprint: graph.Fingerprint, Digest: graph.Program.Digest(),
 		Lanes: graph.Lanes, Stages: len(graph.Stages),
-		Edges: graph.Edges(), Partitions: graph.Partitions, MessageBytes: conn.SafeMessageBytes(), Guarded: true}
+		Edges: graph.Edges(), Partitions: graph.Partitions, MessageBytes: conn.SafeMessageBytes(), ReservesSubjects: true}
 	return &candidate{Store: broker.Store{Conn: conn, Deployment: d}, job: job}
 }
 

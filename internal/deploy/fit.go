@@ -36,7 +36,7 @@ func (c *candidate) fit(ctx context.Context) error {
 	if err := c.ClearProbes(ctx); err != nil {
 		return err
 	}
-	err := c.WithReplicas(ctx, c.job.Graph.Replicas, func(a *broker.Allowance) error {
+	err := c.WithReplicas(ctx, c.job.Graph.Replicas, func(a *broker.AccountLimits) error {
 		c.account, c.Replicas, c.FrameStreams = a, a.Replicas, min(a.Replicas, broker.UsualReplicas)
 		if a.NeedsMaxBytes || a.MaxStreams > 0 {
 			// Streams are scarce, or one stream's room would be of no use to another.

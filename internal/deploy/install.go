@@ -129,7 +129,7 @@ func (c *candidate) rollBack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	registered := stored != nil && stored.Founder().ID == c.ID
+	registered := stored != nil && stored.Original().ID == c.ID
 	if registered && (stored.Ready || stored.ID != c.ID) {
 		return nil
 	}

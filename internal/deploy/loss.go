@@ -29,6 +29,6 @@ func skipLoss(ctx context.Context, conn *broker.Conn, job Job, o Options) (mustR
 // waive lets a job that has stopped on a loss in a user's stream go past all that is missing, once it tries again.
 func waive(d *wire.Deployment) {
 	if d.Loss == wire.SourceLoss {
-		d.Waivers++
+		d.LossesAccepted++
 	}
 }

@@ -37,7 +37,7 @@ func Remove(ctx context.Context, conn *broker.Conn, name string) error {
 	// A replace may have got further since the job was read.
 	if now, _, err := conn.Job(ctx, name); err != nil {
 		return err
-	} else if now != nil && now.Founder().ID == d.Founder().ID {
+	} else if now != nil && now.Original().ID == d.Original().ID {
 		s.Deployment = now
 	}
 	if err := s.DeleteStreams(ctx); err != nil {

@@ -103,7 +103,7 @@ func (r *replacer) run(ctx context.Context) error {
 }
 
 func (r *replacer) oldJob() *task.Job {
-	return &task.Job{Deployment: migrate.View(r.old).Deployment, Plan: r.oldGraph}
+	return &task.Job{Deployment: migrate.View(r.old).Deployment, Graph: r.oldGraph}
 }
 
 func (r *replacer) noteDropped(cause string) {

@@ -23,11 +23,11 @@ type replacement struct {
 // the server refuses any of that, the old job is left as it was.
 func prepare(ctx context.Context, old broker.Store, job Job) (*replacement, error) {
 	next := newCandidate(old.Conn, job)
-	next.replaces, next.Lineage, next.InputBytes, next.Guarded = old.Deployment, old.Founder().ID, old.InputBytes, old.Guarded
-	next.Inlets = max(old.Lanes, old.Inlets)
+	next.replaces, next.Lineage, next.InputBytes, next.ReservesSubjects = old.Deployment, old.Original().ID, old.InputBytes, old.ReservesSubjects
+	next.MostLanes = max(old.Lanes, old.MostLanes)
 	if old.Ending {
 		// A replace that was cut off may have opened its lanes' subjects.
-		next.Inlets = max(next.Inlets, old.Next.Lanes, old.Next.Inlets)
+		next.MostLanes = max(next.MostLanes, old.Next.Lanes, old.Next.MostLanes)
 	}
 	r := &replacement{old: old, next: next}
 	err := r.provision(ctx)

@@ -65,12 +65,12 @@ func (a *attempt) openInput(ctx context.Context) (*feed, error) {
 // openSource also returns the lane's position, which lies earlier if it has gone on in another history.
 func (a *attempt) openSource(ctx context.Context) (*feed, wire.Sequence, error) {
 	source, last := &a.job.Sources[a.task.Index-a.job.Lanes], a.journal.Last.Lane
-	position, live := last.Source, &a.job.Plan.Inputs[source.Input].Live
+	position, live := last.Source, &a.job.Graph.Inputs[source.Input].Live
 	f := &feed{log: a.log, clock: a.clock, stream: source.Stream, filter: []string{source.Subject}, cuts: source.Cuts, source: source, named: live.Stream != "",
 		gaps:      task.Gaps{Cursor: source.CursorAt(last), Deployed: source.Last, Tolerant: live.SkipsGaps},
 		readUntil: max(last.ReadUntil, last.Stream.Mark.Stored, last.Stream.Mark.Created), starting: position == source.After}
 	f.unsaved = f.gaps.Cursor != last.Stream
-	waived := a.job.Waivers > f.gaps.Waivers
+	waived := a.job.LossesAccepted > f.gaps.LossesAccepted
 	if waived || f.gaps.Tolerant {
 		fork, forked, err := f.log.Rejoin(ctx, f.stream, position, f.gaps.Mark, last.ReadUntil)
 		if err == nil {
@@ -84,7 +84,7 @@ func (a *attempt) openSource(ctx context.Context) (*feed, wire.Sequence, error) 
 			position, f.unsaved = fork, true
 		}
 		if waived {
-			f.gaps.Waivers, f.gaps.Waived, f.unsaved = a.job.Waivers, f.extent.Last, true
+			f.gaps.LossesAccepted, f.gaps.Waived, f.unsaved = a.job.LossesAccepted, f.extent.Last, true
 		}
 	}
 	if err := f.open(ctx, position); err != nil {

@@ -60,7 +60,7 @@ func onEachLog(t *testing.T, test func(*fixture)) {
 	js := must(jetstream.New(nc))
 	must(js.CreateStream(ctx, jetstream.StreamConfig{Name: sourceStream, Subjects: []string{"events.*"}}))
 	graph := must(jobfile.Load("job.yaml", []byte(jobText), plan.Files{}))
-	job := &task.Job{Deployment: must(deploy.Deploy(ctx, conn, deploy.Job{Graph: graph, Text: []byte(jobText)}, deploy.Options{})).Deployment, Plan: graph}
+	job := &task.Job{Deployment: must(deploy.Deploy(ctx, conn, deploy.Job{Graph: graph, Text: []byte(jobText)}, deploy.Options{})).Deployment, Graph: graph}
 
 	t.Run("JetStream", func(t *testing.T) {
 		f := &fixture{T: t, ctx: ctx, job: job, log: natslog.New(conn, job)}

@@ -55,7 +55,7 @@ func TestRolesThatCannotListStreamsWorkOnAnUnguardedJob(t *testing.T) {
 	jobs, err := g.js.KeyValue(t.Context(), wire.JobsBucket)
 	g.check(err)
 	d := g.open("sum").Deployment
-	d.Guarded = false
+	d.ReservesSubjects = false
 	_, err = jobs.Put(t.Context(), "sum", d.Encode())
 	g.check(err)
 	maps := g.as("node", "mapnode")

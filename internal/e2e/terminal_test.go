@@ -11,8 +11,8 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
-	"github.com/riffle/riffle/internal/output"
 )
 
 // controls has an escape sequence, a C1 control, DEL, a carriage return and a bidi control. controlsJSON spells it for JSON and YAML.
@@ -42,7 +42,7 @@ func showsHarmlessly(t testing.TB, what, shown string) {
 		t.Errorf("%s does not show the text: %q", what, shown)
 	}
 	for line := range strings.SplitSeq(strings.ReplaceAll(shown, "\t", " "), "\n") {
-		if output.Printable(line) != line {
+		if format.Printable(line) != line {
 			t.Errorf("%s prints %q", what, line)
 		}
 	}

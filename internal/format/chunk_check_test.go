@@ -36,14 +36,14 @@ func TestCheckNamesWhatIsWrong(t *testing.T) {
 }
 
 func FuzzSplitChunksPassCheck(f *testing.F) {
-	for i, known := range formats.All() {
+	for i, known := range formats.Inputs() {
 		f.Add(cuttable[known.Name], uint8(i), uint8(20))
 		f.Add("sep=;\na;b\n1,5;2\n", uint8(i), uint8(0))
 		f.Add("\xff\xfea\x00\n\x001\x00", uint8(i), uint8(0))
 		f.Add("\"a\n", uint8(i), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, source string, name, recordBytes uint8) {
-		splitter := formats.NewSplitter(strings.NewReader(source), "in", formats.All()[int(name)%len(formats.All())].Name, &format.Options{}, format.Limits{RecordBytes: int(recordBytes)})
+		splitter := formats.NewSplitter(strings.NewReader(source), "in", formats.Inputs()[int(name)%len(formats.Inputs())].Name, &format.Options{}, format.Limits{RecordBytes: int(recordBytes)})
 		defer splitter.Close()
 		for c, err := splitter.Next(nil); err == nil; c, err = splitter.Next(c.Data) {
 			if err := formats.Check(&c); err != nil {

@@ -24,7 +24,7 @@ var cuttable = map[format.Name]string{
 }
 
 func TestCutsLeaveRecordsAndLinesAsTheyWere(t *testing.T) {
-	for _, known := range formats.All() {
+	for _, known := range formats.Inputs() {
 		t.Run(string(known.Name), func(t *testing.T) {
 			if cuttable[known.Name] == "" {
 				t.Fatal("add a sample of at least three records to cuttable")

@@ -22,7 +22,7 @@ import (
 // Name is a format, as a job or a flag writes it.
 type Name string
 
-// The names that other packages use. A format needs no entry here.
+// The names of the built-in input formats. A new format needs no entry here.
 const (
 	JSONL     Name = "jsonl"
 	JSON      Name = "json"

@@ -9,12 +9,12 @@ import (
 	"github.com/riffle/riffle/internal/formats"
 )
 
-var harness = formattest.For(formats.All()...)
+var harness = formattest.For(formats.Inputs()...)
 
 const logStart = `10.0.0.1 - - [17/May/2015:10:05:03 +0000] `
 
 func TestParseName(t *testing.T) {
-	for _, d := range formats.All() {
+	for _, d := range formats.Inputs() {
 		if name, err := formats.ParseName(string(d.Name)); name != d.Name || err != nil {
 			t.Errorf("%s gives %q, %v", d.Name, name, err)
 		}

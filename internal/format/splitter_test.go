@@ -101,7 +101,7 @@ func TestChunksAndReadsChangeNothing(t *testing.T) {
 
 // FuzzSplitter reads any bytes as any format. Chunks, reads and compression must change nothing.
 func FuzzSplitter(f *testing.F) {
-	for i := range formats.All() {
+	for i := range formats.Inputs() {
 		for _, data := range []string{
 			"{\"a\":1}\r\n{\"a\":\r[{}]", "[{},\n{\"a\":\"]\"}]", "T\na;b\r\n\"1\n\";2,5\r#\n", "<r>\r\n<a b='1'/><a>x</a></r>",
 			"\xff\xfea\x00=\x001\x00\r\x00\n\x00", "\x92\x81\xa1a\x01\x80",
@@ -112,7 +112,7 @@ func FuzzSplitter(f *testing.F) {
 	packer := gzip.NewWriter(nil)
 	f.Fuzz(func(t *testing.T, data string, which, chunkBytes, readBytes, recordBytes uint8) {
 		formattest.SkipCompressed(t, data)
-		name, o := formats.All()[int(which)%len(formats.All())].Name, &format.Options{Projection: formattest.Needing("*"), Comment: "#"}
+		name, o := formats.Inputs()[int(which)%len(formats.Inputs())].Name, &format.Options{Projection: formattest.Needing("*"), Comment: "#"}
 		limits := format.Limits{ChunkBytes: int(chunkBytes) + 1, RecordBytes: int(recordBytes) + 1}
 		want := harness.Describe(data, name, o, format.Limits{RecordBytes: limits.RecordBytes})
 		var gz strings.Builder

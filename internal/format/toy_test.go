@@ -75,7 +75,7 @@ func (pairsEncoder) NewWriter(out *bufio.Writer, _ format.Spool) format.Writer {
 func (pairsEncoder) Notes() []string { return nil }
 
 func TestANewFormatIsRead(t *testing.T) {
-	registry := formattest.For(append(formats.All(), pairs())...)
+	registry := formattest.For(append(formats.Inputs(), pairs())...)
 	name, _ := registry.ByExtension("a.pairs.gz")
 	if parsed, err := registry.ParseName("Pairs"); parsed != "pairs" || name != parsed {
 		t.Fatalf("its extension gives %q, and its name %q, %v", name, parsed, err)
@@ -92,7 +92,7 @@ func TestANewFormatIsRead(t *testing.T) {
 }
 
 func TestANewFormatIsWritten(t *testing.T) {
-	description, _ := format.NewRegistry(append(formats.All(), pairs())...).OutputByExtension("a.pairs")
+	description, _ := format.NewRegistry(append(formats.Inputs(), pairs())...).OutputByExtension("a.pairs")
 	folder := t.TempDir()
 	w, err := output.Create(folder, output.Options{Format: description, Labelled: true})
 	if err != nil {

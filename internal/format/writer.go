@@ -11,8 +11,8 @@ import (
 type WriteOptions struct {
 	// Columns are the rows' fields if the job fixes them, and otherwise nil.
 	Columns []string
-	// Raw turns off the guard against spreadsheet formulas.
-	Raw bool
+	// KeepFormulas turns off the guard against spreadsheet formulas.
+	KeepFormulas bool
 	// Root and Row name the elements of a document that has such.
 	Root, Row string
 	// Stream says that the rows may never end, so that Flush must show all that came so far.

@@ -31,8 +31,8 @@ var registry = format.NewRegistry(
 	msgpack.Format(),
 )
 
-// All describes every input format.
-func All() []format.Description { return registry.Inputs() }
+// Inputs describes every input format.
+func Inputs() []format.Description { return registry.Inputs() }
 
 // ParseName returns the input format that s names.
 func ParseName(s string) (format.Name, error) { return registry.ParseName(s) }
@@ -42,7 +42,7 @@ func ByExtension(path string) (format.Name, bool) { return registry.ByExtension(
 
 // IsBinary reports whether a format is no text.
 func IsBinary(name format.Name) bool {
-	return slices.ContainsFunc(All(), func(d format.Description) bool { return d.Name == name && d.Binary })
+	return slices.ContainsFunc(Inputs(), func(d format.Description) bool { return d.Name == name && d.Binary })
 }
 
 // NewDecoder returns a decoder of any format's chunks.

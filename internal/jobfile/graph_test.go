@@ -78,7 +78,7 @@ func drawSales(t *rapid.T) (sales []sale, lines []string) {
 func drawBatch(t *rapid.T, graph *dataflow.Graph) run.Batch {
 	limits := task.Limits{BlockBytes: rapid.SampledFrom([]int{64, 1 << 16}).Draw(t, "block"), QuotaBytes: rapid.SampledFrom([]int64{1, 1 << 20}).Draw(t, "quota"),
 		CombineBytes: rapid.SampledFrom([]int{1, 1000, 1 << 20}).Draw(t, "combine")}
-	batch := run.Batch{Plan: graph, Lanes: rapid.IntRange(1, 3).Draw(t, "lanes"), Partitions: rapid.IntRange(1, 3).Draw(t, "partitions"),
+	batch := run.Batch{Graph: graph, Lanes: rapid.IntRange(1, 3).Draw(t, "lanes"), Partitions: rapid.IntRange(1, 3).Draw(t, "partitions"),
 		MemoryBytes: rapid.SampledFrom([]int64{0, 1 << 30}).Draw(t, "memory"), Tune: func(l *task.Limits) { *l = limits }}
 	if batch.Live = rapid.Bool().Draw(t, "live"); batch.Live {
 		batch.Lanes = 1
@@ -120,7 +120,7 @@ func TestAStageMayHaveSeveralInputsAndReaders(t *testing.T) {
 			want = append(want, fmt.Sprintf(`{"minute":%d,"all":%d}`, minute, sum))
 		}
 		got := runLines(t, drawBatch(t, graph), lines)
-		if plain := runLines(t, run.Batch{Plan: graph, Lanes: 1, Partitions: 1}, lines); !slices.Equal(got, plain) {
+		if plain := runLines(t, run.Batch{Graph: graph, Lanes: 1, Partitions: 1}, lines); !slices.Equal(got, plain) {
 			t.Fatalf("got\n%s\nand on one lane and partition\n%s", got, plain)
 		}
 		slices.Sort(got)
@@ -173,7 +173,7 @@ func TestARecordTakesEffectOnAllBranchesOrNone(t *testing.T) {
 	graph := build(t, "steps: [{aggregate: {values: {n: count()}}}, {aggregate: {values: {total: sum(amount)}}}]", steps.All(),
 		map[int][]int{2: {0}, 3: {1, 2}}, nil)
 	var got []string
-	batch := run.Batch{Plan: graph, Lanes: 1, Partitions: 1, Next: once(`{"amount":2}` + "\n" + `{"amount":"many"}`), Result: func(r *wire.Result) error {
+	batch := run.Batch{Graph: graph, Lanes: 1, Partitions: 1, Next: once(`{"amount":2}` + "\n" + `{"amount":"many"}`), Result: func(r *wire.Result) error {
 		if r.Kind == wire.ResultRows {
 			got = append(got, strings.Fields(string(r.Data))...)
 		}

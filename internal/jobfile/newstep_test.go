@@ -45,7 +45,7 @@ func repeatStep() steps.Kind {
 func TestANewStepTakesOneDefinition(t *testing.T) {
 	kinds := append(steps.All(), repeatStep())
 	graph := build(t, "steps: [{repeat: {times: 2, as: n}}, {aggregate: {by: n, values: {sum: sum(v)}}}]", kinds, nil, nil)
-	got := runLines(t, run.Batch{Plan: graph, Lanes: 2, Partitions: 2}, []string{`{"v":1}`, `{"v":2}`})
+	got := runLines(t, run.Batch{Graph: graph, Lanes: 2, Partitions: 2}, []string{`{"v":1}`, `{"v":2}`})
 	if !slices.Equal(got, []string{`{"n":0,"sum":3}`, `{"n":1,"sum":3}`}) {
 		t.Errorf("got %s", got)
 	}

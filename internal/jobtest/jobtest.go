@@ -70,7 +70,7 @@ func (s *samples) next(buf []byte) (string, format.Chunk, error) {
 
 func (t *testRun) run(ctx context.Context) error {
 	graph := t.job.Graph
-	batch := &run.Batch{Plan: graph, Lanes: 2, Partitions: min(graph.Partitions, 2), MemoryBytes: memoryBytes, Result: t.take}
+	batch := &run.Batch{Graph: graph, Lanes: 2, Partitions: min(graph.Partitions, 2), MemoryBytes: memoryBytes, Result: t.take}
 	var limits format.Limits
 	if t.test.Live {
 		// Each record is a message.

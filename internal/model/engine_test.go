@@ -79,7 +79,7 @@ func (s setting) run(t *rapid.T, j *job) (o observed) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	batch := run.Batch{Plan: graph, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes,
+	batch := run.Batch{Graph: graph, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes,
 		Tune: func(l *task.Limits) { *l = s.limits }, Next: s.chunks(t, j, graph), Result: o.take}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()

@@ -39,7 +39,7 @@ func TestFullDiskFailsClearlyAndLeavesNothing(t *testing.T) {
 	folder, chunks := t.TempDir(), 0
 	t.Setenv("TMPDIR", folder)
 	limitFiles(t)
-	batch := run.Batch{Plan: graph, Lanes: 2, Partitions: 2,
+	batch := run.Batch{Graph: graph, Lanes: 2, Partitions: 2,
 		Next: func([]byte) (string, format.Chunk, error) {
 			chunks++
 			if chunks > 40 {

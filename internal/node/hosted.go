@@ -145,7 +145,7 @@ func (m *member) load(ctx context.Context, job *hostedJob) error {
 	if m.Tune != nil {
 		m.Tune(&limits)
 	}
-	job.drive(&task.Job{Deployment: d, Plan: graph, Memory: m.memory, Limits: limits})
+	job.drive(&task.Job{Deployment: d, Graph: graph, Memory: m.memory, Limits: limits})
 	job.lacks = strings.Join(graph.Lacking, ", ")
 	return nil
 }

@@ -35,7 +35,7 @@ type StandIn struct {
 func NewStandIn(ctx context.Context, store broker.Store, graph *dataflow.Graph) *StandIn {
 	s := &StandIn{job: newHostedJob(store, slog.New(slog.DiscardHandler)), held: map[wire.Task]time.Time{}}
 	s.ctx, s.job.unload = context.WithCancel(ctx)
-	s.job.drive(&task.Job{Deployment: store.Deployment, Plan: graph, Memory: driver.StoreMemory(standInMemoryBytes, &s.spill),
+	s.job.drive(&task.Job{Deployment: store.Deployment, Graph: graph, Memory: driver.StoreMemory(standInMemoryBytes, &s.spill),
 		Limits: driver.Limits(graph, store.Deployment, standInMemoryBytes)})
 	for _, t := range store.Tasks() {
 		s.held[t] = time.Now()

@@ -77,7 +77,7 @@ func TestFormulaGuard(t *testing.T) {
 	wantText(t, got, "'=h\n'=1+1\n'@x\n\"'+a,b\"\n'\t=1\n'-5\n"+untouched)
 	wantText(t, notes, "6 cells that a spreadsheet would run as a formula got a leading '; --raw turns that off")
 
-	got, notes = render(t, Options{Format: named("csv"), WriteOptions: format.WriteOptions{Raw: true}}, rows...)
+	got, notes = render(t, Options{Format: named("csv"), WriteOptions: format.WriteOptions{KeepFormulas: true}}, rows...)
 	wantText(t, got+notes, "=h\n=1+1\n@x\n\"+a,b\"\n\t=1\n-5\n"+untouched)
 }
 
@@ -133,7 +133,7 @@ func FuzzCSVReadsBack(f *testing.F) {
 			want[0] = append(want[0], strings.ReplaceAll(name, "\r\n", "\n"))
 			want[1] = append(want[1], strings.ReplaceAll(string(record.AppendText(nil, v)), "\r\n", "\n"))
 		})
-		text, _ := render(t, Options{Format: named("csv"), WriteOptions: format.WriteOptions{Raw: true}}, line)
+		text, _ := render(t, Options{Format: named("csv"), WriteOptions: format.WriteOptions{KeepFormulas: true}}, line)
 		got, err := csv.NewReader(strings.NewReader(text)).ReadAll()
 		if err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 			t.Errorf("%q reads as %q, %v; want %q", text, got, err, want)

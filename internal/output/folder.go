@@ -55,7 +55,7 @@ func (f *folder) commit() error {
 	}
 	if others := f.staging.others(f.extension); len(others) > 0 {
 		f.remarks = append(f.remarks, fmt.Sprintf("%s also holds %s that this run did not write, such as %s",
-			Printable(f.staging.path), format.Count(len(others), f.extension+" file"), Printable(others[0])))
+			format.Printable(f.staging.path), format.Count(len(others), f.extension+" file"), format.Printable(others[0])))
 	}
 	return nil
 }

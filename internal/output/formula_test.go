@@ -31,7 +31,7 @@ func TestAFormulaIsGuardedWhateverHidesIt(t *testing.T) {
 				if header, cell := firstCells(t, Options{Format: named(name)}, text); header != "'"+text || cell != header {
 					t.Errorf("in %s, %q is %q under %q", name, text, cell, header)
 				}
-				if header, cell := firstCells(t, Options{Format: named(name), WriteOptions: format.WriteOptions{Raw: true}}, text); header != text || cell != text {
+				if header, cell := firstCells(t, Options{Format: named(name), WriteOptions: format.WriteOptions{KeepFormulas: true}}, text); header != text || cell != text {
 					t.Errorf("in raw %s, %q is %q under %q", name, text, cell, header)
 				}
 			}

@@ -150,7 +150,7 @@ func TestMalformedRowsFailTheOutput(t *testing.T) {
 	for _, name := range formats.OutputNames() {
 		for _, row := range []string{"\n", "[1]", `{"a":1`, "\x1b[2J"} {
 			w := To(io.Discard, Options{Format: named(name)})
-			wantError(t, w.WriteJSON("all", []byte(row)), "not a compact JSON object: "+Printable(strings.TrimSpace(row)))
+			wantError(t, w.WriteJSON("all", []byte(row)), "not a compact JSON object: "+format.Printable(strings.TrimSpace(row)))
 			wantError(t, w.Commit(), "not a compact JSON object")
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/riffle/riffle/internal/format"
 )
 
 // Paths here are joined and split but never cleaned: "link/.." is not where cleaning puts it.
@@ -87,7 +89,7 @@ func removeFolders(made []string) {
 
 // writeError blames the path that the user gave, not the staging name that err may hold.
 func writeError(path string, err error) error {
-	return fmt.Errorf("cannot write %s: %w", Printable(path), cause(err))
+	return fmt.Errorf("cannot write %s: %w", format.Printable(path), cause(err))
 }
 
 // cause strips the operation and the path from an error of package os.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/format/json"
-
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -109,5 +109,5 @@ func malformed(line string) error {
 	if len(line) > maxShownBytes {
 		line = strings.ToValidUTF8(line[:maxShownBytes], "") + "…"
 	}
-	return fmt.Errorf("a result row is not a compact JSON object: %s", Printable(line))
+	return fmt.Errorf("a result row is not a compact JSON object: %s", format.Printable(line))
 }

@@ -81,7 +81,7 @@ type results struct {
 }
 
 func drawResults(t *rapid.T) (r results) {
-	r.options.Raw, r.options.Labelled = rapid.Bool().Draw(t, "raw"), rapid.Bool().Draw(t, "labelled")
+	r.options.KeepFormulas, r.options.Labelled = rapid.Bool().Draw(t, "raw"), rapid.Bool().Draw(t, "labelled")
 	names := rapid.SliceOfN(oddNames, 0, 4).Draw(t, "columns")
 	if r.options.Labelled {
 		names = slices.Insert(names, 0, "bin")

@@ -12,9 +12,6 @@ import (
 	"github.com/riffle/riffle/internal/format"
 )
 
-// Printable returns s as one line that is safe to show on a terminal.
-func Printable(s string) string { return format.Printable(s) }
-
 // ForTerminal returns file itself, unless it is a terminal, for which it returns Harmless(file).
 func ForTerminal(file *os.File) io.Writer {
 	if term.IsTerminal(int(file.Fd())) {

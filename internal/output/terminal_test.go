@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/riffle/riffle/internal/format"
 )
 
 func harmless(t *testing.T, text string, writeBytes int) string {
@@ -39,7 +41,7 @@ func FuzzHarmlessKeepsTheValueOfJSON(f *testing.F) {
 		must(t, err)
 		shown := harmless(t, string(encoded), 3)
 		var got string
-		if err := json.Unmarshal([]byte(shown), &got); err != nil || got != text || Printable(shown) != shown {
+		if err := json.Unmarshal([]byte(shown), &got); err != nil || got != text || format.Printable(shown) != shown {
 			t.Errorf("%q is shown as %q, which reads as %q, %v", text, shown, got, err)
 		}
 	})

@@ -105,7 +105,7 @@ func (d *dealer) split(ctx context.Context, out chan<- *driver.Message, ended ch
 // Records with no time of their own come a microsecond apart from the year 2000. For the others it
 // is so late that it holds no watermark back.
 func (d *dealer) storedAt(input string, seq uint64) record.Instant {
-	year, graph := 2000, d.batch.Plan
+	year, graph := 2000, d.batch.Graph
 	if i, _ := graph.Input(input); graph.Inputs[i].Time.Value != nil {
 		year = 2261
 	}

@@ -19,7 +19,7 @@ func TestALiveRunGivesARowBeforeItsInputEnds(t *testing.T) {
 		t.Fatal(err)
 	}
 	times, arrived := []string{"2026-03-01T10:00:01Z", "2026-03-01T10:01:05Z"}, make(chan struct{}, 1)
-	b := Batch{Plan: graph, Lanes: 1, Partitions: 2, MemoryBytes: 4 << 20, Live: true,
+	b := Batch{Graph: graph, Lanes: 1, Partitions: 2, MemoryBytes: 4 << 20, Live: true,
 		Next: func(buf []byte) (string, format.Chunk, error) {
 			if len(times) > 0 {
 				data := append(buf[:0], `{"ts":"`+times[0]+`"}`+"\n"...)

@@ -19,7 +19,7 @@ func must[T any](v T, err error) T {
 
 func TestACommitStaysUntilItIsReadAndIsNotItsTasksLast(t *testing.T) {
 	graph := must(jobfile.Load("job.yaml", []byte("steps: {aggregate: {by: k, values: {n: count()}}}"), plan.Files{}))
-	b := Batch{Plan: graph, Lanes: 2, Partitions: 1, MemoryBytes: 4 << 20}
+	b := Batch{Graph: graph, Lanes: 2, Partitions: 1, MemoryBytes: 4 << 20}
 	job := b.job(nil)
 	l, fences := newLog(job, nil, nil), map[int]wire.Sequence{}
 	commit := func(lane int, want ...wire.Sequence) {

@@ -24,7 +24,7 @@ const batchID wire.BatchID = "run"
 
 // Batch is one batch to run in this process.
 type Batch struct {
-	Plan              *dataflow.Graph
+	Graph             *dataflow.Graph
 	Lanes, Partitions int
 	MemoryBytes       int64
 	// Live sends the chunks as live messages, with watermarks, and then a marker. Lanes must be 1.
@@ -69,9 +69,9 @@ func (b *Batch) Run(ctx context.Context) error {
 }
 
 func (b *Batch) job(spill state.Spill) *task.Job {
-	d := &wire.Deployment{Name: b.Plan.Name, ID: "local", Format: wire.Version, Lanes: b.Lanes, Stages: len(b.Plan.Stages), Edges: b.Plan.Edges(),
+	d := &wire.Deployment{Name: b.Graph.Name, ID: "local", Format: wire.Version, Lanes: b.Lanes, Stages: len(b.Graph.Stages), Edges: b.Graph.Edges(),
 		Partitions: b.Partitions, Replicas: 1, FrameStreams: 1, MessageBytes: math.MaxInt32}
-	limits := driver.Limits(b.Plan, d, b.MemoryBytes)
+	limits := driver.Limits(b.Graph, d, b.MemoryBytes)
 	// Nothing recovers.
 	limits.InputBytes, limits.CheckpointBytes = 0, 0
 	// Frames wait in this process's memory until they are read, and what a commit carries would stay there.
@@ -79,7 +79,7 @@ func (b *Batch) job(spill state.Spill) *task.Job {
 	if b.Tune != nil {
 		b.Tune(&limits)
 	}
-	return &task.Job{Deployment: d, Plan: b.Plan, EncodeRow: b.EncodeRow, Memory: driver.StoreMemory(b.MemoryBytes, spill), Limits: limits}
+	return &task.Job{Deployment: d, Graph: b.Graph, EncodeRow: b.EncodeRow, Memory: driver.StoreMemory(b.MemoryBytes, spill), Limits: limits}
 }
 
 func (b *Batch) publish(r *wire.Result) error {

@@ -20,7 +20,7 @@ func summaryOf(t *testing.T, job string, fill func(n int, buf []byte) []byte) (s
 		t.Fatal(err)
 	}
 	var n int
-	b := Batch{Plan: graph, Lanes: 2, Partitions: 2, MemoryBytes: 4 << 20,
+	b := Batch{Graph: graph, Lanes: 2, Partitions: 2, MemoryBytes: 4 << 20,
 		Next: func(buf []byte) (string, format.Chunk, error) {
 			n++
 			data := fill(n, buf[:0])

@@ -24,7 +24,7 @@ func (j *Job) Drop(e *Entry, a wire.Abort) {
 			e.Sends, e.Blocks = append(e.Sends, s), append(e.Blocks, blocks[i])
 		}
 	}
-	failure := newTally(j.Plan)
+	failure := newTally(j.Graph)
 	failure.fail(a.Cause)
 	e.add(wire.Send{Cargo: wire.Counts, Batch: a.Batch}, []state.Block{wire.EncodeIn(j.Format, failure.stored())})
 }

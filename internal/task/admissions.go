@@ -42,7 +42,7 @@ type admissions struct {
 }
 
 func newAdmissions(job *Job, lane int) admissions {
-	return admissions{lane: lane, lanes: job.Lanes, keep: job.Plan.Output.Keep, waived: job.Cursor.Waived,
+	return admissions{lane: lane, lanes: job.Lanes, keep: job.Graph.Output.Keep, waived: job.Cursor.Waived,
 		all: map[wire.BatchID]*wire.Admission{}, waiting: map[wire.BatchID]*wire.Admission{}, changed: map[wire.BatchID][]int{}}
 }
 

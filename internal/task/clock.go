@@ -40,7 +40,7 @@ func newClock(job *Job, last *wire.Commit) clock {
 	}
 	c.narrow, c.wide = reaches(job)
 	c.chained = readsWindows(job, c.lane)
-	for i, in := range job.Plan.Inputs {
+	for i, in := range job.Graph.Inputs {
 		if c.lane < job.Lanes || job.Sources[c.lane-job.Lanes].Input == i {
 			c.delay, c.idle = max(c.delay, in.Live.Delay), max(c.idle, in.Live.Idle)
 		}
@@ -219,7 +219,7 @@ func (c *clock) pace(epoch wire.Epoch, sent, now record.Instant, commits *LastCo
 	for _, clock := range clocks {
 		newest = max(newest, horizon(clock, high))
 	}
-	for _, scheme := range c.job.Plan.Windows {
+	for _, scheme := range c.job.Graph.Windows {
 		newest = scheme.LastEnd(newest)
 	}
 	return min(before(high, c.delay), newest)

@@ -18,7 +18,7 @@ func TestATrialRestChangesNothingAndSeesASenderExpire(t *testing.T) {
 		t.Fatal(err)
 	}
 	const heard = record.Instant(1e18)
-	job := &Job{Deployment: &wire.Deployment{Lanes: 1, Stages: 1, Partitions: 1}, Plan: graph}
+	job := &Job{Deployment: &wire.Deployment{Lanes: 1, Stages: 1, Partitions: 1}, Graph: graph}
 	last := job.Origin(wire.Task{})
 	last.Lane.ReadUntil = heard
 	last.Lane.Clock = wire.Clock{Fed: true, High: record.Earliest, Newest: record.Earliest, Heard: heard, Leaps: []record.Instant{heard - 1},

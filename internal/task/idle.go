@@ -12,7 +12,7 @@ import (
 func (l *Lane) WouldAdvance(now record.Instant, silence time.Duration, commits *LastCommits) bool {
 	trial := l.clock
 	trial.Leaps, trial.Strays, trial.Senders = slices.Clone(trial.Leaps), slices.Clone(trial.Strays), slices.Clone(trial.Senders)
-	return len(l.job.Plan.Windows) > 0 && trial.rest(l.epoch, max(now, l.readUntil), silence, commits)
+	return len(l.job.Graph.Windows) > 0 && trial.rest(l.epoch, max(now, l.readUntil), silence, commits)
 }
 
 // NoteConnected stands for Rest where WouldAdvance has said no. It only notes that the server was there.

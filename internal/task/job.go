@@ -20,7 +20,7 @@ import (
 // Job is what the tasks of one deployment share in one process.
 type Job struct {
 	*wire.Deployment
-	Plan   *dataflow.Graph
+	Graph  *dataflow.Graph
 	Memory *state.Memory
 	Limits Limits
 	// EncodeRow writes the rows of a named batch. If it is nil they are lines of JSON, as in the results stream.
@@ -106,7 +106,7 @@ func (j *Job) Describe(t wire.Task) string {
 
 // closes reports whether some window may end as the watermark moves from one time to another.
 func (j *Job) closes(from, to record.Instant) bool {
-	return to > from && slices.ContainsFunc(j.Plan.Windows, func(s *windows.Scheme) bool {
+	return to > from && slices.ContainsFunc(j.Graph.Windows, func(s *windows.Scheme) bool {
 		return s.Kind == windows.Sessions || s.Crosses(from, to)
 	})
 }

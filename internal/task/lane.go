@@ -80,7 +80,7 @@ func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
 		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newClock(job, last), admissions: newAdmissions(job, last.Task.Index),
 		midway: midway{partial: last.Partial}, last: last, outboxes: map[wire.BatchID]*outbox{}, linger: -1}
-	for _, in := range job.Plan.Inputs {
+	for _, in := range job.Graph.Inputs {
 		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
 	}
 	return l
@@ -282,7 +282,7 @@ func (l *Lane) Drained(input, source wire.Sequence, now record.Instant) {
 // silence is how long it has been connected and has heard nothing. The commits must be from before
 // the server was asked: a later one may be ahead of records that the lane has got since.
 func (l *Lane) Rest(silence time.Duration, commits *LastCommits) {
-	if len(l.job.Plan.Windows) > 0 && l.clock.rest(l.epoch, l.readUntil, silence, commits) {
+	if len(l.job.Graph.Windows) > 0 && l.clock.rest(l.epoch, l.readUntil, silence, commits) {
 		l.hurry(0)
 	}
 }

@@ -40,7 +40,7 @@ const (
 // reaches returns the least steps in event time, beyond `delay`, that can be leaps in a job.
 func reaches(job *Job) (narrow, wide time.Duration) {
 	var twoWindows time.Duration
-	for _, scheme := range job.Plan.Windows {
+	for _, scheme := range job.Graph.Windows {
 		pane := scheme.Pane(0)
 		twoWindows = max(twoWindows, 2*min(time.Duration(pane.End-pane.Start), maxStep))
 	}
@@ -53,7 +53,7 @@ func readsWindows(job *Job, lane int) bool {
 		return false
 	}
 	source := &job.Sources[lane-job.Lanes]
-	field := job.Plan.Inputs[source.Input].Time.Source
+	field := job.Graph.Inputs[source.Input].Time.Source
 	return strings.HasPrefix(source.Stream, "riffle_") && strings.HasSuffix(source.Stream, "_results") &&
 		(field == "window_start" || field == "window_end")
 }

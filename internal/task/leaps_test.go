@@ -27,7 +27,7 @@ func minutesJob(t *testing.T, timeField string, sources ...wire.Source) *Job {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Job{Deployment: &wire.Deployment{Lanes: 1, Sources: sources, Stages: 1, Partitions: 1}, Plan: graph}
+	return &Job{Deployment: &wire.Deployment{Lanes: 1, Sources: sources, Stages: 1, Partitions: 1}, Graph: graph}
 }
 
 func minuteOf(t record.Instant) record.Instant { return t - t%record.Instant(time.Minute) }

@@ -90,7 +90,7 @@ func (l *Lane) pause(out *outbox, m *Message, records, rows int64) error {
 	if out.batch.Live() && l.clock.Fed {
 		l.clock.Idle = false
 	}
-	if first && out.batch.Live() && l.job.Plan.OnError == plan.Fail {
+	if first && out.batch.Live() && l.job.Graph.OnError == plan.Fail {
 		if err := l.rehearse(m); err != nil {
 			return err
 		}

@@ -38,7 +38,7 @@ type runningChain struct {
 }
 
 func newOutbox(job *Job, task wire.Task, batch wire.BatchID) *outbox {
-	o := &outbox{job: job, task: task, batch: batch, chains: make([]*runningChain, len(job.Plan.Inputs)), tally: newTally(job.Plan)}
+	o := &outbox{job: job, task: task, batch: batch, chains: make([]*runningChain, len(job.Graph.Inputs)), tally: newTally(job.Graph)}
 	o.rejects.Group, o.leewayBytes = ops.NoGroup, job.Limits.leewayBytes()
 	if !batch.Live() {
 		// Only a named batch fails for having too many outputs.
@@ -140,7 +140,7 @@ func (o *outbox) flush(e *Entry) bool {
 	o.emitted, o.context.Results = 0, 0
 	if !o.tally.empty() {
 		e.add(wire.Send{Cargo: wire.Counts, Batch: o.batch}, []state.Block{wire.EncodeIn(o.job.Format, o.tally.stored())})
-		o.tally = newTally(o.job.Plan)
+		o.tally = newTally(o.job.Graph)
 	}
 	return len(e.Sends) > before
 }

@@ -35,7 +35,7 @@ func (b *partitionBatch) endedBy() senderSet { return b.ended }
 // NewPartition returns a reduce task that has read nothing. Give it its checkpoint, if it has one,
 // and then the log from there on.
 func NewPartition(job *Job, last *wire.Commit) *Partition {
-	return &Partition{senders: newSenders(job, last.Task), stage: job.Plan.Stages[last.Task.Stage-1],
+	return &Partition{senders: newSenders(job, last.Task), stage: job.Graph.Stages[last.Task.Stage-1],
 		batches: openBatches[*partitionBatch]{}, last: last}
 }
 
@@ -167,7 +167,7 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 	r := &wire.Reject{Kind: wire.RejectRow, Cause: chain.env.Err().Error(), Source: fmt.Sprintf("reduce %d", p.reader.Stage),
 		Record: string(p.stage.Row.AppendJSON(nil, chain.env.Slots))}
 	out.reject(r)
-	if out.batch.Live() && p.job.Plan.OnError == plan.Fail {
+	if out.batch.Live() && p.job.Graph.OnError == plan.Fail {
 		return Faultf("%s (on_error is fail)", r)
 	}
 	return nil

@@ -39,7 +39,7 @@ func (b *publisherBatch) endedBy() senderSet { return b.ended }
 // NewPublisher returns a publisher that has read nothing. Give it its checkpoint, if it has one,
 // and then the log from there on.
 func NewPublisher(job *Job, last *wire.Commit) *Publisher {
-	return &Publisher{senders: newSenders(job, last.Task), batches: openBatches[*publisherBatch]{}, live: newTally(job.Plan),
+	return &Publisher{senders: newSenders(job, last.Task), batches: openBatches[*publisherBatch]{}, live: newTally(job.Graph),
 		published: job.Published, last: last}
 }
 
@@ -48,7 +48,7 @@ func (p *Publisher) newStore() *state.Store {
 }
 
 func (p *Publisher) newBatch() *publisherBatch {
-	return &publisherBatch{rows: p.newStore(), rejects: p.newStore(), tally: newTally(p.job.Plan)}
+	return &publisherBatch{rows: p.newStore(), rejects: p.newStore(), tally: newTally(p.job.Graph)}
 }
 
 func (p *Publisher) batch(id wire.BatchID, from wire.Task) *publisherBatch {
@@ -156,7 +156,7 @@ func (p *Publisher) count(id wire.BatchID, from wire.Task, blocks []state.Block)
 	if b.tally.tooManyOutputs() {
 		b.tally.fail(errTooManyOutputs.Error())
 	}
-	if b.tally.Rejected > 0 && p.job.Plan.OnError == plan.Fail {
+	if b.tally.Rejected > 0 && p.job.Graph.OnError == plan.Fail {
 		b.tally.fail(failedRecord)
 	}
 	if b.tally.failure != "" {
@@ -202,7 +202,7 @@ func (p *Publisher) Step() *Entry {
 // account is cut short where it would not fit a commit.
 func (p *Publisher) account() *wire.Account {
 	const maxLiveBytes = 64 << 10
-	account, live := new(wire.Account), p.live.summary(p.job.Plan)
+	account, live := new(wire.Account), p.live.summary(p.job.Graph)
 	if len(live.Counters) > maxLiveBytes {
 		live.Counters, live.Warnings = []byte("{}"), append(live.Warnings, "the counters are too large to show")
 	}

@@ -62,9 +62,9 @@ func (l *Lane) rejectMessage(out *outbox, m *Message, cause error) *wire.Reject 
 	l.begin(out, m)
 	r := &wire.Reject{Kind: wire.RejectInvalid, Cause: cause.Error(), Source: m.Subject, Line: 1, Message: m.Sequence, Record: string(m.Data)}
 	if c := l.unwrap(m); c != nil {
-		input, _ := l.job.Plan.Input(m.Header.Input) // any input will do for one that the job lacks
+		input, _ := l.job.Graph.Input(m.Header.Input) // any input will do for one that the job lacks
 		r.Source, r.Line, r.Message, r.Record = c.Source, c.Line, 0, string(c.Data)
-		r.Header = c.Dialect.HeaderRow(&l.job.Plan.Inputs[input].Options)
+		r.Header = c.Dialect.HeaderRow(&l.job.Graph.Inputs[input].Options)
 	}
 	out.tally.Read++
 	l.records++
@@ -74,7 +74,7 @@ func (l *Lane) rejectMessage(out *outbox, m *Message, cause error) *wire.Reject 
 
 // stopsAt returns r if the job stops at it.
 func (l *Lane) stopsAt(r *wire.Reject) *wire.Reject {
-	if l.job.Plan.OnError == plan.Fail && r.Kind != wire.RejectLate {
+	if l.job.Graph.OnError == plan.Fail && r.Kind != wire.RejectLate {
 		return r
 	}
 	return nil
@@ -84,7 +84,7 @@ func (l *Lane) inputOf(m *Message) (int, error) {
 	if m.Foreign {
 		return l.job.Sources[l.task.Index-l.job.Lanes].Input, nil
 	}
-	graph := l.job.Plan
+	graph := l.job.Graph
 	if input, found := graph.Input(m.Header.Input); found {
 		return input, nil
 	}
@@ -106,7 +106,7 @@ func (l *Lane) readRecords(out *outbox, m *Message) *wire.Reject {
 	if chunk != nil {
 		return l.readChunk(out, m, input, chunk)
 	}
-	in := l.job.Plan.Inputs[input]
+	in := l.job.Graph.Inputs[input]
 	// A message that cannot be split to its end is rejected whole, so that it can be sent again whole.
 	var buffer [1]format.Chunk
 	chunks := buffer[:0]
@@ -125,7 +125,7 @@ func (l *Lane) readRecords(out *outbox, m *Message) *wire.Reject {
 }
 
 func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk) *wire.Reject {
-	in, decoder, live := l.job.Plan.Inputs[input], l.decoders[input], out.batch.Live()
+	in, decoder, live := l.job.Graph.Inputs[input], l.decoders[input], out.batch.Live()
 	chain := out.chain(input, in.Chain)
 	env, timed := chain.env, in.Time.Slot != record.NoSlot
 	env.Subject = m.Subject
@@ -251,7 +251,7 @@ func (c *runningChain) watch(out *outbox, input int, decoder *format.Decoder) {
 	if fields.Met != nil && len(c.unmet) == 0 {
 		return
 	}
-	projection := out.job.Plan.Inputs[input].Options.Projection
+	projection := out.job.Graph.Inputs[input].Options.Projection
 	if fields.Met == nil {
 		fields.Met, c.unmet, c.samples = make([]bool, len(projection.Fields)), slices.Concat(projection.Needs, projection.Shared), 0
 	}

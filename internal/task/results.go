@@ -42,7 +42,7 @@ func (o *resultEmitter) send(r wire.Result) error {
 }
 
 func (o *resultEmitter) outputName(output []byte) string {
-	if !o.job.Plan.Output.Labelled {
+	if !o.job.Graph.Output.Labelled {
 		return wire.DefaultOutput
 	}
 	return string(output)
@@ -65,7 +65,7 @@ func (o *resultEmitter) releaseLive(id wire.BatchID, watermark record.Instant) e
 		b := o.batches.take(id)
 		defer b.close()
 		return o.liveRows(b.rows.Drain(nil))
-	case o.job.Plan.Output.Windowed:
+	case o.job.Graph.Output.Windowed:
 		return o.liveRows(o.batches[id][0].rows.Drain(windows.ClosedBelow(watermark)))
 	}
 	return nil
@@ -113,7 +113,7 @@ func (o *resultEmitter) releaseBatch(id wire.BatchID) error {
 	if err == nil && b.tally.failure == "" {
 		b.tally.Results, err = o.batchRows(id, b.rows.Drain(nil))
 	}
-	summary, failure := json.Marshal(b.tally.summary(o.job.Plan))
+	summary, failure := json.Marshal(b.tally.summary(o.job.Graph))
 	if err = cmp.Or(err, failure); err != nil {
 		return err
 	}

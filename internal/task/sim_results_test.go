@@ -129,7 +129,7 @@ func (s *simulation) checkLive(got *outcome) {
 			s.failf("%s was never read", e.line())
 		}
 	}
-	if s.job.Plan.WaitsForMarker() {
+	if s.job.Graph.WaitsForMarker() {
 		epochs = epochs[:s.epoch]
 	}
 	want := s.checkAccount("live traffic", got, epochs, s.strays)
@@ -142,7 +142,7 @@ func (s *simulation) checkLive(got *outcome) {
 
 // spoilt reports whether one of a batch's records fails it.
 func (s *simulation) spoilt(b *batch) bool {
-	return s.job.Plan.OnError == plan.Fail && slices.ContainsFunc(b.events(), func(e *event) bool { return e.broken })
+	return s.job.Graph.OnError == plan.Fail && slices.ContainsFunc(b.events(), func(e *event) bool { return e.broken })
 }
 
 // checkBatches checks each against the model and, if it has numbers, against an undisturbed run.

@@ -62,7 +62,7 @@ func newRewiredJob(text string, rewire func([]plan.Step), lanes, partitions int)
 	if err != nil {
 		panic(err)
 	}
-	return &task.Job{Plan: graph,
+	return &task.Job{Graph: graph,
 		Deployment: &wire.Deployment{Name: "job", Format: wire.Version, Lanes: lanes, Stages: len(graph.Stages), Edges: graph.Edges(), Partitions: partitions, FrameStreams: 1, MessageBytes: 1 << 20},
 		Limits:     task.Limits{BlockBytes: 1 << 17, InlineBytes: 1 << 15, CombineBytes: 1 << 26, InputBytes: 1 << 25, QuotaBytes: 1 << 26, CheckpointBytes: 1 << 20}}
 }
@@ -83,7 +83,7 @@ func newSimulation(seed uint64, flaw sabotage) *simulation {
 		recipe.rewire, 1+w.IntN(3), 1+w.IntN(3))
 	job.FrameStreams, job.MessageBytes = 1+w.IntN(2), pick(w, 100, 1000, 1<<20)
 	for i := range pick(w, 0, 0, 1, 2) {
-		job.Sources = append(job.Sources, wire.Source{Input: w.IntN(len(job.Plan.Inputs)), Stream: fmt.Sprint("service", i),
+		job.Sources = append(job.Sources, wire.Source{Input: w.IntN(len(job.Graph.Inputs)), Stream: fmt.Sprint("service", i),
 			Subject: fmt.Sprint("service.", i), Cursor: wire.Cursor{Mark: wire.Mark{Created: dawn}}})
 	}
 	job.Limits = task.Limits{BlockBytes: pick(w, 64, 500, 1<<16), InlineBytes: pick(w, 0, 200, 1<<15), CombineBytes: pick(w, 1, 400, 1<<20),
@@ -111,7 +111,7 @@ func (s *simulation) newBatches(ids []wire.BatchID) (batches []*batch) {
 		}
 	}
 	// A bad live record would stop such a job.
-	if s.job.Plan.OnError == plan.Fail {
+	if s.job.Graph.OnError == plan.Fail {
 		s.brokenRate = 0
 	}
 	return batches
@@ -153,7 +153,7 @@ func (s *simulation) run() error {
 		s.round(s.newBatches(each(free, func(b *batch) wire.BatchID { return b.id })))
 		s.sendAll()
 	}
-	if s.job.Plan.WaitsForMarker() || s.chance(0.3) {
+	if s.job.Graph.WaitsForMarker() || s.chance(0.3) {
 		s.sender("the last marker", s.endEpoch)
 		s.sendAll()
 	}
@@ -178,7 +178,7 @@ func (s *simulation) run() error {
 func (s *simulation) undisturbed(b *batch) []string {
 	job, deployment := newJob("", 1, 1), *s.job.Deployment
 	deployment.Lanes, deployment.Partitions, deployment.Sources = 1+s.job.Lanes%3, 1+s.job.Partitions%3, nil
-	job.Plan, job.Deployment = s.job.Plan, &deployment
+	job.Graph, job.Deployment = s.job.Graph, &deployment
 	t := &traffic{cluster: newCluster(newWorld(0), job)}
 	defer t.close()
 	t.start(1 << 30)

@@ -90,9 +90,9 @@ type traffic struct {
 	strays []string
 }
 
-func (t *traffic) anyInput() int { return t.IntN(len(t.job.Plan.Inputs)) }
+func (t *traffic) anyInput() int { return t.IntN(len(t.job.Graph.Inputs)) }
 
-func (t *traffic) inputOf(events []*event) string { return t.job.Plan.Inputs[events[0].input].Name }
+func (t *traffic) inputOf(events []*event) string { return t.job.Graph.Inputs[events[0].input].Name }
 
 func (t *traffic) newEvent(input int, ms int64) *event {
 	t.ids++
@@ -100,7 +100,7 @@ func (t *traffic) newEvent(input int, ms int64) *event {
 }
 
 func (t *traffic) newLiveEvents(input int) (events []*event) {
-	delay := t.job.Plan.Inputs[0].Live.Delay
+	delay := t.job.Graph.Inputs[0].Live.Delay
 	for range 1 + t.IntN(5) {
 		behind := t.upTo(delay - driver.SlowAnswer)
 		switch {

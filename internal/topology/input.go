@@ -21,7 +21,7 @@ import (
 // InputKeys returns the keys of `input`.
 func InputKeys() []Key {
 	var names []string
-	for _, d := range formats.All() {
+	for _, d := range formats.Inputs() {
 		names = append(names, string(d.Name))
 	}
 	return []Key{

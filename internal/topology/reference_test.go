@@ -25,7 +25,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		"outputKeys": topology.OutputKeys,
 		"testKeys":   topology.TestKeys,
 		"steps":      steps.All().Signatures,
-		"formats":    formats.All,
+		"formats":    formats.Inputs,
 		"aggregates": agg.All,
 		"functions":  expr.Functions,
 	}).ParseFiles("testdata/reference.md.tmpl")

@@ -47,7 +47,7 @@ func (as Aborts) Covers(batch BatchID, entry Sequence) bool {
 
 // AbortSubject returns the subject on which nodes store markers, since they may not publish to
 // EndSubject. The input stream turns it into that.
-func (d *Deployment) AbortSubject() string { return d.Founder().Private("abort") }
+func (d *Deployment) AbortSubject() string { return d.Original().Private("abort") }
 
 // SendSubject returns the subject of a send's frames. Those of a named batch end in its ID, so that
 // they can be counted and deleted. An abort leaves the tallies.

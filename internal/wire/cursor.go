@@ -26,9 +26,9 @@ type Cursor struct {
 	Holes uint64 `msgpack:"holes"`
 	// Passed is the last missing message that has been dealt with.
 	Passed Sequence `msgpack:"passed"`
-	// Waivers is the deployment's, as the lane last saw it. Gaps up to Waived then stop the job no more.
-	Waivers int      `msgpack:"waivers"`
-	Waived  Sequence `msgpack:"waived"`
+	// LossesAccepted is the deployment's, as the lane last saw it. Gaps up to Waived then stop the job no more.
+	LossesAccepted int      `msgpack:"waivers"`
+	Waived         Sequence `msgpack:"waived"`
 	// Forked is set once the lane has gone on in another history, which shares messages up to Fork.
 	Forked bool     `msgpack:"forked"`
 	Fork   Sequence `msgpack:"fork"`

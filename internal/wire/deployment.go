@@ -40,14 +40,14 @@ type Deployment struct {
 	StreamBytes int64 `msgpack:"stream_bytes"`
 	// Shared names the streams on users' subjects that were created for it, which go if it is given up before it runs.
 	Shared []string `msgpack:"shared"`
-	// Guarded is set if one of the job's streams lists the subjects of its output, so that no other stream can.
-	Guarded bool `msgpack:"guarded"`
+	// ReservesSubjects is set if one of the job's streams lists the subjects of its output, so that no other stream can.
+	ReservesSubjects bool `msgpack:"guarded"`
 
 	// Lineage is the ID of the first of the deployments that this one replaces, if it does. They
 	// share their input, receipts and results.
 	Lineage string `msgpack:"lineage"`
-	// Inlets is the most lanes that any of those had. Their subjects stay open.
-	Inlets int `msgpack:"inlets"`
+	// MostLanes is the most lanes that any of those had. Their subjects stay open.
+	MostLanes int `msgpack:"inlets"`
 	// After is where the lanes start in the job's input, and Cuts what they pass over from there.
 	After Sequence `msgpack:"after"`
 	Cuts  []Cut    `msgpack:"cuts"`
@@ -66,9 +66,9 @@ type Deployment struct {
 	Failure string `msgpack:"failure"`
 	// Dropped tells of the last time that the server of `riffle serve` dropped publishes for the job.
 	Dropped string `msgpack:"dropped"`
-	// Loss says where it lost input, if that is why. Waivers counts the times that it was told to go on past that.
-	Loss    Loss `msgpack:"loss"`
-	Waivers int  `msgpack:"waivers"`
+	// Loss says where it lost input, if that is why. LossesAccepted counts the times that it was told to go on past that.
+	Loss           Loss `msgpack:"loss"`
+	LossesAccepted int  `msgpack:"waivers"`
 	// Aborted has the batches that are being failed, and the last that were.
 	Aborted Aborts `msgpack:"aborted"`
 	// Uncleared has the last empty message, in the results, of each aborted batch whose rejects are yet to be deleted.

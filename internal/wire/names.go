@@ -53,7 +53,7 @@ func (d *Deployment) IsEndSubject(subject string) bool { return strings.HasSuffi
 // The subjects of lanes that the job no longer has are dealt to those that it has.
 func (d *Deployment) LaneFilter(lane int) []string {
 	filter := []string{d.EndSubject()}
-	for inlet := lane; lane < d.Lanes && inlet < max(d.Lanes, d.Inlets); inlet += d.Lanes {
+	for inlet := lane; lane < d.Lanes && inlet < max(d.Lanes, d.MostLanes); inlet += d.Lanes {
 		filter = append(filter, d.LaneSubject(inlet))
 	}
 	if lane == 0 {
@@ -62,8 +62,8 @@ func (d *Deployment) LaneFilter(lane int) []string {
 	return filter
 }
 
-// Founder returns the first of the deployments that have replaced each other up to this one, as far as names need it.
-func (d *Deployment) Founder() *Deployment {
+// Original returns the first of the deployments that have replaced each other up to this one, as far as names need it.
+func (d *Deployment) Original() *Deployment {
 	return &Deployment{Name: d.Name, ID: cmp.Or(d.Lineage, d.ID)}
 }
 
@@ -95,7 +95,7 @@ func (d *Deployment) FrameSubject(from, to Task) string {
 func (d *Deployment) ResultsStream() string { return "riffle_" + d.Name + "_results" }
 
 // InputStream returns the stream of the job's own subjects.
-func (d *Deployment) InputStream() string { return d.Founder().stream("input") }
+func (d *Deployment) InputStream() string { return d.Original().stream("input") }
 
 // LogStream returns the commit log.
 func (d *Deployment) LogStream() string { return d.stream("commits") }
@@ -107,7 +107,7 @@ func (d *Deployment) FrameStream(n int) string { return d.stream("frames" + strc
 func (d *Deployment) BlobStream() string { return d.stream("blobs") }
 
 // ReceiptStream returns the stream of producers' receipts.
-func (d *Deployment) ReceiptStream() string { return d.Founder().stream("receipts") }
+func (d *Deployment) ReceiptStream() string { return d.Original().stream("receipts") }
 
 // ProbeStream returns the empty stream with which a deploy tries the server's limits.
 func (d *Deployment) ProbeStream() string { return d.stream("trial") }

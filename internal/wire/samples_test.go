@@ -53,7 +53,7 @@ func samples() []sample {
 			Published: 12, Live: &Tally{}}),
 		deploymentSample(&Deployment{Format: 1, Name: "pages", ID: "id", Fingerprint: "f00d", Files: blob, Lanes: 4, Stages: 2, Partitions: 8,
 			Sources: []Source{{Input: 1, Stream: "WEB", Subject: "web.>", Created: int64(noon), After: 10, Last: 20, Cuts: []Cut{{"web.eu", 12}}}},
-			Lineage: "first", Inlets: 6, After: 30, Cuts: []Cut{{"riffle.pages.in", 31}}, Inherited: blob, Published: 40,
+			Lineage: "first", MostLanes: 6, After: 30, Cuts: []Cut{{"riffle.pages.in", 31}}, Inherited: blob, Published: 40,
 			Retired: &Deployment{ID: "first"}, Next: &Deployment{ID: "next"}, Ending: true,
 			Replicas: 3, FrameStreams: 2, MessageBytes: 1 << 19, Ready: true, Failure: "stopped"}),
 		sampleOf("tally", tally),

@@ -12,7 +12,7 @@ import (
 // emptyLine stands for a row of one empty cell, because readers skip a blank line.
 const emptyLine = `""`
 
-// An encoded row is a frame that counts its guarded cells. Its first byte says what follows.
+// An encoded row counts its guarded cells. Its first byte says what follows.
 const (
 	// wholeLine is the final line of a row that has just the job's columns, in their order.
 	wholeLine byte = iota
@@ -39,7 +39,7 @@ func (e *encoder) AppendRow(dst []byte, row record.Row) []byte {
 }
 
 func (e *encoder) appendLine(dst []byte, row record.Row) (_ []byte, fits bool) {
-	dst, frame := format.BeginFrame(dst)
+	dst, opened := format.BeginEncoded(dst)
 	dst = append(dst, wholeLine)
 	start, cells, formulas, fits := len(dst), 0, 0, true
 	row.Each(func(name string, v record.Value) {
@@ -50,11 +50,11 @@ func (e *encoder) appendLine(dst []byte, row record.Row) (_ []byte, fits bool) {
 		dst = e.appendValue(dst, v, &formulas)
 		cells++
 	})
-	return format.EndFrame(endLine(dst, start), frame, formulas), fits && cells == len(e.Columns)
+	return format.EndEncoded(endLine(dst, start), opened, formulas), fits && cells == len(e.Columns)
 }
 
 func (e *encoder) appendNamedCells(dst []byte, row record.Row) []byte {
-	dst, frame := format.BeginFrame(dst)
+	dst, opened := format.BeginEncoded(dst)
 	dst = append(dst, namedCells)
 	formulas := 0
 	row.Each(func(name string, v record.Value) {
@@ -63,7 +63,7 @@ func (e *encoder) appendNamedCells(dst []byte, row record.Row) []byte {
 		dst = e.appendValue(binary.LittleEndian.AppendUint32(dst, 0), v, &formulas)
 		binary.LittleEndian.PutUint32(dst[length:], uint32(len(dst)-length-lengthBytes))
 	})
-	return format.EndFrame(dst, frame, formulas)
+	return format.EndEncoded(dst, opened, formulas)
 }
 
 func cutNamedCell(fields []byte) (name string, cell, rest []byte) {
@@ -101,7 +101,7 @@ func (e *encoder) appendValue(dst []byte, v record.Value, formulas *int) []byte 
 // appendText gives text a leading ' if that keeps a spreadsheet from running it.
 func (e *encoder) appendText(dst []byte, text string, formulas *int) []byte {
 	start := len(dst)
-	if !e.Raw && looksLikeFormula(text) {
+	if !e.KeepFormulas && looksLikeFormula(text) {
 		dst = append(dst, '\'')
 		*formulas++
 	}

@@ -46,7 +46,7 @@ func (e *encoder) NewWriter(out *bufio.Writer, spool format.Spool) format.Writer
 
 func (w *writer) Write(rows []byte) (err error) {
 	for len(rows) > 0 && err == nil {
-		row, formulas, rest := format.CutFrame(rows)
+		row, formulas, rest := format.CutEncoded(rows)
 		w.formulas += formulas
 		rows, err = rest, w.writeLine(w.lineOf(row))
 	}

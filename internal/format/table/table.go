@@ -35,8 +35,8 @@ func Format() format.Description {
 type encoder struct{ format.WriteOptions }
 
 func (encoder) AppendRow(dst []byte, row record.Row) []byte {
-	dst, frame := format.BeginFrame(dst)
-	return format.EndFrame(row.AppendObject(dst), frame, 0)
+	dst, opened := format.BeginEncoded(dst)
+	return format.EndEncoded(row.AppendObject(dst), opened, 0)
 }
 
 func (e encoder) NewWriter(out *bufio.Writer, spool format.Spool) format.Writer {
@@ -79,7 +79,7 @@ func (c columnLayout) looksLike(other columnLayout) bool {
 
 func (w *writer) Write(rows []byte) (err error) {
 	for len(rows) > 0 && err == nil {
-		object, _, rest := format.CutFrame(rows)
+		object, _, rest := format.CutEncoded(rows)
 		w.place(record.ObjectOf(record.Borrow(object[1 : len(object)-1])))
 		rows, err = rest, w.holdCells()
 	}

@@ -26,15 +26,15 @@ type field struct {
 	value record.Value
 }
 
-// appendRow writes a frame that counts the characters replaced.
+// appendRow writes an encoded row that counts the characters replaced.
 func (e *rowEncoder) appendRow(dst []byte, tag string, row record.Row) []byte {
-	dst, frame := format.BeginFrame(dst)
+	dst, opened := format.BeginEncoded(dst)
 	e.text, e.replaced = dst, 0
 	e.openTag(tag, 1)
 	row.Each(e.addField)
 	e.endObject(tag, 0, 1)
 	dst, e.text = e.text, nil
-	return format.EndFrame(dst, frame, e.replaced)
+	return format.EndEncoded(dst, opened, e.replaced)
 }
 
 func (e *rowEncoder) openTag(tag string, depth int) {

@@ -51,7 +51,7 @@ type writer struct {
 func (w *writer) Write(rows []byte) (err error) {
 	for len(rows) > 0 && err == nil {
 		w.start()
-		text, replaced, rest := format.CutFrame(rows)
+		text, replaced, rest := format.CutEncoded(rows)
 		w.replaced += replaced
 		_, err = w.out.Write(text)
 		rows = rest
