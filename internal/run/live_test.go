@@ -2,6 +2,7 @@ package run
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"testing"
 	"time"
@@ -22,7 +23,7 @@ func TestALiveRunGivesARowBeforeItsInputEnds(t *testing.T) {
 	b := Batch{Graph: graph, Lanes: 1, Partitions: 2, MemoryBytes: 4 << 20, Live: true,
 		Next: func(buf []byte) (string, format.Chunk, error) {
 			if len(times) > 0 {
-				data := append(buf[:0], `{"ts":"`+times[0]+`"}`+"\n"...)
+				data := fmt.Append(buf[:0], `{"ts":"`+times[0]+`"}`+"\n")
 				times = times[1:]
 				return "", format.Chunk{Source: "in.jsonl", Line: 1, Dialect: format.Dialect{Format: "jsonl"}, Data: data}, nil
 			}
