@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -19,8 +20,13 @@ import (
 // releaseCommit is the last release's, which stores releasedFormat.
 const releaseCommit = "fa32890"
 
+// installingRelease keeps parallel tests from building it at once.
+var installingRelease sync.Mutex
+
 // installRelease returns the folder of that release's commands, which it builds once, into the user's cache.
-func installRelease(t *testing.T) string {
+func installRelease(t testing.TB) string {
+	installingRelease.Lock()
+	defer installingRelease.Unlock()
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		t.Fatal(err)
@@ -45,6 +51,11 @@ func installRelease(t *testing.T) string {
 	return bin
 }
 
+// startReleased starts one of the release's commands.
+func (b *bed) startReleased(name string, args ...string) *process {
+	return b.program(filepath.Join(installRelease(b.t), name), args...).start()
+}
+
 const upgradedJob = `input: {time: ts, delay: 0s, idle: never}
 lanes: 1
 partitions: 2
@@ -56,10 +67,7 @@ steps:
 
 func TestOldAndNewNodesSideBySide(t *testing.T) {
 	t.Parallel()
-	release, b := installRelease(t), newNATSBed(t, 1)
-	old := func(name string, args ...string) *process {
-		return b.program(filepath.Join(release, name), args...).start()
-	}
+	b := newNATSBed(t, 1)
 	var all strings.Builder
 	var sent int64
 	send := func() {
@@ -70,8 +78,8 @@ func TestOldAndNewNodesSideBySide(t *testing.T) {
 			sent++
 		}
 	}
-	old("riffle", "deploy", b.write("j.yaml", upgradedJob)).exits(0)
-	oldMap, oldReduce := old("mapnode"), old("reducenode")
+	b.startReleased("riffle", "deploy", b.write("j.yaml", upgradedJob)).exits(0)
+	oldMap, oldReduce := b.startReleased("mapnode"), b.startReleased("reducenode")
 	send()
 	b.hasRead("j", sent)
 
@@ -92,7 +100,7 @@ func TestOldAndNewNodesSideBySide(t *testing.T) {
 	oldReduce.signal(syscall.SIGCONT)
 	send()
 	oldReduce.says("a newer Riffle wrote it, in format 2")
-	refused := old("riffle", "deploy", "j.yaml")
+	refused := b.startReleased("riffle", "deploy", "j.yaml")
 	refused.exits(1)
 	refused.says("upgrade it")
 
@@ -114,10 +122,10 @@ func TestOneNewNodeTakesNoJobAway(t *testing.T) {
 
 func TestAReplaceThatIsRefusedLeavesTheJobToOldNodes(t *testing.T) {
 	t.Parallel()
-	release, b := installRelease(t), newNATSBed(t, 1)
-	b.program(filepath.Join(release, "riffle"), "deploy", b.write("j.yaml", upgradedJob)).start().exits(0)
-	b.program(filepath.Join(release, "mapnode")).start()
-	b.program(filepath.Join(release, "reducenode")).start()
+	b := newNATSBed(t, 1)
+	b.startReleased("riffle", "deploy", b.write("j.yaml", upgradedJob)).exits(0)
+	b.startReleased("mapnode")
+	b.startReleased("reducenode")
 	const event = `{"ts":1600000000,"id":1,"key":"k"}`
 	b.publish("riffle.j.in", event)
 	b.hasRead("j", 1)
@@ -145,10 +153,10 @@ func TestDeployingAgainRepairsAJobOfTheRelease(t *testing.T) {
 	for _, format := range []wire.Format{releasedFormat, wire.Version} {
 		t.Run(fmt.Sprint(format), func(t *testing.T) {
 			t.Parallel()
-			release, b := installRelease(t), newNATSBed(t, 1)
+			b := newNATSBed(t, 1)
 			b.write("t.csv", "k,name\n1,one\n")
 			const job = "steps: [{lookup: {file: t.csv, key: k, value: id}}, {filter: id < 5}]\n"
-			b.program(filepath.Join(release, "riffle"), "deploy", b.write("j.yaml", job)).start().exits(0)
+			b.startReleased("riffle", "deploy", b.write("j.yaml", job)).exits(0)
 			if format == wire.Version {
 				_, err := migrate.Job(t.Context(), b.open("j"))
 				b.check(err)
@@ -166,15 +174,11 @@ func TestDeployingAgainRepairsAJobOfTheRelease(t *testing.T) {
 // The release's frames do not say which batch they are of, so no batch is to blame.
 func TestAJobOfTheReleaseOnFullStorageIsMigratedOnceThereIsRoom(t *testing.T) {
 	t.Parallel()
-	release := installRelease(t)
 	atEachLimit(t, func(b *bed, limit func(int)) {
-		old := func(name string, args ...string) *process {
-			return b.program(filepath.Join(release, name), args...).start()
-		}
-		old("riffle", "deploy", b.write("j.yaml", copyJob)).exits(0)
+		b.startReleased("riffle", "deploy", b.write("j.yaml", copyJob)).exits(0)
 		limit(smallStorage)
 		b.publish("riffle.j.in", `{"n":1}`)
-		oldMap, oldReduce := old("mapnode"), old("reducenode")
+		oldMap, oldReduce := b.startReleased("mapnode"), b.startReleased("reducenode")
 		b.run("producer", "j", b.write("in.jsonl", padded(2)), "--batch", "b", "--part", "1/2")
 		b.until("j", "has read the batch", func(s status) bool { return len(s.OpenBatches) == 1 && s.OpenBatches[0].Read == 2<<10 })
 		oldMap.kill()

@@ -86,7 +86,7 @@ func (m *member) noteJob(ctx context.Context, name string, stored []byte) {
 	case d.Failure != "":
 		log.Error("the job has stopped", "cause", d.Failure)
 	case d.Ready:
-		job := newHostedJob(broker.Store{Conn: m.conn, Deployment: d}, log)
+		job := newHostedJob(migrate.View(broker.Store{Conn: m.conn, Deployment: d}), log)
 		ctx, job.unload = context.WithCancel(ctx)
 		m.jobs[name] = job
 		m.goroutines.Go(func() { m.host(ctx, job) })
@@ -140,12 +140,11 @@ func (m *member) load(ctx context.Context, job *hostedJob) error {
 	} else if err != nil {
 		return err
 	}
-	d := migrate.View(job.store).Deployment
-	limits := driver.Limits(graph, d, m.MemoryBytes)
+	limits := driver.Limits(graph, job.Deployment, m.MemoryBytes)
 	if m.Tune != nil {
 		m.Tune(&limits)
 	}
-	job.drive(&task.Job{Deployment: d, Graph: graph, Memory: m.memory, Limits: limits})
+	job.drive(&task.Job{Deployment: job.Deployment, Graph: graph, Memory: m.memory, Limits: limits})
 	job.lacks = strings.Join(graph.Lacking, ", ")
 	return nil
 }
