@@ -1,0 +1,31 @@
+package model
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/riffle/riffle/internal/steps"
+)
+
+// checkedElsewhere has the kinds of step that the model lacks, each with the package whose tests check it.
+var checkedElsewhere = map[string]string{
+	"join": "internal/ops", "bloom": "internal/ops", "lookup": "internal/topology", "map": "the root", "reduce": "the root",
+}
+
+func TestTheModelHasEachKindOfStep(t *testing.T) {
+	const jobs = 300
+	drawn := map[string]bool{}
+	for seed := range jobs {
+		for _, s := range rapid.Custom(drawJob).Example(seed).steps {
+			kind, _, _ := strings.Cut(s.yaml, ":")
+			drawn[kind] = true
+		}
+	}
+	for _, kind := range steps.All() {
+		if drawn[kind.Name] == (checkedElsewhere[kind.Name] != "") {
+			t.Errorf("the step %s must be either in the model or in checkedElsewhere", kind.Name)
+		}
+	}
+}
