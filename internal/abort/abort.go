@@ -54,7 +54,8 @@ func checkOpen(ctx context.Context, store broker.Store, batch wire.BatchID) erro
 	if err != nil {
 		return err
 	}
-	heard, err := node.HasHeard(ctx, &task.Job{Deployment: migrate.View(store).Deployment, Graph: graph}, store, batch)
+	job := &task.Job{Deployment: migrate.View(store).Deployment, Graph: graph}
+	heard, err := node.NewDriver(store.Conn, job).HasHeard(ctx, batch)
 	if err != nil {
 		return err
 	}

@@ -130,12 +130,12 @@ func (w *AbortingWriter) append(ctx context.Context, r *wire.Result, first wire.
 
 // DeletedByAbort reports whether the messages that a stream lacks between two sequences are those of an aborted batch.
 func (c *Conn) DeletedByAbort(ctx context.Context, extent *Extent, first, last wire.Sequence) (bool, error) {
-	name := resultsStream.FindStringSubmatch(extent.stream)
-	if name == nil {
+	name, found := wire.JobOfResults(extent.stream)
+	if !found {
 		return false, nil
 	}
 	// An abort that needs the room deletes before it stores what accounts for that.
-	d, _, err := c.Job(ctx, name[1])
+	d, _, err := c.Job(ctx, name)
 	if err != nil {
 		return false, err
 	}
@@ -148,6 +148,6 @@ func (c *Conn) DeletedByAbort(ctx context.Context, extent *Extent, first, last w
 	}
 	batchFirst, _ := strconv.ParseUint(nats.Header(next.Header).Get(wire.FirstHeader), 10, 64) // 0 is for none
 	r := wire.Result{First: wire.Sequence(batchFirst)}
-	job := wire.Deployment{Name: name[1]}
+	job := wire.Deployment{Name: name}
 	return strings.HasPrefix(next.Subject, job.Public("batch.")) && r.ClearsAfter(first-1), nil
 }

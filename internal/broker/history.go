@@ -47,8 +47,8 @@ func (c *Conn) Verify(ctx context.Context, stream string, mark wire.Mark) (Exten
 // they go. A job stores what that stream loses again, with new times. They are the same results if
 // they come of commits from before the mark, and are others if the commit log has fallen back too.
 func (c *Conn) storesResultsAgain(ctx context.Context, extent *Extent, mark wire.Mark) (bool, error) {
-	name := resultsStream.FindStringSubmatch(extent.stream)
-	if name == nil {
+	name, found := wire.JobOfResults(extent.stream)
+	if !found {
 		return false, nil
 	}
 	m, err := c.head(ctx, extent, request{Sequence: max(min(extent.Last, mark.Sequence), 1), NextOn: ">"})
@@ -60,7 +60,7 @@ func (c *Conn) storesResultsAgain(ctx context.Context, extent *Extent, mark wire
 		return known && committed <= mark.Stored, nil
 	}
 	// None has been stored again yet, and only a deployment that was there at the mark can do so.
-	d, _, err := c.Job(ctx, name[1])
+	d, _, err := c.Job(ctx, name)
 	if d == nil || !d.Ready {
 		return false, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,15 +16,10 @@ import (
 // ErrUnfit is in the error for a job whose input the server's streams cannot give it.
 var ErrUnfit = errors.New("the job's input does not fit the server")
 
-var resultsStream = regexp.MustCompile(`^riffle_(.+)_results$`)
-
-// HoldsResults reports whether a stream is that of a job's results.
-func HoldsResults(stream string) bool { return resultsStream.MatchString(stream) }
-
 // AllRecords returns the subject that a job reads if it names a stream and no subject.
 func AllRecords(stream string) string {
-	if job := resultsStream.FindStringSubmatch(stream); job != nil {
-		return "riffle." + job[1] + ".results.>"
+	if job, found := wire.JobOfResults(stream); found {
+		return "riffle." + job + ".results.>"
 	}
 	return ">"
 }

@@ -71,7 +71,7 @@ type Stage struct {
 
 // Hold returns the watermark that the stage can pass on when it has reached one. With no window, all rows wait for the marker.
 func (s *Stage) Hold(watermark record.Instant) record.Instant {
-	if s.Prefix.Windowed() || watermark == record.Latest {
+	if s.Prefix.Windowed() {
 		return watermark
 	}
 	return record.Earliest

@@ -132,5 +132,5 @@ func (r *replacer) handOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.switchOver(ctx, r.oldGraph, sealed, task.HandoverCheckpoint(lanes, input.Now, r.next.job.Graph.Output.Keep))
+	return r.switchOver(ctx, r.oldGraph, sealed, task.HandoverCheckpoint(lanes, input.Now, r.next.Format, r.next.job.Graph.Output.Keep))
 }

@@ -84,7 +84,7 @@ func (a *attempt) putCheckpoint(ctx context.Context, e *task.Entry, state *check
 
 // putCommit gives up the job's reserve for a commit that an aborted batch may be waiting for.
 func (a *attempt) putCommit(ctx context.Context, e *task.Entry) error {
-	a.View(func(c *task.LastCommits) { a.journal.Seal(e, c) })
+	a.View(func(c *task.LastCommits) { a.journal.Complete(e, c) })
 	put := func() (err error) {
 		e.Sequence, err = a.log.Commit(ctx, e.Commit, a.journal.Last.Sequence)
 		return err

@@ -155,7 +155,7 @@ func (f *feed) explain(err error) error {
 		return err
 	case f.gaps.Tolerant:
 		return fmt.Errorf("%s; the lane goes on from what is left", err.Error())
-	case f.source != nil && f.log.HoldsResults(f.stream):
+	case f.source != nil && wire.HoldsResults(f.stream):
 		return f.lost(err.Error() + "; if its job has made some rows again, going on counts those twice")
 	}
 	return f.lost(err.Error())

@@ -122,6 +122,6 @@ func (l *laneAttempt) check(ctx context.Context) (err error) {
 		return nil
 	}
 	l.lane.Drained(l.input.cursor.Position(), sourceEnd, extent.Now)
-	l.lane.Rest(l.silence(began), commits)
+	l.lane.AdvanceIdle(l.silence(began), commits)
 	return nil
 }

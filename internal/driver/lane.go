@@ -185,7 +185,7 @@ func (l *laneAttempt) read(m *task.Message) error {
 func (l *laneAttempt) readInput(ctx context.Context, m *task.Message) error {
 	m.Marker = l.job.IsEndSubject(m.Subject)
 	if m.Header.Batch != "" {
-		for l.lane.Lapse(m.Stored) {
+		for l.lane.ExpireBatches(m.Stored) {
 			if err := l.commit(ctx); err != nil {
 				return err
 			}

@@ -139,9 +139,7 @@ type Streams interface {
 	FollowInput(ctx context.Context, from Input) (Cursor[Message], error)
 	// Trim deletes a stream's messages below a sequence.
 	Trim(ctx context.Context, stream string, below wire.Sequence) error
-	// HoldsResults reports whether a stream is that of some job's results.
-	HoldsResults(stream string) bool
-	// DeletedByAbort reports whether a gap in such a stream is where an aborted batch's messages were.
+	// DeletedByAbort reports whether a gap in a stream of results is where an aborted batch's messages were.
 	DeletedByAbort(ctx context.Context, stream string, gap task.Gap) (bool, error)
 }
 

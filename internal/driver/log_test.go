@@ -211,7 +211,7 @@ func TestAnExtentShowsAnEmptyStreamAndAMissingOne(t *testing.T) {
 		f.same("a trimmed stream", ends(), []wire.Sequence{2, 1})
 		retention := f.extent(sourceStream).Retention
 		f.same("what it may drop", []any{retention.DropsOldest(), retention.DropsWithin(), retention.Sparse(), retention.MayHaveDropped(0)}, []any{false, "", false, false})
-		f.same("which streams hold results", []bool{f.log.HoldsResults(sourceStream), f.log.HoldsResults(f.job.ResultsStream())}, []bool{false, true})
+		f.same("which streams hold results", []bool{wire.HoldsResults(sourceStream), wire.HoldsResults(f.job.ResultsStream())}, []bool{false, true})
 		_, err := f.log.Extent(f.ctx, "missing")
 		f.failsAs("a missing stream", err, driver.NoStream)
 	})

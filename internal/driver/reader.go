@@ -133,7 +133,7 @@ func (r *readerAttempt) tickIfDue(ctx context.Context) (bool, error) {
 		return true, err
 	}
 	due = due || r.holdsFloor()
-	save := r.wantsCheckpoint(r.reader.Bytes) || r.journal.Frees(r.reader.Position(), r.reader.Needs(), r.reader.Bytes())
+	save := r.wantsCheckpoint(r.reader.Bytes) || r.journal.CheckpointFrees(r.reader.Position(), r.reader.Needs(), r.reader.Bytes())
 	if !save {
 		if save, err = r.checkpointPays(r.quiet); err != nil {
 			return true, err
@@ -185,9 +185,9 @@ func (r *readerAttempt) checkpointPays(quiet bool) (bool, error) {
 		return false, nil
 	}
 	var left int64
-	r.View(func(c *task.LastCommits) { left = r.journal.Allowance(c, quiet) })
+	r.View(func(c *task.LastCommits) { left = r.journal.CheckpointBudget(c, quiet) })
 	if quiet {
-		left = max(left, r.journal.Renewal(r.reader.Needs(), r.savedBytes))
+		left = max(left, r.journal.RenewalBudget(r.reader.Needs(), r.savedBytes))
 	}
 	if left == 0 {
 		return false, nil

@@ -131,6 +131,20 @@ func TestAStageMayHaveSeveralInputsAndReaders(t *testing.T) {
 	})
 }
 
+func TestASenderWithManyReadersIsNotLeftWaiting(t *testing.T) {
+	const readers, records = 6, 300
+	inputs := map[int][]int{}
+	for step := 1; step <= readers; step++ {
+		inputs[step], inputs[readers+1] = []int{0}, append(inputs[readers+1], step)
+	}
+	graph := build(t, "steps:"+strings.Repeat("\n- aggregate: {by: k, values: {n: count()}}", readers), steps.All(), inputs, nil)
+	batch := run.Batch{Graph: graph, Lanes: 1, Partitions: 1, Tune: func(l *task.Limits) { l.CombineBytes, l.QuotaBytes = 1, 2000 }}
+	got := runLines(t, batch, slices.Repeat([]string{`{"k":1}`}, records))
+	if want := slices.Repeat([]string{`{"k":1,"n":300}`}, readers); !slices.Equal(got, want) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestTheGraphIsDescribed(t *testing.T) {
 	const want = `job job
 map, 4 lanes

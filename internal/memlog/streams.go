@@ -93,9 +93,6 @@ func (l *Log) Trim(_ context.Context, name string, below wire.Sequence) error {
 	})
 }
 
-// HoldsResults knows only of the job's own.
-func (l *Log) HoldsResults(name string) bool { return name == l.results.name }
-
 // keepsAll is the retention of a stream that takes any subject, and has no limits.
 type keepsAll struct{}
 

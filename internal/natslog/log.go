@@ -122,10 +122,8 @@ func (l *log) Verify(ctx context.Context, stream string, mark wire.Mark) error {
 	return err
 }
 
-func (l *log) HoldsResults(stream string) bool { return broker.HoldsResults(stream) }
-
 func (l *log) DeletedByAbort(ctx context.Context, stream string, gap task.Gap) (bool, error) {
-	if !l.HoldsResults(stream) {
+	if !wire.HoldsResults(stream) {
 		return false, nil
 	}
 	extent, err := l.Store.Extent(ctx, stream)

@@ -132,7 +132,7 @@ func firstLine(err error) string {
 	return line
 }
 
-// load reads the job's plan. What is wrong with the stored files is a Fault.
+// load opens the job's graph, and makes its driver. What is wrong with the stored files is a Fault.
 func (m *member) load(ctx context.Context, job *hostedJob) error {
 	graph, err := migrate.Load(ctx, job.store, m.Extensions...)
 	if jobstore.IsUnloadable(err) {
@@ -141,9 +141,6 @@ func (m *member) load(ctx context.Context, job *hostedJob) error {
 		return err
 	}
 	limits := driver.Limits(graph, job.Deployment, m.MemoryBytes)
-	if m.Tune != nil {
-		m.Tune(&limits)
-	}
 	job.drive(&task.Job{Deployment: job.Deployment, Graph: graph, Memory: m.memory, Limits: limits})
 	job.lacks = strings.Join(graph.Lacking, ", ")
 	return nil

@@ -21,7 +21,6 @@ import (
 	"github.com/riffle/riffle/internal/machine"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
-	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -40,8 +39,6 @@ type Node struct {
 	Extensions  extension.Set
 	MemoryBytes int64
 	Log         *slog.Logger
-	// Tune, if it is set, may change the sizes on which no result depends.
-	Tune func(*task.Limits)
 
 	renewed atomic.Pointer[time.Time]
 }

@@ -85,8 +85,8 @@ func Leases(ctx context.Context, store broker.Store) (map[string]*wire.Lease, er
 	return leases, err
 }
 
-// Owners returns the node that holds each of a job's tasks now.
-func Owners(ctx context.Context, store broker.Store) (map[wire.Task]string, error) {
+// currentOwners returns the node that holds each of a job's tasks now.
+func currentOwners(ctx context.Context, store broker.Store) (map[wire.Task]string, error) {
 	leases, err := Leases(ctx, store)
 	owners := map[wire.Task]string{}
 	for node, lease := range leases {

@@ -51,7 +51,7 @@ func (s *StandIn) Driver() *driver.Driver { return s.job.driver }
 
 // Cover starts the tasks that have had no node for a while, and stops those that have one again.
 func (s *StandIn) Cover() error {
-	owners, err := Owners(s.ctx, s.job.store)
+	owners, err := currentOwners(s.ctx, s.job.store)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,8 @@ type storageMonitor struct {
 
 // run makes no requests while the job has no batch and its writes succeed.
 func (s *storageMonitor) run(ctx context.Context) {
-	for s.pending, s.short = len(s.store.Aborted.Pending()) > 0, true; ; {
+	s.pending, s.short = len(s.store.Aborted.Pending()) > 0, true
+	for {
 		var open bool
 		changed := s.driver.View(func(c *task.LastCommits) {
 			account := c.Last(s.store.Publisher()).Account

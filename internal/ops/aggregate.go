@@ -83,7 +83,7 @@ func (g *grandTotal) Advance(watermark record.Instant, env *expr.Env, emit Emit)
 		}
 		route := NewRouter(1, g.host.BlockBytes)
 		route.To(nil).Add(nil, appendPartials(nil, empty, 0))
-		if err := g.Add(noSender, route.Runs()[0]); err != nil {
+		if err := g.Add(fromItself, route.Runs()[0]); err != nil {
 			return err
 		}
 	}

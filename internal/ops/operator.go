@@ -35,8 +35,11 @@ type Host struct {
 	Partition, Partitions int
 }
 
-// noSender adds the entries that an operator makes itself.
-const noSender = -1
+// Besides the tasks that send to it, which count from 0, an operator takes entries from these.
+const (
+	fromItself     = -1
+	FromCheckpoint = -2
+)
 
 func (h *Host) newStore(m merger) *state.Store { return state.NewStore(h.Memory, h.BlockBytes, m.fold) }
 

@@ -54,7 +54,7 @@ func (s *sessions) Advance(watermark record.Instant, env *expr.Env, emit Emit) e
 	defer all.Close()
 	s.Store = s.host.newStore(s.merger)
 	var failure error
-	open := state.NewWriter(s.host.BlockBytes, func(b state.Block) { failure = cmp.Or(failure, s.Add(noSender, []state.Block{b})) })
+	open := state.NewWriter(s.host.BlockBytes, func(b state.Block) { failure = cmp.Or(failure, s.Add(fromItself, []state.Block{b})) })
 	panes := groupReader{in: all.Drain(nil), accumulators: s.aggregate.newAccumulators()}
 	whole := groupReader{accumulators: s.aggregate.newAccumulators()}
 	going := true

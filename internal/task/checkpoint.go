@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -40,14 +41,12 @@ func saveRun(blockBytes int, write func([]byte) error, fill func(*state.Writer) 
 
 // loadRun hands what saveRun wrote to add, block by block, so that it may spill.
 func loadRun(blocks Blocks, add func(sender int, blocks []state.Block) error) error {
-	// No real sender has this number.
-	const checkpoint = -2
 	for {
 		block, err := blocks()
 		if err != nil || len(block) == 0 {
 			return err
 		}
-		if err := add(checkpoint, []state.Block{block}); err != nil {
+		if err := add(ops.FromCheckpoint, []state.Block{block}); err != nil {
 			return err
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// clock keeps a lane's watermark, which never retreats within an epoch.
-type clock struct {
+// eventClock keeps a lane's watermark, which never retreats within an epoch.
+type eventClock struct {
 	wire.Clock
 	watermark record.Instant
 
@@ -25,15 +25,15 @@ type clock struct {
 	// reached is the highest time that the sender of the message at hand has shown, and ceiling the
 	// highest watermark that the other senders allow.
 	reached, ceiling record.Instant
-	// seen is the server's time as the lane last knew it, and rested as it was at the last rest.
+	// seen is the server's time as the lane last knew it, and lastIdle as it was at the last advanceIdle.
 	// Before the first, no heartbeat is known to be new.
-	seen, rested record.Instant
+	seen, lastIdle record.Instant
 }
 
-// newClock goes by the lane's input or, where a lane carries several, by the most patient.
-func newClock(job *Job, last *wire.Commit) clock {
-	c := clock{Clock: last.Lane.Clock, watermark: last.Watermark, job: job, lane: last.Task.Index,
-		reached: record.Latest, ceiling: record.Latest, seen: last.Lane.ReadUntil, rested: record.Latest}
+// newEventClock goes by the lane's input or, where a lane carries several, by the most patient.
+func newEventClock(job *Job, last *wire.Commit) eventClock {
+	c := eventClock{Clock: last.Lane.Clock, watermark: last.Watermark, job: job, lane: last.Task.Index,
+		reached: record.Latest, ceiling: record.Latest, seen: last.Lane.ReadUntil, lastIdle: record.Latest}
 	c.unshare()
 	if !c.Fed {
 		c.High, c.Newest = record.Earliest, record.Earliest
@@ -49,12 +49,12 @@ func newClock(job *Job, last *wire.Commit) clock {
 }
 
 // unshare lets c change apart from whatever it was copied from.
-func (c *clock) unshare() {
+func (c *eventClock) unshare() {
 	c.Leaps, c.Strays, c.Senders = slices.Clone(c.Leaps), slices.Clone(c.Strays), slices.Clone(c.Senders)
 }
 
 // save returns a copy that does not change with c.
-func (c *clock) save() wire.Clock {
+func (c *eventClock) save() wire.Clock {
 	saved := c.Clock
 	c.unshare()
 	if !c.Fed {
@@ -63,7 +63,7 @@ func (c *clock) save() wire.Clock {
 	return saved
 }
 
-func (c *clock) restart() {
+func (c *eventClock) restart() {
 	c.Clock, c.watermark = wire.Clock{High: record.Earliest, Newest: record.Earliest, Senders: c.Senders,
 		Crowded: c.Crowded, Unreported: c.Unreported}, record.Earliest
 	for i := range c.Senders {
@@ -73,7 +73,7 @@ func (c *clock) restart() {
 
 // advance takes the time of a record. One that the server gave it needs no confirming, nor does
 // another job's window, unless a marker has emitted it before its time.
-func (c *clock) advance(t, stored record.Instant) {
+func (c *eventClock) advance(t, stored record.Instant) {
 	passed, certain := time.Duration(max(stored-c.Heard, 0)), t == stored || c.chained && t < stored
 	c.Fed, c.Heard = true, stored
 	if t > c.Newest && !certain && c.isLeap(t, passed) {
@@ -88,7 +88,7 @@ func (c *clock) advance(t, stored record.Instant) {
 }
 
 // accept moves event time on. Capping it keeps a fast clock from making others late.
-func (c *clock) accept(t record.Instant) {
+func (c *eventClock) accept(t record.Instant) {
 	if !c.unproven() {
 		c.learn(t)
 	}
@@ -98,18 +98,18 @@ func (c *clock) accept(t record.Instant) {
 
 // credit takes the time of a record of the message at hand. The leaps that it confirms may be other
 // senders', and do not show how far its own has come.
-func (c *clock) credit(t record.Instant) {
+func (c *eventClock) credit(t record.Instant) {
 	c.reached = max(c.reached, min(t, c.High))
 	c.raise()
 }
 
 // raise moves the watermark as far as event time has come, and the senders allow.
-func (c *clock) raise() {
+func (c *eventClock) raise() {
 	c.watermark = max(c.watermark, min(before(min(c.High, c.reached), c.delay), c.ceiling))
 }
 
 // learn takes a record into the lane's usual step.
-func (c *clock) learn(t record.Instant) {
+func (c *eventClock) learn(t record.Instant) {
 	var step time.Duration
 	if t > c.Newest {
 		// One long step must not teach the lane to expect another.
@@ -123,7 +123,7 @@ func (c *clock) learn(t record.Instant) {
 }
 
 // catchUp lets the watermark go as far as the senders allow, between messages.
-func (c *clock) catchUp() {
+func (c *eventClock) catchUp() {
 	c.reached, c.ceiling = record.Latest, c.allowed(nil)
 	c.raise()
 }
@@ -137,7 +137,7 @@ func after(t record.Instant, d time.Duration) record.Instant {
 }
 
 // hear notes a message of live records, and reports whether that ends the lane's idleness.
-func (c *clock) hear(m *Message) (wasIdle bool) {
+func (c *eventClock) hear(m *Message) (wasIdle bool) {
 	c.Heard = m.Stored
 	if c.Fed {
 		wasIdle, c.Idle = c.Idle, false
@@ -145,9 +145,9 @@ func (c *clock) hear(m *Message) (wasIdle bool) {
 	return wasIdle
 }
 
-// rest moves a lane that has no backlog on, and reports whether others should learn of it.
+// advanceIdle moves a lane that has no backlog on, and reports whether others should learn of it.
 // It may be tried on a copy of the clock.
-func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration, commits *LastCommits) bool {
+func (c *eventClock) advanceIdle(epoch wire.Epoch, now record.Instant, silence time.Duration, commits *LastCommits) bool {
 	idle, watermark := c.Idle, c.watermark
 	c.unshare()
 	c.reconnect(before(now, silence))
@@ -158,7 +158,7 @@ func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration
 	if sent < now {
 		silence = min(silence, time.Duration(max(sent-c.Heard, 0)))
 	}
-	news = c.judgeAtRest(epoch, sent, silence, commits) || news
+	news = c.judgeIdle(epoch, sent, silence, commits) || news
 	c.Idle = !c.waits() && (c.Idle || !c.Fed || silence >= c.idle)
 	if c.Idle {
 		target, led := c.leader(epoch, commits)
@@ -169,12 +169,12 @@ func (c *clock) rest(epoch wire.Epoch, now record.Instant, silence time.Duration
 			c.watermark = target
 		}
 	}
-	c.rested = now
+	c.lastIdle = now
 	return news || c.Idle != idle || c.job.closes(watermark, c.watermark)
 }
 
 // peers ranges over the other lanes that have had a record in an epoch.
-func (c *clock) peers(epoch wire.Epoch, commits *LastCommits) iter.Seq[*wire.Clock] {
+func (c *eventClock) peers(epoch wire.Epoch, commits *LastCommits) iter.Seq[*wire.Clock] {
 	return func(yield func(*wire.Clock) bool) {
 		for lane := range c.job.Width(0) {
 			peer := commits.Last(wire.Task{Index: lane})
@@ -187,7 +187,7 @@ func (c *clock) peers(epoch wire.Epoch, commits *LastCommits) iter.Seq[*wire.Clo
 
 // leader returns the watermark that an idle lane follows: the lowest of the lanes that are not
 // idle. With none of those, a lane that was never fed follows the lowest of those that were.
-func (c *clock) leader(epoch wire.Epoch, commits *LastCommits) (target record.Instant, led bool) {
+func (c *eventClock) leader(epoch wire.Epoch, commits *LastCommits) (target record.Instant, led bool) {
 	active, fed := record.Latest, record.Latest
 	for lane := range c.job.Width(0) {
 		switch peer := commits.Last(wire.Task{Index: lane}); {
@@ -209,7 +209,7 @@ func (c *clock) leader(epoch wire.Epoch, commits *LastCommits) (target record.In
 // pace returns the watermark as if event time had kept up with the clock since the last record.
 // It stops once every window with a record has closed, so that a quiet job is quiet. Where the
 // senders have vouched only until sent, a lane that has had records since may be ahead of theirs.
-func (c *clock) pace(epoch wire.Epoch, sent, now record.Instant, commits *LastCommits) record.Instant {
+func (c *eventClock) pace(epoch wire.Epoch, sent, now record.Instant, commits *LastCommits) record.Instant {
 	clocks, high, newest := append(slices.Collect(c.peers(epoch, commits)), &c.Clock), record.Earliest, record.Earliest
 	for _, clock := range clocks {
 		if vouched := sent == now || clock.Heard <= sent; vouched && clock.High != record.Earliest {

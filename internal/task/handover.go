@@ -46,8 +46,8 @@ func (o *resultEmitter) failOpenBatches() error {
 
 // HandoverCheckpoint returns that from which the lanes of the next deployment start, however many
 // they are. It has all that sealed lanes know of live producers and of batches, none of which is
-// open. keep is how long the next deployment keeps results.
-func HandoverCheckpoint(lanes []*Lane, now record.Instant, keep time.Duration) []byte {
+// open. That deployment has the given format, and keeps results for keep.
+func HandoverCheckpoint(lanes []*Lane, now record.Instant, format wire.Format, keep time.Duration) []byte {
 	all := map[wire.BatchID]*wire.Admission{}
 	for _, l := range lanes {
 		for id, a := range l.admissions.all {
@@ -79,7 +79,7 @@ func HandoverCheckpoint(lanes []*Lane, now record.Instant, keep time.Duration) [
 	for _, id := range slices.Sorted(maps.Keys(all)) {
 		head.Admissions = append(head.Admissions, *all[id])
 	}
-	return wire.EncodeIn(wire.Version, head)
+	return wire.EncodeIn(format, head)
 }
 
 func nextNumber(p *wire.Part) uint64 {

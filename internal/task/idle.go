@@ -1,24 +1,22 @@
 package task
 
 import (
-	"slices"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
 )
 
-// WouldAdvance reports whether Rest would give the lane reason to commit at the server's time now,
+// WouldAdvance reports whether AdvanceIdle would give the lane reason to commit at the server's time now,
 // after so long a silence. It changes nothing, so a lane with no such reason need not ask the server.
 func (l *Lane) WouldAdvance(now record.Instant, silence time.Duration, commits *LastCommits) bool {
 	trial := l.clock
-	trial.Leaps, trial.Strays, trial.Senders = slices.Clone(trial.Leaps), slices.Clone(trial.Strays), slices.Clone(trial.Senders)
-	return len(l.job.Graph.Windows) > 0 && trial.rest(l.epoch, max(now, l.readUntil), silence, commits)
+	return len(l.job.Graph.Windows) > 0 && trial.advanceIdle(l.epoch, max(now, l.readUntil), silence, commits)
 }
 
-// NoteConnected stands for Rest where WouldAdvance has said no. It only notes that the server was there.
+// NoteConnected stands for AdvanceIdle where WouldAdvance has said no. It only notes that the server was there.
 func (l *Lane) NoteConnected() {
 	if l.clock.expire(l.readUntil) {
-		l.hurry(0)
+		l.commitWithin(0)
 	}
-	l.clock.rested = l.readUntil
+	l.clock.lastIdle = l.readUntil
 }

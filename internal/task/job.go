@@ -64,7 +64,7 @@ type Limits struct {
 // CombineBytes before it commits in the middle of a message.
 func (l *Limits) slackBytes() int { return max(l.CombineBytes/4, 1) }
 
-// leewayBytes is how much a task's work may grow before it is weighed again.
+// leewayBytes is how much a task's outboxes may grow before they are weighed again.
 func (l *Limits) leewayBytes() int { return min(l.slackBytes(), 256<<10) }
 
 // Entry is a commit with the blocks that it names.
@@ -74,6 +74,36 @@ type Entry struct {
 	*wire.Commit
 	// Blocks has an element for each send. A reader needs only those that are for it.
 	Blocks [][]state.Block
+}
+
+// Origin returns what stands for a task's last commit before it has made any.
+func (j *Job) Origin(t wire.Task) *wire.Commit {
+	c := &wire.Commit{Task: t, Watermark: record.Earliest, Floor: make([]wire.Sequence, j.FrameStreams),
+		Recovery: wire.Recovery{Needs: make([]wire.Sequence, j.FrameStreams)}}
+	if t.Stage == 0 {
+		c.Position, c.Recovery.Checkpoint = j.After, j.Inherited
+		c.Lane = &wire.Lane{Input: j.Cursor}
+		if t.Index >= j.Lanes {
+			source := &j.Sources[t.Index-j.Lanes]
+			c.Lane.Source, c.Lane.Stream = source.After, source.Cursor
+		}
+	}
+	return c
+}
+
+// DecodeCommit reads a commit, and checks that it fits the job.
+func (j *Job) DecodeCommit(data []byte) (*wire.Commit, error) {
+	c, err := wire.Decode[wire.Commit](data)
+	if err == nil && (!j.Has(c.Task) || (c.Task.Stage == 0) != (c.Lane != nil) || len(c.Floor) != j.FrameStreams ||
+		len(c.Recovery.Needs) != j.FrameStreams || slices.ContainsFunc(c.Sends, func(s wire.Send) bool {
+		return s.Stream < 0 || s.Stream >= j.FrameStreams || !j.Has(j.Reader(c.Task, &s))
+	})) {
+		err = wire.ErrDamaged
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read a commit: %w", err)
+	}
+	return c, nil
 }
 
 // Fault is an error that stops a job, since trying again cannot mend it.
@@ -106,7 +136,5 @@ func (j *Job) Describe(t wire.Task) string {
 
 // closes reports whether some window may end as the watermark moves from one time to another.
 func (j *Job) closes(from, to record.Instant) bool {
-	return to > from && slices.ContainsFunc(j.Graph.Windows, func(s *windows.Scheme) bool {
-		return s.Kind == windows.Sessions || s.Crosses(from, to)
-	})
+	return slices.ContainsFunc(j.Graph.Windows, func(s *windows.Scheme) bool { return s.MayClose(from, to) })
 }

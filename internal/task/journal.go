@@ -20,9 +20,9 @@ type Journal struct {
 	// least is how much the job stores between two checkpoints of a task with no state.
 	least int64
 	// received is how much a reader has been sent since its last checkpoint, and weighed how much
-	// the job had stored since then at the last Allowance.
+	// the job had stored since then at the last CheckpointBudget.
 	received, weighed int64
-	// weighedFrames is how many frames a checkpoint would have let go at the last Renewal.
+	// weighedFrames is how many frames a checkpoint would have let go at the last RenewalBudget.
 	weighedFrames int64
 }
 
@@ -64,9 +64,9 @@ func (j *Journal) Pack(e *Entry) {
 	}
 }
 
-// Seal completes a commit whose frames are stored. Its floor is past frames that exist already,
+// Complete fills in a commit whose frames are stored. Its floor is past frames that exist already,
 // so whoever has read the commit can only store later ones.
-func (j *Journal) Seal(e *Entry, commits *LastCommits) {
+func (j *Journal) Complete(e *Entry, commits *LastCommits) {
 	e.Number, e.StoredBytes, e.Floor = j.Last.Number+1, j.Last.StoredBytes+commitBytes, slices.Clone(commits.floor)
 	e.Totals.Add(j.Last.Totals)
 	if e.Recovery.Checkpoint.Frames == 0 {
@@ -83,7 +83,7 @@ func (j *Journal) Seal(e *Entry, commits *LastCommits) {
 	}
 }
 
-// Committed notes that a sealed entry is in the log, at its Sequence.
+// Committed notes that a complete entry is in the log, at its Sequence.
 func (j *Journal) Committed(e *Entry) {
 	j.Last = Entry{Sequence: e.Sequence, Commit: e.Commit}
 	for i := range e.Sends {
@@ -120,7 +120,7 @@ func (j *Journal) WantsCheckpoint(commits *LastCommits, stateBytes int64) bool {
 // Received notes a send that a reader has taken.
 func (j *Journal) Received(s *wire.Send) { j.received += s.Bytes }
 
-// Allowance returns the size up to which a reader's checkpoint pays, or 0 if it is not time to find out.
+// CheckpointBudget returns the size up to which a reader's checkpoint pays, or 0 if it is not time to find out.
 //
 // WantsCheckpoint goes by the size of the state, which counts a key once for each run that has it,
 // and may put a checkpoint off until the frames have filled their room. Finding the true size takes
@@ -128,7 +128,7 @@ func (j *Journal) Received(s *wire.Send) { j.received += s.Bytes }
 // quiet, as it is once its senders are refused.
 //
 // State that is no smaller than its frames stays in those, where an abort can count and delete it.
-func (j *Journal) Allowance(commits *LastCommits, quiet bool) int64 {
+func (j *Journal) CheckpointBudget(commits *LastCommits, quiet bool) int64 {
 	stored := commits.storedBytes - j.Last.Recovery.JobBytes
 	short := j.hasLittleRoom() && stored >= j.job.InputLimit()/2
 	if j.job.Limits.CheckpointBytes == 0 || !quiet && !short || stored < max(j.least, j.weighed+j.weighed/4) {
@@ -143,9 +143,9 @@ func (j *Journal) hasLittleRoom() bool {
 	return j.job.InputLimit() < wire.DefaultInputBytes || j.job.StreamBytes > 0
 }
 
-// Renewal is Allowance for a quiet reader whose last checkpoint, of savedBytes, holds on to many
+// RenewalBudget is CheckpointBudget for a quiet reader whose last checkpoint, of savedBytes, holds on to many
 // frames, as when it was taken while a sender lagged. The next pays if it is not much larger.
-func (j *Journal) Renewal(needs []wire.Sequence, savedBytes int64) int64 {
+func (j *Journal) RenewalBudget(needs []wire.Sequence, savedBytes int64) int64 {
 	var frames int64
 	for i, last := range j.Last.Recovery.Needs {
 		frames += int64(max(needs[i], last) - last)
@@ -159,9 +159,9 @@ func (j *Journal) Renewal(needs []wire.Sequence, savedBytes int64) int64 {
 	return min(savedBytes+j.received/2+commitBytes, input)
 }
 
-// Frees reports whether a reader's checkpoint is small, and lets go what no other would: frames,
+// CheckpointFrees reports whether a reader's checkpoint is small, and lets go what no other would: frames,
 // or much of the log, if the last was taken far behind. needs is what the task would need after it.
-func (j *Journal) Frees(position wire.Sequence, needs []wire.Sequence, stateBytes int64) bool {
+func (j *Journal) CheckpointFrees(position wire.Sequence, needs []wire.Sequence, stateBytes int64) bool {
 	last := &j.Last.Recovery
 	return j.job.Limits.CheckpointBytes > 0 && stateBytes <= j.job.Limits.CheckpointBytes &&
 		(anyBelow(last.Needs, needs) || position > last.Replay+wire.Sequence(j.least/commitBytes))

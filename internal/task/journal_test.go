@@ -29,8 +29,8 @@ func TestAQuietJobReplacesACheckpointThatItsStateHasLeftFarBehind(t *testing.T) 
 func TestAReaderThatHasCaughtUpLetsTheLogGo(t *testing.T) {
 	journal, _ := checkpointed(0)
 	for position, want := range map[wire.Sequence]bool{10: false, 10_000: true} {
-		if got := journal.Frees(position, journal.Last.Recovery.Needs, 0); got != want {
-			t.Errorf("at entry %d, Frees is %t", position, got)
+		if got := journal.CheckpointFrees(position, journal.Last.Recovery.Needs, 0); got != want {
+			t.Errorf("at entry %d, CheckpointFrees is %t", position, got)
 		}
 	}
 }

@@ -54,7 +54,7 @@ type Lane struct {
 	epoch            wire.Epoch
 	// live is the epoch as a batch.
 	live       wire.BatchID
-	clock      clock
+	clock      eventClock
 	admissions admissions
 	decoders   []*format.Decoder
 	place      []byte
@@ -62,7 +62,7 @@ type Lane struct {
 	unpacked []byte
 	// records counts those read so far.
 	records int64
-	midway
+	midMessage
 
 	// last is the last commit, and the rest is what has happened since.
 	last       *wire.Commit
@@ -78,8 +78,8 @@ type Lane struct {
 // NewLane returns a lane as its last commit left it, but for what Load and Replay restore.
 func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
-		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newClock(job, last), admissions: newAdmissions(job, last.Task.Index),
-		midway: midway{partial: last.Partial}, last: last, outboxes: map[wire.BatchID]*outbox{}, linger: -1}
+		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newEventClock(job, last), admissions: newAdmissions(job, last.Task.Index),
+		midMessage: midMessage{partial: last.Partial}, last: last, outboxes: map[wire.BatchID]*outbox{}, linger: -1}
 	for _, in := range job.Graph.Inputs {
 		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
 	}
@@ -129,7 +129,7 @@ func (l *Lane) admit(m *Message) error {
 		l.live = l.epoch.Batch()
 		l.clock.restart()
 		l.full = true
-		l.hurry(0)
+		l.commitWithin(0)
 	case m.Marker:
 		if own {
 			l.mark(m)
@@ -142,7 +142,7 @@ func (l *Lane) admit(m *Message) error {
 	return nil
 }
 
-func (l *Lane) hurry(linger time.Duration) {
+func (l *Lane) commitWithin(linger time.Duration) {
 	if l.linger < 0 || linger < l.linger {
 		l.linger = linger
 	}
@@ -160,7 +160,7 @@ func (l *Lane) outbox(batch wire.BatchID) *outbox {
 // stray rejects a message that belongs nowhere. It lies among the live rejects, and stops nothing.
 func (l *Lane) stray(m *Message, cause error) {
 	l.rejectMessage(l.outbox(l.live), m, cause)
-	l.hurry(liveLinger)
+	l.commitWithin(liveLinger)
 }
 
 func (l *Lane) readBatch(m *Message) {
@@ -182,7 +182,7 @@ func (l *Lane) readBatch(m *Message) {
 	}
 	part := l.admissions.touch(a, number, m.Stored)
 	if l.job.Limits.InputBytes > 0 {
-		l.hurry(batchLinger)
+		l.commitWithin(batchLinger)
 	}
 	if h.Numbered && !onLane {
 		m.Invalid = fmt.Errorf("%s %d belongs on lane %d, and came on lane %d", wire.SeqHeader, h.Seq, h.Seq%lanes, l.task.Index)
@@ -217,7 +217,7 @@ func (l *Lane) mark(m *Message) {
 		failure = cmp.Or(h.Abort, l.admissions.check(a, max(h.Part.Of, 1)))
 	}
 	l.admissions.mark(a, h, m.Stored)
-	l.hurry(batchLinger)
+	l.commitWithin(batchLinger)
 	switch {
 	case a.Ended:
 		l.settle(a)
@@ -248,12 +248,12 @@ func (l *Lane) settle(a *wire.Admission) {
 	if settled(a) {
 		l.ended = append(l.ended, wire.End{Batch: a.Batch, Failed: a.Failure != ""})
 	}
-	l.hurry(0)
+	l.commitWithin(0)
 }
 
-// Lapse fails the batches that still lack messages when their IDs are free again. Call it with the
+// ExpireBatches fails the batches that still lack messages when their IDs are free again. Call it with the
 // time of a batch's message before Read. For as long as it says so, commit and call it again.
-func (l *Lane) Lapse(now record.Instant) bool {
+func (l *Lane) ExpireBatches(now record.Instant) bool {
 	l.readUntil = max(l.readUntil, now)
 	overdue := l.admissions.overdue(now)
 	for _, a := range overdue[:min(len(overdue), maxBatchesPerCommit)] {
@@ -269,21 +269,21 @@ func (l *Lane) Drained(input, source wire.Sequence, now record.Instant) {
 	if p := l.partial; p != nil && (p.Foreign && source >= p.Sequence || !p.Foreign && input >= p.Sequence) {
 		l.loseMessage(p.Foreign)
 	}
-	l.Lapse(now)
+	l.ExpireBatches(now)
 	if l.position > l.last.Position || l.source > l.last.Lane.Source {
-		l.hurry(batchLinger)
+		l.commitWithin(batchLinger)
 	}
 	if l.readUntil > l.last.Lane.ReadUntil+record.Instant(heartbeat) {
-		l.hurry(0)
+		l.commitWithin(0)
 	}
 }
 
-// Rest lets the watermark of a lane that Drained has just been called on go on without records.
+// AdvanceIdle lets the watermark of a lane that Drained has just been called on go on without records.
 // silence is how long it has been connected and has heard nothing. The commits must be from before
 // the server was asked: a later one may be ahead of records that the lane has got since.
-func (l *Lane) Rest(silence time.Duration, commits *LastCommits) {
-	if len(l.job.Graph.Windows) > 0 && l.clock.rest(l.epoch, l.readUntil, silence, commits) {
-		l.hurry(0)
+func (l *Lane) AdvanceIdle(silence time.Duration, commits *LastCommits) {
+	if len(l.job.Graph.Windows) > 0 && l.clock.advanceIdle(l.epoch, l.readUntil, silence, commits) {
+		l.commitWithin(0)
 	}
 }
 

@@ -27,7 +27,7 @@ func (f sinkFunc) Push(env *expr.Env) { f(env) }
 // One that was only too large to hold runs twice more: first with no effect, to find out that it
 // does not fail, and then row by row. So it still takes effect wholly or not at all.
 func (o *outbox) runAgain(c *runningChain, r rerun) (applied bool, err error) {
-	if r.done > 0 || errors.Is(c.env.Err(), expr.ErrCannotHold) && o.rehearse(c, r) {
+	if r.done > 0 || errors.Is(c.env.Err(), expr.ErrCannotHold) && o.dryRun(c, r) {
 		applied, err = o.applyRows(c, r)
 	}
 	if err != nil {
@@ -48,7 +48,7 @@ func (o *outbox) pass(c *runningChain, r rerun, push sinkFunc) ([]ops.Counter, b
 	return counters, env.Err() == nil && !env.Late
 }
 
-func (o *outbox) rehearse(c *runningChain, r rerun) bool {
+func (o *outbox) dryRun(c *runningChain, r rerun) bool {
 	var size int
 	_, fine := o.pass(c, r, func(env *expr.Env) {
 		c.sink.Push(env)

@@ -1,11 +1,9 @@
 package task
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -23,72 +21,42 @@ type LastCommits struct {
 
 // NewLastCommits returns those of a job in which nothing has happened.
 func NewLastCommits(job *Job) *LastCommits {
-	b := &LastCommits{job: job, last: map[wire.Task]Entry{}, floor: make([]wire.Sequence, job.FrameStreams)}
+	l := &LastCommits{job: job, last: map[wire.Task]Entry{}, floor: make([]wire.Sequence, job.FrameStreams)}
 	for _, t := range job.Tasks() {
-		b.last[t] = Entry{Commit: job.Origin(t)}
+		l.last[t] = Entry{Commit: job.Origin(t)}
 	}
-	return b
-}
-
-// Origin returns what stands for a task's last commit before it has made any.
-func (j *Job) Origin(t wire.Task) *wire.Commit {
-	c := &wire.Commit{Task: t, Watermark: record.Earliest, Floor: make([]wire.Sequence, j.FrameStreams),
-		Recovery: wire.Recovery{Needs: make([]wire.Sequence, j.FrameStreams)}}
-	if t.Stage == 0 {
-		c.Position, c.Recovery.Checkpoint = j.After, j.Inherited
-		c.Lane = &wire.Lane{Input: j.Cursor}
-		if t.Index >= j.Lanes {
-			source := &j.Sources[t.Index-j.Lanes]
-			c.Lane.Source, c.Lane.Stream = source.After, source.Cursor
-		}
-	}
-	return c
-}
-
-// DecodeCommit reads a commit, and checks that it fits the job.
-func (j *Job) DecodeCommit(data []byte) (*wire.Commit, error) {
-	c, err := wire.Decode[wire.Commit](data)
-	if err == nil && (!j.Has(c.Task) || (c.Task.Stage == 0) != (c.Lane != nil) || len(c.Floor) != j.FrameStreams ||
-		len(c.Recovery.Needs) != j.FrameStreams || slices.ContainsFunc(c.Sends, func(s wire.Send) bool {
-		return s.Stream < 0 || s.Stream >= j.FrameStreams || !j.Has(j.Reader(c.Task, &s))
-	})) {
-		err = wire.ErrDamaged
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read a commit: %w", err)
-	}
-	return c, nil
+	return l
 }
 
 // Note takes an entry of the log. Those older than the task's last are ignored.
-func (b *LastCommits) Note(sequence wire.Sequence, c *wire.Commit) {
-	last := b.last[c.Task]
+func (l *LastCommits) Note(sequence wire.Sequence, c *wire.Commit) {
+	last := l.last[c.Task]
 	if sequence <= last.Sequence {
 		return
 	}
-	b.storedBytes += c.StoredBytes - last.StoredBytes
-	b.last[c.Task], b.Sequence = Entry{Sequence: sequence, Commit: c}, max(b.Sequence, sequence)
+	l.storedBytes += c.StoredBytes - last.StoredBytes
+	l.last[c.Task], l.Sequence = Entry{Sequence: sequence, Commit: c}, max(l.Sequence, sequence)
 	for i, floor := range c.Floor {
-		b.floor[i] = max(b.floor[i], floor)
+		l.floor[i] = max(l.floor[i], floor)
 	}
 }
 
-// Clone returns a copy that does not change with b.
-func (b *LastCommits) Clone() *LastCommits {
-	clone := *b
-	clone.last, clone.floor = maps.Clone(b.last), slices.Clone(b.floor)
+// Clone returns a copy that does not change with l.
+func (l *LastCommits) Clone() *LastCommits {
+	clone := *l
+	clone.last, clone.floor = maps.Clone(l.last), slices.Clone(l.floor)
 	return &clone
 }
 
 // Last returns a task's last commit, or its origin.
-func (b *LastCommits) Last(t wire.Task) *wire.Commit { return b.last[t].Commit }
+func (l *LastCommits) Last(t wire.Task) *wire.Commit { return l.last[t].Commit }
 
 // Floor returns for each stream of frames a sequence that is past all that commits have named.
-func (b *LastCommits) Floor() []wire.Sequence { return slices.Clone(b.floor) }
+func (l *LastCommits) Floor() []wire.Sequence { return slices.Clone(l.floor) }
 
 // Released grows whenever a task lets go of frames below a Floor, as all must in turn before any are trimmed.
-func (b *LastCommits) Released(below []wire.Sequence) (sum wire.Sequence) {
-	for _, last := range b.last {
+func (l *LastCommits) Released(below []wire.Sequence) (sum wire.Sequence) {
+	for _, last := range l.last {
 		for i, floor := range last.Floor {
 			sum += min(floor, below[i]) + min(last.Recovery.Needs[i], below[i])
 		}
@@ -103,10 +71,10 @@ type Cuts struct {
 }
 
 // Cuts returns what may be trimmed. It is safe to act on however late.
-func (b *LastCommits) Cuts() Cuts {
+func (l *LastCommits) Cuts() Cuts {
 	const highest = ^wire.Sequence(0)
-	cuts := Cuts{Input: highest, Log: highest, Frames: slices.Repeat([]wire.Sequence{highest}, len(b.floor))}
-	for t, last := range b.last {
+	cuts := Cuts{Input: highest, Log: highest, Frames: slices.Repeat([]wire.Sequence{highest}, len(l.floor))}
+	for t, last := range l.last {
 		// A task's last commit stays, since its fence would reset.
 		cuts.Log = min(cuts.Log, last.Sequence, last.Recovery.Replay)
 		if t.Stage == 0 {

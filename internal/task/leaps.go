@@ -2,7 +2,6 @@ package task
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
@@ -54,15 +53,14 @@ func readsWindows(job *Job, lane int) bool {
 	}
 	source := &job.Sources[lane-job.Lanes]
 	field := job.Graph.Inputs[source.Input].Time.Source
-	return strings.HasPrefix(source.Stream, "riffle_") && strings.HasSuffix(source.Stream, "_results") &&
-		(field == "window_start" || field == "window_end")
+	return wire.HoldsResults(source.Stream) && (field == "window_start" || field == "window_end")
 }
 
 // unproven reports whether the lane has no confirmed record.
-func (c *clock) unproven() bool { return c.Newest == record.Earliest }
+func (c *eventClock) unproven() bool { return c.Newest == record.Earliest }
 
 // reach returns how far one record may move event time on, besides the time that has passed.
-func (c *clock) reach() time.Duration {
+func (c *eventClock) reach() time.Duration {
 	least := c.narrow
 	if c.Records < warmUpRecords {
 		least = c.wide
@@ -71,7 +69,7 @@ func (c *clock) reach() time.Duration {
 }
 
 // isLeap judges a time that was stored some time after the lane's last record.
-func (c *clock) isLeap(t record.Instant, passed time.Duration) bool {
+func (c *eventClock) isLeap(t record.Instant, passed time.Duration) bool {
 	if c.unproven() {
 		return true
 	}
@@ -84,7 +82,7 @@ func (c *clock) isLeap(t record.Instant, passed time.Duration) bool {
 
 // closesEarly reports whether a time would close a window, and is well beyond the one expected.
 // A replay is not allowed `delay`, all of which the records that follow may need.
-func (c *clock) closesEarly(t, expected record.Instant) bool {
+func (c *eventClock) closesEarly(t, expected record.Instant) bool {
 	if c.Heard <= after(expected, liveLag) {
 		expected = after(expected, max(c.delay, liveJitter))
 	}
@@ -93,33 +91,33 @@ func (c *clock) closesEarly(t, expected record.Instant) bool {
 }
 
 // supports reports whether a record at t shows that one at first was not far ahead of its time.
-func (c *clock) supports(t, first record.Instant) bool {
+func (c *eventClock) supports(t, first record.Instant) bool {
 	return first <= after(after(t, c.delay), c.narrow)
 }
 
 // agrees reports whether another lane has come as far as a first record, or holds a leap to the same time.
-func (c *clock) agrees(peer *wire.Clock, first record.Instant) bool {
+func (c *eventClock) agrees(peer *wire.Clock, first record.Instant) bool {
 	return c.supports(peer.Newest, first) ||
 		slices.ContainsFunc(peer.Leaps, func(t record.Instant) bool { return c.supports(t, first) && c.supports(first, t) })
 }
 
 // watermarkFor returns the watermark by which the record in slots is late or not. A lane's second
 // record may confirm the first, and be late for it.
-func (c *clock) watermarkFor(slots []record.Value, time record.Slot) record.Instant {
+func (c *eventClock) watermarkFor(slots []record.Value, time record.Slot) record.Instant {
 	if len(c.Leaps) > 0 {
 		c.judgeFirst(slots[time])
 	}
 	return c.watermark
 }
 
-func (c *clock) judgeFirst(second record.Value) {
+func (c *eventClock) judgeFirst(second record.Value) {
 	if c.unproven() && second.Kind() == record.Time && c.supports(second.Instant(), c.Leaps[0]) {
 		c.confirm(c.Leaps[0])
 	}
 }
 
 // hold notes a leap.
-func (c *clock) hold(t record.Instant) {
+func (c *eventClock) hold(t record.Instant) {
 	if c.unproven() {
 		c.refute()
 	}
@@ -131,7 +129,7 @@ func (c *clock) hold(t record.Instant) {
 }
 
 // confirm accepts the leaps up to a time, and those that are then no leaps any more.
-func (c *clock) confirm(upTo record.Instant) {
+func (c *eventClock) confirm(upTo record.Instant) {
 	slices.Sort(c.Leaps)
 	for len(c.Leaps) > 0 && (c.Leaps[0] <= upTo || !c.isLeap(c.Leaps[0], 0)) {
 		c.accept(c.Leaps[0])
@@ -141,7 +139,7 @@ func (c *clock) confirm(upTo record.Instant) {
 }
 
 // refute gives the leaps up. They are remembered only so that their windows close in their time.
-func (c *clock) refute() {
+func (c *eventClock) refute() {
 	c.Strays = slices.DeleteFunc(append(c.Strays, c.Leaps...), func(t record.Instant) bool { return t <= c.Newest })
 	slices.Sort(c.Strays)
 	if len(c.Strays) > maxStrays {
@@ -150,9 +148,9 @@ func (c *clock) refute() {
 	c.Leaps = c.Leaps[:0]
 }
 
-// judgeAtRest confirms the leaps that no record has spoken against, and reports whether there were any.
+// judgeIdle confirms the leaps that no record has spoken against, and reports whether there were any.
 // Silence says nothing for a date that has yet to come.
-func (c *clock) judgeAtRest(epoch wire.Epoch, now record.Instant, silence time.Duration, commits *LastCommits) bool {
+func (c *eventClock) judgeIdle(epoch wire.Epoch, now record.Instant, silence time.Duration, commits *LastCommits) bool {
 	held := len(c.Leaps)
 	if held == 0 {
 		return false

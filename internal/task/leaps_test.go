@@ -33,7 +33,7 @@ func minutesJob(t *testing.T, timeField string, sources ...wire.Source) *Job {
 func minuteOf(t record.Instant) record.Instant { return t - t%record.Instant(time.Minute) }
 
 // take gives a clock a record as a lane does, and reports whether that was late.
-func take(c *clock, t, stored record.Instant) (late bool) {
+func take(c *eventClock, t, stored record.Instant) (late bool) {
 	if c.watermarkFor([]record.Value{record.TimeOf(t)}, 0) >= minuteOf(t)+record.Instant(time.Minute) {
 		return true
 	}
@@ -56,7 +56,7 @@ func TestOneStrayDateMakesNoOtherRecordLate(t *testing.T) {
 		if seed%5 == 0 {
 			off = -min(off, longAgo/2)
 		}
-		c, start := newClock(job, job.Origin(wire.Task{})), longAgo+upTo(time.Minute)
+		c, start := newEventClock(job, job.Origin(wire.Task{})), longAgo+upTo(time.Minute)
 		var last record.Instant
 		for i := range place + 1500 {
 			last = start + record.Instant(i)*step - upTo(jitter)
@@ -78,7 +78,7 @@ func TestLiveTrafficClosesEachWindowWithTheFirstRecordThatCan(t *testing.T) {
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		lag, pause := record.Instant(seed%3)*record.Instant(time.Minute), math.Pow(10, 7+3*random.Float64())
-		c, stored, high := newClock(job, job.Origin(wire.Task{})), today, record.Earliest
+		c, stored, high := newEventClock(job, job.Origin(wire.Task{})), today, record.Earliest
 		for i := range 10000 {
 			stored += record.Instant(random.ExpFloat64() * pause)
 			at := stored - lag - record.Instant(random.Int64N(int64(testDelay)))
@@ -103,7 +103,7 @@ func TestOnlyAnotherJobsWindowsNeedNoConfirming(t *testing.T) {
 		{"EVENTS", "window_start", today - 1, true},
 	} {
 		job := minutesJob(t, test.field, wire.Source{Stream: test.stream})
-		c := newClock(job, job.Origin(wire.Task{Index: 1}))
+		c := newEventClock(job, job.Origin(wire.Task{Index: 1}))
 		for _, at := range []record.Instant{longAgo, longAgo, test.to} {
 			take(&c, at, today)
 		}

@@ -24,7 +24,7 @@ func (l *Lane) readLive(m *Message) error {
 		// Earlier commits have dealt with its first records, which came in another message.
 		l.partial = &wire.Partial{Sequence: m.Sequence, Stored: m.Stored, Batch: l.live, Records: int64(known)}
 	}
-	sender := l.clock.meet(m)
+	sender := l.clock.beginMessage(m)
 	var late int64
 	var urgent bool
 	if m.Header.IsControl() && len(m.Data) == 0 {
@@ -36,17 +36,19 @@ func (l *Lane) readLive(m *Message) error {
 		if bad := l.readRecords(out, m); bad != nil {
 			return Faultf("%s (on_error is fail)", bad)
 		}
-		late, urgent = l.last.Totals.Late+out.tally.Late-lateBefore, l.clock.hear(m) || l.job.Edges.Has(0, l.job.Publisher().Stage)
-		l.hurry(liveLinger)
+		late = l.last.Totals.Late + out.tally.Late - lateBefore
+		wasIdle := l.clock.hear(m)
+		urgent = wasIdle || l.job.Edges.Has(0, l.job.Publisher().Stage)
+		l.commitWithin(liveLinger)
 	}
 	if sender != nil {
-		l.clock.part(sender, m, late)
+		l.clock.endMessage(sender, m, late)
 		l.clock.catchUp()
 	} else if late > 0 && m.Header.Sender != "" {
 		l.clock.Unreported = m.Sequence
 	}
 	if urgent || l.job.closes(l.last.Watermark, l.clock.watermark) {
-		l.hurry(0)
+		l.commitWithin(0)
 	}
 	return nil
 }

@@ -25,8 +25,8 @@ const (
 	reportFor = 10 * time.Minute
 )
 
-// meet begins on a live message. It returns the sender, if that is one to wait for.
-func (c *clock) meet(m *Message) *wire.LiveSender {
+// beginMessage comes before a live message's records. It returns the sender, if that is one to wait for.
+func (c *eventClock) beginMessage(m *Message) *wire.LiveSender {
 	c.reached, c.ceiling = record.Latest, record.Latest
 	if len(c.Senders) == 0 && m.Header.Sender == "" {
 		return nil
@@ -41,7 +41,7 @@ func (c *clock) meet(m *Message) *wire.LiveSender {
 	return sender
 }
 
-func (c *clock) enter(m *Message) *wire.LiveSender {
+func (c *eventClock) enter(m *Message) *wire.LiveSender {
 	h := &m.Header
 	if h.Sender == "" {
 		return nil
@@ -64,8 +64,8 @@ func (c *clock) enter(m *Message) *wire.LiveSender {
 	return &c.Senders[i]
 }
 
-// part ends on a sender's message, of whose records some were late.
-func (c *clock) part(s *wire.LiveSender, m *Message, late int64) {
+// endMessage comes after a sender's records, of which some were late.
+func (c *eventClock) endMessage(s *wire.LiveSender, m *Message, late int64) {
 	h := &m.Header
 	through := m.Stored
 	if h.Heartbeat {
@@ -88,7 +88,7 @@ func (c *clock) part(s *wire.LiveSender, m *Message, late int64) {
 }
 
 // reconnect gives the senders time to come back, if the lane was blind for long before a time.
-func (c *clock) reconnect(at record.Instant) {
+func (c *eventClock) reconnect(at record.Instant) {
 	if at <= after(c.seen, outageAfter) {
 		return
 	}
@@ -100,7 +100,7 @@ func (c *clock) reconnect(at record.Instant) {
 }
 
 // expire brings the senders up to the server's time, and reports whether that has changed any.
-func (c *clock) expire(now record.Instant) (changed bool) {
+func (c *eventClock) expire(now record.Instant) (changed bool) {
 	c.seen = max(c.seen, now)
 	for i := range c.Senders {
 		s := &c.Senders[i]
@@ -118,7 +118,7 @@ func (c *clock) expire(now record.Instant) (changed bool) {
 }
 
 // allowed returns the highest watermark that all senders but one, which may be nil, allow.
-func (c *clock) allowed(but *wire.LiveSender) record.Instant {
+func (c *eventClock) allowed(but *wire.LiveSender) record.Instant {
 	low := record.Latest
 	for i := range c.Senders {
 		if s := &c.Senders[i]; !s.Gone && s != but {
@@ -129,7 +129,7 @@ func (c *clock) allowed(but *wire.LiveSender) record.Instant {
 }
 
 // sentUntil returns the latest time, up to now, at which no sender had anything left to send.
-func (c *clock) sentUntil(now record.Instant) record.Instant {
+func (c *eventClock) sentUntil(now record.Instant) record.Instant {
 	for _, s := range c.Senders {
 		if !s.Gone {
 			now = min(now, s.Through)
@@ -138,15 +138,15 @@ func (c *clock) sentUntil(now record.Instant) record.Instant {
 	return now
 }
 
-func (c *clock) waits() bool {
+func (c *eventClock) waits() bool {
 	return slices.ContainsFunc(c.Senders, func(s wire.LiveSender) bool { return s.Overdue && !s.Gone })
 }
 
 // follows returns how far towards other lanes' watermark the senders let an idle lane go. One whose
-// heartbeat has just come, since the lane last rested, has nothing to send that is as old as that.
-func (c *clock) follows(target record.Instant) record.Instant {
+// heartbeat has just come, since the last advanceIdle, has nothing to send that is as old as that.
+func (c *eventClock) follows(target record.Instant) record.Instant {
 	for _, s := range c.Senders {
-		if vouches := s.Through > c.rested && c.seen <= after(s.Through, vouchesFor); !s.Gone && !vouches {
+		if vouches := s.Through > c.lastIdle && c.seen <= after(s.Through, vouchesFor); !s.Gone && !vouches {
 			target = min(target, s.Watermark)
 		}
 	}

@@ -162,7 +162,11 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 				env.Watermark = l.clock.watermarkFor(env.Slots, in.Time.Slot)
 			}
 		}
-		if done == 0 && out.run(chain) || l.runAgain(out, chain, *m, &in.Time, number, done) {
+		applied := done == 0 && out.run(chain)
+		if !applied {
+			applied = l.runAgain(out, chain, *m, &in.Time, number, done)
+		}
+		if applied {
 			if live && in.Time.Required {
 				l.clock.advance(env.Slots[in.Time.Slot].Instant(), m.Stored)
 			}

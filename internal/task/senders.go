@@ -19,6 +19,8 @@ type senders struct {
 	direct []int
 	// ends is how many senders must end a named batch.
 	ends int
+	// fanOut is the most stages that any of its senders sends rows to, and at least 1.
+	fanOut int
 	// position is the last entry read.
 	position wire.Sequence
 	// epoch is the first that some sender has not ended, and watermark how far that has been emitted.
@@ -29,7 +31,7 @@ type senders struct {
 }
 
 func newSenders(job *Job, reader wire.Task) senders {
-	s := senders{job: job, reader: reader, watermark: record.Earliest, first: make([]int, len(job.Edges))}
+	s := senders{job: job, reader: reader, watermark: record.Earliest, first: make([]int, len(job.Edges)), fanOut: 1}
 	for _, stage := range job.Upstream(reader) {
 		s.first[stage] = len(s.all)
 		for range job.Width(stage) {
@@ -38,6 +40,7 @@ func newSenders(job *Job, reader wire.Task) senders {
 			}
 			s.all = append(s.all, wire.Sender{Watermark: record.Earliest, Floor: make([]wire.Sequence, job.FrameStreams)})
 		}
+		s.fanOut = max(s.fanOut, len(job.Edges[stage]))
 		s.ends += job.Width(stage)
 		if stage == 0 {
 			// Lanes on users' streams have no part in a named batch.
@@ -66,7 +69,7 @@ func (s *senders) note(e *Entry) error {
 	if e.Number != sender.Number+1 {
 		return Faultf("the commit log has lost entries: %s went from commit %d to %d", s.job.Describe(e.Task), sender.Number, e.Number)
 	}
-	*sender = (wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Floor: e.Floor})
+	*sender = wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Floor: e.Floor}
 	if e.Lane != nil {
 		sender.ReadUntil = e.Lane.ReadUntil
 	}
@@ -114,7 +117,7 @@ func (s *senders) advance(open func() []wire.BatchID, release func(wire.BatchID,
 // MustCommit reports whether the reader has read so much that its senders may be waiting to hear of it.
 // Once all readers have caught up, less than half of a sender's quota is unreported.
 func (s *senders) MustCommit() bool {
-	return s.unreported >= max(s.job.Limits.QuotaBytes/int64(4*s.job.Width(s.reader.Stage)), 1)
+	return s.unreported >= max(s.job.Limits.QuotaBytes/int64(4*s.fanOut*s.job.Width(s.reader.Stage)), 1)
 }
 
 // Needs returns for each stream of frames a sequence below which entries yet to be read name none.

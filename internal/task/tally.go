@@ -8,9 +8,7 @@ import (
 
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
-	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/ops"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -31,9 +29,9 @@ type tally struct {
 	rows bool
 }
 
-func newTally(p *dataflow.Graph) tally {
-	return tally{counters: make([]ops.Counter, len(p.Program.Tables.Counters)), fields: make([]wire.Fields, len(p.Inputs)),
-		kinds: make([]wire.Kinds, len(p.Program.Tables.Comparisons)), outputs: map[string]struct{}{}}
+func newTally(g *dataflow.Graph) tally {
+	return tally{counters: make([]ops.Counter, len(g.Program.Tables.Counters)), fields: make([]wire.Fields, len(g.Inputs)),
+		kinds: make([]wire.Kinds, len(g.Program.Tables.Comparisons)), outputs: map[string]struct{}{}}
 }
 
 func (t *tally) empty() bool {
@@ -112,67 +110,13 @@ func (t *tally) merge(other *wire.Tally) error {
 	return nil
 }
 
-func (t *tally) summary(p *dataflow.Graph) *wire.Summary {
+func (t *tally) summary(g *dataflow.Graph) *wire.Summary {
 	counters := []byte{'{'}
-	for i, name := range p.Program.Tables.Counters {
+	for i, name := range g.Program.Tables.Counters {
 		if i > 0 {
 			counters = append(counters, ',')
 		}
 		counters = t.counters[i].AppendJSON(append(record.AppendJSONString(counters, name), ':'))
 	}
-	return &wire.Summary{Totals: t.Totals, Counters: append(counters, '}'), Warnings: t.warnings(p), Error: t.failure}
-}
-
-// didYouMean prefers a field of the very name that lies inside another.
-func didYouMean(name string, known []string) string {
-	if i := slices.IndexFunc(known, func(path string) bool { return strings.HasSuffix(path, "."+name) }); i >= 0 {
-		return fmt.Sprintf("; did you mean %q?", known[i])
-	}
-	return hint.DidYouMean(name, known)
-}
-
-func noSuchField(of string, field record.Field, known []string) string {
-	name := field.Name()
-	return fmt.Sprintf(`no record%s had the field %q%s (a text constant is written '%q')`, of, name, didYouMean(name, known), name)
-}
-
-// lacking returns what is known of an input's fields, if it has had records and none met the need.
-func (t *tally) lacking(p *dataflow.Graph, n plan.InputNeed) *wire.Fields {
-	fields := &t.fields[n.Input]
-	if len(fields.Met) != len(p.Inputs[n.Input].Options.Projection.Fields) || slices.ContainsFunc(n.Need, func(field int) bool { return fields.Met[field] }) {
-		return nil
-	}
-	return fields
-}
-
-func (t *tally) warnings(p *dataflow.Graph) (warnings []string) {
-	for i, in := range p.Inputs {
-		fields, of := t.fields[i], ""
-		if len(fields.Met) != len(in.Options.Projection.Fields) {
-			continue
-		}
-		if in.Name != "" {
-			of = " of " + in.Name
-		}
-		for _, field := range in.Options.Projection.Unmet(func(field int) bool { return fields.Met[field] }) {
-			warnings = append(warnings, noSuchField(of, field, fields.Names))
-		}
-	}
-	for _, sides := range p.Program.Tables.SharedNeeds {
-		left, right := t.lacking(p, sides[0]), t.lacking(p, sides[1])
-		if left == nil || right == nil {
-			continue
-		}
-		warning := noSuchField(" of either input", p.Inputs[sides[0].Input].Options.Projection.Fields[sides[0].Need[0]], slices.Concat(left.Names, right.Names))
-		if !slices.Contains(warnings, warning) {
-			warnings = append(warnings, warning)
-		}
-	}
-	for i, kinds := range t.kinds {
-		if kinds == wire.Numbers|wire.Texts {
-			warnings = append(warnings, p.Program.Tables.Comparisons[i]+" met both numbers and text, and all text comes after all numbers; "+
-				"number(x), or `nulls` or `types` under `input`, makes them one kind")
-		}
-	}
-	return warnings
+	return &wire.Summary{Totals: t.Totals, Counters: append(counters, '}'), Warnings: t.warnings(g), Error: t.failure}
 }

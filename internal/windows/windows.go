@@ -238,6 +238,11 @@ func (s *Scheme) Crosses(from, to record.Instant) bool {
 	return !s.Fits(from) || s.Closes(from, s.Pane(from)) <= to
 }
 
+// MayClose is Crosses, but says yes for sessions whenever the watermark moves.
+func (s *Scheme) MayClose(from, to record.Instant) bool {
+	return s.Kind == Sessions && to > from || s.Crosses(from, to)
+}
+
 // Value returns a window's start or end as rows show it: in the window's zone.
 func (s *Scheme) Value(t record.Instant) record.Value {
 	if s.outer.zone == nil {

@@ -94,6 +94,19 @@ func (d *Deployment) FrameSubject(from, to Task) string {
 // ResultsStream returns the stream of results, summaries and rejects.
 func (d *Deployment) ResultsStream() string { return "riffle_" + d.Name + "_results" }
 
+// JobOfResults is the inverse of ResultsStream.
+func JobOfResults(stream string) (name string, found bool) {
+	name, starts := strings.CutPrefix(stream, "riffle_")
+	name, ends := strings.CutSuffix(name, "_results")
+	return name, starts && ends && name != ""
+}
+
+// HoldsResults reports whether a stream is that of some job's results.
+func HoldsResults(stream string) bool {
+	_, found := JobOfResults(stream)
+	return found
+}
+
 // InputStream returns the stream of the job's own subjects.
 func (d *Deployment) InputStream() string { return d.Original().stream("input") }
 

@@ -5,12 +5,12 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// midway is what a lane needs to commit in the middle of a message whose rows outgrow its memory.
+// midMessage is what a lane needs to commit in the middle of a message whose rows outgrow its memory.
 //
 // Such a commit has the message's admission, so its number and its digest count once, and the clock
 // as the last whole record left it. Its position is before the message, which is thus not trimmed.
 // The lane's next owner reads the message again, and passes over what the commit covers.
-type midway struct {
+type midMessage struct {
 	commit func() error
 	// partial is that of the last commit, until its message has been read to the end.
 	partial *wire.Partial
@@ -64,7 +64,7 @@ func (l *Lane) covered(m *Message) (records, rows int64) {
 func (l *Lane) leaveMessage(foreign bool) {
 	if l.partial != nil && l.partial.Foreign == foreign {
 		l.partial, l.full = nil, true
-		l.hurry(0)
+		l.commitWithin(0)
 	}
 }
 
@@ -91,16 +91,16 @@ func (l *Lane) pause(out *outbox, m *Message, records, rows int64) error {
 		l.clock.Idle = false
 	}
 	if first && out.batch.Live() && l.job.Graph.OnError == plan.Fail {
-		if err := l.rehearse(m); err != nil {
+		if err := l.dryRun(m); err != nil {
 			return err
 		}
 	}
 	return l.commit()
 }
 
-// rehearse reads the rest of m with no effect. A job that stops at a message must have committed
+// dryRun reads the rest of m with no effect. A job that stops at a message must have committed
 // none of it, since the job that replaces it reads it from its start.
-func (l *Lane) rehearse(m *Message) error {
+func (l *Lane) dryRun(m *Message) error {
 	twin := NewLane(l.job, l.progress())
 	// What the clock knows of the message at hand is in no commit.
 	twin.clock = l.clock
