@@ -13,7 +13,6 @@ import (
 	"github.com/riffle/riffle/internal/deploy"
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/node"
-	"github.com/riffle/riffle/internal/plan"
 )
 
 func check(err error) {
@@ -32,7 +31,7 @@ func serve(job string) (nc *nats.Conn, stop func()) {
 	s.Start()
 	conn, err := broker.ConnectInProcess(s)
 	check(err)
-	graph, err := jobfile.Load("sales.yaml", []byte(job), plan.Files{})
+	graph, err := jobfile.Load("sales.yaml", []byte(job), jobfile.Files{})
 	check(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	_, err = deploy.Deploy(ctx, conn, deploy.Job{Graph: graph, Text: []byte(job)}, deploy.Options{})

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/starter"
 )
 
@@ -34,7 +33,7 @@ func initCommand() *cobra.Command {
 
 func readSample(path, formatFlag string) (*starter.Sample, error) {
 	// A job with no steps reads whole records.
-	graph, err := jobfile.Load("", nil, plan.Files{})
+	graph, err := jobfile.Load("", nil, jobfile.Files{})
 	if err != nil {
 		return nil, err
 	}

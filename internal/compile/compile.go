@@ -11,7 +11,7 @@ import (
 	"github.com/riffle/riffle/internal/steps"
 )
 
-// Rewrite returns a plan that gives the same results.
+// Rewrite returns another plan, and leaves its argument as it was.
 type Rewrite func(*plan.Resolved) *plan.Resolved
 
 // Compiler has all that a program depends on besides its plan.
@@ -30,8 +30,9 @@ func Rewrites() []Rewrite { return []Rewrite{plan.Project, plan.UsePanes, plan.A
 // is plan.Mistakes, with those and all others.
 func (c *Compiler) Compile(p *plan.Plan, known plan.Mistakes) (*program.Program, error) {
 	resolved, mistakes := resolve.Plan(p, c.Steps.Resolvers(), c.Assets, c.Extensions)
-	if mistakes = append(mistakes, known...); len(mistakes) > 0 {
-		return nil, mistakes.Tidy()
+	mistakes = append(mistakes, known...)
+	if len(mistakes) > 0 {
+		return nil, mistakes.Sorted()
 	}
 	for _, rewrite := range c.Rewrites {
 		resolved = rewrite(resolved)

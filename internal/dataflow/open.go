@@ -86,7 +86,7 @@ func (o *opener) chain(root program.Ref) *Chain {
 	options, err := shared.Times.Options()
 	o.Check(err)
 	o.Options = options
-	o.Options.Own = o.Extensions
+	o.Options.Extensions = o.Extensions
 
 	chain, readers := &Chain{Slots: shared.Slots}, stored.Readers()
 	var build func(at program.Ref) ops.Run
@@ -120,7 +120,7 @@ func (o *opener) kind(n *plan.Node) *steps.Kind {
 
 func (o *opener) combiner(at program.Ref, n, input *plan.Node) func(*ops.TaskContext) ops.Combiner {
 	if n.Role == plan.Results {
-		results := &ops.Results{Shape: *n.Args["row"].Shape, Order: ops.NoPrefix(), Rank: uint32(n.Args["rank"].Number), Output: n.Prefix.Output}
+		results := &ops.Results{Shape: *n.Args["row"].Shape, Order: ops.NoPrefix(), Rank: uint32(n.Args[plan.ResultsRank].Number), Output: n.Prefix.Output}
 		if input.Role == plan.Sort {
 			results.Order = o.KeyPrefix(input.Prefix)
 		}

@@ -17,7 +17,6 @@ import (
 	"github.com/riffle/riffle/internal/machine"
 	"github.com/riffle/riffle/internal/memlog"
 	"github.com/riffle/riffle/internal/natslog"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -59,7 +58,7 @@ func onEachLog(t *testing.T, test func(*fixture)) {
 	defer cancel()
 	js := must(jetstream.New(nc))
 	must(js.CreateStream(ctx, jetstream.StreamConfig{Name: sourceStream, Subjects: []string{"events.*"}}))
-	graph := must(jobfile.Load("job.yaml", []byte(jobText), plan.Files{}))
+	graph := must(jobfile.Load("job.yaml", []byte(jobText), jobfile.Files{}))
 	job := &task.Job{Deployment: must(deploy.Deploy(ctx, conn, deploy.Job{Graph: graph, Text: []byte(jobText)}, deploy.Options{})).Deployment, Graph: graph}
 
 	t.Run("JetStream", func(t *testing.T) {

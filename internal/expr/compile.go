@@ -39,8 +39,8 @@ type Options struct {
 	// Times is the input's parser, or nil. What fits its strftime format is read by it.
 	// A Unix format is tried only on numbers that are too small to be read by magnitude.
 	Times *times.Parser
-	// Own may be nil.
-	Own Own
+	// Extensions may be nil.
+	Extensions Extensions
 }
 
 // Resolve returns a tree with what the scope gives in place of its names, or all of its mistakes, joined, each an *Error.

@@ -38,7 +38,7 @@ type Env struct {
 	Subject string
 	// Interrupt, if it is set, is asked now and then in long loops. Its error fails the record.
 	Interrupt func() error
-	Rows      Rows
+	Rows      PushedRows
 	// Compared has the kinds of value that each OpCompared has met. Reset leaves it.
 	Compared []Kinds
 
@@ -156,7 +156,8 @@ func (e *Env) push(v record.Value) bool {
 
 // drop takes what was drafted since start off the stack, and returns null.
 func (e *Env) drop(start int) record.Value {
-	if e.draft = e.draft[:start]; start == 0 && cap(e.draft) > maxBlockBytes {
+	e.draft = e.draft[:start]
+	if start == 0 && cap(e.draft) > maxBlockBytes {
 		e.draft = nil
 	}
 	return record.NullValue()

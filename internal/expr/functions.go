@@ -94,7 +94,7 @@ func (f function) arity() (least, most int) {
 }
 
 func (c *compiler) call(n *Node) (Eval, []operand) {
-	if eval, own := c.callOwn(n); own {
+	if eval, own := c.callExtension(n); own {
 		return eval, nil
 	}
 	all := functions()

@@ -174,3 +174,8 @@ func buildNgrams(c *compiler, args []operand) Eval {
 		return e.shallow(e.finish(start, record.List))
 	}
 }
+
+// List returns the list of some values, or null after any failure.
+func List(elements []Eval) Eval {
+	return func(e *Env) record.Value { return e.collect(record.List, elements) }
+}

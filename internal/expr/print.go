@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +17,7 @@ func (n *Node) Written() string {
 	return n.String()
 }
 
-// String returns the tree on one line. A slot is $ and its number.
+// String returns the tree on one line, so that trees which differ do there too. A slot is $ and its number.
 func (n *Node) String() string {
 	args := make([]string, len(n.Args))
 	for i, arg := range n.Args {
@@ -29,7 +31,10 @@ func (n *Node) String() string {
 	case OpLiteral:
 		return string(record.AppendJSON(nil, n.Value))
 	case OpField:
-		return strings.Join(n.Path, ".")
+		if !plainPart.MatchString(n.Path[0]) || slices.Contains([]string{"true", "false", "null"}, n.Path[0]) {
+			return "field(" + strconv.Quote(n.Path[0]) + ")" + members(n.Path[1:])
+		}
+		return n.Path[0] + members(n.Path[1:])
 	case OpElement:
 		return "#"
 	case OpPosition:
@@ -47,8 +52,23 @@ func (n *Node) String() string {
 	case OpObject:
 		return "{" + all + "}"
 	case OpSlot:
-		return strings.Join(append([]string{"$" + strconv.Itoa(int(n.Slot))}, n.Path...), ".")
+		return "$" + strconv.Itoa(int(n.Slot)) + members(n.Path)
 	}
 	names := map[Op]string{OpCall: n.Name, OpFirst: "first_present", OpUnless: "unless_present", OpCompared: "compared", OpJustBefore: "just_before"}
 	return names[n.Op] + "(" + all + ")"
+}
+
+// plainPart matches the parts of a path that cannot be taken for anything else.
+var plainPart = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+
+func members(path []string) string {
+	var text strings.Builder
+	for _, name := range path {
+		if plainPart.MatchString(name) {
+			text.WriteString("." + name)
+		} else {
+			text.WriteString("[" + strconv.Quote(name) + "]")
+		}
+	}
+	return text.String()
 }

@@ -15,8 +15,8 @@ var (
 	ErrCannotHold = errors.New("the rows that this record makes are too large to hold at once")
 )
 
-// Rows is an account of the rows that are pushed and not yet applied.
-type Rows struct {
+// PushedRows is an account of the rows that are pushed and not yet applied.
+type PushedRows struct {
 	// MostBytes, unless it is 0, is how much of them may be held.
 	MostBytes int
 	// Size is what they count for towards MaxRowsSize, which depends on them alone. HeldBytes is

@@ -1,10 +1,10 @@
 package expr
 
 import (
-	"github.com/vmihailenco/msgpack/v5"
-
 	"errors"
 	"slices"
+
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/riffle/riffle/internal/record"
 )

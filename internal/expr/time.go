@@ -268,3 +268,17 @@ func (c *compiler) timeFormat(arg operand) *timeReader {
 	}
 	return &timeReader{zone: c.times.zone, first: *p}
 }
+
+// TimeReader returns the time that a value is or spells.
+type TimeReader func(record.Value) (record.Instant, error)
+
+// TimeReader returns the way in which the time functions read their argument.
+func (o Options) TimeReader() TimeReader {
+	r := newTimeReader(o)
+	return func(v record.Value) (record.Instant, error) {
+		if t, ok := r.try(v); ok {
+			return t, nil
+		}
+		return 0, r.why(v)
+	}
+}

@@ -38,3 +38,14 @@ func TestNodesThatMakeNoTreeAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTreesThatDifferPrintApart(t *testing.T) {
+	printed := map[string]bool{}
+	for _, tree := range []*Node{Field("a.b"), Field("a", "b"), Field("a + b"), Binary("+", Field("a"), Field("b")), Field("1"), Literal(record.Int(1)),
+		Field("null"), Literal(record.NullValue()), Field("$0"), Slot(0), Slot(0, "a.b"), Slot(0, "a", "b")} {
+		if printed[tree.String()] {
+			t.Errorf("two trees print as %s", tree)
+		}
+		printed[tree.String()] = true
+	}
+}

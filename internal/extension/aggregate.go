@@ -26,9 +26,9 @@ type Partial interface {
 }
 
 type aggregate[A Accumulator[A, In, Out], In, Out any] struct {
-	fresh func() A
-	taker taker[In]
-	give  giver[Out]
+	fresh   func() A
+	decoder decoder[In]
+	give    encoder[Out]
 }
 
 // NewAggregate wraps an aggregate.
@@ -51,7 +51,7 @@ type partial[A Accumulator[A, In, Out], In, Out any] struct {
 	started bool
 }
 
-func (p *partial[A, In, Out]) Add(in Input) error { return p.taker.with(in, p.add) }
+func (p *partial[A, In, Out]) Add(in Input) error { return p.decoder.with(in, p.add) }
 
 func (p *partial[A, In, Out]) add(value In) error {
 	if !p.started {

@@ -26,7 +26,7 @@ func (e *Extension) CheckArity(args int) error {
 	return fmt.Errorf("%s takes %d arguments, not %d", e.Name, len(e.Takes), args)
 }
 
-// Function implements expr.Own.
+// Function implements expr.Extensions.
 func (s Set) Function(name string, o expr.Options) (func([]expr.Eval) (expr.Eval, error), bool) {
 	e := s.Find(name)
 	if e == nil || e.Kind != Function {
@@ -45,7 +45,8 @@ func (e *Extension) CalledWith(args []expr.Eval, times expr.TimeReader) *Site {
 		all := list(env)
 		for i, rest := 0, all.Str(); rest != ""; i++ {
 			var arg record.Value
-			if arg, rest = record.Decode(rest); arg.IsNull() && !e.Takes[i].Optional {
+			arg, rest = record.Decode(rest)
+			if arg.IsNull() && !e.Takes[i].Optional {
 				return record.NullValue()
 			}
 		}

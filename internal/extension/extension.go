@@ -44,7 +44,7 @@ type Parameter struct {
 func (d *Declaration) String() string { return fmt.Sprintf("the Go %s %s", d.Kind, d.Name) }
 
 // Extension is a user's code. It is immutable. With only a Declaration, it stands in for code that
-// the program lacks: a job that uses it can be planned, and not run.
+// the program lacks: a job that uses it can be compiled and looked at, and not run.
 //
 // Its functions take the encodings of what it Takes, one after another, or that of a whole record.
 // A row is likewise the encodings of what it Gives, or that of an object.

@@ -170,10 +170,10 @@ func instant(t time.Time) (record.Value, error) {
 	return record.TimeOf(at), nil
 }
 
-// giver appends the encoding of an extension's result.
-type giver[Out any] func(dst []byte, out Out) ([]byte, error)
+// encoder appends the encoding of an extension's result.
+type encoder[Out any] func(dst []byte, out Out) ([]byte, error)
 
-func giveValues[Out any](e *Extension) giver[Out] {
+func giveValues[Out any](e *Extension) encoder[Out] {
 	t, err := readType(reflect.TypeFor[Out](), false)
 	e.mistake = errors.Join(e.mistake, err)
 	return func(dst []byte, out Out) ([]byte, error) {
@@ -181,7 +181,7 @@ func giveValues[Out any](e *Extension) giver[Out] {
 	}
 }
 
-func giveRows[Out any](e *Extension) giver[Out] {
+func giveRows[Out any](e *Extension) encoder[Out] {
 	t, err := readRecordType(reflect.TypeFor[Out](), false)
 	e.mistake = errors.Join(e.mistake, err)
 	if t.class != structClass {

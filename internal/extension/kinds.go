@@ -19,9 +19,9 @@ func declare(kind Kind, name string, hasCode bool) *Extension {
 // NewFunction wraps an expression function.
 func NewFunction[In, Out any](name string, f func(In) (Out, error)) *Extension {
 	e := declare(Function, name, f != nil)
-	taker, give := takeArguments[In](e), giveValues[Out](e)
+	decoder, give := takeArguments[In](e), giveValues[Out](e)
 	e.Call = func(dst []byte, in Input) ([]byte, error) {
-		err := taker.with(in, func(args In) error {
+		err := decoder.with(in, func(args In) error {
 			out, err := f(args)
 			if err == nil {
 				dst, err = give(dst, out)
@@ -36,9 +36,9 @@ func NewFunction[In, Out any](name string, f func(In) (Out, error)) *Extension {
 // NewMap wraps a map step.
 func NewMap[In, Out any](name string, f func(In, func(Out)) error) *Extension {
 	e := declare(Map, name, f != nil)
-	taker, give := takeRecords[In](e), giveRows[Out](e)
+	decoder, give := takeRecords[In](e), giveRows[Out](e)
 	e.Map = func(in Input, emit func([]byte) error) error {
-		return taker.with(in, func(record In) error {
+		return decoder.with(in, func(record In) error {
 			s := &step[Out]{give: give, send: emit}
 			defer s.end()
 			return s.outcome(f(record, s.emit))
@@ -50,15 +50,15 @@ func NewMap[In, Out any](name string, f func(In, func(Out)) error) *Extension {
 // NewReducer wraps a reducer of whole groups.
 func NewReducer[In, Out any](name string, f func(iter.Seq[In], func(Out)) error) *Extension {
 	e := declare(Reducer, name, f != nil)
-	taker, give := takeRecords[In](e), giveRows[Out](e)
-	e.Check = func(in Input) error { return taker.with(in, func(In) error { return nil }) }
+	decoder, give := takeRecords[In](e), giveRows[Out](e)
+	e.Check = func(in Input) error { return decoder.with(in, func(In) error { return nil }) }
 	e.Reduce = func(group func(func(Input) bool), emit func([]byte) error) error {
 		s := &step[Out]{give: give, send: emit}
 		defer s.end()
 		values := func(yield func(In) bool) {
 			s.checkRunning()
 			for in := range group {
-				value, err := taker.take(in)
+				value, err := decoder.take(in)
 				s.err = cmp.Or(s.err, err)
 				if err != nil || !yield(value) {
 					return
@@ -72,7 +72,7 @@ func NewReducer[In, Out any](name string, f func(iter.Seq[In], func(Out)) error)
 }
 
 // with runs users' code on the converted input.
-func (t taker[In]) with(in Input, use func(In) error) error {
+func (t decoder[In]) with(in Input, use func(In) error) error {
 	return guard(func() error {
 		value, err := t.take(in)
 		if err != nil {
@@ -84,7 +84,7 @@ func (t taker[In]) with(in Input, use func(In) error) error {
 
 // step is one call of a map step or a reducer.
 type step[Out any] struct {
-	give giver[Out]
+	give encoder[Out]
 	send func(row []byte) error
 	row  []byte
 	// err is the first that the call could not be told of.
@@ -97,7 +97,8 @@ func (s *step[Out]) emit(out Out) {
 	if s.err != nil {
 		return
 	}
-	if s.row, s.err = s.give(s.row[:0], out); s.err == nil {
+	s.row, s.err = s.give(s.row[:0], out)
+	if s.err == nil {
 		s.err = s.send(s.row)
 	}
 }

@@ -12,15 +12,15 @@ import (
 // trials is how many orders, and how many groupings, CheckLaws tries.
 const trials = 200
 
-// Chance is a source of random choices.
-type Chance interface {
+// Rand is a source of random choices.
+type Rand interface {
 	IntN(n int) int
 	Perm(n int) []int
 }
 
 // CheckLaws reports whether an aggregate's result over some values, or over the first few of them,
 // depends on their order or on how they were grouped into partials.
-func CheckLaws[A Accumulator[A, In, Out], In, Out any](fresh func() A, values []In, chance Chance) error {
+func CheckLaws[A Accumulator[A, In, Out], In, Out any](fresh func() A, values []In, random Rand) error {
 	e := declare(Aggregate, "", fresh != nil)
 	a := &aggregate[A, In, Out]{fresh, takeArguments[In](e), giveValues[Out](e)}
 	if e.mistake != nil {
@@ -39,9 +39,9 @@ func CheckLaws[A Accumulator[A, In, Out], In, Out any](fresh func() A, values []
 		for i := range n {
 			inOrder.values[i] = i
 		}
-		other := grouping{values: chance.Perm(n)}
+		other := grouping{values: random.Perm(n)}
 		if trial >= trials {
-			other = split(other.values, chance)
+			other = split(other.values, random)
 		}
 		want, err := a.resultOf(inOrder, values)
 		if err != nil {
@@ -62,12 +62,12 @@ type grouping struct {
 	parts  []grouping
 }
 
-func split(values []int, chance Chance) (g grouping) {
+func split(values []int, random Rand) (g grouping) {
 	for len(values) > 0 {
-		n := 1 + chance.IntN(len(values))
+		n := 1 + random.IntN(len(values))
 		part := grouping{values: values[:n]}
-		if chance.IntN(3) == 0 {
-			part = split(part.values, chance)
+		if random.IntN(3) == 0 {
+			part = split(part.values, random)
 		}
 		g.parts, values = append(g.parts, part), values[n:]
 	}

@@ -177,19 +177,19 @@ func plain(v record.Value) any {
 	return nil
 }
 
-// taker converts an extension's input to its Go type.
-type taker[In any] []goField
+// decoder converts an extension's input to its Go type.
+type decoder[In any] []goField
 
-func takeArguments[In any](e *Extension) taker[In] {
+func takeArguments[In any](e *Extension) decoder[In] {
 	fields, err := newTypeReader(true).arguments(reflect.TypeFor[In]())
 	e.takes(fields, err)
 	return fields
 }
 
-func takeRecords[In any](e *Extension) taker[In] {
+func takeRecords[In any](e *Extension) decoder[In] {
 	t, err := readRecordType(reflect.TypeFor[In](), true)
 	if t.class == mapClass && err == nil {
-		return taker[In]{{goType: t}}
+		return decoder[In]{{goType: t}}
 	}
 	e.takes(t.fields, err)
 	return t.fields
@@ -204,7 +204,7 @@ func (e *Extension) takes(fields []goField, mistake error) {
 	}
 }
 
-func (t taker[In]) take(in Input) (In, error) {
+func (t decoder[In]) take(in Input) (In, error) {
 	var value In
 	whole := reflect.ValueOf(&value).Elem()
 	for i, f := range t {

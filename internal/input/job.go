@@ -33,7 +33,7 @@ func LoadJob(path string, own extension.Set) (*Job, error) {
 	if job.Text, err = io.ReadAll(io.LimitReader(file, topology.MaxJobBytes+1)); err != nil {
 		return nil, ArgumentError{ReadError(path, err)}
 	}
-	files := plan.Files{Open: func(name string) (io.ReadCloser, error) { return os.Open(job.Resolve(name)) }}
+	files := jobfile.Files{Open: func(name string) (io.ReadCloser, error) { return os.Open(job.Resolve(name)) }}
 	job.Graph, job.Tests, err = jobfile.LoadWithTests(path, job.Text, files, own...)
 	if err == nil {
 		return job, nil

@@ -2,25 +2,32 @@ package jobfile
 
 import (
 	"errors"
+	"io"
 
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/resolve"
 )
 
+// Files gives a job the files that it names, such as a Bloom filter's list. They are read where the job is deployed.
+type Files struct {
+	// Open opens a path as the job writes it. If it is nil, the job can name no file.
+	Open func(path string) (io.ReadCloser, error)
+}
+
 // fileAssets builds assets from files, once for each use in the job, however many inputs pass through that.
 type fileAssets struct {
-	files plan.Files
+	files Files
 	built [][]byte
 	index map[assetKey]int
 }
 
 type assetKey struct {
-	at      plan.Pos
-	variant string
+	at            plan.Pos
+	path, variant string
 }
 
 func (a *fileAssets) Get(r resolve.AssetRequest) (int, []byte, error) {
-	key := assetKey{r.At, r.Variant}
+	key := assetKey{r.At, r.Path, r.Variant}
 	if i, built := a.index[key]; built {
 		return i, a.built[i], nil
 	}

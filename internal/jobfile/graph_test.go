@@ -30,7 +30,7 @@ func build(t rapid.TB, job string, kinds steps.Kinds, inputs map[int][]int, name
 	for i, name := range names {
 		p.Steps[i].Name = name
 	}
-	graph, err := jobfile.Build(p, mistakes, kinds, plan.Files{}, nil)
+	graph, err := jobfile.Build(p, mistakes, kinds, jobfile.Files{}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -209,7 +209,26 @@ func once(lines string) func([]byte) (string, format.Chunk, error) {
 func TestRowsThatMeetMustHaveOneWindow(t *testing.T) {
 	p, _ := topology.Read("job.yaml", []byte("steps: [{window: 1m}, {sort: a}]"), steps.All().Signatures())
 	p.Steps[2].Inputs = []int{0, 1}
-	if _, err := jobfile.Build(p, nil, steps.All(), plan.Files{}, nil); err == nil || !strings.HasSuffix(err.Error(), "must have the same windows and outputs") {
+	if _, err := jobfile.Build(p, nil, steps.All(), jobfile.Files{}, nil); err == nil || !strings.HasSuffix(err.Error(), "must have the same windows and outputs") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestStepsWithNoPositionsKeepTheirOwnFiles(t *testing.T) {
+	p, _ := topology.Read("job.yaml", []byte("steps: [{bloom: {list: a, value: k}}, {bloom: {list: b, value: k}}]"), steps.All().Signatures())
+	for i := range p.Steps {
+		p.Steps[i].At = plan.Pos{}
+		for name, arg := range p.Steps[i].Args {
+			arg.At = plan.Pos{}
+			p.Steps[i].Args[name] = arg
+		}
+	}
+	files := jobfile.Files{Open: func(path string) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(path)), nil }}
+	graph, err := jobfile.Build(p, nil, steps.All(), files, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(graph.Assets) != 2 {
+		t.Errorf("two files gave %d assets", len(graph.Assets))
 	}
 }

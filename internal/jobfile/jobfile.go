@@ -18,14 +18,14 @@ import (
 )
 
 // Load checks the job in text. file names it in messages, and gives the default name.
-// own are the program's extensions. Its error is plan.Mistakes.
-func Load(file string, text []byte, files plan.Files, own ...*extension.Extension) (*dataflow.Graph, error) {
+// own are the program's extensions. What is wrong with the job comes as plan.Mistakes.
+func Load(file string, text []byte, files Files, own ...*extension.Extension) (*dataflow.Graph, error) {
 	graph, _, err := LoadWithTests(file, text, files, own...)
 	return graph, err
 }
 
 // LoadWithTests is Load, and also returns the job's tests.
-func LoadWithTests(file string, text []byte, files plan.Files, own ...*extension.Extension) (*dataflow.Graph, []plan.Test, error) {
+func LoadWithTests(file string, text []byte, files Files, own ...*extension.Extension) (*dataflow.Graph, []plan.Test, error) {
 	kinds := steps.All()
 	p, mistakes := topology.Read(file, text, kinds.Signatures())
 	graph, err := Build(p, mistakes, kinds, files, own)
@@ -33,7 +33,7 @@ func LoadWithTests(file string, text []byte, files plan.Files, own ...*extension
 }
 
 // Build takes a plan on from its front end, which may have found mistakes.
-func Build(p *plan.Plan, mistakes plan.Mistakes, kinds steps.Kinds, files plan.Files, own extension.Set) (*dataflow.Graph, error) {
+func Build(p *plan.Plan, mistakes plan.Mistakes, kinds steps.Kinds, files Files, own extension.Set) (*dataflow.Graph, error) {
 	assets := &fileAssets{files: files, index: map[assetKey]int{}}
 	compiler := compile.Compiler{Steps: kinds, Rewrites: compile.Rewrites(), Assets: assets, Extensions: own}
 	compiled, err := compiler.Compile(p, mistakes)

@@ -14,7 +14,6 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -75,7 +74,7 @@ func (s setting) chunks(t *rapid.T, j *job, graph *dataflow.Graph) func([]byte) 
 }
 
 func (s setting) run(t *rapid.T, j *job) (o observed) {
-	graph, err := jobfile.Load("job.yaml", []byte(j.yaml()), plan.Files{})
+	graph, err := jobfile.Load("job.yaml", []byte(j.yaml()), jobfile.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -32,7 +31,7 @@ func limitFiles(t *testing.T) {
 }
 
 func TestFullDiskFailsClearlyAndLeavesNothing(t *testing.T) {
-	graph, err := jobfile.Load("job.yaml", []byte("steps: {sort: line}"), plan.Files{})
+	graph, err := jobfile.Load("job.yaml", []byte("steps: {sort: line}"), jobfile.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}

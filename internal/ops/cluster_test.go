@@ -17,7 +17,6 @@ import (
 	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/ops"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/windows"
@@ -38,7 +37,7 @@ func must(t fatal, err error) {
 
 func load(t fatal, job string, own ...*extension.Extension) *dataflow.Graph {
 	t.Helper()
-	graph, err := jobfile.Load("job.yaml", []byte(job), plan.Files{Open: noFile}, own...)
+	graph, err := jobfile.Load("job.yaml", []byte(job), jobfile.Files{Open: noFile}, own...)
 	if err != nil {
 		t.Fatalf("%s\n%v", job, err)
 	}

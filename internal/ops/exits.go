@@ -17,14 +17,14 @@ func AllExits(env *Env, combiners []Combiner) Gatherer {
 	if len(combiners) == 1 {
 		return combiners[0]
 	}
-	return &exits{env: env, combiners: combiners, pushed: make([]expr.Rows, len(combiners))}
+	return &exits{env: env, combiners: combiners, pushed: make([]expr.PushedRows, len(combiners))}
 }
 
 type exits struct {
 	env       *Env
 	combiners []Combiner
 	// pushed has each combiner's account of its rows.
-	pushed []expr.Rows
+	pushed []expr.PushedRows
 }
 
 func (x *exits) Push(env *expr.Env) {

@@ -28,8 +28,8 @@ func (m Mistakes) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Tidy sorts the mistakes, and drops the repeats that come of checking a step once for each input.
-func (m Mistakes) Tidy() Mistakes {
+// Sorted returns the mistakes in order, without the repeats that come of checking a step once for each input.
+func (m Mistakes) Sorted() Mistakes {
 	slices.SortFunc(m, func(a, b Mistake) int {
 		return cmp.Or(a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Message, b.Message))
 	})

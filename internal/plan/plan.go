@@ -2,10 +2,9 @@
 //
 // A front end makes a Plan: a graph of steps whose expressions name fields. Once those names are
 // resolved it is a Resolved: a graph of operators that read and write numbered slots. A rewrite is
-// a pure function from one Resolved to another that gives the same results.
+// a pure function from one Resolved to another. Project and AddSorts complete a plan, so every job needs
+// them. UsePanes only saves work.
 package plan
-
-import "io"
 
 // Plan is a job as its author wrote it.
 type Plan struct {
@@ -60,10 +59,4 @@ func InputNames(inputs []Input) (names []string) {
 		}
 	}
 	return names
-}
-
-// Files gives a job the files that it names, such as a Bloom filter's list. They are read where the job is deployed.
-type Files struct {
-	// Open opens a path as the job writes it. If it is nil, the job can name no file.
-	Open func(path string) (io.ReadCloser, error)
 }

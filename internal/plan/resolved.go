@@ -18,6 +18,7 @@ type Resolved struct {
 	// Demands are the fields that are read of records whose fields are not known, in the order in which they were named.
 	Demands []Demand
 	// Either has the fields that are read after a join, and that one side or the other should have.
+	// Project turns it into SharedNeeds.
 	Either [][2]Demand
 	// Timed has the Read nodes whose event time is asked for, and whether a record cannot do without one.
 	Timed map[int]bool

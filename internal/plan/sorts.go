@@ -25,8 +25,11 @@ func AddSorts(r *Resolved) *Resolved {
 	return out
 }
 
-// ranked gives each Results node the argument "rank", which orders its rows against the others'. Where
-// each input is only mapped, and has one such node, the order of the input does that.
+// ResultsRank is the argument of a Results node that orders its rows against those of the others.
+const ResultsRank = "rank"
+
+// ranked gives each Results node its ResultsRank. Where each
+// input is only mapped, and has one such node, the order of the input does that.
 func ranked(r *Resolved) *Resolved {
 	out, heads := r.copied(), r.Heads()
 	var results []int
@@ -45,7 +48,7 @@ func ranked(r *Resolved) *Resolved {
 	}
 	for rank, i := range results {
 		out.Nodes[i].Args = maps.Clone(r.Nodes[i].Args)
-		out.Nodes[i].Args["rank"] = Arg{Number: int64(rank + 1)}
+		out.Nodes[i].Args[ResultsRank] = Arg{Number: int64(rank + 1)}
 	}
 	return out
 }

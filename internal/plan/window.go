@@ -10,10 +10,10 @@ import (
 // Window is one way to divide time.
 type Window struct {
 	Kind windows.Kind `msgpack:"kind"`
-	// Size is the gap of sessions. Step is how far hopping and growing windows move.
-	Size windows.Length `msgpack:"size"`
-	Step windows.Length `msgpack:"step"`
-	Zone string         `msgpack:"zone"`
+	// Size is the gap of sessions. Slide is how far hopping and growing windows move.
+	Size  windows.Length `msgpack:"size"`
+	Slide windows.Length `msgpack:"step"`
+	Zone  string         `msgpack:"zone"`
 }
 
 // Scheme returns the windows, or why there can be none such.
@@ -28,9 +28,9 @@ func (w Window) Scheme() (_ *windows.Scheme, err error) {
 	case windows.Sessions:
 		return windows.NewSessions(w.Size)
 	case windows.Hopping:
-		return windows.NewHopping(w.Size, w.Step, zone)
+		return windows.NewHopping(w.Size, w.Slide, zone)
 	case windows.Growing:
-		return windows.NewGrowing(w.Size, w.Step, zone)
+		return windows.NewGrowing(w.Size, w.Slide, zone)
 	}
 	return windows.NewTumbling(w.Size, zone)
 }

@@ -27,7 +27,7 @@ const detached = -1
 
 func (r *Resolver) newBranch(times plan.TimeStyle) *branch {
 	options, _ := times.Options() // front ends check the style
-	options.Own = ownFunctions{r}
+	options.Extensions = ownFunctions{r}
 	return &branch{resolver: r, chain: &plan.Chain{Times: times}, options: options, last: detached}
 }
 

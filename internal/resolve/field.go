@@ -12,6 +12,9 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
+// maxPathParts bounds a program's size. A path of n parts may mean n paths, since names can have dots.
+const maxPathParts = 4_000_000
+
 // Request asks for a field.
 type Request struct {
 	Path []string
@@ -43,6 +46,10 @@ func (rows *Rows) slotOf(name string) (slot record.Slot, found bool, err error) 
 
 // Field returns the value that a path names. Where names have dots, the longest that fits wins.
 func (rows *Rows) Field(r Request) (*expr.Node, error) {
+	rows.resolver.pathParts += len(r.Path) * len(r.Path)
+	if rows.resolver.pathParts > maxPathParts {
+		return Null(), nil
+	}
 	var readings [][]string
 	var known *expr.Node
 	for n := len(r.Path); n > 0 && known == nil; n-- {
@@ -52,15 +59,16 @@ func (rows *Rows) Field(r Request) (*expr.Node, error) {
 		case err != nil:
 			return nil, err
 		case found:
-			known, r.Needed = expr.Slot(slot, r.Path[n:]...), false
+			known = expr.Slot(slot, r.Path[n:]...)
+			r.Needed = false
 		default:
 			readings = append(readings, append([]string{name}, r.Path[n:]...))
 		}
 	}
 	var candidates []*expr.Node
-	if rows.Source != nil && readings != nil {
+	if rows.Open != nil && readings != nil {
 		var err error
-		if candidates, err = rows.Source.Read(rows, r, readings); err != nil && known == nil {
+		if candidates, err = rows.Open.Read(rows, r, readings); err != nil && known == nil {
 			return nil, err
 		}
 	}
@@ -98,12 +106,12 @@ func AskEither(left, right *Rows, r Request) {
 	}
 }
 
-// Nothing stands for a value that cannot be had.
-func Nothing() *expr.Node { return expr.Literal(record.NullValue()) }
+// Null stands for a value that cannot be had.
+func Null() *expr.Node { return expr.Literal(record.NullValue()) }
 
 func (rows *Rows) unknown(name string) (*expr.Node, error) {
 	if rows.Broken {
-		return Nothing(), nil
+		return Null(), nil
 	}
 	var names []string
 	for _, column := range slices.Concat(rows.header(), rows.Leading, rows.Trailing) {

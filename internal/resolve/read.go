@@ -14,7 +14,7 @@ func (s *Step) read() *Rows {
 	scan := &plan.Scan{Input: input, Projection: record.Projection{Whole: rows.NewSlot()}, Time: rows.NewSlot()}
 	rows.start(plan.Node{Role: plan.Read, Scan: scan})
 	node := rows.last
-	rows.Source = &inputRecord{Object(scan.Projection.Whole), node}
+	rows.Open = &inputRecord{Object(scan.Projection.Whole), node}
 
 	// The fields of the time are demanded only once a step asks for it.
 	before := len(s.out.Demands)

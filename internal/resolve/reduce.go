@@ -40,7 +40,8 @@ func (s *Step) reduce(kind *Kind, all []*Rows) *Rows {
 	for i, r := range reductions {
 		prefix := r.In.prefix
 		// Only the reduce step can join the panes of sessions.
-		prefix.ByPane, r.In.sessionsAt = r.In.InSessions(), nil
+		prefix.ByPane = r.In.InSessions()
+		r.In.sessionsAt = nil
 		r.combine = r.In.add(plan.Node{Role: plan.Combine, Kind: s.Kind, Text: "combine for " + s.Kind, Args: args[i], Prefix: &prefix})
 		head.Inputs = append(head.Inputs, r.combine)
 	}

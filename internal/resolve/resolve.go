@@ -38,6 +38,8 @@ type Resolver struct {
 	out      plan.Resolved
 	mistakes plan.Mistakes
 	assets   Assets
+	// pathParts counts towards maxPathParts.
+	pathParts int
 	// offered are the extensions that the job may use, and used those that it does.
 	offered, used extension.Set
 }
@@ -70,6 +72,10 @@ func Plan(p *plan.Plan, kinds []Kind, assets Assets, own extension.Set) (*plan.R
 			}
 		}
 		given[i] = s.resolve(kinds, taken)
+		if r.pathParts > maxPathParts {
+			r.Fail(s.At, "the job names more than the limit of 4 million fields, where a path of n parts counts as n * n")
+			return &r.out, r.mistakes
+		}
 		for _, rows := range given[i] {
 			rows.Name = cmp.Or(s.Name, rows.Name)
 		}

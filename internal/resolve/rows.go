@@ -3,7 +3,6 @@ package resolve
 import (
 	"slices"
 
-	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 )
@@ -15,8 +14,8 @@ type Rows struct {
 	Name string
 
 	Leading, Trailing []record.Column
-	// Source has the fields that are not columns. It is nil if there are none.
-	Source Source
+	// Open has the fields that are not columns. It is nil if there are none.
+	Open OpenRecord
 	// Broken is set after a step that could not be read. Nothing is known of the fields then.
 	Broken bool
 
@@ -41,13 +40,13 @@ func (rows *Rows) fork() *Rows {
 }
 
 // With returns these rows as if they had only some columns and a source.
-func (rows *Rows) With(columns []record.Column, source Source) *Rows {
-	return &Rows{branch: rows.branch, Trailing: columns, Source: source, prefix: plan.NoPrefix()}
+func (rows *Rows) With(columns []record.Column, source OpenRecord) *Rows {
+	return &Rows{branch: rows.branch, Trailing: columns, Open: source, prefix: plan.NoPrefix()}
 }
 
 // Clear drops all fields but those of the window and the output.
 func (rows *Rows) Clear() {
-	rows.Leading, rows.Trailing, rows.Source, rows.Broken = nil, nil, nil, false
+	rows.Leading, rows.Trailing, rows.Open, rows.Broken = nil, nil, nil, false
 }
 
 // HideWindow leaves the window's fields out of results.
@@ -103,29 +102,8 @@ func (rows *Rows) header() (header []record.Column) {
 // Shape returns the shape of the records, without their header.
 func (rows *Rows) Shape() record.Shape {
 	shape := record.Shape{Leading: slices.Clone(rows.Leading), Object: record.NoSlot, Trailing: slices.Clone(rows.Trailing)}
-	if rows.Source != nil {
-		shape.Object = rows.Source.Whole(rows)
+	if rows.Open != nil {
+		shape.Object = rows.Open.Whole(rows)
 	}
 	return shape
-}
-
-// CheckNotLabel refuses a new field that would hide the rows' output.
-func (rows *Rows) CheckNotLabel(name string, at plan.Pos) {
-	if name == rows.label && name != "" {
-		rows.resolver.Fail(at, "the field %q holds the row's output; choose another name", name)
-	}
-}
-
-// Route gives the rows an output, in a field named label, and returns the slot for its name.
-// own is the field that this would replace, or nil if they can have none.
-func (rows *Rows) Route(label string, names []string) (output record.Slot, own *expr.Node) {
-	if rows.label != "" {
-		rows.remove(rows.label)
-	}
-	if rows.label != label {
-		own, _ = rows.Field(Request{Path: []string{label}}) // one that is unknown is none
-	}
-	rows.remove(label)
-	rows.label, rows.prefix.Output, rows.outputs = label, rows.NewSlot(), names
-	return rows.prefix.Output, own
 }

@@ -80,7 +80,7 @@ func (rows *Rows) Resolve(e plan.Expr, aggregates Aggregates) (value *expr.Node,
 	if err = e.Syntax; err == nil {
 		value, err = expr.Resolve(e.Tree, s, rows.options)
 	}
-	if s.unless == "" || rows.Source == nil {
+	if s.unless == "" || rows.Open == nil {
 		return value, err
 	}
 	onlyName := err != nil && expr.Balanced(e.Source) && !attemptedExpression.MatchString(e.Source)
@@ -93,7 +93,7 @@ func (rows *Rows) Resolve(e plan.Expr, aggregates Aggregates) (value *expr.Node,
 	return value, err
 }
 
-// Value returns an expression's resolved tree. It notes any mistakes, and then returns Nothing.
+// Value returns an expression's resolved tree. It notes any mistakes, and then returns Null.
 func (rows *Rows) Value(e plan.Expr) *expr.Node { return rows.ValueWith(e, nil) }
 
 // ValueWith is Value for an expression that may call aggregates.
@@ -101,7 +101,7 @@ func (rows *Rows) ValueWith(e plan.Expr, aggregates Aggregates) *expr.Node {
 	value, err := rows.Resolve(e, aggregates)
 	if err != nil {
 		rows.resolver.failIn(&e, err)
-		return Nothing()
+		return Null()
 	}
 	return value
 }
@@ -124,7 +124,7 @@ func (r *Resolver) failIn(e *plan.Expr, err error) {
 // One returns the value of an Expression, which may be missing by mistake.
 func (rows *Rows) One(a plan.Arg) *expr.Node {
 	if len(a.Exprs) == 0 {
-		return Nothing()
+		return Null()
 	}
 	return rows.Value(a.Exprs[0])
 }

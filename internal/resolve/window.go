@@ -69,7 +69,7 @@ func (rows *Rows) Time() *expr.Node {
 // InSessions reports whether the rows wait for a reduce step to make sessions of them.
 func (rows *Rows) InSessions() bool { return rows.sessionsAt != nil }
 
-// refuseSessions is called where nothing that could takes up a window with a gap. instead says what does.
+// refuseSessions reports a window with a gap that no `aggregate` follows. instead says what does.
 func (rows *Rows) refuseSessions(instead string) {
 	if rows.sessionsAt != nil {
 		rows.resolver.Fail(*rows.sessionsAt, "a window with a gap needs `aggregate` as the next reduce step, but %s", instead)

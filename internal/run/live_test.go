@@ -9,13 +9,12 @@ import (
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 func TestALiveRunGivesARowBeforeItsInputEnds(t *testing.T) {
 	const job = "input: {time: ts, delay: 1s}\nsteps:\n- window: 1m\n- aggregate: {values: {hits: count()}}"
-	graph, err := jobfile.Load("job.yaml", []byte(job), plan.Files{})
+	graph, err := jobfile.Load("job.yaml", []byte(job), jobfile.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}

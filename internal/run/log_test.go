@@ -6,7 +6,6 @@ import (
 
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -18,7 +17,7 @@ func must[T any](v T, err error) T {
 }
 
 func TestACommitStaysUntilItIsReadAndIsNotItsTasksLast(t *testing.T) {
-	graph := must(jobfile.Load("job.yaml", []byte("steps: {aggregate: {by: k, values: {n: count()}}}"), plan.Files{}))
+	graph := must(jobfile.Load("job.yaml", []byte("steps: {aggregate: {by: k, values: {n: count()}}}"), jobfile.Files{}))
 	b := Batch{Graph: graph, Lanes: 2, Partitions: 1, MemoryBytes: 4 << 20}
 	job := b.job(nil)
 	l, fences := newLog(job, nil, nil), map[int]wire.Sequence{}

@@ -9,13 +9,12 @@ import (
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // summaryOf runs a job on the chunks of JSON Lines that fill builds, until it returns nil.
 func summaryOf(t *testing.T, job string, fill func(n int, buf []byte) []byte) (summary string) {
-	graph, err := jobfile.Load("job.yaml", []byte(job), plan.Files{})
+	graph, err := jobfile.Load("job.yaml", []byte(job), jobfile.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}

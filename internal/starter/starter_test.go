@@ -10,7 +10,6 @@ import (
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/starter"
 )
@@ -34,7 +33,7 @@ func TestNamesStayText(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		graph, tests, err := jobfile.LoadWithTests("job.yaml", []byte(job), plan.Files{})
+		graph, tests, err := jobfile.LoadWithTests("job.yaml", []byte(job), jobfile.Files{})
 		if err != nil {
 			t.Fatalf("%s\n%v", job, err)
 		}
@@ -76,7 +75,7 @@ func TestFieldsAreChosenByWhatTheyHold(t *testing.T) {
 	} {
 		job, err := jobFor(strings.NewReplacer("} ", "}\n", " {", "\n{").Replace(lines))
 		if err == nil {
-			_, err = jobfile.Load("job.yaml", []byte(job), plan.Files{})
+			_, err = jobfile.Load("job.yaml", []byte(job), jobfile.Files{})
 		}
 		for part := range strings.SplitSeq(want, "|") {
 			if err != nil || !strings.Contains(job, part) || strings.Contains(job, "hunter2") {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -13,7 +12,7 @@ import (
 
 // healthy returns a job of two lanes and one partition, all half a minute into a window.
 func healthy(t *testing.T) *Job {
-	graph, err := jobfile.Load("j.yaml", []byte("steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]"), plan.Files{})
+	graph, err := jobfile.Load("j.yaml", []byte("steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]"), jobfile.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ func carry(r *resolve.Reduction) plan.Arg {
 	records := plan.Reads(r.In.Shape())
 	if len(r.All) > 1 || !records.Shape.Closed() {
 		object := r.Out.NewSlot()
-		r.Out.Source = &resolve.Carried{Object: resolve.Object(object), Origins: r.All}
+		r.Out.Open = &resolve.Carried{Object: resolve.Object(object), Origins: r.All}
 		records.Slots, records.Flag = []record.Slot{object}, true
 		return records
 	}

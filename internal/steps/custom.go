@@ -20,7 +20,8 @@ func mapStep() Kind {
 			args := plan.Args{}
 			e := callSite(s, extension.Map, plan.Bare, rows, args)
 			rows.Clear()
-			if rows.Broken = e == nil; !rows.Broken {
+			rows.Broken = e == nil
+			if e != nil {
 				args["to"] = layOutCustom(s, e, rows)
 				rows.Add(s.Kind, args)
 			}
@@ -44,7 +45,8 @@ func reduceStep() Kind {
 			e := callSite(s, extension.Reducer, "with", r.In, args)
 			args["order"] = r.In.Order(s.Args["order"], s.Kind)
 			args["by"] = groupBy(s.Args["by"], r)
-			if r.Out.Broken = e == nil; !r.Out.Broken {
+			r.Out.Broken = e == nil
+			if e != nil {
 				args["to"] = layOutCustom(s, e, r.Out)
 			}
 			r.Emitted()
@@ -85,7 +87,7 @@ func takenBy(s *resolve.Step, e *extension.Extension, at plan.Pos, rows *resolve
 		if err != nil && !field.Optional {
 			s.Fail(at, "%s reads a field that it cannot have: %v", e.Name, err)
 		}
-		values = append(values, cmp.Or(value, resolve.Nothing()))
+		values = append(values, cmp.Or(value, resolve.Null()))
 	}
 	return plan.Values(values...)
 }
@@ -105,7 +107,7 @@ func buildSite(b *Builder) *extension.Site {
 func layOutCustom(s *resolve.Step, e *extension.Extension, rows *resolve.Rows) (to plan.Arg) {
 	if e.Gives == nil {
 		object := rows.NewSlot()
-		rows.Leading, rows.Trailing, rows.Source = rows.Trailing, nil, resolve.Object(object)
+		rows.Leading, rows.Trailing, rows.Open = rows.Trailing, nil, resolve.Object(object)
 		return plan.Writes(object)
 	}
 	for _, name := range e.Gives {

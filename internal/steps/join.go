@@ -58,7 +58,7 @@ func resolveJoin(s *resolve.Step, r *resolve.Reduction) plan.Args {
 func layOutJoin(r *resolve.Reduction, joinType ops.JoinType, left, right *resolve.Rows, args plan.Args) {
 	defer r.Emitted()
 	r.Out.Broken = left.Broken || right.Broken
-	if left.Source == nil && (right.Source == nil || !joinType.Pairs()) {
+	if left.Open == nil && (right.Open == nil || !joinType.Pairs()) {
 		var columns plan.Arg
 		names, fields := knownNames(left), joinFields(args)
 		for _, name := range append(names, fields.RightNames(names, fields.Known[ops.Right])...) {
@@ -70,9 +70,9 @@ func layOutJoin(r *resolve.Reduction, joinType ops.JoinType, left, right *resolv
 	object := r.Out.NewSlot()
 	args["to"] = plan.Writes(object)
 	if joinType.Pairs() {
-		r.Out.Source = &joined{Object: resolve.Object(object), join: r, left: left, right: right, prefix: args["prefix"].Text}
+		r.Out.Open = &joined{Object: resolve.Object(object), join: r, left: left, right: right, prefix: args["prefix"].Text}
 	} else {
-		r.Out.Source = &resolve.Carried{Object: resolve.Object(object), Origins: []*resolve.Rows{left}}
+		r.Out.Open = &resolve.Carried{Object: resolve.Object(object), Origins: []*resolve.Rows{left}}
 	}
 }
 
@@ -92,7 +92,7 @@ func buildJoin(b *Builder) ops.Reducer {
 
 // knownNames returns the names of the rows' fields, or nil if only the records can tell.
 func knownNames(rows *resolve.Rows) (names []string) {
-	if rows.Source != nil {
+	if rows.Open != nil {
 		return nil
 	}
 	for _, column := range slices.Concat(rows.Leading, rows.Trailing) {

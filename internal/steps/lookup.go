@@ -59,11 +59,11 @@ func resolveLookup(s *resolve.Step, rows *resolve.Rows) {
 	for i, name := range ops.NewNamer(columns).Append(nil, rows.Has) {
 		columns[i].Name = name
 	}
-	if rows.Source == nil {
+	if rows.Open == nil {
 		rows.Trailing = append(rows.Trailing, columns...)
 		return
 	}
-	rows.Trailing, rows.Source = nil, &extended{trailing: rows.Trailing, source: rows.Source, columns: columns, slot: rows.NewSlot()}
+	rows.Trailing, rows.Open = nil, &extended{trailing: rows.Trailing, source: rows.Open, columns: columns, slot: rows.NewSlot()}
 }
 
 func lookupTable(s *resolve.Step) (table plan.Arg, columns []string, ok bool) {
@@ -108,7 +108,7 @@ func buildTable(file io.Reader, path, key string) ([]byte, error) {
 type extended struct {
 	// trailing and source are the record's own fields.
 	trailing []record.Column
-	source   resolve.Source
+	source   resolve.OpenRecord
 	columns  []record.Column
 	// slot has the two as one object, once that has been asked for.
 	slot record.Slot

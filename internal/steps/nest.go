@@ -37,7 +37,7 @@ func resolveNest(s *resolve.Step, r *resolve.Reduction) plan.Args {
 	args["key"] = r.In.Values(own["key"])
 	args["order"] = r.In.Order(own["order"], s.Kind)
 
-	r.Out.Source = &resolve.Carried{Object: resolve.Object(parent), Origins: []*resolve.Rows{parents}}
+	r.Out.Open = &resolve.Carried{Object: resolve.Object(parent), Origins: []*resolve.Rows{parents}}
 	r.Emitted()
 	name, given := s.Args.Text("as")
 	if !given {

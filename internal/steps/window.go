@@ -65,13 +65,13 @@ func windowOf(s *resolve.Step) (w plan.Window, ok bool) {
 		s.Fail(s.At, "a window has a size, perhaps with a zone and one of every and grow; or it has a gap alone")
 		return w, false
 	case args.Has("every"):
-		w.Kind, w.Step = windows.Hopping, lengths["every"]
+		w.Kind, w.Slide = windows.Hopping, lengths["every"]
 	case args.Has("grow"):
-		w.Kind, w.Step = windows.Growing, lengths["grow"]
+		w.Kind, w.Slide = windows.Growing, lengths["grow"]
 	}
 	scheme, err := w.Scheme()
 	if err == nil && scheme.Kind == windows.Tumbling {
-		w.Kind, w.Step = windows.Tumbling, windows.Length{}
+		w.Kind, w.Slide = windows.Tumbling, windows.Length{}
 	}
 	return w, s.Check(s.At, err)
 }

@@ -6,14 +6,13 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // A lane that sleeps does not rest. It only asks what a rest would do, now and a little later.
 func TestATrialRestChangesNothingAndSeesASenderExpire(t *testing.T) {
-	graph, err := jobfile.Load("job", []byte("{input: {time: ts}, steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]}"), plan.Files{})
+	graph, err := jobfile.Load("job", []byte("{input: {time: ts}, steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]}"), jobfile.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}

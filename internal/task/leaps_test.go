@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -23,7 +22,7 @@ const (
 func minutesJob(t *testing.T, timeField string, sources ...wire.Source) *Job {
 	t.Helper()
 	text := fmt.Sprintf("{input: {time: %s, delay: %s}, steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]}", timeField, testDelay)
-	graph, err := jobfile.Load("job", []byte(text), plan.Files{})
+	graph, err := jobfile.Load("job", []byte(text), jobfile.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -58,7 +58,7 @@ func newRewiredJob(text string, rewire func([]plan.Step), lanes, partitions int)
 	if rewire != nil {
 		rewire(p.Steps)
 	}
-	graph, err := jobfile.Build(p, mistakes, steps.All(), plan.Files{}, nil)
+	graph, err := jobfile.Build(p, mistakes, steps.All(), jobfile.Files{}, nil)
 	if err != nil {
 		panic(err)
 	}

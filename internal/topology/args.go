@@ -10,9 +10,9 @@ import (
 
 // args reads a mapping whose names are those of params. faulty is set after a mistake in the names.
 func (l *loader) args(n *yaml.Node, what string, params []plan.Param) (args plan.Args, faulty bool) {
-	sound := len(l.mistakes)
+	before := len(l.mistakes)
 	given := l.settings(n, what, KeysOf(params))
-	args, faulty = plan.Args{}, len(l.mistakes) > sound
+	args, faulty = plan.Args{}, len(l.mistakes) > before
 	for _, param := range params {
 		if value := given[param.Name]; value != nil {
 			args[param.Name] = l.arg(&param, value)
@@ -22,7 +22,7 @@ func (l *loader) args(n *yaml.Node, what string, params []plan.Param) (args plan
 }
 
 func (l *loader) arg(param *plan.Param, n *yaml.Node) plan.Arg {
-	sound, arg := len(l.mistakes), plan.Arg{At: pos(n)}
+	before, arg := len(l.mistakes), plan.Arg{At: pos(n)}
 	switch param.Type {
 	case plan.Text:
 		arg.Text = l.text(n)
@@ -44,7 +44,7 @@ func (l *loader) arg(param *plan.Param, n *yaml.Node) plan.Arg {
 			arg.Exprs = l.expressions(param, n)
 		}
 	}
-	arg.Broken = len(l.mistakes) > sound || l.mangled[n]
+	arg.Broken = len(l.mistakes) > before || l.mangled[n]
 	return arg
 }
 

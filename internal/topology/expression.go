@@ -76,7 +76,7 @@ func (l *loader) fieldList(n *yaml.Node) (list []plan.Expr) {
 	seen := map[string]bool{}
 	for _, e := range list {
 		if seen[e.Name] {
-			l.fail(&yaml.Node{Line: e.NameAt.Line, Column: e.NameAt.Column}, "the field %q is given twice", e.Name)
+			l.failAt(e.NameAt, "the field %q is given twice", e.Name)
 		}
 		seen[e.Name] = true
 	}

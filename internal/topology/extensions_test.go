@@ -9,7 +9,6 @@ import (
 
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 )
 
 func declared(kind extension.Kind, name string, takes []extension.Parameter, gives ...string) *extension.Extension {
@@ -85,7 +84,7 @@ func TestStoredDeclarationsKeepTheirBytes(t *testing.T) {
 }
 
 func TestAProgramWithNoSuchStepSaysHowToGetOne(t *testing.T) {
-	files := plan.Files{Open: func(string) (io.ReadCloser, error) { return nil, errors.ErrUnsupported }}
+	files := jobfile.Files{Open: func(string) (io.ReadCloser, error) { return nil, errors.ErrUnsupported }}
 	if _, err := jobfile.Load("job.yaml", []byte("steps: {map: mine}"), files); err == nil || !strings.Contains(err.Error(), "riffle.Main") {
 		t.Errorf("got %v", err)
 	}

@@ -7,8 +7,6 @@ package topology
 import (
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,7 +15,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/riffle/riffle/internal/plan"
-	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -29,43 +26,6 @@ const (
 )
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
-// Key describes one key of a job file, for checks, help and the reference.
-type Key struct {
-	Name, Doc string
-	// Default is as a job would write it.
-	Default  string
-	Required bool
-
-	form *form
-}
-
-// JobKeys returns the top-level keys.
-func JobKeys() []Key {
-	return []Key{
-		{Name: "name", form: aName(), Doc: "The job's name in NATS: " + wire.NameRule + ". By default, the file's name without its extension."},
-		{Name: "input", form: mappingOf(InputKeys()), Doc: "How records are read."},
-		{Name: "inputs", form: namesWith(mappingOf(namedInputKeys())), Doc: "In place of `input`: names, each with such a block and optional map `steps` of its own. Files are then given as `name=FILE`."},
-		{Name: "steps", form: stepList(jobStep), Doc: "What is done to the records, in order."},
-		{Name: "output", form: mappingOf(OutputKeys()), Doc: "How results are kept and written."},
-		{Name: "on_error", Default: "reject", form: oneOf(onErrors()...), Doc: "`reject` keeps a bad record among the rejects and goes on; `skip` does the same and counts as success; `fail` stops at the first."},
-		{Name: "lanes", Default: "4", form: upTo(plan.MaxLanes), Doc: "How many map tasks read the job's own subjects, up to 256."},
-		{Name: "partitions", Default: "8", form: upTo(plan.MaxPartitions), Doc: "How many tasks share each reduce step, up to 256."},
-		{Name: "replicas", form: upTo(maxReplicas), Doc: "How many servers keep the job's streams. By default 3, or as many as JetStream can give."},
-		{Name: "tests", form: listOf(mappingOf(TestKeys())), Doc: "Sample records with the results that they should give. `riffle test` runs them."},
-	}
-}
-
-func onErrors() []string { return []string{string(plan.Reject), string(plan.Skip), string(plan.Fail)} }
-
-// OutputKeys returns the keys of `output`.
-func OutputKeys() []Key {
-	return []Key{
-		{Name: "keep", Default: "7d", Doc: "How long NATS keeps results and rejects."},
-		{Name: "root", Doc: "The name of the root element in XML output."},
-		{Name: "row", Doc: "The name of each row's element in XML output."},
-	}
-}
 
 // loader builds one plan.
 type loader struct {
@@ -133,24 +93,4 @@ func defaultName(file string) string {
 		return "job"
 	}
 	return name[:min(len(name), wire.MaxNameBytes)]
-}
-
-// meaning sums up the job's keys but its name and its tests. Stored fingerprints depend on it.
-func (l *loader) meaning(top *yaml.Node) string {
-	var parts []string
-	for _, p := range l.pairs(top, "{name: ...}") {
-		if p.name != "tests" && p.name != "name" {
-			parts = append(parts, p.name+flow(p.value, scalarMeaning))
-		}
-	}
-	slices.Sort(parts)
-	return strings.Join(parts, "\n")
-}
-
-// scalarMeaning writes a scalar so that quotes count only where they can matter: as a bound, "20" is text.
-func scalarMeaning(n *yaml.Node) string {
-	if _, number := record.ParseNumber(n.Value, '.'); number && isPlain(n) {
-		return n.Value
-	}
-	return strconv.Quote(n.Value)
 }

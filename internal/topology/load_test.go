@@ -43,6 +43,7 @@ func TestLimits(t *testing.T) {
 		{64, func(n int) string { return "name: " + strings.Repeat("a", n) }, "1:7: a job's name is 1 to 64 letters"},
 		{9999, func(n int) string { return "steps:\n partition:\n  by: v\n  upto:\n" + numbered(n, "  - %d", "\n") }, "10004:5: these ranges make more outputs than the limit of 10,000"},
 		{10_000, func(n int) string { return "steps:\n bin:\n" + numbered(n, "  b%d: ok", "\n") }, "10003:3: a job can have 10,000 outputs"},
+		{2000, func(n int) string { return "steps: {filter: " + strings.Repeat("a.", n-1) + "a}" }, "1:9: the job names more than the limit"},
 		{128, func(n int) string { return "steps: {bin: {" + strings.Repeat("a", n) + ": ok}}" }, "1:15: a job can have 10,000 outputs, with names of up to 128 bytes"},
 		{256, func(n int) string {
 			return "steps:\n aggregate:\n  values:\n" + numbered(n, "   m%[1]d: median(v%[1]d)", "\n")
@@ -77,7 +78,7 @@ func TestDefaultNameIsMadeToFit(t *testing.T) {
 	for file, want := range map[string]string{
 		"jobs/top-pages.yaml": "top-pages", "my job (2).v1.yml": "my-job-2-v1", "統計.yaml": "job", strings.Repeat("a", 70): strings.Repeat("a", 64),
 	} {
-		if graph, err := jobfile.Load(file, nil, plan.Files{}); err != nil || graph.Name != want {
+		if graph, err := jobfile.Load(file, nil, jobfile.Files{}); err != nil || graph.Name != want {
 			t.Errorf("%s gives %+v, %v; want the name %s", file, graph, err, want)
 		}
 	}

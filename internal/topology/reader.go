@@ -24,8 +24,10 @@ type reader struct {
 	mangled map[*yaml.Node]bool
 }
 
-func (r *reader) fail(at *yaml.Node, format string, args ...any) {
-	r.mistakes = append(r.mistakes, plan.Mistake{File: r.file, Pos: pos(at), Message: fmt.Sprintf(format, args...)})
+func (r *reader) fail(at *yaml.Node, format string, args ...any) { r.failAt(pos(at), format, args...) }
+
+func (r *reader) failAt(at plan.Pos, format string, args ...any) {
+	r.mistakes = append(r.mistakes, plan.Mistake{File: r.file, Pos: at, Message: fmt.Sprintf(format, args...)})
 }
 
 func pos(n *yaml.Node) plan.Pos { return plan.Pos{Line: n.Line, Column: n.Column} }
@@ -70,7 +72,7 @@ func (r *reader) settings(n *yaml.Node, what string, keys []Key) map[string]*yam
 		names[i] = key.Name
 	}
 	found := map[string]*yaml.Node{}
-	sound := len(r.mistakes)
+	before := len(r.mistakes)
 	for _, p := range r.pairs(n, fmt.Sprintf("{%s: ...}", names[0])) {
 		switch {
 		case !slices.Contains(names, p.name):
@@ -82,7 +84,7 @@ func (r *reader) settings(n *yaml.Node, what string, keys []Key) map[string]*yam
 		}
 	}
 	// A missing key is mostly the one that was just reported as misspelled.
-	if len(r.mistakes) == sound {
+	if len(r.mistakes) == before {
 		for _, key := range keys {
 			if key.Required && found[key.Name] == nil && n != nil {
 				r.fail(n, "%s needs %q: %s", what, key.Name, key.Doc)

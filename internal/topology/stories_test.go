@@ -14,7 +14,6 @@ import (
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/jobfile"
-	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/program"
 	"github.com/riffle/riffle/internal/steps"
 )
@@ -28,8 +27,8 @@ const outcomeMark = "----\n"
 
 var titleLine = regexp.MustCompile(`(?m)^-- .* --\n`)
 
-func besideTheJob(files fstest.MapFS) plan.Files {
-	return plan.Files{Open: func(path string) (io.ReadCloser, error) { return files.Open(path) }}
+func besideTheJob(files fstest.MapFS) jobfile.Files {
+	return jobfile.Files{Open: func(path string) (io.ReadCloser, error) { return files.Open(path) }}
 }
 
 func load(job string) (*dataflow.Graph, error) {

@@ -40,10 +40,10 @@ func (l *loader) tests(n *yaml.Node) {
 		return
 	}
 	for i, item := range items(n) {
-		sound := len(l.mistakes)
+		before := len(l.mistakes)
 		keys := l.settings(item, "a test", TestKeys())
 		switch {
-		case len(l.mistakes) > sound:
+		case len(l.mistakes) > before:
 		case keys["records"] == nil && keys["file"] == nil:
 			l.fail(item, "a test needs `records` or `file`; for no records, write `records: []`")
 		case keys["want"] == nil && keys["summary"] == nil:

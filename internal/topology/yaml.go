@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/plan"
 )
 
 // Limits on a job file.
@@ -54,12 +55,12 @@ func (r *reader) parse(text []byte) *yaml.Node {
 }
 
 func (r *reader) failSyntax(err error) {
-	at, message := &yaml.Node{Line: 1, Column: 1}, err.Error()
+	at, message := plan.Pos{Line: 1, Column: 1}, err.Error()
 	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
 		at.Line, at.Column, message = max(load.Mark.Line, 1), max(load.Mark.Column, 1), load.Message
 		message += r.syntaxAdvice(load.ContextMark.Line, at.Line)
 	}
-	r.fail(at, "this is not valid YAML: %s", message)
+	r.failAt(at, "this is not valid YAML: %s", message)
 }
 
 // syntaxAdvice guesses why YAML gave up at the line `to`, in something that began at the line `from`.
@@ -87,7 +88,7 @@ func (r *reader) resolve(n *yaml.Node, depth int, budget *int) bool {
 		r.mangle(n, "YAML reads `!` as the start of a tag; quote the expression, as in '!ok && b', or write `not`")
 	}
 	if n.Style&yaml.FlowStyle != 0 {
-		r.rejoinPieces(n)
+		r.dropPieces(n)
 	}
 	for i, child := range n.Content {
 		if child.Kind == yaml.AliasNode {
@@ -100,8 +101,8 @@ func (r *reader) resolve(n *yaml.Node, depth int, budget *int) bool {
 	return true
 }
 
-// rejoinPieces finds the expressions that YAML cut at their commas, and drops all but their first pieces.
-func (r *reader) rejoinPieces(n *yaml.Node) {
+// dropPieces finds the expressions that YAML cut at their commas, and drops all but their first pieces.
+func (r *reader) dropPieces(n *yaml.Node) {
 	stride := 1
 	if n.Kind == yaml.MappingNode {
 		stride = 2

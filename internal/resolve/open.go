@@ -6,8 +6,8 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-// Source is a record whose fields are not known when the job loads. Its methods take the rows that have it.
-type Source interface {
+// OpenRecord is a record whose fields are not known when the job loads. Its methods take the rows that have it.
+type OpenRecord interface {
 	// Read returns the values that the readings of a request's path may have.
 	Read(rows *Rows, r Request, readings [][]string) ([]*expr.Node, error)
 	// Whole returns the slot that has the record as an object.
@@ -17,7 +17,7 @@ type Source interface {
 // Object is the slot of a record that may have any field.
 type Object record.Slot
 
-// Read implements Source.
+// Read implements OpenRecord.
 func (o Object) Read(_ *Rows, _ Request, readings [][]string) (values []*expr.Node, _ error) {
 	for _, path := range readings {
 		values = append(values, expr.Slot(record.Slot(o), path...))
@@ -25,7 +25,7 @@ func (o Object) Read(_ *Rows, _ Request, readings [][]string) (values []*expr.No
 	return values, nil
 }
 
-// Whole implements Source.
+// Whole implements OpenRecord.
 func (o Object) Whole(*Rows) record.Slot { return record.Slot(o) }
 
 // inputRecord is a record of an input. What is asked of it is a demand on its Read node.
@@ -51,7 +51,7 @@ type Carried struct {
 	Origins []*Rows
 }
 
-// Read implements Source.
+// Read implements OpenRecord.
 func (s *Carried) Read(rows *Rows, r Request, readings [][]string) (_ []*expr.Node, err error) {
 	anywhere := false
 	for _, origin := range s.Origins {
