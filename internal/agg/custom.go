@@ -15,7 +15,7 @@ func Custom(site *extension.Site) Accumulator { return &customPartials{site: sit
 const (
 	noValues byte = iota
 	someValues
-	spoiled
+	failed
 )
 
 type customPartial struct {
@@ -24,7 +24,7 @@ type customPartial struct {
 	cause string
 }
 
-func (c *customPartial) spoil(err error) {
+func (c *customPartial) fail(err error) {
 	if err != nil && (c.cause == "" || err.Error() < c.cause) {
 		c.partial, c.cause = nil, err.Error()
 	}
@@ -48,7 +48,7 @@ func (c *customPartials) change(group, givenBytes int, edit func(extension.Parti
 		at.partial, c.ExtraBytes = c.site.NewPartial(), c.ExtraBytes+partialBytes
 	}
 	c.ExtraBytes += givenBytes + valueBytes
-	at.spoil(edit(at.partial))
+	at.fail(edit(at.partial))
 }
 
 func (c *customPartials) Add(groups []uint32, args, seconds []record.Value) {
@@ -63,13 +63,13 @@ func (c *customPartials) Append(dst []byte, group int) []byte {
 	at := &c.At[group]
 	if at.partial != nil {
 		encoded, err := at.partial.Encode()
-		at.spoil(err)
+		at.fail(err)
 		if err == nil {
 			return state.AppendSized(append(dst, someValues), encoded)
 		}
 	}
 	if at.cause != "" {
-		return state.AppendSized(append(dst, spoiled), []byte(at.cause))
+		return state.AppendSized(append(dst, failed), []byte(at.cause))
 	}
 	return state.AppendSized(append(dst, noValues), nil)
 }
@@ -79,8 +79,8 @@ func (c *customPartials) Merge(group int, src []byte) []byte {
 	switch src[0] {
 	case someValues:
 		c.change(group, len(stored), func(p extension.Partial) error { return p.Merge(stored) })
-	case spoiled:
-		c.At[group].spoil(errors.New(string(stored)))
+	case failed:
+		c.At[group].fail(errors.New(string(stored)))
 	}
 	return rest
 }

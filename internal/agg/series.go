@@ -61,7 +61,8 @@ func (c *collection) Read(encoded []byte, count int64) {
 	if !c.repeats {
 		count = 1
 	}
-	if c.tooLong = c.tooLong || count > int64((MaxListBytes-len(c.elements))/len(encoded)); c.tooLong {
+	c.tooLong = c.tooLong || count > int64((MaxListBytes-len(c.elements))/len(encoded))
+	if c.tooLong {
 		return
 	}
 	for range count {

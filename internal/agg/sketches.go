@@ -172,7 +172,7 @@ func (a *sketchedQuantile) Merge(group int, src []byte) []byte {
 	return a.greatest.Merge(group, a.least.Merge(group, rest))
 }
 
-// result interpolates between buckets as quantile does between values, so that the two agree
+// Result interpolates between buckets as exactQuantile does between values, so that the two agree
 // on few values too.
 func (a *sketchedQuantile) Result(group int) (record.Value, error) {
 	type bucket struct{ value, count float64 }

@@ -36,6 +36,7 @@ func Open(p *program.Program, kinds steps.Kinds, assets [][]byte, own extension.
 	}
 	o := &opener{Graph: &Graph{Settings: p.Settings, Program: p, Assets: assets}, kinds: kinds, reducers: map[program.Ref]ops.Reducer{}}
 	o.Extensions, o.Lacking = own.Resolve(declared)
+	// Nil stands for columns that are not known, and the stored form has it for none too.
 	if o.Output.Closed && o.Output.Columns == nil {
 		o.Output.Columns = []string{}
 	}

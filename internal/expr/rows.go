@@ -27,10 +27,10 @@ type PushedRows struct {
 // NotePushed takes the account of the rows after another has been pushed.
 func (e *Env) NotePushed(size, heldBytes int) {
 	e.Rows.Size, e.Rows.HeldBytes = size, heldBytes
-	switch most := max(size, heldBytes); {
-	case most > MaxRowsSize:
+	switch {
+	case size > MaxRowsSize:
 		e.Fail(ErrRowsTooLarge)
-	case most > e.Rows.MostBytes && e.Rows.MostBytes > 0:
+	case max(size, heldBytes) > e.Rows.MostBytes && e.Rows.MostBytes > 0:
 		e.Fail(ErrCannotHold)
 	}
 }

@@ -38,7 +38,7 @@ func BuildList(keys iter.Seq2[[]byte, error], rate float64, exact bool) ([]byte,
 		}
 		hashes = append(hashes, xxhash.Sum64(key))
 		if exact {
-			plain = append(binary.AppendUvarint(plain, uint64(len(key))), key...)
+			plain = state.AppendSized(plain, key)
 		}
 		if len(plain) > maxKeyListBytes || 8*len(hashes) > maxKeyListBytes {
 			return nil, errors.New("the list is larger than the limit of 2 GiB")
@@ -59,15 +59,15 @@ func BuildList(keys iter.Seq2[[]byte, error], rate float64, exact bool) ([]byte,
 	return append(stored, plain...), nil
 }
 
-// List tests whether a key is on a list. It is safe for concurrent use.
-type List struct {
+// BloomList tests whether a key is on a list. It is safe for concurrent use.
+type BloomList struct {
 	filter *bloom.BloomFilter
 	// keys confirms the filter's hits, unless it is nil.
 	keys *state.Table
 }
 
 // OpenList reads what BuildList returned.
-func OpenList(stored []byte, exact bool) (*List, error) {
+func OpenList(stored []byte, exact bool) (*BloomList, error) {
 	if len(stored) < listHeaderBytes {
 		return nil, errDamagedList
 	}
@@ -83,7 +83,7 @@ func OpenList(stored []byte, exact bool) (*List, error) {
 	for i := range words {
 		words[i], rest = binary.LittleEndian.Uint64(rest), rest[8:]
 	}
-	list := &List{filter: bloom.FromWithM(words, uint(bits), uint(hashes))}
+	list := &BloomList{filter: bloom.FromWithM(words, uint(bits), uint(hashes))}
 	if exact {
 		list.keys = new(state.Table)
 	}
@@ -99,7 +99,7 @@ func OpenList(stored []byte, exact bool) (*List, error) {
 }
 
 // Has reports whether key is on the list. Unless the list is exact, a yes may be wrong.
-func (l *List) Has(key []byte) bool {
+func (l *BloomList) Has(key []byte) bool {
 	var buf [8]byte
 	if !l.filter.Test(binary.LittleEndian.AppendUint64(buf[:0], xxhash.Sum64(key))) {
 		return false
@@ -112,7 +112,7 @@ func (l *List) Has(key []byte) bool {
 }
 
 // hasValue reports whether v, or any element of it, is on the list.
-func (l *List) hasValue(e *Env, v record.Value) bool {
+func (l *BloomList) hasValue(e *Env, v record.Value) bool {
 	has := func(v record.Value) bool {
 		e.scratch = record.AppendText(e.scratch[:0], v)
 		return !v.IsNull() && l.Has(e.scratch)
@@ -129,7 +129,7 @@ func (l *List) hasValue(e *Env, v record.Value) bool {
 }
 
 // Bloom keeps the rows whose value, or any element of it, is on the list; or else all the others.
-func Bloom(value expr.Eval, list *List, keepMembers bool) Step {
+func Bloom(value expr.Eval, list *BloomList, keepMembers bool) Step {
 	return func(next Run) Run {
 		return func(e *Env) {
 			if list.hasValue(e, value(&e.Env)) == keepMembers {

@@ -22,7 +22,7 @@ func storedList(t testing.TB, rate float64, exact bool, keys ...string) []byte {
 	return stored
 }
 
-func listOf(t *testing.T, rate float64, exact bool, keys ...string) *ops.List {
+func listOf(t *testing.T, rate float64, exact bool, keys ...string) *ops.BloomList {
 	list, err := ops.OpenList(storedList(t, rate, exact, keys...), exact)
 	if err != nil {
 		t.Fatal(err)

@@ -90,7 +90,7 @@ func (c *aggregateCombiner) Apply() {
 	const mostWaitingBytes = 256 << 10
 	c.appliedRows, c.appliedMembers, c.appliedBytes = c.keys.Len(), c.newMembers.Len(), c.waitingBytes()
 	if c.appliedRows >= state.FetchAhead || c.appliedBytes >= mostWaitingBytes {
-		c.settle()
+		c.addWaiting()
 	}
 }
 
@@ -108,8 +108,8 @@ func (c *aggregateCombiner) Discard() {
 	}
 }
 
-// settle adds the waiting rows, all of which are applied.
-func (c *aggregateCombiner) settle() {
+// addWaiting adds the waiting rows, all of which are applied.
+func (c *aggregateCombiner) addWaiting() {
 	before, columns := c.groups.Keys.Len(), c.columns
 	c.numbers = c.groups.AddAll(c.numbers[:0], &c.keys)
 	for i, accumulator := range c.accumulators {
@@ -141,7 +141,6 @@ func (c *aggregateCombiner) settle() {
 }
 
 func (c *aggregateCombiner) Bytes() int {
-	const sortingBytes = 36
 	total := c.appliedBytes + c.groups.Bytes() + c.members.Bytes() + sortingBytes*(c.groups.Keys.Len()+len(c.counts.At))
 	for _, accumulator := range c.accumulators {
 		total += accumulator.Bytes()
@@ -150,7 +149,7 @@ func (c *aggregateCombiner) Bytes() int {
 }
 
 func (c *aggregateCombiner) Flush(route *Router) {
-	c.settle()
+	c.addWaiting()
 	groups := c.groups.Keys.Sorted()
 	members := c.sortedMembers(groups)
 	var value []byte

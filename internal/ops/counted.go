@@ -74,7 +74,8 @@ func (c *countedCombiner) Push(env *expr.Env) {
 		start := len(key)
 		c.written = c.Records.append(c.written, env.Slots)
 		object, _ := record.Decode(record.Borrow(c.written))
-		if key = c.appendCanonical(key, object); bytes.Equal(key[start:], c.written) {
+		key = c.appendCanonical(key, object)
+		if bytes.Equal(key[start:], c.written) {
 			c.written = c.written[:0]
 		}
 	}
@@ -123,7 +124,7 @@ func (c *countedCombiner) Apply() {
 		n, added := c.records.Add(key)
 		if added {
 			c.copies.Grow()
-			c.copies.ExtraBytes += len(written) + 36
+			c.copies.ExtraBytes += len(written) + sortingBytes
 		}
 		c.copies.At[n].add(key[c.Prefix.length(key, 0):], written, 1)
 	}
@@ -190,7 +191,8 @@ func (c *Counted) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit
 		for k := range all.count {
 			binary.BigEndian.PutUint64(place[8:], k)
 			order = binary.BigEndian.AppendUint64(append(order[:0], key[:prefix]...), xxhash.Sum64(place[:]))
-			if order = append(order, place[:8]...); !emit(order) {
+			order = append(order, place[:8]...)
+			if !emit(order) {
 				return false
 			}
 		}

@@ -22,7 +22,7 @@ const countedBytes = 128
 
 var errTooManyCounts = errors.New("the rows that this record makes have more values to count than the limit of 4 million")
 
-type counted struct {
+type pendingCount struct {
 	counter int
 	value   record.Value
 }
@@ -43,7 +43,7 @@ func Count(counter int, value expr.Eval) Step {
 					e.Fail(expr.ErrCannotHold)
 					return
 				default:
-					e.counted = append(e.counted, counted{counter, v})
+					e.counted = append(e.counted, pendingCount{counter, v})
 				}
 			}
 			next(e)

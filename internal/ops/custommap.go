@@ -22,7 +22,9 @@ func CustomMap(site *extension.Site, slots []record.Slot) Step {
 			var values []byte
 			var rows int
 			err := site.Map(site.With(in.Str()), func(row []byte) error {
-				if values, rows = append(values, row...), rows+1; len(values)+rows > expr.MaxBuiltBytes {
+				values = append(values, row...)
+				rows++
+				if len(values)+rows > expr.MaxBuiltBytes {
 					return errCustomRows
 				}
 				return nil

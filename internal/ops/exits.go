@@ -2,18 +2,8 @@ package ops
 
 import "github.com/riffle/riffle/internal/expr"
 
-// Gatherer is a Sink whose rows take effect together, or not at all.
-type Gatherer interface {
-	// Push notes the row in env, whose values must stay valid until Apply or Discard. It ends
-	// with a call of env.NotePushed.
-	Sink
-	// Apply adds the pushed rows, and Discard forgets them.
-	Apply()
-	Discard()
-}
-
-// AllExits returns a Gatherer that hands each row of an Env to the combiner of its exit.
-func AllExits(env *Env, combiners []Combiner) Gatherer {
+// AllExits returns a StagingSink that hands each row of an Env to the combiner of its exit.
+func AllExits(env *Env, combiners []Combiner) StagingSink {
 	if len(combiners) == 1 {
 		return combiners[0]
 	}

@@ -13,12 +13,12 @@ import (
 func appendKeyParts(place, spelled []byte, parts []expr.Eval, env *expr.Env) (_, _ []byte) {
 	for _, part := range parts {
 		v := part(env)
-		place, spelled = record.Append(place, meetingPlace(v)), record.Append(spelled, v)
+		place, spelled = record.Append(place, normalizedKey(v)), record.Append(spelled, v)
 	}
 	return place, spelled
 }
 
-func meetingPlace(v record.Value) record.Value {
+func normalizedKey(v record.Value) record.Value {
 	switch v.Kind() {
 	case record.Time:
 		return record.TimeOf(v.Instant())
@@ -35,7 +35,8 @@ func keysMatch(a, b string) bool {
 	for a != "" {
 		var x, y record.Value
 		x, a = record.Decode(a)
-		if y, b = record.Decode(b); x.IsNull() || !expr.Equal(x, y) {
+		y, b = record.Decode(b)
+		if x.IsNull() || !expr.Equal(x, y) {
 			return false
 		}
 	}

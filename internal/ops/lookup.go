@@ -3,7 +3,6 @@ package ops
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
@@ -65,7 +64,8 @@ func (b *TableBuilder) Add(row record.Value, line int64) error {
 	for _, v := range b.cells {
 		b.rows = record.Append(b.rows, v)
 	}
-	if b.rows = append(b.rows, record.End); len(b.rows) > maxTableBytes {
+	b.rows = append(b.rows, record.End)
+	if len(b.rows) > maxTableBytes {
 		return errors.New("the table is larger than the limit of 1 GiB; `join` has no such limit")
 	}
 	return nil
@@ -92,8 +92,8 @@ func (b *TableBuilder) Stored() []byte {
 	return append(append(stored, record.End), b.rows...)
 }
 
-// Table finds rows by their keys. It is safe for concurrent use.
-type Table struct {
+// LookupTable finds rows by their keys. It is safe for concurrent use.
+type LookupTable struct {
 	// Columns are the names of the fields besides the key.
 	Columns []string
 	// rows have their keys' numbers in bySpelling.
@@ -122,12 +122,12 @@ func TableColumns(stored []byte) (columns []string, err error) {
 }
 
 // OpenTable reads what TableBuilder.Stored returned, and borrows it.
-func OpenTable(stored []byte) (*Table, error) {
+func OpenTable(stored []byte) (*LookupTable, error) {
 	columns, err := TableColumns(stored)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Columns: columns}
+	t := &LookupTable{Columns: columns}
 	list, rest := record.Decode(record.Borrow(stored[1:]))
 	var buf []byte
 	for rest != "" && list.Kind() == record.List {
@@ -155,7 +155,7 @@ func OpenTable(stored []byte) (*Table, error) {
 
 // find returns the encoded cells of the row whose key equals v. Of keys such as 1.1 and 1.10,
 // which are equal as numbers, that is the one spelled like v.
-func (t *Table) find(e *Env, v record.Value) (cells string) {
+func (t *LookupTable) find(e *Env, v record.Value) (cells string) {
 	e.scratch = record.AppendText(e.scratch[:0], v)
 	if row, found := t.bySpelling.Find(e.scratch); found {
 		if key, cells := record.Decode(t.rows[row]); expr.Equal(key, v) {
@@ -178,7 +178,7 @@ func (t *Table) find(e *Env, v record.Value) (cells string) {
 }
 
 // Lookup puts the cells of the row whose key equals the value in slots, one for each column, or else nulls.
-func Lookup(value expr.Eval, table *Table, slots []record.Slot) Step {
+func Lookup(value expr.Eval, table *LookupTable, slots []record.Slot) Step {
 	return func(next Run) Run {
 		return func(e *Env) {
 			cells := table.find(e, value(&e.Env))
@@ -188,49 +188,6 @@ func Lookup(value expr.Eval, table *Table, slots []record.Slot) Step {
 					e.Slots[slot], cells = record.Decode(cells)
 				}
 			}
-			next(e)
-		}
-	}
-}
-
-// Namer names a lookup's columns in a record.
-type Namer struct{ plain, prefixed []string }
-
-// NewNamer returns a Namer of the given columns.
-func NewNamer(columns []record.Column) *Namer {
-	n := new(Namer)
-	for _, column := range columns {
-		n.plain, n.prefixed = append(n.plain, column.Name), append(n.prefixed, LookupPrefix+column.Name)
-	}
-	return n
-}
-
-// Append appends each column's name in a record for whose fields has is true.
-func (n *Namer) Append(names []string, has func(name string) bool) []string {
-	for i, name := range n.plain {
-		if has(name) {
-			for name = n.prefixed[i]; has(name) || slices.Contains(names, name) || slices.Contains(n.plain, name); {
-				name = LookupPrefix + name
-			}
-		}
-		names = append(names, name)
-	}
-	return names
-}
-
-// Extend puts in a slot the record of the given shape, with a lookup's columns after its own fields.
-func Extend(slot record.Slot, shape record.Shape, columns []record.Column) Step {
-	namer := NewNamer(columns)
-	return func(next Run) Run {
-		return func(e *Env) {
-			e.scratch = shape.AppendObject(e.scratch[:0], e.Slots)
-			own := record.ObjectOf(record.Borrow(e.scratch[1 : len(e.scratch)-1]))
-			e.names = namer.Append(e.names[:0], func(name string) bool { return !own.Field(name).Missing() })
-			e.scratch = e.scratch[:len(e.scratch)-1]
-			for i, column := range columns {
-				e.scratch = record.AppendField(e.scratch, e.names[i], e.Slots[column.Slot])
-			}
-			e.Slots[slot] = record.ObjectOf(e.Keep(e.scratch[1:]))
 			next(e)
 		}
 	}

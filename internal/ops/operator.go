@@ -74,10 +74,10 @@ func (w *wholeWindows) emit(in *state.Merge, env *expr.Env, emit Emit) error {
 func (w *wholeWindows) Advance(watermark record.Instant, env *expr.Env, emit Emit) error {
 	var limit []byte
 	if watermark != record.Latest {
-		limit = windows.ClosedBelow(watermark)
 		if !w.windowed {
 			return nil
 		}
+		limit = windows.ClosedBelow(watermark)
 	}
 	in := w.Drain(limit)
 	if emit != nil {

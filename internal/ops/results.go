@@ -5,6 +5,7 @@ import (
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 )
 
 // TaskContext is what a task shares with the combiners of one batch.
@@ -48,6 +49,8 @@ type resultsCombiner struct {
 	task *TaskContext
 	// noted counts the rows whose outputs the task has been told.
 	noted int
+	// pushedSize is what the pushed rows count for. It goes by their values, since their format must reject no record.
+	pushedSize int
 }
 
 // NewCombiner returns the combiner of one task.
@@ -65,13 +68,19 @@ func (c *resultsCombiner) Push(env *expr.Env) {
 	if c.Output != record.NoSlot {
 		output = env.Slots[c.Output].Str()
 	}
-	value := append(binary.AppendUvarint(c.Values.Begin(), uint64(len(output))), output...)
+	value := state.AppendSized(c.Values.Begin(), []byte(output))
 	if c.task.EncodeRow != nil {
 		c.Values.End(c.task.EncodeRow(value, &c.Shape, env.Slots))
 	} else {
 		c.Values.End(append(c.Shape.AppendJSON(value, env.Slots), '\n'))
 	}
-	c.NotePushed(env)
+	c.pushedSize += len(c.task.Place) + sortingBytes + c.Shape.Size(env.Slots)
+	env.NotePushed(c.pushedSize, c.pushedBytes())
+}
+
+func (c *resultsCombiner) Discard() {
+	c.pushedSize = 0
+	c.SortBuffer.Discard()
 }
 
 func (c *resultsCombiner) Apply() {
@@ -81,6 +90,7 @@ func (c *resultsCombiner) Apply() {
 			c.task.NoteOutput(record.Borrow(output))
 		}
 	}
+	c.pushedSize = 0
 	c.SortBuffer.Apply()
 }
 

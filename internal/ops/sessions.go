@@ -17,7 +17,7 @@ func (a *Aggregate) inSessions() bool {
 	return a.Prefix.ByPane && a.Prefix.Scheme.Kind == windows.Sessions
 }
 
-// sessions is the Operator for sessions. A release walks each group's panes in order, joins those less
+// sessions is the Operator for sessions. Advance walks each group's panes in order, joins those less
 // than a gap apart, emits the sessions that are over, and puts the others back as one pane each.
 type sessions struct {
 	wholeWindows
@@ -28,7 +28,13 @@ type sessions struct {
 	known   bool
 }
 
-// time returns the result of one of the first two calls.
+// An Aggregate in sessions starts with these calls: the min and the max of the event time.
+const (
+	SessionStart = iota
+	SessionEnd
+)
+
+// time returns the result of one of those.
 func (r *groupReader) time(call int) record.Instant {
 	t, _ := r.accumulators[call].Result(0) // min and max cannot fail
 	return t.Instant()
@@ -81,7 +87,7 @@ func (s *sessions) Advance(watermark record.Instant, env *expr.Env, emit Emit) e
 	var blank []byte
 	for going && failure == nil && panes.nextGroup() {
 		group := panes.group[:len(panes.group)-paneSuffixBytes]
-		first, last := panes.time(0), panes.time(1)
+		first, last := panes.time(SessionStart), panes.time(SessionEnd)
 		if current.entries != nil && (string(current.key[:len(current.key)-paneSuffixBytes]) != string(group) || first >= current.last+gap) {
 			finish()
 		}

@@ -5,6 +5,9 @@ import (
 	"github.com/riffle/riffle/internal/state"
 )
 
+// sortingBytes is about what it takes to sort one more entry.
+const sortingBytes = 36
+
 // SortBuffer is the part of a Combiner for rows that do not combine: it keeps each, and sorts them
 // when it is flushed. Rows with equal keys keep their order.
 type SortBuffer struct {
@@ -19,9 +22,11 @@ type SortBuffer struct {
 
 // NotePushed gives env the account of the pushed rows.
 func (b *SortBuffer) NotePushed(env *expr.Env) {
-	size := b.Keys.Bytes() + b.Values.Bytes() - b.appliedBytes
+	size := b.pushedBytes()
 	env.NotePushed(size, size)
 }
+
+func (b *SortBuffer) pushedBytes() int { return b.Keys.Bytes() + b.Values.Bytes() - b.appliedBytes }
 
 // Apply implements Combiner.
 func (b *SortBuffer) Apply() {
@@ -35,7 +40,7 @@ func (b *SortBuffer) Discard() {
 }
 
 // Bytes implements Combiner. It counts what sorting takes.
-func (b *SortBuffer) Bytes() int { return b.appliedBytes + 36*b.applied }
+func (b *SortBuffer) Bytes() int { return b.appliedBytes + sortingBytes*b.applied }
 
 // Flush implements Combiner.
 func (b *SortBuffer) Flush(route *Router) {

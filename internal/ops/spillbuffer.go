@@ -7,7 +7,7 @@ import (
 	"github.com/riffle/riffle/internal/state"
 )
 
-// spillBuffer keeps the strings that an emitter must read more than once. All but a block of them count
+// spillBuffer keeps the strings that a merger must read more than once. All but a block of them count
 // towards the memory budget, and spill past it. After an error it yields nothing more.
 type spillBuffer struct {
 	// older come before recent.

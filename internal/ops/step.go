@@ -10,8 +10,6 @@
 package ops
 
 import (
-	"fmt"
-
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/windows"
@@ -37,7 +35,7 @@ type Env struct {
 	// Counters, if they are set, take each value to count at once. Otherwise values are held back.
 	Counters []Counter
 
-	counted []counted
+	counted []pendingCount
 	// counts is how many values the record has had to count.
 	counts int
 	// pane caches the last one that a window step found, as times mostly come in order.
@@ -86,41 +84,12 @@ func Fork(branches []Run) Run {
 	}
 }
 
-// Filter keeps the rows for which condition holds.
-func Filter(condition expr.Eval) Step {
-	holds := expr.Condition(condition)
-	return func(next Run) Run {
-		return func(e *Env) {
-			if holds(&e.Env) {
-				next(e)
-			}
-		}
-	}
-}
-
-// Set puts a value in a slot.
-func Set(slot record.Slot, value expr.Eval) Step {
-	return func(next Run) Run {
-		return func(e *Env) {
-			e.Slots[slot] = value(&e.Env)
-			next(e)
-		}
-	}
-}
-
-// Explode makes a row for each element of a list, with the element in slot.
-func Explode(slot record.Slot, list expr.Eval) Step {
-	return func(next Run) Run {
-		return func(e *Env) {
-			v := list(&e.Env)
-			if !v.IsNull() && v.Kind() != record.List {
-				e.Fail(fmt.Errorf("explode needs a list, and %s is %s", record.Describe(v), v.Kind().WithArticle()))
-				return
-			}
-			for rest := v.Str(); rest != "" && e.Poll(); {
-				e.Slots[slot], rest = record.Decode(rest)
-				next(e)
-			}
-		}
-	}
+// StagingSink is a Sink whose rows take effect together, or not at all.
+type StagingSink interface {
+	// Push notes the row in env, whose values must stay valid until Apply or Discard. It ends
+	// with a call of env.NotePushed.
+	Sink
+	// Apply adds the pushed rows, and Discard forgets them.
+	Apply()
+	Discard()
 }

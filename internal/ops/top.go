@@ -85,12 +85,12 @@ func (l *topHeap) Len() int           { return len(l.heap) }
 func (l *topHeap) Less(i, j int) bool { return bytes.Compare(l.heap[i].data, l.heap[j].data) > 0 }
 func (l *topHeap) Swap(i, j int)      { l.heap[i], l.heap[j] = l.heap[j], l.heap[i] }
 func (l *topHeap) Push(x any)         { l.heap = append(l.heap, x.(*candidate)) }
-func (l *topHeap) Pop() any           { panic("leaders are replaced, never popped") }
+func (l *topHeap) Pop() any           { panic("rows of the heap are replaced, never popped") }
 
 type topCombiner struct {
 	*Top
-	groups  state.Table
-	leaders []topHeap
+	groups state.Table
+	heaps  []topHeap
 	// byOrder finds a leader by its group and order, under Unique.
 	byOrder map[string]*candidate
 	bytes   int
@@ -116,7 +116,7 @@ func (c *topCombiner) Push(env *expr.Env) {
 	c.pushed.End(appendOrder(c.pushed.Begin(), c.Order, env))
 	c.pushedSize += c.pushed.Bytes() - before
 	// Most rows lose to a full heap, and their records need not be encoded.
-	if g, ok := c.groups.Find(c.pushed.At(first)); ok && c.loses(&c.leaders[g], c.pushed.At(first+1)) {
+	if g, ok := c.groups.Find(c.pushed.At(first)); ok && c.loses(&c.heaps[g], c.pushed.At(first+1)) {
 		c.pushed.Truncate(first)
 	} else {
 		c.pushed.End(c.Records.append(c.pushed.Begin(), env.Slots))
@@ -133,10 +133,10 @@ func (c *topCombiner) Apply() {
 		group, order := c.pushed.At(i), c.pushed.At(i+1)
 		g, added := c.groups.Add(group)
 		if added {
-			c.leaders = append(c.leaders, topHeap{})
+			c.heaps = append(c.heaps, topHeap{})
 			c.bytes += candidateOverheadBytes
 		}
-		if l := &c.leaders[g]; !c.loses(l, order) {
+		if l := &c.heaps[g]; !c.loses(l, order) {
 			c.admit(l, group, &candidate{slices.Concat(order, c.pushed.At(i+2)), len(order)})
 		}
 	}
@@ -195,7 +195,7 @@ func (c *topCombiner) Bytes() int { return c.groups.Bytes() + c.bytes }
 func (c *topCombiner) Flush(route *Router) {
 	var value [binary.MaxVarintLen64]byte
 	for _, g := range c.groups.Keys.Sorted() {
-		group, l := c.groups.Keys.At(int(g)), c.leaders[g]
+		group, l := c.groups.Keys.At(int(g)), c.heaps[g]
 		out := route.To(c.Prefix.group(group))
 		all := slices.Concat(l.heap, l.tied)
 		slices.SortFunc(all, func(a, b *candidate) int { return bytes.Compare(a.data, b.data) })
@@ -206,5 +206,5 @@ func (c *topCombiner) Flush(route *Router) {
 	}
 	c.groups.Reset()
 	clear(c.byOrder)
-	c.leaders, c.bytes = nil, 0
+	c.heaps, c.bytes = nil, 0
 }

@@ -20,7 +20,8 @@ type spool struct {
 }
 
 func (s *spool) Add(p []byte) (err error) {
-	if s.tail = append(s.tail, p...); len(s.tail) < maxSpoolMemoryBytes {
+	s.tail = append(s.tail, p...)
+	if len(s.tail) < maxSpoolMemoryBytes {
 		return nil
 	}
 	if s.file == nil {

@@ -30,6 +30,20 @@ func (s *Shape) bare() bool { return !s.Closed() && len(s.Leading)+len(s.Trailin
 // Columns returns the leading and the trailing columns.
 func (s *Shape) Columns() []Column { return slices.Concat(s.Leading, s.Trailing) }
 
+// Size returns how many bytes of text, lists and objects the record in row has.
+func (s *Shape) Size(row []Value) (bytes int) {
+	for _, c := range s.Leading {
+		bytes += len(row[c.Slot].str)
+	}
+	for _, c := range s.Trailing {
+		bytes += len(row[c.Slot].str)
+	}
+	if !s.Closed() {
+		bytes += len(row[s.Object].str)
+	}
+	return bytes
+}
+
 // each calls field with each name and value of the record in row.
 func (s *Shape) each(row []Value, field func(name string, v Value)) {
 	for _, c := range s.Leading {

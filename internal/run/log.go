@@ -14,13 +14,13 @@ import (
 // log is a memlog for tasks that never replay. It keeps no chunk, frame, commit or result that has been read.
 type log struct {
 	*memlog.Log
-	input   *dealer
+	input   *distributor
 	publish func(*wire.Result) error
 	// readers is how many tasks follow the commits: all but the lanes.
 	readers int
 }
 
-func newLog(job *task.Job, input *dealer, publish func(*wire.Result) error) *log {
+func newLog(job *task.Job, input *distributor, publish func(*wire.Result) error) *log {
 	return &log{Log: memlog.New(job, func() record.Instant { return 0 }), input: input, publish: publish,
 		readers: len(job.Tasks()) - job.Width(0)}
 }

@@ -16,7 +16,7 @@ type queue struct {
 	subject  string
 	messages chan *driver.Message
 	ready    chan struct{}
-	// sent belongs to the dealer, and position and chunk, which is the last delivered, to the lane.
+	// sent belongs to the distributor, and position and chunk, which is the last delivered, to the lane.
 	sent, position wire.Sequence
 	chunk          *format.Chunk
 	// buffers takes the data of chunks that have been read.

@@ -34,7 +34,7 @@ type Batch struct {
 	// Next returns the next chunk, built in buf, with the name of its input, or io.EOF. A call that
 	// blocks is not waited for once the run has ended.
 	Next func(buf []byte) (input string, c format.Chunk, err error)
-	// EncodeRow, if it is set, writes the rows in place of JSON Lines.
+	// EncodeRow, if it is set, writes the rows in place of JSON Lines, unless Live is.
 	EncodeRow record.RowEncoder
 	// Result takes the batch's rejects, its rows, and last its summary. It must not keep r.
 	Result func(r *wire.Result) error
@@ -49,7 +49,7 @@ func (b *Batch) Run(ctx context.Context) error {
 	spill := new(machine.Spill)
 	defer spill.Close()
 	job := b.job(spill)
-	input := newDealer(b, job.Deployment)
+	input := newDistributor(b, job.Deployment)
 	d := driver.New(job, newLog(job, input, b.publish), stoppedClock{})
 	d.OnRecords, d.OnPublished = b.Progress, input.stopIfFailed
 	if b.Live {
@@ -58,7 +58,7 @@ func (b *Batch) Run(ctx context.Context) error {
 		d.BacklogLinger, d.CommitGap = 0, 0
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return input.deal(ctx) })
+	group.Go(func() error { return input.distribute(ctx) })
 	for _, t := range job.Tasks() {
 		group.Go(func() error { return d.Run(ctx, t) })
 	}

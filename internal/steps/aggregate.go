@@ -38,7 +38,7 @@ func aggregateStep() Kind {
 func resolveAggregate(s *resolve.Step, by, values plan.Arg, r *resolve.Reduction) plan.Args {
 	calls := &aggregateCalls{Reduction: r, results: map[string]record.Slot{}}
 	if r.In.InSessions() {
-		for _, function := range []string{"min", "max"} {
+		for _, function := range []string{ops.SessionStart: "min", ops.SessionEnd: "max"} {
 			calls.add("", plan.Args{"function": {Text: function}, "of": plan.Values(r.In.Time())})
 		}
 	}
@@ -212,7 +212,8 @@ func buildCall(b *Builder, aggregate *ops.Aggregate) ops.Call {
 		call.Args[0] = f.Argument(call.Args[0], call.Source)
 	}
 	if f.Series {
-		if call.Series = int(b.Args["series"].Number); call.Series == len(aggregate.Series) {
+		call.Series = int(b.Args["series"].Number)
+		if call.Series == len(aggregate.Series) {
 			aggregate.Series = append(aggregate.Series, call.Args[0])
 		}
 		if !f.Counted {

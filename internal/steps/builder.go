@@ -90,3 +90,11 @@ func (b *Builder) Shape(name string) record.Shape {
 
 // Asset returns the one that an argument stands for.
 func (b *Builder) Asset(name string) []byte { return b.Assets[b.Args[name].Number] }
+
+// Codec returns how the records of an argument from carry are stored.
+func (b *Builder) Codec(name string) ops.RecordCodec {
+	if asObjects := b.Args[name].Flag; asObjects {
+		return ops.RecordCodec{From: b.Shape(name), Object: b.Slot(name)}
+	}
+	return ops.RecordCodec{From: b.Shape(name), Object: record.NoSlot, Columns: b.Args[name].Slots}
+}

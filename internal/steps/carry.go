@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/resolve"
@@ -22,12 +21,4 @@ func carry(r *resolve.Reduction) plan.Arg {
 		records.Slots = append(records.Slots, r.Out.PutNew(column.Name))
 	}
 	return records
-}
-
-// Codec returns how the records of an argument from carry are stored.
-func (b *Builder) Codec(name string) ops.RecordCodec {
-	if asObjects := b.Args[name].Flag; asObjects {
-		return ops.RecordCodec{From: b.Shape(name), Object: b.Slot(name)}
-	}
-	return ops.RecordCodec{From: b.Shape(name), Object: record.NoSlot, Columns: b.Args[name].Slots}
 }

@@ -64,17 +64,22 @@ func (kinds Kinds) Find(name string) *Kind {
 
 // Signatures returns what a front end needs of them.
 func (kinds Kinds) Signatures() (signatures []plan.Signature) {
-	for _, k := range kinds.Resolvers() {
-		signatures = append(signatures, k.Signature)
+	for _, k := range kinds {
+		signatures = append(signatures, k.signature())
 	}
 	return signatures
+}
+
+func (k *Kind) signature() plan.Signature {
+	signature := k.Signature
+	signature.Reduces = k.ResolveReduce != nil
+	return signature
 }
 
 // Resolvers returns what it takes to resolve them.
 func (kinds Kinds) Resolvers() (resolvers []resolve.Kind) {
 	for _, k := range kinds {
-		k.Reduces = k.ResolveReduce != nil
-		resolvers = append(resolvers, resolve.Kind{Signature: k.Signature, Map: k.ResolveMap, Reduce: k.ResolveReduce, TakesSessions: k.TakesSessions})
+		resolvers = append(resolvers, resolve.Kind{Signature: k.signature(), Map: k.ResolveMap, Reduce: k.ResolveReduce, TakesSessions: k.TakesSessions})
 	}
 	return resolvers
 }

@@ -31,7 +31,7 @@ type runningChain struct {
 	env *ops.Env
 	// combiners has one for each exit, and sink stands for all of them.
 	combiners []ops.Combiner
-	sink      ops.Gatherer
+	sink      ops.StagingSink
 	// unmet are the needs of an input that no record has met since the last commit.
 	unmet   []record.Need
 	samples int

@@ -43,7 +43,7 @@ func TestLimits(t *testing.T) {
 		{64, func(n int) string { return "name: " + strings.Repeat("a", n) }, "1:7: a job's name is 1 to 64 letters"},
 		{9999, func(n int) string { return "steps:\n partition:\n  by: v\n  upto:\n" + numbered(n, "  - %d", "\n") }, "10004:5: these ranges make more outputs than the limit of 10,000"},
 		{10_000, func(n int) string { return "steps:\n bin:\n" + numbered(n, "  b%d: ok", "\n") }, "10003:3: a job can have 10,000 outputs"},
-		{2000, func(n int) string { return "steps: {filter: " + strings.Repeat("a.", n-1) + "a}" }, "1:9: the job names more than the limit"},
+		{2000, func(n int) string { return "steps: {filter: " + strings.Repeat("a.", n-1) + "a}" }, "1:17: the job names more than the limit"},
 		{128, func(n int) string { return "steps: {bin: {" + strings.Repeat("a", n) + ": ok}}" }, "1:15: a job can have 10,000 outputs, with names of up to 128 bytes"},
 		{256, func(n int) string {
 			return "steps:\n aggregate:\n  values:\n" + numbered(n, "   m%[1]d: median(v%[1]d)", "\n")

@@ -13,8 +13,8 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// dealer gives the lanes the batch's chunks in turn, and then its marker.
-type dealer struct {
+// distributor gives the lanes the batch's chunks in turn, and then its marker.
+type distributor struct {
 	batch   *Batch
 	job     *wire.Deployment
 	lanes   []*queue
@@ -23,8 +23,8 @@ type dealer struct {
 	failed chan string
 }
 
-func newDealer(b *Batch, job *wire.Deployment) *dealer {
-	d := &dealer{batch: b, job: job, buffers: make(chan []byte, (chunksAhead+2)*b.Lanes+2), failed: make(chan string, 1)}
+func newDistributor(b *Batch, job *wire.Deployment) *distributor {
+	d := &distributor{batch: b, job: job, buffers: make(chan []byte, (chunksAhead+2)*b.Lanes+2), failed: make(chan string, 1)}
 	for lane := range b.Lanes {
 		d.lanes = append(d.lanes, &queue{subject: job.LaneSubject(lane), messages: make(chan *driver.Message, chunksAhead),
 			ready: make(chan struct{}, 1), buffers: d.buffers})
@@ -33,33 +33,33 @@ func newDealer(b *Batch, job *wire.Deployment) *dealer {
 }
 
 // queueOn returns the queue of the lane with the given filter.
-func (d *dealer) queueOn(filter []string) *queue {
+func (d *distributor) queueOn(filter []string) *queue {
 	return d.lanes[slices.IndexFunc(d.lanes, func(q *queue) bool { return slices.Contains(filter, q.subject) })]
 }
 
 // stopIfFailed spares a batch that cannot succeed the rest of its input.
-func (d *dealer) stopIfFailed(p *task.Publisher) error {
+func (d *distributor) stopIfFailed(p *task.Publisher) error {
 	if cause, failed := p.FailedBatches()[batchID]; failed {
 		offer(d.failed, cause)
 	}
 	return nil
 }
 
-func (d *dealer) deal(ctx context.Context) error {
+func (d *distributor) distribute(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	chunks, ended := make(chan *driver.Message), make(chan error, 1)
 	go d.split(ctx, chunks, ended)
 	marker := wire.Header{Batch: batchID}
-	for dealing := true; dealing; {
+	for distributing := true; distributing; {
 		select {
 		case m := <-chunks:
 			d.lanes[marker.Count%uint64(len(d.lanes))].push(ctx, m)
 			marker.Count++
 		case marker.Abort = <-d.failed:
-			dealing = false
+			distributing = false
 		case err := <-ended:
-			dealing = false
+			distributing = false
 			if !errors.Is(err, io.EOF) {
 				return err
 			}
@@ -77,7 +77,7 @@ func (d *dealer) deal(ctx context.Context) error {
 }
 
 // split sends the batch's chunks to out, and then why there are no more to ended.
-func (d *dealer) split(ctx context.Context, out chan<- *driver.Message, ended chan<- error) {
+func (d *distributor) split(ctx context.Context, out chan<- *driver.Message, ended chan<- error) {
 	for seq := uint64(0); ; seq++ {
 		var buf []byte
 		select {
@@ -104,7 +104,7 @@ func (d *dealer) split(ctx context.Context, out chan<- *driver.Message, ended ch
 // storedAt makes up when a server stored a live message, so that no result depends on the clock.
 // Records with no time of their own come a microsecond apart from the year 2000. For the others it
 // is so late that it holds no watermark back.
-func (d *dealer) storedAt(input string, seq uint64) record.Instant {
+func (d *distributor) storedAt(input string, seq uint64) record.Instant {
 	year, graph := 2000, d.batch.Graph
 	if i, _ := graph.Input(input); graph.Inputs[i].Time.Value != nil {
 		year = 2261

@@ -1,0 +1,26 @@
+package ops
+
+import (
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+)
+
+// Term is one expression to order by.
+type Term struct {
+	Value      expr.Eval
+	Descending bool
+}
+
+func appendOrder(dst []byte, order []Term, env *expr.Env) []byte {
+	for _, term := range order {
+		dst = record.AppendOrdered(dst, term.Value(env), term.Descending)
+	}
+	return dst
+}
+
+func appendValues(dst []byte, values []expr.Eval, env *expr.Env) []byte {
+	for _, value := range values {
+		dst = record.Append(dst, value(env))
+	}
+	return dst
+}
