@@ -93,6 +93,9 @@ func (l *laneAttempt) noteAnswer(asked time.Time) {
 
 // silence returns how long the lane had been connected and had heard nothing, at some time.
 func (l *laneAttempt) silence(at time.Time) time.Duration {
+	if l.hearing {
+		return 0
+	}
 	return min(at.Sub(l.heard), l.log.ConnectedFor())
 }
 

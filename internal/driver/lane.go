@@ -26,6 +26,8 @@ type laneAttempt struct {
 	markerAfter wire.Sequence
 	// heard is when the lane last had a live message, or last could not know.
 	heard time.Time
+	// hearing is set from a live message until the end of its burst, which spares a look at the clock for each.
+	hearing bool
 	// due is when the lane must commit. It is zero if it need not.
 	due time.Time
 	// committed is when its last commit was stored.
@@ -149,6 +151,7 @@ func (l *laneAttempt) pollSource(ctx context.Context) (bool, error) {
 
 // readBurst reads some of the messages that wait.
 func (l *laneAttempt) readBurst(ctx context.Context, from *feed, read func(context.Context, *task.Message) error) (bool, error) {
+	defer l.endBurst()
 	marker := l.marker
 	for n := range burst {
 		m, wanted, err := from.poll(ctx)
@@ -173,6 +176,12 @@ func (l *laneAttempt) readBurst(ctx context.Context, from *feed, read func(conte
 	return true, nil
 }
 
+func (l *laneAttempt) endBurst() {
+	if l.hearing {
+		l.heard, l.hearing = l.clock.Now(), false
+	}
+}
+
 func (l *laneAttempt) read(m *task.Message) error {
 	before := l.lane.Records()
 	err := l.lane.Read(m)
@@ -193,7 +202,7 @@ func (l *laneAttempt) readInput(ctx context.Context, m *task.Message) error {
 		return l.read(m)
 	}
 	if !m.Header.IsControl() {
-		l.heard = l.clock.Now()
+		l.hearing = true
 	}
 	if l.source == nil {
 		return l.read(m)
@@ -202,7 +211,7 @@ func (l *laneAttempt) readInput(ctx context.Context, m *task.Message) error {
 	if err != nil {
 		return l.source.explain(err)
 	}
-	l.marker, l.markerAfter = m, extent.Last
+	l.marker, l.markerAfter = new(*m), extent.Last
 	return l.check(ctx)
 }
 
@@ -211,7 +220,7 @@ func (l *laneAttempt) readSource(_ context.Context, m *task.Message) error {
 		return err
 	}
 	m.Foreign = true
-	l.heard = l.clock.Now()
+	l.hearing = true
 	if err := l.read(m); err != nil {
 		return err
 	}

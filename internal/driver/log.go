@@ -158,7 +158,8 @@ type Input struct {
 	Audit bool
 }
 
-// Message is what a cursor on an Input delivers. It belongs to the reader, but for its data.
+// Message is what a cursor on an Input delivers. The reader may change it, but for its data,
+// and the cursor may overwrite it with the next.
 type Message struct {
 	task.Message
 	// Missing, if it is not 0, makes this stand for a gap of so many messages that ends at Sequence.

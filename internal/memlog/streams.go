@@ -74,8 +74,9 @@ func (l *Log) Rejoin(ctx context.Context, name string, position wire.Sequence, m
 
 // FollowInput is that of driver.Streams.
 func (l *Log) FollowInput(_ context.Context, from driver.Input) (driver.Cursor[driver.Message], error) {
+	delivered := new(driver.Message)
 	return follow(l, from, func(_ *scan, m *Message) *driver.Message {
-		delivered := &driver.Message{Missing: m.missing,
+		*delivered = driver.Message{Missing: m.missing,
 			Message:   task.Message{Sequence: m.Sequence, Stored: m.Stored, Subject: m.Subject, Header: m.Header, Data: m.Data},
 			BeforeCut: slices.ContainsFunc(from.Cuts, func(c wire.Cut) bool { return m.Sequence <= c.Through && matches(c.Subject, m.Subject) })}
 		if from.Foreign {

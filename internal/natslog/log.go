@@ -79,8 +79,9 @@ func (l *log) FollowInput(ctx context.Context, from driver.Input) (driver.Cursor
 	if err != nil {
 		return nil, err
 	}
+	decoded := new(driver.Message)
 	decode := func(m *broker.Message) (*driver.Message, error) {
-		decoded := &driver.Message{Message: task.Message{Sequence: m.Sequence, Stored: m.Stored, Subject: m.Subject, Data: m.Data},
+		*decoded = driver.Message{Message: task.Message{Sequence: m.Sequence, Stored: m.Stored, Subject: m.Subject, Data: m.Data},
 			Missing: m.Missing, BeforeCut: m.Before(from.Cuts)}
 		decoded.Header, decoded.Invalid = parse(m.Header)
 		return decoded, nil

@@ -3,7 +3,6 @@ package task
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -65,8 +64,9 @@ type Lane struct {
 	midMessage
 
 	// last is the last commit, and the rest is what has happened since.
-	last       *wire.Commit
-	outboxes   map[wire.BatchID]*outbox
+	last *wire.Commit
+	// outboxes are those of a few batches, as Full sees to.
+	outboxes   []*outbox
 	ended      []wire.End
 	inputBytes int64
 	// full is set once something has ended.
@@ -79,7 +79,7 @@ type Lane struct {
 func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
 		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newEventClock(job, last), admissions: newAdmissions(job, last.Task.Index),
-		midMessage: midMessage{partial: last.Partial}, last: last, outboxes: map[wire.BatchID]*outbox{}, linger: -1}
+		midMessage: midMessage{partial: last.Partial}, last: last, linger: -1}
 	for _, in := range job.Graph.Inputs {
 		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
 	}
@@ -149,11 +149,13 @@ func (l *Lane) commitWithin(linger time.Duration) {
 }
 
 func (l *Lane) outbox(batch wire.BatchID) *outbox {
-	out := l.outboxes[batch]
-	if out == nil {
-		out = newOutbox(l.job, l.task, batch)
-		l.outboxes[batch] = out
+	for _, out := range l.outboxes {
+		if out.batch == batch {
+			return out
+		}
 	}
+	out := newOutbox(l.job, l.task, batch)
+	l.outboxes = append(l.outboxes, out)
 	return out
 }
 
@@ -326,16 +328,18 @@ func (l *Lane) Step() *Entry {
 	}
 	e := &Entry{Commit: l.progress()}
 	e.Ended, e.Lane.Batches = l.ended, l.admissions.flush()
-	for _, batch := range slices.Sorted(maps.Keys(l.outboxes)) {
-		// Only what is in steady use keeps its tables.
-		steady := l.outboxes[batch].flush(e) && len(l.outboxes) <= maxBatchesPerCommit/2
-		if !steady && (l.partial == nil || l.partial.Batch != batch) {
-			delete(l.outboxes, batch)
+	slices.SortFunc(l.outboxes, func(a, b *outbox) int { return cmp.Compare(a.batch, b.batch) })
+	var kept []*outbox
+	for _, out := range l.outboxes {
+		inUse := out.flush(e)
+		// Only a few that are in steady use keep their tables.
+		steady := inUse && len(kept) < maxBatchesPerCommit/2
+		ended := slices.ContainsFunc(l.ended, func(end wire.End) bool { return end.Batch == out.batch })
+		if !ended && (steady || l.partial != nil && l.partial.Batch == out.batch) {
+			kept = append(kept, out)
 		}
 	}
-	for _, end := range l.ended {
-		delete(l.outboxes, end.Batch)
-	}
+	l.outboxes = kept
 	l.last, l.ended, l.inputBytes, l.full, l.linger = e.Commit, nil, 0, false, -1
 	return e
 }

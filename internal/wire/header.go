@@ -205,6 +205,9 @@ func (h *Header) parse(name, value string) (err error) {
 // ParseForeignHeader is ParseHeader for a message from a user's stream. Only its format is meant
 // for the job that reads it: the stream may be another job's.
 func ParseForeignHeader(fields map[string][]string) (Header, error) {
+	if len(fields) == 0 {
+		return Header{}, nil
+	}
 	own := map[string][]string{}
 	for name, values := range fields {
 		if strings.EqualFold(name, FormatHeader) {
