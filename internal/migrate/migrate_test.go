@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/program"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -67,5 +69,19 @@ steps:
 	}
 	if _, err := compileFormat1("j", [][]byte{[]byte(job), table, declared}); !jobstore.IsUnfit(err) || !strings.HasSuffix(err.Error(), "was not stored with the job") {
 		t.Errorf("with an asset missing, the error is %v", err)
+	}
+}
+
+func TestAFormat1JobMayBeLargerThanANewOne(t *testing.T) {
+	text := []byte("steps: {filter: " + strings.Repeat("a.", 2000) + "a}")
+	if _, err := jobfile.Load("j.yaml", text, jobfile.Files{}); err == nil {
+		t.Error("a new job may have a path of 2,001 parts")
+	}
+	old, err := compileFormat1("j", [][]byte{text})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := program.Decode(old.program.Encode()); err != nil {
+		t.Error(err)
 	}
 }

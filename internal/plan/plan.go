@@ -17,6 +17,8 @@ type Plan struct {
 	Tests []Test
 	// Meaning is equal for sources that differ only in name, tests, layout and comments.
 	Meaning string
+	// Deployed is set for a job that a release has accepted, which a later limit on its size must not refuse.
+	Deployed bool
 }
 
 // The kinds of step that every plan has.

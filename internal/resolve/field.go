@@ -46,8 +46,8 @@ func (rows *Rows) slotOf(name string) (slot record.Slot, found bool, err error) 
 
 // Field returns the value that a path names. Where names have dots, the longest that fits wins.
 func (rows *Rows) Field(r Request) (*expr.Node, error) {
-	rows.resolver.pathParts += len(r.Path) * len(r.Path)
-	if rows.resolver.pathParts > maxPathParts {
+	rows.resolver.pathPartsLeft -= len(r.Path) * len(r.Path)
+	if rows.resolver.pathPartsLeft < 0 {
 		return Null(), nil
 	}
 	var readings [][]string

@@ -7,6 +7,7 @@ package resolve
 
 import (
 	"cmp"
+	"math"
 	"fmt"
 	"slices"
 
@@ -38,8 +39,8 @@ type Resolver struct {
 	out      plan.Resolved
 	mistakes plan.Mistakes
 	assets   Assets
-	// pathParts counts towards maxPathParts.
-	pathParts int
+	// pathPartsLeft counts down from maxPathParts.
+	pathPartsLeft int
 	// offered are the extensions that the job may use, and used those that it does.
 	offered, used extension.Set
 }
@@ -48,6 +49,10 @@ type Resolver struct {
 // With any mistakes, the result is of no use.
 func Plan(p *plan.Plan, kinds []Kind, assets Assets, own extension.Set) (*plan.Resolved, plan.Mistakes) {
 	r := &Resolver{file: p.File, assets: assets, offered: own, out: plan.Resolved{Settings: p.Settings, Inputs: p.Inputs, Timed: map[int]bool{}}}
+	r.pathPartsLeft = maxPathParts
+	if p.Deployed {
+		r.pathPartsLeft = math.MaxInt
+	}
 	readers := make([]int, len(p.Steps))
 	for _, step := range p.Steps {
 		for _, input := range step.Inputs {
@@ -72,7 +77,7 @@ func Plan(p *plan.Plan, kinds []Kind, assets Assets, own extension.Set) (*plan.R
 			}
 		}
 		given[i] = s.resolve(kinds, taken)
-		if r.pathParts > maxPathParts {
+		if r.pathPartsLeft < 0 {
 			r.Fail(s.At, "the job names more than the limit of 4 million fields, where a path of n parts counts as n * n")
 			return &r.out, r.mistakes
 		}
