@@ -7,8 +7,8 @@ package resolve
 
 import (
 	"cmp"
-	"math"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/riffle/riffle/internal/extension"
