@@ -14,17 +14,23 @@ import (
 func (o *opener) input(stored *plan.Input, scan *plan.Scan, chain *Chain) *Input {
 	in := &Input{Name: stored.Name, Format: stored.Format, Live: stored.Live, Chain: chain,
 		Time: EventTime{Slot: scan.Time, Source: scan.TimeSource, Parser: o.Options.Times, Required: scan.TimeRequired},
-		Options: format.Options{Columns: stored.Columns, Separator: stored.Separator, Decimal: stored.Decimal, Encoding: stored.Encoding,
+		Options: format.Options{Columns: stored.Columns, Separator: stored.Separator, Escape: stored.Escape, Decimal: stored.Decimal, Encoding: stored.Encoding,
 			Comment: stored.Comment, Nulls: stored.Nulls, Types: stored.Types, Projection: &scan.Projection, ParseTime: timeParser(o.Options)}}
 	if scan.TimeValue != nil {
 		in.Time.Value = o.Compile(scan.TimeValue)
 	}
-	if stored.Pattern != "" {
-		pattern, err := regexp.Compile(stored.Pattern)
-		o.Check(err)
-		in.Options.Pattern = pattern
-	}
+	in.Options.Pattern, in.Options.FirstLine = o.regexp(stored.Pattern), o.regexp(stored.FirstLine)
 	return in
+}
+
+// regexp returns nil for an empty source.
+func (o *opener) regexp(source string) *regexp.Regexp {
+	if source == "" {
+		return nil
+	}
+	compiled, err := regexp.Compile(source)
+	o.Check(err)
+	return compiled
 }
 
 // timeParser reads the fields whose type is time: in the input's format, or else in any that has one reading.

@@ -44,6 +44,8 @@ type Options struct {
 	Columns []string
 	// Separator divides a table's cells. If it is 0, it is found.
 	Separator rune
+	// Escape, unless it is 0, stands before a quote that is part of a table's cell.
+	Escape byte
 	// Decimal is the decimal mark, '.' or ','. If it is 0, it is found.
 	Decimal byte
 	// Encoding is a name that CheckEncoding accepts, or "" for UTF-8.
@@ -54,6 +56,8 @@ type Options struct {
 	Nulls []string
 	// Pattern cuts the lines of the format Text into its named groups.
 	Pattern *regexp.Regexp
+	// FirstLine, if it is set, matches the lines that start a record. Any other continues the record before.
+	FirstLine *regexp.Regexp
 	// Types replace inference, by field name, dotted for nested fields: Text, Number, Bool or Time.
 	Types map[string]record.Kind
 	// ParseTime reads the fields whose type is Time. It must be safe for concurrent use.

@@ -36,12 +36,16 @@ func (r *Reader) Current() *File { return r.Files[r.next-1] }
 // Next returns the next chunk with the name of its input, or io.EOF. The chunk may use buf.
 func (r *Reader) Next(buf []byte) (string, format.Chunk, error) {
 	for {
-		if r.splitter == nil {
+		first := r.splitter == nil
+		if first {
 			if err := r.open(); err != nil {
 				return "", format.Chunk{}, err
 			}
 		}
 		chunk, err := r.splitter.Next(buf)
+		if first && err == nil {
+			err = r.Current().checkFirstTimes(chunk)
+		}
 		for notes := r.splitter.Notes(); r.noted < len(notes) && r.Note != nil; r.noted++ {
 			r.Note(notes[r.noted])
 		}

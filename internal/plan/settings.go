@@ -62,11 +62,13 @@ type Input struct {
 	// These are as in format.Options.
 	Columns   []string               `msgpack:"columns"`
 	Separator rune                   `msgpack:"separator"`
+	Escape    byte                   `msgpack:"escape"`
 	Decimal   byte                   `msgpack:"decimal"`
 	Encoding  string                 `msgpack:"encoding"`
 	Comment   string                 `msgpack:"comment"`
 	Nulls     []string               `msgpack:"nulls"`
 	Pattern   string                 `msgpack:"pattern"`
+	FirstLine string                 `msgpack:"first_line"`
 	Types     map[string]record.Kind `msgpack:"types"`
 
 	Times TimeStyle `msgpack:"times"`

@@ -29,11 +29,13 @@ func InputKeys() []Key {
 		{Name: "time", form: either(aValue(), mappingOf(TimeKeys())), Doc: "The event time: a field or an expression, or `{field, format, zone}`. Without it, live records take the time at which the server stored them."},
 		{Name: "columns", form: listOf(aValue()), Doc: "Names for a table with no header."},
 		{Name: "separator", Doc: "The character between a table's cells. By default it is found from the header."},
+		{Name: "escape", Doc: "The character that stands before a quote within a cell, such as `'\\'`. By default such a quote is doubled."},
 		{Name: "decimal", Doc: "The decimal mark in cells: `.` or `,`."},
 		{Name: "encoding", Default: "utf-8", Doc: "The text encoding, where no byte-order mark names it."},
 		{Name: "comment", Doc: "Lines that start with this are skipped."},
 		{Name: "nulls", form: listOf(aValue()), Doc: "Cells that mean null, such as `[NA, N/A]`."},
 		{Name: "pattern", Doc: "A regular expression whose named groups are the fields of a line of text."},
+		{Name: "first_line", Doc: "A regular expression for the first line of each record of text. A line that it does not match continues the record before."},
 		{Name: "types", form: namesWith(oneOf(typeNames()...)), Doc: "Fields with their kinds, `text`, `number`, `bool` or `time`, in place of inference."},
 		{Name: "subjects", form: listOf(aValue()), Doc: "Subjects with live records, one lane each."},
 		{Name: "stream", Doc: "The stream that holds the live records, where the subjects do not find it."},
@@ -120,9 +122,13 @@ func (l *loader) formatOptions(keys map[string]*yaml.Node) plan.Input {
 		Comment:   l.text(keys["comment"]),
 		Nulls:     l.texts(keys["nulls"]),
 		Separator: l.separator(keys["separator"]),
+		Escape:    l.escape(keys["escape"]),
 		Pattern:   l.pattern(keys["pattern"]),
 	}
-	o.Format = l.format(keys, o.Pattern != "")
+	if firstLine := l.regexp(keys["first_line"]); firstLine != nil {
+		o.FirstLine = firstLine.String()
+	}
+	o.Format = l.format(keys, o)
 	for i, name := range o.Columns {
 		if slices.Index(o.Columns, name) != i {
 			l.fail(items(keys["columns"])[i], "the column %q is given twice", name)
@@ -146,17 +152,20 @@ func (l *loader) formatOptions(keys map[string]*yaml.Node) plan.Input {
 	return o
 }
 
-func (l *loader) format(keys map[string]*yaml.Node, hasPattern bool) (name format.Name) {
+func (l *loader) format(keys map[string]*yaml.Node, in plan.Input) (name format.Name) {
 	if s, ok := l.scalar(keys["format"]); ok {
 		var err error
 		name, err = formats.ParseName(s)
 		l.check(keys["format"], err)
 	}
-	if !hasPattern {
+	switch {
+	case in.Pattern == "" && in.FirstLine == "":
 		return name
-	}
-	if name != "" && name != format.Text {
+	case name == "" || name == format.Text:
+	case in.Pattern != "":
 		l.fail(keys["pattern"], "a pattern cuts lines of text, so the format cannot be %s", name)
+	default:
+		l.fail(keys["first_line"], "first_line joins lines of text, so the format cannot be %s", name)
 	}
 	return format.Text
 }
@@ -176,23 +185,42 @@ func (l *loader) separator(n *yaml.Node) rune {
 	return r
 }
 
-func (l *loader) pattern(n *yaml.Node) string {
+func (l *loader) escape(n *yaml.Node) byte {
+	s, ok := l.scalar(n)
+	switch {
+	case !ok || s == `"`:
+	case len(s) == 1 && '!' <= s[0] && s[0] <= '~':
+		return s[0]
+	default:
+		l.fail(n, `an escape is one ASCII character, in single quotes, such as '\'`)
+	}
+	return 0
+}
+
+// regexp returns nil if there is none, or it is wrong.
+func (l *loader) regexp(n *yaml.Node) *regexp.Regexp {
 	s, ok := l.scalar(n)
 	if !ok {
-		return ""
+		return nil
 	}
 	if comment := l.commentAfter(n); comment != "" && (!strings.HasPrefix(comment, "# ") || strings.Contains(comment, "(?")) {
 		l.fail(n, "YAML reads ` #` as the start of a comment; put the pattern in single quotes")
-		return ""
+		return nil
 	}
-	pattern, err := regexp.Compile(s)
-	if !l.check(n, err) {
+	compiled, err := regexp.Compile(s)
+	l.check(n, err)
+	return compiled
+}
+
+func (l *loader) pattern(n *yaml.Node) string {
+	pattern := l.regexp(n)
+	if pattern == nil {
 		return ""
 	}
 	if strings.Join(pattern.SubexpNames(), "") == "" {
 		l.fail(n, "the pattern has no named group, so records would have no fields; write one as (?P<name>...)")
 	}
-	return s
+	return pattern.String()
 }
 
 var validSubject = regexp.MustCompile(`^(([^\s.*>]+|\*)\.)*([^\s.*>]+|\*|>)$`)
