@@ -3,7 +3,6 @@ package agg
 import (
 	"bytes"
 	"encoding/binary"
-	"math/big"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -11,22 +10,22 @@ import (
 
 func argMin() Function {
 	return Function{Name: "arg_min", Signature: "arg_min(x, by)", Doc: "The x of the record with the least by. Ties go to the smaller x.",
-		Second: Expression, New: func(*big.Rat) Accumulator { return &argExtremes{} }}
+		Second: Expression, Orders: OrdersSecond, GivesArgument: true, New: func(Params) Accumulator { return &argExtremes{} }}
 }
 
 func argMax() Function {
 	return Function{Name: "arg_max", Signature: "arg_max(x, by)", Doc: "The x of the record with the greatest by. Ties go to the smaller x.",
-		Second: Expression, New: func(*big.Rat) Accumulator { return &argExtremes{greatest: true} }}
+		Second: Expression, Orders: OrdersSecond, GivesArgument: true, New: func(Params) Accumulator { return &argExtremes{greatest: true} }}
 }
 
 func first() Function {
-	return Function{Name: "first", Signature: "first(x)", Doc: "The x with the earliest event time or, in a batch with none, the first in the input. Ties go to the smaller x.",
-		Second: EventTime, New: func(*big.Rat) Accumulator { return &argExtremes{} }}
+	return Function{Name: "first", Signature: "first(x)", Doc: "The x with the earliest event time. Ties, and records with no time, go by the order in which they came.",
+		Second: Origin, GivesArgument: true, New: func(Params) Accumulator { return &argExtremes{} }}
 }
 
 func last() Function {
-	return Function{Name: "last", Signature: "last(x)", Doc: "The x with the latest event time or, in a batch with none, the last in the input. Ties go to the smaller x.",
-		Second: EventTime, New: func(*big.Rat) Accumulator { return &argExtremes{greatest: true} }}
+	return Function{Name: "last", Signature: "last(x)", Doc: "The x with the latest event time, and likewise the last to come.",
+		Second: Origin, GivesArgument: true, New: func(Params) Accumulator { return &argExtremes{greatest: true} }}
 }
 
 type argExtreme struct {
@@ -35,7 +34,7 @@ type argExtreme struct {
 	byBytes int
 }
 
-// argExtremes gives the value that came with the least or the greatest of another.
+// argExtremes gives the value that came with the least or the greatest of some keys.
 type argExtremes struct {
 	partials[argExtreme]
 	greatest bool
@@ -47,8 +46,11 @@ func (w *argExtremes) Add(groups []uint32, args, seconds []record.Value) {
 }
 
 func (w *argExtremes) add(group int, v, by record.Value) {
-	w.scratch = record.AppendOrdered(w.scratch[:0], by.Shortest(), w.greatest)
+	w.scratch = record.AppendOrdered(w.scratch[:0], by, w.greatest)
 	byBytes := len(w.scratch)
+	if at := &w.At[group]; len(at.key) > 0 && bytes.Compare(w.scratch, at.key[:at.byBytes]) > 0 {
+		return
+	}
 	w.scratch = record.Append(w.scratch, v)
 	w.offer(group, w.scratch, byBytes)
 }

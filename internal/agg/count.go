@@ -2,7 +2,6 @@ package agg
 
 import (
 	"encoding/binary"
-	"math/big"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -10,12 +9,12 @@ import (
 
 func count() Function {
 	return Function{Name: "count", Signature: "count(x?)", Doc: "The number of records, or of values of x.",
-		Optional: true, New: func(*big.Rat) Accumulator { return &counts{} }}
+		Optional: true, New: func(Params) Accumulator { return &counts{} }}
 }
 
 func countIf() Function {
 	return Function{Name: "count_if", Signature: "count_if(c)", Doc: "The number of records for which c holds.",
-		Takes: Conditions, New: func(*big.Rat) Accumulator { return &counts{} }}
+		Takes: Conditions, New: func(Params) Accumulator { return &counts{} }}
 }
 
 type counts struct{ partials[int64] }

@@ -17,6 +17,8 @@ const (
 	AnyValue Takes = iota
 	// Numbers includes text that spells one.
 	Numbers
+	// NumbersOrBools counts a bool as 0 or 1.
+	NumbersOrBools
 	// Conditions are counted where they hold.
 	Conditions
 )
@@ -31,9 +33,32 @@ const (
 	Fraction
 	// Expression is a second argument.
 	Expression
-	// EventTime is passed without being written.
-	EventTime
+	// Origin is passed without being written. See expr.Origin.
+	Origin
+	// Condition is a second argument that picks the rows.
+	Condition
+	// OptionalOrder is a second argument that may be left out. With it, the function reads a series of pairs: its key, and the first argument.
+	OptionalOrder
 )
+
+// Orders says which argument a function orders, if any.
+type Orders uint8
+
+// The first is given as it is, with its Order in Params, and the second as the key that it orders as.
+const (
+	OrdersFirst Orders = iota + 1
+	OrdersSecond
+)
+
+// Params are what a call says besides its arguments' values.
+type Params struct {
+	// Q is the call's Fraction, or nil.
+	Q *big.Rat
+	// Order is that of the first argument. It may be nil if that has only numbers, or only times.
+	Order *expr.Order
+	// Paired is set if the call has its OptionalOrder.
+	Paired bool
+}
 
 // Function describes an aggregate function, for checks, help and the reference.
 type Function struct {
@@ -42,13 +67,15 @@ type Function struct {
 	Second               Second
 	// Optional is set if the function can be called with no argument.
 	Optional bool
-	// Orders is set if the function compares values of any kind.
-	Orders bool
+	Orders   Orders
+	// GivesArgument is set if the result is a value of the first argument, or a list of them.
+	GivesArgument bool
+	// Distinct is set if the result depends on which values are the same.
+	Distinct bool
 	// Series is set if the function reads the distinct values of its argument, in order, with Read.
 	// It is given the argument with Add too only if Counted is set.
 	Series, Counted bool
-	// New takes the call's Fraction, or nil.
-	New func(q *big.Rat) Accumulator
+	New             func(Params) Accumulator
 }
 
 // All returns every aggregate function, in the order for a manual.
@@ -57,6 +84,7 @@ func All() []Function {
 		count(),
 		countIf(),
 		sum(),
+		sumIf(),
 		avg(),
 		minimum(),
 		maximum(),
@@ -85,23 +113,47 @@ func Find(name string) (Function, bool) {
 	return Function{}, false
 }
 
-// Argument returns a call's first argument as the function takes it. source names the call in rejects.
-func (f *Function) Argument(arg expr.Eval, source string) expr.Eval {
-	switch f.Takes {
-	case Numbers:
-		return asNumber(arg, source, f.Series)
-	case Conditions:
-		return whereTrue(arg)
+// Arity returns how many arguments a call may write.
+func (f *Function) Arity() (least, most int) {
+	switch {
+	case f.Optional:
+		return 0, 1
+	case f.Second == OptionalOrder:
+		return 1, 2
+	case f.Second == Nothing || f.Second == Origin:
+		return 1, 1
 	}
-	return arg
+	return 2, 2
 }
 
-func asNumber(arg expr.Eval, source string, shortest bool) expr.Eval {
+// Arguments returns a call's arguments as the function takes them. source names the call in rejects.
+func (f *Function) Arguments(args []expr.Eval, source string) []expr.Eval {
+	if len(args) == 0 {
+		return nil
+	}
+	args = slices.Clone(args)
+	switch f.Takes {
+	case Numbers, NumbersOrBools:
+		args[0] = f.asNumber(args[0], source)
+	case Conditions:
+		args[0] = where(args[0], func(*expr.Env) record.Value { return record.BoolOf(true) })
+	}
+	switch {
+	case f.Second == Condition:
+		return []expr.Eval{where(args[1], args[0])}
+	case f.Second == OptionalOrder && len(args) == 2:
+		return []expr.Eval{paired(args[1], args[0])}
+	}
+	return args
+}
+
+func (f *Function) asNumber(arg expr.Eval, source string) expr.Eval {
+	shortest := f.Series
 	return func(env *expr.Env) record.Value {
 		v := arg(env)
 		if v.Kind() != record.Number && !v.IsNull() {
 			var err error
-			if v, err = record.ToNumber(v); err != nil {
+			if v, err = f.toNumber(v); err != nil {
 				return env.Fail(fmt.Errorf("%s: %w", source, err))
 			}
 		}
@@ -112,12 +164,42 @@ func asNumber(arg expr.Eval, source string, shortest bool) expr.Eval {
 	}
 }
 
-func whereTrue(arg expr.Eval) expr.Eval {
-	holds := expr.Condition(arg)
+func (f *Function) toNumber(v record.Value) (record.Value, error) {
+	n, err := record.ToNumber(v)
+	if err != nil && f.Takes == NumbersOrBools {
+		for n, b := range [...]bool{false, true} {
+			if expr.Equal(v, record.BoolOf(b)) {
+				return record.Int(int64(n)), nil
+			}
+		}
+	}
+	return n, err
+}
+
+// where gives null, without a look at the value, where the condition does not hold.
+func where(condition, value expr.Eval) expr.Eval {
+	holds := expr.Condition(condition)
 	return func(env *expr.Env) record.Value {
 		if holds(env) {
-			return record.BoolOf(true)
+			return value(env)
 		}
 		return record.NullValue()
+	}
+}
+
+// paired gives a list of a key and a value, or null for a null value. A null key sorts last, as an object.
+func paired(key, value expr.Eval) expr.Eval {
+	pair := expr.List([]expr.Eval{func(env *expr.Env) record.Value {
+		if k := key(env); !k.IsNull() {
+			return k
+		}
+		return record.ObjectOf("")
+	}, value})
+	return func(env *expr.Env) record.Value {
+		both := pair(env)
+		if v, _ := record.Decode(record.Skip(both.Str())); v.IsNull() {
+			return record.NullValue()
+		}
+		return both
 	}
 }

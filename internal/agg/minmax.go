@@ -1,68 +1,102 @@
 package agg
 
 import (
-	"math/big"
-
+	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 )
 
 func minimum() Function {
-	return Function{Name: "min", Signature: "min(x)", Doc: "The least value.",
-		Orders: true, New: func(*big.Rat) Accumulator { return &extremes{sign: -1} }}
+	return Function{Name: "min", Signature: "min(x)", Doc: "The least value.", Orders: OrdersFirst, GivesArgument: true,
+		New: func(p Params) Accumulator { return &extremes{order: p.Order} }}
 }
 
 func maximum() Function {
-	return Function{Name: "max", Signature: "max(x)", Doc: "The greatest value.",
-		Orders: true, New: func(*big.Rat) Accumulator { return &extremes{sign: 1} }}
+	return Function{Name: "max", Signature: "max(x)", Doc: "The greatest value.", Orders: OrdersFirst, GivesArgument: true,
+		New: func(p Params) Accumulator { return &extremes{order: p.Order, greatest: true} }}
 }
 
 type extreme struct {
-	value record.Value
-	// owned holds the bytes of value, if it has any.
-	owned []byte
+	// key is what the value orders as.
+	key record.Value
+	// encoded is the value. It is empty if that is the key, and borrows nothing.
+	encoded []byte
 }
 
-// extremes gives the least or the greatest value.
+func (x *extreme) value() record.Value {
+	if len(x.encoded) == 0 {
+		return x.key
+	}
+	v, _ := record.Decode(record.Borrow(x.encoded))
+	return v
+}
+
+// extremes gives the least or the greatest value. Of values that tie it gives the smaller.
 type extremes struct {
 	partials[extreme]
-	// sign is what Compare gives for a value that is more extreme.
-	sign int
+	// order is nil where all values are numbers, or all are times.
+	order    *expr.Order
+	greatest bool
 }
 
-func (e *extremes) add(group int, v, _ record.Value) {
-	at, v := &e.At[group], v.Shortest()
-	if !at.value.IsNull() && record.Compare(v, at.value) != e.sign {
+func (e *extremes) add(group int, v record.Value) {
+	at, key := &e.At[group], v.Shortest()
+	if e.order != nil {
+		key = e.order.KeyOrSelf(v)
+	}
+	if key.Kind() == record.Number {
+		v = v.Shortest()
+	}
+	if !at.key.IsNull() {
+		if c := expr.CompareKeys(key, at.key, e.greatest); c > 0 || c == 0 && record.Compare(v, at.value()) >= 0 {
+			return
+		}
+	}
+	isKey := v == key
+	key, detached := key.Detached()
+	at.key, at.encoded = key, at.encoded[:0]
+	if isKey && detached {
 		return
 	}
-	var detached bool
-	if at.value, detached = v.Detached(); !detached {
-		e.ExtraBytes -= cap(at.owned)
-		at.owned = record.Append(at.owned[:0], v)
-		e.ExtraBytes += cap(at.owned)
-		at.value, _ = record.Decode(record.Borrow(at.owned))
+	e.ExtraBytes -= cap(at.encoded)
+	at.encoded = record.Append(at.encoded, v)
+	e.ExtraBytes += cap(at.encoded)
+	if isKey {
+		at.key = at.value()
+	} else if !detached {
+		at.key = key.Clone()
 	}
 }
 
 func (e *extremes) Add(groups []uint32, args, _ []record.Value) {
+	loses := 1
+	if e.greatest {
+		loses = -1
+	}
+	plain := e.order == nil || e.order.KeepsNumbers()
 	for row, group := range groups {
-		if order, known := record.CompareAlike(&args[row], &e.At[group].value); (!known || order == e.sign) && !args[row].IsNull() {
-			e.add(int(group), args[row], args[row])
+		at := &e.At[group]
+		order, alike := record.CompareAlike(&args[row], &at.key)
+		if alike && plain && (order == loses || order == 0 && len(at.encoded) == 0) || args[row].IsNull() {
+			continue
 		}
+		e.add(int(group), args[row])
 	}
 }
 
-func (e *extremes) Append(dst []byte, group int) []byte { return record.Append(dst, e.At[group].value) }
+func (e *extremes) Append(dst []byte, group int) []byte {
+	return record.Append(dst, e.At[group].value())
+}
 
 func (e *extremes) Merge(group int, src []byte) []byte {
 	v, rest := record.Decode(record.Borrow(src))
 	if !v.IsNull() {
-		e.add(group, v, v)
+		e.add(group, v)
 	}
 	return src[len(src)-len(rest):]
 }
 
 func (e *extremes) Result(group int) (record.Value, error) {
-	if v := e.At[group].value; !v.IsNull() {
+	if v := e.At[group].value(); !v.IsNull() {
 		return v, nil
 	}
 	return record.NullValue(), nil

@@ -8,12 +8,12 @@ import (
 
 func median() Function {
 	return Function{Name: "median", Signature: "median(x)", Doc: "The exact median.",
-		Takes: Numbers, Series: true, Counted: true, New: func(*big.Rat) Accumulator { return &exactQuantile{q: big.NewRat(1, 2)} }}
+		Takes: Numbers, Series: true, Counted: true, New: func(Params) Accumulator { return &exactQuantile{q: big.NewRat(1, 2)} }}
 }
 
 func quantile() Function {
 	return Function{Name: "quantile", Signature: "quantile(x, q)", Doc: "The exact quantile q, from 0 to 1, interpolated between neighbours.",
-		Takes: Numbers, Second: Fraction, Series: true, Counted: true, New: func(q *big.Rat) Accumulator { return &exactQuantile{q: q} }}
+		Takes: Numbers, Second: Fraction, Series: true, Counted: true, New: func(p Params) Accumulator { return &exactQuantile{q: p.Q} }}
 }
 
 // position returns where the quantile q lies among count sorted values: after the one with the

@@ -2,24 +2,24 @@ package agg
 
 import (
 	"errors"
-	"math/big"
 
 	"github.com/riffle/riffle/internal/record"
 )
 
 func countDistinct() Function {
 	return Function{Name: "count_distinct", Signature: "count_distinct(x)", Doc: "The exact number of distinct values.",
-		Series: true, New: func(*big.Rat) Accumulator { return &distinctCount{} }}
+		Series: true, Distinct: true, New: func(Params) Accumulator { return &distinctCount{} }}
 }
 
 func list() Function {
-	return Function{Name: "list", Signature: "list(x)", Doc: "All values, sorted.",
-		Series: true, New: func(*big.Rat) Accumulator { return &collection{repeats: true} }}
+	return Function{Name: "list", Signature: "list(x, by?)", Doc: "All values, in the order of by, with its nulls last. Ties, and all with no by, come as groups do.",
+		Second: OptionalOrder, Orders: OrdersSecond, GivesArgument: true, Series: true,
+		New: func(p Params) Accumulator { return &collection{repeats: true, paired: p.Paired} }}
 }
 
 func set() Function {
-	return Function{Name: "set", Signature: "set(x)", Doc: "The distinct values, sorted.",
-		Series: true, New: func(*big.Rat) Accumulator { return &collection{} }}
+	return Function{Name: "set", Signature: "set(x)", Doc: "The distinct values, in the order of groups.",
+		Series: true, Distinct: true, GivesArgument: true, New: func(Params) Accumulator { return &collection{} }}
 }
 
 // MaxListBytes bounds a list that an aggregate or `nest` builds.
@@ -51,6 +51,7 @@ func (d *distinctCount) Result(int) (record.Value, error) { return record.Int(d.
 type collection struct {
 	noPartials
 	repeats  bool
+	paired   bool
 	elements []byte
 	tooLong  bool
 }
@@ -60,6 +61,10 @@ func (c *collection) Reset() { c.elements, c.tooLong = c.elements[:0], false }
 func (c *collection) Read(encoded []byte, count int64) {
 	if !c.repeats {
 		count = 1
+	}
+	if c.paired {
+		value := record.Skip(record.Borrow(encoded[1 : len(encoded)-1]))
+		encoded = encoded[len(encoded)-1-len(value) : len(encoded)-1]
 	}
 	c.tooLong = c.tooLong || count > int64((MaxListBytes-len(c.elements))/len(encoded))
 	if c.tooLong {

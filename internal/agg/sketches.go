@@ -18,13 +18,13 @@ import (
 )
 
 func approxQuantile() Function {
-	return Function{Name: "approx_quantile", Signature: "approx_quantile(x, q)", Doc: "The quantile within 1%, in memory that does not grow with the records.",
+	return Function{Name: "approx_quantile", Signature: "approx_quantile(x, q)", Doc: "Within 1% of the value whose rank is nearest to q, in memory that does not grow with the records.",
 		Takes: Numbers, Second: Fraction, New: newSketchedQuantile}
 }
 
 func approxCountDistinct() Function {
 	return Function{Name: "approx_count_distinct", Signature: "approx_count_distinct(x)", Doc: "The number of distinct values within 2%, in about 64 KiB a group at most.",
-		New: func(*big.Rat) Accumulator { return &approxDistinct{} }}
+		New: func(Params) Accumulator { return &approxDistinct{} }}
 }
 
 // A sketch's bytes depend on the order of its values, but its estimate does not.
@@ -83,7 +83,7 @@ func (a *approxDistinct) Add(groups []uint32, args, seconds []record.Value) {
 
 func (a *approxDistinct) add(group int, v, _ record.Value) {
 	at := a.sketch(group)
-	a.scratch = record.Append(a.scratch[:0], v)
+	a.scratch = record.AppendKey(a.scratch[:0], v)
 	at.InsertHash(xxhash.Sum64(a.scratch))
 	a.ExtraBytes += sketchGrowth(at.values)
 	at.values++
@@ -122,10 +122,10 @@ type sketchedQuantile struct {
 	scratch         []byte
 }
 
-func newSketchedQuantile(q *big.Rat) Accumulator {
+func newSketchedQuantile(p Params) Accumulator {
 	m, err := mapping.NewLogarithmicMapping(quantileAccuracy)
 	mustSketch(err)
-	return &sketchedQuantile{q: q, mapping: m, least: extremes{sign: -1}, greatest: extremes{sign: 1}}
+	return &sketchedQuantile{q: p.Q, mapping: m, greatest: extremes{greatest: true}}
 }
 
 func (a *sketchedQuantile) Grow() {
@@ -156,8 +156,8 @@ func (a *sketchedQuantile) add(group int, v, _ record.Value) {
 	mustSketch(at.Add(max(-limit, min(v.Float64(), limit))))
 	a.sketches.ExtraBytes += sketchGrowth(at.values)
 	at.values++
-	a.least.add(group, v, v)
-	a.greatest.add(group, v, v)
+	a.least.add(group, v)
+	a.greatest.add(group, v)
 }
 
 func (a *sketchedQuantile) Append(dst []byte, group int) []byte {
@@ -172,8 +172,7 @@ func (a *sketchedQuantile) Merge(group int, src []byte) []byte {
 	return a.greatest.Merge(group, a.least.Merge(group, rest))
 }
 
-// Result interpolates between buckets as exactQuantile does between values, so that the two agree
-// on few values too.
+// Result does not interpolate: between a negative and a positive value, the errors of the two could be any multiple of the result.
 func (a *sketchedQuantile) Result(group int) (record.Value, error) {
 	type bucket struct{ value, count float64 }
 	var buckets []bucket
@@ -186,22 +185,21 @@ func (a *sketchedQuantile) Result(group int) (record.Value, error) {
 		return record.NullValue(), nil
 	}
 	slices.SortFunc(buckets, func(x, y bucket) int { return cmp.Compare(x.value, y.value) })
-	var near neighbours
-	near.index, near.fraction = position(a.q, total)
-	least, greatest := a.least.At[group].value, a.greatest.At[group].value
-	for _, b := range buckets {
-		near.pass(int64(b.count), func() record.Value { return within(rounded(b.value), least, greatest) })
+	rank, fraction := position(a.q, total)
+	if fraction.Cmp(big.NewRat(1, 2)) > 0 {
+		rank++
 	}
-	if near.index == 0 {
-		near.below = least
+	least, greatest := a.least.At[group].value(), a.greatest.At[group].value()
+	switch rank {
+	case 0:
+		return least, nil
+	case total - 1:
+		return greatest, nil
 	}
-	if near.index+1 >= total-1 {
-		near.above = greatest
+	for rank >= int64(buckets[0].count) {
+		rank, buckets = rank-int64(buckets[0].count), buckets[1:]
 	}
-	if near.index == total-1 {
-		near.below = greatest
-	}
-	return near.interpolate()
+	return within(rounded(buckets[0].value), least, greatest), nil
 }
 
 // rounded drops the digits of an estimate that mean nothing.

@@ -2,20 +2,24 @@ package agg
 
 import (
 	"encoding/binary"
-	"math/big"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 )
 
 func sum() Function {
-	return Function{Name: "sum", Signature: "sum(x)", Doc: "The exact sum.",
-		Takes: Numbers, New: func(*big.Rat) Accumulator { return &sums{} }}
+	return Function{Name: "sum", Signature: "sum(x)", Doc: "The exact sum. A bool counts as 0 or 1.",
+		Takes: NumbersOrBools, New: func(Params) Accumulator { return &sums{} }}
+}
+
+func sumIf() Function {
+	return Function{Name: "sum_if", Signature: "sum_if(x, c)", Doc: "The sum of x over the records for which c holds.",
+		Takes: NumbersOrBools, Second: Condition, New: func(Params) Accumulator { return &sums{} }}
 }
 
 func avg() Function {
-	return Function{Name: "avg", Signature: "avg(x)", Doc: "The mean.",
-		Takes: Numbers, New: func(*big.Rat) Accumulator { return &sums{mean: true} }}
+	return Function{Name: "avg", Signature: "avg(x)", Doc: "The mean. Of bools it is the share that are true.",
+		Takes: NumbersOrBools, New: func(Params) Accumulator { return &sums{mean: true} }}
 }
 
 type total struct {

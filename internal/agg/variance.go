@@ -1,19 +1,17 @@
 package agg
 
 import (
-	"math/big"
-
 	"github.com/riffle/riffle/internal/record"
 )
 
 func variance() Function {
 	return Function{Name: "variance", Signature: "variance(x)", Doc: "The variance of a sample; null for fewer than two values.",
-		Takes: Numbers, New: func(*big.Rat) Accumulator { return &moments{} }}
+		Takes: Numbers, New: func(Params) Accumulator { return &moments{} }}
 }
 
 func stddev() Function {
 	return Function{Name: "stddev", Signature: "stddev(x)", Doc: "The standard deviation of a sample; null for fewer than two values.",
-		Takes: Numbers, New: func(*big.Rat) Accumulator { return &moments{root: true} }}
+		Takes: Numbers, New: func(Params) Accumulator { return &moments{root: true} }}
 }
 
 type moment struct {

@@ -87,7 +87,7 @@ func (o *opener) chain(root program.Ref) *Chain {
 	options, err := shared.Times.Options()
 	o.Check(err)
 	o.Options = options
-	o.Options.Extensions = o.Extensions
+	o.Options.Extensions, o.Options.Decimal = o.Extensions, shared.Decimal
 
 	chain, readers := &Chain{Slots: shared.Slots}, stored.Readers()
 	var build func(at program.Ref) ops.Run

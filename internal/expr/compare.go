@@ -1,15 +1,15 @@
 package expr
 
 import (
-	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/riffle/riffle/internal/record"
 )
 
-// Equal is ==. Null equals null, numbers are equal by value, and a number equals text of the same
-// spelling. A time equals what spells it, in UTC if it carries no zone. Lists are equal element by
+// Equal is == on values that are not null. Numbers are equal by value. A number equals text of the same
+// spelling, and a bool text that spells it in any letter case. A time equals what spells it, in UTC if it carries no zone. Lists are equal element by
 // element, and objects field by field in any order.
 func Equal(a, b record.Value) bool { return inUTC.equal(a, b) }
 
@@ -21,13 +21,15 @@ func (r *timeReader) equal(a, b record.Value) bool {
 		a, b = b, a
 	}
 	switch x, y := a.Kind(), b.Kind(); {
+	case x == record.Bool && y == record.Text:
+		return strings.EqualFold(b.Str(), strconv.FormatBool(a.IsTrue()))
 	case x == record.Null || x == record.Bool:
 		return x == y && a.IsTrue() == b.IsTrue()
 	case x == record.Number && y == record.Number:
 		return record.CompareNumbers(a, b) == 0
 	case x == record.Number && y == record.Text:
 		var buf [32]byte
-		return string(record.AppendText(buf[:0], a)) == b.Str()
+		return string(record.AppendText(buf[:0], a)) == b.Str() || string(record.AppendText(buf[:0], a.AsKey())) == b.Str()
 	case x == record.Time || y == record.Time:
 		s, ok := r.try(a)
 		t, ok2 := r.try(b)
@@ -75,12 +77,20 @@ func sortedMembers(object record.Value) []member {
 	return members
 }
 
+// isEmpty reports whether v is null or empty text, which a table does not tell apart.
+func isEmpty(v record.Value) bool { return v.IsNull() || v.Kind() == record.Text && v.Str() == "" }
+
+// equality counts null as empty text, except where the job asks for null by name.
 func (c *compiler) equality(want bool, left, right operand) Eval {
-	if left.constant {
+	if left.constant && (!right.constant || left.value.IsNull()) {
 		left, right = right, left
 	}
 	r, a, b, fixed := c.times, left.eval, right.eval, right.value
-	if right.constant && fixed.Kind() == record.Text {
+	switch {
+	case !right.constant:
+	case fixed.IsNull():
+		return func(e *Env) record.Value { return record.BoolOf(a(e).IsNull() == want) }
+	case fixed.Kind() == record.Text && fixed.Str() != "":
 		text := fixed.Str()
 		return func(e *Env) record.Value {
 			v := a(e)
@@ -90,48 +100,8 @@ func (c *compiler) equality(want bool, left, right operand) Eval {
 			return record.BoolOf(r.equal(v, fixed) == want)
 		}
 	}
-	return func(e *Env) record.Value { return record.BoolOf(r.equal(a(e), b(e)) == want) }
-}
-
-func (c *compiler) ordering(name string, left, right operand) Eval {
-	// holds is the result where the left is less, equal and greater.
-	holds := [3]bool{name[0] == '<', len(name) == 2, name[0] == '>'}
-	r, a, b, fixed := c.times, left.eval, right.eval, right.value
-	general := func(e *Env, x, y record.Value) record.Value {
-		order, ok := r.compare(e, x, y)
-		if !ok {
-			return record.NullValue()
-		}
-		return record.BoolOf(holds[order+1])
+	return func(e *Env) record.Value {
+		x, y := a(e), b(e)
+		return record.BoolOf((r.equal(x, y) || isEmpty(x) && isEmpty(y)) == want)
 	}
-	if right.constant && fixed.Kind() == record.Number {
-		return func(e *Env) record.Value {
-			v := a(e)
-			if v.Kind() == record.Number {
-				return record.BoolOf(holds[record.CompareNumbers(v, fixed)+1])
-			}
-			return general(e, v, fixed)
-		}
-	}
-	return func(e *Env) record.Value { return general(e, a(e), b(e)) }
-}
-
-// compare orders two values for <. It reports false if one is null, or on failure.
-func (r *timeReader) compare(e *Env, a, b record.Value) (int, bool) {
-	switch x, y := a.Kind(), b.Kind(); {
-	case x == record.Null || y == record.Null:
-		return 0, false
-	case x == record.Time || y == record.Time:
-		s, ok := r.read(e, a)
-		t, ok2 := r.read(e, b)
-		return cmp.Compare(s, t), ok && ok2
-	case x == record.Number || y == record.Number:
-		if a, b = e.number(a), e.number(b); a.IsNull() || b.IsNull() {
-			return 0, false
-		}
-		return record.CompareNumbers(a, b), true
-	case x >= record.List && r.equal(a, b):
-		return 0, true
-	}
-	return record.Compare(a, b), true
 }

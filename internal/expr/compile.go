@@ -39,6 +39,8 @@ type Options struct {
 	// Times is the input's parser, or nil. What fits its strftime format is read by it.
 	// A Unix format is tried only on numbers that are too small to be read by magnitude.
 	Times *times.Parser
+	// Decimal is the mark that the input declares, or 0.
+	Decimal byte
 	// Extensions may be nil.
 	Extensions Extensions
 }
@@ -158,7 +160,7 @@ func (c *compiler) build(n *Node) (Eval, []operand) {
 	case OpField:
 		meaning, err := c.scope.Field(slices.Clone(n.Path))
 		return c.named(n, meaning, err), nil
-	case OpSlot, OpFirst, OpUnless, OpCompared, OpJustBefore:
+	case OpSlot, OpFirst, OpUnless, OpOrdered, OpJustBefore, OpOrderKey, OpDeclared, OpOrigin:
 		return c.resolved(n), nil
 	case OpElement, OpPosition:
 		return c.element(n), nil

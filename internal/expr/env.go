@@ -39,8 +39,10 @@ type Env struct {
 	// Interrupt, if it is set, is asked now and then in long loops. Its error fails the record.
 	Interrupt func() error
 	Rows      PushedRows
-	// Compared has the kinds of value that each OpCompared has met. Reset leaves it.
-	Compared []Kinds
+	// Place orders the record or row at hand among all of its batch. It is borrowed.
+	Place []byte
+	// Findings has one for each of the plan's checks. Reset leaves them.
+	Findings []Finding
 
 	err error
 	// arena holds finished values. It never moves: when it is full, another takes its place.
@@ -62,7 +64,7 @@ type Env struct {
 // Reset starts a new record. It forgets the error, and ends the life of all values built so far.
 func (e *Env) Reset() {
 	e.err, e.arena, e.builtBytes, e.visits = nil, e.arena[:0], 0, 0
-	e.Rows.Size, e.Rows.HeldBytes = 0, 0
+	e.Rows.Size, e.Rows.HeldBytes, e.Rows.Count = 0, 0, 0
 }
 
 // Fail records why the record is rejected, unless a cause is known already, and returns null.

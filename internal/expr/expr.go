@@ -39,8 +39,11 @@ const (
 	OpSlot       Op = iota + 32 // the value at Path in the Slot
 	OpFirst                     // the first of Args that is not missing
 	OpUnless                    // Args[0], or missing if Args[1] is not
-	OpCompared                  // Args[0], whose kind is noted in Env.Compared[Index]
+	OpOrdered                   // Args[0], which must have an order. What it is goes into Env.Findings[Index].
 	OpJustBefore                // the instant before the time Args[0]
+	OpOrderKey                  // the same as OpOrdered, but gives what Args[0] orders as
+	OpDeclared                  // Args[0], as Declare makes it
+	OpOrigin                    // as Origin makes it
 )
 
 // Node is an expression, or a part of one. It is never changed once it is built, so trees may share it.

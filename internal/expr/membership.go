@@ -29,7 +29,7 @@ func (c *compiler) in(item Eval, among operand) Eval {
 }
 
 // holds returns whether a list has an element equal to v, or an object a field named v.
-// For null it gives null, unless the list holds one.
+// For null it gives null, unless the list holds null or empty text.
 func (r *timeReader) holds(e *Env, collection, v record.Value) record.Value {
 	switch collection.Kind() {
 	case record.List:
@@ -37,7 +37,7 @@ func (r *timeReader) holds(e *Env, collection, v record.Value) record.Value {
 			if !e.visit() {
 				return record.NullValue()
 			}
-			if r.equal(element, v) {
+			if r.equal(element, v) || v.IsNull() && isEmpty(element) {
 				return record.BoolOf(true)
 			}
 		}
@@ -64,12 +64,12 @@ type literalSet struct {
 	hasTexts  bool
 }
 
-// newLiteralSet takes a list with no times, since they equal texts of many spellings.
+// newLiteralSet takes a list with no times and no bools, since they equal texts of many spellings.
 func newLiteralSet(list record.Value) (*literalSet, bool) {
 	s := &literalSet{spellings: map[string]bool{}}
 	for element := range list.Elements() {
 		switch element.Kind() {
-		case record.Time:
+		case record.Time, record.Bool:
 			return nil, false
 		case record.Text:
 			s.spellings[element.Str()], s.hasTexts = true, true
@@ -87,5 +87,5 @@ func (s *literalSet) hasNumber(n record.Value) bool {
 		return found
 	}
 	var buf [32]byte
-	return s.spellings[string(record.AppendText(buf[:0], n))]
+	return s.spellings[string(record.AppendText(buf[:0], n))] || s.spellings[string(record.AppendText(buf[:0], n.AsKey()))]
 }

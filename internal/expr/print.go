@@ -54,7 +54,8 @@ func (n *Node) String() string {
 	case OpSlot:
 		return "$" + strconv.Itoa(int(n.Slot)) + members(n.Path)
 	}
-	names := map[Op]string{OpCall: n.Name, OpFirst: "first_present", OpUnless: "unless_present", OpCompared: "compared", OpJustBefore: "just_before"}
+	names := map[Op]string{OpCall: n.Name, OpFirst: "first_present", OpUnless: "unless_present", OpOrdered: "ordered", OpJustBefore: "just_before",
+		OpOrderKey: "order_key", OpDeclared: "as_" + record.Kind(n.Index%int(record.Object+1)).String(), OpOrigin: "origin"}
 	return names[n.Op] + "(" + all + ")"
 }
 

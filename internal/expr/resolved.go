@@ -2,12 +2,6 @@ package expr
 
 import "github.com/riffle/riffle/internal/record"
 
-// Kinds is a set of the kinds of value.
-type Kinds uint8
-
-// Has reports whether a kind is in the set.
-func (k Kinds) Has(kind record.Kind) bool { return k&(1<<kind) != 0 }
-
 // resolved compiles the nodes that names are resolved to. None of them is folded.
 func (c *compiler) resolved(n *Node) Eval {
 	args := evals(c.compileAll(n.Args))
@@ -18,8 +12,12 @@ func (c *compiler) resolved(n *Node) Eval {
 		return firstPresent(args)
 	case OpUnless:
 		return unlessPresent(args[0], args[1])
-	case OpCompared:
-		return compared(args[0], n.Index)
+	case OpOrdered, OpOrderKey:
+		return c.ordered(n, args[0])
+	case OpDeclared:
+		return args[0]
+	case OpOrigin:
+		return origin(args[0])
 	}
 	end := args[0]
 	return func(e *Env) record.Value { return record.TimeOf(end(e).Instant() - 1) }
@@ -51,13 +49,5 @@ func unlessPresent(value, other Eval) Eval {
 			return record.Value{}
 		}
 		return value(e)
-	}
-}
-
-func compared(value Eval, index int) Eval {
-	return func(e *Env) record.Value {
-		v := value(e)
-		e.Compared[index] |= 1 << v.Kind()
-		return v
 	}
 }

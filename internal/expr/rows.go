@@ -22,6 +22,8 @@ type PushedRows struct {
 	// Size is what they count for towards MaxRowsSize, which depends on them alone. HeldBytes is
 	// what they take, which may be more or less.
 	Size, HeldBytes int
+	// Count is how many the record has made, the one at hand included.
+	Count int64
 }
 
 // NotePushed takes the account of the rows after another has been pushed.

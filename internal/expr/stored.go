@@ -72,7 +72,7 @@ func (op Op) takes(args int) bool {
 	switch op {
 	case OpLiteral, OpField, OpElement, OpPosition, OpSlot:
 		return args == 0
-	case OpUnary, OpCompared, OpJustBefore:
+	case OpUnary, OpOrdered, OpJustBefore, OpOrderKey, OpDeclared, OpOrigin:
 		return args == 1
 	case OpBinary, OpIndex, OpUnless:
 		return args == 2

@@ -26,6 +26,17 @@ type Aggregate struct {
 	Calls []Call
 	// Series are the expressions whose values some calls read.
 	Series []expr.Eval
+	// Checks has for each of By the check that notes two spellings of one number. SeriesChecks has those of the series that need one.
+	Checks       []int
+	SeriesChecks map[int]int
+}
+
+// Route returns what picks the partition of a group's key. It may use scratch.
+func (a *Aggregate) Route(key []byte, scratch *[]byte) []byte {
+	if a.inSessions() {
+		return byValue(key[:len(key)-paneSuffixBytes], 0, scratch)
+	}
+	return a.Prefix.valueGroup(key, scratch)
 }
 
 // NoSeries is the Series of a call that reads none.
@@ -97,6 +108,8 @@ type groupReader struct {
 	// group and member are the keys of the current group and of the current value of a series.
 	group, member []byte
 	scratch       []byte
+	// groups and members watch those that are emitted.
+	groups, members spellingWatch
 }
 
 func (r *groupReader) nextGroup() bool {
@@ -156,16 +169,25 @@ func (a *Aggregate) emitGroups(r *groupReader, env *expr.Env, emit Emit) {
 			readers[series] = append(readers[series], c)
 		}
 	}
+	checks := make([][]int, len(a.Series))
+	for series, check := range a.SeriesChecks {
+		checks[series] = []int{check}
+	}
 	for r.nextGroup() {
+		r.members.lead = r.members.lead[:0]
 		for count := r.nextMember(); count > 0; count = r.nextMember() {
-			for _, reader := range readers[r.member[len(r.group)]] {
-				reader.Read(r.member[len(r.group)+1:], count)
+			member := r.member[len(r.group):]
+			r.members.see(member, 1, checks[member[0]], env)
+			for _, reader := range readers[member[0]] {
+				reader.Read(member[1:], count)
 			}
 		}
 		if r.in.Err() != nil {
 			return
 		}
-		decodeInto(r.group[a.Prefix.length(r.group, 0):], a.Keys, env.Slots)
+		prefix := a.Prefix.length(r.group, 0)
+		r.groups.see(r.group, prefix, a.Checks, env)
+		decodeInto(r.group[prefix:], a.Keys, env.Slots)
 		for i, call := range a.Calls {
 			v, err := r.accumulators[i].Result(0)
 			if err != nil {

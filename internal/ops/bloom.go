@@ -115,7 +115,10 @@ func (l *BloomList) Has(key []byte) bool {
 func (l *BloomList) hasValue(e *Env, v record.Value) bool {
 	has := func(v record.Value) bool {
 		e.scratch = record.AppendText(e.scratch[:0], v)
-		return !v.IsNull() && l.Has(e.scratch)
+		if !v.IsNull() && l.Has(e.scratch) {
+			return true
+		}
+		return v.AsKey() != v && l.Has(record.AppendText(e.scratch[:0], v.AsKey()))
 	}
 	if v.Kind() != record.List {
 		return has(v)

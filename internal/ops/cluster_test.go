@@ -149,7 +149,7 @@ func (c *cluster) newOperator(partition int) ops.Operator {
 
 func (c *cluster) newEnv(chain *dataflow.Chain, sink ops.Sink) *ops.Env {
 	env := ops.NewEnv(chain.Slots, sink)
-	env.Compared = make([]expr.Kinds, len(c.graph.Program.Tables.Comparisons))
+	env.Findings = make([]expr.Finding, len(c.graph.Program.Tables.Checks))
 	return env
 }
 

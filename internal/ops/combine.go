@@ -56,7 +56,7 @@ func (a *Aggregate) NewCombiner() Combiner {
 func (c *aggregateCombiner) Push(env *expr.Env) {
 	row, key := c.keys.Len(), c.keys.Begin()
 	start := len(key)
-	key = appendValues(c.Prefix.AppendKey(key, env.Slots), c.By, env)
+	key = appendGroup(c.Prefix.AppendKey(key, env.Slots), c.By, env)
 	if c.inSessions() {
 		key = append(key[:start], c.sessionKey(key[start:])...)
 	}
@@ -69,7 +69,7 @@ func (c *aggregateCombiner) Push(env *expr.Env) {
 	for series, value := range c.Series {
 		if v := value(env); !v.IsNull() {
 			// The row's number stands in for its group's.
-			c.newMembers.End(record.Append(append(binary.BigEndian.AppendUint32(c.newMembers.Begin(), uint32(row)), byte(series)), v))
+			c.newMembers.End(record.AppendKey(append(binary.BigEndian.AppendUint32(c.newMembers.Begin(), uint32(row)), byte(series)), v))
 		}
 	}
 	size := c.waitingBytes() - c.appliedBytes
@@ -162,12 +162,7 @@ func (c *aggregateCombiner) Flush(route *Router) {
 			}
 		}
 		key := c.groups.Keys.At(int(group))
-		var out *state.Writer
-		if c.inSessions() {
-			out = route.To(key[:len(key)-paneSuffixBytes])
-		} else {
-			out = route.To(c.Prefix.group(key))
-		}
+		out := route.To(c.Route(key, &c.scratch))
 		value = appendPartials(value[:0], c.accumulators, int(group))
 		out.Add(key, value)
 		c.scratch = append(c.scratch[:0], key...)

@@ -52,7 +52,7 @@ func Count(counter int, value expr.Eval) Step {
 }
 
 func (e *Env) count(c *Counter, v record.Value) {
-	e.scratch = record.Append(e.scratch[:0], v)
+	e.scratch = record.AppendKey(e.scratch[:0], v)
 	c.add(e.scratch, 1)
 }
 

@@ -12,13 +12,19 @@ import (
 
 // CustomReduce gives each whole group to a user's reducer.
 //
-// An entry's key is the group, the order's values, and what the reducer takes of the record. Its
-// value is where the order's values and the record start.
+// An entry's key is the group, the order's values, and what the reducer takes of the record, with its spellings deferred.
+// Its value is where the order's values and the record start.
 type CustomReduce struct {
 	Prefix KeyPrefix
 	By     []expr.Eval
 	Order  []Term
 	Site   *extension.Site
+	// Takes gives the list of what the reducer takes of a record.
+	Takes expr.Eval
+	// Arity is the length of that list.
+	Arity int
+	// Checks are as in Aggregate.
+	Checks []int
 	// Columns receive the values of By, and Row those of each row that the reducer emits.
 	Columns, Row []record.Slot
 }
@@ -33,17 +39,18 @@ func (c *CustomReduce) NewOperator(host Host) Operator { return byWindow(c, &c.P
 
 // NewCombiner implements Reducer.
 func (c *CustomReduce) NewCombiner() Combiner {
-	return &customCombiner{c, SortBuffer{Group: func(key, value []byte) []byte { return c.Prefix.group(key[:uvarint(value)]) }}}
+	var scratch []byte
+	return &customCombiner{c, SortBuffer{Group: func(key, value []byte) []byte { return c.Prefix.valueGroup(key[:uvarint(value)], &scratch) }}}
 }
 
 func (c *customCombiner) Push(env *expr.Env) {
 	key := c.Keys.Begin()
 	start := len(key)
-	key = appendValues(c.Prefix.AppendKey(key, env.Slots), c.By, env)
+	key = appendGroup(c.Prefix.AppendKey(key, env.Slots), c.By, env)
 	value := binary.AppendUvarint(c.Values.Begin(), uint64(len(key)-start))
 	key = appendOrder(key, c.Order, env)
 	c.Values.End(binary.AppendUvarint(value, uint64(len(key)-start)))
-	c.Keys.End(append(key, c.Site.Checked(env).Str()...))
+	c.Keys.End(record.DeferSpellings(append(key, c.Takes(env).Str()...), len(key)))
 	c.NotePushed(env)
 }
 
@@ -57,12 +64,21 @@ func (c *CustomReduce) emit(in *state.Merge, records *spillBuffer, env *expr.Env
 		records.err = cmp.Or(records.err, rows.err)
 		rows.clear()
 	}()
-	var group, key []byte
+	var group, key, scratch []byte
+	var groups spellingWatch
 	for in.Valid() && rows.err == nil {
 		group = append(group[:0], in.Key()[:uvarint(in.Value())]...)
+		groups.see(group, c.Prefix.length(group, 0), c.Checks, env)
 		for records.clear(); in.Under(group); in.Next() {
 			_, recordAt := state.CutCount(in.Value())
-			records.add(in.Key()[uvarint(recordAt):])
+			taken := in.Key()[uvarint(recordAt):]
+			deferred := record.Borrow(taken)
+			for range c.Arity {
+				deferred = record.Skip(deferred)
+			}
+			values, _ := record.RestoreSpellings(record.Borrow(taken[:len(taken)-len(deferred)]), deferred, &scratch)
+			key = append(key[:0], values...)
+			records.add(key)
 		}
 		if in.Err() != nil || records.err != nil {
 			return

@@ -44,8 +44,8 @@ const (
 // Join pairs the records of two inputs whose keys match. Each input has a Join of its own to
 // combine with, and any of them can fold and emit.
 //
-// An entry's key is the meeting place, the side, the record's key as it was, and the record. Its
-// value is where the side and the record start. An entry with no value names a field: see fieldKey.
+// An entry's key is the meeting place, the side, the record's key as it was, the record and its origin. Its
+// value is where the side and the record start, and the origin if there is one. An entry with no value names a field: see fieldKey.
 type Join struct {
 	Prefix KeyPrefix
 	Type   JoinType
@@ -57,19 +57,26 @@ type Join struct {
 	// Record receives the row as an object. If it is record.NoSlot, the fields are known, and Columns receive their values instead.
 	Record  record.Slot
 	Columns []record.Slot
+	// Origin is that of a left record, in a join that does not pair.
+	Origin Origin
+	// Check notes whether any keys match.
+	Check int
 }
 
 // joinEntry is the parts of an entry's key.
 type joinEntry struct {
-	place, key, fields []byte
-	side               Side
+	place, key, fields, origin []byte
+	side                       Side
 }
 
 func cutJoinEntry(key, value []byte) joinEntry {
 	sideAt, value := state.CutCount(value)
-	recordAt := uvarint(value)
+	recordAt, value := state.CutCount(value)
 	e := joinEntry{place: key[:sideAt], side: Side(key[sideAt]), key: key[sideAt+1 : recordAt]}
-	if recordAt < len(key) {
+	if len(value) > 0 {
+		key, e.origin = key[:uvarint(value)], key[uvarint(value):]
+	}
+	if int(recordAt) < len(key) {
 		e.fields = key[recordAt+1 : len(key)-1]
 	}
 	return e
@@ -102,10 +109,15 @@ func (c *joinCombiner) Push(env *expr.Env) {
 	key, c.spelled = appendKeyParts(c.Prefix.AppendKey(key, env.Slots), c.spelled[:0], c.Key, env)
 	value := binary.AppendUvarint(c.Values.Begin(), uint64(len(key)-start))
 	key = append(append(key, byte(c.Side)), c.spelled...)
-	c.Values.End(binary.AppendUvarint(value, uint64(len(key)-start)))
+	value = binary.AppendUvarint(value, uint64(len(key)-start))
 	if c.Side == Left || c.Type.Pairs() {
 		key = c.From.AppendObject(key, env.Slots)
 	}
+	if c.Side == Left && c.Origin.Value != nil {
+		value = binary.AppendUvarint(value, uint64(len(key)-start))
+		key = c.Origin.append(key, env)
+	}
+	c.Values.End(value)
 	c.Keys.End(key)
 	c.NotePushed(env)
 }
@@ -155,12 +167,14 @@ type joiner struct {
 	prefix []byte
 	naming naming
 
-	// rights has the right records of the place at hand, each after its key's number in spellings.
-	rights    *spillBuffer
-	spellings state.Strings
-	// matches says of each spelling whether the left record at hand matches it, and matched whether any has.
-	matches, matched []bool
-	right, row       []byte
+	// rights has the right records of the place at hand, each after its key's number in keys.
+	rights *spillBuffer
+	keys   keyChoice
+	// leftKey is that of the last left record, for which found and ambiguous are what keys chose.
+	leftKey    []byte
+	found      bool
+	ambiguous  error
+	right, row []byte
 }
 
 // emit keys a row by the join's key, that of the left if it has one, and then by the row.
@@ -181,17 +195,20 @@ func (j *Join) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Em
 // meet emits the rows of one meeting place, and reports whether to go on.
 func (r *joiner) meet(in *state.Merge, place []byte) bool {
 	r.rights.clear()
-	r.spellings.Truncate(0)
-	r.matches, r.matched = r.matches[:0], r.matched[:0]
+	r.keys.reset()
+	r.leftKey = r.leftKey[:0]
 	for ; in.Under(place); in.Next() {
 		e := cutJoinEntry(in.Key(), in.Value())
 		if e.side == Right && !r.takeRight(e) || e.side == Left && !r.takeLeft(e) || r.rights.err != nil {
 			return false
 		}
 	}
+	for i, used := range r.keys.used {
+		noteMatch(r.env, r.Check, Right, r.keys.keys.At(i), used)
+	}
 	if in.Err() == nil && r.Type.keepsUnmatched(Right) {
 		for right := range r.rights.all() {
-			if spelling, fields := state.CutCount(right); !r.matched[spelling] && !r.send(r.spellings.At(int(spelling)), r.naming.nulls[Left], fields) {
+			if spelling, fields := state.CutCount(right); !r.keys.used[spelling] && !r.send(r.keys.keys.At(int(spelling)), r.naming.nulls[Left], fields) {
 				return false
 			}
 		}
@@ -204,32 +221,32 @@ func (r *joiner) takeRight(e joinEntry) bool {
 		r.right = r.naming.appendRight(r.right[:0], e.fields)
 		return !r.Type.keepsUnmatched(Right) || r.send(e.key, r.naming.nulls[Left], r.right)
 	}
-	if n := r.spellings.Len(); n == 0 || !bytes.Equal(r.spellings.At(n-1), e.key) {
-		r.spellings.Add(e.key)
-		r.matches, r.matched = append(r.matches, false), append(r.matched, false)
-	}
+	spelling := r.keys.add(e.key)
 	if r.Type.Pairs() {
-		r.right = r.naming.appendRight(binary.AppendUvarint(r.right[:0], uint64(r.spellings.Len()-1)), e.fields)
+		r.right = r.naming.appendRight(binary.AppendUvarint(r.right[:0], uint64(spelling)), e.fields)
 		r.rights.add(r.right)
 	}
 	return true
 }
 
 func (r *joiner) takeLeft(e joinEntry) bool {
-	found := false
-	for i := range r.matches {
-		if r.matches[i] = keysMatch(record.Borrow(e.key), record.Borrow(r.spellings.At(i))); r.matches[i] {
-			r.matched[i], found = true, true
-		}
+	if !bytes.Equal(e.key, r.leftKey) {
+		r.leftKey = append(r.leftKey[:0], e.key...)
+		r.found, r.ambiguous = r.keys.choose(e.key)
+		noteMatch(r.env, r.Check, Left, e.key, r.found)
 	}
-	if !found {
+	r.Origin.restore(record.Borrow(e.origin), r.env.Slots)
+	switch {
+	case !r.found:
 		return !r.Type.keepsUnmatched(Left) || r.send(e.key, e.fields, r.naming.nulls[Right])
-	}
-	if r.Type == SemiJoin {
-		return r.send(e.key, e.fields, nil)
+	case !r.Type.Pairs():
+		return r.Type == AntiJoin || r.send(e.key, e.fields, nil)
+	case r.ambiguous != nil:
+		r.env.Fail(r.ambiguous)
+		return r.send(e.key, e.fields, r.naming.nulls[Right])
 	}
 	for right := range r.rights.all() {
-		if spelling, fields := state.CutCount(right); r.matches[spelling] && !r.send(e.key, e.fields, fields) {
+		if spelling, fields := state.CutCount(right); r.keys.chosen[spelling] && !r.send(e.key, e.fields, fields) {
 			return false
 		}
 	}

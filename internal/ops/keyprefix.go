@@ -61,6 +61,11 @@ func (p *KeyPrefix) length(key []byte, values int) int {
 	return len(key) - len(rest)
 }
 
+// valueGroup is group for a key whose values make a group. Those that differ only in spellings meet, so that this can be told.
+func (p *KeyPrefix) valueGroup(key []byte, scratch *[]byte) []byte {
+	return p.group(byValue(key, p.length(key, 0), scratch))
+}
+
 // group returns the part of a group's key that picks its partition. Panes of one window must meet.
 func (p *KeyPrefix) group(key []byte) []byte {
 	if p.ByPane {

@@ -1,33 +1,40 @@
 package ops
 
 import (
+	"bytes"
+	"fmt"
+	"strings"
+
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 )
 
 // appendKeyParts writes a record's key twice: to place as the value under which it meets the keys
 // that it may match, and to spelled as it is.
 //
 // Keys match as `==` has it, which is not transitive: the text "7" matches 7, and 7 matches 7.0,
-// but "7" does not match 7.0. So records meet under their keys' numeric values, and are matched there.
+// but "7" does not match 7.0. So records meet under what their keys spell, and are matched there.
 func appendKeyParts(place, spelled []byte, parts []expr.Eval, env *expr.Env) (_, _ []byte) {
 	for _, part := range parts {
 		v := part(env)
-		place, spelled = record.Append(place, normalizedKey(v)), record.Append(spelled, v)
+		place, spelled = appendMeetingPlace(place, v), record.Append(spelled, v)
 	}
 	return place, spelled
 }
 
-func normalizedKey(v record.Value) record.Value {
+func appendMeetingPlace(dst []byte, v record.Value) []byte {
 	switch v.Kind() {
 	case record.Time:
-		return record.TimeOf(v.Instant())
+		v = record.TimeOf(v.Instant())
 	case record.Text:
 		if n, ok := record.ParseNumber(v.Str(), '.'); ok {
-			return n.Shortest()
+			v = n
+		} else if isTrue := strings.EqualFold(v.Str(), "true"); isTrue || strings.EqualFold(v.Str(), "false") {
+			v = record.BoolOf(isTrue)
 		}
 	}
-	return v.Shortest()
+	return record.AppendRespelled(dst, v, record.Value.Shortest)
 }
 
 // keysMatch compares two lists of encoded key parts. Null matches nothing.
@@ -41,4 +48,125 @@ func keysMatch(a, b string) bool {
 		}
 	}
 	return true
+}
+
+// keyChoice has the distinct keys of one side of a meeting place, and picks those that a key of the other matches.
+type keyChoice struct {
+	keys state.Strings
+	// chosen says of each whether the last call of choose took it, and used whether any has.
+	chosen, used []bool
+	// The parts of the keys that choose has yet to look at, and the spellings of the parts at hand.
+	rests            []string
+	spelling, wanted []byte
+}
+
+func (c *keyChoice) reset() {
+	c.keys.Truncate(0)
+	c.chosen, c.used = c.chosen[:0], c.used[:0]
+}
+
+// add returns the number of a key.
+func (c *keyChoice) add(key []byte) int {
+	for i := c.keys.Len() - 1; i >= 0; i-- {
+		if bytes.Equal(c.keys.At(i), key) {
+			return i
+		}
+	}
+	c.keys.Add(key)
+	c.chosen, c.used = append(c.chosen, false), append(c.used, false)
+	return c.keys.Len() - 1
+}
+
+// choose takes the keys that are spelled like key or, if there are none, those of the same value. It fails
+// if those are spelled in several ways, since 1.1 and 1.10 may be different things.
+func (c *keyChoice) choose(key []byte) (found bool, err error) {
+	count := 0
+	for i := range c.chosen {
+		if c.chosen[i] = keysMatch(record.Borrow(key), record.Borrow(c.keys.At(i))); c.chosen[i] {
+			count++
+		}
+	}
+	if count > 1 && !c.narrow(record.Borrow(key)) {
+		clear(c.chosen)
+		return true, fmt.Errorf("several keys equal %s, and none is spelled like it; number(x) on both sides matches by value", DescribeKey(key))
+	}
+	for i, chosen := range c.chosen {
+		c.used[i] = c.used[i] || chosen
+	}
+	return count > 0, nil
+}
+
+// narrow goes part by part, and reports whether the keys that are left are spelled alike.
+func (c *keyChoice) narrow(key string) bool {
+	c.rests = c.rests[:0]
+	for i := range c.chosen {
+		c.rests = append(c.rests, record.Borrow(c.keys.At(i)))
+	}
+	for key != "" {
+		var part record.Value
+		part, key = record.Decode(key)
+		_ = c.keepSpelled(part) || c.keepSpelled(part.AsKey())
+		for i := range c.rests {
+			c.rests[i] = record.Skip(c.rests[i])
+		}
+	}
+	c.wanted = c.wanted[:0]
+	for i, chosen := range c.chosen {
+		if !chosen {
+			continue
+		}
+		c.spelling = c.spelling[:0]
+		for part := range record.ListOf(record.Borrow(c.keys.At(i))).Elements() {
+			c.spelling = append(appendSpelling(c.spelling, part.AsKey()), record.End)
+		}
+		if len(c.wanted) > 0 && !bytes.Equal(c.wanted, c.spelling) {
+			return false
+		}
+		c.wanted = append(c.wanted[:0], c.spelling...)
+	}
+	return true
+}
+
+// keepSpelled keeps only the chosen keys whose part at hand is spelled like v, if there are any.
+func (c *keyChoice) keepSpelled(v record.Value) (found bool) {
+	c.wanted = appendSpelling(c.wanted[:0], v)
+	alike := func(i int) bool {
+		part, _ := record.Decode(c.rests[i])
+		c.spelling = appendSpelling(c.spelling[:0], part.AsKey())
+		return c.chosen[i] && bytes.Equal(c.spelling, c.wanted)
+	}
+	for i := range c.chosen {
+		found = found || alike(i)
+	}
+	for i := 0; found && i < len(c.chosen); i++ {
+		c.chosen[i] = alike(i)
+	}
+	return found
+}
+
+// appendSpelling writes what tells apart the numbers of one value. Other values that are equal are the same thing.
+func appendSpelling(dst []byte, v record.Value) []byte {
+	if v.Kind() == record.Number || v.Kind() == record.Text && !strings.EqualFold(v.Str(), "true") && !strings.EqualFold(v.Str(), "false") {
+		return record.AppendText(dst, v)
+	}
+	return dst
+}
+
+// DescribeKey shows encoded key parts in a message.
+func DescribeKey(key []byte) string {
+	if first, rest := record.Decode(record.Borrow(key)); rest == "" {
+		return record.Describe(first)
+	}
+	return record.Describe(record.ListOf(record.Borrow(key)))
+}
+
+// noteMatch notes, for the warning that nothing has matched, what became of a key of one side.
+func noteMatch(env *expr.Env, check int, side Side, key []byte, found bool) {
+	switch finding := &env.Findings[check]; {
+	case finding.Seen&expr.SawMatch != 0:
+	case found:
+		finding.Matched()
+	case keysMatch(record.Borrow(key), record.Borrow(key)):
+		finding.Missed(int(side), key)
+	}
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -26,11 +27,12 @@ var errDamagedTable = errors.New("the stored table is damaged")
 type TableBuilder struct {
 	key     string
 	columns state.Table
-	// keys has the spelling of each key, and lines where it stands.
-	keys  state.Table
-	lines []int64
-	rows  []byte
-	cells []record.Value
+	// keys has the spelling of each key, lines where it stands, and starts where its row does in rows.
+	keys   state.Table
+	lines  []int64
+	starts []int
+	rows   []byte
+	cells  []record.Value
 }
 
 // NewTableBuilder returns a builder of a table whose rows are found by the field key.
@@ -57,10 +59,14 @@ func (b *TableBuilder) Add(row record.Value, line int64) error {
 	if key.IsNull() {
 		return nil
 	}
-	if earlier, added := b.keys.Add(record.AppendText(nil, key)); !added {
-		return fmt.Errorf("the key %s is in line %d too; a lookup needs one row for each key, and `join` takes several", record.Describe(key), b.lines[earlier])
+	if earlier, added := b.keys.Add(record.AppendText(nil, key.AsKey())); !added {
+		if b.repeats(int(earlier)) {
+			return nil
+		}
+		return fmt.Errorf("the key %s is in line %d too, with other cells; a lookup needs one row for each key, and `join` takes several", record.Describe(key), b.lines[earlier])
 	}
-	b.lines, b.rows = append(b.lines, line), record.Append(append(b.rows, record.BeginList), key)
+	b.lines, b.starts = append(b.lines, line), append(b.starts, len(b.rows))
+	b.rows = record.Append(append(b.rows, record.BeginList), key)
 	for _, v := range b.cells {
 		b.rows = record.Append(b.rows, v)
 	}
@@ -69,6 +75,19 @@ func (b *TableBuilder) Add(row record.Value, line int64) error {
 		return errors.New("the table is larger than the limit of 1 GiB; `join` has no such limit")
 	}
 	return nil
+}
+
+// repeats reports whether the cells at hand are those of an earlier row.
+func (b *TableBuilder) repeats(earlier int) bool {
+	row, _ := record.Decode(record.Borrow(b.rows[b.starts[earlier]:]))
+	rest := record.Skip(row.Str())
+	for _, v := range b.cells {
+		var cell record.Value
+		if cell, rest = record.Decode(rest); !bytes.Equal(record.AppendKey(nil, cell), record.AppendKey(nil, v)) {
+			return false
+		}
+	}
+	return true
 }
 
 // Len returns the number of rows that have a key.
@@ -102,9 +121,11 @@ type LookupTable struct {
 	// byValue numbers the values of the keys that are numbers. rowOfValue has each one's row, or severalRows.
 	byValue    state.Table
 	rowOfValue []int
+	// rowOfBool has, for false and true, the row of a key that is that bool or spells it, or noRow.
+	rowOfBool [2]int
 }
 
-const severalRows = -1
+const noRow, severalRows = -1, -2
 
 // TableColumns returns the Columns of a stored table, without indexing its rows.
 func TableColumns(stored []byte) (columns []string, err error) {
@@ -127,7 +148,7 @@ func OpenTable(stored []byte) (*LookupTable, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &LookupTable{Columns: columns}
+	t := &LookupTable{Columns: columns, rowOfBool: [2]int{noRow, noRow}}
 	list, rest := record.Decode(record.Borrow(stored[1:]))
 	var buf []byte
 	for rest != "" && list.Kind() == record.List {
@@ -145,6 +166,11 @@ func OpenTable(stored []byte) (*LookupTable, error) {
 				t.rowOfValue[value] = severalRows
 			}
 		}
+		for i := range t.rowOfBool {
+			if t.rowOfBool[i] == noRow && expr.Equal(key, record.BoolOf(i == 1)) {
+				t.rowOfBool[i] = len(t.rows)
+			}
+		}
 		t.rows = append(t.rows, list.Str())
 	}
 	if list.Kind() != record.List {
@@ -153,35 +179,76 @@ func OpenTable(stored []byte) (*LookupTable, error) {
 	return t, nil
 }
 
-// find returns the encoded cells of the row whose key equals v. Of keys such as 1.1 and 1.10,
-// which are equal as numbers, that is the one spelled like v.
-func (t *LookupTable) find(e *Env, v record.Value) (cells string) {
-	e.scratch = record.AppendText(e.scratch[:0], v)
-	if row, found := t.bySpelling.Find(e.scratch); found {
-		if key, cells := record.Decode(t.rows[row]); expr.Equal(key, v) {
-			return cells
+// smallestKey returns the encoding of one of the table's keys, to show in a message.
+func (t *LookupTable) smallestKey() (key []byte) {
+	for _, row := range t.rows {
+		if own := row[:len(row)-len(record.Skip(row))]; key == nil || own < string(key) {
+			key = []byte(own)
 		}
 	}
+	return key
+}
+
+// find returns the row whose key equals v, or noRow. Of keys such as 1.1 and 1.10, which are equal as
+// numbers, that is the one spelled like v.
+func (t *LookupTable) find(e *Env, v record.Value) int {
+	if row := t.spelledLike(e, v, v); row != noRow {
+		return row
+	}
 	if v.Kind() != record.Number {
-		return ""
+		for i, row := range t.rowOfBool {
+			if row != noRow && expr.Equal(v, record.BoolOf(i == 1)) && t.hasKey(row, v) {
+				return row
+			}
+		}
+		return noRow
+	}
+	if key := v.AsKey(); key != v {
+		if row := t.spelledLike(e, key, v); row != noRow {
+			return row
+		}
 	}
 	e.scratch = record.Append(e.scratch[:0], v.Shortest())
 	value, found := t.byValue.Find(e.scratch)
 	if !found {
-		return ""
+		return noRow
 	}
 	if t.rowOfValue[value] == severalRows {
 		e.Fail(fmt.Errorf("several keys of the lookup's table equal %s, and none is spelled like it", record.Describe(v)))
-		return ""
+		return noRow
 	}
-	return record.Skip(t.rows[t.rowOfValue[value]])
+	return t.rowOfValue[value]
+}
+
+func (t *LookupTable) spelledLike(e *Env, spelling, v record.Value) int {
+	e.scratch = record.AppendText(e.scratch[:0], spelling)
+	if row, found := t.bySpelling.Find(e.scratch); found && t.hasKey(int(row), v) {
+		return int(row)
+	}
+	return noRow
+}
+
+func (t *LookupTable) hasKey(row int, v record.Value) bool {
+	key, _ := record.Decode(t.rows[row])
+	return expr.Equal(key, v)
 }
 
 // Lookup puts the cells of the row whose key equals the value in slots, one for each column, or else nulls.
-func Lookup(value expr.Eval, table *LookupTable, slots []record.Slot) Step {
+// It notes in a check whether any value has found one.
+func Lookup(value expr.Eval, table *LookupTable, slots []record.Slot, check int) Step {
+	sample := table.smallestKey()
 	return func(next Run) Run {
 		return func(e *Env) {
-			cells := table.find(e, value(&e.Env))
+			v, cells := value(&e.Env), ""
+			row := table.find(e, v)
+			if row != noRow {
+				cells = record.Skip(table.rows[row])
+			}
+			if finding := &e.Findings[check]; finding.Seen&expr.SawMatch == 0 {
+				e.scratch = record.Append(e.scratch[:0], v)
+				noteMatch(&e.Env, check, Left, e.scratch, row != noRow)
+				finding.Missed(int(Right), sample)
+			}
 			for _, slot := range slots {
 				e.Slots[slot] = record.NullValue()
 				if cells != "" {

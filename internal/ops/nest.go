@@ -1,9 +1,10 @@
 package ops
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/riffle/riffle/internal/agg"
 	"github.com/riffle/riffle/internal/expr"
@@ -11,7 +12,7 @@ import (
 	"github.com/riffle/riffle/internal/state"
 )
 
-// Children sort before their parents, so that a parent finds them gathered.
+// Children sort before their parents.
 const (
 	childSide byte = iota
 	parentSide
@@ -20,7 +21,8 @@ const (
 // Nest gives each parent its children as a list. Each input has a Nest of its own to combine with,
 // and any of them can fold and emit.
 //
-// An entry's key is the meeting place, the side, the child's order and the record. Its value is
+// An entry's key is the meeting place, the side, the child's order, the record, and a parent's origin or a child's spellings.
+// Its value is
 // where the side and the record start, and then the key as it was.
 type Nest struct {
 	Prefix   KeyPrefix
@@ -31,6 +33,10 @@ type Nest struct {
 	From record.Shape
 	// Record receives a parent, or a child that has none. Children receives the list.
 	Record, Children record.Slot
+	// Origin is that of a parent.
+	Origin Origin
+	// Check notes whether any keys match.
+	Check int
 }
 
 type nestCombiner struct {
@@ -59,110 +65,164 @@ func (c *nestCombiner) Push(env *expr.Env) {
 	}
 	key = appendOrder(append(key, side), c.Order, env)
 	c.Values.End(append(binary.AppendUvarint(value, uint64(len(key)-start)), c.keys...))
-	c.Keys.End(c.From.AppendObject(key, env.Slots))
+	if c.IsParent {
+		key = c.Origin.append(c.From.AppendObject(key, env.Slots), env)
+	} else {
+		key = record.DeferSpellings(c.From.AppendObject(key, env.Slots), len(key))
+	}
+	c.Keys.End(key)
 	c.NotePushed(env)
 }
 
 func (n *Nest) fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }
 
-// siblings is the children that met at one place.
-type siblings struct {
-	// children has for each where its record starts, the length of its key as it was, that key, and its entry's key.
-	children *spillBuffer
-	adopted  []bool
+// nestEntry is an entry of Nest, as a spillBuffer keeps it.
+type nestEntry struct {
+	// entry is the entry's key, and key the record's as it was.
+	entry, key []byte
+	recordAt   int
+}
+
+func (e nestEntry) append(dst []byte) []byte {
+	return append(state.AppendSized(binary.AppendUvarint(dst, uint64(e.recordAt)), e.key), e.entry...)
+}
+
+func cutNestEntry(b []byte) nestEntry {
+	recordAt, b := state.CutCount(b)
+	key, entry := state.CutSized(b)
+	return nestEntry{entry, key, int(recordAt)}
+}
+
+// family is one call of Nest.emit, with the records that met at one place. A child looks for its parents as a lookup does for a row.
+type family struct {
+	*Nest
+	env               *expr.Env
+	emit              Emit
+	children, parents *spillBuffer
+	parentKeys        keyChoice
+	// childKey is the last that parentKeys chose for, with what came of that.
+	childKey  []byte
+	found     bool
+	ambiguous error
 	// size counts towards agg.MaxListBytes.
 	size          int
 	tooLong       bool
 	list, scratch []byte
 }
 
-func (f *siblings) reset() {
-	f.children.clear()
-	f.adopted, f.size, f.tooLong = f.adopted[:0], 0, false
-}
-
-func (f *siblings) add(entry []byte, recordAt int64, keys []byte) {
-	const overheadBytes = 4
-	f.scratch = binary.AppendUvarint(binary.AppendUvarint(f.scratch[:0], uint64(recordAt)), uint64(len(keys)))
-	f.scratch = append(append(f.scratch, keys...), entry...)
-	f.children.add(f.scratch)
-	f.adopted, f.size = append(f.adopted, false), f.size+len(entry)+overheadBytes
-}
-
-func cutChild(child []byte) (entry []byte, recordAt int, keys []byte) {
-	at, child := state.CutCount(child)
-	keyBytes, child := state.CutCount(child)
-	return child[keyBytes:], int(at), child[:keyBytes]
-}
-
-func (f *siblings) childrenOf(keys []byte) record.Value {
-	f.list = f.list[:0]
-	var i int
-	for child := range f.children.all() {
-		if entry, recordAt, own := cutChild(child); keysMatch(record.Borrow(keys), record.Borrow(own)) {
-			f.list, f.adopted[i] = append(f.list, entry[recordAt:]...), true
-		}
-		i++
+func (n *Nest) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
+	f := &family{Nest: n, env: env, emit: emit, children: buffer, parents: newSpillBuffer(buffer.memory, buffer.blockBytes)}
+	defer func() {
+		buffer.err = cmp.Or(buffer.err, f.parents.err)
+		f.parents.clear()
+	}()
+	var place []byte
+	for going := true; going && in.Valid(); {
+		place = append(place[:0], in.Key()[:uvarint(in.Value())]...)
+		going = f.gather(in, place) && f.emitParents() && f.rejectOrphans()
 	}
-	return record.ListOf(record.Borrow(f.list))
 }
 
-// orphans calls reject with each child that no parent has, and reports whether to go on.
-func (f *siblings) orphans(reject func(entry []byte, recordAt int, keys []byte, cause string) bool) bool {
-	if slices.Contains(f.adopted, false) {
-		var i int
-		for child := range f.children.all() {
-			entry, recordAt, keys := cutChild(child)
-			if !f.adopted[i] && !reject(entry, recordAt, keys, "this child has no parent: none has the key %s") {
-				return false
+// gather, emitParents and rejectOrphans report whether to go on.
+func (f *family) gather(in *state.Merge, place []byte) bool {
+	f.children.clear()
+	f.parents.clear()
+	f.parentKeys.reset()
+	f.childKey, f.size, f.tooLong = f.childKey[:0], 0, false
+	for ; in.Under(place); in.Next() {
+		_, value := state.CutCount(in.Value())
+		recordAt, key := state.CutCount(value)
+		e, going := nestEntry{in.Key(), key, int(recordAt)}, true
+		isParent := e.entry[len(place)] == parentSide
+		if !isParent {
+			e.entry = f.withSpellings(e)
+		}
+		f.scratch = e.append(f.scratch[:0])
+		switch {
+		case isParent:
+			f.parentKeys.add(key)
+			f.parents.add(f.scratch)
+		case !keysMatch(record.Borrow(key), record.Borrow(key)):
+			going = f.reject(e, fmt.Errorf("this child has no parent: its key is %s", DescribeKey(key)))
+		case f.size > agg.MaxListBytes:
+			f.tooLong = true
+			going = f.reject(e, fmt.Errorf("the children with the key %s are larger than the limit of 1 GiB", DescribeKey(key)))
+		default:
+			const overheadBytes = 4
+			f.children.add(f.scratch)
+			f.size += len(e.entry) + overheadBytes
+		}
+		if !going {
+			return false
+		}
+	}
+	return in.Err() == nil && f.parents.err == nil
+}
+
+// withSpellings returns a child's entry with its record as it was.
+func (f *family) withSpellings(child nestEntry) []byte {
+	stored := record.Borrow(child.entry[child.recordAt:])
+	if record.AllShortest(stored) {
+		return child.entry[:len(child.entry)-1]
+	}
+	deferred := record.Skip(stored)
+	restored, _ := record.RestoreSpellings(stored[:len(stored)-len(deferred)], deferred, &f.scratch)
+	f.list = append(append(f.list[:0], child.entry[:child.recordAt]...), restored...)
+	return f.list
+}
+
+// choose finds the parents' keys that a child's matches.
+func (f *family) choose(child nestEntry) {
+	if !bytes.Equal(child.key, f.childKey) {
+		f.childKey = append(f.childKey[:0], child.key...)
+		f.found, f.ambiguous = f.parentKeys.choose(child.key)
+	}
+}
+
+func (f *family) emitParents() bool {
+	for stored := range f.parents.all() {
+		parent := cutNestEntry(stored)
+		own := f.parentKeys.add(parent.key)
+		f.list = f.list[:0]
+		for stored := range f.children.all() {
+			child := cutNestEntry(stored)
+			if f.choose(child); f.parentKeys.chosen[own] {
+				f.list = append(f.list, child.entry[child.recordAt:]...)
 			}
-			i++
+		}
+		noteMatch(f.env, f.Check, Left, parent.key, len(f.list) > 0)
+		var origin string
+		f.env.Slots[f.Record], origin = record.Decode(record.Borrow(parent.entry[parent.recordAt:]))
+		f.Origin.restore(origin, f.env.Slots)
+		f.env.Slots[f.Children] = record.ListOf(record.Borrow(f.list))
+		if f.tooLong {
+			f.env.Fail(agg.ErrListTooLong)
+		}
+		if f.children.err != nil || !f.emit(parent.entry) {
+			return false
+		}
+	}
+	return f.parents.err == nil
+}
+
+func (f *family) rejectOrphans() bool {
+	for stored := range f.children.all() {
+		child := cutNestEntry(stored)
+		f.choose(child)
+		noteMatch(f.env, f.Check, Right, child.key, f.found)
+		cause := f.ambiguous
+		if !f.found {
+			cause = fmt.Errorf("this child has no parent: none has the key %s", DescribeKey(child.key))
+		}
+		if cause != nil && !f.reject(child, cause) {
+			return false
 		}
 	}
 	return f.children.err == nil
 }
 
-func (n *Nest) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
-	var place []byte
-	f := siblings{children: buffer}
-	codec := RecordCodec{Object: n.Record}
-	orphan := func(entry []byte, recordAt int, keys []byte, cause string) bool {
-		codec.restore(entry[recordAt:], env.Slots)
-		key := record.ListOf(record.Borrow(keys))
-		if len(n.Key) == 1 {
-			key, _ = record.Decode(key.Str())
-		}
-		env.Fail(fmt.Errorf(cause, record.Describe(key)))
-		return emit(entry)
-	}
-	for in.Valid() {
-		place = append(place[:0], in.Key()[:uvarint(in.Value())]...)
-		for f.reset(); in.Under(place); in.Next() {
-			_, value := state.CutCount(in.Value())
-			recordAt, keys := state.CutCount(value)
-			more := true
-			switch {
-			case in.Key()[len(place)] == parentSide:
-				codec.restore(in.Key()[recordAt:], env.Slots)
-				env.Slots[n.Children] = f.childrenOf(keys)
-				if f.tooLong {
-					env.Fail(agg.ErrListTooLong)
-				}
-				more = buffer.err == nil && emit(in.Key())
-			case !keysMatch(record.Borrow(keys), record.Borrow(keys)):
-				more = orphan(in.Key(), int(recordAt), keys, "this child has no parent: its key is %s")
-			case f.size > agg.MaxListBytes:
-				f.tooLong = true
-				more = orphan(in.Key(), int(recordAt), keys, "the children with the key %s are larger than the limit of 1 GiB")
-			default:
-				f.add(in.Key(), recordAt, keys)
-			}
-			if !more {
-				return
-			}
-		}
-		if in.Err() != nil || !f.orphans(orphan) {
-			return
-		}
-	}
+func (f *family) reject(child nestEntry, cause error) bool {
+	f.env.Slots[f.Record], _ = record.Decode(record.Borrow(child.entry[child.recordAt:]))
+	f.env.Fail(cause)
+	return f.emit(child.entry)
 }

@@ -22,7 +22,7 @@ func PartitionByValue(output record.Slot, by expr.Eval) Step {
 			if name.IsNull() {
 				name = record.TextOf("null")
 			} else if name.Kind() != record.Text {
-				e.scratch = record.AppendText(e.scratch[:0], name)
+				e.scratch = record.AppendText(e.scratch[:0], name.AsKey())
 				name = record.TextOf(e.Keep(e.scratch))
 			}
 			if len(name.Str()) > MaxOutputNameBytes {
@@ -82,7 +82,7 @@ func Bin(output record.Slot, names []string, conditions []expr.Eval) Step {
 func KeepOwnField(name string, own expr.Eval, output record.Slot) Step {
 	return func(next Run) Run {
 		return func(e *Env) {
-			if v := own(&e.Env); !v.IsNull() && string(record.AppendText(nil, v)) != e.Slots[output].Str() {
+			if v := own(&e.Env); !v.IsNull() && string(record.AppendText(nil, v.AsKey())) != e.Slots[output].Str() {
 				e.Fail(fmt.Errorf("the record has a field %q of its own, which the output's name would replace; rename it with select first", name))
 			}
 			next(e)

@@ -10,11 +10,13 @@ import (
 // Sort puts all records in one order. Partitions share the records by a hash that takes in more than
 // the order's values, so skew in those does not matter, and the publisher's merge makes their orders one.
 //
-// An entry's key is the order's values and then the record. Its value is where the record starts.
+// An entry's key is the order's values and then the record as a tiebreak. Its value is where the record starts.
 type Sort struct {
 	Prefix  KeyPrefix
 	Order   []Term
 	Records RecordCodec
+	// WholeKeys is set if a later step goes by the rows' order, which the start of their keys does not settle.
+	WholeKeys bool
 }
 
 type sortCombiner struct {
@@ -42,16 +44,21 @@ func (c *sortCombiner) Push(env *expr.Env) {
 	start := len(key)
 	key = appendOrder(c.Prefix.AppendKey(key, env.Slots), c.Order, env)
 	c.Values.End(binary.AppendUvarint(c.Values.Begin(), uint64(len(key)-start)))
-	c.Keys.End(c.Records.append(key, env.Slots))
+	c.Keys.End(c.Records.appendTiebreak(key, env))
 	c.NotePushed(env)
 }
 
 func (s *Sort) fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }
 
 func (s *Sort) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
+	var scratch []byte
 	for ; in.Valid(); in.Next() {
-		s.Records.restore(in.Key()[uvarint(in.Value()):], env.Slots)
-		if !emit(sortLead(in.Key(), in.Value())) {
+		key := in.Key()
+		s.Records.restoreTiebreak(key[uvarint(in.Value()):], &scratch, env.Slots)
+		if !s.WholeKeys {
+			key = sortLead(key, in.Value())
+		}
+		if !emit(key) {
 			return
 		}
 	}

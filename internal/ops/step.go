@@ -67,6 +67,7 @@ func Exit(number int) Run {
 	return func(e *Env) {
 		if e.Err() == nil {
 			e.Exit = number
+			e.Rows.Count++
 			e.Sink.Push(&e.Env)
 		}
 	}

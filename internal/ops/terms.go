@@ -7,6 +7,7 @@ import (
 
 // Term is one expression to order by.
 type Term struct {
+	// Value gives the key that the expression's value orders as.
 	Value      expr.Eval
 	Descending bool
 }
@@ -18,9 +19,10 @@ func appendOrder(dst []byte, order []Term, env *expr.Env) []byte {
 	return dst
 }
 
-func appendValues(dst []byte, values []expr.Eval, env *expr.Env) []byte {
+// appendGroup writes the values that make a group.
+func appendGroup(dst []byte, values []expr.Eval, env *expr.Env) []byte {
 	for _, value := range values {
-		dst = record.Append(dst, value(env))
+		dst = record.AppendKey(dst, value(env))
 	}
 	return dst
 }

@@ -13,7 +13,7 @@ import (
 
 // Top keeps the first N records of each group. Each task sends only its own first N.
 //
-// An entry's key is the group, the order's values and the record. Its value is where the record starts.
+// An entry's key is the group, the order's values and the record as a tiebreak. Its value is where the record starts.
 type Top struct {
 	Prefix KeyPrefix
 	By     []expr.Eval
@@ -24,6 +24,8 @@ type Top struct {
 	Records      RecordCodec
 	// Rank receives the rank, unless it is record.NoSlot.
 	Rank record.Slot
+	// Checks are as in Aggregate.
+	Checks []int
 }
 
 // walk calls keep at each entry that makes its group's top, until keep returns false.
@@ -57,12 +59,21 @@ func (t *Top) fold(in *state.Merge, out *state.Writer) {
 }
 
 func (t *Top) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
+	var groups spellingWatch
+	var scratch, ranked []byte
 	t.walk(in, func(rank int) bool {
-		t.Records.restore(in.Key()[uvarint(in.Value()):], env.Slots)
-		if t.Rank != record.NoSlot {
-			env.Slots[t.Rank] = record.Int(int64(rank))
+		key := in.Key()
+		if rank == 1 {
+			groups.see(key[:t.Prefix.length(key, len(t.By))], t.Prefix.length(key, 0), t.Checks, env)
 		}
-		return emit(in.Key())
+		t.Records.restoreTiebreak(key[uvarint(in.Value()):], &scratch, env.Slots)
+		if t.Rank == record.NoSlot {
+			return emit(key)
+		}
+		env.Slots[t.Rank] = record.Int(int64(rank))
+		// Equal records differ in their ranks.
+		ranked = binary.BigEndian.AppendUint32(append(ranked[:0], key...), uint32(rank))
+		return emit(ranked)
 	})
 }
 
@@ -112,14 +123,14 @@ func (t *Top) NewCombiner() Combiner { return &topCombiner{Top: t, byOrder: map[
 
 func (c *topCombiner) Push(env *expr.Env) {
 	first, before := c.pushed.Len(), c.pushed.Bytes()
-	c.pushed.End(appendValues(c.Prefix.AppendKey(c.pushed.Begin(), env.Slots), c.By, env))
+	c.pushed.End(appendGroup(c.Prefix.AppendKey(c.pushed.Begin(), env.Slots), c.By, env))
 	c.pushed.End(appendOrder(c.pushed.Begin(), c.Order, env))
 	c.pushedSize += c.pushed.Bytes() - before
 	// Most rows lose to a full heap, and their records need not be encoded.
 	if g, ok := c.groups.Find(c.pushed.At(first)); ok && c.loses(&c.heaps[g], c.pushed.At(first+1)) {
 		c.pushed.Truncate(first)
 	} else {
-		c.pushed.End(c.Records.append(c.pushed.Begin(), env.Slots))
+		c.pushed.End(c.Records.appendTiebreak(c.pushed.Begin(), env))
 	}
 	env.NotePushed(c.pushedSize, c.pushed.Bytes())
 }
@@ -196,7 +207,7 @@ func (c *topCombiner) Flush(route *Router) {
 	var value [binary.MaxVarintLen64]byte
 	for _, g := range c.groups.Keys.Sorted() {
 		group, l := c.groups.Keys.At(int(g)), c.heaps[g]
-		out := route.To(c.Prefix.group(group))
+		out := route.To(c.Prefix.valueGroup(group, &c.scratch))
 		all := slices.Concat(l.heap, l.tied)
 		slices.SortFunc(all, func(a, b *candidate) int { return bytes.Compare(a.data, b.data) })
 		for _, leader := range all {

@@ -16,12 +16,13 @@ type Args map[string]Arg
 
 // Arg is one argument. Its Param's Type says which fields it has.
 type Arg struct {
-	Text   string   `msgpack:"text"`
-	Texts  []string `msgpack:"texts"`
-	Number int64    `msgpack:"number"`
-	Flag   bool     `msgpack:"flag"`
-	Exprs  []Expr   `msgpack:"exprs"`
-	Groups []Args   `msgpack:"groups"`
+	Text    string   `msgpack:"text"`
+	Texts   []string `msgpack:"texts"`
+	Number  int64    `msgpack:"number"`
+	Numbers []int    `msgpack:"numbers"`
+	Flag    bool     `msgpack:"flag"`
+	Exprs   []Expr   `msgpack:"exprs"`
+	Groups  []Args   `msgpack:"groups"`
 
 	// An operator reads the slots of its Exprs and of its Shape, and writes Slots.
 	Shape *record.Shape `msgpack:"shape"`

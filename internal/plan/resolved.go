@@ -29,13 +29,36 @@ type Tables struct {
 	Windows []Window `msgpack:"windows"`
 	// Counters are the counters' names.
 	Counters []string `msgpack:"counters"`
-	// Comparisons describe the places that order values, for the warning about mixed kinds.
-	Comparisons []string `msgpack:"comparisons"`
+	// Checks are the places that note an expr.Finding.
+	Checks []Check `msgpack:"checks"`
 	// SharedNeeds is what Project makes of Either.
 	SharedNeeds [][2]InputNeed `msgpack:"shared_needs"`
 	// Extensions declares the Go code that the job uses, as extension.Set.Encode writes it. It is nil for none.
 	Extensions []byte `msgpack:"extensions"`
 }
+
+// Check is a place in a job whose input may have a second reading, of which the summary then warns.
+type Check struct {
+	Kind CheckKind `msgpack:"kind"`
+	// Place names it for people, as in max(price).
+	Place string `msgpack:"place"`
+	// Values are what it looks at, as the job writes them: one, or for Matching those of two sides.
+	Values [2]string `msgpack:"values"`
+}
+
+// CheckKind says what a Check looks for. Its values are stored.
+type CheckKind uint8
+
+// The kinds of check.
+const (
+	// Ordering looks for numbers among other text, and Tiebreaking does so in a later term of an order.
+	Ordering CheckKind = iota
+	Tiebreaking
+	// Grouping looks for two spellings of one number.
+	Grouping
+	// Matching looks for any keys that match.
+	Matching
+)
 
 // Role is a node's place in the graph. Its values are stored.
 type Role uint8
@@ -83,6 +106,8 @@ type Node struct {
 type Chain struct {
 	Slots int       `msgpack:"slots"`
 	Times TimeStyle `msgpack:"times"`
+	// Decimal is the mark that the input declares, or 0.
+	Decimal byte `msgpack:"decimal"`
 }
 
 // Scan is what is taken from the records of an input.

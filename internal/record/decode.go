@@ -171,6 +171,9 @@ func decodeNumber(tag byte, s string) (Value, string) {
 	if spelling != "" && (v.flags&long == 0 || hasDigits(spelling)) {
 		v.str = spelling
 		v.flags |= respelled
+		if last := len(spelling) - 1; last > 0 && spelling[last] == typedMark {
+			v.str, v.flags = spelling[:last], v.flags|typed
+		}
 	}
 	return v, rest
 }

@@ -34,12 +34,14 @@ const (
 	BeginObject
 )
 
-// How a number's spelling compares with its shortest. Any other than that follows, ended by End.
+// How a number's spelling compares with its shortest. Any other than that follows, then typedMark if the number is typed, and End.
 const (
 	spelledBelow byte = iota + 1
 	spelledShortest
 	spelledAbove
 )
+
+const typedMark = 1
 
 // A point's place takes one byte near zero, and otherwise a marker and two.
 const (
@@ -140,5 +142,9 @@ func appendSpelling(dst []byte, v Value) []byte {
 	if side == 0 {
 		return dst
 	}
-	return append(append(dst, v.str...), End)
+	dst = append(dst, v.str...)
+	if v.flags&typed != 0 {
+		dst = append(dst, typedMark)
+	}
+	return append(dst, End)
 }

@@ -115,7 +115,7 @@ func (v Value) Shortest() Value {
 	default:
 		v.str = ""
 	}
-	v.flags &^= respelled
+	v.flags &^= respelled | typed
 	return v
 }
 

@@ -22,7 +22,7 @@ func Compare(a, b Value) int {
 			return c
 		}
 		var x, y [32]byte
-		return bytes.Compare(AppendText(x[:0], a), AppendText(y[:0], b))
+		return bytes.Compare(appendSpelling(x[:0], a), appendSpelling(y[:0], b))
 	default:
 		return strings.Compare(a.str, b.str)
 	}
@@ -56,8 +56,8 @@ func CompareNumbers(a, b Value) int {
 	return a.Sign() * cmp.Or(cmp.Compare(aPoint, bPoint), bytes.Compare(aDigits, bDigits))
 }
 
-// AppendOrdered writes a key that sorts as `sort` and `top` order v: nulls come last in both
-// directions. Unlike Append's, its bytes cannot be decoded.
+// AppendOrdered writes a key that sorts as `sort` and `top` order v. In both directions text comes after
+// numbers and times, and nulls last. Unlike Append's, its bytes cannot be decoded.
 func AppendOrdered(dst []byte, v Value, descending bool) []byte {
 	if v.kind == Null {
 		return append(dst, 0xFF)
@@ -66,6 +66,9 @@ func AppendOrdered(dst []byte, v Value, descending bool) []byte {
 	dst = Append(dst, v)
 	if descending {
 		invert(dst[start:])
+		if v.kind == Text {
+			dst[start] = ^tagNull
+		}
 	}
 	return dst
 }

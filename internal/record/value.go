@@ -1,6 +1,6 @@
 // Package record defines Riffle's values, their arithmetic, their order and their encoding.
 //
-// It guarantees one total order, in which two values tie only if they print alike, and one
+// It guarantees one total order, in which two values tie only if they print alike and are the same key, and one
 // encoding whose bytes sort in that order. Nothing here does I/O.
 package record
 
@@ -60,6 +60,8 @@ const (
 	// long marks a number with more digits than num holds. They are read from its spelling,
 	// num is its sign, and exp is the place of its decimal point.
 	long
+	// typed marks a respelled number whose spelling is only for printing.
+	typed
 )
 
 type header struct {

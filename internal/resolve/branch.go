@@ -21,14 +21,16 @@ type branch struct {
 	caption string
 	// filled has the slots that Fill has added a node for.
 	filled []record.Slot
+	// declared is shared by all of the chain's branches.
+	declared map[place]expr.Declaration
 }
 
 const detached = -1
 
-func (r *Resolver) newBranch(times plan.TimeStyle) *branch {
+func (r *Resolver) newBranch(times plan.TimeStyle, decimal byte) *branch {
 	options, _ := times.Options() // front ends check the style
-	options.Extensions = ownFunctions{r}
-	return &branch{resolver: r, chain: &plan.Chain{Times: times}, options: options, last: detached}
+	options.Extensions, options.Decimal = ownFunctions{r}, decimal
+	return &branch{resolver: r, chain: &plan.Chain{Times: times, Decimal: decimal}, options: options, last: detached, declared: map[place]expr.Declaration{}}
 }
 
 func (b *branch) fork() *branch {
@@ -80,6 +82,7 @@ func (b *branch) AddCounting(kind string, args plan.Args) {
 func (b *branch) Compute(value *expr.Node) record.Slot {
 	slot := b.NewSlot()
 	b.set(slot, value)
+	b.Declare(slot, expr.DeclarationOf(value))
 	return slot
 }
 

@@ -23,6 +23,8 @@ type Request struct {
 	Unless string
 	// either, if it is set, receives the demand, which either side of a join may meet.
 	either *[]plan.Demand
+	// declared receives what the job says of the field, from whichever rows had it first.
+	declared *expr.Declaration
 }
 
 // NeededOfEither reports whether another side of a join may meet the request instead.
@@ -46,6 +48,21 @@ func (rows *Rows) slotOf(name string) (slot record.Slot, found bool, err error) 
 
 // Field returns the value that a path names. Where names have dots, the longest that fits wins.
 func (rows *Rows) Field(r Request) (*expr.Node, error) {
+	if r.declared != nil {
+		return rows.field(r)
+	}
+	r.declared = new(expr.Declaration)
+	value, err := rows.field(r)
+	if err != nil {
+		return nil, err
+	}
+	return expr.Declare(value, *r.declared), nil
+}
+
+// For returns a request for another name of the same field, which the job does not count on.
+func (r *Request) For(path []string) Request { return Request{Path: path, declared: r.declared} }
+
+func (rows *Rows) field(r Request) (*expr.Node, error) {
 	rows.resolver.pathPartsLeft -= len(r.Path) * len(r.Path)
 	if rows.resolver.pathPartsLeft < 0 {
 		return Null(), nil
@@ -78,6 +95,7 @@ func (rows *Rows) Field(r Request) (*expr.Node, error) {
 	if candidates == nil {
 		return rows.unknown(strings.Join(r.Path, "."))
 	}
+	rows.noteDeclared(&r, candidates)
 	return expr.First(candidates...), nil
 }
 

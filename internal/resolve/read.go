@@ -10,7 +10,8 @@ import (
 // read starts the chain of an input.
 func (s *Step) read() *Rows {
 	input := int(s.Args["input"].Number)
-	rows := &Rows{branch: s.newBranch(s.out.Inputs[input].Times), prefix: plan.NoPrefix(), order: plan.NoPrefix()}
+	in := &s.out.Inputs[input]
+	rows := &Rows{branch: s.newBranch(in.Times, in.Decimal), prefix: plan.NoPrefix(), order: plan.NoPrefix()}
 	scan := &plan.Scan{Input: input, Projection: record.Projection{Whole: rows.NewSlot()}, Time: rows.NewSlot()}
 	rows.start(plan.Node{Role: plan.Read, Scan: scan})
 	node := rows.last
@@ -21,6 +22,7 @@ func (s *Step) read() *Rows {
 	for _, time := range s.Args["time"].Exprs {
 		scan.TimeValue, scan.TimeSource = rows.Value(time), time.Source
 	}
+	rows.declareFields(in, scan.Projection.Whole, scan.TimeValue)
 	demands := slices.Clone(s.out.Demands[before:])
 	s.out.Demands = s.out.Demands[:before]
 	rows.time = func(_ *Rows, required bool) record.Slot {
@@ -28,5 +30,6 @@ func (s *Step) read() *Rows {
 		s.out.Timed[node] = s.out.Timed[node] || required
 		return scan.Time
 	}
+	rows.since, rows.timed = sinceOf(rows.time), scan.TimeValue != nil
 	return rows
 }

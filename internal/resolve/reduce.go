@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/windows"
@@ -13,6 +14,8 @@ type Reduction struct {
 	In  *Rows
 	// Out starts with no fields, in a new chain. Only that of the first input is kept.
 	Out *Rows
+	// OrderMatters is set if a later step calls `first` or `last` on the step's rows.
+	OrderMatters bool
 
 	emitted record.Shape
 	combine int
@@ -32,7 +35,7 @@ func (s *Step) reduce(kind *Kind, all []*Rows) *Rows {
 	reductions, args := make([]*Reduction, len(all)), make([]plan.Args, len(all))
 	for i, in := range all {
 		s.checkWindows(kind, in, all[0])
-		reductions[i] = &Reduction{All: all, In: in, Out: in.afterShuffle()}
+		reductions[i] = &Reduction{All: all, In: in, Out: in.afterShuffle(), OrderMatters: s.orderMatters}
 		args[i] = kind.Reduce(s, reductions[i])
 	}
 	first := reductions[0]
@@ -64,14 +67,16 @@ func (s *Step) checkWindows(kind *Kind, in, first *Rows) {
 
 // afterShuffle returns a reduce step's rows before it has given them any field.
 func (rows *Rows) afterShuffle() *Rows {
-	out := &Rows{branch: rows.resolver.newBranch(rows.chain.Times), prefix: plan.NoPrefix(), Broken: rows.Broken,
+	out := &Rows{branch: rows.resolver.newBranch(rows.chain.Times, rows.chain.Decimal), prefix: plan.NoPrefix(), Broken: rows.Broken,
 		label: rows.label, outputs: rows.outputs, showWindow: true}
+	out.since = func(*Rows) *expr.Node { return expr.Literal(record.TimeOf(0)) }
 	if rows.label != "" {
 		out.prefix.Output = out.NewSlot()
 	}
 	if rows.prefix.Windowed() {
 		out.prefix.Start, out.prefix.End, out.prefix.Window = out.NewSlot(), out.NewSlot(), rows.prefix.Window
 		out.timeBefore(out.prefix.End)
+		out.since = sinceOf(out.time)
 	}
 	out.order = out.prefix
 	return out

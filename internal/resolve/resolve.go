@@ -25,12 +25,15 @@ type Kind struct {
 	Reduce func(s *Step, r *Reduction) plan.Args
 	// TakesSessions is set for a reduce step that can follow a window with a gap.
 	TakesSessions bool
+	// KeepsRecords is set for a reduce step that may pass whole records on.
+	KeepsRecords bool
 }
 
 // Step is a step that is being resolved.
 type Step struct {
 	*plan.Step
 	*Resolver
+	orderMatters bool
 }
 
 // Resolver is what the steps of one plan share.
@@ -39,6 +42,8 @@ type Resolver struct {
 	out      plan.Resolved
 	mistakes plan.Mistakes
 	assets   Assets
+	// deployed is set for a job that runs already, and so cannot be refused.
+	deployed bool
 	// pathPartsLeft counts down from maxPathParts.
 	pathPartsLeft int
 	// offered are the extensions that the job may use, and used those that it does.
@@ -48,7 +53,7 @@ type Resolver struct {
 // Plan resolves p, which may have steps that could not be read. own are the program's extensions.
 // With any mistakes, the result is of no use.
 func Plan(p *plan.Plan, kinds []Kind, assets Assets, own extension.Set) (*plan.Resolved, plan.Mistakes) {
-	r := &Resolver{file: p.File, assets: assets, offered: own, out: plan.Resolved{Settings: p.Settings, Inputs: p.Inputs, Timed: map[int]bool{}}}
+	r := &Resolver{file: p.File, deployed: p.Deployed, assets: assets, offered: own, out: plan.Resolved{Settings: p.Settings, Inputs: p.Inputs, Timed: map[int]bool{}}}
 	r.pathPartsLeft = maxPathParts
 	if p.Deployed {
 		r.pathPartsLeft = math.MaxInt
@@ -61,8 +66,9 @@ func Plan(p *plan.Plan, kinds []Kind, assets Assets, own extension.Set) (*plan.R
 	}
 	// A step that has several inputs gives the rows of each apart, until a reduce step brings them together.
 	given := make([][]*Rows, len(p.Steps))
+	matters := orderMatters(p.Steps, kinds)
 	for i := range p.Steps {
-		s := &Step{&p.Steps[i], r}
+		s := &Step{&p.Steps[i], r, matters[i]}
 		if (readers[i] == 0) != (s.Kind == plan.KindResults) {
 			panic("a plan's steps must all lead to its results")
 		}
@@ -140,6 +146,9 @@ func (r *Resolver) InputNames() []string { return plan.InputNames(r.out.Inputs) 
 
 // Counter returns the index of the counter with a name.
 func (r *Resolver) Counter(name string) int { return indexIn(&r.out.Counters, name) }
+
+// Watch returns the index of a check.
+func (r *Resolver) Watch(check plan.Check) int { return indexIn(&r.out.Checks, check) }
 
 // indexIn returns a value's index in a list, where it is added if it is new.
 func indexIn[L ~[]T, T comparable](list *L, value T) int {

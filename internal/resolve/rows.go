@@ -3,6 +3,7 @@ package resolve
 import (
 	"slices"
 
+	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 )
@@ -31,6 +32,9 @@ type Rows struct {
 	sessionsAt *plan.Pos
 	// time returns the slot of the event time. It is nil if rows have none.
 	time func(rows *Rows, required bool) record.Slot
+	// since returns the argument of expr.Origin. timed is set if that has a time which records came with.
+	since func(rows *Rows) *expr.Node
+	timed bool
 }
 
 func (rows *Rows) fork() *Rows {

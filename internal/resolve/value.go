@@ -73,11 +73,15 @@ func (rows *Rows) Resolve(e plan.Expr, aggregates Aggregates) (value *expr.Node,
 	isPath := e.Tree != nil && e.Tree.Op == expr.OpField && strings.Join(e.Tree.Path, ".") == e.Source
 	if e.Loose && !isPath && !neverInName.MatchString(e.Source) {
 		if column := rows.Column(e.Source); column != nil {
-			return expr.Slot(column.Slot), nil
+			return expr.Declare(expr.Slot(column.Slot), rows.Declared(column.Slot)), nil
 		}
 		s.unless = e.Source
 	}
 	if err = e.Syntax; err == nil {
+		// This mistake comes first, since it explains any other that the constant causes.
+		if err = rows.refuseConstantComparisons(e.Tree); err != nil {
+			return nil, err
+		}
 		value, err = expr.Resolve(e.Tree, s, rows.options)
 	}
 	if s.unless == "" || rows.Open == nil {
@@ -142,21 +146,42 @@ func (rows *Rows) Fields(a plan.Arg) plan.Arg {
 	for _, e := range a.Exprs {
 		if e.Name != e.Source {
 			rows.CheckNotLabel(e.Name, e.NameAt)
+		} else if err := rows.RefuseText(e.Tree, "this field"); err != nil {
+			rows.resolver.failIn(&e, err)
 		}
 	}
 	return rows.Values(a)
 }
 
-// Order is Values for terms such as `hits desc`. step names their place in the warning about mixed kinds.
+// Group is Fields for those that make a group, with the check of each in Numbers. step names their place in a warning.
+func (rows *Rows) Group(a plan.Arg, step string) plan.Arg {
+	by := rows.Fields(a)
+	for _, e := range a.Exprs {
+		by.Numbers = append(by.Numbers, rows.resolver.Watch(plan.Check{Kind: plan.Grouping, Place: step + " by " + e.Source, Values: [2]string{e.Source}}))
+	}
+	return by
+}
+
+// Order is Values for terms such as `hits desc`. Each gives the key that it orders as. step names their place in a warning.
 func (rows *Rows) Order(a plan.Arg, step string) plan.Arg {
 	terms := rows.Values(a)
-	for i := range terms.Exprs {
-		terms.Exprs[i].Tree = rows.Compared(terms.Exprs[i].Tree, step+" by "+a.Exprs[i].Source)
+	for i, e := range a.Exprs {
+		if err := rows.RefuseText(e.Tree, "this order"); err != nil {
+			rows.resolver.failIn(&e, err)
+		}
+		check := plan.Check{Kind: plan.Ordering, Place: step + " by " + e.Source, Values: [2]string{e.Source}}
+		if i > 0 {
+			check.Kind = plan.Tiebreaking
+		}
+		terms.Exprs[i].Tree = rows.Ordered(expr.OpOrderKey, terms.Exprs[i].Tree, check)
 	}
 	return terms
 }
 
-// Compared wraps a value that is ordered, to note whether it is sometimes a number and sometimes text.
-func (rows *Rows) Compared(value *expr.Node, description string) *expr.Node {
-	return &expr.Node{Op: expr.OpCompared, Index: indexIn(&rows.resolver.out.Comparisons, description), Args: []*expr.Node{value}}
+// Ordered wraps a value in expr.OpOrdered or expr.OpOrderKey.
+func (rows *Rows) Ordered(op expr.Op, value *expr.Node, check plan.Check) *expr.Node {
+	return &expr.Node{Op: op, Index: rows.resolver.Watch(check), Args: []*expr.Node{value}}
 }
+
+// Watch is Resolver.Watch.
+func (rows *Rows) Watch(check plan.Check) int { return rows.resolver.Watch(check) }

@@ -1,9 +1,7 @@
 package steps
 
 import (
-	"errors"
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -36,14 +34,14 @@ func aggregateStep() Kind {
 }
 
 func resolveAggregate(s *resolve.Step, by, values plan.Arg, r *resolve.Reduction) plan.Args {
-	calls := &aggregateCalls{Reduction: r, results: map[string]record.Slot{}}
+	calls := &aggregateCalls{Reduction: r, results: map[string]*expr.Node{}}
 	if r.In.InSessions() {
 		for _, function := range []string{ops.SessionStart: "min", ops.SessionEnd: "max"} {
-			calls.add("", plan.Args{"function": {Text: function}, "of": plan.Values(r.In.Time())})
+			calls.add("", plan.Args{"function": {Text: function}, "of": plan.Values(r.In.Time())}, expr.Declaration{})
 		}
 	}
 	r.Out.Broken = false
-	by = groupBy(by, r)
+	by = groupBy(s, by, r)
 	r.Emitted()
 	for _, value := range values.Exprs {
 		r.Out.CheckNotLabel(value.Name, value.NameAt)
@@ -57,10 +55,12 @@ func resolveAggregate(s *resolve.Step, by, values plan.Arg, r *resolve.Reduction
 }
 
 // groupBy returns the values that make a group, with the slots of the columns that they become.
-func groupBy(by plan.Arg, r *resolve.Reduction) plan.Arg {
-	by = r.In.Fields(by)
+func groupBy(s *resolve.Step, by plan.Arg, r *resolve.Reduction) plan.Arg {
+	by = r.In.Group(by, s.Kind)
 	for _, field := range by.Exprs {
-		by.Slots = append(by.Slots, r.Out.PutNew(field.Name))
+		slot := r.Out.PutNew(field.Name)
+		r.Out.Declare(slot, expr.DeclarationOf(field.Tree))
+		by.Slots = append(by.Slots, slot)
 	}
 	return by
 }
@@ -69,8 +69,8 @@ func groupBy(by plan.Arg, r *resolve.Reduction) plan.Arg {
 type aggregateCalls struct {
 	*resolve.Reduction
 	calls []plan.Args
-	// results has the slot of each call, by its source, so that a repeated call is made once.
-	results map[string]record.Slot
+	// results has the value of each call, by its source, so that a repeated call is made once.
+	results map[string]*expr.Node
 	// series are the arguments whose distinct values some calls read.
 	series []seriesKey
 	// loose is that of the value at hand.
@@ -78,15 +78,15 @@ type aggregateCalls struct {
 }
 
 type seriesKey struct {
-	argument string
-	takes    agg.Takes
+	argument, order string
+	takes           agg.Takes
 }
 
-func (a *aggregateCalls) add(source string, call plan.Args) *expr.Node {
-	a.results[source] = a.Out.NewSlot()
-	call["source"], call["to"] = plan.Arg{Text: source}, plan.Writes(a.results[source])
-	a.calls = append(a.calls, call)
-	return expr.Slot(a.results[source])
+func (a *aggregateCalls) add(source string, call plan.Args, result expr.Declaration) *expr.Node {
+	slot := a.Out.NewSlot()
+	call["source"], call["to"] = plan.Arg{Text: source}, plan.Writes(slot)
+	a.calls, a.results[source] = append(a.calls, call), expr.Declare(expr.Slot(slot), result)
+	return a.results[source]
 }
 
 func callSource(name string, args []*expr.Node) string {
@@ -113,27 +113,23 @@ func (a *aggregateCalls) CallCustom(e *extension.Extension, args []*expr.Node) (
 		return nil, err
 	}
 	source := callSource(e.Name, args)
-	if slot, made := a.results[source]; made {
-		return expr.Slot(slot), nil
+	if result, made := a.results[source]; made {
+		return result, nil
 	}
 	values, err := a.resolveAll(args)
 	if err != nil {
 		return nil, err
 	}
-	return a.add(source, plan.Args{"with": {Text: e.Name}, "of": plan.Values(values...)}), nil
+	return a.add(source, plan.Args{"with": {Text: e.Name}, "of": plan.Values(values...)}, expr.Declaration{}), nil
 }
 
 func (a *aggregateCalls) Call(f agg.Function, args []*expr.Node) (_ *expr.Node, err error) {
-	want := 1
-	if f.Second == agg.Fraction || f.Second == agg.Expression {
-		want = 2
-	}
-	if len(args) != want && (!f.Optional || len(args) > 0) {
+	if least, most := f.Arity(); len(args) < least || len(args) > most {
 		return nil, fmt.Errorf("%s is written %s", f.Name, f.Signature)
 	}
 	source, call := callSource(f.Name, args), plan.Args{"function": {Text: f.Name}}
-	if slot, made := a.results[source]; made {
-		return expr.Slot(slot), nil
+	if result, made := a.results[source]; made {
+		return result, nil
 	}
 	if f.Second == agg.Fraction {
 		q := args[1].Value
@@ -146,27 +142,49 @@ func (a *aggregateCalls) Call(f agg.Function, args []*expr.Node) (_ *expr.Node, 
 		return nil, err
 	}
 	if f.Series {
-		if call["series"], err = a.seriesOf(seriesKey{args[0].Written(), f.Takes}); err != nil {
+		key := seriesKey{argument: args[0].Written(), takes: f.Takes}
+		if len(args) > 1 {
+			key.order = args[1].Written()
+		}
+		if call["series"], err = a.seriesOf(key); err != nil {
 			return nil, err
 		}
 	}
-	return a.add(source, call), nil
+	if f.Distinct {
+		call["check"] = watch(a.In, plan.Check{Kind: plan.Grouping, Place: source, Values: [2]string{args[0].Written()}})
+	}
+	var result expr.Declaration
+	if f.GivesArgument {
+		result = expr.DeclarationOf(call["of"].Exprs[0].Tree)
+	}
+	return a.add(source, call, result), nil
+}
+
+// watch returns an argument with the index of a check.
+func watch(rows *resolve.Rows, check plan.Check) plan.Arg {
+	return plan.Arg{Number: int64(rows.Watch(check))}
 }
 
 func (a *aggregateCalls) arguments(f *agg.Function, source string, args []*expr.Node) (plan.Arg, error) {
+	for _, arg := range args {
+		if err := a.In.RefuseText(arg, "the argument of "+f.Name); err != nil {
+			return plan.Arg{}, err
+		}
+	}
 	values, err := a.resolveAll(args)
 	if err != nil {
 		return plan.Arg{}, err
 	}
-	if f.Orders {
-		values[0] = a.In.Compared(values[0], source)
+	order := func(i int, op expr.Op) {
+		values[i] = a.In.Ordered(op, values[i], plan.Check{Kind: plan.Ordering, Place: source, Values: [2]string{args[i].Written()}})
 	}
-	if f.Second == agg.EventTime {
-		time := a.In.Time()
-		if time == nil {
-			return plan.Arg{}, errors.New(f.Name + " goes by event time, and rows have none after a reduce step with no window; use arg_min or arg_max")
-		}
-		values = append(values, time)
+	switch {
+	case f.Orders == agg.OrdersFirst:
+		order(0, expr.OpOrdered)
+	case f.Orders == agg.OrdersSecond && len(args) > 1:
+		order(1, expr.OpOrderKey)
+	case f.Second == agg.Origin:
+		values = append(values, a.In.Origin())
 	}
 	return plan.Values(values...), nil
 }
@@ -183,7 +201,7 @@ func (a *aggregateCalls) seriesOf(key seriesKey) (plan.Arg, error) {
 }
 
 func buildAggregate(b *Builder) ops.Reducer {
-	aggregate := &ops.Aggregate{Prefix: b.Prefix, By: b.Evals("by"), Keys: b.Args["by"].Slots}
+	aggregate := &ops.Aggregate{Prefix: b.Prefix, By: b.Evals("by"), Keys: b.Args["by"].Slots, Checks: b.Args["by"].Numbers, SeriesChecks: map[int]int{}}
 	for _, args := range b.Args["calls"].Groups {
 		aggregate.Calls = append(aggregate.Calls, buildCall(&Builder{Linker: b.Linker, Args: args}, aggregate))
 	}
@@ -203,18 +221,21 @@ func buildCall(b *Builder, aggregate *ops.Aggregate) ops.Call {
 		b.Check(fmt.Errorf("unknown aggregate %q", b.Args["function"].Text))
 		return call
 	}
-	var q *big.Rat
+	params := agg.Params{Paired: f.Second == agg.OptionalOrder && len(call.Args) > 1}
 	if b.Args.Has("q") {
-		q = b.Args["q"].Exprs[0].Tree.Value.Rat()
+		params.Q = b.Args["q"].Exprs[0].Tree.Value.Rat()
 	}
-	call.New = func() agg.Accumulator { return f.New(q) }
-	if len(call.Args) > 0 {
-		call.Args[0] = f.Argument(call.Args[0], call.Source)
+	if f.Orders == agg.OrdersFirst {
+		params.Order = expr.OrderOf(b.Args["of"].Exprs[0].Tree, b.Options)
 	}
+	call.Args, call.New = f.Arguments(call.Args, call.Source), func() agg.Accumulator { return f.New(params) }
 	if f.Series {
 		call.Series = int(b.Args["series"].Number)
 		if call.Series == len(aggregate.Series) {
 			aggregate.Series = append(aggregate.Series, call.Args[0])
+		}
+		if _, checked := aggregate.SeriesChecks[call.Series]; f.Distinct && !checked {
+			aggregate.SeriesChecks[call.Series] = int(b.Args["check"].Number)
 		}
 		if !f.Counted {
 			call.Args = nil

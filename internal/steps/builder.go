@@ -93,8 +93,17 @@ func (b *Builder) Asset(name string) []byte { return b.Assets[b.Args[name].Numbe
 
 // Codec returns how the records of an argument from carry are stored.
 func (b *Builder) Codec(name string) ops.RecordCodec {
+	codec := ops.RecordCodec{From: b.Shape(name), Object: record.NoSlot, Columns: b.Args[name].Slots, Origin: b.Origin(b.Args.Group(name)["origin"])}
 	if asObjects := b.Args[name].Flag; asObjects {
-		return ops.RecordCodec{From: b.Shape(name), Object: b.Slot(name)}
+		codec.Object, codec.Columns = b.Slot(name), nil
 	}
-	return ops.RecordCodec{From: b.Shape(name), Object: record.NoSlot, Columns: b.Args[name].Slots}
+	return codec
+}
+
+// Origin builds what resolve.Reduction.KeepOrigin has returned.
+func (l *Linker) Origin(a plan.Arg) ops.Origin {
+	if len(a.Exprs) == 0 {
+		return ops.Origin{}
+	}
+	return ops.Origin{Value: l.Compile(a.Exprs[0].Tree), To: a.Slots[0]}
 }

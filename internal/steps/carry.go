@@ -11,6 +11,7 @@ import (
 func carry(r *resolve.Reduction) plan.Arg {
 	defer r.Emitted()
 	records := plan.Reads(r.In.Shape())
+	records.Groups = []plan.Args{{"origin": r.KeepOrigin(r.All...)}}
 	if len(r.All) > 1 || !records.Shape.Closed() {
 		object := r.Out.NewSlot()
 		r.Out.Open = &resolve.Carried{Object: resolve.Object(object), Origins: r.All}
@@ -18,7 +19,9 @@ func carry(r *resolve.Reduction) plan.Arg {
 		return records
 	}
 	for _, column := range records.Shape.Columns() {
-		records.Slots = append(records.Slots, r.Out.PutNew(column.Name))
+		slot := r.Out.PutNew(column.Name)
+		r.Out.Declare(slot, r.In.Declared(column.Slot))
+		records.Slots = append(records.Slots, slot)
 	}
 	return records
 }

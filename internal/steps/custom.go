@@ -44,7 +44,7 @@ func reduceStep() Kind {
 			args := plan.Args{}
 			e := callSite(s, extension.Reducer, "with", r.In, args)
 			args["order"] = r.In.Order(s.Args["order"], s.Kind)
-			args["by"] = groupBy(s.Args["by"], r)
+			args["by"] = groupBy(s, s.Args["by"], r)
 			r.Out.Broken = e == nil
 			if e != nil {
 				args["to"] = layOutCustom(s, e, r.Out)
@@ -53,8 +53,12 @@ func reduceStep() Kind {
 			return args
 		},
 		BuildReduce: func(b *Builder) ops.Reducer {
-			return &ops.CustomReduce{Prefix: b.Prefix, By: b.Evals("by"), Order: b.Terms("order"), Site: buildSite(b),
-				Columns: b.Args["by"].Slots, Row: b.Args["to"].Slots}
+			site, arity := buildSite(b), len(b.Args["takes"].Exprs)
+			if b.Args["takes"].Shape != nil {
+				arity = 1
+			}
+			return &ops.CustomReduce{Prefix: b.Prefix, By: b.Evals("by"), Order: b.Terms("order"), Site: site, Takes: site.Checked, Arity: arity,
+				Checks: b.Args["by"].Numbers, Columns: b.Args["by"].Slots, Row: b.Args["to"].Slots}
 		},
 	}
 }

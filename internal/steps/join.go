@@ -16,7 +16,7 @@ func joinStep() Kind {
 	return Kind{
 		Signature: plan.Signature{Name: "join", Example: "{left: {input: posts, key: id}, right: {input: comments, key: post}, type: left}",
 			Doc: "Emits a row for each pair of records whose keys match, with the left's fields and then the right's. " +
-				"It must be the first reduce step of a job with two inputs. Numbers match by value, and match text of the same spelling; null keys match nothing. " +
+				"It must be the first reduce step of a job with two inputs. A left key matches the right's as in `lookup`; null keys match nothing. " +
 				"Rows come by key, then field by field. The records of a key spill to disk when they outgrow the memory.\n\n" +
 				"A right field whose name is taken becomes `INPUT_name`. A name is taken if any left record of the batch or window has it, " +
 				"or if a later step reads `INPUT_name`. A record with no match gets a null for each field of the other side. " +
@@ -28,6 +28,7 @@ func joinStep() Kind {
 				{Name: "type", Default: "inner", Type: plan.Choice, Words: types, Doc: "`inner` emits only pairs. `left`, `right` and `full` also emit the records with no match of that side, or of both. " +
 					"`semi` emits each left record that has a match, once and as it is, and `anti` each that has none."},
 			}},
+		KeepsRecords:  true,
 		ResolveReduce: resolveJoin,
 		BuildReduce:   buildJoin,
 	}
@@ -50,6 +51,10 @@ func resolveJoin(s *resolve.Step, r *resolve.Reduction) plan.Args {
 		args["prefix"], args["taken"] = plan.Arg{Text: right.Name + "_"}, plan.Arg{Texts: takenNames(left, s.Args.Group("left")["key"])}
 		args["left fields"], args["right fields"] = plan.Arg{Texts: knownNames(left)}, plan.Arg{Texts: knownNames(right)}
 	}
+	if !joinType.Pairs() {
+		args["origin"] = r.KeepOrigin(left)
+	}
+	args["check"] = watchMatches(s, r, left, right)
 	layOutJoin(r, joinType, left, right, args)
 	return args
 }
@@ -61,8 +66,10 @@ func layOutJoin(r *resolve.Reduction, joinType ops.JoinType, left, right *resolv
 	if left.Open == nil && (right.Open == nil || !joinType.Pairs()) {
 		var columns plan.Arg
 		names, fields := knownNames(left), joinFields(args)
-		for _, name := range append(names, fields.RightNames(names, fields.Known[ops.Right])...) {
+		declared := slices.Concat(declarations(left), declarations(right))
+		for i, name := range append(names, fields.RightNames(names, fields.Known[ops.Right])...) {
 			columns.Slots = append(columns.Slots, r.Out.PutNew(name))
+			r.Out.Declare(columns.Slots[i], declared[i])
 		}
 		args["columns"] = columns
 		return
@@ -83,7 +90,8 @@ func joinFields(args plan.Args) ops.JoinFields {
 
 func buildJoin(b *Builder) ops.Reducer {
 	join := &ops.Join{Prefix: b.Prefix, Type: ops.JoinType(b.Args["type"].Text), Side: ops.Right, Key: b.Evals("key"),
-		From: b.Shape("record"), Fields: joinFields(b.Args), Record: b.Slot("to"), Columns: b.Args["columns"].Slots}
+		From: b.Shape("record"), Fields: joinFields(b.Args), Record: b.Slot("to"), Columns: b.Args["columns"].Slots,
+		Origin: b.Origin(b.Args["origin"]), Check: int(b.Args["check"].Number)}
 	if b.Args["left"].Flag {
 		join.Side = ops.Left
 	}
@@ -99,6 +107,14 @@ func knownNames(rows *resolve.Rows) (names []string) {
 		names = append(names, column.Name)
 	}
 	return names
+}
+
+// declarations returns what is declared of each of the rows' columns.
+func declarations(rows *resolve.Rows) (all []expr.Declaration) {
+	for _, column := range slices.Concat(rows.Leading, rows.Trailing) {
+		all = append(all, rows.Declared(column.Slot))
+	}
+	return all
 }
 
 // takenNames returns the names that the job shows some records to have: their columns, and the fields of their key.
@@ -126,7 +142,7 @@ type joined struct {
 func (j *joined) Read(rows *resolve.Rows, r resolve.Request, readings [][]string) ([]*expr.Node, error) {
 	values, _ := j.Object.Read(rows, r, readings) // an object may have any field
 	for _, path := range readings {
-		if name, prefixed := strings.CutPrefix(path[0], j.prefix); prefixed && j.right.MayHave(resolve.Request{Path: append([]string{name}, path[1:]...)}) {
+		if name, prefixed := strings.CutPrefix(path[0], j.prefix); prefixed && j.right.MayHave(r.For(append([]string{name}, path[1:]...))) {
 			j.join.Demand(name)
 			r.Needed = false
 		}

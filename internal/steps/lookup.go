@@ -23,8 +23,8 @@ func lookupStep() Kind {
 			Doc: "Adds the other fields of the table's row whose key equals the value, or nulls if there is none. " +
 				"A field whose name the record has already becomes `lookup_name`. " +
 				"The table is read once, when the job is deployed, and reaches the nodes through NATS; each holds it in memory.\n\n" +
-				"Keys match as in `join`, and a key that the table has twice is an error. Keys spelled differently, such as `1.1` and `1.10`, " +
-				"are two: a value takes the one spelled like it, and is rejected if it equals both and is spelled like neither.",
+				"A value takes the key that is spelled like it, or else the one that equals it. It is rejected if it equals several, such as `1.1` and `1.10`, " +
+				"and is spelled like none. A key that the table has twice is an error, unless the rows are the same. If nothing matches, a warning shows a key of each side.",
 			Keys: []plan.Param{
 				{Name: "file", Required: true, Doc: "The table, relative to the job file. Its extension gives its format."},
 				{Name: "key", Required: true, Doc: "The name of the table's field that holds the keys."},
@@ -38,7 +38,7 @@ func lookupStep() Kind {
 			}
 			table, err := ops.OpenTable(b.Asset("table"))
 			b.Check(err)
-			return ops.Lookup(b.Eval("value"), table, b.Args["to"].Slots)
+			return ops.Lookup(b.Eval("value"), table, b.Args["to"].Slots, int(b.Args["check"].Number))
 		},
 	}
 }
@@ -55,7 +55,11 @@ func resolveLookup(s *resolve.Step, rows *resolve.Rows) {
 		slots[i] = rows.NewSlot()
 		columns[i] = record.Column{Name: name, Slot: slots[i]}
 	}
-	rows.Add(s.Kind, plan.Args{"value": plan.Values(value), "table": table, "to": plan.Writes(slots...)})
+	check := plan.Check{Kind: plan.Matching, Place: s.Kind, Values: [2]string{"the records", s.Args["file"].Text}}
+	if exprs := s.Args["value"].Exprs; len(exprs) > 0 {
+		check.Place += " of " + exprs[0].Source
+	}
+	rows.Add(s.Kind, plan.Args{"value": plan.Values(value), "table": table, "to": plan.Writes(slots...), "check": watch(rows, check)})
 	for i, name := range ops.NewNamer(columns).Append(nil, rows.Has) {
 		columns[i].Name = name
 	}

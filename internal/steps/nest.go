@@ -10,16 +10,18 @@ func nestStep() Kind {
 	childKeys := append(sideKeys(), plan.Param{Name: "order", Type: plan.Order, Doc: "The children's order, written as for `sort`."})
 	return Kind{
 		Signature: plan.Signature{Name: "nest", Example: "{parent: {input: posts, key: id}, child: {input: comments, key: post, order: id}, as: comments}",
-			Doc: "Emits each parent with its children as a list in a last field. Children with no parent are rejected. It must be the first reduce step of a job with two inputs.",
+			Doc: "Emits each parent with its children as a list in a last field. A child's key matches a parent's as in `lookup`, and children with no parent are rejected. It must be the first reduce step of a job with two inputs.",
 			Keys: []plan.Param{
 				{Name: "parent", Required: true, Type: plan.Group, Keys: sideKeys(), Doc: "`input` names the parents' input, and `key` has their key: a field or a list of them."},
 				{Name: "child", Required: true, Type: plan.Group, Keys: childKeys, Doc: "`input` and `key` likewise, and perhaps an `order` for the children, written as for `sort`."},
 				{Name: "as", Doc: "The name of the list. By default, that of the children's input."},
 			}},
+		KeepsRecords:  true,
 		ResolveReduce: resolveNest,
 		BuildReduce: func(b *Builder) ops.Reducer {
 			return &ops.Nest{Prefix: b.Prefix, IsParent: b.Args["parent"].Flag, Key: b.Evals("key"), Order: b.Terms("order"),
-				From: b.Shape("record"), Record: b.Slot("to"), Children: b.Slot("children")}
+				From: b.Shape("record"), Record: b.Slot("to"), Children: b.Slot("children"),
+				Origin: b.Origin(b.Args["origin"]), Check: int(b.Args["check"].Number)}
 		},
 	}
 }
@@ -36,6 +38,7 @@ func resolveNest(s *resolve.Step, r *resolve.Reduction) plan.Args {
 	args := plan.Args{"parent": {Flag: r.In == parents}, "record": plan.Reads(r.In.Shape()), "to": plan.Writes(parent)}
 	args["key"] = r.In.Values(own["key"])
 	args["order"] = r.In.Order(own["order"], s.Kind)
+	args["origin"], args["check"] = r.KeepOrigin(parents), watchMatches(s, r, parents, children)
 
 	r.Out.Open = &resolve.Carried{Object: resolve.Object(parent), Origins: []*resolve.Rows{parents}}
 	r.Emitted()

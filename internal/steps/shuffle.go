@@ -11,6 +11,7 @@ func shuffleStep() Kind {
 		Signature: plan.Signature{Name: "shuffle", Example: "{seed: 7}", MayBeEmpty: true,
 			Doc:  "Emits all records, duplicates too, in a uniformly random order that the seed and the input fix.",
 			Keys: []plan.Param{{Name: "seed", Default: "0", Type: plan.Integer, Doc: "A whole number."}}},
+		KeepsRecords: true,
 		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
 			return plan.Args{"seed": s.Args["seed"], "records": carry(r)}
 		},

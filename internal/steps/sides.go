@@ -34,6 +34,11 @@ func twoSides(s *resolve.Step, r *resolve.Reduction, firstName, secondName strin
 	return nil, nil
 }
 
+// watchMatches returns the argument with the check of a step that matches the keys of two sides.
+func watchMatches(s *resolve.Step, r *resolve.Reduction, left, right *resolve.Rows) plan.Arg {
+	return watch(r.In, plan.Check{Kind: plan.Matching, Place: s.Kind, Values: [2]string{left.Name, right.Name}})
+}
+
 // side returns the rows that a group of sideKeys names, or nil after a mistake.
 func side(s *resolve.Step, keys plan.Args, r *resolve.Reduction) *resolve.Rows {
 	name, ok := keys.Text("input")

@@ -24,6 +24,8 @@ type Kind struct {
 	BuildReduce   func(b *Builder) ops.Reducer
 	// TakesSessions is set for a reduce step that can follow a window with a gap.
 	TakesSessions bool
+	// KeepsRecords is set for a reduce step that may pass whole records on.
+	KeepsRecords bool
 }
 
 // Kinds is some kinds of step.
@@ -79,7 +81,7 @@ func (k *Kind) signature() plan.Signature {
 // Resolvers returns what it takes to resolve them.
 func (kinds Kinds) Resolvers() (resolvers []resolve.Kind) {
 	for _, k := range kinds {
-		resolvers = append(resolvers, resolve.Kind{Signature: k.signature(), Map: k.ResolveMap, Reduce: k.ResolveReduce, TakesSessions: k.TakesSessions})
+		resolvers = append(resolvers, resolve.Kind{Signature: k.signature(), Map: k.ResolveMap, Reduce: k.ResolveReduce, TakesSessions: k.TakesSessions, KeepsRecords: k.KeepsRecords})
 	}
 	return resolvers
 }

@@ -20,6 +20,7 @@ func topStep() Kind {
 				{Name: "unique", Default: "false", Type: plan.Bool, Doc: "Keeps one record for each value of `order`."},
 				{Name: "rank", Doc: "The name of a last field with the rank, from 1. Ranks are equal for ties only under `ties`."},
 			}},
+		KeepsRecords: true,
 		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
 			args := plan.Args{"n": s.Args["n"], "ties": s.Args["ties"], "unique": s.Args["unique"]}
 			args["order"] = r.In.Order(s.Args["order"], s.Kind)
@@ -27,7 +28,7 @@ func topStep() Kind {
 				s.Fail(order.At, "top needs something to order by, such as `hits desc`")
 			}
 			args["records"] = carry(r)
-			args["by"] = r.In.Fields(s.Args["by"])
+			args["by"] = r.In.Group(s.Args["by"], s.Kind)
 			if name, ok := s.Args.Text("rank"); ok {
 				r.Out.CheckNotLabel(name, s.Args["rank"].At)
 				args["rank"] = plan.Writes(r.Out.PutNew(name))
@@ -36,7 +37,7 @@ func topStep() Kind {
 		},
 		BuildReduce: func(b *Builder) ops.Reducer {
 			return &ops.Top{Prefix: b.Prefix, By: b.Evals("by"), Order: b.Terms("order"), N: int(b.Args["n"].Number),
-				Ties: b.Args["ties"].Flag, Unique: b.Args["unique"].Flag, Records: b.Codec("records"), Rank: b.Slot("rank")}
+				Ties: b.Args["ties"].Flag, Unique: b.Args["unique"].Flag, Records: b.Codec("records"), Rank: b.Slot("rank"), Checks: b.Args["by"].Numbers}
 		},
 	}
 }

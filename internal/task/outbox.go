@@ -54,7 +54,7 @@ func (o *outbox) chain(i int, chain *dataflow.Chain) *runningChain {
 			c.combiners = append(c.combiners, exit.NewCombiner(&o.context))
 		}
 		c.sink = ops.AllExits(c.env, c.combiners)
-		c.env.Sink, c.env.Compared = c.sink, make([]expr.Kinds, len(o.tally.kinds))
+		c.env.Sink, c.env.Findings = c.sink, make([]expr.Finding, len(o.tally.findings))
 		c.env.Interrupt, c.env.Rows.MostBytes = o.job.interrupt, o.job.Limits.slackBytes()
 		o.chains[i] = c
 	}
@@ -132,7 +132,7 @@ func (o *outbox) flush(e *Entry) bool {
 			reader := o.job.Edges[o.task.Stage][exit.Edge]
 			o.send(e, wire.Send{Cargo: wire.Rows, Edge: exit.Edge}, o.job.Width(reader), c.combiners[i].Flush)
 		}
-		o.tally.noteKinds(c.env.Compared)
+		o.tally.takeFindings(c.env.Findings)
 	}
 	o.send(e, wire.Send{Cargo: wire.Rejects}, 1, o.rejects.Flush)
 	e.Totals.Add(o.tally.Totals)

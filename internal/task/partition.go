@@ -88,7 +88,7 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 		p.ended = nil
 		return nil
 	}
-	if p.emitted > 0 || p.ended != nil || p.epoch > p.last.Epoch || p.job.closes(p.last.Watermark, p.stage.Hold(p.watermark)) {
+	if len(p.outboxes) > 0 || p.ended != nil || p.epoch > p.last.Epoch || p.job.closes(p.last.Watermark, p.stage.Hold(p.watermark)) {
 		return commit(p.Step())
 	}
 	return nil
@@ -126,8 +126,8 @@ func (p *Partition) release(id wire.BatchID, watermark record.Instant, replayed 
 		chain.env.Begin()
 		return err == nil
 	})
-	if p.emitted == 0 {
-		p.outboxes = nil
+	if p.emitted == 0 && !anyFound(chain.env.Findings) {
+		p.outboxes = p.outboxes[:len(p.outboxes)-1]
 	}
 	if err != nil {
 		return err
@@ -145,7 +145,7 @@ func (p *Partition) full() bool {
 
 func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit func(*Entry) error) error {
 	p.stage.Prefix.Restore(key, chain.env.Slots)
-	out.context.Place, out.tally.rows = key, true
+	out.context.Place, chain.env.Place, out.tally.rows = key, key, true
 	var done int64
 	if p.last.Partial != nil && p.emitted == p.last.Emitted+1 {
 		done = p.last.Partial.Rows

@@ -128,7 +128,7 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 	in, decoder, live := l.job.Graph.Inputs[input], l.decoders[input], out.batch.Live()
 	chain := out.chain(input, in.Chain)
 	env, timed := chain.env, in.Time.Slot != record.NoSlot
-	env.Subject = m.Subject
+	env.Subject, env.Place = m.Subject, l.place
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)
 	for decoder.Reset(*chunk); decoder.Next(env.Slots); {
@@ -225,10 +225,7 @@ func eventTime(source *dataflow.EventTime, c *runningChain, m *Message, live boo
 		}
 		t, err := source.Parser.Parse(v)
 		if err != nil {
-			if source.Required {
-				c.env.Fail(fmt.Errorf("%s: %w", source.Source, err))
-			}
-			return record.NullValue()
+			return c.env.Fail(fmt.Errorf("%s: %w", source.Source, err))
 		}
 		return record.TimeOf(t)
 	case live:

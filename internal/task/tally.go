@@ -21,7 +21,7 @@ type tally struct {
 	wire.Totals
 	counters []ops.Counter
 	fields   []wire.Fields
-	kinds    []wire.Kinds
+	findings []expr.Finding
 	outputs  map[string]struct{}
 	balance  uint64
 	failure  string
@@ -31,23 +31,24 @@ type tally struct {
 
 func newTally(g *dataflow.Graph) tally {
 	return tally{counters: make([]ops.Counter, len(g.Program.Tables.Counters)), fields: make([]wire.Fields, len(g.Inputs)),
-		kinds: make([]wire.Kinds, len(g.Program.Tables.Comparisons)), outputs: map[string]struct{}{}}
+		findings: make([]expr.Finding, len(g.Program.Tables.Checks)), outputs: map[string]struct{}{}}
 }
 
 func (t *tally) empty() bool {
-	return t.Totals == wire.Totals{} && t.balance == 0 && t.failure == "" &&
-		(!t.rows || len(t.counters)+len(t.kinds)+len(t.outputs) == 0)
+	return t.Totals == wire.Totals{} && t.balance == 0 && t.failure == "" && !anyFound(t.findings) &&
+		(!t.rows || len(t.counters)+len(t.outputs) == 0)
 }
 
-func (t *tally) noteKinds(compared []expr.Kinds) {
-	for i, met := range compared {
-		if met.Has(record.Number) {
-			t.kinds[i] |= wire.Numbers
-		}
-		if met.Has(record.Text) {
-			t.kinds[i] |= wire.Texts
-		}
+func anyFound(findings []expr.Finding) bool {
+	return slices.ContainsFunc(findings, func(f expr.Finding) bool { return !f.Empty() })
+}
+
+// takeFindings moves what a chain has found into the tally.
+func (t *tally) takeFindings(findings []expr.Finding) {
+	for i := range findings {
+		t.findings[i].Merge(findings[i])
 	}
+	clear(findings)
 }
 
 // noteOutput keeps one name past the limit, to show that there are too many.
@@ -74,8 +75,11 @@ func (t *tally) fail(cause string) {
 }
 
 func (t *tally) stored() *wire.Tally {
-	out := &wire.Tally{Totals: t.Totals, Fields: t.fields, Kinds: t.kinds, Outputs: slices.Sorted(maps.Keys(t.outputs)),
+	out := &wire.Tally{Totals: t.Totals, Fields: t.fields, Outputs: slices.Sorted(maps.Keys(t.outputs)),
 		Balance: t.balance, Failure: t.failure}
+	for _, f := range t.findings {
+		out.Findings = append(out.Findings, wire.Finding{Seen: uint8(f.Seen), Right: f.Samples[ops.Right], Left: f.Samples[ops.Left]})
+	}
 	for i := range t.counters {
 		out.Counters = append(out.Counters, t.counters[i].Counts())
 	}
@@ -83,7 +87,7 @@ func (t *tally) stored() *wire.Tally {
 }
 
 func (t *tally) merge(other *wire.Tally) error {
-	if other == nil || len(other.Counters) != len(t.counters) || len(other.Fields) != len(t.fields) || len(other.Kinds) != len(t.kinds) {
+	if other == nil || len(other.Counters) != len(t.counters) || len(other.Fields) != len(t.fields) || len(other.Findings) > len(t.findings) {
 		return fmt.Errorf("a tally does not fit its job: %w", wire.ErrDamaged)
 	}
 	t.Add(other.Totals)
@@ -101,8 +105,8 @@ func (t *tally) merge(other *wire.Tally) error {
 			t.fields[i].Met[field] = t.fields[i].Met[field] || fields.Met[field]
 		}
 	}
-	for i, kinds := range other.Kinds {
-		t.kinds[i] |= kinds
+	for i, f := range other.Findings {
+		t.findings[i].Merge(expr.Finding{Seen: expr.Seen(f.Seen), Samples: [2][]byte{ops.Right: f.Right, ops.Left: f.Left}})
 	}
 	for _, name := range other.Outputs {
 		t.noteOutput(name)

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
@@ -57,11 +59,39 @@ func (t *tally) warnings(g *dataflow.Graph) (warnings []string) {
 			warnings = append(warnings, warning)
 		}
 	}
-	for i, kinds := range t.kinds {
-		if kinds == wire.Numbers|wire.Texts {
-			warnings = append(warnings, g.Program.Tables.Comparisons[i]+" met both numbers and text, and all text comes after all numbers; "+
-				"number(x), or `nulls` or `types` under `input`, makes them one kind")
+	for i, check := range g.Program.Tables.Checks {
+		if warning := warningOf(check, t.findings[i]); warning != "" {
+			warnings = append(warnings, warning)
 		}
 	}
 	return warnings
+}
+
+// warningOf returns what a check has to say, if anything.
+func warningOf(check plan.Check, f expr.Finding) string {
+	saw := func(all expr.Seen) bool { return f.Seen&all == all }
+	switch check.Kind {
+	case plan.Ordering, plan.Tiebreaking:
+		if saw(expr.SawNumber|expr.SawText) || check.Kind == plan.Ordering && saw(expr.SawSpelled|expr.SawTextWithDigits) {
+			return fmt.Sprintf("%s met numbers or times among other text, and put that text after them; text(%s) orders all by bytes, "+
+				"and `nulls` under `input` names the cells that mean null", check.Place, check.Values[0])
+		}
+	case plan.Grouping:
+		if saw(expr.SawTwoSpellings) {
+			return fmt.Sprintf("%s met one number in two spellings, such as 7 and 7.0, and kept them apart; number(%s) makes them one, and text(%[2]s) says that they differ",
+				check.Place, check.Values[0])
+		}
+	case plan.Matching:
+		if left, right := f.Samples[ops.Left], f.Samples[ops.Right]; left != nil || right != nil {
+			return fmt.Sprintf("%s matched nothing: %s, and %s", check.Place, describeSide(check.Values[0], left), describeSide(check.Values[1], right))
+		}
+	}
+	return ""
+}
+
+func describeSide(name string, key []byte) string {
+	if key == nil {
+		return "there is no key in " + name
+	}
+	return fmt.Sprintf("a key in %s is %s", name, ops.DescribeKey(key))
 }

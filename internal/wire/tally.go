@@ -23,8 +23,8 @@ type Tally struct {
 	Counters []CounterValues `msgpack:"counters"`
 	// Fields has an element for each input.
 	Fields []Fields `msgpack:"fields"`
-	// Kinds has for each of the plan's comparisons the kinds that it met.
-	Kinds []Kinds `msgpack:"kinds"`
+	// Findings has one for each of the plan's checks, or none at all.
+	Findings []Finding `msgpack:"findings"`
 	// Outputs are the names that rows went to, up to one past the limit.
 	Outputs []string `msgpack:"outputs"`
 	// Balance is that of the batch's signed parts. Over all lanes it is 0, unless contents were mixed.
@@ -47,11 +47,9 @@ type Fields struct {
 	Names []string `msgpack:"names"`
 }
 
-// Kinds is a set of the kinds of value that are seldom meant to be compared.
-type Kinds uint8
-
-// The members of Kinds.
-const (
-	Numbers Kinds = 1 << iota
-	Texts
-)
+// Finding is the stored form of an expr.Finding.
+type Finding struct {
+	Seen  uint8  `msgpack:"seen"`
+	Right []byte `msgpack:"right"`
+	Left  []byte `msgpack:"left"`
+}

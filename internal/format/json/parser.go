@@ -163,7 +163,7 @@ func (p *parser) scalar(s string, i int) (record.Value, int) {
 			return v, p.fail(errors.New("the number at byte " + strconv.Itoa(i+1) + " is past the limit of " +
 				strconv.Itoa(record.MaxNumberDigits) + " digits or powers of ten"))
 		}
-		return v, end
+		return v.Typed(), end
 	case strings.HasPrefix(s[i:], "true"):
 		return record.BoolOf(true), i + len("true")
 	case strings.HasPrefix(s[i:], "false"):

@@ -1,0 +1,27 @@
+package expr
+
+import "github.com/riffle/riffle/internal/record"
+
+// Origin returns what `first` and `last` order the row at hand by: a list of its time, the place of its
+// record, and its number among that record's rows. It is null for a record whose time is.
+//
+// since gives that time or, for a record that has come whole through a reduce step, the origin that it had before.
+func Origin(since *Node) *Node { return &Node{Op: OpOrigin, Args: []*Node{since}} }
+
+func origin(since Eval) Eval {
+	return func(e *Env) record.Value {
+		before, start := since(e), len(e.draft)
+		switch before.Kind() {
+		case record.Null:
+			return record.NullValue()
+		case record.List:
+			e.draft = append(e.draft, before.Str()...)
+		default:
+			e.draft = record.AppendName(record.Append(e.draft, before), record.Borrow(e.Place))
+		}
+		e.draft = record.Append(e.draft, record.Int(e.Rows.Count))
+		elements := e.Keep(e.draft[start:])
+		e.drop(start)
+		return record.ListOf(elements)
+	}
+}

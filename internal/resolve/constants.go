@@ -1,0 +1,56 @@
+package resolve
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+)
+
+// In SQL, double quotes name a column. Here they make text, and a job that took them so would give a plausible, wrong result.
+
+// quotedName returns the constant text that n is, perhaps with its letter case or its spaces changed, or nil.
+func quotedName(n *expr.Node) *expr.Node {
+	switch {
+	case n == nil:
+	case n.Op == expr.OpLiteral && n.Value.Kind() == record.Text:
+		return n
+	case n.Op == expr.OpCall && len(n.Args) == 1 && slices.Contains([]string{"lower", "upper", "trim", "text"}, n.Name):
+		return quotedName(n.Args[0])
+	}
+	return nil
+}
+
+// RefuseText returns the mistake of using constant text where only a field makes sense. what is that use.
+func (rows *Rows) RefuseText(n *expr.Node, what string) error {
+	text := quotedName(n)
+	if text == nil || rows.resolver.deployed {
+		return nil
+	}
+	return &expr.Error{Offset: text.Offset,
+		Message: fmt.Sprintf("%s is constant text, so %s is the same for every record; for the field of that name, write field(%[1]s)", text.Value, what)}
+}
+
+// refuseConstantComparisons returns the mistakes of comparing constant text with another constant.
+func (rows *Rows) refuseConstantComparisons(tree *expr.Node) error {
+	comparisons := []string{"==", "!=", "<", "<=", ">", ">=", "in", "contains", "startsWith", "endsWith", "matches"}
+	var mistakes []error
+	for n := range tree.All() {
+		if n.Op != expr.OpBinary || !slices.Contains(comparisons, n.Name) || quotedName(n.Args[0]) == nil {
+			continue
+		}
+		// Text such as "007" or "true" names no column, and may be compared with what it spells.
+		isName := record.Cell(quotedName(n.Args[0]).Value.Str(), '.').Kind() == record.Text
+		if quotedName(n.Args[1]) != nil || isName && isLiteral(n.Args[1]) {
+			mistakes = append(mistakes, rows.RefuseText(n.Args[0], "this comparison"))
+		}
+	}
+	return errors.Join(mistakes...)
+}
+
+// isLiteral is also true of a list of literals.
+func isLiteral(n *expr.Node) bool {
+	return n.Op == expr.OpLiteral || n.Op == expr.OpList && !slices.ContainsFunc(n.Args, func(element *expr.Node) bool { return !isLiteral(element) })
+}
