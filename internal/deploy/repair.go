@@ -47,7 +47,7 @@ func (c *candidate) repair(ctx context.Context) (changed bool, left []*broker.De
 	if _, err := migrate.Load(ctx, c.Store); !jobstore.IsUnloadable(err) {
 		return false, left, err
 	}
-	if migrate.Needed(c.Deployment) {
+	if !migrate.Begun(c.Deployment) {
 		return true, left, migrate.Restore(ctx, c.Store, c.job.Text, c.job.Graph)
 	}
 	if !c.compilesTo(c.Deployment) {

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/task"
@@ -83,11 +86,15 @@ func (r *replacer) run(ctx context.Context) error {
 		return r.abandon(ctx)
 	}
 	// The old job has work left, and this program can do that only in the newest format.
-	migrated, err := migrate.Job(ctx, r.old)
-	if err != nil {
+	switch err := r.migrate(ctx); {
+	case task.IsFault(err) && r.options.Force:
+		r.unrunnable = err
+		return r.abandon(ctx)
+	case task.IsFault(err):
+		return fmt.Errorf("%w: %w", ErrCannotFinish, err)
+	case err != nil:
 		return err
 	}
-	r.old = migrated
 	if !r.options.Force && !r.old.Ending {
 		if err := r.catchUp(ctx); err != nil {
 			return err
@@ -100,6 +107,26 @@ func (r *replacer) run(ctx context.Context) error {
 		return err
 	}
 	return r.handOver(ctx)
+}
+
+// migrate leaves to the nodes what needs Go code that this program lacks.
+func (r *replacer) migrate(ctx context.Context) (err error) {
+	const memoryBytes, every = 512 << 20, 100 * time.Millisecond
+	for {
+		r.old, err = migrate.Job(ctx, r.old, migrate.Means{Graph: r.oldGraph, MemoryBytes: memoryBytes})
+		switch {
+		case errors.Is(err, migrate.ErrLacking) && r.old.Failure != "":
+			return task.Faultf("it has stopped before its state was migrated: %s", r.old.Failure)
+		case errors.Is(err, migrate.ErrLacking):
+			r.options.Observer.Waiting("the old job is being migrated, and needs nodes with " + strings.Join(r.oldGraph.Lacking, ", "))
+		// A node is migrating it too.
+		case !broker.IsConflict(err) && !errors.Is(err, driver.ErrOvertaken):
+			return err
+		}
+		if err := errors.Join(broker.Sleep(ctx, every), r.refresh(ctx)); err != nil {
+			return err
+		}
+	}
 }
 
 func (r *replacer) oldJob() *task.Job {

@@ -8,7 +8,8 @@ import "github.com/riffle/riffle/internal/record"
 // since gives that time or, for a record that has come whole through a reduce step, the origin that it had before.
 func Origin(since *Node) *Node { return &Node{Op: OpOrigin, Args: []*Node{since}} }
 
-func origin(since Eval) Eval {
+// OriginAt is Origin as it runs.
+func OriginAt(since Eval) Eval {
 	return func(e *Env) record.Value {
 		before, start := since(e), len(e.draft)
 		switch before.Kind() {

@@ -17,7 +17,7 @@ func (c *compiler) resolved(n *Node) Eval {
 	case OpDeclared:
 		return args[0]
 	case OpOrigin:
-		return origin(args[0])
+		return OriginAt(args[0])
 	}
 	end := args[0]
 	return func(e *Env) record.Value { return record.TimeOf(end(e).Instant() - 1) }

@@ -23,8 +23,8 @@ import (
 // In format 1 a job's files are its text, its assets in the order in which it names them, and last
 // the declarations of its extensions, if it has any. Each node planned the text, and each stage fed the next.
 //
-// Format 2 lays out commits, checkpoints, frames, keys and partials as format 1 does, given the
-// program that is compiled here. So those stay where they are, and are replaced as the tasks go on.
+// Format 2 lays out commits, checkpoints and frames as format 1 does, given the program that is compiled here.
+// Only the entries of reduce steps must be rewritten.
 
 // format1 is a job of that format, compiled.
 type format1 struct {
@@ -113,5 +113,8 @@ func (f *format1) migrated(d *wire.Deployment, files wire.Blob) *wire.Deployment
 	next.Format, next.Files, next.Assets = wire.Version, files, d.Files
 	next.FirstAsset, next.AssetCount = 1, len(f.assets)
 	next.Edges, next.Digest = f.program.Edges(), f.program.Digest()
+	if d.Stages > 0 {
+		next.Migration = &wire.Migration{From: d.Format}
+	}
 	return &next
 }

@@ -7,21 +7,26 @@ package migrate
 
 import (
 	"context"
+	"errors"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/jobstore"
+	"github.com/riffle/riffle/internal/machine"
 	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // Needed reports whether nodes can run a job only once it is migrated.
-func Needed(d *wire.Deployment) bool { return d.Format < wire.Version }
+func Needed(d *wire.Deployment) bool { return !Begun(d) || d.Migration != nil }
+
+// Begun reports whether a job has the newest format, with a stored program, though its state may still await rewriting.
+func Begun(d *wire.Deployment) bool { return d.Format == wire.Version }
 
 // Load returns the graph of a job in any format. Without its extensions, that can only be looked at.
 func Load(ctx context.Context, store broker.Store, own ...*extension.Extension) (*dataflow.Graph, error) {
-	if !Needed(store.Deployment) {
+	if Begun(store.Deployment) {
 		return jobstore.Load(ctx, store, own)
 	}
 	old, err := readFormat1(ctx, store)
@@ -33,7 +38,7 @@ func Load(ctx context.Context, store broker.Store, own ...*extension.Extension) 
 
 // View returns a job with all that it takes to read its commits. It is still written in its own format.
 func View(store broker.Store) broker.Store {
-	if Needed(store.Deployment) {
+	if !Begun(store.Deployment) {
 		d := *store.Deployment
 		d.Edges, store.Deployment = format1Edges(&d), &d
 	}
@@ -50,15 +55,56 @@ func Restore(ctx context.Context, store broker.Store, text []byte, graph *datafl
 // blobName is that of the files which a migration stores.
 const blobName = "migrated"
 
-// Job migrates a job, unless it is in the newest format by now, and returns it as it then is.
+// ErrLacking says that the rest of a migration needs a program with the job's extensions.
+var ErrLacking = errors.New("the migration needs the job's Go code")
+
+// Means are what a migration works with.
+type Means struct {
+	// Graph is the job's, as Load returns it.
+	Graph       *dataflow.Graph
+	MemoryBytes int64
+}
+
+// Job migrates a job, unless that is done by now, and returns it as it then is, after an error too.
 // It fails with broker.ErrOvertaken if the job has been replaced or removed.
-func Job(ctx context.Context, store broker.Store) (broker.Store, error) {
-	if !Needed(store.Deployment) {
-		return store, nil
+func Job(ctx context.Context, store broker.Store, means Means) (broker.Store, error) {
+	var spill machine.Spill
+	defer spill.Close()
+	for Needed(store.Deployment) {
+		var d *wire.Deployment
+		var err error
+		switch {
+		case !Begun(store.Deployment):
+			d, err = begin(ctx, store)
+		case means.Graph.Lacking != nil:
+			err = ErrLacking
+		default:
+			d, err = newStateMigration(store, means.Graph, means.MemoryBytes, &spill).step(ctx)
+		}
+		if err != nil {
+			if d = movedOn(ctx, store); d == nil {
+				return store, err
+			}
+		}
+		store.Deployment = d
 	}
+	return store, nil
+}
+
+// movedOn returns the job if another process has taken the step that this one has failed at, which may be why.
+func movedOn(ctx context.Context, store broker.Store) *wire.Deployment {
+	d, _, err := store.Job(ctx, store.Name)
+	if err != nil || d == nil || d.ID != store.ID || !Begun(d) || Begun(store.Deployment) && sameStep(d.Migration, store.Migration) {
+		return nil
+	}
+	return d
+}
+
+// begin stores the job's program, and raises its format.
+func begin(ctx context.Context, store broker.Store) (*wire.Deployment, error) {
 	old, err := readFormat1(ctx, store)
 	if err != nil {
-		return store, err
+		return nil, err
 	}
 	migrated := store
 	migrated.Deployment = old.migrated(store.Deployment, wire.Blob{})
@@ -68,27 +114,29 @@ func Job(ctx context.Context, store broker.Store) (broker.Store, error) {
 		return err
 	})
 	if err != nil {
-		return store, err
+		return nil, err
 	}
-	err = store.WithReserve(ctx, func() (err error) {
-		migrated.Deployment, err = raise(ctx, store, func(d *wire.Deployment) *wire.Deployment { return old.migrated(d, files) })
-		return err
+	d, err := change(ctx, store, func(d *wire.Deployment) *wire.Deployment {
+		if Begun(d) {
+			return nil
+		}
+		return old.migrated(d, files)
 	})
 	if err != nil {
-		return store, err
+		return nil, err
 	}
 	// What this leaves is small, and goes with the job.
-	if migrated.Files == files {
+	if d.Files == files {
 		_ = store.DropEarlierBlobs(ctx, blobName, files)
 	} else {
 		_ = store.DropBlob(ctx, files)
 	}
-	return migrated, nil
+	return d, nil
 }
 
-// raise is the one write that migrates a job. Its fence is the revision of the job's key, so it
-// loses nothing that an older program has noted there, and none can write there after it.
-func raise(ctx context.Context, store broker.Store, migrated func(*wire.Deployment) *wire.Deployment) (*wire.Deployment, error) {
+// change stores what edit makes of the job as it is now, unless that is nil, and returns the job. Its fence is the revision
+// of the job's key, so it loses nothing that an older program has noted there, and none can write there after it.
+func change(ctx context.Context, store broker.Store, edit func(*wire.Deployment) *wire.Deployment) (*wire.Deployment, error) {
 	for {
 		d, revision, err := store.Job(ctx, store.Name)
 		switch {
@@ -96,12 +144,17 @@ func raise(ctx context.Context, store broker.Store, migrated func(*wire.Deployme
 			return nil, err
 		case d == nil || d.ID != store.ID || !d.Ready:
 			return nil, broker.ErrOvertaken
-		case !Needed(d):
+		}
+		next := edit(d)
+		if next == nil {
 			return d, nil
 		}
-		d = migrated(d)
-		if _, err := store.PutJob(ctx, d, revision); !broker.IsConflict(err) {
-			return d, err
+		err = store.WithReserve(ctx, func() error {
+			_, err := store.PutJob(ctx, next, revision)
+			return err
+		})
+		if !broker.IsConflict(err) {
+			return next, err
 		}
 	}
 }

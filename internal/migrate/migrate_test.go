@@ -34,7 +34,7 @@ func TestAMigrationIsDueOnceOnlyNewNodesCanRunTheJob(t *testing.T) {
 			}
 			leases[fmt.Sprint(i)] = lease
 		}
-		if got := Due(d, leases); got != want {
+		if got := Due(d, leases, ""); got != want {
 			t.Errorf("with the nodes %q: got %t", nodes, got)
 		}
 	}

@@ -113,7 +113,7 @@ func (m *member) host(ctx context.Context, job *hostedJob) {
 	if job.awaitsMigration() {
 		// Full storage takes no lease and no migration, so it is looked after meanwhile.
 		m.goroutines.Go(func() { job.watch(ctx) })
-		job.migrate(ctx)
+		job.migrate(ctx, m.MemoryBytes)
 		return
 	}
 	if job.lacks == "" {

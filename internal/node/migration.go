@@ -12,8 +12,8 @@ import (
 func (j *hostedJob) awaitsMigration() bool { return j.lacks == "" && migrate.Needed(j.Deployment) }
 
 // noteLeases lets the job's migration begin, if it is due.
-func (j *hostedJob) noteLeases(leases map[string]*wire.Lease) {
-	if j.ready && j.awaitsMigration() && migrate.Due(j.Deployment, leases) {
+func (j *hostedJob) noteLeases(leases map[string]*wire.Lease, node string) {
+	if j.ready && j.awaitsMigration() && migrate.Due(j.Deployment, leases, node) {
 		select {
 		case j.due <- struct{}{}:
 		default:
@@ -21,8 +21,8 @@ func (j *hostedJob) noteLeases(leases map[string]*wire.Lease) {
 	}
 }
 
-// migrate ends once the job is migrated, which makes every node load it again.
-func (j *hostedJob) migrate(ctx context.Context) {
+// migrate ends with the migration's next write to the job, which makes every node load it again.
+func (j *hostedJob) migrate(ctx context.Context, memoryBytes int64) {
 	j.log.Info("waiting to migrate the job", "format", j.Format)
 	select {
 	case <-j.due:
@@ -31,7 +31,8 @@ func (j *hostedJob) migrate(ctx context.Context) {
 	}
 	j.log.Info("migrating the job", "format", j.Format)
 	j.fail(ctx, persistLoudly(ctx, j.log, func() error {
-		_, err := migrate.Job(ctx, j.store)
+		_, err := migrate.Job(ctx, j.store, migrate.Means{Graph: j.job.Graph, MemoryBytes: memoryBytes})
+		j.noteFull(err)
 		return broker.Explain(err)
 	}, j.complain(ctx, "migrating the job")))
 }

@@ -236,7 +236,7 @@ func (m *member) reconcile(ctx context.Context) {
 	var deployments []*wire.Deployment
 	for _, job := range m.jobs {
 		deployments = append(deployments, job.Deployment)
-		job.noteLeases(leases)
+		job.noteLeases(leases, m.id)
 	}
 	owners := place(deployments, leases)
 	for _, job := range m.jobs {

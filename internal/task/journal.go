@@ -38,6 +38,17 @@ func NewJournal(job *Job, last Entry) *Journal {
 	return &Journal{job: job, Last: last, least: job.Limits.CheckpointBytes + 4*commitBytes*int64(len(job.Tasks()))}
 }
 
+// EmptyStep returns a commit that leaves a task where its last one did.
+func EmptyStep(last *wire.Commit) *wire.Commit {
+	c := *last
+	c.Sends, c.Ended, c.Totals = nil, nil, wire.Totals{}
+	if last.Lane != nil {
+		lane := *last.Lane
+		lane.Batches, c.Lane = nil, &lane
+	}
+	return &c
+}
+
 // Blocked reports whether the task must wait for its readers before it sends more.
 func (j *Journal) Blocked(commits *LastCommits) bool {
 	var bytes int64

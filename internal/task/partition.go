@@ -12,6 +12,9 @@ import (
 
 // Partition is a reduce task.
 type Partition struct {
+	// OnRow may be nil.
+	OnRow RowHook
+
 	senders
 	stage   *dataflow.Stage
 	batches openBatches[*partitionBatch]
@@ -23,6 +26,9 @@ type Partition struct {
 	// emitted counts the rows of the current entry.
 	emitted int64
 }
+
+// RowHook is given the slots of each row that an operator emits, before the steps that follow it, and may change them.
+type RowHook func(batch wire.BatchID, row []record.Value)
 
 type partitionBatch struct {
 	ended    senderSet
@@ -145,6 +151,9 @@ func (p *Partition) full() bool {
 
 func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit func(*Entry) error) error {
 	p.stage.Prefix.Restore(key, chain.env.Slots)
+	if p.OnRow != nil {
+		p.OnRow(out.batch, chain.env.Slots)
+	}
 	out.context.Place, chain.env.Place, out.tally.rows = key, key, true
 	var done int64
 	if p.last.Partial != nil && p.emitted == p.last.Emitted+1 {

@@ -60,6 +60,9 @@ type Deployment struct {
 	// Retired is a deployment whose streams may be left: the one before, or a Next that was given up.
 	Retired *Deployment `msgpack:"retired"`
 
+	// Migration is set while the job's state is being rewritten for its Format. Its tasks do not run then.
+	Migration *Migration `msgpack:"migration"`
+
 	// Ready is set once all of the job's streams exist.
 	Ready bool `msgpack:"ready"`
 	// Failure says why the job has stopped.
@@ -79,6 +82,20 @@ type Deployment struct {
 	Ending bool `msgpack:"ending"`
 }
 
+// Migration is how far the rewriting of a job's state has come.
+type Migration struct {
+	// Cuts has for each stage of partitions the last entry of the log that it reads with the old keys. It is set first.
+	Cuts []Sequence `msgpack:"cuts"`
+	// States has what each partition of each stage is to go on from.
+	States []Recovery `msgpack:"states"`
+	// From is the format that the state is in.
+	From Format `msgpack:"from"`
+}
+
+func (m *Migration) fits(d *Deployment) bool {
+	return m == nil || (m.Cuts == nil || len(m.Cuts) == d.Stages) && (m.States == nil || len(m.States) == d.Stages*d.Partitions)
+}
+
 // Encode returns the stored form of d.
 func (d *Deployment) Encode() []byte { return Marshal(d.Format, d) }
 
@@ -95,7 +112,7 @@ func DecodeDeployment(data []byte) (*Deployment, error) {
 func (d *Deployment) IsSound() bool {
 	const maxStages = 1 << 10
 	return min(d.Lanes, d.Partitions, d.FrameStreams, d.MessageBytes) > 0 && d.Stages >= 0 && d.Stages <= maxStages &&
-		(d.Format < Version || d.Edges.Fit(d.Stages)) && (!d.Ending || d.Next != nil)
+		(d.Format < Version || d.Edges.Fit(d.Stages)) && (!d.Ending || d.Next != nil) && d.Migration.fits(d)
 }
 
 // Cut says that earlier deployments have read a subject, which may have wildcards, through a sequence.

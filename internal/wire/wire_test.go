@@ -110,7 +110,7 @@ func roundTrip[T any](t *testing.T, values ...T) {
 func TestEveryFieldComesBack(t *testing.T) {
 	roundTrip(t, Commit{Lane: &Lane{}, Account: &Account{}, Sends: []Send{{}}})
 	roundTrip(t, Checkpoint{Senders: []Sender{{}, {}}, Batches: []OpenBatch{{Tally: &Tally{}}}})
-	roundTrip(t, Tally{Fields: []Fields{{}}, Kinds: []Kinds{0}})
+	roundTrip(t, Tally{Fields: []Fields{{}}, Findings: []Finding{{}}})
 	roundTrip(t, Lease{Jobs: map[string][]Task{"a job with no tasks here": nil}})
 	roundTrip[Deployment](t)
 	roundTrip[Receipt](t)

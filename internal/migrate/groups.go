@@ -1,0 +1,140 @@
+package migrate
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/riffle/riffle/internal/agg"
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/windows"
+)
+
+// oldGroups rewrites the entries of an aggregate. A group's key has its window, its output and its values,
+// or in sessions its output, its values and the end of a pane. Those of its series follow it, and add the series and a value.
+type oldGroups struct {
+	*ops.Aggregate
+	respell func(record.Value) record.Value
+	calls   []oldCall
+}
+
+// oldCall is one call's share of a group's partials.
+type oldCall struct {
+	// accumulator finds where its partial ends.
+	accumulator agg.Accumulator
+	// by, for a call that keeps the value which came with the least or greatest of another, gives the key of that other.
+	by       func(record.Value) record.Value
+	greatest bool
+}
+
+func (r *rewriter) rewriteGroups(a *ops.Aggregate, respell func(record.Value) record.Value, in *state.Merge, send sender) error {
+	g := &oldGroups{Aggregate: a, respell: respell}
+	var empty []byte
+	for i, args := range r.combines[0].Args["calls"].Groups {
+		call, name := oldCall{accumulator: a.Calls[i].New()}, args["function"].Text
+		switch name {
+		case "arg_min", "arg_max":
+			call.by = expr.OrderOf(args["of"].Exprs[1].Tree, r.options).KeyOrSelf
+		case "first", "last":
+			call.by = originOf
+		}
+		call.greatest = name == "arg_max" || name == "last"
+		call.accumulator.Grow()
+		g.calls, empty = append(g.calls, call), call.accumulator.Append(empty, 0)
+	}
+	var old, group, scratch []byte
+	buffer := ops.SortBuffer{Group: func(key, _ []byte) []byte { return a.Route(key[:g.groupBytes(key)], &scratch) }}
+	for ; in.Valid(); in.Next() {
+		if old != nil && bytes.HasPrefix(in.Key(), old) && len(in.Key()) > len(old) {
+			if buffer.Keys.Len() == 0 {
+				// In any run, a series comes after its group.
+				buffer.Keys.Add(group)
+				buffer.Values.Add(empty)
+			}
+			member := record.Borrow(in.Key()[len(old):])
+			buffer.Keys.End(g.appendKeys(append(append(buffer.Keys.Begin(), group...), member[0]), member[1:]))
+			buffer.Values.Add(in.Value())
+		} else {
+			old, group = append([]byte{}, in.Key()...), g.appendGroup(group[:0], in.Key())
+			buffer.Keys.Add(group)
+			buffer.Values.End(g.appendPartials(buffer.Values.Begin(), in.Value()))
+		}
+		buffer.Apply()
+		if buffer.Bytes() >= r.job.Limits.CombineBytes {
+			if err := send(buffer.Flush); err != nil {
+				return err
+			}
+		}
+	}
+	return send(buffer.Flush)
+}
+
+// originOf takes the time that format 1 kept for `first` or `last`. Its record came before all that come now.
+func originOf(time record.Value) record.Value {
+	return expr.OriginAt(func(*expr.Env) record.Value { return time })(new(expr.Env))
+}
+
+func (g *oldGroups) inSessions() bool {
+	return g.Prefix.ByPane && g.Prefix.Scheme.Kind == windows.Sessions
+}
+
+// values returns where the output and the values lie in a key.
+func (g *oldGroups) values(key []byte) (from, to int) {
+	if g.Prefix.Windowed() && !g.inSessions() {
+		from = windows.KeyBytes
+	}
+	rest := record.Borrow(key[from:])
+	if g.Prefix.Output != record.NoSlot {
+		rest = record.Skip(rest)
+	}
+	for range g.By {
+		rest = record.Skip(rest)
+	}
+	return from, len(key) - len(rest)
+}
+
+func (g *oldGroups) groupBytes(key []byte) int {
+	_, end := g.values(key)
+	if g.inSessions() {
+		return end + record.InstantBytes
+	}
+	return end
+}
+
+func (g *oldGroups) appendKeys(dst []byte, values string) []byte {
+	return record.Respell(dst, values, func(v record.Value) record.Value { return g.respell(v).AsKey() })
+}
+
+func (g *oldGroups) appendGroup(dst, old []byte) []byte {
+	from, to := g.values(old)
+	return append(g.appendKeys(append(dst, old[:from]...), record.Borrow(old[from:to])), old[to:]...)
+}
+
+func (g *oldGroups) appendPartials(dst, old []byte) []byte {
+	for _, call := range g.calls {
+		call.accumulator.Reset()
+		call.accumulator.Grow()
+		partial := old[:len(old)-len(call.accumulator.Merge(0, old))]
+		old = old[len(partial):]
+		if call.by == nil {
+			dst = append(dst, partial...)
+		} else {
+			dst = g.appendExtreme(dst, &call, partial)
+		}
+	}
+	return dst
+}
+
+// appendExtreme takes a partial with the length of its order's value, and then that and the call's value, unless there is none.
+func (g *oldGroups) appendExtreme(dst []byte, call *oldCall, partial []byte) []byte {
+	_, sized := state.CutCount(partial)
+	both, _ := state.CutSized(sized)
+	if len(both) == 0 {
+		return append(dst, partial...)
+	}
+	old := &oldKey{record.Borrow(both), g.respell}
+	by := record.AppendOrdered(nil, call.by(old.term(call.greatest)), call.greatest)
+	return state.AppendSized(binary.AppendUvarint(dst, uint64(len(by))), record.Append(by, old.value()))
+}
