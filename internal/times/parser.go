@@ -1,7 +1,7 @@
 // Package times reads times from text and numbers, and loads zones.
 //
 // It never guesses: a spelling with two readings, a date that does not exist and an unknown zone
-// are errors. Nothing depends on the host's clock or zone, and its only I/O is to load a zone.
+// are errors. Nothing depends on the host's clock, its zone or its zone database, and there is no I/O.
 package times
 
 import (

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	_ "time/tzdata" // for hosts that have no zone database
 
 	"github.com/riffle/riffle/internal/record"
 )
@@ -23,11 +22,8 @@ func LoadZone(name string) (*time.Location, error) {
 	if offset, rest, ok := cutOffset(name); ok && rest == "" {
 		return time.FixedZone(name, offset), nil
 	}
-	// IANA names start with a capital, unlike what else a host keeps beside them: right/, posixrules.
-	if 'A' <= name[0] && name[0] <= 'Z' {
-		if zone, err := time.LoadLocation(name); err == nil {
-			return zone, nil
-		}
+	if zone, err := loadNamedZone(name); err == nil {
+		return zone, nil
 	}
 	return nil, fmt.Errorf("unknown zone %s; write an IANA name such as Europe/Berlin, UTC, or an offset such as +02:00",
 		record.Describe(record.TextOf(name)))

@@ -1,6 +1,9 @@
 package times
 
 import (
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -42,5 +45,29 @@ func TestInZone(t *testing.T) {
 		if got := InZone(w.Year(), int(w.Month()), w.Day(), w.Hour(), w.Minute(), 0, 0, zone).Format(time.RFC3339); got != c.want {
 			t.Errorf("%s in %s is %s; want %s", c.wall, c.zone, got, c.want)
 		}
+	}
+}
+
+func TestZonesIgnoreTheHost(t *testing.T) {
+	files, err := zoneFiles()
+	if err != nil {
+		t.Fatal(err)
+	}
+	tokyo, err := fs.ReadFile(files, "Asia/Tokyo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	host := t.TempDir()
+	for _, name := range []string{"Iceland", "Atlantis"} {
+		if err := os.WriteFile(filepath.Join(host, name), tokyo, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("ZONEINFO", host)
+	if zone, err := LoadZone("Iceland"); err != nil || offsetAt(1e9, zone) != 0 {
+		t.Errorf("Iceland follows the host's rules, or gives %v", err)
+	}
+	if _, err := LoadZone("Atlantis"); err == nil {
+		t.Error("a zone that only the host has is known")
 	}
 }
