@@ -29,19 +29,28 @@ type Parser struct {
 	format string
 	layout layout
 	unit   unit
-	zone   *time.Location
+	// yearless is set if the layout has a date with no year, and literalZone if it spells out a zone.
+	yearless    bool
+	literalZone *time.Location
+	defaults
 }
 
 // NewParser returns a parser for a strftime format, for unix, unix_ms, unix_us or unix_ns, or,
 // if format is empty, for every spelling that has one reading. Times that carry no zone are in
 // zone; nil is UTC.
 func NewParser(format string, zone *time.Location) (*Parser, error) {
-	p := Parser{format: format, unit: unitNamed(format)}.In(zone)
+	return Parser{}.In(zone).WithFormat(format)
+}
+
+// WithFormat returns a parser of another format, with the same zone and Since.
+func (p Parser) WithFormat(format string) (*Parser, error) {
+	p = Parser{format: format, unit: unitNamed(format), defaults: p.defaults}
 	if format != "" && p.unit == byMagnitude {
 		var err error
-		if p.layout, err = newLayout(format); err != nil {
+		if p.layout, p.yearless, err = newLayout(format); err != nil {
 			return nil, err
 		}
+		p.literalZone = literalZone(format)
 	}
 	return &p, nil
 }
@@ -91,7 +100,7 @@ func (p *Parser) read(v record.Value) (record.Instant, error) {
 			return p.unit.read(v)
 		}
 		var buf [32]byte
-		return p.layout.read(string(record.AppendText(buf[:0], v)), p.zone)
+		return p.readLayout(string(record.AppendText(buf[:0], v)))
 	case record.Time:
 		return v.Instant(), nil
 	default:
@@ -101,7 +110,7 @@ func (p *Parser) read(v record.Value) (record.Instant, error) {
 
 func (p *Parser) readText(s string) (record.Instant, error) {
 	if p.layout != "" {
-		return p.layout.read(s, p.zone)
+		return p.readLayout(s)
 	}
 	if n, ok := record.ParseNumber(s, '.'); ok {
 		return p.unit.read(n)
@@ -109,12 +118,28 @@ func (p *Parser) readText(s string) (record.Instant, error) {
 	if p.unit != byMagnitude {
 		return 0, errNoMatch
 	}
-	return readSpelling(s, p.zone)
+	return readSpelling(s, &p.defaults)
+}
+
+func (p *Parser) readLayout(text string) (record.Instant, error) {
+	s := newScanner(strings.TrimSpace(text))
+	if !s.scan(layout(strings.TrimSpace(string(p.layout)))) || s.rest != "" {
+		return 0, errNoMatch
+	}
+	if p.literalZone != nil {
+		s.offset, s.hasOffset = int(offsetAt(0, p.literalZone)), true
+	}
+	if p.yearless {
+		return s.instantWithoutYear(&p.defaults)
+	}
+	return s.instant(p.zone)
 }
 
 func (p *Parser) explain(v record.Value, err error) error {
 	value := record.Describe(v)
 	switch kind := v.Kind(); {
+	case errors.Is(err, ErrRange) && p.format == "" && stampFormatOf(v) != "":
+		return fmt.Errorf("%s is no Unix time; if it is a date, give the format %q", value, stampFormatOf(v))
 	case !errors.Is(err, errNoMatch):
 		return fmt.Errorf("%s %w", value, err)
 	case kind == record.Null:

@@ -78,8 +78,10 @@ func TestAutomaticSpellings(t *testing.T) {
 		"has the unknown zone XYZT":                                     {"2026-03-14 20:30 XYZT"},
 		"years 1678 to 2261":                                            {"1677-12-31T23:59:59Z", "2262-01-01", "0001-01-01T00:00:00Z", "99999999999", "1e30"},
 		"spreadsheet's day number":                                      {"45859", "45859.354"},
+		"set input.time.since":                                          {"Mar 14 20:30:00", "Jan  1 00:00:01.5"},
+		`give the format "%Y%m%d%H%M%S"`:                                {"20260314203000"},
 		"from 1e8 up":                                                   {"20260314", "99999999", "-1773520200"},
-		"known spelling": {"soon", "14/03/26", "Mar 14 20:30:00", "2026-03-14T", "2026-03-14 20", "2026-03-14T20:30:00+25:00",
+		"known spelling": {"soon", "14/03/26", "2026-03-14T", "2026-03-14 20", "2026-03-14T20:30:00+25:00",
 			"2026-03-14T20:30:00+2", "2026-03-14T20:30:00Z and more", "2026-03-145", "2026-03-14T20:30:00.Z"},
 	} {
 		for _, text := range spellings {
@@ -125,6 +127,20 @@ func TestFormatsAndZones(t *testing.T) {
 		{"%s.%f", "Asia/Tokyo", "5.5", "1970-01-01T00:00:05.5Z"},
 		{"%Y%%", "", "2026%", "2026-01-01T00:00:00Z"},
 		{"%F %R %Z", "", "2026-03-14 08:30 XYZ", "unknown zone"},
+		{"%FT%TZ", "Asia/Tokyo", "2026-03-14T08:30:00Z", "2026-03-14T08:30:00Z"},
+		{"%F %T (UTC)", "Asia/Tokyo", "2026-03-14 08:30:00 (UTC)", "2026-03-14T08:30:00Z"},
+		{"GMT %F %R", "Asia/Tokyo", "GMT 2026-03-14 08:30", "2026-03-14T08:30:00Z"},
+		{"%F %R GMT%z", "Asia/Tokyo", "2026-03-14 08:30 GMT+0100", "2026-03-14T07:30:00Z"},
+		{"%F %R UTC+8", "Asia/Tokyo", "2026-03-14 08:30 UTC+8", "2026-03-14T00:30:00Z"},
+		{"%FT%T-03:30", "Asia/Tokyo", "2026-03-14T08:30:00-03:30", "2026-03-14T12:00:00Z"},
+		{"%F Zeit %R", "Asia/Tokyo", "2026-03-14 Zeit 09:30", "2026-03-14T00:30:00Z"},
+		{"%F %T:%-L", "", "2026-03-14 8:3:0:7", "2026-03-14T08:03:00.007Z"},
+		{"%F %T.%-L", "", "2026-03-14 08:30:00.70", "2026-03-14T08:30:00.07Z"},
+		{"%F %T.%-L", "", "2026-03-14 08:30:00.7000", "does not fit"},
+		{"%F %T.%-f", "", "2026-03-14 08:30:00.70", "2026-03-14T08:30:00.00007Z"},
+		{"%F %T:%L", "", "2026-03-14 08:30:00:070", "2026-03-14T08:30:00.07Z"},
+		{"%F %T:%L", "", "2026-03-14 08:30:00:7", "does not fit"},
+		{"%d/%m %R", "", "14/03 08:30", "set input.time.since"},
 		{"unix", "", "-1.5", "1969-12-31T23:59:58.5Z"},
 		{"unix", "", "1773520200000", "out of range"},
 		{"unix", "", "2026-03-14", "does not fit"},
@@ -161,7 +177,6 @@ func TestBadFormats(t *testing.T) {
 		"unix_s":      "neither strftime",
 		"%Y-%Q":       "has %Q",
 		"%Y-%":        "ends within",
-		"%b %d %T":    "has no year",
 		"%Y-%M-%d":    "no month",
 		"%F %H:%m":    "%m twice",
 		"%F %I:%M:%S": "no %p",
@@ -226,6 +241,8 @@ func FuzzParse(f *testing.F) {
 	f.Add("%c %Z %f", "Sat Mar 14 20:30:00 2026 EST 5")
 	f.Add("%D  %r%z", "03/04/26 08:30:00 PMZ")
 	f.Add("unix_ms", "1.5e3")
+	f.Add("%b %e %T:%-L UTC+1", "Feb 29 1:2:3:4 UTC+1")
+	f.Add("", "202603140830")
 	zone := mustParser(f, "", "Europe/Paris").zone
 	f.Fuzz(func(t *testing.T, format, text string) {
 		fast, ok := readRFC3339(text, zone)
@@ -233,15 +250,21 @@ func FuzzParse(f *testing.F) {
 			fast, ok = readApache(text)
 		}
 		if ok {
-			if plain, err := readSpelling(text, zone); err != nil || plain != fast {
+			if plain, err := readSpelling(text, &defaults{zone: zone}); err != nil || plain != fast {
 				t.Fatalf("the fast path gives %v, and its twin %v, %v", fast, plain, err)
 			}
+		}
+		if formatter, err := NewFormatter(format); err == nil {
+			formatter.Append(nil, time.Unix(1e9, 5e6))
 		}
 		p, err := NewParser(format, zone)
 		if err != nil {
 			return
 		}
-		if got, err := p.Parse(record.Cell(text, '.')); err == nil {
+		stamps := Stamps{Parser: p}
+		stamps.Add(record.TextOf(text))
+		stamps.Doubt()
+		if got, err := p.ParseNear(record.Cell(text, '.'), 1.7e18); err == nil {
 			if _, ok := record.InstantOf(got.UTC()); !ok {
 				t.Fatalf("%v is out of range", got.UTC())
 			}

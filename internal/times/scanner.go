@@ -87,6 +87,12 @@ func (s *scanner) directive(c byte, afterDigits bool, following layout) bool {
 		ok := s.rest != "" && isDigit(s.rest[0])
 		s.nanos, s.rest = cutFraction(s.rest)
 		return ok
+	case 'L':
+		return s.fraction(3, 3)
+	case unpaddedMillis:
+		return s.fraction(1, 3)
+	case unpaddedMicros:
+		return s.fraction(1, 6)
 	case 's':
 		return s.unixSeconds()
 	case 'b':
@@ -134,6 +140,13 @@ func (s *scanner) number(into *int, least, most int) bool {
 	}
 	*into, s.rest = n, s.rest[i:]
 	return i >= least
+}
+
+// fraction reads a count of the parts of a second that have so many places.
+func (s *scanner) fraction(leastDigits, places int) bool {
+	ok := s.number(&s.nanos, leastDigits, places)
+	s.nanos *= nanosPerUnit[places]
+	return ok
 }
 
 func (s *scanner) unixSeconds() bool {

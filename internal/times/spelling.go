@@ -3,7 +3,6 @@ package times
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/riffle/riffle/internal/record"
 )
@@ -15,22 +14,29 @@ const (
 )
 
 // readSpelling reads a time in any spelling that has one reading.
-func readSpelling(text string, zone *time.Location) (record.Instant, error) {
+func readSpelling(text string, d *defaults) (record.Instant, error) {
 	s := newScanner(text)
 	weekday := s.first("%a, ", "%a ")
 	date := s.first("%Y-%m-%d", "%d/%b/%Y", "%Y/%m/%d", withSlashes, "%d.%m.%Y", withDashes, "%d %b %Y", "%d-%b-%Y",
 		"%b %d, %Y", "%b %d %Y", "%b. %d, %Y", "%d %b, %Y", "%Y.%m.%d", "%Y-%b-%d", "%d. %m. %Y", "%Y年%m月%d日")
 	var clock clockSpelling
+	yearless := false
 	switch {
 	case date != "":
 		clock = s.clock(date)
 	case s.first("%b %d %H:%M:%S %Y", "%b %d %H:%M:%S %Z %Y", "%Y%m%dT%H%M%S", "%Y%m%dT%H%M") != "":
+		s.zone()
+	case s.first("%b %d %H:%M:%S") != "":
+		yearless = true
 		s.zone()
 	default:
 		return 0, errNoMatch
 	}
 	if s.rest != "" {
 		return 0, errNoMatch
+	}
+	if yearless {
+		return s.instantWithoutYear(d)
 	}
 	if (date == withSlashes || date == withDashes) && 1 <= s.day && s.day <= 12 && s.day != s.month && s.month != 0 {
 		if s.month <= 12 {
@@ -40,7 +46,7 @@ func readSpelling(text string, zone *time.Location) (record.Instant, error) {
 		}
 		s.day, s.month = s.month, s.day
 	}
-	return s.instant(zone)
+	return s.instant(d.zone)
 }
 
 // clockSpelling is the layouts that fitted what follows a date.

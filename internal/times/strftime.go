@@ -3,12 +3,7 @@ package times
 import (
 	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
-
-	"github.com/itchyny/timefmt-go"
-
-	"github.com/riffle/riffle/internal/record"
 )
 
 // layout is a strftime format for reading, with only the plain directives that a scanner knows.
@@ -17,14 +12,29 @@ import (
 // hides February 31, an unknown zone, and whether the text had a zone at all.
 type layout string
 
+const readable = "YymdjHMSfLpbazZs%"
+
+// A layout has letters of its own for %-L and %-f.
 const (
-	readable = "YymdjHMSfpbazZs%"
-	writable = "YyCgGmBbhAawuVUWedjkHlIPpMSsfZztn%c+vrFDxTXR"
+	unpaddedMillis = 'i'
+	unpaddedMicros = 'u'
 )
 
+// directive is what follows a percent sign. Its letter is utf8.RuneError if the format ends within it.
+type directive struct {
+	letter   rune
+	unpadded bool
+}
+
 // plainDirectives returns what a directive comes to when reading.
-func plainDirectives(directive rune) (string, bool) {
-	switch directive {
+func plainDirectives(d directive) (string, bool) {
+	switch d {
+	case directive{'L', true}:
+		return "%" + string(unpaddedMillis), true
+	case directive{'f', true}:
+		return "%" + string(unpaddedMicros), true
+	}
+	switch d.letter {
 	case 'F':
 		return "%Y-%m-%d", true
 	case 'D', 'x':
@@ -49,94 +59,65 @@ func plainDirectives(directive rune) (string, bool) {
 		return "%d", true
 	case 'I', 'k', 'l':
 		return "%H", true
-	case 'L', 'N':
+	case 'N':
 		return "%f", true
 	case 'P':
 		return "%p", true
 	case 'n', 't':
 		return " ", true
 	}
-	return "%" + string(directive), strings.ContainsRune(readable, directive)
+	return "%" + string(d.letter), strings.ContainsRune(readable, d.letter)
 }
 
-// cutDirective splits a format at its first directive, whose flags and width it drops.
-// The directive is utf8.RuneError if the format ends within it.
-func cutDirective(format string) (before string, directive rune, after string, found bool) {
+// cutDirective splits a format at its first directive, whose width and other flags it drops.
+func cutDirective(format string) (before string, _ directive, after string, found bool) {
 	before, after, found = strings.Cut(format, "%")
+	unpadded := strings.HasPrefix(after, "-")
 	after = strings.TrimLeft(after, "-_^#:0123456789")
-	directive, size := utf8.DecodeRuneInString(after)
-	return before, directive, after[size:], found
+	letter, size := utf8.DecodeRuneInString(after)
+	return before, directive{letter, unpadded}, after[size:], found
 }
 
-func badDirective(format string, directive rune, use string) error {
-	if directive == utf8.RuneError {
+func badDirective(format string, letter rune, use string) error {
+	if letter == utf8.RuneError {
 		return fmt.Errorf("the time format %q ends within a directive; write %%%% for a percent sign", format)
 	}
-	return fmt.Errorf("the time format %q has %%%c, which is no directive for %s a time", format, directive, use)
+	return fmt.Errorf("the time format %q has %%%c, which is no directive for %s a time", format, letter, use)
 }
 
-func newLayout(format string) (layout, error) {
+// newLayout also reports whether the format has a date with no year.
+func newLayout(format string) (_ layout, yearless bool, _ error) {
 	var plain strings.Builder
 	var seen string
 	twelveHours := false
 	for rest := format; rest != ""; {
-		before, directive, after, found := cutDirective(rest)
+		before, d, after, found := cutDirective(rest)
 		plain.WriteString(before)
 		rest = after
 		if !found {
 			break
 		}
-		directives, ok := plainDirectives(directive)
+		directives, ok := plainDirectives(d)
 		if !ok {
-			return "", badDirective(format, directive, "reading")
+			return "", false, badDirective(format, d.letter, "reading")
 		}
 		plain.WriteString(directives)
 		for _, c := range strings.Split(directives, "%")[1:] {
 			if c != "" && strings.Contains(seen, c[:1]) && c[0] != 'Z' {
-				return "", fmt.Errorf("the time format %q reads %%%c twice; %%m is the month and %%M the minute", format, c[0])
+				return "", false, fmt.Errorf("the time format %q reads %%%c twice; %%m is the month and %%M the minute", format, c[0])
 			}
 			seen += c[:min(len(c), 1)]
 		}
-		twelveHours = twelveHours || directive == 'I' || directive == 'l'
+		twelveHours = twelveHours || d.letter == 'I' || d.letter == 'l'
 	}
-	switch has := func(directives string) bool { return strings.ContainsAny(seen, directives) }; {
+	has := func(letters string) bool { return strings.ContainsAny(seen, letters) }
+	switch {
 	case !has("YymbdjHMSs"):
-		return "", fmt.Errorf(`the time format %q is neither strftime, such as "%%Y-%%m-%%d %%H:%%M:%%S", nor unix, unix_ms, unix_us or unix_ns`, format)
-	case has("mbdj") && !has("Yy"):
-		return "", fmt.Errorf(`the time format %q has no year; put one before the text, as in concat("2026 ", ts), and "%%Y " before the format`, format)
+		return "", false, fmt.Errorf(`the time format %q is neither strftime, such as "%%Y-%%m-%%d %%H:%%M:%%S", nor unix, unix_ms, unix_us or unix_ns`, format)
 	case has("d") && !has("mb"):
-		return "", fmt.Errorf("the time format %q has a day but no month; %%m is the month and %%M the minute", format)
+		return "", false, fmt.Errorf("the time format %q has a day but no month; %%m is the month and %%M the minute", format)
 	case twelveHours && !has("p"):
-		return "", fmt.Errorf("the time format %q has a 12-hour clock but no %%p for AM or PM; %%H is the hour from 0 to 23", format)
+		return "", false, fmt.Errorf("the time format %q has a 12-hour clock but no %%p for AM or PM; %%H is the hour from 0 to 23", format)
 	}
-	return layout(plain.String()), nil
-}
-
-func (l layout) read(text string, zone *time.Location) (record.Instant, error) {
-	s := newScanner(strings.TrimSpace(text))
-	if !s.scan(layout(strings.TrimSpace(string(l)))) || s.rest != "" {
-		return 0, errNoMatch
-	}
-	return s.instant(zone)
-}
-
-// Formatter writes times in a strftime format.
-type Formatter struct{ format string }
-
-// NewFormatter checks a format.
-func NewFormatter(format string) (Formatter, error) {
-	if !strings.Contains(format, "%") {
-		return Formatter{}, fmt.Errorf(`the time format %q is not strftime, such as "%%Y-%%m-%%d %%H:%%M:%%S"`, format)
-	}
-	for _, directive, rest, found := cutDirective(format); found; _, directive, rest, found = cutDirective(rest) {
-		if !strings.ContainsRune(writable, directive) {
-			return Formatter{}, badDirective(format, directive, "writing")
-		}
-	}
-	return Formatter{format}, nil
-}
-
-// Append writes t as the clocks of its zone show it.
-func (f Formatter) Append(dst []byte, t time.Time) []byte {
-	return timefmt.AppendFormat(dst, t, f.format)
+	return layout(plain.String()), has("mbdj") && !has("Yys"), nil
 }
