@@ -14,7 +14,6 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
-	_ "time/tzdata" // zones mean the same on every machine that lacks its own
 
 	"github.com/spf13/cobra"
 
