@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/riffle/riffle/internal/format/json"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -57,6 +58,7 @@ type Env struct {
 	loop  loopState
 	memos []memo
 	zones map[string]*time.Location
+	json  json.ValueReader
 }
 
 // Reset starts a new record. It forgets the error, and ends the life of all values built so far.

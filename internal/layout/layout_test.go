@@ -49,14 +49,14 @@ var layers = []layer{
 	{folders: []string{"internal/resolve"}, core: true},
 	{folders: []string{"internal/plan"}, core: true},
 	{folders: []string{"internal/ops"}, core: true},
-	{folders: []string{"internal/agg", "internal/windows"}, core: true},
+	{folders: []string{"internal/agg"}, core: true},
 	{folders: []string{"internal/state", "internal/extension"}, core: true},
 	{folders: []string{"internal/output", "internal/scratch"}},
 	{folders: []string{"internal/wire"}, core: true},
+	{folders: []string{"internal/expr"}, core: true},
 	{folders: []string{"internal/formats"}, core: true},
 	{folders: []string{"internal/format"}, core: true},
-	{folders: []string{"internal/expr"}, core: true},
-	{folders: []string{"internal/times"}, core: true},
+	{folders: []string{"internal/times", "internal/windows"}, core: true},
 	{folders: []string{"internal/record", "internal/hint"}, core: true},
 }
 
