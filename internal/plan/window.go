@@ -7,6 +7,9 @@ import (
 	"github.com/riffle/riffle/internal/windows"
 )
 
+// KindWindow is the kind of step that assigns rows to windows. Its argument "zone" names their zone.
+const KindWindow = "window"
+
 // Window is one way to divide time.
 type Window struct {
 	Kind windows.Kind `msgpack:"kind"`
@@ -26,7 +29,7 @@ func (w Window) Scheme() (_ *windows.Scheme, err error) {
 	}
 	switch w.Kind {
 	case windows.Sessions:
-		return windows.NewSessions(w.Size)
+		return windows.NewSessions(w.Size, zone)
 	case windows.Hopping:
 		return windows.NewHopping(w.Size, w.Slide, zone)
 	case windows.Growing:

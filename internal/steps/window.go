@@ -10,7 +10,7 @@ import (
 
 func windowStep() Kind {
 	return Kind{
-		Signature: plan.Signature{Name: "window", Value: &plan.Param{Type: plan.Text}, Example: "1m",
+		Signature: plan.Signature{Name: plan.KindWindow, Value: &plan.Param{Type: plan.Text}, Example: "1m",
 			Doc: "Makes later reduce steps work by window. The value is a size, a mapping, or `none`, which ends windowing and " +
 				"makes the window's fields ordinary ones. A later `window` times each row just before its `window_end`.",
 			Keys: []plan.Param{
@@ -18,7 +18,7 @@ func windowStep() Kind {
 				{Name: "every", Doc: "Starts a window at each such step, so that they overlap."},
 				{Name: "grow", Doc: "Gives the window so far at each such step."},
 				{Name: "gap", Doc: "In place of `size`: a session for each key, of records less than the gap apart. The next reduce step must be `aggregate`, whose `by` is the key."},
-				{Name: "zone", Default: "UTC", Doc: "The zone whose clock and calendar the windows follow."},
+				{Name: "zone", Doc: "The zone whose clock and calendar the windows follow, and in which rows show them. By default, [the job's](values.md#zones)."},
 			}},
 		ResolveMap: func(s *resolve.Step, rows *resolve.Rows) {
 			if s.Args[plan.Bare].Text == "none" {
@@ -59,10 +59,10 @@ func windowOf(s *resolve.Step) (w plan.Window, ok bool) {
 	switch {
 	case !ok:
 		return w, false
-	case args.Has("gap") && len(args) == 1:
+	case args.Has("gap") && len(lengths) == 1:
 		w.Kind, w.Size = windows.Sessions, lengths["gap"]
 	case args.Has("gap") || !args.Has("size") || args.Has("every") && args.Has("grow"):
-		s.Fail(s.At, "a window has a size, perhaps with a zone and one of every and grow; or it has a gap alone")
+		s.Fail(s.At, "a window has a size, perhaps with one of every and grow; or it has a gap")
 		return w, false
 	case args.Has("every"):
 		w.Kind, w.Slide = windows.Hopping, lengths["every"]

@@ -60,6 +60,21 @@ func (g grid) clockCell(t record.Instant) Window {
 	return Window{first(index), first(index + g.step.Months)}
 }
 
+// even returns a grid with the same borders and no zone, if the zone's changes of this century
+// move its clocks by whole steps. The step is not in months.
+func (g grid) even() (grid, bool) {
+	const year2000, year2100 = record.Instant(946684800e9), record.Instant(4102444800e9)
+	step := record.Instant(g.step.Duration)
+	first, _, t := g.period(year2000)
+	for t < year2100 {
+		var offset record.Instant
+		if offset, _, t = g.period(t); (offset-first)%step != 0 {
+			return g, false
+		}
+	}
+	return grid{step: g.step, origin: g.origin - first}, true
+}
+
 // next returns the first border after t, in a zone.
 func (g grid) next(t record.Instant) record.Instant {
 	offset, _, until := g.period(t)

@@ -60,6 +60,8 @@ type Scheme struct {
 	outer, inner grid
 	// hops is how many cells of outer a hopping window spans, where cells differ in length.
 	hops int
+	// zone is that in which rows show the bounds, or nil for UTC. The grids may do without it.
+	zone *time.Location
 }
 
 // NewTumbling returns windows of one size, on the clock of zone or, if that is nil, of UTC.
@@ -67,6 +69,10 @@ func NewTumbling(size Length, zone *time.Location) (*Scheme, error) {
 	if size.IsZero() {
 		return nil, errors.New("a window must be longer than zero")
 	}
+	return new(tumbling(size, zone)), nil
+}
+
+func tumbling(size Length, zone *time.Location) Scheme {
 	if zone == time.UTC {
 		zone = nil
 	}
@@ -74,7 +80,17 @@ func NewTumbling(size Length, zone *time.Location) (*Scheme, error) {
 	if size.Weeks {
 		outer.origin = firstMonday
 	}
-	return &Scheme{size: size, outer: outer}, nil
+	return Scheme{size: size, outer: outer, zone: zone}
+}
+
+// Truncate returns the start of the tumbling window that holds t, as rows show it, and whether that
+// window fits. size must not be zero.
+func Truncate(t record.Instant, size Length, zone *time.Location) (record.Value, bool) {
+	s := tumbling(size, zone)
+	if !s.Fits(t) {
+		return record.Value{}, false
+	}
+	return s.Value(s.outer.cell(t).Start), true
 }
 
 // NewHopping returns windows of one size that start at every step.
@@ -90,9 +106,22 @@ func NewHopping(size, every Length, zone *time.Location) (*Scheme, error) {
 	if s.outer.zone == nil && size.Months == 0 {
 		return s, nil
 	}
-	if s.hops = timesInto(size, every); s.hops == 0 {
-		return nil, fmt.Errorf("with a zone or months, size must be a multiple of every, and %s is none of %s", size, every)
+	if s.hops = timesInto(size, every); s.hops > 0 {
+		return s, nil
 	}
+	if size.Months > 0 || every.Months > 0 {
+		return nil, fmt.Errorf("with months, size must be a multiple of every, and %s is none of %s", size, every)
+	}
+	// Steps such as 7m fall on other readings each day, so they have no clock to follow.
+	if every.Duration < day && day%every.Duration != 0 {
+		s.outer.zone = nil
+		return s, nil
+	}
+	even, ok := s.outer.even()
+	if !ok {
+		return nil, fmt.Errorf("the clocks of %s change, so size must be a multiple of every, and %s is none of %s; or give the window `zone: UTC`", zone, size, every)
+	}
+	s.outer = even
 	return s, nil
 }
 
@@ -113,12 +142,14 @@ func NewGrowing(size, grow Length, zone *time.Location) (*Scheme, error) {
 }
 
 // NewSessions returns sessions of records less than gap apart. Their panes are a gap long, so
-// all of a key's records in one pane belong to one session.
-func NewSessions(gap Length) (*Scheme, error) {
+// all of a key's records in one pane belong to one session. Only their bounds are shown in zone.
+func NewSessions(gap Length, zone *time.Location) (*Scheme, error) {
 	if gap.Duration == 0 {
 		return nil, errors.New("a gap must be longer than zero, and cannot be in months")
 	}
-	return &Scheme{Kind: Sessions, size: gap, outer: grid{step: gap}}, nil
+	s := tumbling(gap, zone)
+	s.Kind, s.outer = Sessions, grid{step: gap}
+	return &s, nil
 }
 
 func checkStep(key string, size, step Length) error {
@@ -245,10 +276,10 @@ func (s *Scheme) MayClose(from, to record.Instant) bool {
 
 // Value returns a window's start or end as rows show it: in the window's zone.
 func (s *Scheme) Value(t record.Instant) record.Value {
-	if s.outer.zone == nil {
+	if s.zone == nil {
 		return record.TimeOf(t)
 	}
-	return record.TimeIn(t, s.outer.zone)
+	return record.TimeIn(t, s.zone)
 }
 
 func (s *Scheme) String() string {
@@ -261,8 +292,8 @@ func (s *Scheme) String() string {
 	case Sessions:
 		text = "sessions with a gap of " + text
 	}
-	if s.outer.zone != nil {
-		text += " in " + s.outer.zone.String()
+	if s.zone != nil {
+		text += " in " + s.zone.String()
 	}
 	return text
 }

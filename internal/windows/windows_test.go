@@ -34,7 +34,7 @@ func build(words string) (*windows.Scheme, error) {
 	case len(w) == 1:
 		return windows.NewTumbling(length(w[0]), zone)
 	case w[0] == "gap":
-		return windows.NewSessions(length(w[1]))
+		return windows.NewSessions(length(w[1]), zone)
 	case w[1] == "every":
 		return windows.NewHopping(length(w[0]), length(w[2]), zone)
 	default:
@@ -169,8 +169,9 @@ func TestSchemesDescribeThemselvesOrSayWhatIsWrong(t *testing.T) {
 		"1m grow 0s":                   "grow must be longer than zero and no longer than size",
 		"1m grow 7s":                   "size must be a multiple of grow, and 1m is none of 7s",
 		"1mo grow 1w":                  "size must be a multiple of grow, and 1mo is none of 1w",
-		"1mo every 1d":                 "with a zone or months, size must be a multiple of every, and 1mo is none of 1d",
-		"1h every 7m in Europe/Berlin": "with a zone or months, size must be a multiple of every, and 1h is none of 7m",
+		"1mo every 1d":                 "with months, size must be a multiple of every, and 1mo is none of 1d",
+		"1h every 7m in Europe/Berlin": "1h every 7m in Europe/Berlin",
+		"3h every 2h in Europe/Berlin": "the clocks of Europe/Berlin change, so size must be a multiple of every, and 3h is none of 2h; or give the window `zone: UTC`",
 		"gap 1mo":                      "a gap must be longer than zero, and cannot be in months",
 	} {
 		s, err := build(words)
@@ -229,4 +230,18 @@ func TestKeysSortByEndThenStart(t *testing.T) {
 			t.Fatalf("%v is closed at %d: %t", a, b.End, closed)
 		}
 	})
+}
+
+func TestAZoneHoldsForSessionsAndUnevenHops(t *testing.T) {
+	at := instantAt("2026-07-01T10:00:00Z")
+	for words, want := range map[string]string{
+		"5m every 2m in Europe/Berlin": "2026-07-01T11:56:00+02:00",
+		"3h every 2h in Asia/Kolkata":  "2026-07-01T14:00:00+05:30",
+		"gap 1d in Asia/Kolkata":       "2026-07-01T05:30:00+05:30",
+	} {
+		s := schemeOf(words)
+		if got := string(record.AppendText(nil, s.Value(s.First(at).Start))); got != want {
+			t.Errorf("%s starts at %s; want %s", words, got, want)
+		}
+	}
 }
