@@ -34,7 +34,7 @@ func (noScope) Callable() []string                        { return nil }
 
 // Options say how an expression reads times.
 type Options struct {
-	// Zone is the input's. nil is UTC.
+	// Zone is the job's, or the input's where they differ. nil is UTC.
 	Zone *time.Location
 	// Times is the input's parser, or nil. What fits its strftime format is read by it.
 	// A Unix format is tried only on numbers that are too small to be read by magnitude.
@@ -73,6 +73,8 @@ type compiler struct {
 	dependent map[*Node]bool
 	// frame belongs to the outermost predicate being compiled, and is nil outside any.
 	frame *frame
+	// guarded says whether the call whose builder runs is tested for null.
+	guarded bool
 	// folding is never reset, so its limits hold for the whole expression.
 	folding  Env
 	mistakes []error
@@ -115,15 +117,18 @@ func (c *compiler) report(n *Node, err error) {
 	c.mistakes = append(c.mistakes, &mistake)
 }
 
-func (c *compiler) compile(n *Node) operand {
+func (c *compiler) compile(n *Node) operand { return c.compileOperand(n, false) }
+
+// compileOperand is told whether n's value is tested for null.
+func (c *compiler) compileOperand(n *Node, guarded bool) operand {
 	if n.Op == OpLiteral {
 		return constant(n, n.Value)
 	}
 	if c.frame != nil && !c.usesElement(n) {
-		return c.remember(n)
+		return c.remember(n, guarded)
 	}
 	before := len(c.mistakes)
-	eval, args := c.build(n)
+	eval, args := c.build(n, guarded)
 	result := operand{node: n, eval: eval}
 	if len(c.mistakes) == before && len(args) > 0 && !slices.ContainsFunc(args, func(arg operand) bool { return !arg.constant }) {
 		result = constant(n, c.fold(n, eval))
@@ -153,7 +158,7 @@ func (c *compiler) compileAll(nodes []*Node) []operand {
 }
 
 // build returns n's Eval and, if its value depends on nothing else, its operands.
-func (c *compiler) build(n *Node) (Eval, []operand) {
+func (c *compiler) build(n *Node, guarded bool) (Eval, []operand) {
 	switch n.Op {
 	case OpField:
 		meaning, err := c.scope.Field(slices.Clone(n.Path))
@@ -163,9 +168,12 @@ func (c *compiler) build(n *Node) (Eval, []operand) {
 	case OpElement, OpPosition:
 		return c.element(n), nil
 	case OpCall:
-		return c.call(n)
+		return c.call(n, guarded)
 	default:
-		args := c.compileAll(n.Args)
+		args := make([]operand, len(n.Args))
+		for i, arg := range n.Args {
+			args[i] = c.compileOperand(arg, guards(n, i, guarded))
+		}
 		return c.operator(n, args), args
 	}
 }

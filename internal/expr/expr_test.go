@@ -98,7 +98,7 @@ func TestCompileReportsAllMistakes(t *testing.T) {
 			offsets = append(offsets, mistake.Offset)
 		}
 	}
-	if want := []int{0, 5, 14, 18, 32}; !slices.Equal(offsets, want) {
+	if want := []int{0, 14, 18, 32}; !slices.Equal(offsets, want) {
 		t.Errorf("mistakes at %v; want %v:\n%v", offsets, want, err)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -45,22 +44,30 @@ func functions() []function {
 		{"ngrams(list, n)", "The list of all runs of n neighbouring elements, each a list.", buildNgrams},
 		{"extract(s, regexp)", "The first group of the first match, or all of the match if there is no group; null if nothing matches.", buildExtract},
 		{"extract_all(s, regexp)", "The list of what `extract` gives for each match.", buildExtractAll},
+		{"replace_matches(s, regexp, new)", "The text with new in place of each match. In a constant new, `$1`, `\\1` and `${name}` are groups, and `$$` is a dollar sign.", buildReplaceMatches},
+		{"sha256(s)", "The SHA-256 hash of the text, in hexadecimal.", buildSHA256},
 
 		{"filter(list, condition)", "The elements for which the condition holds. In it, `#` is the element and `#index` its position.", loopOf(filterElements)},
 		{"map(list, value)", "The list of the value for each element `#`.", loopOf(mapElements)},
 		{"any(list, condition)", "Whether the condition holds for some element `#`.", loopOf(quantifier(true))},
 		{"all(list, condition)", "Whether the condition holds for every element `#`.", loopOf(quantifier(false))},
+		{"list_sum(list)", "The sum of the elements, as `sum` gives it: nulls are left out, and it is null if there are no others.", buildListSum},
+		{"keys(object)", "The list of the names of its fields, in their order.", buildKeys},
 
 		{"abs(x)", "The number without its sign.", buildAbs},
 		{"round(x, digits?)", "The number to that many digits after the point: 0 by default, and -2 for hundreds. Halves go away from zero.", rounding(record.HalfAwayFromZero)},
 		{"floor(x, digits?)", "The number rounded down.", rounding(record.Down)},
 		{"ceil(x, digits?)", "The number rounded up.", rounding(record.Up)},
 
-		{"number(x)", "The number that x is or spells, in its shortest spelling; null if there is none.", buildNumber},
+		{"number(x)", "The number that x is or spells, in its shortest spelling.", buildNumber},
 		{"text(x)", "The value as text: a number as spelled, a time in RFC 3339, a list or an object as JSON.", buildConcat},
-		{"time(x, format?, zone?)", "The time that x spells; null if there is none. The format and the zone are as in `input.time`, and a zone may stand alone.", buildTime},
+		{"time(x, format?, zone?)", "The time that x spells. The format and the zone are as in `input.time`, and a zone may stand alone.", buildTime},
+		{"duration(s)", "The seconds in a length such as `250ms`, `1h30m`, `7d`, `01:30:00` or `PT1H30M`.", buildDuration},
+		{"parse_json(s)", "The value that the text holds as JSON.", buildParseJSON},
+		{"url(s)", "An object of `scheme`, `user`, `host` (in small letters), `port`, `path`, `query` and `fragment`, with escapes decoded. `query` is an object of each parameter's first value.", buildURL},
+		{"in_cidr(ip, networks)", "Whether the IPv4 or IPv6 address lies in a network such as `\"10.0.0.0/8\"`, or in any of a list of them.", buildInCIDR},
 
-		{"year(t, zone?)", "The year, in the input's zone or the one given.", timePart(time.Time.Year)},
+		{"year(t, zone?)", "The year, in the job's zone or the one given.", timePart(time.Time.Year)},
 		{"month(t, zone?)", "The month, from 1 to 12.", timePart(func(t time.Time) int { return int(t.Month()) })},
 		{"day(t, zone?)", "The day of the month, from 1 to 31.", timePart(time.Time.Day)},
 		{"hour(t, zone?)", "The hour, from 0 to 23.", timePart(time.Time.Hour)},
@@ -68,6 +75,8 @@ func functions() []function {
 		{"second(t, zone?)", "The whole second, from 0 to 59.", timePart(time.Time.Second)},
 		{"weekday(t, zone?)", "The day of the week, from 1 for Monday to 7 for Sunday.", timePart(func(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 })},
 		{"format_time(t, format, zone?)", "The time as text, in a strftime format such as `\"%Y-%m-%d\"`.", buildFormatTime},
+		{"truncate(t, size, zone?)", "The start of the window of that size that holds the time. The size is constant text, such as `\"15m\"`, `\"1d\"`, `\"1w\"` or `\"1mo\"`.", buildTruncate},
+		{"unix(t)", "The seconds since 1970 began in UTC, with any fraction.", buildUnix},
 	}
 }
 
@@ -93,7 +102,7 @@ func (f function) arity() (least, most int) {
 	return most - strings.Count(f.signature, "?"), most
 }
 
-func (c *compiler) call(n *Node) (Eval, []operand) {
+func (c *compiler) call(n *Node, guarded bool) (Eval, []operand) {
 	if eval, own := c.callExtension(n); own {
 		return eval, nil
 	}
@@ -112,6 +121,7 @@ func (c *compiler) call(n *Node) (Eval, []operand) {
 		return c.loop(f.build, n.Args[0], n.Args[1]), nil
 	default:
 		args := c.compileAll(n.Args)
+		c.guarded = guarded
 		return f.build(c, args), args
 	}
 	c.compileAll(n.Args)
@@ -121,35 +131,10 @@ func (c *compiler) call(n *Node) (Eval, []operand) {
 func (c *compiler) callScope(n *Node) Eval {
 	meaning, ok, err := c.scope.Call(n.Name, n.Args)
 	if err == nil && !ok {
+		// Its arguments are not checked: if an aggregate was meant, they name the fields of other rows.
 		c.refuse(n, "unknown function %q%s", n.Name, c.functionAdvice(n.Name))
-		c.compileAll(n.Args)
 	}
 	return c.named(n, meaning, err)
-}
-
-// functionAdvice knows what other languages call some functions.
-func (c *compiler) functionAdvice(name string) string {
-	switch strings.ToLower(name) {
-	case "now", "today", "random", "rand":
-		return "; results depend on the records alone, so there is no clock and no chance"
-	case "coalesce", "ifnull":
-		return "; write a ?? b"
-	case "int", "float":
-		return `; did you mean "number"?`
-	case "str", "string":
-		return `; did you mean "text"?`
-	case "date":
-		return `; did you mean "time" or "format_time"?`
-	case "length":
-		return `; did you mean "len"?`
-	case "sqrt", "pow":
-		return "; write x ** 0.5, or x ** y"
-	}
-	known := slices.Clone(c.scope.Callable())
-	for _, f := range functions() {
-		known = append(known, f.name())
-	}
-	return hint.DidYouMean(name, known)
 }
 
 // buildField is reached only by the calls that Parse could not read as a field.

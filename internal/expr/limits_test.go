@@ -19,9 +19,11 @@ func numbersUpTo(n int64) record.Value {
 func TestBuiltBytesAreBounded(t *testing.T) {
 	s := &testScope{}
 	s.set("big", record.TextOf(strings.Repeat("a", 1<<16)))
+	s.set("quoted", record.TextOf(`"`+strings.Repeat("a", 1<<16)+`"`))
 	s.set("xs", numbersUpTo(1<<14))
 	for _, source := range []string{`replace(big, "a", big)`, "join(xs, big)", "map(xs, big)", "ngrams(xs, 8000)",
-		`any(xs, concat(big, #) == "")`, `extract_all(big, "((a))")`} {
+		`any(xs, concat(big, #) == "")`, `extract_all(big, "((a))")`, `replace_matches(big, "a{99}", big)`,
+		`any(xs, parse_json(#index < 0 ? "" : quoted) == 0)`, `any(xs, url(#index < 0 ? "" : big) == 0)`} {
 		// Most of the allowance is spent already, which keeps the test quick.
 		e := s.env()
 		e.builtBytes = MaxBuiltBytes - 4<<20
@@ -40,11 +42,13 @@ func TestBuiltBytesAreBounded(t *testing.T) {
 func TestVisitsAreBounded(t *testing.T) {
 	s := &testScope{}
 	s.set("xs", numbersUpTo(1000))
-	e := s.env()
-	e.visits = MaxVisits - 10_000
-	s.mustCompile(t, "filter(xs, -# in xs)")(e)
-	if !errors.Is(e.Err(), errTooLong) {
-		t.Errorf("got %v", e.Err())
+	for _, source := range []string{"filter(xs, -# in xs)", "map(xs, list_sum(xs[#:]))"} {
+		e := s.env()
+		e.visits = MaxVisits - 10_000
+		s.mustCompile(t, source)(e)
+		if !errors.Is(e.Err(), errTooLong) {
+			t.Errorf("%s gives %v", source, e.Err())
+		}
 	}
 }
 

@@ -126,14 +126,54 @@ func rounding(way record.Rounding) builder {
 	}
 }
 
-func buildNumber(_ *compiler, args []operand) Eval {
-	x := args[0].eval
+func buildNumber(c *compiler, args []operand) Eval {
+	x, unreadable := args[0].eval, c.unreadable(func(v record.Value) error {
+		_, err := record.ToNumber(v)
+		return fmt.Errorf("%w; to take such values as null, write number(x) ?? null", err)
+	})
 	return func(e *Env) record.Value {
-		if n, ok := spelledNumber(x(e)); ok {
+		v := x(e)
+		if n, ok := spelledNumber(v); ok {
 			return n.Shortest()
 		}
-		return record.NullValue()
+		return unreadable(e, v)
 	}
+}
+
+func buildListSum(_ *compiler, args []operand) Eval {
+	x := args[0].eval
+	return func(e *Env) record.Value {
+		list := x(e)
+		if list.Kind() != record.List {
+			return e.wrongKind(list, "a list")
+		}
+		var sum record.Sum
+		empty := true
+		for element := range list.Elements() {
+			if n := e.summand(element); !n.IsNull() {
+				sum.Add(n)
+				empty = false
+			}
+			if !e.visit() {
+				return record.NullValue()
+			}
+		}
+		if empty {
+			return record.NullValue()
+		}
+		return e.result(sum.Value())
+	}
+}
+
+// summand is number, but counts a bool as 0 or 1.
+func (e *Env) summand(v record.Value) record.Value {
+	switch {
+	case v.IsTrue():
+		return record.Int(1)
+	case v.Kind() == record.Bool:
+		return record.Int(0)
+	}
+	return e.number(v)
 }
 
 // spelledNumber is record.ToNumber with no message to allocate.

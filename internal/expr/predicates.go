@@ -55,10 +55,10 @@ func (c *compiler) usesElement(n *Node) bool {
 }
 
 // remember compiles a part of a predicate that is the same for every element.
-func (c *compiler) remember(n *Node) operand {
+func (c *compiler) remember(n *Node, guarded bool) operand {
 	f := c.frame
 	c.frame = nil
-	result := c.compile(n)
+	result := c.compileOperand(n, guarded)
 	c.frame = f
 	if result.constant || result.broken {
 		return result

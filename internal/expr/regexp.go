@@ -38,18 +38,23 @@ func buildExtract(c *compiler, args []operand) Eval {
 func buildExtractAll(c *compiler, args []operand) Eval {
 	re := c.regexp(args[1])
 	return onText(args[0].eval, func(e *Env, s string) record.Value {
-		// Package regexp gives all matches at once, each a slice with two ints for each group.
-		bytesPerMatch := 24 + 16*(re.NumSubexp()+1)
-		matches := re.FindAllStringSubmatchIndex(s, MaxBuiltBytes/bytesPerMatch+1)
-		e.room(len(matches) * bytesPerMatch)
 		start := len(e.draft)
-		for _, match := range matches {
+		for _, match := range e.allMatches(re, s) {
 			if !e.push(firstGroup(s, match)) {
 				break
 			}
 		}
 		return e.finish(start, record.List)
 	})
+}
+
+// allMatches fails if they take more room than the record has.
+func (e *Env) allMatches(re *regexp.Regexp, s string) [][]int {
+	// Package regexp gives all matches at once, each a slice with two ints for each group.
+	bytesPerMatch := 24 + 16*(re.NumSubexp()+1)
+	matches := re.FindAllStringSubmatchIndex(s, MaxBuiltBytes/bytesPerMatch+1)
+	e.room(len(matches) * bytesPerMatch)
+	return matches
 }
 
 func firstGroup(s string, match []int) record.Value {

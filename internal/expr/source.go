@@ -141,9 +141,21 @@ func (s *source) advice(at int) string {
 		return "; " + elementAdvice
 	case word == "is":
 		return "; write == null or != null"
-	case word == "like":
+	case word == "over":
+		return "; there are no window functions: a `top` step ranks records, and " + neighbourAdvice
+	case word == "within":
+		return "; write quantile(x, q)"
+	case word == "having":
+		return "; " + whatToWrite(word)
+	case word == "between":
+		return "; write low <= x <= high"
+	case word == "as" && token.Kind == lexer.Identifier:
+		return "; a name goes first, as in {name: value}, and number(x), text(x) and time(x) convert"
+	case strings.EqualFold(before.Value, "distinct") && at >= 2 && s.tokens[at-2].Value == "(":
+		return "; write count_distinct(x), or set(x) for the values"
+	case word == "like" || word == "ilike":
 		return "; write contains, startsWith, endsWith or matches"
-	case word == "if" || word == "else" || s.tokens[0].Is(lexer.Operator, "if"):
+	case word == "if" || word == "else" || word == "when" || s.tokens[0].Is(lexer.Operator, "if"):
 		return "; write condition ? a : b"
 	case token.Kind == lexer.Identifier && (word == "and" || word == "or" || word == "not" || word == "in"):
 		return "; write " + word + " in small letters"

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -184,6 +186,14 @@ func buildReplace(_ *compiler, args []operand) Eval {
 			before, s, found = strings.Cut(s, old)
 			found = e.write(before) && found && e.write(replacement)
 		}
+		return e.finish(start, record.Text)
+	})
+}
+
+func buildSHA256(_ *compiler, args []operand) Eval {
+	return onText(args[0].eval, func(e *Env, s string) record.Value {
+		hash, start := sha256.Sum256([]byte(s)), len(e.draft)
+		e.draft = hex.AppendEncode(e.draft, hash[:])
 		return e.finish(start, record.Text)
 	})
 }

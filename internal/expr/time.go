@@ -24,6 +24,8 @@ func newTimeReader(o Options) *timeReader {
 	automatic, _ := times.NewParser("", r.zone) // only a format can be wrong
 	r.first = *automatic
 	if o.Times != nil {
+		automatic, _ = o.Times.WithFormat("")
+		r.first = *automatic
 		r.second, r.hasSecond = *o.Times, true
 		// A fit with strftime is no chance, and 202603140830 must not be taken for milliseconds.
 		// Any number fits a Unix format, those of fields in other units too.
@@ -45,12 +47,26 @@ func (r *timeReader) try(v record.Value) (record.Instant, bool) {
 // why says why v is no time.
 func (r *timeReader) why(v record.Value) error {
 	if r.hasSecond {
-		if _, err := r.second.Parse(v); errors.Is(err, times.ErrAmbiguous) {
+		if _, err := r.second.Parse(v); hasSeveralReadings(err) {
 			return err
 		}
 	}
 	_, err := r.first.Parse(v)
 	return err
+}
+
+// hasSeveralReadings reports whether err is about text that does spell a time, but does not say which.
+func hasSeveralReadings(err error) bool {
+	return errors.Is(err, times.ErrAmbiguous) || errors.Is(err, times.ErrNoYear)
+}
+
+// readUnlessBlank is read for the time functions, to which empty text is null.
+func (r *timeReader) readUnlessBlank(e *Env, v record.Value) (record.Instant, bool) {
+	t, ok := r.try(v)
+	if !ok && !isBlank(v) {
+		e.Fail(r.why(v))
+	}
+	return t, ok
 }
 
 // read returns the time that v is or spells. If there is none it fails, unless v is null.
@@ -114,7 +130,7 @@ func (r *timeReader) numberOrTime(e *Env, v record.Value) record.Value {
 	if v.Kind() != record.Text {
 		return e.wrongKind(v, "a number or a time")
 	}
-	if err := r.why(v); errors.Is(err, times.ErrAmbiguous) {
+	if err := r.why(v); hasSeveralReadings(err) {
 		return e.Fail(err)
 	}
 	_, err := record.ToNumber(v)
@@ -179,7 +195,7 @@ func (e *Env) zone(v record.Value) *time.Location {
 func (c *compiler) wallClock(args []operand, zoneAt int) func(*Env) (time.Time, bool) {
 	r, x, zoneOf := c.times, args[0].eval, c.zone(args, zoneAt)
 	return func(e *Env) (time.Time, bool) {
-		t, ok := r.read(e, x(e))
+		t, ok := r.readUnlessBlank(e, x(e))
 		if zone := zoneOf(e); ok && zone != nil {
 			return t.UTC().In(zone), true
 		}
@@ -196,6 +212,16 @@ func timePart(part func(time.Time) int) builder {
 			}
 			return record.NullValue()
 		}
+	}
+}
+
+func buildUnix(c *compiler, args []operand) Eval {
+	r, x := c.times, args[0].eval
+	return func(e *Env) record.Value {
+		if t, ok := r.readUnlessBlank(e, x(e)); ok {
+			return record.Decimal(int64(t), -9)
+		}
+		return record.NullValue()
 	}
 }
 
@@ -220,7 +246,7 @@ func buildFormatTime(c *compiler, args []operand) Eval {
 }
 
 func buildTime(c *compiler, args []operand) Eval {
-	r, x, zoneAt := c.times, args[0].eval, 2
+	r, x, zoneAt, guarded := c.times, args[0].eval, 2, c.guarded
 	if len(args) == 2 && isZoneName(args[1].value) {
 		zoneAt = 1
 	} else if len(args) > 1 {
@@ -229,7 +255,7 @@ func buildTime(c *compiler, args []operand) Eval {
 	zoneOf := c.zone(args, zoneAt)
 	return func(e *Env) record.Value {
 		v, zone := x(e), zoneOf(e)
-		if v.IsNull() || zone == nil {
+		if isBlank(v) || zone == nil {
 			return record.NullValue()
 		}
 		reader := r
@@ -239,8 +265,8 @@ func buildTime(c *compiler, args []operand) Eval {
 		if t, ok := reader.try(v); ok {
 			return record.TimeOf(t)
 		}
-		// Null here would quietly lose the first twelve days of each month.
-		if err := reader.why(v); errors.Is(err, times.ErrAmbiguous) {
+		// Null for a date with two readings would quietly lose the first twelve days of each month.
+		if err := reader.why(v); !guarded || hasSeveralReadings(err) {
 			return e.Fail(err)
 		}
 		return record.NullValue()
@@ -261,7 +287,10 @@ func (c *compiler) timeFormat(arg operand) *timeReader {
 	if format == "" {
 		return c.times
 	}
-	p, err := times.NewParser(format, c.times.zone)
+	p, err := c.times.first.WithFormat(format)
+	if err == nil && p.LacksYear() {
+		err = fmt.Errorf("the time format %q %w", format, times.ErrNoYear)
+	}
 	if err != nil {
 		c.report(arg.node, err)
 		return c.times
