@@ -5,8 +5,8 @@ package hint
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -19,18 +19,53 @@ func Nearest(name string, known []string) (string, bool) {
 	if len(name) > maxNameBytes {
 		return "", false
 	}
-	length := utf8.RuneCountInString(name)
-	best, bestDistance := "", min(max(length/3, 2), (length+1)/2, length-1)+1
+	typed := letters(name)
+	best, bestEdits := "", 0
 	for _, candidate := range known {
 		if candidate == "" || len(candidate) > maxNameBytes || candidate == name {
 			continue
 		}
-		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
-		if distance < bestDistance || distance == bestDistance && best != "" && candidate < best {
-			best, bestDistance = candidate, distance
+		edits, ok := slip(typed, letters(candidate))
+		if ok && (best == "" || edits < bestEdits || edits == bestEdits && candidate < best) {
+			best, bestEdits = candidate, edits
 		}
 	}
 	return best, best != ""
+}
+
+// letters returns a name without its case, and without what sets its words apart.
+func letters(name string) []rune {
+	return slices.DeleteFunc([]rune(strings.ToLower(name)), func(c rune) bool { return c == '_' || c == '-' || c == ' ' })
+}
+
+// slip returns how many edits lie between two names, and whether that is few for their length.
+// Two edits turn many a short word into another, unless both only leave letters out.
+func slip(a, b []rune) (edits int, near bool) {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	if isSwap(a, b) {
+		return 1, true
+	}
+	edits = levenshtein.ComputeDistance(string(a), string(b))
+	switch edits {
+	case 0:
+		return edits, len(a) > 0
+	case 1:
+		return edits, len(b) >= 3
+	case 2:
+		return edits, len(a) >= 7 || len(a) >= 4 && len(b) == len(a)+2
+	}
+	return edits, edits <= len(a)/4
+}
+
+// isSwap reports whether two neighbouring letters have changed places.
+func isSwap(a, b []rune) bool {
+	i := 0
+	for i < len(a) && a[i] == b[i] {
+		i++
+	}
+	return len(a) == len(b) && i+1 < len(a) && a[i] == b[i+1] && a[i+1] == b[i] && slices.Equal(a[i+2:], b[i+2:])
 }
 
 // DidYouMean returns `; did you mean "amount"?` to end a message with, or "" if no name is close.

@@ -7,7 +7,7 @@ import (
 )
 
 func TestNearest(t *testing.T) {
-	known := []string{"amount", "channel", "count", "count_if", "k", "V", "id", "cat", "car", "城市名", "", strings.Repeat("a", 300)}
+	known := []string{"amount", "channel", "count", "count_if", "k", "V", "id", "cat", "car", "城市名", "top", "all", "reduce", "", strings.Repeat("a", 300)}
 	for name, want := range map[string]string{
 		"amout":                  "amount",
 		"AMOUNT":                 "amount",
@@ -18,6 +18,13 @@ func TestNearest(t *testing.T) {
 		"城市":                     "城市名",
 		"v":                      "V",
 		"x":                      "", // one letter is no slip of another
+		"di":                     "id",
+		"amnt":                   "amount",
+		"Count If":               "count_if",
+		"ip":                     "",
+		"drop":                   "",
+		"url":                    "",
+		"dedupe":                 "",
 		"channel":                "",
 		"temperature":            "",
 		"":                       "",
