@@ -191,9 +191,17 @@ func (e *Env) zone(v record.Value) *time.Location {
 	return zone
 }
 
+// clockZone is zone for a function that shows a time on some clock, and so cannot do without one.
+func (c *compiler) clockZone(args []operand, i int) func(*Env) *time.Location {
+	if i >= len(args) && c.times.zone == times.Unsettled {
+		c.refuse(args[0].node, `the inputs' zones differ, so name one as the last argument, as in hour(t, "Europe/Berlin")`)
+	}
+	return c.zone(args, i)
+}
+
 // wallClock compiles the first argument, as the clocks show it in the zone that may be at zoneAt.
 func (c *compiler) wallClock(args []operand, zoneAt int) func(*Env) (time.Time, bool) {
-	r, x, zoneOf := c.times, args[0].eval, c.zone(args, zoneAt)
+	r, x, zoneOf := c.times, args[0].eval, c.clockZone(args, zoneAt)
 	return func(e *Env) (time.Time, bool) {
 		t, ok := r.readUnlessBlank(e, x(e))
 		if zone := zoneOf(e); ok && zone != nil {

@@ -75,20 +75,41 @@ type Input struct {
 	Live  Live      `msgpack:"live"`
 }
 
-// TimeStyle is how an input spells its times. Either may be empty.
+// TimeStyle is how an input spells its times. Any part may be empty.
 type TimeStyle struct {
 	Zone   string `msgpack:"zone"`
 	Format string `msgpack:"format"`
+	// Since is where the twelve months start in which times with no year lie.
+	Since string `msgpack:"since"`
+	// ZonesDiffer is set if another input of the job has another zone.
+	ZonesDiffer bool `msgpack:"-"`
+}
+
+// unsettledZone is the Zone of rows that come from inputs in different zones.
+const unsettledZone = "?"
+
+// Merged returns the style of an input's rows once a reduce step has brought them together with the others'.
+func (s TimeStyle) Merged() TimeStyle {
+	if s.ZonesDiffer {
+		s.Zone, s.Since = unsettledZone, ""
+	}
+	return s
 }
 
 // Options returns how expressions read such times.
 func (s TimeStyle) Options() (o expr.Options, err error) {
-	if s.Zone != "" {
+	if s.Zone == unsettledZone {
+		o.Zone = times.Unsettled
+	} else if s.Zone != "" {
 		if o.Zone, err = times.LoadZone(s.Zone); err != nil {
 			return o, err
 		}
 	}
-	o.Times, err = times.NewParser(s.Format, o.Zone)
+	if o.Times, err = times.NewParser(s.Format, o.Zone); err != nil || s.Since == "" {
+		return o, err
+	}
+	since, err := times.ParseSince(s.Since, o.Zone)
+	o.Times = new(o.Times.Since(since))
 	return o, err
 }
 

@@ -25,7 +25,7 @@ func readRFC3339(s string, zone *time.Location) (record.Instant, bool) {
 	unix := daysSinceEpoch(year, month, day)*secondsPerDay + int64(hour*3600+minute*60+second)
 	switch {
 	case rest == "Z":
-	case rest == "":
+	case rest == "" && zone != Unsettled:
 		unix = wallToUnix(unix, zone)
 	case len(rest) == 6 && rest[3] == ':' && (rest[0] == '+' || rest[0] == '-'):
 		hours, minutes := pair(rest[1], rest[2]), pair(rest[4], rest[5])

@@ -40,6 +40,8 @@ func (p *parts) instant(zone *time.Location) (record.Instant, error) {
 			return 0, err
 		}
 		unix -= int64(offset)
+	case zone == Unsettled:
+		return 0, fmt.Errorf(`%w: it has no zone, and the inputs' zones differ; write time(x, "ZONE"), or give the field the type time in its input`, ErrAmbiguous)
 	default:
 		unix = wallToUnix(unix, zone)
 	}

@@ -10,6 +10,9 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
+// Unsettled stands in where a job leaves open which of its zones holds. A time that carries no zone is then ambiguous.
+var Unsettled = time.FixedZone("unsettled", 0)
+
 // LoadZone returns the zone with an IANA name, or with a fixed offset such as +02:00.
 // The empty name is UTC.
 func LoadZone(name string) (*time.Location, error) {

@@ -26,7 +26,7 @@ func InputKeys() []Key {
 	}
 	return []Key{
 		{Name: "format", form: oneOf(names...), Doc: "The records' format. By default a file's extension says, and messages and standard input are `jsonl`."},
-		{Name: "time", form: either(aValue(), mappingOf(TimeKeys())), Doc: "The event time: a field or an expression, or `{field, format, zone}`. Without it, live records take the time at which the server stored them."},
+		{Name: "time", form: either(aValue(), mappingOf(TimeKeys())), Doc: "The event time: a field or an expression, or `{field, format, zone, since}`. Without it, live records take the time at which the server stored them."},
 		{Name: "columns", form: listOf(aValue()), Doc: "Names for a table with no header."},
 		{Name: "separator", Doc: "The character between a table's cells. By default it is found from the header."},
 		{Name: "escape", Doc: "The character that stands before a quote within a cell, such as `'\\'`. By default such a quote is doubled."},
@@ -57,9 +57,10 @@ func typeNames() []string { return []string{"text", "number", "bool", "time"} }
 // TimeKeys returns the keys of `input.time`.
 func TimeKeys() []Key {
 	return []Key{
-		{Name: "field", Required: true, Doc: "The field or expression that has the time."},
+		{Name: "field", Doc: "The field or expression that has the time. Without it, `zone` and `since` still hold for the rest of the job."},
 		{Name: "format", Doc: "A strftime format, or `unix`, `unix_ms`, `unix_us` or `unix_ns`. By default, any spelling that has one reading."},
-		{Name: "zone", Default: "UTC", Doc: "The zone of times that carry none, and of the time functions."},
+		{Name: "zone", Default: "UTC", Doc: "The zone of times that carry none, of the time functions and of windows. If only a window names one, that is the default."},
+		{Name: "since", Doc: "A date at or before the first record, such as `2025-11-01`. A time with no year, as in syslog, lies in the twelve months from then."},
 	}
 }
 
@@ -92,14 +93,18 @@ func (l *loader) input(name string, keys map[string]*yaml.Node) int {
 	in.Name, in.Live = name, l.live(keys)
 	timeKeys := map[string]*yaml.Node{"field": keys["time"]}
 	if n := keys["time"]; n != nil && n.Kind == yaml.MappingNode {
+		before := len(l.mistakes)
 		timeKeys = l.settings(n, "time", TimeKeys())
+		if len(l.mistakes) == before && timeKeys["field"] == nil && timeKeys["format"] != nil {
+			l.fail(n, `a format needs "field": the field or expression that has the time`)
+		}
 	}
 	in.Times = l.timeStyle(timeKeys)
 	args := plan.Args{"input": {Number: int64(len(l.plan.Inputs))}}
 	if field := timeKeys["field"]; field != nil {
 		args["time"] = plan.Arg{Exprs: []plan.Expr{l.expression(field)}}
 	}
-	l.plan.Inputs = append(l.plan.Inputs, in)
+	l.plan.Inputs, l.starts = append(l.plan.Inputs, in), append(l.starts, keys["start"])
 	return l.plan.Add(plan.Step{Kind: plan.KindRead, Name: name, Args: args})
 }
 
@@ -111,6 +116,11 @@ func (l *loader) timeStyle(keys map[string]*yaml.Node) (style plan.TimeStyle) {
 	}
 	if _, err := times.NewParser(layout, nil); l.check(keys["format"], err) {
 		style.Format = layout
+	}
+	if since, given := l.scalar(keys["since"]); given {
+		if _, err := times.ParseSince(since, nil); l.check(keys["since"], err) {
+			style.Since = since
+		}
 	}
 	return style
 }
@@ -244,17 +254,24 @@ func (l *loader) live(keys map[string]*yaml.Node) plan.Live {
 		live.Idle = l.duration(keys["idle"], 30*time.Second)
 	}
 	live.SkipsGaps = l.choice(keys["on_gap"], gapChoices()...) == "continue"
-	switch start := l.text(keys["start"]); start {
-	case "", "all":
-	case "new":
-		live.StartNew = true
-	default:
-		parser, _ := times.NewParser("", nil) // only a format can be wrong
-		at, err := parser.Parse(record.TextOf(start))
-		if err != nil {
-			l.fail(keys["start"], "start is `all`, `new` or a time such as 2026-03-01T10:00:00Z, and %q is none", start)
-		}
-		live.StartAt = at
-	}
 	return live
+}
+
+// readStarts needs the inputs' zones.
+func (l *loader) readStarts() {
+	for i, n := range l.starts {
+		in := &l.plan.Inputs[i]
+		switch start := l.text(n); start {
+		case "", "all":
+		case "new":
+			in.Live.StartNew = true
+		default:
+			options, _ := plan.TimeStyle{Zone: in.Times.Zone}.Options() // the zone has been checked
+			at, err := options.Times.Parse(record.TextOf(start))
+			if err != nil {
+				l.fail(n, "start is `all`, `new` or a time such as 2026-03-01T10:00:00Z, and %q is none", start)
+			}
+			in.Live.StartAt = at
+		}
+	}
 }

@@ -34,6 +34,8 @@ type loader struct {
 	plan  *plan.Plan
 	// stages counts the reduce steps so far.
 	stages int
+	// starts has each input's `start`, or nil.
+	starts []*yaml.Node
 }
 
 // Read returns the plan of the job in text, whose steps may be of the given kinds. file names it in
@@ -83,6 +85,8 @@ func (l *loader) job(top *yaml.Node) {
 		l.fail(output["keep"], "results must be kept for at least 1s")
 	}
 	p.Add(plan.Step{Kind: plan.KindResults, Inputs: l.steps(job["steps"], l.inputs(job["input"], job["inputs"]), true)})
+	shareZone(p)
+	l.readStarts()
 	l.tests(job["tests"])
 }
 

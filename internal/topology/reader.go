@@ -95,7 +95,11 @@ func (r *reader) settings(n *yaml.Node, what string, keys []Key) map[string]*yam
 }
 
 func (r *reader) failUnknown(at *yaml.Node, kind, name, where string, known []string) {
-	r.fail(at, "%s%s", strings.TrimSpace(fmt.Sprintf("unknown %s %q %s", kind, name, where)), hint.OrChoices(name, known))
+	advice := adviceFor
+	if kind == "value" {
+		advice = hint.OrChoices
+	}
+	r.fail(at, "%s%s", strings.TrimSpace(fmt.Sprintf("unknown %s %q %s", kind, name, where)), advice(name, known))
 }
 
 // items reads a list, or one item standing alone.

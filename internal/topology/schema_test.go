@@ -90,7 +90,7 @@ func TestSchemaAgreesOnEveryKey(t *testing.T) {
 func TestSchemaRefusesWhatTheLoaderDoes(t *testing.T) {
 	validate := validator(t)
 	for _, job := range []string{
-		"step: []", "name: a b", "lanes: 257", "on_error: ignore", "input: {format: yaml}", "input: {types: {a: int}}", "input: {time: {zone: UTC}}",
+		"step: []", "name: a b", "lanes: 257", "on_error: ignore", "input: {format: yaml}", "input: {types: {a: int}}", "input: {time: {zone: UTC, sone: UTC}}",
 		"inputs: {a: {steps: {sort: v}}}", "steps: [{filtr: a}]", "steps: [{filter: a, sort: b}]", "steps: {top: {n: 3}}", "steps: {window: {sise: 1m}}",
 		"steps: {join: {left: {input: a}, right: {input: b, key: k}}}", "steps: {set: [a]}", "tests: [{wants: []}]", "tests: {summary: {late: none}}",
 	} {

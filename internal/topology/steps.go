@@ -65,14 +65,22 @@ func (l *loader) kindOf(item *yaml.Node) (*plan.Signature, *yaml.Node) {
 		}
 		l.failUnknown(key, "step", key.Value, "", names)
 	case len(item.Content) > 2:
-		extra := item.Content[2]
-		l.fail(extra, "%q stands beside %q; indent it if it belongs to that step, or start a new step with `- `", extra.Value, key.Value)
+		l.failBeside(item.Content[2], &l.kinds[i])
 	case blank && !l.mangled[value] && !l.kinds[i].MayBeEmpty:
 		l.fail(key, "%s needs a value, as in `%[1]s: %s`", key.Value, l.kinds[i].Example)
 	default:
 		return &l.kinds[i], value
 	}
 	return nil, nil
+}
+
+// failBeside reports a key that stands beside a step's name.
+func (l *loader) failBeside(extra *yaml.Node, kind *plan.Signature) {
+	advice := whatToWrite(folded(extra.Value))
+	if advice == "" || slices.ContainsFunc(kind.Keys, func(key plan.Param) bool { return key.Name == extra.Value }) {
+		advice = "indent it if it belongs to that step, or start a new step with `- `"
+	}
+	l.fail(extra, "%q stands beside %q; %s", extra.Value, kind.Name, advice)
 }
 
 func (l *loader) step(kind *plan.Signature, value *yaml.Node) plan.Step {
