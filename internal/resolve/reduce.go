@@ -64,7 +64,7 @@ func (s *Step) checkWindows(kind *Kind, in, first *Rows) {
 
 // afterShuffle returns a reduce step's rows before it has given them any field.
 func (rows *Rows) afterShuffle() *Rows {
-	out := &Rows{branch: rows.resolver.newBranch(rows.chain.Times), prefix: plan.NoPrefix(), Broken: rows.Broken,
+	out := &Rows{branch: rows.resolver.newBranch(rows.chain.Times.Merged()), prefix: plan.NoPrefix(), Broken: rows.Broken,
 		label: rows.label, outputs: rows.outputs, showWindow: true}
 	if rows.label != "" {
 		out.prefix.Output = out.NewSlot()
