@@ -58,6 +58,8 @@ func (rows *Rows) Field(r Request) (*expr.Node, error) {
 		switch {
 		case err != nil:
 			return nil, err
+		case found && n < len(r.Path) && rows.lostBy(slot).covers(r.Path[n:]...):
+			return nil, errDropped(strings.Join(r.Path, "."))
 		case found:
 			known = expr.Slot(slot, r.Path[n:]...)
 			r.Needed = false
@@ -112,6 +114,9 @@ func Null() *expr.Node { return expr.Literal(record.NullValue()) }
 func (rows *Rows) unknown(name string) (*expr.Node, error) {
 	if rows.Broken {
 		return Null(), nil
+	}
+	if rows.wasDropped(name) {
+		return nil, errDropped(name)
 	}
 	var names []string
 	for _, column := range slices.Concat(rows.header(), rows.Leading, rows.Trailing) {

@@ -18,6 +18,9 @@ type Rows struct {
 	Open OpenRecord
 	// Broken is set after a step that could not be read. Nothing is known of the fields then.
 	Broken bool
+	// dropped has what steps have removed since the fields have been known, and trimmed what from inside columns.
+	dropped []*pathSet
+	trimmed []trimmedColumn
 
 	prefix plan.KeyPrefix
 	// order is the last window, which still orders results after `window: none`.
@@ -46,7 +49,7 @@ func (rows *Rows) With(columns []record.Column, source OpenRecord) *Rows {
 
 // Clear drops all fields but those of the window and the output.
 func (rows *Rows) Clear() {
-	rows.Leading, rows.Trailing, rows.Open, rows.Broken = nil, nil, nil, false
+	rows.Leading, rows.Trailing, rows.Open, rows.Broken, rows.dropped = nil, nil, nil, false, nil
 }
 
 // HideWindow leaves the window's fields out of results.

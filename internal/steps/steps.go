@@ -35,6 +35,7 @@ func All() Kinds {
 		filterStep(),
 		setStep(),
 		selectStep(),
+		dropStep(),
 		explodeStep(),
 		bloomStep(),
 		countersStep(),
