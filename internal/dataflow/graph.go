@@ -45,6 +45,9 @@ type Input struct {
 	Time    EventTime
 	Live    plan.Live
 	Chain   *Chain
+
+	// TimeValues are what a reader of files can check before the job runs.
+	TimeValues []TimeValue
 }
 
 // EventTime says how a record gets its time.

@@ -1,6 +1,7 @@
 package dataflow
 
 import (
+	"errors"
 	"regexp"
 
 	"github.com/riffle/riffle/internal/expr"
@@ -11,8 +12,9 @@ import (
 )
 
 // input needs the linker's options to be those of the input's chain.
-func (o *opener) input(stored *plan.Input, scan *plan.Scan, chain *Chain) *Input {
-	in := &Input{Name: stored.Name, Format: stored.Format, Live: stored.Live, Chain: chain,
+func (o *opener) input(stored *plan.Input, nodes []plan.Node, chain *Chain) *Input {
+	scan := nodes[0].Scan
+	in := &Input{Name: stored.Name, Format: stored.Format, Live: stored.Live, Chain: chain, TimeValues: o.timeValues(stored, nodes),
 		Time: EventTime{Slot: scan.Time, Source: scan.TimeSource, Parser: o.Options.Times, Required: scan.TimeRequired},
 		Options: format.Options{Columns: stored.Columns, Separator: stored.Separator, Escape: stored.Escape, Decimal: stored.Decimal, Encoding: stored.Encoding,
 			Comment: stored.Comment, Nulls: stored.Nulls, Types: stored.Types, Projection: &scan.Projection, ParseTime: timeParser(o.Options)}}
@@ -35,10 +37,10 @@ func (o *opener) regexp(source string) *regexp.Regexp {
 
 // timeParser reads the fields whose type is time: in the input's format, or else in any that has one reading.
 func timeParser(o expr.Options) func(record.Value) (record.Value, error) {
-	automatic, _ := times.NewParser("", o.Zone) // only a format can be wrong
+	automatic, _ := o.Times.WithFormat("") // only a format can be wrong
 	return func(v record.Value) (record.Value, error) {
 		t, err := o.Times.Parse(v)
-		if err != nil {
+		if err != nil && !errors.Is(err, times.ErrNoYear) {
 			t, err = automatic.Parse(v)
 		}
 		return record.TimeOf(t), err

@@ -65,7 +65,7 @@ func (o *opener) open() {
 	o.Linker.Windows, o.Linker.Assets = o.Graph.Windows, o.Graph.Assets
 	for i := range p.Inputs {
 		chain := o.chain(program.Ref{Chain: i})
-		o.Inputs = append(o.Inputs, o.input(&p.Inputs[i], p.Stages[0].Chains[i].Nodes[0].Scan, chain))
+		o.Inputs = append(o.Inputs, o.input(&p.Inputs[i], p.Stages[0].Chains[i].Nodes, chain))
 	}
 	for number := 1; number < len(p.Stages); number++ {
 		root, reducer := &p.Stages[number].Chains[0].Nodes[0], o.reducers[p.Stages[number].Reducer]
