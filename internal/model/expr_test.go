@@ -159,7 +159,7 @@ func (d *drawer) number() expression {
 	case "":
 		return d.likely(number)
 	case "number":
-		return call("number(%s)", func(args ...value) (value, error) {
+		return call("(number(%s) ?? null)", func(args ...value) (value, error) {
 			if exact, err := args[0].asNumber(); err == nil {
 				return shortest(exact), nil
 			}

@@ -30,7 +30,7 @@ type input struct {
 func (j *job) yaml() string {
 	var settings, inputs []string
 	if j.timed {
-		settings = []string{"time: ts"}
+		settings = []string{"time: {field: ts, zone: UTC}"}
 	}
 	text := "input: " + flowMap(settings)
 	if len(j.inputs) > 1 {
@@ -131,7 +131,7 @@ func drawJob(t *rapid.T) *job {
 
 func (d *drawer) mapSteps() {
 	for range pick(d.t, "map steps", 0, 1, 2, 3) {
-		draws := []func() step{d.filter, d.set, d.selection, d.explode, d.counters}
+		draws := []func() step{d.filter, d.set, d.selection, d.drop, d.explode, d.counters}
 		if !d.routed {
 			draws = append(draws, d.partition, d.bin)
 		}
