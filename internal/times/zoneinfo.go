@@ -30,5 +30,9 @@ func loadNamedZone(name string) (*time.Location, error) {
 	if err != nil {
 		return nil, err
 	}
-	return time.LoadLocationFromTZData(name, rules)
+	zone, err := time.LoadLocationFromTZData(name, rules)
+	if err != nil {
+		return nil, err
+	}
+	return time.LoadLocationFromTZData(name, listTransitions(zone, rules))
 }
