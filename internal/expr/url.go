@@ -35,7 +35,7 @@ func unescaped(s string, unescape func(string) (string, error)) string {
 func buildURL(c *compiler, args []operand) Eval {
 	unreadable := c.unreadable(func(v record.Value) error {
 		_, _, _, err := splitURL(v.Str())
-		return fmt.Errorf("%s is not a URL: %.200s", record.Describe(v), errors.Unwrap(err))
+		return fmt.Errorf("%s is not a URL: %.200w", record.Describe(v), errors.Unwrap(err))
 	})
 	return onText(args[0].eval, func(e *Env, s string) record.Value {
 		u, query, fragment, err := splitURL(s)

@@ -49,6 +49,7 @@ func shareZone(p *plan.Plan) {
 			step.Args = plan.Args{"size": step.Args[plan.Bare]}
 		}
 		step.Args["zone"], p.SharedZone.Windows = plan.Arg{Text: zone, At: step.At}, true
+		step.Text += " in " + zone
 	}
 }
 
