@@ -67,7 +67,7 @@ func (s *Step) checkWindows(kind *Kind, in, first *Rows) {
 
 // afterShuffle returns a reduce step's rows before it has given them any field.
 func (rows *Rows) afterShuffle() *Rows {
-	out := &Rows{branch: rows.resolver.newBranch(rows.chain.Times, rows.chain.Decimal), prefix: plan.NoPrefix(), Broken: rows.Broken,
+	out := &Rows{branch: rows.resolver.newBranch(rows.chain.Times.Merged(), rows.chain.Decimal), prefix: plan.NoPrefix(), Broken: rows.Broken,
 		label: rows.label, outputs: rows.outputs, showWindow: true}
 	out.since = func(*Rows) *expr.Node { return expr.Literal(record.TimeOf(0)) }
 	if rows.label != "" {

@@ -37,6 +37,7 @@ func All() Kinds {
 		filterStep(),
 		setStep(),
 		selectStep(),
+		dropStep(),
 		explodeStep(),
 		bloomStep(),
 		countersStep(),

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	_ "time/tzdata" // for hosts that have no zone database
 
 	"github.com/riffle/riffle/internal/record"
 )
 
 const secondsPerDay = 24 * 60 * 60
+
+// Unsettled stands in where a job leaves open which of its zones holds. A time that carries no zone is then ambiguous.
+var Unsettled = time.FixedZone("unsettled", 0)
 
 // LoadZone returns the zone with an IANA name, or with a fixed offset such as +02:00.
 // The empty name is UTC.
@@ -23,11 +25,8 @@ func LoadZone(name string) (*time.Location, error) {
 	if offset, rest, ok := cutOffset(name); ok && rest == "" {
 		return time.FixedZone(name, offset), nil
 	}
-	// IANA names start with a capital, unlike what else a host keeps beside them: right/, posixrules.
-	if 'A' <= name[0] && name[0] <= 'Z' {
-		if zone, err := time.LoadLocation(name); err == nil {
-			return zone, nil
-		}
+	if zone, err := loadNamedZone(name); err == nil {
+		return zone, nil
 	}
 	return nil, fmt.Errorf("unknown zone %s; write an IANA name such as Europe/Berlin, UTC, or an offset such as +02:00",
 		record.Describe(record.TextOf(name)))
