@@ -56,6 +56,9 @@ func (o *opener) timeValues(stored *plan.Input, nodes []plan.Node) []TimeValue {
 }
 
 func (f *timeFinder) noteCopy(value *expr.Node, to record.Slot) {
+	if value.Op == expr.OpDeclared {
+		value = value.Args[0]
+	}
 	if field, ok := f.decoded[value.Slot]; ok && value.Op == expr.OpSlot && len(value.Path) == 0 {
 		f.decoded[to] = field
 	}
@@ -97,7 +100,7 @@ func (f *timeFinder) add(value *expr.Node, isEventTime bool) {
 		field, isDecoded := f.decoded[n.Slot]
 		parts++
 		switch {
-		case parts > maxParts || n.Op == expr.OpElement || n.Op == expr.OpPosition || n.Op == expr.OpCompared || f.Options.IsExtension(n):
+		case parts > maxParts || n.Op == expr.OpElement || n.Op == expr.OpPosition || n.Op == expr.OpOrdered || n.Op == expr.OpOrderKey || n.Op == expr.OpOrigin || f.Options.IsExtension(n):
 			return
 		case n.Op == expr.OpSlot && !isDecoded:
 			return

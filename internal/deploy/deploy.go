@@ -13,6 +13,7 @@ import (
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -94,8 +95,13 @@ func Deploy(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Result
 	}
 	result, err := install(ctx, conn, job)
 	differs := errors.Is(err, ErrChanged) || errors.Is(err, ErrEnding)
-	if o.Replace && (differs || err == nil && result.broken && o.Force) {
+	// A job goes on as it was compiled, and a later release may read its file another way.
+	outdated := err == nil && migrate.Begun(result.Deployment) && result.Digest != job.Graph.Program.Digest()
+	if o.Replace && (differs || outdated || err == nil && result.broken && o.Force) {
 		return replace(ctx, conn, job, o)
+	}
+	if outdated {
+		result.Notes = append(result.Notes, "the job runs as an earlier release planned it, and this one reads its file another way; --replace takes that up")
 	}
 	return result, err
 }

@@ -52,6 +52,10 @@ func functions() []function {
 		{"any(list, condition)", "Whether the condition holds for some element `#`.", loopOf(quantifier(true))},
 		{"all(list, condition)", "Whether the condition holds for every element `#`.", loopOf(quantifier(false))},
 		{"list_sum(list)", "The sum of the elements, as `sum` gives it: nulls are left out, and it is null if there are no others.", buildListSum},
+		{"list_min(list)", "The least element, as `min` gives it.", extremeOfList(false)},
+		{"list_max(list)", "The greatest element, as `max` gives it.", extremeOfList(true)},
+		{"least(a, ...)", "The least of the values that are not null.", extremeOfArguments(false)},
+		{"greatest(a, ...)", "The greatest of the values that are not null.", extremeOfArguments(true)},
 		{"keys(object)", "The list of the names of its fields, in their order.", buildKeys},
 
 		{"abs(x)", "The number without its sign.", buildAbs},
@@ -59,7 +63,7 @@ func functions() []function {
 		{"floor(x, digits?)", "The number rounded down.", rounding(record.Down)},
 		{"ceil(x, digits?)", "The number rounded up.", rounding(record.Up)},
 
-		{"number(x)", "The number that x is or spells, in its shortest spelling.", buildNumber},
+		{"number(x)", "The number that x is or spells, in its shortest spelling. It reads an amount such as `$1,240.00` or `8%` too.", buildNumber},
 		{"text(x)", "The value as text: a number as spelled, a time in RFC 3339, a list or an object as JSON.", buildConcat},
 		{"time(x, format?, zone?)", "The time that x spells. The format and the zone are as in `input.time`, and a zone may stand alone.", buildTime},
 		{"duration(s)", "The seconds in a length such as `250ms`, `1h30m`, `7d`, `01:30:00` or `PT1H30M`.", buildDuration},

@@ -60,7 +60,7 @@ func (c *compiler) windowSize(arg operand) (size windows.Length) {
 }
 
 func buildTruncate(c *compiler, args []operand) Eval {
-	r, x, size, zoneOf := c.times, args[0].eval, c.windowSize(args[1]), c.clockZone(args, 2)
+	r, x, size, zoneOf := c.timesOf(args[0]), args[0].eval, c.windowSize(args[1]), c.clockZone(args, 2)
 	return func(e *Env) record.Value {
 		v := x(e)
 		t, ok := r.readUnlessBlank(e, v)

@@ -127,14 +127,20 @@ func rounding(way record.Rounding) builder {
 }
 
 func buildNumber(c *compiler, args []operand) Eval {
+	decimal := c.options.Decimal
 	x, unreadable := args[0].eval, c.unreadable(func(v record.Value) error {
 		_, err := record.ToNumber(v)
 		return fmt.Errorf("%w; to take such values as null, write number(x) ?? null", err)
 	})
 	return func(e *Env) record.Value {
 		v := x(e)
-		if n, ok := spelledNumber(v); ok {
-			return n.Shortest()
+		if v.Kind() == record.Number {
+			return v.Shortest()
+		}
+		if v.Kind() == record.Text {
+			if n, ok := record.ParseAmount(v.Str(), decimal); ok {
+				return n
+			}
 		}
 		return unreadable(e, v)
 	}
@@ -167,11 +173,10 @@ func buildListSum(_ *compiler, args []operand) Eval {
 
 // summand is number, but counts a bool as 0 or 1.
 func (e *Env) summand(v record.Value) record.Value {
-	switch {
-	case v.IsTrue():
-		return record.Int(1)
-	case v.Kind() == record.Bool:
-		return record.Int(0)
+	if v.Kind() != record.Number {
+		if n, ok := CountOfBool(v); ok {
+			return n
+		}
 	}
 	return e.number(v)
 }
@@ -182,4 +187,14 @@ func spelledNumber(v record.Value) (record.Value, bool) {
 		return record.ParseNumber(v.Str(), '.')
 	}
 	return v, v.Kind() == record.Number
+}
+
+// CountOfBool returns 0 or 1 for a bool, or for text that spells one.
+func CountOfBool(v record.Value) (record.Value, bool) {
+	for n, b := range [...]bool{false, true} {
+		if Equal(v, record.BoolOf(b)) {
+			return record.Int(int64(n)), true
+		}
+	}
+	return v, false
 }

@@ -36,6 +36,15 @@ func newTimeReader(o Options) *timeReader {
 	return r
 }
 
+// timesOf returns the way to read an operand as a time. The field of an input's time goes by that input's format and zone first.
+func (c *compiler) timesOf(arg operand) *timeReader {
+	own := c.orderOf(arg.node).own
+	if own == nil {
+		return c.times
+	}
+	return &timeReader{zone: own.zone, first: own.first, second: c.times.first, hasSecond: true}
+}
+
 func (r *timeReader) try(v record.Value) (record.Instant, bool) {
 	t, ok := r.first.Try(v)
 	if !ok && r.hasSecond {
@@ -201,7 +210,7 @@ func (c *compiler) clockZone(args []operand, i int) func(*Env) *time.Location {
 
 // wallClock compiles the first argument, as the clocks show it in the zone that may be at zoneAt.
 func (c *compiler) wallClock(args []operand, zoneAt int) func(*Env) (time.Time, bool) {
-	r, x, zoneOf := c.times, args[0].eval, c.clockZone(args, zoneAt)
+	r, x, zoneOf := c.timesOf(args[0]), args[0].eval, c.clockZone(args, zoneAt)
 	return func(e *Env) (time.Time, bool) {
 		t, ok := r.readUnlessBlank(e, x(e))
 		if zone := zoneOf(e); ok && zone != nil {
@@ -224,7 +233,7 @@ func timePart(part func(time.Time) int) builder {
 }
 
 func buildUnix(c *compiler, args []operand) Eval {
-	r, x := c.times, args[0].eval
+	r, x := c.timesOf(args[0]), args[0].eval
 	return func(e *Env) record.Value {
 		if t, ok := r.readUnlessBlank(e, x(e)); ok {
 			return record.Decimal(int64(t), -9)
@@ -254,7 +263,7 @@ func buildFormatTime(c *compiler, args []operand) Eval {
 }
 
 func buildTime(c *compiler, args []operand) Eval {
-	r, x, zoneAt, guarded := c.times, args[0].eval, 2, c.guarded
+	r, x, zoneAt, guarded := c.timesOf(args[0]), args[0].eval, 2, c.guarded
 	if len(args) == 2 && isZoneName(args[1].value) {
 		zoneAt = 1
 	} else if len(args) > 1 {

@@ -80,8 +80,7 @@ func compileFormat1(name string, files [][]byte) (*format1, error) {
 	}
 	compiler := compile.Compiler{Steps: steps.All(), Rewrites: format1Rewrites(), Assets: assets}
 	compiler.Extensions, _ = extension.Set{}.Resolve(declared)
-	read, mistakes := topology.Read(name+".yaml", files[0], compiler.Steps.Signatures())
-	read.Deployed = true
+	read, mistakes := topology.ReadDeployed(name+".yaml", files[0], compiler.Steps.Signatures())
 	p, err := compiler.Compile(read, mistakes)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", dataflow.ErrUnfit, err)

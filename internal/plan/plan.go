@@ -17,10 +17,8 @@ type Plan struct {
 	Tests []Test
 	// Meaning is equal for sources that differ only in name, tests, layout and comments.
 	Meaning string
-	// Deployed is set for a job that a release has accepted, which a later limit on its size must not refuse.
+	// Deployed is set for a job that a release has accepted, which no later limit or rule may refuse.
 	Deployed bool
-	// SharedZone says whether some inputs, and some windows, are in a zone other than UTC that is named only elsewhere in the job.
-	SharedZone struct{ Inputs, Windows bool }
 }
 
 // The kinds of step that every plan has.

@@ -14,6 +14,7 @@ import (
 	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/times"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -224,6 +225,9 @@ func eventTime(source *dataflow.EventTime, c *runningChain, m *Message, live boo
 			return record.NullValue()
 		}
 		t, err := source.Parser.Parse(v)
+		if live && errors.Is(err, times.ErrNoYear) {
+			t, err = source.Parser.ParseNear(v, m.Stored)
+		}
 		if err != nil {
 			return c.env.Fail(fmt.Errorf("%s: %w", source.Source, err))
 		}

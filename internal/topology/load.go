@@ -41,7 +41,16 @@ type loader struct {
 // Read returns the plan of the job in text, whose steps may be of the given kinds. file names it in
 // messages, and gives the default name.
 func Read(file string, text []byte, kinds []plan.Signature) (*plan.Plan, plan.Mistakes) {
-	l := &loader{reader: reader{file: file, mangled: map[*yaml.Node]bool{}}, kinds: kinds, plan: &plan.Plan{File: file}}
+	return read(&plan.Plan{File: file}, text, kinds)
+}
+
+// ReadDeployed is Read for a job that runs already, and has state. Its zones hold only where it names them.
+func ReadDeployed(file string, text []byte, kinds []plan.Signature) (*plan.Plan, plan.Mistakes) {
+	return read(&plan.Plan{File: file, Deployed: true}, text, kinds)
+}
+
+func read(p *plan.Plan, text []byte, kinds []plan.Signature) (*plan.Plan, plan.Mistakes) {
+	l := &loader{reader: reader{file: p.File, mangled: map[*yaml.Node]bool{}}, kinds: kinds, plan: p}
 	top := l.decode(text)
 	l.job(top)
 	l.plan.Meaning = l.meaning(top)
@@ -85,7 +94,9 @@ func (l *loader) job(top *yaml.Node) {
 		l.fail(output["keep"], "results must be kept for at least 1s")
 	}
 	p.Add(plan.Step{Kind: plan.KindResults, Inputs: l.steps(job["steps"], l.inputs(job["input"], job["inputs"]), true)})
-	shareZone(p)
+	if !p.Deployed {
+		shareZone(p)
+	}
 	l.readStarts()
 	l.tests(job["tests"])
 }

@@ -41,14 +41,13 @@ func shareZone(p *plan.Plan) {
 	zone := named[0]
 	for i := range p.Inputs {
 		style := &p.Inputs[i].Times
-		p.SharedZone.Inputs = p.SharedZone.Inputs || style.Zone == ""
 		style.Zone = cmp.Or(style.Zone, zone)
 	}
 	for _, step := range bare {
 		if step.Args.Has(plan.Bare) {
 			step.Args = plan.Args{"size": step.Args[plan.Bare]}
 		}
-		step.Args["zone"], p.SharedZone.Windows = plan.Arg{Text: zone, At: step.At}, true
+		step.Args["zone"] = plan.Arg{Text: zone, At: step.At}
 		step.Text += " in " + zone
 	}
 }

@@ -8,20 +8,12 @@ import (
 	"github.com/riffle/riffle/internal/topology"
 )
 
-func TestAPlanSaysWhatHasTakenTheJobsZone(t *testing.T) {
-	for job, want := range map[string]struct{ Inputs, Windows bool }{
-		"{input: {time: {zone: Asia/Tokyo}}, steps: [window: 1d]}":                                  {false, true},
-		"{input: {time: {zone: Asia/Tokyo}}, steps: [window: {size: 1d, zone: UTC}, window: none]}": {false, false},
-		"{input: {time: {zone: UTC}}, steps: [window: {size: 1d, zone: Asia/Tokyo}, window: 1w]}":   {false, false},
-		"{steps: [window: {size: 1d, zone: Asia/Tokyo}]}":                                           {true, false},
-		"{steps: [window: {size: 1d, zone: Asia/Tokyo}, window: 1w]}":                               {true, true},
-		"{steps: [window: {size: 1d, zone: Asia/Tokyo}, window: {size: 1w, zone: Europe/Oslo}]}":    {false, false},
-		"{inputs: {a: {time: {zone: Asia/Tokyo}}, b: {}}}":                                          {true, false},
-	} {
-		p, mistakes := topology.Read("job.yaml", []byte(job), steps.All().Signatures())
-		if mistakes != nil || p.SharedZone != want {
-			t.Errorf("%s gives %v, %v", job, p.SharedZone, mistakes)
-		}
+func TestADeployedJobKeepsItsZones(t *testing.T) {
+	const job = "{input: {time: {field: ts, zone: Asia/Tokyo}}, steps: [window: 1d]}"
+	fresh, _ := topology.Read("job.yaml", []byte(job), steps.All().Signatures())
+	deployed, _ := topology.ReadDeployed("job.yaml", []byte(job), steps.All().Signatures())
+	if fresh.Steps[1].Args["zone"].Text != "Asia/Tokyo" || deployed.Steps[1].Args.Has("zone") {
+		t.Errorf("the windows are %v and, once deployed, %v", fresh.Steps[1].Args, deployed.Steps[1].Args)
 	}
 }
 
