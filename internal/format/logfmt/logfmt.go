@@ -39,6 +39,7 @@ func newReader(o *format.Options) format.Reader {
 func (r *reader) Decode(s string, row []record.Value) error {
 	r.built.Reset()
 	object, hasPair := r.built.BeginObject(), false
+	var quotes singleQuotes
 	for i := format.SkipSpace(s, 0); i < len(s); i = format.SkipSpace(s, i) {
 		start := i
 		for i < len(s) && !format.IsSpace(s[i]) && s[i] != '=' && s[i] != '"' {
@@ -49,10 +50,14 @@ func (r *reader) Decode(s string, row []record.Value) error {
 		}
 		key, cell, escaped := s[start:i], "true", false
 		if format.ByteAt(s, i) == '=' {
-			if cell, i, escaped = valueAt(s, i+1); i > len(s) {
-				return fmt.Errorf("invalid logfmt: the value of %q lacks its closing quote", key)
+			if format.ByteAt(s, i+1) == '\'' {
+				cell, i, escaped = quotes.valueAt(s, i+1, key)
+			} else if cell, i, escaped = valueAt(s, i+1); i > len(s) {
+				return errUnclosed(key)
 			}
 			hasPair = true
+		} else if err := quotes.checkFlag(key); err != nil {
+			return err
 		}
 		if format.ReadsField(r.projection, key) {
 			if err := r.add(key, cell, escaped); err != nil {
@@ -83,6 +88,10 @@ func valueAt(s string, i int) (cell string, end int, escaped bool) {
 	return s[i:end], end, false
 }
 
+func errUnclosed(key string) error {
+	return fmt.Errorf("invalid logfmt: the value of %q lacks its closing quote", key)
+}
+
 func (r *reader) add(key, cell string, escaped bool) error {
 	if escaped {
 		if cell = r.unescape(cell); !utf8.ValidString(cell) {
@@ -95,7 +104,7 @@ func (r *reader) add(key, cell string, escaped bool) error {
 	return err
 }
 
-// unescape reads the escapes of Go, in which most loggers write. Any other backslash is text.
+// unescape reads the escapes of Go, in which most loggers write, and \'. Any other backslash is text.
 func (r *reader) unescape(s string) string {
 	out := r.unescaped[:0]
 	for s != "" {
@@ -105,6 +114,8 @@ func (r *reader) unescape(s string) string {
 			break
 		}
 		switch c, multibyte, rest, err := strconv.UnquoteChar(s, '"'); {
+		case format.ByteAt(s, 1) == '\'':
+			out, s = append(out, '\''), s[2:]
 		case err != nil:
 			out, s = append(out, '\\'), s[1:]
 		case multibyte:
