@@ -12,7 +12,7 @@ import (
 // Format describes access-log.
 func Format() format.Description {
 	return format.Description{
-		Name: format.AccessLog, Doc: "Apache and nginx logs, common or combined: " + strings.Join(fieldNames(), ", ") + ".",
+		Name: format.AccessLog, Doc: "Apache and nginx logs, common, combined or vhost_combined: " + strings.Join(fieldNames(), ", ") + ".",
 		Split: func(s *format.Source) (format.Cutter, error) {
 			return s.Lines(), s.Mismatch(fieldNames(), format.FromFormat)
 		},
@@ -32,66 +32,72 @@ const (
 	logBytes
 	logReferer
 	logAgent
+	logSite
+	logPort
 	logFieldCount
 )
 
 func fieldNames() []string {
-	return []string{"host", "user", "time", "method", "path", "protocol", "status", "bytes", "referer", "agent"}
+	return []string{"host", "user", "time", "method", "path", "protocol", "status", "bytes", "referer", "agent", "site", "port"}
 }
 
-// reader reads the common and the combined log format, and ignores what a server adds after them:
+// reader reads the common and the combined log format, also with a virtual host in front, and ignores
+// what a server adds after them:
 //
-//	host identity user [time] "request" status bytes "referer" "agent"
+//	site:port host identity user [time] "request" status bytes "referer" "agent"
 type reader struct {
 	format.LineScanner
+	// Columns are all fields, and withoutSite those of a line that has no virtual host.
 	*format.Columns
-	spans [logFieldCount]format.Span
+	withoutSite *format.Columns
+	spans       [logFieldCount]format.Span
 }
 
 func newReader(o *format.Options) format.Reader {
 	kinds := make([]record.Kind, logFieldCount)
 	for i := range kinds {
-		if i != logStatus && i != logBytes {
+		if i != logStatus && i != logBytes && i != logPort {
 			kinds[i] = record.Text
 		}
 	}
-	return &reader{LineScanner: format.LineScanner{Comment: o.Comment}, Columns: format.BindColumns(fieldNames(), o, kinds)}
+	return &reader{LineScanner: format.LineScanner{Comment: o.Comment},
+		Columns: format.BindColumns(fieldNames(), o, kinds), withoutSite: format.BindColumns(fieldNames()[:logSite], o, kinds)}
 }
 
 func (r *reader) Decode(line string, row []record.Value) error {
-	if lacking := r.cut(line); lacking != "" {
-		return errors.New("not a line of an access log: it lacks " + lacking)
+	clear(r.spans[:])
+	namesEnd := strings.Index(line, " [")
+	if namesEnd < 0 {
+		return errLacks(leadingNames)
 	}
-	// The identity is "-" on all but a few servers, so here it has been pushed along.
-	if strings.HasPrefix(r.spans[logUser].In(line), "- ") {
-		return errors.New("not a line of a common or combined log: it has more than a host before its identity; input.pattern reads other layouts")
+	if lacking := r.cut(line, namesEnd); lacking != "" {
+		return errLacks(lacking)
+	}
+	columns, err := r.cutNames(line[:namesEnd])
+	if err != nil {
+		return err
 	}
 	for i, cell := range r.spans {
 		if cell.In(line) == "-" {
 			r.spans[i] = format.Span{}
 		}
 	}
-	return r.Fill(line, r.spans[:], row)
+	return columns.Fill(line, r.spans[:], row)
 }
 
-// cut finds the fields of a line, or returns the first part that it lacks.
-func (r *reader) cut(s string) (lacking string) {
+func errLacks(part string) error {
+	return errors.New("not a line of an access log: it lacks " + part)
+}
+
+// cut finds the fields from the time on, or returns the first part that the line lacks.
+func (r *reader) cut(s string, namesEnd int) (lacking string) {
 	f := &r.spans
-	clear(f[:])
-	hostEnd := format.IndexFrom(s, 0, ' ')
-	identityEnd := format.IndexFrom(s, min(hostEnd+1, len(s)), ' ')
-	// A user's name may hold spaces.
-	userBytes := strings.Index(s[identityEnd:], " [")
-	if hostEnd == 0 || userBytes <= 0 {
-		return "a host, an identity, a user and a [time]"
-	}
-	userEnd := identityEnd + userBytes
-	timeEnd := format.IndexFrom(s, userEnd, ']')
+	timeEnd := format.IndexFrom(s, namesEnd, ']')
 	request, i, ok := quotedField(s, timeEnd+1)
 	if !ok {
 		return `a "request" after the [time]`
 	}
-	f[logHost], f[logUser], f[logTime] = format.SpanOf(0, hostEnd), format.SpanOf(identityEnd+1, userEnd), format.SpanOf(userEnd+len(" ["), timeEnd)
+	f[logTime] = format.SpanOf(namesEnd+len(" ["), timeEnd)
 	r.cutRequest(s, request)
 	for field := logStatus; field <= logBytes; field++ {
 		if format.ByteAt(s, i) != ' ' {
@@ -102,6 +108,9 @@ func (r *reader) cut(s string) (lacking string) {
 			return "a status and a size"
 		}
 		f[field], i = format.SpanOf(i+1, end), end
+	}
+	if !strings.HasPrefix(s[i:], ` "`) && strings.Contains(s[i:], `" "`) {
+		return `its "referer" right after the size; input.pattern reads other layouts`
 	}
 	for field := logReferer; field <= logAgent && strings.HasPrefix(s[i:], ` "`); field++ {
 		if f[field], i, ok = quotedField(s, i); !ok {
