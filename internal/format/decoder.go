@@ -80,7 +80,7 @@ func (d *Decoder) Next(row []record.Value) bool {
 	}
 	d.current = raw
 	if !d.valid && !IsValidText(raw.Text, d.chunk.Dialect.Encoding) {
-		d.reject(InvalidTextError(d.chunk.Dialect.Encoding), row)
+		d.reject(whyNoText(raw.Text, d.chunk.Dialect.Encoding), row)
 	} else if err := d.reader.Decode(raw.Text, row); err != nil {
 		d.reject(err, row)
 	}

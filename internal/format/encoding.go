@@ -49,13 +49,24 @@ func asUTF8(in *pushbackReader, name string) (*pushbackReader, string, error) {
 	return &pushbackReader{r: e.NewDecoder().Reader(bufio.NewReaderSize(in, readAheadBytes))}, name, nil
 }
 
-// IsValidText reports whether s was valid in the encoding that it came from.
+// errNUL is for text that holds a NUL, as UTF-16 does where it passes for UTF-8.
+var errNUL = fmt.Errorf("it holds a NUL, so it is no text; if it is UTF-16 with no byte-order mark, set input.encoding to %q or %q", "utf-16le", "utf-16be")
+
+// IsValidText reports whether s was valid in the encoding that it came from, and holds no NUL.
 // A transcoder leaves U+FFFD in place of bad bytes, and tells of them in no other way.
 func IsValidText(s, from string) bool {
-	return utf8.ValidString(s) && (from == "" || !strings.Contains(s, "\uFFFD"))
+	return strings.IndexByte(s, 0) < 0 && utf8.ValidString(s) && (from == "" || !strings.Contains(s, "\uFFFD"))
 }
 
-// InvalidTextError is the error for text that IsValidText refuses.
+// whyNoText says why IsValidText refuses s.
+func whyNoText(s, from string) error {
+	if strings.IndexByte(s, 0) >= 0 {
+		return errNUL
+	}
+	return InvalidTextError(from)
+}
+
+// InvalidTextError is the error for bytes that are not valid in the encoding that they came from.
 func InvalidTextError(from string) error {
 	if from == "" {
 		return fmt.Errorf("the text is not valid UTF-8; name its encoding with input.encoding, such as %q", "windows-1252")

@@ -2,6 +2,7 @@ package format
 
 import (
 	"io"
+	"slices"
 
 	"github.com/riffle/riffle/internal/record"
 )
@@ -30,7 +31,18 @@ const maxLookaheadBytes = 16
 
 // Document returns the Cutter of a source whose records w finds.
 func (s *Source) Document(w Walker) Cutter {
+	// No walker finds its way in UTF-16, whose first character is enough to show it.
+	if !s.binary && s.in.startsWithNUL() {
+		return func([]byte) (Chunk, error) { return Chunk{}, s.ErrorAt(s.Line, errNUL) }
+	}
 	return func(buf []byte) (Chunk, error) { return s.cutAtRecord(buf, w) }
+}
+
+// startsWithNUL looks ahead at two bytes. An error comes again with the next read.
+func (in *pushbackReader) startsWithNUL() bool {
+	start, _, _ := in.fill(nil, 2, false)
+	in.unread(start)
+	return slices.Contains(start, 0)
 }
 
 // cutAtRecord cuts a chunk that starts and ends with a record.
