@@ -49,7 +49,7 @@ func (s *Source) refuse(buf []byte, end Skipper) (Chunk, error) {
 			c.Data = buf
 			return c, nil
 		}
-		if buf, ended, err = s.fill(buf, SampleBytes); err != nil {
+		if buf, ended, err = s.fill(buf, max(SampleBytes, 2*len(buf))); err != nil {
 			return Chunk{}, err
 		}
 	}

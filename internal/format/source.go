@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/riffle/riffle/internal/record"
@@ -28,6 +29,8 @@ type Source struct {
 	// afterCR says that the last byte taken was a CR, so that an LF now ends no further line.
 	afterCR bool
 	notes   []string
+	// watch is nil unless the splitter watches for pauses.
+	watch func(io.Reader) PausingReader
 }
 
 // fill reads on into buf, which holds the source from the current line on.

@@ -78,6 +78,9 @@ func (r *Reader) open() error {
 	r.splitter, r.noted = formats.NewSplitter(source, f.Name(), f.Format, &f.Input.Options, r.Limits), 0
 	if r.Eager {
 		r.splitter.Eager()
+		if f.Bytes < 0 {
+			r.splitter.WatchPauses(watchPauses)
+		}
 	}
 	return nil
 }

@@ -27,7 +27,11 @@ func split(s *format.Source) (format.Cutter, error) {
 	if s.Options.Pattern == nil {
 		origin = format.FromPlainLines
 	}
-	return s.Lines(), s.Mismatch(fieldNames(s.Options.Pattern), origin)
+	err := s.Mismatch(fieldNames(s.Options.Pattern), origin)
+	if s.Options.FirstLine != nil {
+		return s.Multiline(), err
+	}
+	return s.Lines(), err
 }
 
 // fieldNames returns the field names of text: a pattern's named groups, once each, or "line".
@@ -45,6 +49,9 @@ func fieldNames(pattern *regexp.Regexp) []string {
 }
 
 func newReader(o *format.Options) format.Reader {
+	if o.FirstLine != nil {
+		return newMultilineReader(o)
+	}
 	names := fieldNames(o.Pattern)
 	if o.Pattern == nil {
 		r := &lineReader{format.LineScanner{Comment: o.Comment, KeepsBlank: true}, format.BindColumns(names, o, []record.Kind{record.Text})}
