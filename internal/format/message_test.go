@@ -24,7 +24,7 @@ func TestSplitMessage(t *testing.T) {
 		{format.JSONL, nil, "{\n \"a\": 1\n}\n", []string{"1 1"}},
 		{format.JSONL, nil, "{\"b\":{}\n,\"a\":1}", []string{"1 1"}},
 		{format.JSONL, nil, "\xef\xbb\xbf [{\"a\":1},\n{\"a\":2}]", []string{"1 1", "2 2"}},
-		{format.JSONL, nil, `[{"a":1},`, []string{"1 ! …"}},
+		{format.JSONL, nil, `[{"a":1},`, []string{"1 1", "error: logs.gz:1: …truncated…"}},
 		{format.JSONL, nil, `{"a":"` + strings.Repeat("x", format.MaxRecordBytes) + `"}`, []string{"1 ! …limit of 8 MiB"}},
 		{format.JSON, nil, `[{"a":1},`, []string{"1 1", "error: logs.gz:1: …truncated…"}},
 		{format.CSV, nil, "b,a\n1,2", []string{"2 2"}},

@@ -25,11 +25,48 @@ func split(s *format.Source) (format.Cutter, error) {
 	return s.Document(&walker{}), err
 }
 
+// splitLines takes a source for JSON Lines unless its start cannot be that.
+func splitLines(s *format.Source) (format.Cutter, error) {
+	var document bool
+	_, err := s.Sample(func(sample string, _ bool) (sure bool) {
+		document, sure = startsDocument(sample[skipComments(sample):])
+		return sure
+	})
+	if document {
+		s.Dialect.Format = format.JSON
+		return s.Document(&walker{}), err
+	}
+	return s.Lines(), err
+}
+
+// startsDocument reports whether s starts with an array of objects, or with an object over several lines.
+func startsDocument(s string) (document, sure bool) {
+	switch format.ByteAt(s, 0) {
+	case '[':
+		rest := s[1+skipComments(s[1:]):]
+		return strings.HasPrefix(rest, "{") || strings.HasPrefix(rest, "]"), !mayStartComment(rest)
+	case '{':
+		end := format.LineEndFrom(s, 0)
+		line := strings.TrimRight(s[:end], " \t")
+		if end == len(s) || !strings.ContainsAny(line[len(line)-1:], "{[,") {
+			return false, end < len(s)
+		}
+		var first json.RawMessage
+		err := json.NewDecoder(strings.NewReader(s)).Decode(&first)
+		return len(first) > end, !errors.Is(err, io.ErrUnexpectedEOF)
+	}
+	return false, !mayStartComment(s)
+}
+
 // holdsJSONLines reports whether some line of a sample is an object, and no value before the first
 // mistake shares a line or spans two.
 func holdsJSONLines(sample string, ended bool) (lines, sure bool) {
-	if format.ByteAt(sample, format.SkipSpace(sample, 0)) == '[' {
+	sample = sample[skipComments(sample):]
+	if format.ByteAt(sample, 0) == '[' {
 		return false, true
+	}
+	if !ended && mayStartComment(sample) {
+		return false, false
 	}
 	values := json.NewDecoder(strings.NewReader(sample))
 	for end := 0; ; lines = true {

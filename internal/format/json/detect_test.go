@@ -19,7 +19,8 @@ func FuzzMessage(f *testing.F) {
 		var got []string
 		for c, err := range harness.SplitMessage([]byte(data), "in", format.JSONL, o) {
 			if err != nil {
-				t.Fatalf("%q fails as a whole: %v", data, err)
+				got = append(got, "error: "+err.Error())
+				break
 			}
 			got = append(got, harness.DescribeChunk(o, c)...)
 		}

@@ -4,12 +4,12 @@ package json
 
 import "github.com/riffle/riffle/internal/format"
 
-// Lines describes jsonl.
+// Lines describes jsonl. A source that turns out to be a document gives chunks of json.
 func Lines() format.Description {
 	return format.Description{
 		Name: format.JSONL, Doc: "JSON Lines: one object a line.",
 		Extensions:   []string{".jsonl", ".ndjson", ".jsonlines", ".ldjson"},
-		Split:        func(s *format.Source) (format.Cutter, error) { return s.Lines(), nil },
+		Split:        splitLines,
 		JudgeMessage: judgeMessage,
 		NewReader: func(o *format.Options) format.Reader {
 			return &linesReader{newReader(o), format.LineScanner{Comment: o.Comment}}
@@ -39,6 +39,16 @@ func Document() format.Description {
 type linesReader struct {
 	reader
 	format.LineScanner
+}
+
+// Scan passes over comments and fences.
+func (r *linesReader) Scan() (format.Raw, bool) {
+	for {
+		raw, found := r.LineScanner.Scan()
+		if !found || raw.Text[0] == '{' || skipComments(raw.Text) < len(raw.Text) {
+			return raw, found
+		}
+	}
 }
 
 type documentReader struct {

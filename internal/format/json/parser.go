@@ -41,7 +41,22 @@ func (p *parser) expected(what, s string, i int) int {
 		return p.fail(errors.New("invalid JSON: the record ends where " + what + " should follow"))
 	}
 	found, _ := utf8.DecodeRuneInString(s[i:])
-	return p.fail(fmt.Errorf("invalid JSON at byte %d: expected %s, found %q", i+1, what, found))
+	return p.fail(fmt.Errorf("invalid JSON at byte %d: expected %s, found %q%s", i+1, what, found, explain(s, i)))
+}
+
+// explain names what other languages write at i, and JSON lacks.
+func explain(s string, i int) string {
+	switch rest := s[i:]; {
+	case strings.HasPrefix(rest, "NaN") || strings.HasPrefix(rest, "Infinity"):
+		return "; JSON has no NaN or Infinity, and writes null for a missing number"
+	case (rest[0] == '}' || rest[0] == ']') && strings.HasSuffix(strings.TrimSpace(s[:i]), ","):
+		return "; JSON has no trailing comma"
+	case startsComment(rest) || strings.HasPrefix(rest, "/*"):
+		return "; a comment must start with // or #, on a line of its own between records"
+	case rest[0] == '\'':
+		return "; JSON has only double quotes"
+	}
+	return ""
 }
 
 // skipText passes the rest of a string, from a place inside it.

@@ -91,13 +91,14 @@ func (r *reader) Decode(s string, row []record.Value) error {
 		end = r.object(s, start, 0, &r.root, row)
 	}
 	if end != failed {
-		if end = format.SkipSpace(s, end); end < len(s) {
+		// A line that was cut out of an array keeps its comma.
+		if end = format.SkipSpace(s, end); end < len(s) && (s[end] != ',' || !format.IsBlank(s[end+1:])) {
 			end = r.expected("the end of the record", s, end)
 		}
 	}
 	switch {
-	case end == failed && isPartOfDocument(s):
-		return fmt.Errorf("%w; for an array, or objects over several lines, set input.format to json", r.err)
+	case end == failed && strings.TrimSpace(s) == "{":
+		return fmt.Errorf("%w; for objects over several lines, set input.format to json", r.err)
 	case end == failed:
 		return r.err
 	case r.types.Needed():
@@ -109,18 +110,11 @@ func (r *reader) Decode(s string, row []record.Value) error {
 // Names returns nil, since each record names its own fields.
 func (*reader) Names() []string { return nil }
 
-func isPartOfDocument(line string) bool {
-	line = strings.TrimSpace(line)
-	return line == "{" || strings.HasSuffix(line, "},")
-}
-
 func (r *reader) notAnObject(s string, start int) error {
 	end := r.skip(s, start, 0)
 	switch {
 	case format.ByteAt(s, start) == '[':
 		return errors.New("a record must be a JSON object, not a list; for a list of objects, set input.format to json")
-	case strings.HasPrefix(s[start:], "//") || format.ByteAt(s, start) == '#':
-		return errors.New("JSON has no comments; in JSON Lines, input.comment skips the lines that start so")
 	case end != failed && format.IsBlank(s[end:]):
 		return errors.New("a record must be a JSON object, not a single value")
 	}

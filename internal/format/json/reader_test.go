@@ -39,7 +39,7 @@ func TestJSONLines(t *testing.T) {
 		{Name: "what is not read is checked", Fields: []string{"a"},
 			In: `{"a":1,"b":01}` + "\n" + `{"a":1,"b":"\x"}` + "\n" + `{"a":1,"b":[1,]}` + "\n" + "{\"a\":1,\"b\":\"\xff\"}\n" +
 				`{"a":1} x` + "\n" + `{"a":` + "\n[1]\n7\nhello\n" + `{"a":2}`,
-			Want: []string{"1 ! invalid JSON at byte 12: …leading zero…", "2 ! …escape…", "3 ! …expected a value, found ']'", "4 ! …input.encoding…",
+			Want: []string{"1 ! invalid JSON at byte 12: …leading zero…", "2 ! …escape…", "3 ! …expected a value, found ']'; JSON has no trailing comma", "4 ! …input.encoding…",
 				"5 ! …the end of the record…", "6 ! …the record ends where…", "7 ! …not a list…", "8 ! …must be a JSON object…",
 				"9 ! …expected an object, found 'h'; input.format…", "10 2"}},
 		{Name: "a number out of range counts if it is read", Fields: []string{"a"}, In: `{"a":1,"b":1e999}` + "\n" + `{"a":1e999}`,
@@ -47,8 +47,16 @@ func TestJSONLines(t *testing.T) {
 		{Name: "depth", Fields: []string{"a"},
 			In:   `{"b":` + nestedLists(127) + "}\n" + `{"b":` + nestedLists(128) + "}\n" + `{"a":` + nestedLists(128) + "}",
 			Want: []string{"1 _", "2 ! …limit of 128", "3 ! …limit of 128"}},
-		{Name: "a document", In: "[\n{\"a\":1},\n{\n", Want: []string{"1 ! …input.format to json", "2 ! …input.format to json", "3 ! …input.format to json"}},
-		{Name: "comments", Options: format.Options{Comment: "#"}, In: "# made today\n{}", Want: []string{"2 {}"}},
+		{Name: "an array", In: "// today\n[\n{\"a\":1},\n{\n}]", Want: []string{`3 {"a":1}`, "4 {}"}},
+		{Name: "an array that is cut off", In: "[{},\n{},\n", Want: []string{"1 {}", "2 {}", "error: …truncated…"}},
+		{Name: "indented objects", In: "{\n \"a\": 1\n}\n{\n}\n", Want: []string{`1 {"a":1}`, "4 {}"}},
+		{Name: "a first line that only starts like an array", In: "[INFO] up\n{}\n", Want: []string{"1 ! …", "2 {}"}},
+		{Name: "a first line that is cut off", In: "{\"a\":[\n{}\n{}\n{\n", Want: []string{"1 ! …", "2 {}", "3 {}", "4 ! …input.format to json"}},
+		{Name: "commas between lines", In: "{},\n{} , \n{},{}\n", Want: []string{"1 {}", "2 {}", "3 ! …the end of the record…"}},
+		{Name: "comments and fences", Options: format.Options{Comment: "--"}, In: "```jsonl\n# made today\n{}\n  // {}\n-- x\n```\n```json {}\n/ x",
+			Want: []string{"3 {}", "7 ! …", "8 ! …"}},
+		{Name: "what JSON lacks is named", In: `{"a":NaN}` + "\n" + `{"a":-Infinity}` + "\n{'a':1}\n{} // x",
+			Want: []string{"1 ! …no NaN…", "2 ! …Infinity…", "3 ! …double quotes", "4 ! …a comment…"}},
 		{Name: "types", Fields: []string{"zip", "at/n", "*"},
 			Options: format.Options{ParseTime: formattest.ParseUnix, Types: map[string]record.Kind{"zip": record.Text, "at.n": record.Number, "t": record.Time, "ok": record.Bool}},
 			In:      `{"zip":1.10,"at":{"n":"007"},"t":60,"ok":["yes",0,null]}` + "\n" + `{"at":{"n":"many"}}`,
@@ -65,6 +73,8 @@ func TestJSONDocuments(t *testing.T) {
 		{Name: "empty array", In: "[ ]\n"},
 		{Name: "array", In: "[\r\n {\"a\":\r\n\"]}\\\"\"},\r\n\r\n {\"a\":[{}]}, 7, [1],\"x\",\r\n {\"a\":tru}, {}\r\n]",
 			Want: []string{`2 {"a":"]}\""}`, `5 {"a":[{}]}`, "5 ! …object…", "5 ! …not a list…", "5 ! …object…", "6 ! invalid JSON…", "6 {}"}},
+		{Name: "comments and fences", In: "```json\n// it's [all\n[{}, # \"one\r\n{} // two\n]\n```", Want: []string{"3 {}", "4 {}"}},
+		{Name: "lines below a comment", In: "# today\n{}\n{\"a\":\n{}\n", Want: []string{"2 {}", "3 ! invalid JSON…", "4 {}"}},
 		{Name: "one object", In: "{\n \"a\": [\n{}\n]\n}\n", Want: []string{`1 {"a":[{}]}`}},
 		{Name: "values in a row", In: "{}\n{\n\"a\":1}{\"a\":2}\n[{}][{}]", Want: []string{"1 {}", `2 {"a":1}`, `3 {"a":2}`, "4 {}", "4 {}"}},
 		{Name: "objects and commas", In: "{\"a\":1},\n{\"a\":2}\n", Want: []string{`1 {"a":1}`, `2 {"a":2}`}},
@@ -149,8 +159,8 @@ func compareJSONLines(t formattest.Failer, data string) {
 	for _, p := range []*record.Projection{formattest.Needing(), formattest.Needing("a", "b/a", "b/c"), formattest.Needing("b", "b/a", "*")} {
 		d, row := harness.NewDecoder(&format.Options{Projection: p}), formattest.RowFor(p)
 		for d.Reset(format.Chunk{Dialect: format.Dialect{Format: format.JSONL}, Data: []byte(data)}); d.Next(row); {
-			raw := string(d.Raw())
-			valid := json.Valid(d.Raw()) && utf8.ValidString(raw) && strings.TrimSpace(raw)[0] == '{'
+			raw := strings.TrimSuffix(strings.TrimRight(string(d.Raw()), " \t"), ",")
+			valid := json.Valid([]byte(raw)) && utf8.ValidString(raw) && strings.TrimSpace(raw)[0] == '{'
 			if d.Err() != nil && strings.Contains(d.Err().Error(), "the limit of") {
 				continue
 			}
@@ -191,9 +201,11 @@ func compareJSON(t formattest.Failer, whole any, p *record.Projection, row []rec
 func FuzzJSONDocument(f *testing.F) {
 	f.Add("[{\"a\":\"]\\\"\"},\r\n {\"b\":[1,{}]}, 3]", uint8(4))
 	f.Add("{\n}{\"a\":1} x \"y\"", uint8(1))
+	f.Add("```json\n[{}, // a\r\n{} # b\n, / ,``]\n```", uint8(2))
 	f.Fuzz(func(t *testing.T, data string, chunkBytes uint8) {
 		o := &format.Options{Projection: formattest.Needing("*")}
 		harness.CheckChunking(t, data, format.JSON, o, chunkBytes)
+		harness.CheckChunking(t, data, format.JSONL, o, chunkBytes)
 		var elements []json.RawMessage
 		if json.Unmarshal([]byte(data), &elements) != nil || elements == nil {
 			return

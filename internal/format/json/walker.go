@@ -14,6 +14,8 @@ type walker struct {
 	inArray bool
 	// needsComma is set between an element of the array and the comma after it.
 	needsComma bool
+	// inComment and inFence are set inside one of those, between records.
+	inComment, inFence bool
 
 	depth int
 	// inWord is set in a value that has no brackets or quotes, and escaped after a backslash in text.
@@ -21,12 +23,21 @@ type walker struct {
 }
 
 func (w *walker) Seek(piece string) (int, bool, error) {
-	for i := format.SkipSpace(piece, 0); i < len(piece); i = format.SkipSpace(piece, i+1) {
-		switch c := piece[i]; {
+	for i := 0; i < len(piece); i++ {
+		c := piece[i]
+		w.inComment, w.inFence = w.inComment && !format.IsLineEnd(c), w.inFence && isInFence(c)
+		switch {
+		case w.inComment || w.inFence || format.IsSpace(c):
 		case c == ',':
 			w.needsComma = false
 		case c == '[' && !w.inArray, c == ']' && w.inArray:
 			w.inArray, w.needsComma = c == '[', false
+		case startsComment(piece[i:]):
+			w.inComment = true
+		case strings.HasPrefix(piece[i:], fence):
+			w.inFence = true
+		case mayStartComment(piece[i:]):
+			return i, false, nil
 		case w.needsComma:
 			return i, false, fmt.Errorf("invalid JSON: expected ',' or ']' after a record, found %q", piece[i:i+1])
 		case c == ']' || c == '}':
