@@ -67,6 +67,9 @@ func (o *opener) open() {
 		chain := o.chain(program.Ref{Chain: i})
 		o.Inputs = append(o.Inputs, o.input(&p.Inputs[i], p.Stages[0].Chains[i].Nodes[0].Scan, chain))
 	}
+	for _, in := range o.Inputs {
+		o.ReducedFormats = append(o.ReducedFormats, in.Format)
+	}
 	for number := 1; number < len(p.Stages); number++ {
 		root, reducer := &p.Stages[number].Chains[0].Nodes[0], o.reducers[p.Stages[number].Reducer]
 		if reducer == nil {

@@ -32,6 +32,8 @@ type Env struct {
 	// Late is set if the record came after its window had closed, and ClosedAt to when that was.
 	Late     bool
 	ClosedAt record.Instant
+	// FromXML says that the record was read from XML. It is not set after a reduce step.
+	FromXML bool
 	// Counters, if they are set, take each value to count at once. Otherwise values are held back.
 	Counters []Counter
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
@@ -17,6 +18,8 @@ type Linker struct {
 	Assets     [][]byte
 	Windows    []*windows.Scheme
 	Extensions extension.Set
+	// ReducedFormats are, after a reduce step, the formats that the job's inputs name, with "" for none.
+	ReducedFormats []format.Name
 	// Err is the first failure. What was built after one must not be run.
 	Err error
 }

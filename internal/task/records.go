@@ -129,6 +129,7 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 	chain := out.chain(input, in.Chain)
 	env, timed := chain.env, in.Time.Slot != record.NoSlot
 	env.Subject = m.Subject
+	env.FromXML = chunk.Dialect.Format == format.XML
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)
 	for decoder.Reset(*chunk); decoder.Next(env.Slots); {
