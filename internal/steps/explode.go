@@ -1,6 +1,9 @@
 package steps
 
 import (
+	"slices"
+
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/resolve"
@@ -17,6 +20,17 @@ func explodeStep() Kind {
 				rows.Add(s.Kind, plan.Args{"list": plan.Values(list), "to": plan.Writes(rows.PutNew(field.Name))})
 			}
 		},
-		BuildMap: func(b *Builder) ops.Step { return ops.Explode(b.Slot("to"), b.Eval("list")) },
+		BuildMap: buildExplode,
 	}
+}
+
+func buildExplode(b *Builder) ops.Step {
+	slot, list := b.Slot("to"), b.Eval("list")
+	switch {
+	case slices.Contains(b.ReducedFormats, format.XML):
+		return ops.ExplodeXML(slot, list)
+	case slices.Contains(b.ReducedFormats, ""):
+		return ops.ExplodeUndeclared(slot, list)
+	}
+	return ops.Explode(slot, list)
 }
