@@ -2,6 +2,7 @@ package output
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -109,9 +110,12 @@ func (r *results) written(t *testing.T, path string, put func(w *Writer, output 
 	w, err := Create(folder+path, r.options)
 	must(t, err)
 	for i, row := range r.rows {
-		must(t, errors.Join(put(w, r.outputs[i], row), w.Flush()))
+		err = cmp.Or(err, put(w, r.outputs[i], row), w.Flush())
 	}
-	must(t, w.Commit())
+	if err = cmp.Or(err, w.Commit()); err != nil {
+		wantError(t, err, "which XML cannot")
+		return tree{"error": err.Error()}
+	}
 	files := tree{"notes": strings.Join(w.Notes(), "\n")}
 	entries, err := os.ReadDir(folder)
 	must(t, err)

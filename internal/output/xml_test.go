@@ -43,16 +43,25 @@ func TestXMLOfNoRows(t *testing.T) {
 	wantText(t, got, xml.Header+"<results>\n</results>\n")
 }
 
-func TestXMLRepeatsNoAttributeAndNotesLostCharacters(t *testing.T) {
-	got, notes := render(t, Options{Format: named("xml"), WriteOptions: format.WriteOptions{Root: "my rows"}}, `{"a":1,"a_2":2,"a":"\u0000\uffff"}`)
-	wantText(t, got, xml.Header+"<my_x0020_rows>\n  <row a=\"1\" a_2=\"2\" a_3=\"\ufffd\ufffd\"/>\n</my_x0020_rows>\n")
-	wantText(t, notes, "2 characters that XML cannot hold became U+FFFD; the other formats keep all characters")
+func TestXMLRepeatsNoAttribute(t *testing.T) {
+	got, _ := render(t, Options{Format: named("xml"), WriteOptions: format.WriteOptions{Root: "my rows"}}, `{"a":1,"a_2":2,"a":3}`)
+	wantText(t, got, xml.Header+"<my_x0020_rows>\n  <row a=\"1\" a_2=\"2\" a_3=\"3\"/>\n</my_x0020_rows>\n")
+}
+
+func TestXMLRefusesACharacterThatItCannotHold(t *testing.T) {
+	for row, want := range map[string]string{`{"a":"\u0000"}`: "U+0000", `{"a":["\u001b[0m"]}`: "U+001B", `{"a":"\uffff"}`: "U+FFFF"} {
+		wantError(t, To(io.Discard, Options{Format: named("xml")}).WriteJSON("all", []byte(row)), want)
+	}
 }
 
 func FuzzXMLIsWellFormed(f *testing.F) {
 	formattest.SeedRows(f)
 	f.Fuzz(func(t *testing.T, line string) {
 		if _, ok := json.NewRowReader().Read(line); !ok || strings.Contains(line, "\n") {
+			return
+		}
+		if err := To(io.Discard, Options{Format: named("xml")}).WriteJSON("all", []byte(line)); err != nil {
+			wantError(t, err, "which XML cannot")
 			return
 		}
 		text, _ := render(t, Options{Format: named("xml"), WriteOptions: format.WriteOptions{Root: line}}, line)

@@ -17,8 +17,8 @@ type rowEncoder struct {
 	// attributes counts the uses of each name in the tag that is being written.
 	attributes map[string]int
 	text       []byte
-	// replaced counts the row's characters that XML cannot hold.
-	replaced int
+	// forbidden is one more than a character of the row that XML cannot hold, or 0.
+	forbidden int
 }
 
 type field struct {
@@ -26,15 +26,15 @@ type field struct {
 	value record.Value
 }
 
-// appendRow writes an encoded row that counts the characters replaced.
+// appendRow writes an encoded row that has forbidden in place of a count.
 func (e *rowEncoder) appendRow(dst []byte, tag string, row record.Row) []byte {
 	dst, opened := format.BeginEncoded(dst)
-	e.text, e.replaced = dst, 0
+	e.text, e.forbidden = dst, 0
 	e.openTag(tag, 1)
 	row.Each(e.addField)
 	e.endObject(tag, 0, 1)
 	dst, e.text = e.text, nil
-	return format.EndEncoded(dst, opened, e.replaced)
+	return format.EndEncoded(dst, opened, e.forbidden)
 }
 
 func (e *rowEncoder) openTag(tag string, depth int) {
@@ -147,8 +147,7 @@ func (e *rowEncoder) putEscaped(scalar record.Value) {
 			// A parser would turn the first three into spaces, and a terminal would obey the rest.
 			e.put("&#", strconv.Itoa(int(r)), ";")
 		case r < ' ' || r == 0xFFFE || r == 0xFFFF:
-			e.replaced++
-			e.text = utf8.AppendRune(e.text, utf8.RuneError)
+			e.forbidden = int(r) + 1
 		default:
 			e.text = utf8.AppendRune(e.text, r)
 		}

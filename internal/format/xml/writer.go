@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/xml"
+	"fmt"
 	"sync"
 
 	"github.com/riffle/riffle/internal/format"
@@ -14,8 +15,6 @@ type encoder struct {
 	rootTag, rowTag string
 	// rowEncoders lends one to each goroutine.
 	rowEncoders sync.Pool
-	// replaced counts the characters that were written as U+FFFD.
-	replaced int
 }
 
 func newEncoder(o format.WriteOptions) format.Encoder {
@@ -34,12 +33,7 @@ func (e *encoder) NewWriter(out *bufio.Writer, _ format.Spool) format.Writer {
 	return &writer{encoder: e, out: out}
 }
 
-func (e *encoder) Notes() []string {
-	if e.replaced == 0 {
-		return nil
-	}
-	return []string{format.Count(e.replaced, "character") + " that XML cannot hold became U+FFFD; the other formats keep all characters"}
-}
+func (*encoder) Notes() []string { return nil }
 
 // writer puts the root element around the rows.
 type writer struct {
@@ -50,9 +44,11 @@ type writer struct {
 
 func (w *writer) Write(rows []byte) (err error) {
 	for len(rows) > 0 && err == nil {
+		text, forbidden, rest := format.CutEncoded(rows)
+		if forbidden > 0 {
+			return fmt.Errorf("a result holds the character %U, which XML cannot; remove it with replace(), or write another format", forbidden-1)
+		}
 		w.start()
-		text, replaced, rest := format.CutEncoded(rows)
-		w.replaced += replaced
 		_, err = w.out.Write(text)
 		rows = rest
 	}
