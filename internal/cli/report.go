@@ -66,15 +66,18 @@ func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ *output.Wr
 	if !stream {
 		stdout, options.Interrupted = interruptibleWriter{ctx, stdout}, ctx.Err
 	}
+	if err := checkPacking(o.path, o.rejects, o.summary); err != nil {
+		return nil, err
+	}
 	switch {
-	case slices.Contains([]string{".gz", ".zst"}, strings.ToLower(filepath.Ext(o.path))):
-		return nil, usageErrorf("-o does not pack %s; pipe the results into gzip or zstd", o.path)
 	case o.format != "":
 		if options.Format, err = formats.ParseOutput(o.format); err != nil {
 			return nil, usageErrorf("--format: %w", err)
 		}
 	case o.toFile():
-		options.Format = formatOfFile(o.path, shape.Labelled)
+		if options.Format, err = formatOfFile(o.path, shape.Labelled); err != nil {
+			return nil, err
+		}
 	case term.IsTerminal(int(os.Stdout.Fd())):
 		options.Format = table.Format()
 	}
@@ -84,18 +87,34 @@ func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ *output.Wr
 	return output.To(stdout, options), nil
 }
 
-// formatOfFile goes by the extension, and says so if that leaves the user's wish in doubt.
-func formatOfFile(path string, manyOutputs bool) format.Description {
+// checkPacking refuses the name of an archive that Riffle cannot write.
+func checkPacking(paths ...string) error {
+	others := []string{".7z", ".br", ".bz2", ".lz4", ".lzma", ".rar", ".snappy", ".tar", ".tgz", ".xz", ".zip"}
+	for _, path := range paths {
+		if extension := extensionOf(path); slices.Contains(others, extension) && !output.IsFolder(path) {
+			return usageErrorf("cannot write %s: Riffle packs .gz and .zst files, and no %s", path, extension)
+		}
+	}
+	return nil
+}
+
+func extensionOf(path string) string {
+	return strings.ToLower(filepath.Ext(format.TrimCompression(path)))
+}
+
+// formatOfFile goes by the extension. The name of a folder, a device or a pipe may have any.
+func formatOfFile(path string, manyOutputs bool) (format.Description, error) {
 	named, known := formats.OutputByExtension(path)
 	info, err := os.Stat(path)
 	switch {
-	case known || os.IsPathSeparator(path[len(path)-1]) || err == nil && !info.Mode().IsRegular():
-	case filepath.Ext(path) != "":
-		say("note: %s gets JSON Lines; --format names another format", path)
+	case known || output.IsFolder(path) || err == nil && !info.Mode().IsRegular():
+	case extensionOf(path) != "":
+		return named, usageErrorf("-o %s: Riffle has no output format with the extension %s; give another, or name one with --format (%s)",
+			path, extensionOf(path), strings.Join(formats.OutputNames(), ", "))
 	case manyOutputs:
 		say("note: %s is one file; -o %s/ writes one for each output", path, path)
 	}
-	return named
+	return named, nil
 }
 
 // createFile takes `-` for standard output.

@@ -38,6 +38,32 @@ func compressionByExtension(path string) compression {
 	return uncompressed
 }
 
+// TrimCompression returns a file's name without the extension of gzip or zstd.
+func TrimCompression(path string) string {
+	if compressionByExtension(path) == uncompressed {
+		return path
+	}
+	return strings.TrimSuffix(path, filepath.Ext(path))
+}
+
+// Compressor writes a compressed stream, which Close ends.
+type Compressor interface {
+	io.WriteCloser
+	Flush() error
+}
+
+// NewCompressor returns the compressor that a file's name asks for, or nil. It starts no goroutine.
+func NewCompressor(w io.Writer, path string) Compressor {
+	switch compressionByExtension(path) {
+	case gzipped:
+		return gzip.NewWriter(w)
+	case zstandard:
+		z, _ := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true)) // the options are valid
+		return z
+	}
+	return nil
+}
+
 // compressionOf trusts the first bytes, which standard input has too. Failing those it trusts the
 // name, so that a file cut off before its first byte is not taken for an empty one.
 func compressionOf(in *pushbackReader, byName compression) compression {

@@ -50,7 +50,7 @@ func TestCheckEncoding(t *testing.T) {
 func TestOutputsByNameAndExtension(t *testing.T) {
 	for path, want := range map[string]format.Name{
 		"a.csv": format.CSV, "A.TSV": format.TSV, "a.b.json": format.JSON, "a.jsonl": format.JSONL, "a.ndjson": format.JSONL, "a.xml": format.XML,
-		"a.txt": "", "csv": "", "a.csv/": "", "": "",
+		"a.txt": "table", "a.csv.gz": format.CSV, "a.zst": "", "a.psv": "", "a.xlsx": "", "csv": "", "a.csv/": "", "": "",
 	} {
 		if got, ok := formats.OutputByExtension(path); got.Name != want || ok != (want != "") {
 			t.Errorf("OutputByExtension(%q) = %q, %v; want %q", path, got.Name, ok, want)

@@ -49,9 +49,7 @@ func (r Registry) ParseName(s string) (Name, error) {
 
 // ByExtension returns the input format that a file's name implies, compressed or not, rotated or not.
 func (r Registry) ByExtension(path string) (Name, bool) {
-	if compressionByExtension(path) != uncompressed {
-		path = strings.TrimSuffix(path, filepath.Ext(path))
-	}
+	path = TrimCompression(path)
 	// Rotation leaves names such as app.log.1 and app.log-20260301.
 	extension := strings.ToLower(filepath.Ext(strings.TrimRight(path, "0123456789.-_")))
 	for _, d := range r.Inputs() {
@@ -81,9 +79,15 @@ func (r Registry) ParseOutput(s string) (Description, error) {
 	return Description{}, fmt.Errorf("unknown output format %q (the formats are %s)%s", s, strings.Join(names, ", "), hint.DidYouMean(name, names))
 }
 
-// OutputByExtension returns the output format that a file's extension names, if it names one.
+// OutputByExtension returns the output format that a file's extension names, compressed or not.
 func (r Registry) OutputByExtension(path string) (Description, bool) {
-	d, err := r.ParseOutput(strings.TrimPrefix(filepath.Ext(path), "."))
+	extension := strings.ToLower(filepath.Ext(TrimCompression(path)))
+	for _, d := range r.Outputs() {
+		if slices.Index(d.Extensions, extension) == 0 {
+			return d, true
+		}
+	}
+	d, err := r.ParseOutput(strings.TrimPrefix(extension, "."))
 	return d, err == nil
 }
 

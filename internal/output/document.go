@@ -11,6 +11,7 @@ import (
 // A destination is where one document goes.
 type destination interface {
 	io.Writer
+	flush() error
 	Commit() error
 	Abort()
 }
@@ -26,6 +27,7 @@ func (u unowned) Write(p []byte) (int, error) {
 	return n, nil
 }
 
+func (unowned) flush() error  { return nil }
 func (unowned) Commit() error { return nil }
 func (unowned) Abort()        {}
 
@@ -57,7 +59,10 @@ func (d *document) flush() error {
 	if err := d.writer.Flush(); err != nil {
 		return err
 	}
-	return d.out.Flush()
+	if err := d.out.Flush(); err != nil {
+		return err
+	}
+	return d.to.flush()
 }
 
 func (d *document) commit() error {

@@ -1,21 +1,25 @@
 package output
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
+
+	"github.com/riffle/riffle/internal/format"
 )
 
-// File is a file that appears whole, at Commit, or not at all. Its writes are not buffered.
-// A terminal gets them through Harmless.
+// File is a file that appears whole, at Commit, or not at all. Its writes are not buffered,
+// unless its name has them compressed. A terminal gets them through Harmless.
 type File struct {
 	path string
 	file *os.File
-	// out is file, guarded if it is a terminal.
-	out io.Writer
+	// out is file, guarded if it is a terminal, or the compressor if there is one.
+	out        io.Writer
+	compressor format.Compressor
 	// target is what file is renamed to. It is empty if file is written in place.
 	target string
 	// shared says that file is standard output or error, and must stay open.
@@ -49,7 +53,7 @@ func openFile(path string, openRegular func(*File, fs.FileInfo) error) (*File, e
 	f := &File{path: path}
 	info, err := os.Stat(path)
 	switch {
-	case isFolder(path):
+	case IsFolder(path):
 		err = errors.New("it names a folder")
 	case errors.Is(err, fs.ErrNotExist):
 		err = openRegular(f, nil)
@@ -71,6 +75,9 @@ func openFile(path string, openRegular func(*File, fs.FileInfo) error) (*File, e
 		return nil, writeError(path, err)
 	}
 	f.out = ForTerminal(f.file)
+	if f.compressor = format.NewCompressor(f.out, path); f.compressor != nil {
+		f.out = f.compressor
+	}
 	return f, nil
 }
 
@@ -111,12 +118,28 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, nil
 }
 
+// flush shows what has been written to a reader of the growing file.
+func (f *File) flush() error {
+	if f.compressor == nil {
+		return nil
+	}
+	if err := f.compressor.Flush(); err != nil {
+		f.Abort()
+		return writeError(f.path, err)
+	}
+	return nil
+}
+
 // Commit puts the file in place. If it fails, nothing is left behind.
 func (f *File) Commit() error {
 	if f.ended {
 		return errEnded
 	}
-	err := f.end()
+	var err error
+	if f.compressor != nil {
+		err = f.compressor.Close()
+	}
+	err = cmp.Or(err, f.end())
 	if f.target != "" {
 		if err == nil {
 			inheritMode(f.file.Name(), f.target)

@@ -65,7 +65,7 @@ func To(w io.Writer, o Options) *Writer {
 //
 // Under Options.Stream a file is written in place, and a folder is refused.
 func Create(path string, o Options) (*Writer, error) {
-	if isFolder(path) {
+	if IsFolder(path) {
 		return newFolderWriter(path, o)
 	}
 	create := CreateFile
@@ -79,7 +79,8 @@ func Create(path string, o Options) (*Writer, error) {
 	return newDocumentWriter(interruptibleFile{file, o.Interrupted}, o), nil
 }
 
-func isFolder(path string) bool {
+// IsFolder reports whether path is a folder, or ends in a separator.
+func IsFolder(path string) bool {
 	if path != "" && os.IsPathSeparator(path[len(path)-1]) {
 		return true
 	}
