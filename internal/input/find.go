@@ -20,6 +20,8 @@ import (
 type Finder struct {
 	// Format, if it is set, comes before the job's and the extension's.
 	Format format.Name
+	// Fallback, if it is set, is the format of a file whose name does not say.
+	Fallback format.Name
 
 	// Files is what has been found, and Notes tell of what was passed over.
 	Files Files
@@ -49,7 +51,7 @@ func (f *Finder) AddArguments(graph *dataflow.Graph, args []string) error {
 	return nil
 }
 
-// Add takes a file, a folder, or `-` for standard input.
+// Add takes a file, a folder, a glob that is not the name of either, or `-` for standard input.
 func (f *Finder) Add(in *dataflow.Input, path string) error {
 	if err := f.add(in, path); err != nil {
 		return ArgumentError{err}
@@ -66,42 +68,69 @@ func (f *Finder) add(in *dataflow.Input, path string) error {
 		return nil
 	}
 	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		return f.addAll(in, path, []string{path})
+	case err == nil:
+		return f.addFile(in, path, info)
+	case !isGlob(path):
+		return ReadError(path, err)
+	}
+	paths, err := expand(path)
+	if err != nil {
+		return err
+	}
+	return f.addAll(in, path, paths)
+}
+
+// addAll takes the files in and below the paths that one argument stands for.
+func (f *Finder) addAll(in *dataflow.Input, argument string, paths []string) error {
+	before, seen := len(f.Files), map[string]bool{}
+	for _, path := range paths {
+		if err := f.walk(in, path, seen); err != nil {
+			return err
+		}
+	}
+	if len(f.Files) == before {
+		f.Notes = append(f.Notes, fmt.Sprintf("the folder %s has no files", argument))
+	}
+	return nil
+}
+
+// walk follows links. seen has the real paths so far, so that no file counts twice and no circle is walked.
+func (f *Finder) walk(in *dataflow.Input, path string, seen map[string]bool) error {
+	info, err := os.Stat(path)
 	if err != nil {
 		return ReadError(path, err)
 	}
-	if info.IsDir() {
-		return f.addFolder(in, path)
+	if !info.IsDir() && !info.Mode().IsRegular() {
+		f.Notes = append(f.Notes, path+" is skipped, as it is no ordinary file")
+		return nil
 	}
-	return f.addFile(in, path, info)
-}
-
-func (f *Finder) addFolder(in *dataflow.Input, folder string) error {
-	before := len(f.Files)
-	// The separator makes a link to a folder count as the folder.
-	err := filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && strings.HasPrefix(entry.Name(), ".") && filepath.Clean(path) != filepath.Clean(folder)
-		switch {
-		case err != nil:
-			return ReadError(path, err)
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case hidden || entry.IsDir():
-			return nil
-		}
-		info, err := os.Stat(path)
-		if err != nil {
-			return ReadError(path, err)
-		}
-		if !info.Mode().IsRegular() {
-			f.Notes = append(f.Notes, path+" is skipped, as it is no ordinary file")
-			return nil
-		}
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return ReadError(path, err)
+	}
+	if target = absolute(target); seen[target] {
+		return nil
+	}
+	seen[target] = true
+	if !info.IsDir() {
 		return f.addFile(in, path, info)
-	})
-	if err == nil && len(f.Files) == before {
-		f.Notes = append(f.Notes, fmt.Sprintf("the folder %s has no files", folder))
 	}
-	return err
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return ReadError(path, err)
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		if err := f.walk(in, filepath.Join(path, entry.Name()), seen); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *Finder) addFile(in *dataflow.Input, path string, info fs.FileInfo) error {
@@ -110,8 +139,11 @@ func (f *Finder) addFile(in *dataflow.Input, path string, info fs.FileInfo) erro
 		file.Bytes = -1
 	}
 	if file.Format == "" {
-		var known bool
-		if file.Format, known = formats.ByExtension(path); !known && file.Bytes >= 0 {
+		file.Format, _ = formats.ByExtension(path)
+	}
+	if file.Format == "" && file.Bytes >= 0 {
+		file.Format = f.Fallback
+		if file.Format == "" {
 			return errors.New("the name " + path + " does not say what format it has; give --input-format, or `format` under `input`")
 		}
 	}
