@@ -7,6 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/starter"
 )
@@ -37,18 +40,27 @@ func readSample(path, formatFlag string) (*starter.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	in, err := findInput(graph, []string{path}, formatFlag)
+	in, err := findWith(input.Finder{Fallback: format.Text}, graph, []string{path}, formatFlag)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
 	// A pipe that stays open is judged by what has come.
 	in.Eager = in.Files.Bytes() < 0
+	// Text may turn out to be a document, whose one record must then be whole.
+	in.Limits.ChunkBytes = format.MaxRecordBytes
 	_, chunk, err := in.Next(nil)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	sample, err := starter.Study(chunk, formatFlag != "")
+	basis := starter.Implied
+	_, known := formats.ByExtension(chunk.Source)
+	if formatFlag != "" {
+		basis = starter.Named
+	} else if !known && chunk.Dialect.Format == format.Text {
+		basis = starter.Assumed
+	}
+	sample, err := starter.Study(chunk, basis)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -23,8 +23,11 @@ func addInputFormat(cmd *cobra.Command) *string {
 }
 
 // findInput returns a reader of the files that arguments name, which prints its notes.
-func findInput(graph *dataflow.Graph, args []string, formatFlag string) (_ *input.Reader, err error) {
-	var finder input.Finder
+func findInput(graph *dataflow.Graph, args []string, formatFlag string) (*input.Reader, error) {
+	return findWith(input.Finder{}, graph, args, formatFlag)
+}
+
+func findWith(finder input.Finder, graph *dataflow.Graph, args []string, formatFlag string) (_ *input.Reader, err error) {
 	if formatFlag != "" {
 		if finder.Format, err = formats.ParseName(formatFlag); err != nil {
 			return nil, usageErrorf("--input-format: %w", err)

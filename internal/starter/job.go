@@ -38,7 +38,8 @@ func (s *Sample) Job() string {
 		line("#   %-6s  %s", f.describe(), f.expression())
 	}
 	time := s.fullest((*field).isTime)
-	if s.plain {
+	// An input's time is that of the whole document.
+	if s.plain || s.lists != nil {
 		time = nil
 	}
 	if s.format != "" || time != nil {
@@ -46,6 +47,9 @@ func (s *Sample) Job() string {
 	}
 	if s.format != "" {
 		line("  format: %s", s.format)
+	}
+	if s.columns != nil {
+		line("  columns: [%s]", strings.Join(s.columns, ", "))
 	}
 	if time != nil {
 		line("  time: %s", time.inYAML())
@@ -59,8 +63,14 @@ func (s *Sample) Job() string {
 	if time != nil {
 		line("  # - window: 1h    # results for each hour; the test's records then need times")
 	}
+	for i, path := range s.lists {
+		if i > 0 {
+			path = slices.Concat([]string{element}, path)
+		}
+		line("  - explode: {%s: %s}", element, scalar(expression(path)))
+	}
 	t.writeSteps(line)
-	t.writeTest(line)
+	t.writeTest(line, s.lists)
 	return b.String()
 }
 
@@ -77,7 +87,11 @@ func (t tally) column(name string) string {
 
 func (t tally) writeSteps(line func(string, ...any)) {
 	line("  - aggregate:")
-	if t.group != nil {
+	switch {
+	case t.group == nil:
+	case t.group.wrapped:
+		line("      by: {%s: %s}", scalar(t.group.name()), t.group.inYAML())
+	default:
 		line("      by: [%s]", t.group.inYAML())
 	}
 	line("      values:\n        %s: count()", t.column("records"))
@@ -89,8 +103,9 @@ func (t tally) writeSteps(line func(string, ...any)) {
 	}
 }
 
-func (t tally) writeTest(line func(string, ...any)) {
+func (t tally) writeTest(line func(string, ...any), lists [][]string) {
 	line("tests:\n  - name: counts the records\n    records:")
+	var records []string
 	for _, amount := range []string{"1", "2"} {
 		var entries []entry
 		if t.group != nil {
@@ -99,7 +114,13 @@ func (t tally) writeTest(line func(string, ...any)) {
 		if t.amount != nil {
 			entries = append(entries, entry{t.amount.path, amount})
 		}
-		line("      - %s", mapping(entries))
+		records = append(records, mapping(entries))
+	}
+	for _, path := range slices.Backward(lists) {
+		records = []string{mapping([]entry{{path, "[" + strings.Join(records, ", ") + "]"}})}
+	}
+	for _, text := range records {
+		line("      - %s", text)
 	}
 	row := []entry{{[]string{t.column("records")}, "2"}}
 	if t.group != nil {
@@ -158,11 +179,22 @@ func isBare(path []string) bool {
 }
 
 // expression has only printable characters, so it can stand in a comment.
-func (f *field) expression() string {
-	if isBare(f.path) {
-		return f.name()
+func expression(path []string) string {
+	last := len(path) - 1
+	switch {
+	case isBare(path):
+		return strings.Join(path, ".")
+	case last == 0:
+		return "field(" + strconv.Quote(path[0]) + ")"
 	}
-	return "field(" + strconv.Quote(f.name()) + ")"
+	return expression(path[:last]) + "[" + strconv.Quote(path[last]) + "]"
+}
+
+func (f *field) expression() string {
+	if f.wrapped {
+		return expression(slices.Concat([]string{element}, f.path))
+	}
+	return expression(f.path)
 }
 
 func (f *field) inYAML() string { return scalar(f.expression()) }

@@ -30,6 +30,10 @@ const (
 type Sample struct {
 	// format is empty if the job can leave it to the file's name.
 	format format.Name
+	// columns name those of a table that has no header.
+	columns []string
+	// lists are the paths of the lists that wrap the records, each within an element of the one before.
+	lists [][]string
 	// plain is set for lines of text that have no fields.
 	plain  bool
 	fields []*field
@@ -37,6 +41,8 @@ type Sample struct {
 
 type field struct {
 	path []string
+	// wrapped says that the path starts at an element of a list.
+	wrapped bool
 	// kind is that of all values but the nulls, unless mixed is set.
 	kind  record.Kind
 	mixed bool
@@ -48,52 +54,74 @@ type field struct {
 // Example returns a sample of web requests.
 func Example() *Sample {
 	sample, _ := Study(format.Chunk{Dialect: format.Dialect{Format: format.JSONL},
-		Data: []byte(`{"ts":"2026-03-01T10:00:00Z","url":"/","bytes":512}`)}, false) // the record is valid
+		Data: []byte(`{"ts":"2026-03-01T10:00:00Z","url":"/","bytes":512}`)}, Implied) // the record is valid
 	return sample
 }
 
+// Basis is where a chunk's format comes from.
+type Basis uint8
+
+const (
+	// Implied is by a file's name, or is that of standard input. A run comes to the same.
+	Implied Basis = iota
+	// Named is by the user.
+	Named
+	// Assumed is text, for a file whose name says nothing.
+	Assumed
+)
+
 // Study reads the first records of a chunk. Unless the user has named its format, lines of text are
-// also tried as the formats that logs have.
-func Study(chunk format.Chunk, named bool) (*Sample, error) {
-	if chunk.Dialect.Format == format.Text && !named {
-		for _, name := range []format.Name{format.JSONL, format.AccessLog} {
-			guess := chunk
-			guess.Dialect.Format = name
-			if sample, good, bad, _ := study(guess); good > bad {
-				sample.format = name
-				return sample, nil
-			}
+// also tried as the other formats.
+func Study(chunk format.Chunk, basis Basis) (*Sample, error) {
+	sample := new(Sample)
+	if basis != Implied {
+		sample.format = chunk.Dialect.Format
+	}
+	if chunk.Dialect.Format == format.Text && basis != Named {
+		if guess, columns, found := guessFormat(chunk); found {
+			chunk, sample.format, sample.columns = guess, guess.Dialect.Format, columns
 		}
 	}
-	sample, good, _, err := study(chunk)
-	if good == 0 {
-		return nil, cmp.Or(err, errors.New("it has no records"))
+	r := read(chunk)
+	if len(r.records) == 0 || basis == Assumed && !r.fits() {
+		return nil, cmp.Or(r.cause, errors.New("it has no records"))
 	}
 	sample.plain = chunk.Dialect.Format == format.Text
-	if named {
-		sample.format = chunk.Dialect.Format
+	parser, _ := times.NewParser("", nil) // only a format can be wrong
+	for _, v := range sample.unwrap(r.records, chunk.Dialect.Format) {
+		sample.note(nil, v, parser)
 	}
 	return sample, nil
 }
 
-// study counts the good and the bad records, and returns the cause of the first bad one.
-func study(chunk format.Chunk) (sample *Sample, good, bad int, cause error) {
-	sample = new(Sample)
+// reading is a chunk's first records.
+type reading struct {
+	records []record.Value
+	// texts are the records as they are written.
+	texts []string
+	// bad counts the others, and cause is that of the first.
+	bad   int
+	cause error
+}
+
+func read(chunk format.Chunk) (r reading) {
 	if len(chunk.Data) == 0 {
-		return sample, 0, 0, nil
+		return r
 	}
-	parser, _ := times.NewParser("", nil) // only a format can be wrong
-	decoder, row := formats.NewDecoder(&format.Options{Projection: &record.Projection{Whole: 0}}), make([]record.Value, 1)
-	for decoder.Reset(chunk); good+bad < maxRecords && decoder.Next(row); {
+	decoder, row := formats.NewDecoder(wholeRecords()), make([]record.Value, 1)
+	for decoder.Reset(chunk); len(r.records)+r.bad < maxRecords && decoder.Next(row); {
 		if err := decoder.Err(); err != nil {
-			bad, cause = bad+1, cmp.Or(cause, fmt.Errorf("line %d: %w", decoder.Line(), err))
+			r.bad, r.cause = r.bad+1, cmp.Or(r.cause, fmt.Errorf("line %d: %w", decoder.Line(), err))
 			continue
 		}
-		good++
-		sample.note(nil, row[0].Clone(), parser)
+		r.records, r.texts = append(r.records, row[0].Clone()), append(r.texts, record.Borrow(decoder.Raw()))
 	}
-	return sample, good, bad, cause
+	return r
 }
+
+func wholeRecords() *format.Options { return &format.Options{Projection: &record.Projection{Whole: 0}} }
+
+func (r *reading) fits() bool { return len(r.records) > r.bad }
 
 // note takes the fields of an object that lies at a path.
 func (s *Sample) note(at []string, object record.Value, parser *times.Parser) {
@@ -106,7 +134,7 @@ func (s *Sample) note(at []string, object record.Value, parser *times.Parser) {
 		default:
 			i := slices.IndexFunc(s.fields, func(f *field) bool { return slices.Equal(f.path, path) })
 			if i < 0 && len(s.fields) < maxFields {
-				i, s.fields = len(s.fields), append(s.fields, &field{path: path, distinct: map[string]bool{}})
+				i, s.fields = len(s.fields), append(s.fields, &field{path: path, wrapped: s.lists != nil, distinct: map[string]bool{}})
 			}
 			if i >= 0 && !v.IsNull() {
 				s.fields[i].note(v, parser)

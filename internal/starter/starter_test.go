@@ -15,7 +15,7 @@ import (
 )
 
 func jobFor(lines string) (string, error) {
-	sample, err := starter.Study(format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: []byte(lines)}, false)
+	sample, err := starter.Study(format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: []byte(lines)}, starter.Implied)
 	if err != nil {
 		return "", err
 	}
