@@ -156,6 +156,20 @@ func TestABadRecordDisturbsNoOther(t *testing.T) {
 	}
 }
 
+func TestARecordOfTextMayHaveSeveralLines(t *testing.T) {
+	ctx, s := newService(t, `
+input: {first_line: '^\S', pattern: '^(?P<shop>\S+) (?P<items>.*)'}
+steps:
+  - aggregate: {by: shop, values: {total: sum(len(words(items)))}}
+`)
+	_, err := s.job.Batch(ctx, "a", client.Options{Multiline: true})
+	s.fails(err, "Multiline needs")
+	batch := must(s.job.Batch(ctx, "b", client.Options{Format: "text", Multiline: true}))
+	check(batch.PublishBytes(ctx, []byte("Quay rope\r\n tar\n oars\n")))
+	check(batch.End(ctx))
+	s.same(values(take(-1, client.BatchResults[Total](ctx, s.job, "b", start))), []Total{{"Quay", 3}})
+}
+
 func TestInputsArePartsWithFormatsOfTheirOwn(t *testing.T) {
 	ctx, s := newService(t, `
 inputs: {shops: {pattern: '(?P<shop>\w+) is (?P<id>\d+)'}, sums: {format: csv}}

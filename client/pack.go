@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
 )
 
 // Options say how a [Live] or a [Batch] publishes. The zero value suits a job with one input.
@@ -20,6 +22,9 @@ type Options struct {
 	// Format is that of the lines given to PublishBytes, whatever the job's own `format` is:
 	// "jsonl" (the default), "text", "logfmt" or "access-log". A job with a `pattern` needs "text".
 	Format string
+	// Multiline lets a record of "text" have several lines, for a job with `first_line`. Such a record
+	// must be published whole, since one whose lines come apart may be cut in two.
+	Multiline bool
 	// Lane, for a Live, is the lane to publish on, from 0. Publishers may share one.
 	Lane int
 	// Hold, for a Live, is how long the job holds windows open for it once it is cut off, or killed:
@@ -37,6 +42,7 @@ type Options struct {
 type packer struct {
 	input, source string
 	format        format.Name
+	multiline     bool
 	// recordBytes is the size of the largest line.
 	recordBytes int
 	// taken counts the lines in chunks so far.
@@ -59,10 +65,13 @@ func newEncoder() any {
 func (j *Job) newSender(store broker.Store, o *Options) (*broker.Sender, packer, error) {
 	const maxSourceRunes = 200
 	p := packer{input: o.Input, source: fmt.Sprintf("%.*s", maxSourceRunes, cmp.Or(j.service, "client")),
-		format: cmp.Or(format.Name(o.Format), format.JSONL), recordBytes: min(store.RecordBytes(), format.MaxRecordBytes),
+		format: cmp.Or(format.Name(o.Format), format.JSONL), multiline: o.Multiline, recordBytes: min(store.RecordBytes(), format.MaxRecordBytes),
 		encoders: &sync.Pool{New: newEncoder}}
 	if !slices.Contains([]format.Name{format.JSONL, format.Text, format.Logfmt, format.AccessLog}, p.format) {
 		return nil, p, fmt.Errorf("the option Format is jsonl, text, logfmt or access-log, and %.40q is none; `producer` sends files of other formats", o.Format)
+	}
+	if o.Multiline && p.format != format.Text {
+		return nil, p, errors.New(`the option Multiline needs the Format "text"`)
 	}
 	waiting := o.OnWait
 	if waiting == nil {
@@ -92,10 +101,10 @@ func (p *packer) encode(record any, add func(line []byte) error) error {
 	return add(line)
 }
 
-// line returns a record as one line, so that it cannot disturb its neighbours.
+// line returns a record as one line, so that it cannot disturb its neighbours, unless it may have several.
 func (p *packer) line(record []byte) ([]byte, error) {
 	line := bytes.TrimSuffix(bytes.TrimSuffix(record, []byte("\n")), []byte("\r"))
-	if bytes.IndexByte(line, '\n') >= 0 || bytes.IndexByte(line, '\r') >= 0 {
+	if !p.multiline && (bytes.IndexByte(line, '\n') >= 0 || bytes.IndexByte(line, '\r') >= 0) {
 		var compact bytes.Buffer
 		if p.format != format.JSONL || json.Compact(&compact, line) != nil {
 			return nil, fmt.Errorf("%w: it has several lines; publish each by itself", ErrBadRecord)
@@ -120,6 +129,9 @@ func (p *packer) begin(buffer []byte) *format.Chunk {
 func (p *packer) add(c *format.Chunk, line []byte) {
 	c.Data = append(append(c.Data, line...), '\n')
 	p.taken++
+	if p.multiline {
+		p.taken += format.CountLineEnds(record.Borrow(line))
+	}
 }
 
 // fits reports whether c has room for a line. An empty chunk has room for any.
