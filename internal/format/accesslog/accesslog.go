@@ -66,7 +66,10 @@ func newReader(o *format.Options) format.Reader {
 
 func (r *reader) Decode(line string, row []record.Value) error {
 	clear(r.spans[:])
-	namesEnd := strings.Index(line, " [")
+	namesEnd := strings.IndexByte(line, '[') - 1
+	if format.ByteAt(line, namesEnd) != ' ' {
+		namesEnd = strings.Index(line, " [")
+	}
 	if namesEnd < 0 {
 		return errLacks(leadingNames)
 	}

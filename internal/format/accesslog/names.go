@@ -15,6 +15,11 @@ var errExtraNames = errors.New("not a line of a common, combined or vhost_combin
 
 // cutNames divides what stands before the time, and returns the columns that the line has.
 func (r *reader) cutNames(s string) (*format.Columns, error) {
+	// Nearly every line has just an IPv4 address or a name.
+	if host, found := strings.CutSuffix(s, " - -"); found && isPlainHost(host) {
+		r.spans[logHost] = format.SpanOf(0, len(host))
+		return r.withoutSite, nil
+	}
 	if r.cutClient(s, 0) {
 		return r.withoutSite, nil
 	}
@@ -44,6 +49,15 @@ func (r *reader) cutClient(s string, start int) bool {
 		return identity == "-" && !strings.HasPrefix(user, "- ") && !strings.HasSuffix(user, " -") && !strings.Contains(user, " - ")
 	}
 	return identity == "-" || !isAddress(identity)
+}
+
+func isPlainHost(s string) bool {
+	for i := range len(s) {
+		if s[i] <= ',' || s[i] == ':' {
+			return false
+		}
+	}
+	return s != ""
 }
 
 // isHost refuses a list of addresses, and one behind the file name that grep puts in front.
