@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -246,7 +245,7 @@ func compareTable(t formattest.Failer, data string, separator rune, chunkBytes u
 	}
 	standard := csv.NewReader(strings.NewReader(data))
 	standard.Comma, standard.FieldsPerRecord = separator, -1
-	if _, err := standard.ReadAll(); err != nil || !utf8.ValidString(data) {
+	if _, err := standard.ReadAll(); err != nil || !format.IsValidText(data, "") {
 		return
 	}
 	standard = csv.NewReader(strings.NewReader(data))
