@@ -9,7 +9,6 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
-	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/task"
@@ -119,8 +118,7 @@ func (r *replacer) migrate(ctx context.Context) (err error) {
 			return task.Faultf("it has stopped before its state was migrated: %s", r.old.Failure)
 		case errors.Is(err, migrate.ErrLacking):
 			r.options.Observer.Waiting("the old job is being migrated, and needs nodes with " + strings.Join(r.oldGraph.Lacking, ", "))
-		// A node is migrating it too.
-		case !broker.IsConflict(err) && !errors.Is(err, driver.ErrOvertaken):
+		default:
 			return err
 		}
 		if err := errors.Join(broker.Sleep(ctx, every), r.refresh(ctx)); err != nil {

@@ -70,12 +70,18 @@ func (b *bed) stream(config jetstream.StreamConfig) jetstream.Stream {
 // resultsAre waits until a job has as many live rows as are wanted, and compares them.
 func (b *bed) resultsAre(job, want string) {
 	b.t.Helper()
+	same(b.t, "the results of "+job, b.awaitResults(job, want), want)
+}
+
+// awaitResults returns a job's live rows once they are as many as want has.
+func (b *bed) awaitResults(job, want string) string {
+	b.t.Helper()
 	follower := b.start("riffle", "results", job, "--follow")
 	defer follower.kill()
 	eventually(b.t, job+" has emitted "+want[:min(len(want), 300)], func() bool {
 		return strings.Count(follower.stdout.String(), "\n") >= strings.Count(want, "\n") || !follower.running()
 	})
-	same(b.t, "the results of "+job, b.run("riffle", "results", job), want)
+	return b.run("riffle", "results", job)
 }
 
 // status is what `riffle status --json` prints.

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -17,11 +18,33 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// migrationWrites are what a migration sends, in order. Only the second changes the job's format.
-var migrationWrites = []string{".blob.migrated.", "PUB $KV." + wire.JobsBucket, "STREAM.PURGE"}
+const writeToJob = "PUB $KV." + wire.JobsBucket
 
-// cutMigration takes a job's migration up to a write, which never reaches the server.
-func (b *bed) cutMigration(job, write string) {
+// migrationCuts are places at which to cut a migration off, in order. Each has what is sent up to there by a migration that follows the cut before.
+var migrationCuts = [][]string{
+	{".blob.migrated."}, {writeToJob}, {writeToJob, "STREAM.PURGE"},
+	// The fences, and the write that notes them.
+	{".commit.1.1"}, {writeToJob},
+	// The checkpoints, and the write that notes them.
+	{writeToJob, ".blob.1.1."}, {writeToJob},
+	// Their adoption, and the write that ends the migration.
+	{writeToJob, ".commit.1.1 "}, {writeToJob},
+}
+
+func migrateJob(ctx context.Context, store broker.Store) (broker.Store, error) {
+	return migrateWithin(ctx, store, 64<<20)
+}
+
+func migrateWithin(ctx context.Context, store broker.Store, memoryBytes int64) (broker.Store, error) {
+	graph, err := migrate.Load(ctx, store)
+	if err != nil {
+		return store, err
+	}
+	return migrate.Job(ctx, store, migrate.Means{Graph: graph, MemoryBytes: memoryBytes})
+}
+
+// cutMigration takes a job's migration up to the last of some writes, which never reaches the server.
+func (b *bed) cutMigration(job string, writes []string) {
 	b.t.Helper()
 	way := newProxy(b.t, b.addresses[0])
 	conn, err := broker.Connect(broker.Options{Server: way.url()})
@@ -30,9 +53,9 @@ func (b *bed) cutMigration(job, write string) {
 	b.check(err)
 	ctx, stop := context.WithCancel(b.t.Context())
 	var migration sync.WaitGroup
-	way.stallAt(write)
-	migration.Go(func() { _, _ = migrate.Job(ctx, store) })
-	eventually(b.t, "the migration of "+job+" reaches "+write, way.isStalled)
+	way.stallAt(writes...)
+	migration.Go(func() { _, _ = migrateJob(ctx, store) })
+	eventually(b.t, "the migration of "+job+" reaches "+strings.Join(writes, ", "), way.isStalled)
 	stop()
 	migration.Wait()
 	conn.Close()
@@ -59,26 +82,25 @@ func (b *bed) migratedBlobs(job string) int {
 
 func TestAMigrationThatIsCutOffIsTakenAgain(t *testing.T) {
 	t.Parallel()
-	for last, write := range migrationWrites {
-		t.Run(write, func(t *testing.T) {
-			t.Parallel()
-			b := newStoredBed(t, storedArchive(1), "--no-nodes")
-			for _, job := range b.storedJobNames() {
-				before := b.open(job).Deployment
-				for _, write := range migrationWrites[:last+1] {
-					if now := b.open(job).Deployment; !reflect.DeepEqual(now, before) {
-						t.Fatalf("before %s, %s has become %+v", write, job, now)
-					}
-					b.cutMigration(job, write)
-				}
-				b.formatIs(job, []wire.Format{1, 1, 2}[last])
+	b := newStoredBed(t, storedArchive(1), "--no-nodes")
+	// Each job is cut off at every place up to one of its own, and nodes take it from there.
+	jobs := slices.DeleteFunc(b.storedJobNames(), func(job string) bool { return b.open(job).Stages == 0 })
+	if len(jobs) < len(migrationCuts) {
+		t.Fatalf("%d jobs are too few", len(jobs))
+	}
+	for i, job := range jobs {
+		before := b.open(job).Deployment
+		for cut, writes := range migrationCuts[:len(migrationCuts)-i%len(migrationCuts)] {
+			b.cutMigration(job, writes)
+			if now := b.open(job).Deployment; !migrate.Needed(now) || cut < 2 && !reflect.DeepEqual(now, before) {
+				t.Fatalf("after the cut at %q, %s has become %+v", writes, job, now)
 			}
-			b.nodes(1)
-			b.finishStoredJobs()
-			for _, job := range b.storedJobNames() {
-				b.formatIs(job, wire.Version)
-			}
-		})
+		}
+	}
+	b.nodes(1)
+	b.finishStoredJobs()
+	for _, job := range b.storedJobNames() {
+		b.formatIs(job, wire.Version)
 	}
 }
 
@@ -86,14 +108,14 @@ func TestOfSeveralMigrationsOneWins(t *testing.T) {
 	t.Parallel()
 	b := newStoredBed(t, storedArchive(1), "--no-nodes")
 	store := b.open(storedBatch)
-	b.cutMigration(storedBatch, migrationWrites[1])
+	b.cutMigration(storedBatch, migrationCuts[1])
 	// What is noted after a migration has read the job must outlast it.
 	b.check(store.Fail(t.Context(), "stopped meanwhile"))
 	var migrations errgroup.Group
 	results := make([]broker.Store, 4)
 	for i := range results {
 		migrations.Go(func() (err error) {
-			results[i], err = migrate.Job(t.Context(), store)
+			results[i], err = migrateJob(t.Context(), store)
 			return err
 		})
 	}
@@ -107,6 +129,9 @@ func TestOfSeveralMigrationsOneWins(t *testing.T) {
 	if _, err := migrate.Load(t.Context(), now); err != nil || b.migratedBlobs(storedBatch) != 1 {
 		t.Errorf("%d plans are stored, and loading says %v", b.migratedBlobs(storedBatch), err)
 	}
+	b.editJob(storedBatch, func(d *wire.Deployment) { d.Failure = "" })
+	b.nodes(1)
+	b.finishStoredJobs()
 }
 
 func TestCommandsWorkOnAJobThatIsNotMigrated(t *testing.T) {

@@ -158,7 +158,7 @@ func TestDeployingAgainRepairsAJobOfTheRelease(t *testing.T) {
 			const job = "steps: [{lookup: {file: t.csv, key: k, value: id}}, {filter: id < 5}]\n"
 			b.startReleased("riffle", "deploy", b.write("j.yaml", job)).exits(0)
 			if format == wire.Version {
-				_, err := migrate.Job(t.Context(), b.open("j"))
+				_, err := migrateJob(t.Context(), b.open("j"))
 				b.check(err)
 			}
 			b.check(b.js.DeleteStream(t.Context(), b.open("j").BlobStream()))

@@ -37,7 +37,7 @@ const (
 func storedJobs() map[string]string {
 	values := []string{"pads: list(pad)", "exact: sum(v * 1e30)", "tiny: sum(v / 3)", "at: max(time(ts))"}
 	for _, f := range agg.All() {
-		arguments := map[agg.Second]string{agg.Fraction: ", 0.9", agg.Expression: ", id"}[f.Second]
+		arguments := map[agg.Second]string{agg.Fraction: ", 0.9", agg.Expression: ", id", agg.Condition: ", id > 3", agg.OptionalOrder: ", -id"}[f.Second]
 		if f.Takes == agg.Conditions {
 			arguments = " > 3"
 		}

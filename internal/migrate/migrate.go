@@ -11,6 +11,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/machine"
@@ -82,11 +83,16 @@ func Job(ctx context.Context, store broker.Store, means Means) (broker.Store, er
 			d, err = newStateMigration(store, means.Graph, means.MemoryBytes, &spill).step(ctx)
 		}
 		if err != nil {
-			if d = movedOn(ctx, store); d == nil {
-				return store, err
-			}
+			d = movedOn(ctx, store)
 		}
-		store.Deployment = d
+		switch {
+		case d != nil:
+			store.Deployment = d
+		// Another process has made a commit that this one was about to.
+		case broker.IsConflict(err) || errors.Is(err, driver.ErrOvertaken):
+		default:
+			return store, err
+		}
 	}
 	return store, nil
 }

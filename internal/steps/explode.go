@@ -3,6 +3,7 @@ package steps
 import (
 	"slices"
 
+	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
@@ -17,7 +18,9 @@ func explodeStep() Kind {
 			for _, field := range s.Args[plan.Bare].Exprs {
 				rows.CheckNotLabel(field.Name, field.NameAt)
 				list := rows.Value(field)
-				rows.Add(s.Kind, plan.Args{"list": plan.Values(list), "to": plan.Writes(rows.PutNew(field.Name))})
+				slot := rows.PutNew(field.Name)
+				rows.Declare(slot, expr.DeclarationOf(list))
+				rows.Add(s.Kind, plan.Args{"list": plan.Values(list), "to": plan.Writes(slot)})
 			}
 		},
 		BuildMap: buildExplode,

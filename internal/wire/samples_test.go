@@ -33,7 +33,7 @@ func samples() []sample {
 	admission := Admission{Batch: "b1", Of: 2, Heard: noon, Ended: true, Expires: noon + 1, Failure: "gave up", Inherited: true,
 		Parts: []Part{{Number: 2, Seen: []Span{{0, 3}, {5, 6}}, Marked: true, Count: 24, Balance: 1<<64 - 1, Signed: true}}}
 	progress := Progress{Batch: "b1", Read: 9, Of: 2, Marked: []int{2}}
-	tally := &Tally{Totals: Totals{Read: 70000, Rejected: 2, Late: 1, Results: 300}, Kinds: []Kinds{Numbers | Texts}, Outputs: []string{"all"},
+	tally := &Tally{Totals: Totals{Read: 70000, Rejected: 2, Late: 1, Results: 300}, Outputs: []string{"all"},
 		Counters: []CounterValues{{Values: [][]byte{{4}}, Counts: []int64{3}, Other: 1}},
 		Fields:   []Fields{{Met: []bool{true, false}, Names: []string{"url"}}}, Balance: 5, Failure: "gave up"}
 	blob := Blob{Subject: "_riffle.id.blob", First: 4, Frames: 2}
