@@ -70,7 +70,7 @@ func (m Marks) numberWithEitherMark(cell string) (record.Value, error) {
 // IsRespelledNumber reports whether s is a number that is a string in JSON only because JSON lacks its
 // spelling, as it does 007 and -1.234,5.
 func IsRespelledNumber(s string) bool {
-	if ByteAt(s, 0) > '9' || record.IsJSONNumber(s) {
+	if !record.MayBeNumber(s) || record.IsJSONNumber(s) {
 		return false
 	}
 	_, ok := record.ParseNumber(s, '.')

@@ -3,16 +3,44 @@ package record
 import (
 	"fmt"
 	"strings"
+
+	"golang.org/x/text/width"
 )
 
+const minusSign = "\u2212"
+
 // ParseNumber reads the number that s spells, and keeps the spelling without the spaces around
-// it. mark is the decimal mark, '.' or ','; the other of the two may group thousands.
+// it. mark is the decimal mark, '.' or ','; the other of the two may group thousands, as may a space.
 // A number past MaxNumberDigits, in its digits or its power of ten, is not read.
 func ParseNumber(s string, mark byte) (Value, bool) {
 	if v, ok := parsePlain(s, mark); ok {
 		return v, true
 	}
-	return parseSpelling(strings.Trim(s, " \t"), mark)
+	s = strings.Trim(s, " \t")
+	if startsFullwidth(s) {
+		return parseFullwidth(s, mark)
+	}
+	return parseSpelling(s, mark)
+}
+
+// MayBeNumber reports whether s starts as a number can. It spares most text the parser.
+func MayBeNumber(s string) bool {
+	return s != "" && (s[0] <= '9' || s[0] >= minusSign[0] && (strings.HasPrefix(s, minusSign) || startsFullwidth(s)))
+}
+
+// startsFullwidth reports whether s starts with one of U+FF0B to U+FF19: a sign, a mark or a digit.
+func startsFullwidth(s string) bool {
+	return len(s) >= 3 && s[0] == 0xEF && s[1] == 0xBC && 0x8B <= s[2] && s[2] <= 0x99
+}
+
+// parseFullwidth declines a long number, whose digits would be read from its spelling.
+func parseFullwidth(s string, mark byte) (Value, bool) {
+	v, ok := parseSpelling(width.Fold.String(s), mark)
+	if !ok || v.flags&long != 0 {
+		return Value{}, false
+	}
+	v.str = s
+	return v, true
 }
 
 // Verbatim returns a number that prints as s, for one that ParseNumber finds past its limits. It is
@@ -63,10 +91,16 @@ func parsePlain(s string, mark byte) (Value, bool) {
 
 // parseSpelling reads any spelling: a sign, grouped digits, a fraction and an exponent.
 func parseSpelling(s string, mark byte) (Value, bool) {
-	rest, negative := cutSign(s)
+	rest, negative := strings.CutPrefix(s, minusSign)
+	if !negative {
+		rest, negative = cutSign(s)
+	}
 	var buf [24]byte
 	digits, rest, ok := cutWholePart(buf[:0], rest, '.'+','-mark)
 	point := len(digits)
+	if rest == "" && isPhoneNumber(s, point) {
+		return Value{}, false
+	}
 	if rest != "" && rest[0] == mark {
 		var fraction string
 		fraction, rest = cutDigits(rest[1:])
@@ -107,22 +141,49 @@ func cutDigits(s string) (digits, rest string) {
 	return s[:i], s[i:]
 }
 
-// cutWholePart appends the digits before the decimal mark. Groups must be of three.
+// cutWholePart appends the digits before the decimal mark. Groups must be of three, and be set off all
+// by the mark group or all by spaces.
 func cutWholePart(digits []byte, s string, group byte) (_ []byte, rest string, ok bool) {
 	head, rest := cutDigits(s)
 	if len(head) > MaxNumberDigits {
 		return digits, rest, false
 	}
 	digits = append(digits, head...)
-	for rest != "" && rest[0] == group {
+	for spaced := spaceBytes(rest) > 0; rest != ""; {
+		gap := 1
+		if spaced {
+			gap = spaceBytes(rest)
+		}
+		if gap == 0 || !spaced && rest[0] != group {
+			break
+		}
 		var three string
-		three, rest = cutDigits(rest[1:])
+		three, rest = cutDigits(rest[gap:])
 		if len(three) != 3 || head == "" || len(head) > 3 || head[0] == '0' || len(digits) > MaxNumberDigits {
 			return digits, rest, false
 		}
 		digits = append(digits, three...)
 	}
 	return digits, rest, true
+}
+
+// spaceBytes returns the size of the space that s starts with: a plain, no-break, narrow or thin one.
+func spaceBytes(s string) int {
+	switch {
+	case strings.HasPrefix(s, " "):
+		return 1
+	case strings.HasPrefix(s, "\u00a0"):
+		return 2
+	case strings.HasPrefix(s, "\u202f"), strings.HasPrefix(s, "\u2009"):
+		return 3
+	}
+	return 0
+}
+
+// isPhoneNumber tells +48 601 234 567 from a whole number with so many digits.
+func isPhoneNumber(s string, digits int) bool {
+	const leastDigits = 9
+	return digits >= leastDigits && s[0] == '+' && strings.Trim(s[1:], "0123456789") != "" && !strings.ContainsAny(s, ".,")
 }
 
 // parseExponent reads what follows a number's digits: nothing, or an exponent.
@@ -152,7 +213,7 @@ func Cell(s string, mark byte) Value {
 		return NullValue()
 	}
 	switch c := s[0]; {
-	case c <= '9':
+	case MayBeNumber(s):
 		if v, ok := ParseNumber(s, mark); ok {
 			return v
 		}
