@@ -13,6 +13,10 @@ import (
 // Inferred stands for the type of a field that the job gives none.
 const Inferred = record.Null
 
+// textByFormat stands for the type of a field that its format makes text. Unlike text that the job
+// declares, it can be one of the job's nulls.
+const textByFormat = record.Object + 1
+
 // CellReader gives untyped text its kind, and typed values the kind that the job asks for.
 type CellReader struct {
 	Marks
@@ -31,11 +35,15 @@ func NewCellReader(o *Options) CellReader {
 // Value reads a cell. With no type it fails only for a doubtful number, and returns its text too.
 func (r *CellReader) Value(cell string, kind record.Kind) (record.Value, error) {
 	switch {
-	case cell == "" && (!r.KeepsEmpty || kind != record.Text) || len(r.nulls) > 0 && slices.Contains(r.nulls, strings.TrimSpace(cell)):
+	case cell == "" && (!r.KeepsEmpty || kind != record.Text && kind != textByFormat):
 		return record.NullValue(), nil
+	case len(r.nulls) > 0 && kind != record.Text && slices.Contains(r.nulls, strings.TrimSpace(cell)):
+		return record.NullValue(), nil
+	case kind == textByFormat:
+		return record.TextOf(cell), nil
 	case kind != Inferred:
 		return r.convert(record.TextOf(cell), kind)
-	case cell[0] > '9':
+	case cell[0] > '9' && !record.MayBeNumber(cell):
 		return record.Cell(cell, '.'), nil
 	case cell[0] == '/' || len(cell) > 4 && cell[4] == '-' && IsDigit(cell[3]):
 		// Paths and dates are the commonest text that the number parser would be slow to decline.

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -76,6 +77,8 @@ type Columns struct {
 	absent []record.Slot
 	whole  record.Slot
 	Cells  CellReader
+	// Escape, unless it is 0, takes the place of the backslash, and works beside doubled quotes too.
+	Escape byte
 	// unescaped and encoded hold the bytes of the current record's values.
 	unescaped, encoded []byte
 }
@@ -94,6 +97,9 @@ func BindColumns(header []string, o *Options, kinds []record.Kind) *Columns {
 		c.All[i].name = name
 		if kinds != nil {
 			c.All[i].Kind = kinds[i]
+		}
+		if c.All[i].Kind == record.Text {
+			c.All[i].Kind = textByFormat
 		}
 	}
 	for i := len(header) - 1; i >= 0 && header[i] == ""; i-- {
@@ -173,21 +179,32 @@ func (c *Columns) text(s string, cells []Span, i int) string {
 }
 
 func (c *Columns) unescape(s string, how Escaping) string {
-	escape, start := byte('"'), len(c.unescaped)
-	if how == Backslashes {
-		escape = '\\'
+	start := len(c.unescaped)
+	c.unescaped = AppendUnescaped(c.unescaped, s, how, c.Escape)
+	return record.Borrow(c.unescaped[start:])
+}
+
+// AppendUnescaped writes the text of a cell. escape is as in Columns. It stays in the text unless a
+// quote or another escape follows it.
+func AppendUnescaped(dst []byte, s string, how Escaping, escape byte) []byte {
+	marks := [...]byte{'"', escape}
+	sought := marks[:]
+	switch {
+	case how == Backslashes:
+		marks[1], sought = cmp.Or(escape, '\\'), marks[1:]
+	case escape == 0:
+		sought = marks[:1]
 	}
 	for {
-		i := strings.IndexByte(s, escape)
+		i := strings.IndexAny(s, record.Borrow(sought))
 		if i < 0 || i+1 == len(s) {
-			c.unescaped = append(c.unescaped, s...)
-			return record.Borrow(c.unescaped[start:])
+			return append(dst, s...)
 		}
-		c.unescaped = append(c.unescaped, s[:i]...)
-		if s[i+1] != '"' && s[i+1] != escape {
-			c.unescaped = append(c.unescaped, escape)
+		dst = append(dst, s[:i]...)
+		if s[i+1] != '"' && s[i+1] != s[i] {
+			dst = append(dst, s[i])
 		}
-		c.unescaped, s = append(c.unescaped, s[i+1]), s[i+2:]
+		dst, s = append(dst, s[i+1]), s[i+2:]
 	}
 }
 

@@ -13,6 +13,9 @@ func (d *Dialect) HeaderRow(o *Options) string {
 	}
 	cells := make([]string, len(d.Header))
 	for i, name := range d.Header {
+		if escape := string(o.Escape); o.Escape != 0 {
+			name = strings.ReplaceAll(name, escape, escape+escape)
+		}
 		cells[i] = name
 		if strings.ContainsAny(name, "\"\r\n,;\t|"+string(d.Separator)) {
 			cells[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

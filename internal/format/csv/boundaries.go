@@ -8,10 +8,7 @@ import (
 )
 
 // boundaries implements format.Boundaries for a table.
-type boundaries struct {
-	*syntax
-	columns int
-}
+type boundaries struct{ *syntax }
 
 func (t boundaries) FirstRecord(s string, ended bool) (end int, whole bool) {
 	r := scannedRow{open: -1}
@@ -47,7 +44,7 @@ func (t boundaries) lateRowStart(s string) int {
 	for end := format.WholeLines(s); end > firstQuote; {
 		start := format.WholeLines(s[:end-1])
 		before, _, found := format.CutLast(s[start:end], '"')
-		if found && before != "" && !strings.HasSuffix(before, `"`) && !strings.HasSuffix(before, t.separator) {
+		if found && before != "" && !strings.HasSuffix(before, `"`) && !strings.HasSuffix(before, t.separator) && before[len(before)-1] != t.escape {
 			return end
 		}
 		end = start
@@ -59,7 +56,7 @@ func (t boundaries) Oversized(s string) (int, format.Skipper) {
 	if format.IsComment(s, t.comment) {
 		return 0, format.OneLine{}
 	}
-	return t.rowWithUnclosedQuote(s), &rowSkipper{separator: t.separator}
+	return t.rowWithUnclosedQuote(s), &rowSkipper{separator: t.separator, escape: t.escape}
 }
 
 // rowWithUnclosedQuote judges a row that is still open at the record limit. If most lines after its
@@ -75,7 +72,7 @@ func (t boundaries) rowWithUnclosedQuote(s string) int {
 	for c := format.CursorAt(s[end:format.WholeLines(s)], 0); !c.Done(); {
 		switch line := c.TakeLine(c.LineEnd()); {
 		case format.IsBlank(line):
-		case strings.Count(line, t.separator) == t.columns-1:
+		case t.hasAllCells(line):
 			votes++
 		default:
 			votes--
@@ -90,7 +87,10 @@ func (t boundaries) rowWithUnclosedQuote(s string) int {
 // rowSkipper finds the end of a row that is too large to hold.
 type rowSkipper struct {
 	separator string
-	state     cellState
+	escape    byte
+	// escaped says that the last byte was an escape inside quotes.
+	escaped bool
+	state   cellState
 	// matched is how many bytes of the separator were just seen.
 	matched int
 	// spansLines says that the open quote has taken in a line end.
@@ -111,6 +111,10 @@ var errLongUnclosedQuote = errors.New("a cell opens a quote that is never closed
 
 func (k *rowSkipper) Skip(piece string) (int, bool, error) {
 	for i := 0; i < len(piece); i++ {
+		if k.state == inQuotes && k.escape != 0 {
+			k.skipInQuotes(piece[i])
+			continue
+		}
 		if k.state == inQuotes {
 			quote := format.IndexFrom(piece, i, '"')
 			k.spansLines = k.spansLines || format.LineEndFrom(piece[:quote], i) < quote
@@ -144,6 +148,14 @@ func (k *rowSkipper) Skip(piece string) (int, bool, error) {
 		}
 	}
 	return len(piece), false, nil
+}
+
+func (k *rowSkipper) skipInQuotes(c byte) {
+	if c == '"' && !k.escaped {
+		k.state = afterQuote
+	}
+	k.escaped = c == k.escape && !k.escaped
+	k.spansLines = k.spansLines || format.IsLineEnd(c)
 }
 
 func (k *rowSkipper) CutOff() error {

@@ -56,7 +56,7 @@ type candidate struct {
 // sampleWith cuts the first rows of a sample into trimmed cells, and leaves out bad rows.
 func (s *splitter) sampleWith(separator rune, sample string) candidate {
 	r := candidate{separator: separator}
-	rows := syntax{separator: string(separator), comment: s.Options.Comment}
+	rows := newSyntax(separator, 0, s.Options)
 	row := scannedRow{cells: make([]format.Span, 0, min(strings.Count(sample, rows.separator), maxColumns)+1)}
 	c := format.CursorAt(sample, s.Line)
 	for above, cells := 0, 0; len(r.rows) < maxSampledRows && cells <= 2*maxColumns; above++ {
@@ -67,13 +67,7 @@ func (s *splitter) sampleWith(separator rune, sample string) candidate {
 		if row.err != nil {
 			continue
 		}
-		sampled := sampledRow{cells: make([]string, len(row.cells)), line: line, end: c.At, above: above, padded: separator != ' ' && row.isPadded(text)}
-		for i, cell := range row.cells {
-			sampled.cells[i] = strings.TrimSpace(cell.In(text))
-			if cell.Escapes == format.DoubledQuotes {
-				sampled.cells[i] = strings.ReplaceAll(sampled.cells[i], `""`, `"`)
-			}
-		}
+		sampled := sampledRow{cells: rows.trimmedCells(text, &row), line: line, end: c.At, above: above, padded: separator != ' ' && row.isPadded(text)}
 		r.rows, cells = append(r.rows, sampled), cells+len(row.cells)
 	}
 	body := belowTitles(r.rows)

@@ -40,7 +40,7 @@ func (s *splitter) detectDialect() error {
 		return err
 	}
 	s.Dialect.Separator = chosen.separator
-	s.syntax = &syntax{separator: string(chosen.separator), comment: s.Options.Comment}
+	s.syntax = newSyntax(chosen.separator, 0, s.Options)
 	if len(s.Options.Columns) > 0 {
 		s.Dialect.Header, s.Dialect.Padded = s.Options.Columns, len(chosen.rows) > 0 && chosen.rows[0].padded
 		err = s.Mismatch(s.Dialect.Header, format.FromOptions)
@@ -54,6 +54,7 @@ func (s *splitter) detectDialect() error {
 	if err != nil {
 		return err
 	}
+	s.syntax.columns = len(s.Dialect.Header)
 	s.noteColumns()
 	return s.detectDecimal()
 }
@@ -155,7 +156,10 @@ func (s *splitter) acceptHeader(sample string, header sampledRow) error {
 func (s *splitter) checkNoRows(sample string) error {
 	var row scannedRow
 	c := format.CursorAt(sample, s.Line)
-	_, line, found := s.syntax.next(&c, &row)
+	text, line, found := s.syntax.next(&c, &row)
+	if row.err != nil && s.Options.Escape == 0 && strings.Contains(text, `\"`) {
+		row.err = errEscapedQuote
+	}
 	switch {
 	case len(sample) > s.RecordBytes && len(sample) >= format.SampleBytes:
 		return s.ErrorAt(s.Line, errors.New("no header ends within the record limit of "+format.DescribeBytes(s.RecordBytes)))

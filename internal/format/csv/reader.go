@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,7 +12,10 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-var errRepeatedHeader = errors.New("the row repeats the header; give the files one by one, or set on_error to skip")
+var (
+	errRepeatedHeader = errors.New("the row repeats the header; give the files one by one, or set on_error to skip")
+	errNUL            = errors.New(`the row holds a NUL, so it is no text; if the file is UTF-16, set input.encoding to "utf-16le" or "utf-16be"`)
+)
 
 // reader decodes the rows of tables. Its columns are those of the last chunk.
 type reader struct {
@@ -24,6 +28,8 @@ type reader struct {
 	row scannedRow
 	// headerIsDistinct says that a row of data is not expected to equal the header.
 	headerIsDistinct bool
+	// hasNUL and hasEscape spare the rows of most chunks a search.
+	hasNUL, hasEscape bool
 }
 
 func newReader(o *format.Options) format.Reader { return &reader{options: o} }
@@ -33,15 +39,17 @@ func (t *reader) Reset(c *format.Chunk) {
 		t.bind(c.Dialect)
 	}
 	t.cursor = format.CursorAt(record.Borrow(c.Data), c.Line)
+	t.hasNUL = bytes.IndexByte(c.Data, 0) >= 0
+	t.hasEscape = bytes.IndexByte(c.Data, cmp.Or(t.options.Escape, '\\')) >= 0
 }
 
 func (t *reader) bind(d format.Dialect) {
 	t.Columns = format.BindColumns(d.Header, t.options, nil)
-	t.Cells.Marks = marksOf(d)
+	t.Cells.Marks, t.Escape = marksOf(d), t.options.Escape
 	t.dialect = d
 	t.dialect.Header = slices.Clone(d.Header)
-	t.syntax = syntax{separator: string(cmp.Or(d.Separator, ',')), comment: t.options.Comment}
-	t.row = scannedRow{cells: make([]format.Span, 0, len(d.Header))}
+	t.syntax = newSyntax(cmp.Or(d.Separator, ','), len(d.Header), t.options)
+	t.row = t.syntax.newRow()
 	header := sampledRow{cells: d.Header}
 	t.headerIsDistinct = header.count(isFilled) > 1 && header.count(isNumber) == 0
 }
@@ -61,6 +69,10 @@ func (*reader) Save(d format.Dialect) format.Dialect { return d }
 
 func (t *reader) Decode(s string, row []record.Value) error {
 	switch {
+	case t.hasNUL && strings.IndexByte(s, 0) >= 0:
+		return errNUL
+	case t.hasEscape && t.Escape == 0 && t.needsEscape(s):
+		return errEscapedQuote
 	case t.row.err != nil:
 		return t.row.err
 	case t.row.filled > 0 && len(t.All) == 1:
@@ -73,6 +85,9 @@ func (t *reader) Decode(s string, row []record.Value) error {
 		return errRepeatedHeader
 	case t.dialect.Padded:
 		t.row.unpad(s)
+	}
+	if t.hasEscape && t.Escape != 0 {
+		t.row.markEscapes(s)
 	}
 	return t.Fill(s, t.row.cells, row)
 }

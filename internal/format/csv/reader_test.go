@@ -26,6 +26,9 @@ func TestTableRows(t *testing.T) {
 		{Name: "line ends", In: "\xef\xbb\xbf\"a\"\r\n1\r2\n\r\n3", Want: []string{`2 {"a":1}`, `3 {"a":2}`, `5 {"a":3}`}},
 		{Name: "quotes", In: "a,b\n\"x, \"\"y\"\"\",\"one\r\ntwo\n\"\n5\" nail,\"z\" \n",
 			Want: []string{`2 {"a":"x, \"y\"","b":"one\r\ntwo\n"}`, `5 {"a":"5\" nail","b":"z"}`}},
+		{Name: "an empty cell of the only column", In: "a\nx\n\"\"\n\n \ny\n", Want: []string{`2 {"a":"x"}`, `3 {"a":null}`, `6 {"a":"y"}`}},
+		{Name: "nulls spare declared text", Options: format.Options{Nulls: []string{"NA"}, Types: map[string]record.Kind{"a": record.Text}},
+			In: "a,b\nNA,NA\n", Want: []string{`2 {"a":"NA","b":null}`}},
 		{Name: "ragged", In: "a,b,c\n1,2\n1,2,3,4\n5,6,7,,\n , ,\n,,,8\n",
 			Want: []string{`2 {"a":1,"b":2,"c":null}`, "3 ! the row has 4 cells, but the table has 3 columns…", `4 {"a":5,"b":6,"c":7}`, "6 ! …4 cells…"}},
 		{Name: "unclosed quote", Fields: []string{"a"}, In: "a,b\n1,\"x\n2,y\n3,\"z\"\n4,\"w\n5,v",
@@ -66,6 +69,11 @@ func TestTableRows(t *testing.T) {
 			Want: []string{`2 "\"Giliap"`, `3 "x"`, `4 "y\nz"`, `6 "\"w"`}},
 		{Name: "a quote that is open at the limit", Fields: []string{"b"}, RecordBytes: 14, In: "a\tb\n\"x\t1\ny\t2\ny\t3\ny\t4\ny\t5\n",
 			Want: []string{"2 1", "3 2", "4 3", "5 4", "6 5"}},
+		{Name: "quotes around whole rows", Fields: []string{"b"}, In: "a\tb\tc\r\n1\t\"Go\t2\r\n\r\n3\ton\t4\r\n5\thome\"\t6\r\n",
+			Want: []string{`2 "\"Go"`, `4 "on"`, `5 "home\""`}},
+		{Name: "quotes around whole rows, in the last column", Fields: []string{"a"}, In: "a\tb\n1\t\"x\n2\ty\"", Want: []string{"2 1", "3 2"}},
+		{Name: "ditto marks", In: "a\tb\tc\n\"\t\"\t1\n", Want: []string{`2 {"a":"\"","b":"\"","c":1}`}},
+		{Name: "a cell of several lines, with a tab", Fields: []string{"b"}, In: "a\tb\tc\n1\t\"x\ty\nz\"\t2\n", Want: []string{`2 "x\ty\nz"`}},
 		{Name: "commas in cells", In: "a,b,c\td\n1,2,3\t4\n", Want: []string{`2 {"a,b,c":"1,2,3","d":4}`}},
 	})
 }
@@ -194,6 +202,9 @@ func TestEncodings(t *testing.T) {
 		{Name: "UTF-16BE with half a pair", In: "\xfe\xff\x00a\x00\n\xd8\x00\x00\n\x001", Want: []string{"2 ! …utf-16be…input.encoding", `3 {"a":1}`}},
 		{Name: "UTF-16 with no mark", Fields: []string{"ab"}, In: "a\x00b\x00\n\x00", Want: []string{"mismatch: …input.encoding…"}},
 		{Name: "UTF-16 with no mark, only counted", Fields: []string{}, In: "a\x00\r\x00\n\x001\x00", Want: []string{"error: in:1: …input.encoding…"}},
+		{Name: "UTF-16 with no mark and no header", Options: format.Options{Columns: []string{"a"}}, In: "1\x00\n\x002\x00",
+			Want: []string{"1 ! …NUL…input.encoding…", "2 ! …NUL…"}},
+		{Name: "a NUL in one row", Fields: []string{"a"}, In: "a,b\n1,x\x00\n2,y\n", Want: []string{"2 ! …input.encoding…", "3 2"}},
 		{Name: "a mark overrides the name", Options: format.Options{Encoding: "latin1"}, In: "\xef\xbb\xbfa\nö", Want: []string{`2 {"a":"ö"}`}},
 		{Name: "a separator's byte inside a character", Options: format.Options{Encoding: "shift_jis"}, In: "a|b\n\x83\x7c|1\n\x83\n",
 			Want: []string{`2 {"a":"ポ","b":1}`, "3 ! …input.encoding"}},
@@ -246,11 +257,18 @@ func compareTable(t formattest.Failer, data string, separator rune, chunkBytes u
 	}
 	standard := csv.NewReader(strings.NewReader(data))
 	standard.Comma, standard.FieldsPerRecord = separator, -1
-	if _, err := standard.ReadAll(); err != nil || !utf8.ValidString(data) {
+	if _, err := standard.ReadAll(); err != nil || !utf8.ValidString(data) || strings.Contains(data, "\x00") || strings.Contains(data, `\"`) {
 		return
 	}
 	standard = csv.NewReader(strings.NewReader(data))
 	standard.Comma, standard.FieldsPerRecord = separator, -1
+	// Between tabs, a quote does not join what is a whole row without it.
+	isWholeRow := func(line string) bool {
+		return strings.Count(line, "\t") == len(columns)-1 && strings.Contains(line, `"`)
+	}
+	if separator == '\t' && slices.ContainsFunc(strings.Split(data, "\n"), isWholeRow) {
+		return
+	}
 	filled := func(cell string) bool { return !format.IsBlank(cell) }
 	// encoding/csv turns a CRLF inside quotes into LF.
 	sameCell := func(v record.Value, cell string) bool { return strings.ReplaceAll(v.Str(), "\r\n", "\n") == cell }
@@ -284,9 +302,11 @@ func compareTable(t formattest.Failer, data string, separator rune, chunkBytes u
 func FuzzTableChunks(f *testing.F) {
 	f.Add("Title\r\na;b\r\n\"1\r\n\";2,5\r\n\"x\"y;\"\n3;4\n#\"\n", uint8(5))
 	f.Add("sep=§\na§b\n\"x\"§\"y\n1§2", uint8(2))
+	f.Add("a\tb\n\"x\t1\n2\ty\"\n3\t\"z\\\"\n\\\\\"\n", uint8(4))
 	f.Add("a\tb\n\"x\" y\t\"z\" \n", uint8(9))
 	f.Fuzz(func(t *testing.T, data string, chunkBytes uint8) {
 		harness.CheckChunking(t, data, format.CSV, &format.Options{Projection: formattest.Needing("*"), Comment: "#"}, chunkBytes)
 		harness.CheckChunking(t, data, format.CSV, &format.Options{Projection: formattest.Needing("a")}, chunkBytes)
+		harness.CheckChunking(t, data, format.TSV, &format.Options{Projection: formattest.Needing("a", "*"), Escape: '\\'}, chunkBytes)
 	})
 }

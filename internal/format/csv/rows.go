@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"cmp"
 	"errors"
 	"math/bits"
 	"strings"
@@ -19,10 +20,34 @@ var (
 // anything but spaces lies between that and the cell's end, the opening quote was a mistake: the
 // row is bad, and ends with the line of that quote. So a row is judged alike by the splitter and
 // by a decoder, which sees nothing past the chunk. Between tabs such a quote is text instead, since
-// many writers of tab-separated text quote nothing.
+// many writers of tab-separated text quote nothing. So is a quote that would join lines or cells
+// which are whole rows without it.
 type syntax struct {
 	separator string
 	comment   string
+	// escape, unless it is 0, makes text of a quote or an escape that follows it.
+	escape byte
+	// columns is 0 until the header is known.
+	columns int
+}
+
+func newSyntax(separator rune, columns int, o *format.Options) syntax {
+	return syntax{separator: string(separator), comment: o.Comment, escape: o.Escape, columns: columns}
+}
+
+// newRow returns room for the cells of one row.
+func (t *syntax) newRow() scannedRow { return scannedRow{cells: make([]format.Span, 0, t.columns)} }
+
+// trimmedCells returns the text of a row's cells.
+func (t *syntax) trimmedCells(s string, r *scannedRow) []string {
+	cells := make([]string, len(r.cells))
+	for i, cell := range r.cells {
+		cells[i] = strings.TrimSpace(cell.In(s))
+		if cell.Escapes != format.NoEscapes || t.escape != 0 {
+			cells[i] = string(format.AppendUnescaped(nil, cells[i], cmp.Or(cell.Escapes, format.Backslashes), t.escape))
+		}
+	}
+	return cells
 }
 
 func isQuoted(c format.Span, s string) bool { return c.From > 0 && s[c.From-1] == '"' }
@@ -37,6 +62,9 @@ type scannedRow struct {
 	err    error
 	// open is the index of the quote that the text ended in, or -1.
 	open int
+	// firstLineEnd is 0 until a quote needs it, and firstLineFull says that this line has all its cells.
+	firstLineEnd  int
+	firstLineFull bool
 }
 
 func (r *scannedRow) add(s string, cell format.Span) {
@@ -55,6 +83,10 @@ func (r *scannedRow) isEmpty(s string) bool {
 		}
 	}
 	return r.filled == 0 && r.err == nil
+}
+
+func (r *scannedRow) isOneQuotedCell(s string) bool {
+	return len(r.cells) == 1 && isQuoted(r.cells[0], s)
 }
 
 // isPadded reports whether a space follows each separator, as in `a, "b", c`.
@@ -97,7 +129,7 @@ func (t *syntax) next(c *format.Cursor, r *scannedRow) (text string, line int64,
 			}
 			end = rowEnd
 		}
-		if text = c.TakeLine(end); !r.isEmpty(text) {
+		if text = c.TakeLine(end); !r.isEmpty(text) || t.columns == 1 && r.isOneQuotedCell(text) {
 			return text, line, true
 		}
 	}
@@ -139,7 +171,7 @@ func (t *syntax) scanPlain(s string, end int, r *scannedRow) bool {
 
 // scan cuts the row that s starts with, and returns the index of its line end, or len(s).
 func (t *syntax) scan(s string, r *scannedRow) int {
-	r.cells, r.count, r.filled, r.err, r.open = r.cells[:0], 0, 0, nil, -1
+	r.cells, r.count, r.filled, r.err, r.open, r.firstLineEnd = r.cells[:0], 0, 0, nil, -1, 0
 	for i := 0; ; i += len(t.separator) {
 		var cell format.Span
 		switch format.ByteAt(s, i) {
@@ -211,21 +243,67 @@ func (t *syntax) skipPadding(s string, i int) int {
 func (t *syntax) closeQuote(s string, open int) (cell format.Span, end int, closed bool) {
 	escapes := format.NoEscapes
 	closing := format.IndexFrom(s, open+1, '"')
+	if t.escape != 0 {
+		escapes, closing = format.DoubledQuotes, t.unescapedQuote(s, open+1)
+	}
 	for closing+1 < len(s) && s[closing+1] == '"' {
-		escapes, closing = format.DoubledQuotes, format.IndexFrom(s, closing+2, '"')
+		escapes, closing = format.DoubledQuotes, t.unescapedQuote(s, closing+2)
 	}
 	end = t.skipPadding(s, closing+1)
 	return format.Span{From: int32(open + 1), To: int32(closing), Escapes: escapes}, end, end == len(s) || end < len(s) && t.endsCell(s, end)
+}
+
+// unescapedQuote returns the index of the first quote from i on that is not escaped, or len(s).
+func (t *syntax) unescapedQuote(s string, i int) int {
+	if t.escape == 0 {
+		return format.IndexFrom(s, i, '"')
+	}
+	for ; i < len(s) && s[i] != '"'; i++ {
+		if s[i] == t.escape {
+			i++
+		}
+	}
+	return min(i, len(s))
+}
+
+// joinsWholeRows reports whether a quoted cell holds a tab or a line end, though each line that it
+// touches has all its cells. The cell ends at end.
+func (t *syntax) joinsWholeRows(s string, cell format.Span, end int, r *scannedRow) bool {
+	if t.columns < 2 || strings.IndexByte(cell.In(s), '\t') < 0 {
+		return false
+	}
+	if r.firstLineEnd == 0 {
+		r.firstLineEnd = format.LineEndFrom(s, 0)
+		r.firstLineFull = t.hasAllCells(s[:r.firstLineEnd])
+	}
+	if !r.firstLineFull || int(cell.From) > r.firstLineEnd {
+		return false
+	}
+	for at := r.firstLineEnd; at < end; {
+		lineEnd := format.LineEndFrom(s, at+1)
+		if line := s[at+1 : lineEnd]; !format.IsBlank(line) && !t.hasAllCells(line) {
+			return false
+		}
+		if at = lineEnd; at == len(s) {
+			// More of this line may follow.
+			r.open = int(cell.From) - 1
+		}
+	}
+	return true
+}
+
+func (t *syntax) hasAllCells(line string) bool {
+	return strings.Count(line, t.separator) == t.columns-1
 }
 
 // quotedCell reads the cell whose quote is at open, and returns where it ends, or where the row does
 // if it is bad.
 func (t *syntax) quotedCell(s string, open int, r *scannedRow) (format.Span, int) {
 	cell, end, closed := t.closeQuote(s, open)
-	if closed {
+	if closed && (t.separator != "\t" || !t.joinsWholeRows(s, cell, end, r)) {
 		return cell, end
 	}
-	if end > len(s) || len(s)-end < len(t.separator) && strings.HasPrefix(t.separator, s[end:]) {
+	if !closed && (end > len(s) || len(s)-end < len(t.separator) && strings.HasPrefix(t.separator, s[end:])) {
 		r.open = open
 	}
 	switch {

@@ -12,7 +12,7 @@ type splitter struct {
 	*format.Source
 	// tabFirst says that the separator is most likely a tab.
 	tabFirst bool
-	syntax   *syntax
+	syntax   syntax
 	// totalsLine is the last line read, if that looks like a row of totals.
 	totalsLine int64
 }
@@ -22,7 +22,7 @@ func split(source *format.Source, likelySeparator byte) (format.Cutter, error) {
 	if err := s.detectDialect(); err != nil {
 		return nil, err
 	}
-	cut := s.Records(boundaries{s.syntax, len(s.Dialect.Header)})
+	cut := s.Records(boundaries{&s.syntax})
 	return func(buf []byte) (format.Chunk, error) {
 		c, err := cut(buf)
 		s.noteTotals(c, errors.Is(err, io.EOF))
