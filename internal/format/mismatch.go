@@ -16,6 +16,9 @@ type MismatchError struct {
 	// Missing are the fields that the job reads in vain, and Columns those that the source has.
 	Missing, Columns []string
 	origin           ColumnOrigin
+	projection       *record.Projection
+	// nearby are the columns of the input's other sources.
+	nearby []string
 }
 
 // ColumnOrigin is where a source's field names come from, which decides the remedy.
@@ -39,7 +42,7 @@ func (e *MismatchError) Error() string {
 	var b strings.Builder
 	var unexplained []string
 	for _, name := range e.Missing {
-		nearest := hint.DidYouMean(name, e.Columns)
+		nearest := hint.DidYouMean(name, slices.Concat(e.Columns, e.nearby))
 		// A name in capitals, such as POST, is more often a constant than a slip for "host".
 		fmt.Fprintf(&b, "%s: no %s %q%s\n", e.Source, noun, name, nearest)
 		if nearest == "" || name == strings.ToUpper(name) {
@@ -75,16 +78,28 @@ func (e *MismatchError) Error() string {
 
 // Mismatch returns a *MismatchError if a source with this header cannot meet the job's needs.
 func (s *Source) Mismatch(header []string, origin ColumnOrigin) error {
-	e := &MismatchError{Source: s.Name, Columns: ColumnNames(header), origin: origin}
-	for _, field := range UnmetBy(e.Columns, s.Options.Projected()) {
-		if !slices.Contains(e.Missing, field.Name()) {
-			e.Missing = append(e.Missing, field.Name())
-		}
+	if e := s.Absent(header, origin); e != nil {
+		return e
 	}
-	if e.Missing == nil {
+	return nil
+}
+
+// Absent is Mismatch for a caller that may let it pass.
+func (s *Source) Absent(header []string, origin ColumnOrigin) *MismatchError {
+	e := &MismatchError{Source: s.Name, Columns: ColumnNames(header), origin: origin, projection: s.Options.Projected()}
+	if e.Missing = missingFrom(e.Columns, e.projection); e.Missing == nil {
 		return nil
 	}
 	return e
+}
+
+func missingFrom(names []string, p *record.Projection) (missing []string) {
+	for _, field := range UnmetBy(names, p) {
+		if !slices.Contains(missing, field.Name()) {
+			missing = append(missing, field.Name())
+		}
+	}
+	return missing
 }
 
 // UnmetBy returns the fields that a job needs, and that a source with these names lacks.

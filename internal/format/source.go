@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/riffle/riffle/internal/record"
@@ -9,6 +10,8 @@ import (
 
 // SampleBytes is how much of a source its dialect is judged by, if that holds a record.
 const SampleBytes = 64 << 10
+
+const maxNotes = 100
 
 // Source is a file or a message as its format sees it: decompressed, and in UTF-8 unless the format is binary.
 type Source struct {
@@ -25,6 +28,11 @@ type Source struct {
 	// chunkBytes is at most RecordBytes, so a record that fits a chunk needs no measuring.
 	chunkBytes    int
 	eager, binary bool
+	message       bool
+	// reread and peers may be nil.
+	reread  func(read func(*Source) error) error
+	peers   Peers
+	lacking *MismatchError
 	// afterCR says that the last byte taken was a CR, so that an LF now ends no further line.
 	afterCR bool
 	notes   []string
@@ -55,6 +63,7 @@ func (s *Source) Sample(judge func(sample string, ended bool) bool) (string, err
 		var ended bool
 		var err error
 		if buf, ended, err = s.fill(buf, size); err != nil {
+			s.in.unread(buf)
 			return "", err
 		}
 		if judge(record.Borrow(buf), ended) || ended || len(buf) == size && size > s.RecordBytes {
@@ -73,8 +82,34 @@ func (s *Source) Drop(start string) {
 	s.Line, s.afterCR = s.Line+CountLineEnds(start), strings.HasSuffix(start, "\r")
 }
 
-// Note tells the user something of how the source was read.
-func (s *Source) Note(text string) { s.notes = append(s.notes, s.Name+": "+text) }
+// Shorten returns the first n bytes of the last chunk, which must be whole lines, and leaves the rest to be read again.
+func (s *Source) Shorten(c Chunk, n int) Chunk {
+	if n < len(c.Data) {
+		s.in.unread(c.Data[n:])
+		c.Data = c.Data[:n]
+		s.Line, s.afterCR = c.Line+CountLineEnds(record.Borrow(c.Data)), false
+	}
+	return c
+}
+
+// IsLive reports whether to read on may be to wait, with records at hand that should not.
+func (s *Source) IsLive() bool { return s.eager && !s.CanReread() }
+
+// IsMessage reports whether the source is one message, whose notes nobody hears.
+func (s *Source) IsMessage() bool { return s.message }
+
+// Note tells the user something of how the source was read, once.
+func (s *Source) Note(text string) {
+	if text = s.Name + ": " + text; len(s.notes) < maxNotes && !slices.Contains(s.notes, text) {
+		s.notes = append(s.notes, text)
+	}
+}
+
+// UnsettledError says that a source has two readings, and that the job must choose.
+type UnsettledError struct{ error }
+
+// Unsettled gives err its place, as an UnsettledError.
+func (s *Source) Unsettled(line int64, err error) error { return UnsettledError{s.ErrorAt(line, err)} }
 
 // ErrorAt gives err its place.
 func (s *Source) ErrorAt(line int64, err error) error {

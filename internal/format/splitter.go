@@ -49,7 +49,7 @@ func (r Registry) SplitMessage(data []byte, source string, name Name, o *Options
 		s := r.NewSplitter(bytes.NewReader(data), source, as, o, Limits{ChunkBytes: min(len(data)+1, defaultChunkBytes)})
 		defer s.Close()
 		// A subject's last token is no extension.
-		s.compression = uncompressed
+		s.compression, s.source.message = uncompressed, true
 		for {
 			c, err := s.Next(nil)
 			if errors.Is(err, io.EOF) || !yield(c, err) || err != nil {
@@ -90,22 +90,31 @@ func (s *Splitter) Next(buf []byte) (c Chunk, err error) {
 	return c, s.err
 }
 
-func (s *Splitter) open() (_ Cutter, err error) {
+func (s *Splitter) open() (Cutter, error) {
 	source := &s.source
 	if s.format == nil {
 		return nil, source.ErrorAt(source.Line, errUnknown(source.Dialect.Format))
 	}
+	if err := s.unpack(); err != nil {
+		return nil, err
+	}
+	return s.format.Split(source)
+}
+
+// unpack puts a decompressor and a transcoder before the source, where it needs them.
+func (s *Splitter) unpack() (err error) {
+	source := &s.source
 	if c := compressionOf(source.in, s.compression); c != uncompressed {
 		if s.decompressor, err = newDecompressor(source.in, c); err != nil {
-			return nil, source.ErrorAt(source.Line, err)
+			return source.ErrorAt(source.Line, err)
 		}
 		source.in = &pushbackReader{r: s.decompressor}
 	}
 	source.binary = s.format.Binary
 	if !source.binary {
 		if source.in, source.Dialect.Encoding, err = asUTF8(source.in, source.Options.Encoding); err != nil {
-			return nil, source.ErrorAt(source.Line, err)
+			return source.ErrorAt(source.Line, err)
 		}
 	}
-	return s.format.Split(source)
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/riffle/riffle/internal/dataflow"
@@ -23,6 +24,14 @@ type File struct {
 
 // Name returns what messages and rejects call the file.
 func (f *File) Name() string { return cmp.Or(f.Path, "stdin") }
+
+func (f *File) open() (io.ReadCloser, error) {
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return nil, ReadError(f.Path, err)
+	}
+	return file, nil
+}
 
 // Files are in the order in which they are read.
 type Files []*File
@@ -63,11 +72,12 @@ func (files Files) CheckTimes() error {
 func (files Files) CheckHeaders(limits format.Limits) error {
 	var all []error
 	var buf []byte
+	survey := NewSurvey(files)
 	for _, f := range files {
 		if f.Bytes < 0 {
 			continue
 		}
-		reader := &Reader{Files: Files{f}, Limits: limits}
+		reader := &Reader{Files: Files{f}, Limits: limits, Survey: survey}
 		_, chunk, err := reader.Next(buf)
 		buf = chunk.Data
 		if !errors.Is(err, io.EOF) {

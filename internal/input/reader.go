@@ -23,6 +23,8 @@ type Reader struct {
 	// Note hears what a splitter has to say of its file, and AtEnd that all files have been read.
 	Note  func(string)
 	AtEnd func()
+	// Survey is for Files that are only some of those which are read together.
+	Survey *Survey
 
 	next     int
 	file     io.Closer
@@ -43,6 +45,12 @@ func (r *Reader) Next(buf []byte) (string, format.Chunk, error) {
 			}
 		}
 		chunk, err := r.splitter.Next(buf)
+		if first && (err == nil || errors.Is(err, io.EOF)) {
+			err = cmp.Or(r.peers().begun(r.splitter, chunk), err)
+		}
+		if _, unsettled := errors.AsType[format.UnsettledError](err); unsettled {
+			err = ArgumentError{err}
+		}
 		if first && err == nil {
 			err = r.Current().checkFirstTimes(chunk)
 		}
@@ -66,9 +74,9 @@ func (r *Reader) open() error {
 	r.next++
 	f, source := r.Current(), cmp.Or(r.Stdin, io.Reader(os.Stdin))
 	if f.Path != "" {
-		opened, err := os.Open(f.Path)
+		opened, err := f.open()
 		if err != nil {
-			return ReadError(f.Path, err)
+			return err
 		}
 		source, r.file = opened, opened
 	}
@@ -79,7 +87,18 @@ func (r *Reader) open() error {
 	if r.Eager {
 		r.splitter.Eager()
 	}
+	if f.Bytes >= 0 {
+		r.splitter.CanReopen(f.open)
+	}
+	r.splitter.Among(r.peers())
 	return nil
+}
+
+func (r *Reader) peers() peers {
+	if r.Survey == nil {
+		r.Survey = NewSurvey(r.Files)
+	}
+	return peers{r.Survey, r.Current(), r.Limits}
 }
 
 // Close closes the file that is being read, if there is one.

@@ -76,7 +76,11 @@ func (t *testRun) run(ctx context.Context) error {
 		// Each record is a message.
 		batch.Live, batch.Lanes, limits.ChunkBytes = true, 1, 1
 	}
-	var all samples
+	var (
+		all     samples
+		files   input.Files
+		readers []*input.Reader
+	)
 	for _, sample := range t.test.Samples {
 		from := graph.Inputs[sample.Input]
 		if time := from.Time; time.Required && time.Value == nil && !t.test.Live {
@@ -95,7 +99,11 @@ func (t *testRun) run(ctx context.Context) error {
 			return err
 		}
 		reader := &input.Reader{Files: finder.Files, Limits: limits}
-		all = append(all, reader.Next)
+		all, files, readers = append(all, reader.Next), append(files, finder.Files...), append(readers, reader)
+	}
+	survey := input.NewSurvey(files)
+	for _, reader := range readers {
+		reader.Survey = survey
 	}
 	batch.Next = all.next
 	return batch.Run(ctx)

@@ -2,86 +2,289 @@ package csv
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 )
 
-// detectDecimal finds the decimal mark of a table with semicolons, from its first rows.
-// The columns that the job names speak first: another may hold versions, or lists such as 1,2.
-func (s *splitter) detectDecimal() error {
-	if s.Options.Decimal != 0 || s.Dialect.Separator != ';' {
-		s.Dialect.Decimal = cmp.Or(s.Options.Decimal, '.')
-		return nil
+// columnMarks is what the cells of a column have shown of the decimal mark.
+type columnMarks struct {
+	// used says that the job may take the column's cells for numbers, and read that it passes them on at least.
+	used, read bool
+	ignored    bool
+
+	shown format.MarkSet
+	// implied is the mark that is left by groups such as those of 1.234.567, which an address can have too.
+	implied format.MarkSet
+	// doubtful is the first number such as 1.234, and line is where it is.
+	doubtful string
+	line     int64
+	// doubtfulComma says that one such as 1,234 was seen, and hasList that a cell such as 1,2,3 was.
+	doubtfulComma, hasList bool
+	numbers, words, commas int
+}
+
+func (c *columnMarks) see(cell string, line int64) {
+	points, commas := strings.Count(cell, "."), strings.Count(cell, ",")
+	_, withPoint := record.ParseNumber(cell, '.')
+	withComma := withPoint
+	if points+commas > 0 {
+		_, withComma = record.ParseNumber(cell, ',')
 	}
-	var rows string
-	_, err := s.Sample(func(sample string, ended bool) bool {
-		rows = sample
-		if !ended {
-			rows = sample[:format.WholeLines(sample)]
+	switch {
+	case !withPoint && !withComma:
+		c.hasList = c.hasList || commas > 1 && strings.Trim(cell, "0123456789,-") == ""
+		if !isMissing(strings.TrimSpace(cell)) {
+			c.words++
 		}
-		return rows != ""
-	})
-	if err != nil {
-		return err
+		return
+	case points+commas == 0:
+	case withPoint && withComma:
+		c.doubtfulComma = c.doubtfulComma || commas > 0
+		if c.doubtful == "" {
+			c.doubtful, c.line = strings.Clone(strings.TrimSpace(cell)), line
+		}
+	case withPoint && points > 0:
+		c.shown |= format.ShowsPoint
+	case withPoint:
+		c.implied |= format.ShowsPoint
+	case commas > 0:
+		c.shown, c.commas = c.shown|format.ShowsComma, c.commas+1
+	default:
+		c.implied |= format.ShowsComma
 	}
-	columns := format.BindColumns(s.Dialect.Header, s.Options, nil).All
-	shown := make([]format.MarkSet, len(columns))
-	var undecided undecidedNumbers
-	readsAll := s.Options.Projected().Whole != record.NoSlot
-	row := scannedRow{cells: make([]format.Span, 0, len(columns))}
-	for c := format.CursorAt(rows, s.Line); ; {
-		text, _, ok := s.syntax.next(&c, &row)
-		if !ok {
-			break
+	c.numbers++
+}
+
+// tableMarks sums up the columns.
+type tableMarks struct {
+	// own is shown by the used columns that have doubtful numbers, used by all used ones, and all by any.
+	own, used, all format.MarkSet
+	// mixed says that one used column shows both marks.
+	mixed bool
+	// doubtful is the first used column with a doubtful number, and passedOn the first that is only read.
+	doubtful, passedOn *columnMarks
+	commas             int
+	mayBeComma         bool
+}
+
+func (s *splitter) sumUpMarks() (t tableMarks) {
+	for i := range s.marks {
+		c := &s.marks[i]
+		marks := c.shown
+		// Outside a ; file, digits and commas among words or lists are seldom a number.
+		isText := s.Dialect.Separator != ';' && c.words > c.numbers
+		if c.hasList || isText {
+			marks &^= format.ShowsComma
+		} else {
+			t.commas += c.commas
 		}
-		for i, cell := range row.cells {
-			if kind := columns[i].Kind; kind == format.Inferred || kind == record.Number {
-				shown[i] |= format.MarkShown(cell.In(text))
-				undecided.see(cell.In(text), columns[i].Named || readsAll)
+		if c.doubtful != "" && !isText {
+			marks = cmp.Or(marks, c.implied)
+			if c.used {
+				t.own, t.doubtful = t.own|marks, cmp.Or(t.doubtful, c)
+			} else if c.read {
+				t.passedOn = cmp.Or(t.passedOn, c)
 			}
 		}
-	}
-	var named, all format.MarkSet
-	for i, marks := range shown {
-		all |= marks
-		if columns[i].Named {
-			named |= marks
-			s.Dialect.MixedMarks = s.Dialect.MixedMarks || marks == format.ShowsBoth
+		t.all |= marks
+		t.mayBeComma = t.mayBeComma || c.doubtfulComma || c.implied&format.ShowsComma != 0
+		if c.used {
+			t.used, t.mixed = t.used|marks, t.mixed || marks == format.ShowsBoth
 		}
 	}
-	if marks := cmp.Or(named, all); marks == format.ShowsComma || s.Dialect.MixedMarks {
-		s.Dialect.Decimal = ','
-	} else if marks == format.ShowsPoint {
+	return t
+}
+
+// detectDecimal finds the decimal mark from the table's first rows.
+func (s *splitter) detectDecimal() error {
+	s.Dialect.Decimal = cmp.Or(s.Options.Decimal, '.')
+	if s.Options.Decimal != 0 || !strings.ContainsRune(",;\t|", s.Dialect.Separator) {
+		return nil
+	}
+	readsAll := s.Options.Projected().Whole != record.NoSlot
+	for _, c := range format.BindColumns(s.Dialect.Header, s.Options, nil).All {
+		ignored := c.Kind != format.Inferred && c.Kind != record.Number
+		s.marks = append(s.marks, columnMarks{used: !ignored && (c.Named || readsAll && c.Kind == record.Number), read: readsAll, ignored: ignored})
+	}
+	return s.settleDecimal()
+}
+
+// settleDecimal judges the rows ahead, and reads on for as long as a number that the job uses is in
+// doubt. It drops s.marks once no later row can change the mark.
+func (s *splitter) settleDecimal() error {
+	var (
+		marks   tableMarks
+		settled bool
+	)
+	seen, line, row := 0, s.Line, s.syntax.newRow()
+	_, err := s.Sample(func(sample string, ended bool) bool {
+		if !ended && !s.IsLive() && len(sample) < format.SampleBytes {
+			return false
+		}
+		if !ended {
+			sample = sample[:format.WholeLines(sample)]
+		}
+		c := format.CursorAt(sample[seen:], line)
+		// Between commas, only a cell in quotes can show one.
+		if s.Dialect.Separator != ',' || strings.Contains(sample, `"`) {
+			s.seeMarks(&c, &row)
+		}
+		seen, line, marks = len(sample), c.Line, s.sumUpMarks()
+		settled = s.chooseDecimal(marks)
+		return sample != "" && (settled || marks.doubtful == nil || s.IsLive())
+	})
+	switch {
+	case err != nil:
+		return err
+	case settled:
+		s.marks = nil
+	case marks.doubtful != nil && (s.IsLive() || s.IsMessage()):
+		// Each such number is rejected, and the other records go on.
+		s.Dialect.Decimal = 0
+	case marks.doubtful != nil:
+		return s.Unsettled(marks.doubtful.line, fmt.Errorf(`%s may have a decimal mark or group thousands, and no other number says which; `+
+			`set input.decimal to "." or ",", or make the column text with input.types`, marks.doubtful.doubtful))
+	case marks.passedOn != nil && !marks.mayBeComma && marks.all == 0:
 		s.Dialect.Decimal = '.'
-	} else if marks == 0 && undecided.example != "" && !undecided.mayBeComma {
-		s.Dialect.Decimal = '.'
-		s.Note("read the point in " + undecided.example + ` as a decimal mark; if it groups thousands, set input.decimal to ","`)
+		s.Note("read the point in " + marks.passedOn.doubtful + ` as a decimal mark; if it groups thousands, set input.decimal to ","`)
 	}
 	return nil
 }
 
-// undecidedNumbers is what is known of a table whose numbers show no decimal mark for sure.
-type undecidedNumbers struct {
-	// example is the first number such as 1.234 that the job reads.
-	example string
-	// mayBeComma says that some number, such as 1,234 or 1.234.567, speaks for a decimal comma.
-	mayBeComma bool
+func (s *splitter) seeMarks(c *format.Cursor, row *scannedRow) {
+	for {
+		text, line, ok := s.syntax.next(c, row)
+		if !ok {
+			return
+		}
+		for i, cell := range row.cells {
+			if !s.marks[i].ignored {
+				s.marks[i].see(cell.In(text), line)
+			}
+		}
+	}
 }
 
-func (u *undecidedNumbers) see(cell string, read bool) {
-	if _, withComma := record.ParseNumber(cell, ','); !withComma {
-		return
+// chooseDecimal sets the dialect's mark, and reports whether that is final. The columns that the job
+// uses speak first: another may hold versions, or pairs such as 1,2.
+func (s *splitter) chooseDecimal(t tableMarks) (settled bool) {
+	d := &s.Dialect
+	if d.Separator == ',' {
+		d.Decimal = decimalBetweenCommas(t)
+		return true
 	}
-	switch points := strings.Count(cell, "."); {
-	case points > 1 || strings.Contains(cell, ","):
-		u.mayBeComma = true
-	case points == 1 && read && u.example == "":
-		u.example = strings.TrimSpace(cell)
+	usual, commaIsUsual := byte('.'), d.Separator == ';'
+	if commaIsUsual {
+		usual = ','
 	}
+	switch marks := cmp.Or(t.used, t.all); {
+	case t.mixed:
+		d.Decimal, d.MixedMarks = usual, true
+	case marks == format.ShowsPoint || !commaIsUsual && t.own == format.ShowsPoint:
+		d.Decimal = '.'
+	case marks == format.ShowsComma && (commaIsUsual || t.used != 0 || t.doubtful != nil || s.marks[0].read):
+		d.Decimal = ','
+	case t.used == format.ShowsBoth:
+		d.Decimal = 0
+	case commaIsUsual:
+		d.Decimal = 0
+		return false
+	default:
+		d.Decimal = '.'
+		return false
+	}
+	return true
+}
+
+// decimalBetweenCommas keeps to the point, unless several numbers show a comma and none a point.
+func decimalBetweenCommas(t tableMarks) byte {
+	switch {
+	case t.all != format.ShowsComma || t.commas < 2 || t.used == 0 && t.doubtful == nil:
+		return '.'
+	case t.own == format.ShowsComma:
+		return ','
+	}
+	return 0
+}
+
+// settlingDecimal ends a chunk before the first row in which the mark matters, and settles it from there.
+func (s *splitter) settlingDecimal(cut format.Cutter) format.Cutter {
+	return func(buf []byte) (format.Chunk, error) {
+		c, err := cut(buf)
+		if err != nil || c.Refusal != "" || s.marks == nil {
+			return c, err
+		}
+		at := s.firstMarkedRow(record.Borrow(c.Data))
+		if c = s.Shorten(c, at); at > 0 {
+			return c, nil
+		}
+		if err := s.settleDecimal(); err != nil {
+			return format.Chunk{}, err
+		}
+		return cut(buf[:0])
+	}
+}
+
+// firstMarkedRow returns where the first row starts that has a number with a mark in a used column, or len(text).
+func (s *splitter) firstMarkedRow(text string) int {
+	if separator := s.syntax.separator[0]; !mayHoldMarkedNumber(text, '.', separator) && !mayHoldMarkedNumber(text, ',', separator) {
+		return len(text)
+	}
+	row := s.syntax.newRow()
+	for c := format.CursorAt(text, 0); ; {
+		rowText, _, ok := s.syntax.next(&c, &row)
+		if !ok {
+			return len(text)
+		}
+		for i, cell := range row.cells {
+			if m := &s.marks[i]; m.used && isMarkedNumber(cell.In(rowText)) {
+				return c.Taken
+			}
+		}
+	}
+}
+
+func isMarkedNumber(cell string) bool {
+	if !record.MayBeNumber(cell) || strings.IndexByte(cell, '.') < 0 && strings.IndexByte(cell, ',') < 0 {
+		return false
+	}
+	_, ok := record.ParseNumber(cell, '.')
+	if !ok {
+		_, ok = record.ParseNumber(cell, ',')
+	}
+	return ok
+}
+
+// mayHoldMarkedNumber looks around each such mark only, which is much quicker than cutting the rows.
+func mayHoldMarkedNumber(text string, mark, separator byte) bool {
+	endsCell := func(i int) bool {
+		return i < 0 || i == len(text) || text[i] == separator || text[i] == '"' || format.IsLineEnd(text[i])
+	}
+	inNumber := func(i int) bool {
+		return !endsCell(i) && (text[i] <= '9' || text[i]|0x20 == 'e' || text[i] >= utf8.RuneSelf)
+	}
+	for at := format.IndexFrom(text, 0, mark); at < len(text); at = format.IndexFrom(text, at, mark) {
+		from := at
+		for inNumber(at) {
+			at++
+		}
+		if !endsCell(at) {
+			continue
+		}
+		for inNumber(from - 1) {
+			from--
+		}
+		if endsCell(from-1) && isMarkedNumber(text[from:at]) {
+			return true
+		}
+	}
+	return false
 }
 
 func marksOf(d format.Dialect) format.Marks {
-	return format.Marks{Decimal: d.Decimal, EitherMark: d.Separator == ';' || d.Decimal != '.', Ambiguous: d.Decimal == 0 || d.MixedMarks}
+	return format.Marks{Decimal: d.Decimal, EitherMark: d.Separator == ';' || d.Decimal != '.' || d.MixedMarks, Ambiguous: d.Decimal == 0 || d.MixedMarks}
 }

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +19,12 @@ const (
 	maxColumns = 1 << 16
 )
 
+var (
+	errTooManyColumns = fmt.Errorf("the header has more than the limit of %d columns", maxColumns)
+	errNoHeader       = errors.New("the first row holds values as the others do, so the table seems to have no header; " +
+		"input.columns names its columns, and a first row of those same names is skipped")
+)
+
 // detectDialect finds a table's separator, header and decimal mark, and moves past the header.
 func (s *splitter) detectDialect() error {
 	separators, err := s.candidateSeparators()
@@ -33,14 +40,21 @@ func (s *splitter) detectDialect() error {
 		if !ended {
 			sample = sample[:format.WholeLines(sample)]
 		}
+		marked, firstRow := leadingMarkedLines(sample, s.Line)
+		if chosen, header, s.hasDirectives = s.findFields(marked, firstRow, separators); s.hasDirectives {
+			return firstRow != ""
+		}
 		chosen, header, found = s.findHeader(sample, separators)
-		return found || len(chosen.rows) == maxSampledRows
+		return found && (firstRow != "" || len(marked) == maxSampledRows) || len(chosen.rows) == maxSampledRows
 	})
 	if err != nil {
 		return err
 	}
 	s.Dialect.Separator = chosen.separator
 	s.syntax = newSyntax(chosen.separator, 0, s.Options)
+	if s.hasDirectives {
+		s.syntax.comment = cmp.Or(s.syntax.comment, directiveMark)
+	}
 	if len(s.Options.Columns) > 0 {
 		s.Dialect.Header, s.Dialect.Padded = s.Options.Columns, len(chosen.rows) > 0 && chosen.rows[0].padded
 		err = s.Mismatch(s.Dialect.Header, format.FromOptions)
@@ -49,19 +63,26 @@ func (s *splitter) detectDialect() error {
 		}
 	} else {
 		s.Dialect.Padded = header.padded
-		err = s.acceptHeader(sample, header)
+		err = s.acceptHeader(sample, chosen, header)
 	}
 	if err != nil {
 		return err
 	}
 	s.syntax.columns = len(s.Dialect.Header)
-	s.noteColumns()
+	if err := s.checkColumns(); err != nil {
+		return err
+	}
+	if len(s.Options.Columns) == 0 {
+		if err := s.skipUnits(); err != nil {
+			return err
+		}
+	}
 	return s.detectDecimal()
 }
 
 // spells reports whether the row is the source's first, and a header of these names.
 func (r sampledRow) spells(names []string) bool {
-	return r.above == 0 && r.count(isNumber) == 0 && slices.EqualFunc(r.cells, names, strings.EqualFold)
+	return r.above == 0 && r.count(isNumber) < len(r.cells) && slices.EqualFunc(r.cells, names, strings.EqualFold)
 }
 
 // candidateSeparators returns the separators to try, likeliest first, and moves past a line `sep=;`.
@@ -100,12 +121,17 @@ func (s *splitter) findHeader(sample string, separators []rune) (chosen candidat
 	}
 	regular := mostRegular(candidates, len(s.Options.Columns))
 	if len(s.Options.Columns) > 0 || len(needs.Needs) == 0 {
-		return regular, regular.header, len(regular.rows) > 0
+		header = regular.header
+		if marked, ok := s.markedHeader(sample, regular); ok && (marked.line < header.line && regular.isData(header) || marked.trims(header)) {
+			header = marked
+		}
+		return regular, header, len(regular.rows) > 0
 	}
+	unmetBy := func(row sampledRow) int { return len(format.UnmetBy(format.ColumnNames(row.cells), needs)) }
 	fewest := len(needs.Unmet(func(int) bool { return false }))
 	for _, r := range candidates {
 		for _, row := range r.rows {
-			unmet := len(format.UnmetBy(format.ColumnNames(row.cells), needs))
+			unmet := unmetBy(row)
 			if unmet < fewest || unmet == fewest && header.cells != nil &&
 				(row.line < header.line || row.line == header.line && len(row.cells) > len(header.cells)) {
 				chosen, header, fewest = r, row, unmet
@@ -116,14 +142,67 @@ func (s *splitter) findHeader(sample string, separators []rune) (chosen candidat
 		}
 	}
 	// The title "Sales, March" holds all the fields of a job that reads only the column "sales".
-	isTitle := header.line < regular.header.line && len(format.UnmetBy(format.ColumnNames(regular.header.cells), needs)) <= fewest
-	if header.cells == nil || isTitle {
+	isTitle := header.line < regular.header.line && unmetBy(regular.header) <= fewest
+	if header.cells == nil || isTitle || s.isRowBelowHeader(header, regular) {
 		chosen, header = regular, regular.header
 	}
-	return chosen, header, fewest == 0
+	for _, r := range append([]candidate{chosen}, candidates...) {
+		if marked, ok := s.markedHeader(sample, r); ok && (unmetBy(marked) < unmetBy(header) || r.separator == chosen.separator && marked.trims(header)) {
+			chosen, header = r, marked
+		}
+	}
+	if unmetBy(header) == 0 {
+		return chosen, header, true
+	}
+	peers := s.PeerColumns()
+	return chosen, header, 2*header.countAmong(peers) > len(header.cells) && len(format.UnmetBy(slices.Concat(header.cells, peers), needs)) == 0
 }
 
-func (s *splitter) acceptHeader(sample string, header sampledRow) error {
+// trims reports whether r is the same line as other, without a first cell that is only the mark #.
+func (r sampledRow) trims(other sampledRow) bool {
+	return r.line == other.line && len(r.cells) < len(other.cells)
+}
+
+func (r sampledRow) countAmong(names []string) int {
+	known := make(map[string]bool, len(names))
+	for _, name := range names {
+		known[strings.ToLower(name)] = true
+	}
+	return r.count(func(cell string) bool { return known[strings.ToLower(cell)] })
+}
+
+// isRowBelowHeader reports whether a row only happens to hold the name of a column that the table lacks.
+func (s *splitter) isRowBelowHeader(row sampledRow, regular candidate) bool {
+	header := regular.header
+	if row.line <= header.line || len(row.cells) > len(header.cells) || header.count(isNumber) > 0 {
+		return false
+	}
+	if regular.isData(row) || regular.sharesValue(row) {
+		return true
+	}
+	peers := s.PeerColumns()
+	return header.countAmong(peers) >= max(row.countAmong(peers), 1)
+}
+
+// checkNeeds lets a table lack columns that its peers have, unless it seems to be misread.
+func (s *splitter) checkNeeds(chosen candidate, header sampledRow, origin format.ColumnOrigin) error {
+	needs := s.Options.Projected()
+	absent := s.Absent(s.Dialect.Header, origin)
+	if absent == nil {
+		if len(needs.Needs) == 0 && chosen.isData(header) {
+			return s.Unsettled(header.line, errNoHeader)
+		}
+		return nil
+	}
+	// With a separator that was not tried, all the names are one.
+	isUncut := header.isLone() && slices.ContainsFunc(absent.Missing, func(name string) bool { return strings.Contains(header.cells[0], name) })
+	if origin == format.FromGarbledHeader || isUncut || chosen.isData(header) {
+		return absent
+	}
+	return s.Excuse(absent)
+}
+
+func (s *splitter) acceptHeader(sample string, chosen candidate, header sampledRow) error {
 	if header.cells == nil {
 		return s.checkNoRows(sample)
 	}
@@ -132,7 +211,7 @@ func (s *splitter) acceptHeader(sample string, header sampledRow) error {
 	hasNUL := strings.Contains(text, "\x00")
 	valid := format.IsValidText(text, s.Dialect.Encoding) && !hasNUL
 	if len(header.cells) > maxColumns {
-		return s.ErrorAt(header.line, fmt.Errorf("the header has more than the limit of %d columns", maxColumns))
+		return s.ErrorAt(header.line, errTooManyColumns)
 	}
 	for _, name := range header.cells {
 		s.Dialect.Header = append(s.Dialect.Header, strings.Clone(strings.ToValidUTF8(name, "\uFFFD")))
@@ -141,7 +220,7 @@ func (s *splitter) acceptHeader(sample string, header sampledRow) error {
 	if !valid {
 		origin = format.FromGarbledHeader
 	}
-	if err := s.Mismatch(s.Dialect.Header, origin); err != nil {
+	if err := s.checkNeeds(chosen, header, origin); err != nil {
 		return err
 	}
 	if hasNUL || !valid && s.Options.Projected().Whole != record.NoSlot {

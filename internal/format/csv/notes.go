@@ -1,11 +1,10 @@
 package csv
 
 import (
+	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/hint"
@@ -31,24 +30,9 @@ func (s *splitter) noteHeader(header sampledRow) {
 	}
 }
 
-var totalsRow = regexp.MustCompile(`(?i)^[\s",;|]*((grand )?totals?|sum):?[" ]*[,;\t|]`)
-
-// noteTotals tells of a last row that would double a sum. It is given each chunk, and the end.
-func (s *splitter) noteTotals(c format.Chunk, ended bool) {
-	if rows := strings.TrimRight(record.Borrow(c.Data), " \t\r\n,;|"); rows != "" {
-		above := format.WholeLines(rows)
-		s.totalsLine = 0
-		if totalsRow.MatchString(rows[above:]) && !format.IsComment(rows[above:], s.Options.Comment) {
-			s.totalsLine = c.Line + format.CountLineEnds(rows[:above])
-		}
-	}
-	if ended && s.totalsLine > 0 {
-		s.Note(fmt.Sprintf("read line %d as a record, though it looks like a row of totals; input.comment skips lines by their start", s.totalsLine))
-	}
-}
-
-// noteColumns tells of names in the job that stand for two columns, or for none.
-func (s *splitter) noteColumns() {
+// checkColumns tells of names in the job that stand for two columns, or for none. It refuses a type
+// that seems meant for a column which the job reads.
+func (s *splitter) checkColumns() error {
 	header, names := s.Dialect.Header, format.ColumnNames(s.Dialect.Header)
 	for _, f := range s.Options.Projected().Fields {
 		if first := format.ColumnOf(f, names); first >= 0 && header[first] != "" {
@@ -58,8 +42,22 @@ func (s *splitter) noteColumns() {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Options.Types)) {
-		if len(names) > 0 && format.ColumnNamed(name, names) < 0 {
-			s.Note(fmt.Sprintf("input.types names %q, which is no column%s", name, hint.DidYouMean(name, names)))
+		if len(names) == 0 || format.ColumnNamed(name, names) >= 0 || format.ColumnNamed(name, s.PeerColumns()) >= 0 {
+			continue
 		}
+		text := fmt.Sprintf("input.types names %q, which is no column%s", name, hint.DidYouMean(name, names))
+		if meant, ok := hint.Nearest(name, names); ok && s.readsUntyped(meant) && !s.reads(name) {
+			return s.Unsettled(max(s.Line-1, 1), errors.New(text))
+		}
+		s.Note(text)
 	}
+	return nil
+}
+
+func (s *splitter) reads(column string) bool {
+	return slices.ContainsFunc(s.Options.Projected().Fields, func(f record.Field) bool { return format.ColumnOf(f, []string{column}) == 0 })
+}
+
+func (s *splitter) readsUntyped(column string) bool {
+	return s.reads(column) && format.ColumnNamed(column, slices.Collect(maps.Keys(s.Options.Types))) < 0
 }

@@ -43,8 +43,6 @@ func TestTableRows(t *testing.T) {
 		{Name: "spaces and no header", Options: format.Options{Columns: []string{"a", "b"}}, In: "39, clerk\n", Want: []string{`1 {"a":39,"b":"clerk"}`}},
 		{Name: "another separator in the title and in each row", In: "By me; today\na,b\n1,x; y\n2,x; y\n",
 			Want: []string{`3 {"a":1,"b":"x; y"}`, `4 {"a":2,"b":"x; y"}`, "note: …skipped 1 row…"}},
-		{Name: "totals last", Fields: []string{"b"}, In: "a,b\r\nx,1\r\n\"Grand Total:\",1\r\n,\r\n",
-			Want: []string{"2 1", "3 1", "note: in: read line 3 as a record…totals…"}},
 		{Name: "totals skipped", Options: format.Options{Comment: "Total"}, Fields: []string{"b"}, In: "a,b\nx,1\nTotal,1", Want: []string{"2 1"}},
 		{Name: "names like totals", Fields: []string{"b"}, In: "a,b\nTotal,1\nTotal Oil,2\n", Want: []string{"2 1", "3 2"}},
 		{Name: "files joined into one", Fields: []string{"a"}, In: "a, b\n1,2\na, b\na,3\n\xef\xbb\xbf\"a\",\"b\"\n",
@@ -110,7 +108,21 @@ func TestTableHeaders(t *testing.T) {
 		{Name: "a comma in the title, and quotes", In: "Sales, March\n\"a\";\"b\"\n\"x\";1\n", Want: []string{`3 {"a":"x","b":1}`, "note: …"}},
 		{Name: "one column of decimal commas", In: "n\n1,5\n2,5\n", Want: []string{"2 ! …input.separator…", "3 ! …input.separator…"}},
 		{Name: "one column of named decimal commas", Options: format.Options{Decimal: ','}, In: "n\n1,5\n2,5\n", Want: []string{`2 {"n":"1,5"}`, `3 {"n":"2,5"}`}},
-		{Name: "no header, and no field named", In: "x,1\ny,2\n", Want: []string{`2 {"x":"y","1":2}`, "note: in: took line 1 for the header…input.columns…"}},
+		{Name: "no header, and no field named", In: "x,1\ny,2\n", Want: []string{"error: in:1: …no header; input.columns…"}},
+		{Name: "no header above dates", In: "2026-03-01,x\n2026-03-02,y\n", Want: []string{"error: in:1: …no header…"}},
+		{Name: "no header above years", In: "ann,1990\nbob,1985\n", Want: []string{"error: in:1: …no header…"}},
+		{Name: "a name above numbers confirms the header", In: "id,10\n1,2\n", Want: []string{`2 {"id":1,"10":2}`, "note: …holds a number…"}},
+		{Name: "columns confirm the header", Options: format.Options{Columns: []string{"x", "1"}}, In: "x,1\ny,2\n", Want: []string{`2 {"x":"y","1":2}`}},
+		{Name: "numbered columns", In: "0,1\n5,6\n", Want: []string{`2 {"0":5,"1":6}`, "note: …holds a number…"}},
+		{Name: "dates as names", In: "land,2026-01-01\nx,5\n", Want: []string{`2 {"land":"x","2026-01-01":5}`}},
+		{Name: "a row that holds the job's field", Fields: []string{"dogs"}, In: "pet,n\ncats,1\ndogs,2\nfish,3\n", Want: []string{`mismatch: in: no column "dogs"…`}},
+		{Name: "a slip in the type of a column that is read", Options: format.Options{Types: map[string]record.Kind{"zipcod": record.Text}},
+			Fields: []string{"zipcode"}, In: "zipcode\n1\n", Want: []string{`error: in:1: input.types names "zipcod"…did you mean "zipcode"?`}},
+		{Name: "units", Fields: []string{"w"}, In: "day,shop,w,price\n,,(kg),$\n2026-03-01,x,1,2\n", Want: []string{"3 1", "note: in: skipped line 2, a row of units"}},
+		{Name: "units that are not known", Fields: []string{"w"}, In: "id,w,h\n,stone,hands\n1,2,3\n", Want: []string{"2 ! …units…", "3 2"}},
+		{Name: "words in a first record", Fields: []string{"w"}, In: "who,w,h\nbob,absent,n/a\nann,2,3\n", Want: []string{`2 "absent"`, "3 2"}},
+		{Name: "letters that could be units", Fields: []string{"a"}, In: "a,b\nm,s\nf,l\n", Want: []string{`2 "m"`, `3 "f"`}},
+		{Name: "a rule", Fields: []string{"a"}, In: " a | b\n---+---\n 1 | 2\n(1 row)\n", Want: []string{"3 1", "note: …line 2, a rule…", "note: …line 4, a footer"}},
 		{Name: "columns, and a header of the same", Options: format.Options{Columns: []string{"a", "b"}}, In: "A, B\r\n1,2\r\n", Want: []string{`2 {"a":1,"b":2}`}},
 		{Name: "a name of two columns", Fields: []string{"a"}, In: "a,b,a\n1,2,3\n", Want: []string{"2 1", `note: in: read the first column named "a"; the second is "a_2"`}},
 		{Name: "a type for no column", Options: format.Options{Types: map[string]record.Kind{"zipcod": record.Text}}, In: "zipcode\n1\n",
@@ -164,18 +176,22 @@ func TestDecimalMarks(t *testing.T) {
 	named := asNumber
 	named.Decimal = ','
 	n := []string{"n"}
-	late := "k;n\n" + strings.Repeat(";\n", format.SampleBytes/2)
+	gap := strings.Repeat(";\n", format.SampleBytes)
 	harness.Tell(t, format.CSV, []formattest.Story{
 		{Name: "comma", Options: asNumber, Fields: n, In: "k;n\na;1.234\nb;1.234,5\nc;1,234\n", Want: []string{"2 1234", "3 1234.5", "4 1.234"}},
 		{Name: "point", Options: asNumber, Fields: n, In: "k;n\na;1.234\nb;2.5\nc;1,234\n", Want: []string{"2 1.234", "3 2.5", "4 1234"}},
 		{Name: "shown by another column", Options: asNumber, Fields: n, In: "k;n\n0,5;1.234\n", Want: []string{"2 1234"}},
 		{Name: "a read column speaks first", Options: asNumber, Fields: n, In: "k;n\n1,2;1.234\n3,4;2.5\n", Want: []string{"2 1.234", "3 2.5"}},
-		{Name: "not shown", Fields: n, In: "k;n\na;1.234\nb;1,234\nc;7\n", Want: []string{"2 ! …input.decimal…", "3 ! …input.decimal…", "4 7"}},
+		{Name: "not shown", Fields: n, In: "k;n\na;1.234\nb;1,234\nc;7\n", Want: []string{"error: in:2: 1.234 …input.decimal…"}},
 		{Name: "not shown, and only passed on", In: "k;n\na;1,234\n", Want: []string{`2 {"k":"a","n":"1,234"}`}},
-		{Name: "no comma at all", Options: asNumber, Fields: n, In: "k;n\na;1.250\nb;7\n", Want: []string{"2 1.25", "3 7", `note: in: …1.250…input.decimal…`}},
+		{Name: "no comma at all", Options: asNumber, Fields: n, In: "k;n\na;1.250\nb;7\n", Want: []string{"error: in:2: 1.250 …input.decimal…"}},
+		{Name: "groups in the same column", Options: asNumber, Fields: n, In: "k;n\na;1.250\nb;1.234.567\n", Want: []string{"2 1250", "3 1234567"}},
+		{Name: "spaces and a minus", Options: asNumber, Fields: n, In: "k;n\na;1 250,500\nb;−1,250\n", Want: []string{"2 1250.5", "3 -1.25"}},
+		{Name: "commas in quotes", Options: asNumber, Fields: n, In: "k,n\na,\"2,5\"\nb,\"0,75\"\nc,\"1,250\"\n", Want: []string{"2 2.5", "3 0.75", "4 1.25"}},
+		{Name: "commas in quotes, in another column", Fields: n, In: "k,n\n\"2,5\",1.250\n\"0,75\",7\n", Want: []string{"2 ! …input.decimal…", "3 7"}},
 		{Name: "no comma at all, passed on", In: "k;n\na;1.250\n", Want: []string{`2 {"k":"a","n":1.250}`, "note: …input.decimal…"}},
 		{Name: "no comma, in a column that is not read", Fields: n, In: "k;n\n1.250;7\n", Want: []string{"2 7"}},
-		{Name: "no comma, but points that group", Fields: n, In: "k;n\n1.234.567;1.250\n", Want: []string{"2 ! …input.decimal…"}},
+		{Name: "no comma, but points that group", Fields: n, In: "k;n\n1.234.567;1.250\n", Want: []string{"error: …input.decimal…"}},
 		{Name: "both in a column", Options: asNumber, Fields: n, In: "k;n\na;1,5\nb;2.5\nc;1.234\n",
 			Want: []string{"2 1.5", "3 ! …input.decimal…", "4 ! …input.decimal…"}},
 		{Name: "each in its column", Fields: []string{"k", "n"}, Options: asNumber, In: "k;n\n1.2;1,5\n", Want: []string{"2 1.2 1.5"}},
@@ -184,10 +200,32 @@ func TestDecimalMarks(t *testing.T) {
 			Want: []string{`2 "14.03.2026" "1,5"`, `3 "10.0.0.1" 2`}},
 		{Name: "no semicolons", Options: asNumber, Fields: n, In: "k,n\na,1.234\nb,\"2,5\"\n", Want: []string{"2 1.234", "3 ! …input.decimal…"}},
 	})
+	harness.Tell(t, format.TSV, []formattest.Story{
+		{Name: "a comma in another column", Options: asNumber, Fields: n, In: "k\tn\n0,5\t1,250\n", Want: []string{"2 1.25"}},
+		{Name: "bars", Options: asNumber, Fields: n, In: "k|n\na|0,5\nb|1.250\n", Want: []string{"2 0.5", "3 1250"}},
+		{Name: "a zero in front", Fields: n, In: "k\tn\na\t1.234\nb\t0.123\n", Want: []string{"2 1.234", "3 0.123"}},
+		{Name: "four digits in front", Fields: n, In: "k\tn\n1234.567\t1.234\n", Want: []string{"2 1.234"}},
+		{Name: "not shown", Fields: n, In: "k\tn\na\t7\nb\t1.234\n", Want: []string{"error: in:3: 1.234 …input.decimal…"}},
+		{Name: "declared text", Options: format.Options{Types: map[string]record.Kind{"n": record.Text}}, Fields: n, In: "k\tn\na\t1.234\n", Want: []string{`2 "1.234"`}},
+		{Name: "lists show nothing", Fields: n, In: "k\tn\n1,2\t1.234\n1,2,3\t7\n", Want: []string{"error: …input.decimal…"}},
+		{Name: "pairs beside points", Fields: []string{"k", "n"}, In: "k\tn\n1,2\t1.234\n3,4\t2.5\n", Want: []string{`2 "1,2" 1.234`, `3 "3,4" 2.5`}},
+		{Name: "a column of words", Fields: n, In: "k\tn\n1\tone\n2\t1,000\n3\ttwo\n", Want: []string{`2 "one"`, `3 "1,000"`, `4 "two"`}},
+		{Name: "both in a column", Fields: n, In: "k\tn\na\t1,5\nb\t2.5\n", Want: []string{"2 ! …input.decimal…", "3 2.5"}},
+	})
 	asNumber.Projection = formattest.Needing("n")
-	got := harness.Describe(late+"a;2,5\nb;1.234\n", format.CSV, &asNumber, format.Limits{})
-	if want := []string{"… 2.5", "… ! …input.decimal…"}; !slices.EqualFunc(got, want, formattest.Resembles) {
-		t.Errorf("numbers after the sample give %q", got)
+	for _, separator := range []string{";", "\t"} {
+		for in, want := range map[string][]string{
+			"k;n\na;7\n" + gap + "b;1.234\nc;2,5\n": {"2 7", "… 1234", "… 2.5"},
+			"k;n\na;7\n" + gap + "b;1,234\n":        {"2 7", "error: …1,234…input.decimal…"},
+			"k;n\na;1.234\n" + gap + "b;2.5\n":      {"2 1.234", "… 2.5"},
+		} {
+			for _, chunkBytes := range []int{100, 1 << 20} {
+				got := harness.Describe(strings.ReplaceAll(in, ";", separator), format.CSV, &asNumber, format.Limits{ChunkBytes: chunkBytes})
+				if !slices.EqualFunc(got, want, formattest.Resembles) {
+					t.Errorf("numbers after the sample give %q, want %q", got, want)
+				}
+			}
+		}
 	}
 }
 
@@ -251,7 +289,8 @@ func compareTable(t formattest.Failer, data string, separator rune, chunkBytes u
 		o.Types[name] = record.Text
 	}
 	// The first line keeps marks and `sep=` from meaning anything. To encoding/csv a lone CR ends no line.
-	data = "first\n" + data
+	// The last keeps any other from being a footer.
+	data = "first\n" + data + "\n" + strings.Repeat("last"+string(separator), len(columns)) + "\n"
 	if strings.Count(data, "\r") > strings.Count(data, "\r\n") {
 		return
 	}
@@ -301,6 +340,8 @@ func compareTable(t formattest.Failer, data string, separator rune, chunkBytes u
 
 func FuzzTableChunks(f *testing.F) {
 	f.Add("Title\r\na;b\r\n\"1\r\n\";2,5\r\n\"x\"y;\"\n3;4\n#\"\n", uint8(5))
+	f.Add("a;b\r\n;kg\r\nx;1,5\r\n;2\r\n\r\nTotal;3,5\r\n\"Source: a\nb\"\n```", uint8(6))
+	f.Add("#V: 1\n#Fields: a b\n1 2\n#Fields: b\r\n3\n", uint8(7))
 	f.Add("sep=§\na§b\n\"x\"§\"y\n1§2", uint8(2))
 	f.Add("a\tb\n\"x\t1\n2\ty\"\n3\t\"z\\\"\n\\\\\"\n", uint8(4))
 	f.Add("a\tb\n\"x\" y\t\"z\" \n", uint8(9))

@@ -1,9 +1,6 @@
 package csv
 
 import (
-	"errors"
-	"io"
-
 	"github.com/riffle/riffle/internal/format"
 )
 
@@ -13,8 +10,19 @@ type splitter struct {
 	// tabFirst says that the separator is most likely a tab.
 	tabFirst bool
 	syntax   syntax
-	// totalsLine is the last line read, if that looks like a row of totals.
-	totalsLine int64
+	// hasDirectives says that the header is a #Fields line.
+	hasDirectives bool
+	// marks has an element for each column while the decimal mark is not settled.
+	marks []columnMarks
+	// unitsLine, unless it is 0, is that of a row that may hold units.
+	unitsLine int64
+	// hasAmounts says that the first rows have some.
+	hasAmounts bool
+
+	start tableStart
+	// recordsAbove is a line above which no trailer starts, and rulings are on the trailer's lines.
+	recordsAbove int64
+	rulings      map[int64]ruling
 }
 
 func split(source *format.Source, likelySeparator byte) (format.Cutter, error) {
@@ -23,9 +31,8 @@ func split(source *format.Source, likelySeparator byte) (format.Cutter, error) {
 		return nil, err
 	}
 	cut := s.Records(boundaries{&s.syntax})
-	return func(buf []byte) (format.Chunk, error) {
-		c, err := cut(buf)
-		s.noteTotals(c, errors.Is(err, io.EOF))
-		return c, err
-	}, nil
+	if s.hasDirectives {
+		return s.withoutDirectives(cut), nil
+	}
+	return s.withoutTrailer(s.rejectingUnits(s.settlingDecimal(cut))), nil
 }

@@ -1,0 +1,63 @@
+package csv
+
+import (
+	"slices"
+	"strconv"
+)
+
+// below returns the rows after the given one.
+func (r candidate) below(row sampledRow) []sampledRow {
+	if i := slices.IndexFunc(r.rows, func(other sampledRow) bool { return other.line > row.line }); i >= 0 {
+		return r.rows[i:]
+	}
+	return nil
+}
+
+// isData reports whether a row holds numbers or dates, and is like the rows below it in each column.
+func (r candidate) isData(row sampledRow) bool {
+	return row.count(isAmountOrStamp) > 0 && row.isLike(r.below(row)) && !row.numbersColumns(r.below(row))
+}
+
+func (r sampledRow) isLike(rows []sampledRow) bool {
+	for i, cell := range r.cells {
+		if own, usual := kindOf(cell), kindOfColumn(rows, i); own != blankCell && usual != blankCell && own != usual {
+			return false
+		}
+	}
+	return true
+}
+
+// sharesValue reports whether a row is like those below it, and has a value that another has in the same column.
+func (r candidate) sharesValue(row sampledRow) bool {
+	return row.isLike(r.below(row)) && slices.ContainsFunc(r.below(r.header), func(other sampledRow) bool {
+		for i, cell := range other.cells[:min(len(other.cells), len(row.cells))] {
+			if cell != "" && cell == row.cells[i] {
+				return !slices.Equal(other.cells, row.cells)
+			}
+		}
+		return false
+	})
+}
+
+// numbersColumns reports whether the row's numbers can be names: years above other values, or a count of columns.
+func (r sampledRow) numbersColumns(below []sampledRow) bool {
+	isYear := func(cell string) bool { return len(cell) == 4 && "1800" <= cell && cell <= "2100" && isAmount(cell) }
+	var numbers []int
+	years := true
+	for i, cell := range r.cells {
+		if !isAmountOrStamp(cell) {
+			continue
+		}
+		n, err := strconv.Atoi(cell)
+		if err != nil {
+			return false
+		}
+		numbers = append(numbers, n)
+		years = years && isYear(cell) && !(len(below) > 0 && i < len(below[0].cells) && isYear(below[0].cells[i]))
+	}
+	counts := len(numbers) > 1 && (numbers[0] == 0 || numbers[0] == 1 && len(numbers) > 2 && len(numbers) < len(r.cells))
+	for i, n := range numbers {
+		counts = counts && n == numbers[0]+i
+	}
+	return years || counts
+}
