@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"math"
 	"os"
 
 	"github.com/riffle/riffle/internal/format"
@@ -89,9 +90,24 @@ func (r *Reader) open() error {
 	}
 	if f.Bytes >= 0 {
 		r.splitter.CanReopen(f.open)
+	} else if f.Path == "" && r.Stdin == nil {
+		r.letStdinBeReread()
 	}
 	r.splitter.Among(r.peers())
 	return nil
+}
+
+// letStdinBeReread does so if it is a file, as after `<`.
+func (r *Reader) letStdinBeReread() {
+	info, err := os.Stdin.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	if at, err := os.Stdin.Seek(0, io.SeekCurrent); err == nil {
+		r.splitter.CanReopen(func() (io.ReadCloser, error) {
+			return io.NopCloser(io.NewSectionReader(os.Stdin, at, math.MaxInt64-at)), nil
+		})
+	}
 }
 
 func (r *Reader) peers() peers {

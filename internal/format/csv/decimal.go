@@ -22,9 +22,17 @@ type columnMarks struct {
 	// doubtful is the first number such as 1.234, and line is where it is.
 	doubtful string
 	line     int64
-	// doubtfulComma says that one such as 1,234 was seen, and hasList that a cell such as 1,2,3 was.
-	doubtfulComma, hasList bool
-	numbers, words, commas int
+	// hasList says that a cell such as 1,2,3 was seen.
+	hasList        bool
+	numbers, words int
+	// These count numbers such as 2,5, such as 1.234 and 1,234, such as 5,000, and such as 950.
+	commas, doubtfulPoints, doubtfulCommas, roundThousands, small int
+}
+
+// groupsWithCommas reports whether numbers such as 1,234 are hardly fractions: those would have
+// three decimals throughout, and not mostly zeros.
+func (c *columnMarks) groupsWithCommas() bool {
+	return c.doubtfulPoints == 0 && (c.small > 0 || 2*c.roundThousands > c.doubtfulCommas)
 }
 
 func (c *columnMarks) see(cell string, line int64) {
@@ -42,8 +50,12 @@ func (c *columnMarks) see(cell string, line int64) {
 		}
 		return
 	case points+commas == 0:
+		if n := len(strings.TrimLeft(cell, " -0")); 0 < n && n <= len("999") {
+			c.small++
+		}
 	case withPoint && withComma:
-		c.doubtfulComma = c.doubtfulComma || commas > 0
+		c.doubtfulPoints, c.doubtfulCommas = c.doubtfulPoints+points, c.doubtfulCommas+commas
+		c.roundThousands += strings.Count(cell, ",000")
 		if c.doubtful == "" {
 			c.doubtful, c.line = strings.Clone(strings.TrimSpace(cell)), line
 		}
@@ -68,7 +80,8 @@ type tableMarks struct {
 	// doubtful is the first used column with a doubtful number, and passedOn the first that is only read.
 	doubtful, passedOn *columnMarks
 	commas             int
-	mayBeComma         bool
+	// mayBeComma says that some number could have a decimal comma, and mayBeFraction that a used one well may have decimals.
+	mayBeComma, mayBeFraction bool
 }
 
 func (s *splitter) sumUpMarks() (t tableMarks) {
@@ -86,12 +99,13 @@ func (s *splitter) sumUpMarks() (t tableMarks) {
 			marks = cmp.Or(marks, c.implied)
 			if c.used {
 				t.own, t.doubtful = t.own|marks, cmp.Or(t.doubtful, c)
+				t.mayBeFraction = t.mayBeFraction || !c.groupsWithCommas()
 			} else if c.read {
 				t.passedOn = cmp.Or(t.passedOn, c)
 			}
 		}
 		t.all |= marks
-		t.mayBeComma = t.mayBeComma || c.doubtfulComma || c.implied&format.ShowsComma != 0
+		t.mayBeComma = t.mayBeComma || c.doubtfulCommas > 0 || c.implied&format.ShowsComma != 0
 		if c.used {
 			t.used, t.mixed = t.used|marks, t.mixed || marks == format.ShowsBoth
 		}
@@ -195,7 +209,7 @@ func (s *splitter) chooseDecimal(t tableMarks) (settled bool) {
 		return false
 	default:
 		d.Decimal = '.'
-		return false
+		return t.doubtful != nil && !t.mayBeFraction
 	}
 	return true
 }

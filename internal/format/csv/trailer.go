@@ -197,10 +197,10 @@ func (r lastRow) isFooter(above *sums) bool {
 	if r.isSureFooter() {
 		return true
 	}
-	if !r.mayBeFooter || r.count(isFilled) > 1 || above.rows < 2 || above.lone > 0 {
+	if !r.mayBeFooter || r.count(isFilled) > 1 || r.cells[0] == "" || above.rows < 2 || above.lone > 0 {
 		return false
 	}
-	return above.columns[0].words == 0 && above.columns[0].filled > 0 && !format.IsDigit(format.ByteAt(r.cells[0], 0)) ||
+	return above.columns[0].words == 0 && above.columns[0].filled > 0 && !format.IsDigit(r.cells[0][0]) ||
 		len(r.cells) == 1 && len(strings.Fields(r.cells[0])) >= sentenceWords
 }
 

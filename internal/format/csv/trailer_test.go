@@ -69,6 +69,7 @@ func TestLastRows(t *testing.T) {
 		{fares, ",,2000,99,", "reject"},
 		{fares, ",,5,3.1,", "record"},
 		{fares, "Preliminary", "reject"},
+		{fares, ",dot", "record"},
 		{thirds, "Total,100.0", "totals"},
 		{thirds, "Total,101.0", "reject"},
 		{years, "3,3,5", "record"},
