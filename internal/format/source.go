@@ -28,7 +28,8 @@ type Source struct {
 	// chunkBytes is at most RecordBytes, so a record that fits a chunk needs no measuring.
 	chunkBytes    int
 	eager, binary bool
-	message       bool
+	// messageBytes is the size of a source that is one message, and otherwise 0.
+	messageBytes int
 	// reread and peers may be nil.
 	reread  func(read func(*Source) error) error
 	peers   Peers
@@ -59,6 +60,9 @@ func (s *Source) fillMore(buf []byte) (_ []byte, ended bool, _ error) {
 // It returns the last sample, which is still to be read.
 func (s *Source) Sample(judge func(sample string, ended bool) bool) (string, error) {
 	var buf []byte
+	if s.messageBytes > 0 {
+		buf = make([]byte, 0, min(s.messageBytes+1, SampleBytes))
+	}
 	for size := SampleBytes; ; {
 		var ended bool
 		var err error
@@ -96,7 +100,7 @@ func (s *Source) Shorten(c Chunk, n int) Chunk {
 func (s *Source) IsLive() bool { return s.eager && !s.CanReread() }
 
 // IsMessage reports whether the source is one message, whose notes nobody hears.
-func (s *Source) IsMessage() bool { return s.message }
+func (s *Source) IsMessage() bool { return s.messageBytes > 0 }
 
 // Note tells the user something of how the source was read, once.
 func (s *Source) Note(text string) {

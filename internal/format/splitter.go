@@ -49,7 +49,7 @@ func (r Registry) SplitMessage(data []byte, source string, name Name, o *Options
 		s := r.NewSplitter(bytes.NewReader(data), source, as, o, Limits{ChunkBytes: min(len(data)+1, defaultChunkBytes)})
 		defer s.Close()
 		// A subject's last token is no extension.
-		s.compression, s.source.message = uncompressed, true
+		s.compression, s.source.messageBytes = uncompressed, len(data)
 		for {
 			c, err := s.Next(nil)
 			if errors.Is(err, io.EOF) || !yield(c, err) || err != nil {

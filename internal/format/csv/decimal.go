@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
@@ -28,6 +27,9 @@ type columnMarks struct {
 	// These count numbers such as 2,5, such as 1.234 and 1,234, such as 5,000, and such as 950.
 	commas, doubtfulPoints, doubtfulCommas, roundThousands, small int
 }
+
+// isText reports whether the column is mostly words. Outside a ; file, a 1,2 among them is seldom a number.
+func (c *columnMarks) isText(separator rune) bool { return separator != ';' && c.words > c.numbers }
 
 // groupsWithCommas reports whether numbers such as 1,234 are hardly fractions: those would have
 // three decimals throughout, and not mostly zeros.
@@ -88,8 +90,7 @@ func (s *splitter) sumUpMarks() (t tableMarks) {
 	for i := range s.marks {
 		c := &s.marks[i]
 		marks := c.shown
-		// Outside a ; file, digits and commas among words or lists are seldom a number.
-		isText := s.Dialect.Separator != ';' && c.words > c.numbers
+		isText := c.isText(s.Dialect.Separator)
 		if c.hasList || isText {
 			marks &^= format.ShowsComma
 		} else {
@@ -223,80 +224,6 @@ func decimalBetweenCommas(t tableMarks) byte {
 		return ','
 	}
 	return 0
-}
-
-// settlingDecimal ends a chunk before the first row in which the mark matters, and settles it from there.
-func (s *splitter) settlingDecimal(cut format.Cutter) format.Cutter {
-	return func(buf []byte) (format.Chunk, error) {
-		c, err := cut(buf)
-		if err != nil || c.Refusal != "" || s.marks == nil {
-			return c, err
-		}
-		at := s.firstMarkedRow(record.Borrow(c.Data))
-		if c = s.Shorten(c, at); at > 0 {
-			return c, nil
-		}
-		if err := s.settleDecimal(); err != nil {
-			return format.Chunk{}, err
-		}
-		return cut(buf[:0])
-	}
-}
-
-// firstMarkedRow returns where the first row starts that has a number with a mark in a used column, or len(text).
-func (s *splitter) firstMarkedRow(text string) int {
-	if separator := s.syntax.separator[0]; !mayHoldMarkedNumber(text, '.', separator) && !mayHoldMarkedNumber(text, ',', separator) {
-		return len(text)
-	}
-	row := s.syntax.newRow()
-	for c := format.CursorAt(text, 0); ; {
-		rowText, _, ok := s.syntax.next(&c, &row)
-		if !ok {
-			return len(text)
-		}
-		for i, cell := range row.cells {
-			if m := &s.marks[i]; m.used && isMarkedNumber(cell.In(rowText)) {
-				return c.Taken
-			}
-		}
-	}
-}
-
-func isMarkedNumber(cell string) bool {
-	if !record.MayBeNumber(cell) || strings.IndexByte(cell, '.') < 0 && strings.IndexByte(cell, ',') < 0 {
-		return false
-	}
-	_, ok := record.ParseNumber(cell, '.')
-	if !ok {
-		_, ok = record.ParseNumber(cell, ',')
-	}
-	return ok
-}
-
-// mayHoldMarkedNumber looks around each such mark only, which is much quicker than cutting the rows.
-func mayHoldMarkedNumber(text string, mark, separator byte) bool {
-	endsCell := func(i int) bool {
-		return i < 0 || i == len(text) || text[i] == separator || text[i] == '"' || format.IsLineEnd(text[i])
-	}
-	inNumber := func(i int) bool {
-		return !endsCell(i) && (text[i] <= '9' || text[i]|0x20 == 'e' || text[i] >= utf8.RuneSelf)
-	}
-	for at := format.IndexFrom(text, 0, mark); at < len(text); at = format.IndexFrom(text, at, mark) {
-		from := at
-		for inNumber(at) {
-			at++
-		}
-		if !endsCell(at) {
-			continue
-		}
-		for inNumber(from - 1) {
-			from--
-		}
-		if endsCell(from-1) && isMarkedNumber(text[from:at]) {
-			return true
-		}
-	}
-	return false
 }
 
 func marksOf(d format.Dialect) format.Marks {

@@ -220,7 +220,7 @@ func TestDecimalMarks(t *testing.T) {
 	for _, separator := range []string{";", "\t"} {
 		for in, want := range map[string][]string{
 			"k;n\na;7\n" + gap + "b;1.234\nc;2,5\n": {"2 7", "… 1234", "… 2.5"},
-			"k;n\na;7\n" + gap + "b;1,234\n":        {"2 7", "error: …1,234…input.decimal…"},
+			"k;n\na;7\n" + gap + "b;1.234\n":        {"2 7", "error: …1.234…input.decimal…"},
 			"k;n\na;1.234\n" + gap + "b;2.5\n":      {"2 1.234", "… 2.5"},
 		} {
 			for _, chunkBytes := range []int{100, 1 << 20} {

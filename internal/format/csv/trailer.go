@@ -191,11 +191,11 @@ func (r lastRow) isSureFooter() bool {
 	return r.mayBeFooter && (endMark.MatchString(r.cells[0]) || footnote.MatchString(r.cells[0]))
 }
 
-// isFooter also takes a sentence, or a word below numbers, if no row above is as bare as it is.
+// isFooter takes a footnote, a sentence or a word below numbers, if no row above is as bare as it is.
 func (r lastRow) isFooter(above *sums) bool {
 	const sentenceWords = 4
 	if r.isSureFooter() {
-		return true
+		return above.lone == 0 || endMark.MatchString(r.cells[0])
 	}
 	if !r.mayBeFooter || r.count(isFilled) > 1 || r.cells[0] == "" || above.rows < 2 || above.lone > 0 {
 		return false
@@ -210,17 +210,14 @@ func (s *splitter) lastRows(text string, line int64) (rows []lastRow) {
 	if s.endsWithRecord(text, &row) {
 		return nil
 	}
-	var ring [maxTrailerRows]placedRow
-	n := 0
-	for c := format.CursorAt(text, line); ; n++ {
-		rowText, rowLine, ok := s.syntax.next(&c, &row)
-		if !ok {
-			break
-		}
-		ring[n%len(ring)] = placedRow{rowLine, c.Taken, c.Taken + len(rowText), c.At}
+	const likelyBytes = 16 << 10
+	late := boundaries{&s.syntax}.WholeRecords(text[:max(len(text)-likelyBytes, 0)])
+	late = len(strings.TrimRight(text[:late], "\r\n"))
+	candidates := s.syntax.placeLastRows(text, late, line, &row)
+	if len(candidates) < maxTrailerRows && late > 0 {
+		candidates = s.syntax.placeLastRows(text, 0, line, &row)
 	}
-	for i := n - 1; i >= max(n-len(ring), 0); i-- {
-		placed := ring[i%len(ring)]
+	for _, placed := range slices.Backward(candidates) {
 		last, ok := s.asLastRow(text[placed.from:placed.to], &row)
 		if !ok || placed.line < s.recordsAbove {
 			break
@@ -230,6 +227,21 @@ func (s *splitter) lastRows(text string, line int64) (rows []lastRow) {
 	}
 	slices.Reverse(rows)
 	return rows
+}
+
+// placeLastRows returns up to maxTrailerRows last rows of text[from:]. The text starts on the given line.
+func (t *syntax) placeLastRows(text string, from int, line int64, row *scannedRow) (rows []placedRow) {
+	c := format.CursorAt(text, line+format.CountLineEnds(text[:from]))
+	for c.At = from; ; {
+		rowText, rowLine, ok := t.next(&c, row)
+		if !ok {
+			return rows
+		}
+		if len(rows) == maxTrailerRows {
+			rows = rows[1:]
+		}
+		rows = append(rows, placedRow{rowLine, c.Taken, c.Taken + len(rowText), c.At})
+	}
 }
 
 // endsWithRecord judges by the last line alone, which spares most chunks the search for their rows.

@@ -78,6 +78,7 @@ func TestLastRows(t *testing.T) {
 		{sexes, "2,Total,2", "record"},
 		{"trips,boat\n11,ada\n20,bea\n8,cat\n", "39,", "totals"},
 		{"boat;kg\nada;1.000,5\nbea;2,25\ncat;−1\n", "Gesamt;1.001,75", "totals"},
+		{"task,hours\nrow,1\nrest,\nfish,2\n", "Note: buy bait,", "record"},
 		{"n\n1\n2\n3\n", "6", "record"},
 		{"word,kind\na,x\nb,y\nc,z\n", "sum,noun", "record"},
 	} {

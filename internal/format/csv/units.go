@@ -41,7 +41,7 @@ func (s *splitter) skipUnits() error {
 	}
 	first := rows[0]
 	switch units, words := first.aboveNumbers(rows[1:]); {
-	case len(first.cells) > 0 && first.count(rule.MatchString) == len(first.cells) && strings.Contains(sample[:first.end], "---"):
+	case len(first.cells) > 0 && first.count(rule.MatchString) == first.count(isFilled) && strings.Contains(sample[:first.end], "---"):
 		s.Note(fmt.Sprintf("skipped line %d, a rule below the header", first.line))
 	case units > 0 && first.count(isUnitOrBlank) == len(first.cells):
 		s.Note(fmt.Sprintf("skipped line %d, a row of units", first.line))
