@@ -1,5 +1,5 @@
 // Package csv is the formats csv and tsv. It finds a table's header, separator and decimal mark, and
-// a bad quote costs only its own line.
+// tells its records from titles, units, directives, totals and footers. A bad quote costs only its own line.
 package csv
 
 import "github.com/riffle/riffle/internal/format"

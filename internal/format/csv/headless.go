@@ -53,7 +53,8 @@ func (r sampledRow) numbersColumns(below []sampledRow) bool {
 			return false
 		}
 		numbers = append(numbers, n)
-		years = years && isYear(cell) && !(len(below) > 0 && i < len(below[0].cells) && isYear(below[0].cells[i]))
+		yearBelow := len(below) > 0 && i < len(below[0].cells) && isYear(below[0].cells[i])
+		years = years && isYear(cell) && !yearBelow
 	}
 	counts := len(numbers) > 1 && (numbers[0] == 0 || numbers[0] == 1 && len(numbers) > 2 && len(numbers) < len(r.cells))
 	for i, n := range numbers {
