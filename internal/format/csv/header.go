@@ -121,7 +121,7 @@ func (s *splitter) findHeader(sample string, separators []rune) (chosen candidat
 	}
 	regular := mostRegular(candidates, len(s.Options.Columns))
 	if len(s.Options.Columns) > 0 || len(needs.Needs) == 0 {
-		header = regular.header
+		header = regular.belowPreamble()
 		if marked, ok := s.markedHeader(sample, regular); ok && (marked.line < header.line && regular.isData(header) || marked.trims(header)) {
 			header = marked
 		}

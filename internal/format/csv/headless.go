@@ -62,3 +62,22 @@ func (r sampledRow) numbersColumns(below []sampledRow) bool {
 	}
 	return years || counts
 }
+
+// belowPreamble returns the header, or a later row of names above numbers if the header is a title or
+// a setting that happens to be as wide as the table. A blank line, or a title's ", ", sets that row off.
+func (r candidate) belowPreamble() sampledRow {
+	const maxPreambleRows = 20
+	rows, last := r.below(r.header), r.header
+	for i, row := range rows[:min(len(rows), maxPreambleRows)] {
+		isSetOff := i > 0 && row.line > last.line+1 && rows[0].line == r.header.line+1 || i == 0 && last.padded && !row.padded && len(rows) > 1 && !rows[1].padded
+		if isSetOff && row.count(isAmountOrStamp) == 0 && row.count(isFilled) == r.cells {
+			// Rows of amounts above it are a table of their own.
+			isTable := i > 0 && !slices.ContainsFunc(rows[:i], func(other sampledRow) bool { return other.count(isAmount) == 0 })
+			if _, words := row.aboveNumbers(rows[i+1:]); words > 0 && !isTable {
+				return row
+			}
+		}
+		last = row
+	}
+	return r.header
+}
