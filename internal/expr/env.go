@@ -37,6 +37,8 @@ type Eval func(*Env) record.Value
 type Env struct {
 	Slots   []record.Value
 	Subject string
+	// FromXML says that the record was read from XML, where a list of one is its element. It is not set after a reduce step.
+	FromXML bool
 	// Interrupt, if it is set, is asked now and then in long loops. Its error fails the record.
 	Interrupt func() error
 	Rows      PushedRows

@@ -95,6 +95,11 @@ func (e *Env) elementOffset(of *operand, list string, position int) (int, bool) 
 func index(of operand, key Eval) Eval {
 	return func(e *Env) record.Value {
 		v, k := of.eval(e), key(e)
+		if e.FromXML && v.Kind() != record.List && k.Kind() == record.Number {
+			if position, _ := k.Int64(); k.Sign() == 0 || position == -1 {
+				return present(v)
+			}
+		}
 		switch v.Kind() {
 		case record.Object:
 			if name, ok := e.text(k); ok {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"math"
 	"os"
 
 	"github.com/riffle/riffle/internal/format"
@@ -23,6 +24,8 @@ type Reader struct {
 	// Note hears what a splitter has to say of its file, and AtEnd that all files have been read.
 	Note  func(string)
 	AtEnd func()
+	// Survey is for Files that are only some of those which are read together.
+	Survey *Survey
 
 	next     int
 	file     io.Closer
@@ -43,6 +46,12 @@ func (r *Reader) Next(buf []byte) (string, format.Chunk, error) {
 			}
 		}
 		chunk, err := r.splitter.Next(buf)
+		if first && (err == nil || errors.Is(err, io.EOF)) {
+			err = cmp.Or(r.peers().begun(r.splitter, chunk), err)
+		}
+		if _, unsettled := errors.AsType[format.UnsettledError](err); unsettled {
+			err = ArgumentError{err}
+		}
 		if first && err == nil {
 			err = r.Current().checkFirstTimes(chunk)
 		}
@@ -66,9 +75,9 @@ func (r *Reader) open() error {
 	r.next++
 	f, source := r.Current(), cmp.Or(r.Stdin, io.Reader(os.Stdin))
 	if f.Path != "" {
-		opened, err := os.Open(f.Path)
+		opened, err := f.open()
 		if err != nil {
-			return ReadError(f.Path, err)
+			return err
 		}
 		source, r.file = opened, opened
 	}
@@ -82,7 +91,33 @@ func (r *Reader) open() error {
 			r.splitter.WatchPauses(watchPauses)
 		}
 	}
+	if f.Bytes >= 0 {
+		r.splitter.CanReopen(f.open)
+	} else if f.Path == "" && r.Stdin == nil {
+		r.letStdinBeReread()
+	}
+	r.splitter.Among(r.peers())
 	return nil
+}
+
+// letStdinBeReread does so if it is a file, as after `<`.
+func (r *Reader) letStdinBeReread() {
+	info, err := os.Stdin.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	if at, err := os.Stdin.Seek(0, io.SeekCurrent); err == nil {
+		r.splitter.CanReopen(func() (io.ReadCloser, error) {
+			return io.NopCloser(io.NewSectionReader(os.Stdin, at, math.MaxInt64-at)), nil
+		})
+	}
+}
+
+func (r *Reader) peers() peers {
+	if r.Survey == nil {
+		r.Survey = NewSurvey(r.Files)
+	}
+	return peers{r.Survey, r.Current(), r.Limits}
 }
 
 // Close closes the file that is being read, if there is one.

@@ -11,7 +11,9 @@ import (
 func carry(r *resolve.Reduction) plan.Arg {
 	defer r.Emitted()
 	records := plan.Reads(r.In.Shape())
-	records.Groups = []plan.Args{{"origin": r.KeepOrigin(r.All...)}}
+	if origin := r.KeepOrigin(r.All...); origin.Exprs != nil {
+		records.Groups = []plan.Args{{"origin": origin}}
+	}
 	if len(r.All) > 1 || !records.Shape.Closed() {
 		object := r.Out.NewSlot()
 		r.Out.Open = &resolve.Carried{Object: resolve.Object(object), Origins: r.All}

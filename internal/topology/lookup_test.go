@@ -32,6 +32,7 @@ func mapper(graph *dataflow.Graph) func(line []byte) ([]byte, error) {
 	in := graph.Inputs[0]
 	out := &rowText{shape: resultShape(graph)}
 	env, decoder := ops.NewEnv(in.Chain.Slots, out), formats.NewDecoder(&in.Options)
+	env.Findings = make([]expr.Finding, len(graph.Program.Tables.Checks))
 	return func(line []byte) ([]byte, error) {
 		env.Begin()
 		decoder.Reset(format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: line})

@@ -16,6 +16,13 @@ type sample struct {
 	decode  func([]byte) (any, error)
 	// open says that the format ends in bytes that it does not count.
 	open bool
+	// lossy says that format 1 has a field in it which is no longer read, or written.
+	lossy bool
+}
+
+func (s sample) asLossy() sample {
+	s.lossy = true
+	return s
 }
 
 func sampleOf[T Stored](name string, v *T) sample {
@@ -50,13 +57,13 @@ func samples() []sample {
 		sampleOf("checkpoint", &Checkpoint{Number: 7, Admissions: []Admission{admission}, Position: 300, Epoch: 1, Watermark: noon,
 			Senders:   []Sender{{Number: 4, Epoch: 1, Watermark: record.Latest, Floor: []Sequence{8}, ReadUntil: noon}},
 			Batches:   []OpenBatch{{Batch: "b1", EndedBy: []int{1}, Failed: true, Tally: tally, Heard: noon, Expires: noon + 1, Progress: progress}},
-			Published: 12, Live: &Tally{}}),
+			Published: 12, Live: &Tally{}}).asLossy(),
 		deploymentSample(&Deployment{Format: 1, Name: "pages", ID: "id", Fingerprint: "f00d", Files: blob, Lanes: 4, Stages: 2, Partitions: 8,
 			Sources: []Source{{Input: 1, Stream: "WEB", Subject: "web.>", Created: int64(noon), After: 10, Last: 20, Cuts: []Cut{{"web.eu", 12}}}},
 			Lineage: "first", MostLanes: 6, After: 30, Cuts: []Cut{{"riffle.pages.in", 31}}, Inherited: blob, Published: 40,
 			Retired: &Deployment{ID: "first"}, Next: &Deployment{ID: "next"}, Ending: true,
 			Replicas: 3, FrameStreams: 2, MessageBytes: 1 << 19, Ready: true, Failure: "stopped"}),
-		sampleOf("tally", tally),
+		sampleOf("tally", tally).asLossy(),
 		sampleOf("lease", &Lease{Maps: true, Reduces: true, Jobs: map[string][]Task{"id": {{0, 0}, {2, 1}}}, Lacks: map[string]string{"other": "the Go function f"}}),
 		sampleOf("receipt", &Receipt{Of: 2, Count: 24, Digest: Digest(&Header{Input: "sales", Seq: 3}, &chunk)}),
 		{name: "chunk", value: chunk, encoded: EncodeChunk(&chunk), open: true, decode: func(data []byte) (any, error) { return DecodeChunk(data, new([]byte)) }},

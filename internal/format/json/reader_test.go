@@ -191,7 +191,7 @@ func compareJSON(t formattest.Failer, whole any, p *record.Projection, row []rec
 			t.Fatalf("%q is %v, want %v", f.Name(), got, want)
 		}
 		if spelled, ok := want.(json.Number); ok {
-			if n, _ := record.ParseNumber(string(spelled), '.'); record.Compare(got, n) != 0 {
+			if n, _ := record.ParseNumber(string(spelled), '.'); record.Compare(got, n.Typed()) != 0 {
 				t.Fatalf("%q has another value than %s", f.Name(), spelled)
 			}
 		}
