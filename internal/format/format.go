@@ -42,6 +42,8 @@ const MaxRecordBytes = 8 << 20
 type Options struct {
 	// Columns name the cells of a table that has no header.
 	Columns []string
+	// AnyHeader takes a first row for the header even if it looks like data.
+	AnyHeader bool
 	// Separator divides a table's cells. If it is 0, it is found.
 	Separator rune
 	// Escape, unless it is 0, stands before a quote that is part of a table's cell.

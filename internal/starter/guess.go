@@ -52,7 +52,7 @@ func guessFormat(text format.Chunk) (chunk format.Chunk, columns []string, found
 // split returns the first chunk of text in another format, which is empty if there is none.
 func split(text format.Chunk, name format.Name, columns []string) format.Chunk {
 	o := wholeRecords()
-	o.Columns = columns
+	o.Columns, o.AnyHeader = columns, true
 	s := formats.NewSplitter(bytes.NewReader(text.Data), text.Source, name, o, format.Limits{})
 	defer s.Close()
 	chunk, err := s.Next(nil)

@@ -37,7 +37,10 @@ func lookupStep() Kind {
 				return ops.Extend(b.Slot("to"), b.Shape("record"), b.Shape("columns").Trailing)
 			}
 			table, err := ops.OpenTable(b.Asset("table"))
-			b.Check(err)
+			if err != nil {
+				b.Check(err)
+				table = new(ops.LookupTable)
+			}
 			return ops.Lookup(b.Eval("value"), table, b.Args["to"].Slots, int(b.Args["check"].Number))
 		},
 	}

@@ -45,9 +45,11 @@ func mapper(graph *dataflow.Graph) func(line []byte) ([]byte, error) {
 func TestLookup(t *testing.T) {
 	tables := besideTheJob(fstest.MapFS{
 		"t.csv":   {Data: []byte("Names of things\n\nName;ID;unit-price\nseven;007;1,50\nold;1.1x;\nnone;;\nnil;;\n")},
-		"t.jsonl": {Data: []byte(`{"id":1.1,"name":"old"}` + "\n" + `{"id":1.10,"name":"new","at":{"x":1}}` + "\n" + `{"id":"7","name":"text"}`)},
+		"v.csv":   {Data: []byte("id,name\n1.1,old\n1.10,new\n1.10,new\nTrue,yes\n")},
+		"t.jsonl": {Data: []byte(`{"id":1.1,"name":"old"}` + "\n" + `{"id":1.20,"name":"new","at":{"x":1}}` + "\n" + `{"id":"7","name":"text"}`)},
 	})
 	const csv, jsonl = "{lookup: {file: t.csv, key: id, value: k}}", "{lookup: {file: t.jsonl, key: id, value: k}}"
+	const versions = "{lookup: {file: v.csv, key: id, value: k}}"
 	for _, c := range []struct{ steps, record, want string }{
 		{csv, `{"k":7}`, `{"k":7,"Name":"seven","unit-price":"1,50"}`},
 		{csv, `{"k":"007"}`, `{"k":"007","Name":"seven","unit-price":"1,50"}`},
@@ -56,13 +58,16 @@ func TestLookup(t *testing.T) {
 		{csv, `{"k":""}`, `{"k":"","Name":null,"unit-price":null}`},
 		{csv + ", {select: [{price: unit-price}]}", `{"k":7}`, `{"price":"1,50"}`},
 		{jsonl, `{"k":7}`, `{"k":7,"name":"text","at":null}`},
-		{jsonl, `{"k":7.0}`, `{"k":7.0,"name":null,"at":null}`},
+		{jsonl, `{"k":7.0}`, `{"k":7.0,"name":"text","at":null}`},
 		{jsonl, `{"k":1.1}`, `{"k":1.1,"name":"old","at":null}`},
-		{jsonl, `{"k":1.10}`, `{"k":1.10,"name":"new","at":{"x":1}}`},
-		{jsonl, `{"k":1.100}`, `several keys of the lookup's table equal 1.100, and none is spelled like it`},
+		{jsonl, `{"k":1.2}`, `{"k":1.2,"name":"new","at":{"x":1}}`},
+		{versions, `{"k":1.10}`, `{"k":1.10,"name":"new"}`},
+		{versions, `{"k":"1.1"}`, `{"k":"1.1","name":"old"}`},
+		{versions, `{"k":"TRUE"}`, `{"k":"TRUE","name":"yes"}`},
+		{"{lookup: {file: v.csv, key: id, value: 1.100}}", `{}`, `several keys of the lookup's table equal 1.100, and none is spelled like it`},
 		{jsonl, `{"k":7,"name":null,"lookup_name":1}`, `{"k":7,"name":null,"lookup_name":1,"lookup_lookup_name":"text","at":null}`},
-		{jsonl + ", {select: [name, lookup_name, at.x]}", `{"k":1.10,"name":"own"}`, `{"name":"own","lookup_name":"new","at.x":1}`},
-		{jsonl + ", {select: [name, at.x]}", `{"k":1.10,"at":2}`, `{"name":"new","at.x":null}`},
+		{jsonl + ", {select: [name, lookup_name, at.x]}", `{"k":1.2,"name":"own"}`, `{"name":"own","lookup_name":"new","at.x":1}`},
+		{jsonl + ", {select: [name, at.x]}", `{"k":1.2,"at":2}`, `{"name":"new","at.x":null}`},
 		{"{set: {name: 1}}, " + jsonl + ", {set: {at: 2, z: lookup_name}}", `{"k":7}`, `{"k":7,"name":1,"lookup_name":"text","at":2,"z":"text"}`},
 		{"{select: [k, at]}, " + jsonl, `{"k":7,"b":1}`, `{"k":7,"at":null,"name":"text","lookup_at":null}`},
 		{jsonl + ", {lookup: {file: t.jsonl, key: id, value: j}}, {select: [name, lookup_name]}", `{"k":7,"j":1.1}`, `{"name":"text","lookup_name":"old"}`},

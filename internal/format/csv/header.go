@@ -189,7 +189,7 @@ func (s *splitter) checkNeeds(chosen candidate, header sampledRow, origin format
 	needs := s.Options.Projected()
 	absent := s.Absent(s.Dialect.Header, origin)
 	if absent == nil {
-		if len(needs.Needs) == 0 && chosen.isData(header) {
+		if len(needs.Needs) == 0 && chosen.isData(header) && !s.Options.AnyHeader {
 			return s.Unsettled(header.line, errNoHeader)
 		}
 		return nil
