@@ -258,14 +258,16 @@ func (s scaled) shuffle() {
 	}
 }
 
-// sketches has groups of rising size, from 10 distinct values on. The numbers of each span ten powers of ten.
+// sketches has groups of rising size, from 101 distinct values on. The numbers of each span ten powers of ten.
 func (s scaled) sketches() {
 	var records strings.Builder
 	groups := 0
-	for size := 10.0; size <= float64(sized(20_000, 1_000_000)); size *= float64(sized(200, 115)) / 100 {
+	for size := 100.0; size <= float64(sized(20_000, 1_000_000)); size *= float64(sized(200, 115)) / 100 {
 		groups++
-		records.WriteString(linesOf(int(size), func(i int) string {
-			return fmt.Sprintf(`{"g":%d,"id":"%d-%d","v":%.5g}`, groups, groups, i, math.Pow(10, 10*float64(i)/size))
+		// So the exact quantiles are values, and lie between none.
+		count := int(size)/100*100 + 1
+		records.WriteString(linesOf(count, func(i int) string {
+			return fmt.Sprintf(`{"g":%d,"id":"%d-%d","v":%.5g}`, groups, groups, i, math.Pow(10, 10*float64(i)/float64(count)))
 		}))
 	}
 	got, _ := s.both(`steps:

@@ -63,6 +63,13 @@ func TestNoCommandLetsDataDriveTheTerminal(t *testing.T) {
 		"run j.yaml in.jsonl -o /dev/tty --format csv", "run j.yaml in.jsonl -o /dev/stdout --format tsv",
 		"run j.yaml in.jsonl -o /dev/null --rejects - --summary /dev/stdout", "results j --batch b -o /dev/null --summary -"}
 	for _, format := range formats.OutputNames() {
+		if format == "xml" {
+			// XML cannot hold an escape.
+			refused := b.start("riffle", "run", "j.yaml", "in.jsonl", "--format", "xml")
+			refused.exits(1)
+			refused.says("U+001B")
+			continue
+		}
 		commands = append(commands, "run j.yaml in.jsonl --raw --format "+format, "results j --format "+format)
 	}
 	for _, command := range commands {
