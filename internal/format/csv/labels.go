@@ -28,6 +28,10 @@ const (
 		"celkem|součet|spolu|összesen|ukupno|skupaj|toplam|genel toplam|jumlah|tổng|tổng cộng|σύνολο|" +
 		"итого|итог|общий итог|всего|сумма|разом|всього|усього|общо|סה כ|المجموع|الإجمالي|कुल|รวม|" +
 		"合计|总计|小计|共计|总和|合計|總計|総計|小計|計|합계|총계|소계|"
+	// nameWords are those of totalWords that also name people, places or functions.
+	nameWords = "|sum|suma|summa|soma|somme|"
+	// wholeWords label a total only if it adds up.
+	wholeWords     = "|all|overall|"
 	statisticWords = "|average|avg|mean|median|min|minimum|max|maximum|count|mittelwert|durchschnitt|moyenne|promedio|среднее|平均|"
 	// summedWords say what a total is of.
 	summedWords = "|all|overall|for|of|amount|sales|revenue|cost|costs|income|expenses|due|value|result|year|"
@@ -58,15 +62,21 @@ func labelOf(cell string) label {
 		return totalLabel
 	case isAmong(statisticWords, whole):
 		return statisticLabel
-	case len(words) > 1 && slices.ContainsFunc(words, func(word string) bool { return isAmong(totalWords, word) }):
+	case isAmong(wholeWords, whole), len(words) > 1 && slices.ContainsFunc(words, func(word string) bool { return isAmong(totalWords, word) }):
 		return nearTotalLabel
 	}
 	return ownLabel
 }
 
-// namesWhatIsSummed tells "Total sales", "Total 2026" and a total of a column from "Total Recall".
+func isAlsoAName(cell string) bool { return isAmong(nameWords, strings.Join(wordsOf(cell), " ")) }
+
+// commonNoun matches a label whose second word is no part of a title.
+var commonNoun = regexp.MustCompile(`^\p{Lu}\pL+ \p{Ll}+:?$`)
+
+// namesWhatIsSummed tells "Total Sales", "Total jars", "Total 2026" and a total of a column from "Total Recall".
 func namesWhatIsSummed(cell string, header []string) bool {
-	return slices.ContainsFunc(wordsOf(cell), func(word string) bool {
+	words := wordsOf(cell)
+	return len(words) > 0 && isAmong(totalWords, words[0]) && commonNoun.MatchString(cell) || slices.ContainsFunc(words, func(word string) bool {
 		return isAmong(summedWords, word) || isAmount(word) ||
 			slices.ContainsFunc(header, func(name string) bool { return strings.EqualFold(name, word) })
 	})

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
@@ -18,6 +19,9 @@ const (
 	keptOfFileBytes = format.SampleBytes
 )
 
+// labelledRows is how many rows are searched for a word for total. That is slow, and one that is a usual value shows early.
+const labelledRows = 1000
+
 // columnSums describes the cells of a column.
 type columnSums struct {
 	// filled counts the cells that are not blank, and words those that are neither amounts nor stamps.
@@ -28,6 +32,8 @@ type columnSums struct {
 	// magnitude is the sum with no signs, which bounds the error of floats.
 	magnitude float64
 	decimals  int
+	// only is the text of the filled cells, if they are all alike.
+	only string
 }
 
 // sums describes some rows.
@@ -45,8 +51,6 @@ func (t sums) clone() sums {
 }
 
 func (t *sums) add(cells []string, mark byte) {
-	// Labels are slow to tell, and one that is a usual value shows early.
-	const labelledRows = 1000
 	t.rows++
 	if (sampledRow{cells: cells}).width() == 1 {
 		t.lone++
@@ -56,7 +60,11 @@ func (t *sums) add(cells []string, mark byte) {
 		if isMissing(cell) {
 			continue
 		}
-		c.filled++
+		if c.filled++; c.filled == 1 {
+			c.only = strings.Clone(cell)
+		} else if cell != c.only {
+			c.only = ""
+		}
 		if a, ok := parseAmount(cell, mark); ok {
 			c.add(a)
 		} else if !format.IsDigit(cell[0]) {
@@ -90,6 +98,12 @@ func (c *columnSums) addsUpTo(a amount) bool {
 		rounding = n / 2
 	}
 	return c.amounts > 0 && math.Abs(c.sum-a.value) <= min(rounding, mostRelativeError*math.Abs(a.value))+floatError*c.magnitude
+}
+
+// countsUpTo reports whether a seems to go on with a count of the rows. After 1 and 2, that is their sum too.
+func (c *columnSums) countsUpTo(a amount) bool {
+	const firstCounts = 2
+	return c.amounts > 0 && a.value == c.greatest+1 && (c.greatest == firstCounts || !c.addsUpTo(a))
 }
 
 func (c *columnSums) averages(a amount) bool {

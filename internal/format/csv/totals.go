@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // totalsVerdict is what a last row is, in the light of the rows above it.
@@ -28,6 +29,10 @@ type agreement struct {
 	striking bool
 	// inRange counts those that may be a weighted mean, or a record's own. stray ones fit nothing.
 	inRange, stray int
+	// beyond counts the stray ones that lie farther from zero than any above, as a sum would.
+	beyond int
+	// numbered says that the first cell goes on with a count of the rows, as in 1, 2, 3.
+	numbered bool
 }
 
 func (t *sums) compare(cells []string, mark byte) (g agreement) {
@@ -36,6 +41,8 @@ func (t *sums) compare(cells []string, mark byte) (g agreement) {
 		a, ok := parseAmount(cell, mark)
 		switch c := &t.columns[i]; {
 		case !ok:
+		case i == 0 && c.countsUpTo(a):
+			g.numbered = true
 		case c.addsUpTo(a):
 			if c.magnitude > 0 {
 				g.sums++
@@ -44,10 +51,11 @@ func (t *sums) compare(cells []string, mark byte) (g agreement) {
 		case a.percent || a.value == float64(t.rows) || c.averages(a):
 		case c.amounts > 0 && c.least <= a.value && a.value <= c.greatest:
 			g.inRange++
-		case i == 0 && a.value == c.greatest+1:
-			// The rows are numbered, this one too.
 		default:
 			g.stray++
+			if a.value > max(c.greatest, 0) || a.value < min(c.least, 0) {
+				g.beyond++
+			}
 		}
 	}
 	return g
@@ -60,6 +68,9 @@ func (s *splitter) judgeTotals(row lastRow, above *sums) totalsVerdict {
 		return noTotals
 	case row.label == totalLabel && row.labelColumn > row.firstFilled() && above.columns[row.labelColumn].totals > 0:
 		// Total is one of the values of a column, beside Male and Female.
+		return noTotals
+	case row.label == totalLabel && above.columns[row.labelColumn].totals == min(above.rows, labelledRows):
+		// It is the only one.
 		return noTotals
 	case row.label == totalLabel && !slices.ContainsFunc(row.cells[:row.labelColumn], isText):
 		return s.judgeLabelled(row, above)
@@ -83,8 +94,11 @@ func (s *splitter) judgeLabelled(row lastRow, above *sums) totalsVerdict {
 	if above.partial {
 		return uncheckedTotals
 	}
-	if g := above.compare(row.cells, s.mark()); g.stray == 0 && (g.sums > 0 || g.inRange == 0 && row.count(isAmount) > 0 && row.isZero()) {
+	switch g := above.compare(row.cells, s.mark()); {
+	case g.stray == 0 && (g.sums > 0 || g.inRange == 0 && row.count(isAmount) > 0 && row.isZero()):
 		return sureTotals
+	case g.sums+g.beyond == 0 && row.count(isAmount) > 0 && above.columns[row.labelColumn].totals == 0 && isAlsoAName(row.cells[row.labelColumn]):
+		return noTotals
 	}
 	return wrongTotals
 }
@@ -110,15 +124,24 @@ func (s *splitter) judgeUnlabelled(row lastRow, above *sums) totalsVerdict {
 	switch g := above.compare(row.cells, s.mark()); {
 	case g.sums == 0:
 		return noTotals
-	case g.stray == 0 && (g.striking || g.inRange == 0 && row.count(isText) == 0):
-		if above.rows == 1 {
-			return chanceTotals
-		}
+	case g.stray == 0 && above.rows > 1 && (g.striking || g.inRange == 0 && !g.numbered && !row.hasOwnText(above)):
 		return sureTotals
-	case g.striking || g.sums > 1 && above.rows > 1:
+	case g.striking || g.sums > 1 && above.rows > 1 && g.stray+g.inRange > 0:
 		return wrongTotals
+	case g.stray == 0:
+		return chanceTotals
 	}
 	return noTotals
+}
+
+// hasOwnText reports whether a row has text that those above do not all share, or a label such as NA or None.
+func (r lastRow) hasOwnText(above *sums) bool {
+	for i, cell := range r.cells {
+		if isText(cell) && cell != above.columns[i].only || i == above.labelColumn() && strings.ContainsFunc(cell, unicode.IsLetter) {
+			return true
+		}
+	}
+	return false
 }
 
 // judgeByFirstRows clears a row whose amounts are too small to be sums. rare is as for mayAddUpTo.

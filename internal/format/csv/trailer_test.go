@@ -80,6 +80,18 @@ func TestLastRows(t *testing.T) {
 		{"boat;kg\nada;1.000,5\nbea;2,25\ncat;−1\n", "Gesamt;1.001,75", "totals"},
 		{"task,hours\nrow,1\nrest,\nfish,2\n", "Note: buy bait,", "record"},
 		{"n\n1\n2\n3\n", "6", "record"},
+		{boats, "All,39", "totals"},
+		{boats, "All,40", "record"},
+		{boats, "Total crossings,39", "totals"},
+		{boats, "Sum,39", "totals"},
+		{boats, "Sum,45", "reject"},
+		{boats, "Soma,15", "record"},
+		{boats, "sum,2", "record"},
+		{"land,n\nZA,1\nBW,2\nKE,4\n", "NA,7", "record note"},
+		{"boat,unit,n\nada,t,1\nbea,t,2\ncat,t,4\n", ",t,7", "totals"},
+		{"boat,unit,n\nada,t,1\nbea,kg,2\ncat,t,4\n", ",t,7", "record note"},
+		{"boat,n,rate\nada,1,2\nbea,2,8\ncat,4,3\n", ",7,3.9", "record note"},
+		{"sex,n\nTotal,1\nTotal,2\nTotal,4\n", "Total,7", "record"},
 		{"word,kind\na,x\nb,y\nc,z\n", "sum,noun", "record"},
 	} {
 		for _, chunkBytes := range []int{1, 7, 30, 1000} {
@@ -90,7 +102,16 @@ func TestLastRows(t *testing.T) {
 			}
 		}
 	}
-	for in, want := range map[string]string{"a,n\nTotal,5": "record", "a,n\nx,5\n,5": "record record note", "a,n\nx,0\ny,0\n,0": "record record record"} {
+	for in, want := range map[string]string{
+		"a,n\nTotal,5":                     "record",
+		"a,n\nx,5\n,5":                     "record record note",
+		"a,n\nx,0\ny,0\n,0":                "record record record",
+		"id,a\n1,x\n2,y\n3,":               "record record record",
+		"id,a,n\n1,x,5\n2,y,9\n3,,7":       "record record record",
+		"id,a,n\n1,x,1\n2,y,2\n3,,3":       "record record record note",
+		"id,a,n\n1,x,5\n2,y,9\n3,sum,7":    "record record record",
+		"id,a,n\n1,x,5\n2,y,9\n3,Total,14": "record record totals",
+	} {
 		if got := harness.Describe(in, format.CSV, o, format.Limits{}); fate(got, 0) != want {
 			t.Errorf("%q gives %q, want %s", in, got, want)
 		}
