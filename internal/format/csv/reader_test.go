@@ -125,6 +125,8 @@ func TestTableHeaders(t *testing.T) {
 		{Name: "units that are not known", Fields: []string{"w"}, In: "id,w,h\n,stone,hands\n1,2,3\n", Want: []string{"2 ! …units…", "3 2"}},
 		{Name: "words in a first record", Fields: []string{"w"}, In: "who,w,h\nbob,absent,n/a\nann,2,3\n", Want: []string{`2 "absent"`, "3 2"}},
 		{Name: "letters that could be units", Fields: []string{"a"}, In: "a,b\nm,s\nf,l\n", Want: []string{`2 "m"`, `3 "f"`}},
+		{Name: "one letter above numbers", Fields: []string{"a"}, In: "a,b\nL,\n38,5\n", Want: []string{"2 ! …units…", "3 38"}},
+		{Name: "dashes in one cell", Fields: []string{"a"}, In: "a,b\n---,\nx,1\n", Want: []string{`2 "---"`, `3 "x"`}},
 		{Name: "a rule", Fields: []string{"a"}, In: " a | b\n---+---\n 1 | 2\n(1 row)\n", Want: []string{"3 1", "note: …line 2, a rule…", "note: …line 4, a footer"}},
 		{Name: "columns, and a header of the same", Options: format.Options{Columns: []string{"a", "b"}}, In: "A, B\r\n1,2\r\n", Want: []string{`2 {"a":1,"b":2}`}},
 		{Name: "a name of two columns", Fields: []string{"a"}, In: "a,b,a\n1,2,3\n", Want: []string{"2 1", `note: in: read the first column named "a"; the second is "a_2"`}},

@@ -139,6 +139,10 @@ func (s *splitter) ruleOnLastRows(rows []lastRow) error {
 		return nil
 	}
 	s.recordsAbove, s.rulings = rows[first].line, map[int64]ruling{}
+	if first > 0 && isRule(rows[first-1].cells, s.Dialect.Header) {
+		s.recordsAbove = rows[first-1].line
+		s.rulings[s.recordsAbove] = ruling{note: "a rule"}
+	}
 	for i, row := range rows[first:] {
 		s.rulings[row.line] = rulingOn(row, i == 0, verdict)
 	}

@@ -80,6 +80,7 @@ func TestLastRows(t *testing.T) {
 		{"boat;kg\nada;1.000,5\nbea;2,25\ncat;−1\n", "Gesamt;1.001,75", "totals"},
 		{"task,hours\nrow,1\nrest,\nfish,2\n", "Note: buy bait,", "record"},
 		{"n\n1\n2\n3\n", "6", "record"},
+		{boats, "-----,---\nTotal,39", "note totals"},
 		{boats, "All,39", "totals"},
 		{boats, "All,40", "record"},
 		{boats, "Total crossings,39", "totals"},

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/riffle/riffle/internal/format"
 )
@@ -19,6 +20,18 @@ var (
 )
 
 func isUnitOrBlank(cell string) bool { return isMissing(cell) || unit.MatchString(cell) }
+
+func isLetter(cell string) bool { return len(cell) == 1 && unicode.IsLetter(rune(cell[0])) }
+
+// isRule reports whether a row is a line drawn across the table. One --- among empty cells is a value.
+func isRule(cells, header []string) bool {
+	for i, cell := range cells {
+		if !rule.MatchString(cell) && (cell != "" || header[i] != "") {
+			return false
+		}
+	}
+	return slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "---") || strings.Contains(cell, "===") })
+}
 
 // skipUnits moves past a rule or a row of units right below the header. A row that only may be one
 // is set down to be rejected.
@@ -40,12 +53,14 @@ func (s *splitter) skipUnits() error {
 		return err
 	}
 	first := rows[0]
+	onlyUnits := first.count(isUnitOrBlank) == len(first.cells)
 	switch units, words := first.aboveNumbers(rows[1:]); {
-	case len(first.cells) > 0 && first.count(rule.MatchString) == first.count(isFilled) && strings.Contains(sample[:first.end], "---"):
+	case isRule(first.cells, s.Dialect.Header):
 		s.Note(fmt.Sprintf("skipped line %d, a rule below the header", first.line))
-	case units > 0 && first.count(isUnitOrBlank) == len(first.cells):
+	// One letter in front may as well be a size or a sex.
+	case onlyUnits && (units > 1 || units > 0 && !isLetter(first.cells[0])):
 		s.Note(fmt.Sprintf("skipped line %d, a row of units", first.line))
-	case units > 1 || units > 0 && words > 0 || words > 1 && first.cells[0] == "":
+	case units > 1 || units > 0 && (words > 0 || onlyUnits) || words > 1 && first.cells[0] == "":
 		s.unitsLine = first.line
 		return nil
 	default:
