@@ -24,17 +24,18 @@ type columnMarks struct {
 	// hasList says that a cell such as 1,2,3 was seen.
 	hasList        bool
 	numbers, words int
-	// These count numbers such as 2,5, such as 1.234 and 1,234, such as 5,000, and such as 950.
-	commas, doubtfulPoints, doubtfulCommas, roundThousands, small int
+	// These count numbers such as 2,5, such as 1.234 and 1,234, such as 5,000, such as 950, and such as 950 or 2.
+	commas, doubtfulPoints, doubtfulCommas, roundThousands, hundreds, small int
 }
 
 // isText reports whether the column is mostly words. Outside a ; file, a 1,2 among them is seldom a number.
 func (c *columnMarks) isText(separator rune) bool { return separator != ';' && c.words > c.numbers }
 
-// groupsWithCommas reports whether numbers such as 1,234 are hardly fractions: those would have
-// three decimals throughout, and not mostly zeros.
+// groupsWithCommas reports whether numbers such as 1,234 are hardly fractions, which are not mostly zeros.
+// 950 is of the size of thousands. 2 may stand beside a few fractions, but many would show one such as 2,5.
 func (c *columnMarks) groupsWithCommas() bool {
-	return c.doubtfulPoints == 0 && (c.small > 0 || 2*c.roundThousands > c.doubtfulCommas)
+	const many = 20
+	return c.doubtfulPoints == 0 && (2*c.roundThousands > c.doubtfulCommas || c.hundreds > 0 || c.small > 0 && c.doubtfulCommas >= many)
 }
 
 func (c *columnMarks) see(cell string, line int64) {
@@ -52,8 +53,12 @@ func (c *columnMarks) see(cell string, line int64) {
 		}
 		return
 	case points+commas == 0:
-		if n := len(strings.TrimLeft(cell, " -0")); 0 < n && n <= len("999") {
+		digits := len(strings.TrimLeft(strings.TrimSpace(cell), "-0"))
+		if 0 < digits && digits <= len("999") {
 			c.small++
+		}
+		if digits == len("999") {
+			c.hundreds++
 		}
 	case withPoint && withComma:
 		c.doubtfulPoints, c.doubtfulCommas = c.doubtfulPoints+points, c.doubtfulCommas+commas

@@ -214,6 +214,7 @@ func TestDecimalMarks(t *testing.T) {
 		{Name: "commas that may be either", Fields: n, In: "k\tn\na\t1,250\nb\t2,125\n", Want: []string{"error: in:2: 1,250 …input.decimal…"}},
 		{Name: "commas beside small numbers", Options: asNumber, Fields: n, In: "k\tn\na\t1,250\nb\t975\n", Want: []string{"2 1250", "3 975"}},
 		{Name: "round thousands", Options: asNumber, Fields: n, In: "k\tn\na\t9,000\n", Want: []string{"2 9000"}},
+		{Name: "commas beside a digit", Fields: n, In: "k\tn\na\t1,255\nb\t2\n", Want: []string{"error: in:2: 1,255 …input.decimal…"}},
 		{Name: "round numbers beside a decimal comma", Options: asNumber, Fields: n, In: "k\tn\n0,5\t9,000\n", Want: []string{"2 9"}},
 		{Name: "declared text", Options: format.Options{Types: map[string]record.Kind{"n": record.Text}}, Fields: n, In: "k\tn\na\t1.234\n", Want: []string{`2 "1.234"`}},
 		{Name: "lists show nothing", Fields: n, In: "k\tn\n1,2\t1.234\n1,2,3\t7\n", Want: []string{"error: …input.decimal…"}},
