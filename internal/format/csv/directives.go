@@ -101,40 +101,48 @@ func (s *splitter) withoutDirectives(cut format.Cutter) format.Cutter {
 			if err != nil || c.Refusal != "" {
 				return c, err
 			}
-			text := record.Borrow(c.Data)
-			if at := firstDirective(text); at > 0 {
+			at, names := s.blankDirectives(c.Data)
+			if at > 0 {
 				return s.Shorten(c, at), nil
 			}
-			lines := format.CursorAt(text, c.Line)
-			for !lines.Done() && strings.HasPrefix(text[lines.At:], directiveMark) {
-				line := lines.Line
-				if err := s.obey(lines.TakeLine(lines.LineEnd()), line); err != nil {
-					return format.Chunk{}, err
-				}
+			lines := format.CursorAt(record.Borrow(c.Data), c.Line)
+			if err := s.rename(names, lines.TakeLine(lines.LineEnd()), c.Line); err != nil {
+				return format.Chunk{}, err
 			}
 			s.Shorten(c, lines.At)
 		}
 	}
 }
 
-// firstDirective returns where the first marked line starts, or len(text).
-func firstDirective(text string) int {
-	at := format.IndexFrom(text, 0, directiveMark[0])
+// blankDirectives writes spaces over directives, which is cheaper than a chunk between each two. It
+// stops at one that gives the columns other names, and returns where that starts, or len(data).
+func (s *splitter) blankDirectives(data []byte) (at int, names []string) {
+	text := record.Borrow(data)
+	for at = nextDirective(text, 0); at < len(text); at = nextDirective(text, at) {
+		end := format.LineEndFrom(text, at)
+		if match := fieldsDirective.FindStringSubmatch(text[at:end]); match != nil && len(s.Options.Columns) == 0 {
+			if names = s.fieldNames(strings.Clone(match[1]), s.Dialect.Separator); len(names) > 0 && !slices.Equal(names, s.Dialect.Header) {
+				return at, names
+			}
+		}
+		for ; at < end; at++ {
+			data[at] = ' '
+		}
+	}
+	return at, nil
+}
+
+// nextDirective returns where the first marked line from an index on starts, or len(text).
+func nextDirective(text string, from int) int {
+	at := format.IndexFrom(text, from, directiveMark[0])
 	for 0 < at && at < len(text) && !format.IsLineEnd(text[at-1]) {
 		at = format.IndexFrom(text, at+1, directiveMark[0])
 	}
 	return at
 }
 
-func (s *splitter) obey(directive string, line int64) error {
-	match := fieldsDirective.FindStringSubmatch(strings.Clone(directive))
-	if match == nil || len(s.Options.Columns) > 0 {
-		return nil
-	}
-	names := s.fieldNames(match[1], s.Dialect.Separator)
+func (s *splitter) rename(names []string, directive string, line int64) error {
 	switch {
-	case len(names) == 0 || slices.Equal(names, s.Dialect.Header):
-		return nil
 	case len(names) > maxColumns:
 		return s.ErrorAt(line, errTooManyColumns)
 	case !format.IsValidText(directive, s.Dialect.Encoding):

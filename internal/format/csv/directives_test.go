@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/riffle/riffle/internal/format"
@@ -27,4 +28,13 @@ func TestMarkedHeaders(t *testing.T) {
 		{Name: "a mark that is no cell", Options: format.Options{Separator: ' '}, Fields: a, In: "# a b\n1 2\n", Want: []string{"2 1"}},
 		{Name: "a mark that is a name", In: "#,# of cars\n1,2\n", Want: []string{`2 {"#":1,"# of cars":2}`}},
 	})
+}
+
+func TestDirectivesEndNoChunk(t *testing.T) {
+	log := strings.Repeat("#Date: today\n#Fields: a b\n1 2\n", 100)
+	s := harness.NewSplitter(strings.NewReader(log), "in", format.CSV, &format.Options{Projection: formattest.Needing("a")}, format.Limits{})
+	defer s.Close()
+	if c, err := s.Next(nil); err != nil || strings.Count(string(c.Data), "1 2") != 100 {
+		t.Errorf("the first chunk is %q, %v", c.Data, err)
+	}
 }
