@@ -3,6 +3,7 @@ package csv
 import (
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // below returns the rows after the given one.
@@ -21,6 +22,11 @@ func (r candidate) isData(row sampledRow) bool {
 func (r sampledRow) isLike(rows []sampledRow) bool {
 	for i, cell := range r.cells {
 		if own, usual := kindOf(cell), kindOfColumn(rows, i); own != blankCell && usual != blankCell && own != usual {
+			return false
+		}
+		// 50% can name a quantile.
+		isPercent := func(row sampledRow) bool { return i < len(row.cells) && strings.HasSuffix(row.cells[i], "%") }
+		if len(rows) > 0 && isPercent(r) && !slices.ContainsFunc(rows, isPercent) {
 			return false
 		}
 	}

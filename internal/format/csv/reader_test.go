@@ -145,6 +145,7 @@ func TestTableHeaders(t *testing.T) {
 		{Name: "one of columns", Options: format.Options{Columns: []string{"a"}}, In: "1,5\n", Want: []string{"1 ! …2 cells…has 1 column;…input.separator…"}},
 		{Name: "a slip", Fields: []string{"id", "amout"}, In: "Report\nid;amount\n1;2\n",
 			Want: []string{"mismatch: in: no column \"amout\"; did you mean \"amount\"?\n  its columns are \"id\", \"amount\""}},
+		{Name: "quantiles as names", In: "path,50%,99%\nx,1,2\n", Want: []string{`2 {"path":"x","50%":1,"99%":2}`}},
 		{Name: "no header", Fields: []string{"click"}, In: "1,2\n", Want: []string{`mismatch: …'"click"'…input.columns…`}},
 		{Name: "not among columns", Options: format.Options{Columns: []string{"a"}}, Fields: []string{"total"}, In: "1\n",
 			Want: []string{`mismatch: in: no column "total"…`}},
