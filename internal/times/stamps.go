@@ -55,7 +55,8 @@ func (s *Stamps) Add(v record.Value) {
 	if s.first.IsNull() {
 		s.first, s.formats = v.Clone(), slices.Clone(stampFormats[:])
 	}
-	digits := string(record.AppendText(nil, v))
+	// A column with gaps comes out of a data frame as floats.
+	digits := strings.TrimSuffix(string(record.AppendText(nil, v)), ".0")
 	s.formats = slices.DeleteFunc(s.formats, func(f stampFormat) bool { return !f.fits(digits) })
 	s.cleared = len(s.formats) == 0 || s.Parser.unit == unitOf(v)
 	if s.Parser.IsStrftime() && !s.cleared {

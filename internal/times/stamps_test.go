@@ -10,6 +10,7 @@ import (
 func TestStamps(t *testing.T) {
 	for _, c := range []struct{ format, cells, date, unix string }{
 		{"", "202603140830 n/a 202603150000", "%Y%m%d%H%M", "unix_ms"},
+		{"", "202603140830.0", "%Y%m%d%H%M", "unix_ms"},
 		{"", "2026031423 2026031424", "%Y%m%d%H", "unix"},
 		{"", "260314083000", "%y%m%d%H%M%S", "unix_ms"},
 		{"", "20260314083000", "%Y%m%d%H%M%S", ""},
