@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -12,11 +13,17 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
+// hostAndPort starts the target of a CONNECT, whose host package url would take for a scheme.
+var hostAndPort = regexp.MustCompile(`^(?:localhost|[\w-]+\.[\w.-]+|\[[\w:.]+\]):\d+(?:/|$)`)
+
 // splitURL leaves the query and the fragment as they are written. Logs have URLs with a stray
 // percent sign, which package url refuses, and which here stands for itself.
 func splitURL(s string) (u *url.URL, query, fragment string, err error) {
 	s, fragment, _ = strings.Cut(strings.TrimSpace(s), "#")
 	s, query, _ = strings.Cut(s, "?")
+	if !strings.HasPrefix(s, "/") && !strings.Contains(s, "://") && hostAndPort.MatchString(s) {
+		s = "//" + s
+	}
 	u, err = url.Parse(s)
 	if _, stray := errors.AsType[url.EscapeError](err); stray || err == nil && !utf8.ValidString(u.Host+u.Path+u.User.Username()) {
 		u, err = url.Parse(strings.ReplaceAll(s, "%", "%25"))
