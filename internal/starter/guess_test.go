@@ -17,6 +17,7 @@ func TestTextIsTriedAsOtherFormats(t *testing.T) {
 		"gate\tpaid in all\nN\t2\n":                                        "format: tsv|by: [gate]",
 		"gate|2024|2025\nN|2|3\n":                                          `format: csv|field("2024")`,
 		"N\t2.5\nS\t3\nN\t4\n":                                             "format: tsv|columns: [column_1, column_2]|sum(column_2)",
+		"gate\tlat\nN\t59.913\n":                                           `decimal: "."|sum(lat)`,
 		"gate=N paid=2\ngate=S paid=3\n":                                   "format: logfmt|sum(paid)",
 		"{\"gate\":\"N\"}\n{\"gate\":\"S\"}\n":                             "format: jsonl",
 		"[\n {\"gate\": \"N\"}\n]\n":                                       "format: json\n|by: [gate]",

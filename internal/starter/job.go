@@ -42,7 +42,9 @@ func (s *Sample) Job() string {
 	if s.plain || s.lists != nil {
 		time = nil
 	}
-	if s.format != "" || time != nil {
+	// A run refuses to guess the mark of a number that the job uses.
+	namesMark := s.decimal != 0 && slices.ContainsFunc(s.fields, func(f *field) bool { return f.doubtful })
+	if s.format != "" || time != nil || namesMark {
 		line("input:")
 	}
 	if s.format != "" {
@@ -50,6 +52,9 @@ func (s *Sample) Job() string {
 	}
 	if s.columns != nil {
 		line("  columns: [%s]", strings.Join(s.columns, ", "))
+	}
+	if namesMark {
+		line(`  decimal: "%c"    # check this: in some numbers the mark may also group thousands`, s.decimal)
 	}
 	if time != nil {
 		line("  time: %s", time.inYAML())

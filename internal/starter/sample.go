@@ -32,6 +32,8 @@ type Sample struct {
 	format format.Name
 	// columns name those of a table that has no header.
 	columns []string
+	// decimal is the mark with which a table was read, if that is not separated by commas.
+	decimal byte
 	// lists are the paths of the lists that wrap the records, each within an element of the one before.
 	lists [][]string
 	// plain is set for lines of text that have no fields.
@@ -46,6 +48,8 @@ type field struct {
 	// kind is that of all values but the nulls, unless mixed is set.
 	kind  record.Kind
 	mixed bool
+	// doubtful says that it has a number such as 1.234.
+	doubtful bool
 	// filled counts the values, and times those that spell a time.
 	filled, times int
 	distinct      map[string]bool
@@ -85,6 +89,9 @@ func Study(chunk format.Chunk, basis Basis) (*Sample, error) {
 	r := read(chunk)
 	if len(r.records) == 0 || basis == Assumed && !r.fits() {
 		return nil, cmp.Or(r.cause, errors.New("it has no records"))
+	}
+	if chunk.Dialect.Separator != ',' && len(chunk.Dialect.Header) > 0 {
+		sample.decimal = chunk.Dialect.Decimal
 	}
 	sample.plain = chunk.Dialect.Format == format.Text
 	parser, _ := times.NewParser("", nil) // only a format can be wrong
@@ -149,10 +156,12 @@ func (f *field) note(v record.Value, parser *times.Parser) {
 	if _, ok := parser.Try(v); ok {
 		f.times++
 	}
+	f.doubtful = f.doubtful || v.Kind() == record.Number && eitherMark.Match(record.AppendText(nil, v))
 }
 
 var (
 	timeName   = regexp.MustCompile(`(?i)time|date|stamp|epoch|created|updated|^ts?$|_(at|ts)$`)
+	eitherMark = regexp.MustCompile(`^-?[1-9]\d{0,2}[.,]\d{3}$`)
 	amountName = regexp.MustCompile(`(?i)price|amount|total|cost|revenue|quantity|bytes|size|duration|count$`)
 	// labelName is the name of numbers that tell things apart, and whose sum means nothing.
 	labelName = regexp.MustCompile(`(?i:(^|[^a-z])(id|no|nr|code|zip|status|year|month|day|port|version|type))$|[a-z](Id|ID)$`)
