@@ -45,11 +45,11 @@ func (r candidate) sharesValue(row sampledRow) bool {
 	})
 }
 
-// numbersColumns reports whether the row's numbers can be names: years above other values, or a count of columns.
+// numbersColumns reports whether the row's numbers can be names: a count of columns, or years or
+// the even steps of a scale above other values.
 func (r sampledRow) numbersColumns(below []sampledRow) bool {
-	isYear := func(cell string) bool { return len(cell) == 4 && "1800" <= cell && cell <= "2100" && isAmount(cell) }
-	var numbers []int
-	years := true
+	const leastScale = 4
+	var own, next []int
 	for i, cell := range r.cells {
 		if !isAmountOrStamp(cell) {
 			continue
@@ -58,15 +58,28 @@ func (r sampledRow) numbersColumns(below []sampledRow) bool {
 		if err != nil {
 			return false
 		}
-		numbers = append(numbers, n)
-		yearBelow := len(below) > 0 && i < len(below[0].cells) && isYear(below[0].cells[i])
-		years = years && isYear(cell) && !yearBelow
+		own = append(own, n)
+		if len(below) > 0 && i < len(below[0].cells) && !isMissing(below[0].cells[i]) {
+			n, _ = strconv.Atoi(below[0].cells[i]) // 0 is no year
+			next = append(next, n)
+		}
 	}
-	counts := len(numbers) > 1 && (numbers[0] == 0 || numbers[0] == 1 && len(numbers) > 2 && len(numbers) < len(r.cells))
-	for i, n := range numbers {
-		counts = counts && n == numbers[0]+i
+	counts := stepOf(own) == 1 && (own[0] == 0 || own[0] == 1 && len(own) > 2 && len(own) < len(r.cells))
+	return counts || areYears(own) && !areYears(next) || len(own) >= leastScale && stepOf(own) != 0 && stepOf(next) == 0
+}
+
+func areYears(numbers []int) bool {
+	return len(numbers) > 0 && slices.Min(numbers) >= 1800 && slices.Max(numbers) <= 2100
+}
+
+// stepOf returns the difference between neighbours if it is always the same, or else 0.
+func stepOf(numbers []int) (step int) {
+	for i := 1; i < len(numbers); i++ {
+		if step = numbers[i] - numbers[i-1]; step != numbers[1]-numbers[0] {
+			return 0
+		}
 	}
-	return years || counts
+	return step
 }
 
 // belowPreamble returns the header, or a later row of names above numbers if the header is a title or
