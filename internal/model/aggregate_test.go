@@ -13,6 +13,10 @@ type aggregation struct {
 	// args must not fail on any row.
 	args   []expression
 	result func(rows []row) (value, error)
+	// declared is that of the result.
+	declared declaration
+	// distinct is the argument, if the result depends on which of its values are the same.
+	distinct *expression
 }
 
 // asNumbers rejects a record for which e is neither null nor a number.
@@ -23,6 +27,16 @@ func asNumbers(e expression) expression {
 			return value{}, err
 		}
 		return shortest(exact), nil
+	}, e)
+}
+
+// boolsAsNumbers gives 0 or 1 for a bool, and for text that spells one.
+func boolsAsNumbers(e expression) expression {
+	return call("%s", func(args ...value) (value, error) {
+		if b := args[0].spelledBool(); b.kind == boolean {
+			return intOf(map[bool]int{true: 1}[b.isTrue()]), nil
+		}
+		return args[0], nil
 	}, e)
 }
 
@@ -75,9 +89,18 @@ func quantile(sorted []value, q int) *big.Rat {
 }
 
 func (d *drawer) statistic() aggregation {
-	e, name := asNumbers(d.number()), pick(d.t, "statistic", "sum", "avg", "median", "quantile", "variance", "stddev")
+	e, name := d.number(), pick(d.t, "statistic", "sum", "avg", "median", "quantile", "variance", "stddev", "sum_if")
+	if name == "sum" || name == "avg" || name == "sum_if" {
+		e = boolsAsNumbers(pick(d.t, "addend", e, e, d.condition(), d.field()))
+	}
+	e = asNumbers(e)
 	source, q := name+"("+e.source+")", 50
-	if name == "quantile" {
+	switch name {
+	case "sum_if":
+		x, c := e, d.condition()
+		source = "sum_if(" + x.source + ", " + c.source + ")"
+		e = choice(source, c, func(v value) expression { return map[bool]expression{true: x, false: constant(value{})}[v.isTrue()] })
+	case "quantile":
 		q = pick(d.t, "q", 90, 0, 100, 33)
 		source = name + "(" + e.source + ", " + big.NewRat(int64(q), 100).FloatString(2) + ")"
 	}
@@ -87,7 +110,7 @@ func (d *drawer) statistic() aggregation {
 		}
 		sum, average := mean(sorted)
 		switch name {
-		case "sum":
+		case "sum", "sum_if":
 			return computed(sum)
 		case "avg":
 			return computed(average)
@@ -103,52 +126,89 @@ func (d *drawer) statistic() aggregation {
 func (d *drawer) ofValues() aggregation {
 	e, _ := d.anything()
 	name := pick(d.t, "aggregate", "count", "min", "max", "count_distinct", "list", "set")
-	return over(name+"("+e.source+")", e, func(sorted []value) (value, error) {
-		if name == "count_distinct" || name == "set" {
+	source, isDistinct := name+"("+e.source+")", name == "count_distinct" || name == "set"
+	if name == "min" || name == "max" {
+		shown := call("%s", func(args ...value) (value, error) {
+			if key, _ := args[0].orderKey(e.declared); key.kind == number {
+				return args[0].unspelled(), nil
+			}
+			return args[0], nil
+		}, e)
+		return extreme(source, shown.like(e), keyOf(e), name == "max")
+	}
+	a := over(source, call("%s", func(args ...value) (value, error) { return args[0].asKey(), nil }, e), func(sorted []value) (value, error) {
+		if isDistinct {
 			sorted = slices.CompactFunc(sorted, func(a, b value) bool { return compare(a, b) == 0 })
 		}
-		switch {
-		case name == "count" || name == "count_distinct":
-			return intOf(len(sorted)), nil
-		case name == "list" || name == "set":
+		if name == "list" || name == "set" {
 			return listOf(sorted...), nil
-		case len(sorted) == 0:
-			return value{}, nil
-		case name == "max":
-			slices.Reverse(sorted)
 		}
-		return sorted[0].unspelled(), nil
+		return intOf(len(sorted)), nil
 	})
+	if name == "list" || name == "set" {
+		a.declared = e.declared
+	}
+	if isDistinct {
+		a.distinct = &e
+	}
+	return a
 }
 
-// ofExtreme draws an aggregate that takes its value from the record with the least or most of another.
-func (d *drawer) ofExtreme() aggregation {
-	x, by, name := d.field(), d.field(), pick(d.t, "aggregate", "arg_min", "arg_max", "first", "last")
-	source := name + "(" + x.source + ", " + by.source + ")"
-	if name == "first" || name == "last" {
-		if d.reduced {
-			return d.ofValues()
-		}
-		source, by.eval = name+"("+x.source+")", func(r row) (value, error) { return r.time, nil }
-	}
-	return aggregation{source: source, result: func(rows []row) (value, error) {
-		rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return x.of(r).kind == null || by.of(r).kind == null })
+// extreme returns an aggregate of the x with the least or the greatest key. Ties go to the smaller x.
+func extreme(source string, x, key expression, greatest bool) aggregation {
+	return aggregation{source: source, args: []expression{x, key}, declared: x.declared, result: func(rows []row) (value, error) {
+		rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return x.of(r).kind == null || key.of(r).kind == null })
 		if len(rows) == 0 {
 			return value{}, nil
 		}
 		return x.of(slices.MinFunc(rows, func(a, b row) int {
-			c := compare(by.of(a).unspelled(), by.of(b).unspelled())
-			if name == "arg_max" || name == "last" {
-				c = -c
-			}
-			return cmp.Or(c, compare(x.of(a), x.of(b)))
+			return cmp.Or(compareKeys(key.of(a), key.of(b), greatest), compare(x.of(a), x.of(b)))
 		})), nil
+	}}
+}
+
+// ofExtreme draws an aggregate that takes its value from the record with the least or most of another.
+func (d *drawer) ofExtreme() aggregation {
+	x, name := d.field(), pick(d.t, "aggregate", "arg_min", "arg_max", "first", "last", "first", "last")
+	if by, _ := d.anything(); d.placesUnknown || strings.HasPrefix(name, "arg_") {
+		name = strings.NewReplacer("first", "arg_min", "last", "arg_max").Replace(name)
+		return extreme(name+"("+x.source+", "+by.source+")", x, keyOf(by), name == "arg_max")
+	}
+	for i := range d.withOrigins {
+		d.inputs[i].ordersByTime = true
+	}
+	return extreme(name+"("+x.source+")", x, expression{eval: func(r row) (value, error) {
+		if r.origin.time.kind == null {
+			return value{}, nil
+		}
+		key := []value{r.origin.time}
+		for _, place := range r.origin.path {
+			key = append(key, intOf(place))
+		}
+		return listOf(key...), nil
+	}}, name == "last")
+}
+
+func (d *drawer) orderedList() aggregation {
+	x := d.field()
+	by, _ := d.anything()
+	key := keyOf(by)
+	return aggregation{source: "list(" + x.source + ", " + by.source + ")", args: []expression{key}, declared: x.declared, result: func(rows []row) (value, error) {
+		var elements []value
+		for _, r := range slices.SortedFunc(slices.Values(rows), func(a, b row) int {
+			return cmp.Or(compareKeys(key.of(a), key.of(b), false), compare(x.of(a).asKey(), x.of(b).asKey()))
+		}) {
+			if v := x.of(r); v.kind != null {
+				elements = append(elements, v.asKey())
+			}
+		}
+		return listOf(elements...), nil
 	}}
 }
 
 func (d *drawer) aggregation() (a aggregation) {
 	count := aggregation{source: "count()", result: func(rows []row) (value, error) { return intOf(len(rows)), nil }}
-	switch pick(d.t, "sort of aggregate", "count", "statistic", "values", "extreme", "statistic", "values", "count_if", "sketch", "ratio", "statistic") {
+	switch pick(d.t, "sort of aggregate", "count", "statistic", "values", "extreme", "statistic", "values", "count_if", "extreme", "ordered list", "sketch", "ratio", "statistic") {
 	case "count":
 		a = count
 	case "statistic":
@@ -157,6 +217,8 @@ func (d *drawer) aggregation() (a aggregation) {
 		a = d.ofValues()
 	case "extreme":
 		a = d.ofExtreme()
+	case "ordered list":
+		a = d.orderedList()
 	case "count_if":
 		condition := d.condition()
 		a = over("count_if("+condition.source+")", condition, func(all []value) (value, error) {
@@ -167,12 +229,13 @@ func (d *drawer) aggregation() (a aggregation) {
 		a.source = pick(d.t, "sketch", "approx_count_distinct("+d.field().source+")", "approx_quantile("+d.number().source+", 0.9)")
 	case "ratio":
 		inner := d.ofValues()
-		a = aggregation{source: inner.source + " / count()", args: inner.args, result: func(rows []row) (value, error) {
+		a = aggregation{source: inner.source + " / count()", args: inner.args, distinct: inner.distinct, result: func(rows []row) (value, error) {
 			v, _ := inner.result(rows)
 			return numeric("/", constant(v), constant(intOf(len(rows)))).eval(row{})
 		}}
 	}
 	a.name = d.newName(number)
+	d.declared[a.name] = a.declared
 	if strings.HasPrefix(a.source, "list") || strings.HasPrefix(a.source, "set") {
 		d.kinds[a.name] = list
 	}
@@ -180,15 +243,32 @@ func (d *drawer) aggregation() (a aggregation) {
 }
 
 func (d *drawer) aggregate() step {
-	s, _ := d.aggregateBy()
+	s, _, _ := d.aggregateBy()
 	return s
 }
 
-func (d *drawer) aggregateBy() (step, columns) {
+// distinctWarnings returns the warning for two spellings among the values of one group.
+func distinctWarnings(groups [][]row, values []aggregation) []string {
+	for _, a := range values {
+		for _, group := range groups {
+			var all []value
+			for i := 0; a.distinct != nil && i < len(group); i++ {
+				all = append(all, a.distinct.of(group[i]))
+			}
+			if hasTwoSpellings(all) {
+				return []string{"values has two spellings"}
+			}
+		}
+	}
+	return nil
+}
+
+func (d *drawer) aggregateBy() (step, columns, []aggregation) {
 	by, values := d.columns(0, 2), some(d.t, 1, 4, d.aggregation)
 	var yaml []string
 	args := by.expressions()
-	d.fields = by.names()
+	d.become(by)
+	d.keepOrigins(0)
 	for _, a := range values {
 		yaml, args, d.fields = append(yaml, a.name+": '"+a.source+"'"), append(args, a.args...), append(d.fields, a.name)
 	}
@@ -200,25 +280,37 @@ func (d *drawer) aggregateBy() (step, columns) {
 		}
 		return place
 	}
-	return step{yaml: "aggregate: {by: " + by.yaml() + ", values: " + flowMap(yaml) + "}", apply: fit(args...), reduce: func(rows []row) []row {
+	warnings := func(rows []row) []string {
+		return append(twoSpellings("aggregate", by.key)(rows), distinctWarnings(groups(rows, by.compareGroups), values)...)
+	}
+	return step{yaml: "aggregate: {by: " + by.yaml() + ", values: " + flowMap(yaml) + "}", apply: fit(args...), warnings: warnings, reduce: func(rows []row) []row {
 		if len(rows) == 0 && always {
 			return []row{summarise(row{}, nil)}
 		}
 		return eachGroup(rows, by, func(group []row) []row {
-			return []row{summarise(row{output: group[0].output, window: group[0].window, fields: by.of(group[0])}, group)}
+			return []row{summarise(row{output: group[0].output, window: group[0].window, fields: by.key(group[0]).fields}, group)}
 		})
-	}}, by
+	}}, by, values
 }
 
 func (d *drawer) aggregateSessions() step {
-	s, by := d.aggregateBy()
-	reduce := s.reduce
-	s.reduce = func(rows []row) []row {
-		var merged []row
+	s, by, values := d.aggregateBy()
+	merge := func(rows []row) (merged []row) {
 		for _, key := range groups(rows, func(a, b row) int { return cmp.Or(compare(objectOf(a.output), objectOf(b.output)), by.compare(a, b)) }) {
 			merged = append(merged, mergeSessions(key)...)
 		}
-		return reduce(merged)
+		return merged
+	}
+	reduce := s.reduce
+	s.reduce = func(rows []row) []row { return reduce(merge(rows)) }
+	s.warnings = func(rows []row) []string {
+		rows = merge(rows)
+		warnings := distinctWarnings(groups(rows, by.compareGroups), values)
+		// Each key has sessions of its own, so its spellings meet across them.
+		for i := range rows {
+			rows[i].window = window{}
+		}
+		return append(warnings, twoSpellings("aggregate", by.key)(rows)...)
 	}
 	return s
 }

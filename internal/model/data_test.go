@@ -18,7 +18,10 @@ type written struct {
 	line   int
 	bad    bool
 	fields []field
-	time   value
+	// keyAsText is the field k under `types: {k: text}`, unless that is null.
+	keyAsText value
+	// time is the event time, null if there is none, or text that spells none.
+	time value
 }
 
 // The fields of a record: a key with few values, mostly numbers, anything, and a list.
@@ -39,10 +42,19 @@ func drawNumber(t *rapid.T) value {
 		"9007199254740993", "9223372036854775807", "-9223372036854775808", "123456789.123456789", "18446744073709551616"))
 }
 
+// drawSpelled returns text that spells something else, with many that tie and many that bytes would misplace.
+func drawSpelled(t *rapid.T) value {
+	return textOf(pick(t, "spelled", "7", "007", "7.0", "10", "$7", "$1,240.00", "-$2", "$1K", "8%", "TRUE", "true", "False",
+		"2026-03-28", "28 Mar 2026", "03/29/2026", "2 Apr 2026", "2026-03-27T23:30:00-05:00", "2026-03", "03/04/2026", "3/14/26"))
+}
+
 func drawScalar(t *rapid.T) value {
 	switch pick(t, "kind", text, number, number, text, boolean, null) {
 	case text:
-		return textOf(pick(t, "text", "a", "b", "ab", "B", "7", "007", "é", "a b", "a,b", `q"r`, "two\nlines", "null", "", "a\x00", "a\x01b"))
+		if oneIn(t, 2, "spelled") {
+			return drawSpelled(t)
+		}
+		return textOf(pick(t, "text", "a", "b", "ab", "B", "é", "a b", "a,b", `q"r`, "two\nlines", "null", "", "a\x00", "a\x01b", "NA", "n/a", "-"))
 	case number:
 		return drawNumber(t)
 	case boolean:
@@ -62,7 +74,7 @@ func drawField(t *rapid.T, name string) value {
 	case odd || name == "x":
 		return drawScalar(t)
 	case name == "k":
-		return pick(t, "key", append(each(textOf, "a", "b"), each(spelled, "7", "007", "7.0", "10")...)...)
+		return pick(t, "key", append(each(textOf, "a", "b", "7", "7.0"), each(spelled, "7", "007", "7.0", "7.00", "10")...)...)
 	case name == "n":
 		return drawNumber(t)
 	}
@@ -81,7 +93,8 @@ func drawTime(t *rapid.T, origin time.Time) (asWritten, meant value) {
 			return intOf(int(at.UnixMilli())), timeOf(at.Truncate(time.Millisecond))
 		}
 	case "none":
-		return pick(t, "no time", value{}, textOf("soon")), value{}
+		none := pick(t, "no time", value{}, textOf("soon"))
+		return none, none
 	}
 	return textOf(at.Format(time.RFC3339Nano)), timeOf(at)
 }
@@ -91,6 +104,7 @@ func asJSON(v value) value {
 	if v.kind == number && !jsonNumberSpelling.MatchString(v.spelling) {
 		return textOf(v.spelling)
 	}
+	v.typed = v.kind == number && v.spelling != v.unspelled().spelling
 	for i := range v.fields {
 		v.fields[i].value = asJSON(v.fields[i].value)
 	}
@@ -103,6 +117,7 @@ func (w *written) writeJSON(t *rapid.T, fields []field) {
 			w.fields = append(w.fields, field{f.name, asJSON(f.value)})
 		}
 	}
+	w.keyAsText = textOf(objectOf(w.fields).get("k").spelling)
 	if last := len(w.fields) - 1; last > 0 && oneIn(t, 10, "reorder") {
 		w.fields[0], w.fields[last] = w.fields[last], w.fields[0]
 	}
@@ -118,15 +133,20 @@ func (w *written) writeCSV(t *rapid.T, fields []field) {
 		cell := f.spelling
 		if f.name == "ts" && f.kind == null {
 			// A row of empty cells would be no record.
-			cell = "never"
+			cell, w.time = "never", textOf("never")
 		}
 		switch cell = strings.NewReplacer("\x00", "", "\x01", "").Replace(cell); {
 		case cell == "":
 			f.value = value{}
 		case numberSpelling.MatchString(cell):
 			f.value = spelled(cell)
-		case f.kind != boolean:
+		case textOf(cell).spelledBool().kind == boolean:
+			f.value = textOf(cell).spelledBool()
+		default:
 			f.value = textOf(cell)
+		}
+		if f.name == "k" {
+			w.keyAsText = textOf(cell)
 		}
 		if strings.ContainsAny(cell, ",\"\n") {
 			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`

@@ -111,16 +111,34 @@ func (o *observed) take(r *wire.Result) error {
 	return nil
 }
 
+// gist returns a warning as the model has it, if it does.
+func gist(warning string) []string {
+	place := warning[:strings.IndexAny(warning, " (")]
+	switch {
+	case strings.Contains(warning, "matched nothing"):
+		return []string{place + " matched nothing"}
+	case !strings.Contains(warning, "two spellings") || !strings.Contains(warning, "number("):
+		return nil
+	case place == "count_distinct" || place == "set":
+		place = "values"
+	}
+	return []string{strings.TrimSuffix(place, ":") + " has two spellings"}
+}
+
 func (o *observed) takeSummary(data []byte) error {
 	var all struct {
 		summary
 		Counters map[string]json.RawMessage
 		Error    string
+		Warnings []string
 	}
 	if err := json.Unmarshal(data, &all); err != nil {
 		return err
 	}
 	o.summary, o.summary.counts, o.failure = all.summary, map[string]int{}, all.Error
+	for _, warning := range all.Warnings {
+		o.summary.warnings = append(o.summary.warnings, gist(warning)...)
+	}
 	for name, counter := range all.Counters {
 		var trues int
 		var byValue map[string]int

@@ -1,16 +1,19 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
 // expression is one of a job, as text and as what it gives.
 type expression struct {
-	source string
-	eval   func(row) (value, error)
+	source   string
+	eval     func(row) (value, error)
+	declared declaration
 }
 
 // named is an expression that makes a field.
@@ -43,12 +46,20 @@ func fit(all ...expression) func(row) ([]row, error) {
 	}
 }
 
-func fieldNamed(name string) expression {
-	return expression{name, func(r row) (value, error) { return r.shown().get(name), nil }}
+func (d *drawer) named(name string) expression {
+	return expression{name, func(r row) (value, error) { return r.shown().get(name), nil }, d.declared[name]}
+}
+
+// like gives e what is declared of the first of some others that has anything.
+func (e expression) like(others ...expression) expression {
+	for _, other := range others {
+		e.declared = cmp.Or(e.declared, other.declared)
+	}
+	return e
 }
 
 func constant(v value) expression {
-	return expression{v.json(), func(row) (value, error) { return v, nil }}
+	return expression{source: v.json(), eval: func(row) (value, error) { return v, nil }}
 }
 
 // call evaluates all arguments, and then f.
@@ -57,7 +68,7 @@ func call(format string, f func(args ...value) (value, error), args ...expressio
 	for i, arg := range args {
 		sources[i] = arg.source
 	}
-	return expression{fmt.Sprintf(format, sources...), func(r row) (_ value, err error) {
+	return expression{source: fmt.Sprintf(format, sources...), eval: func(r row) (_ value, err error) {
 		values := make([]value, len(args))
 		for i, arg := range args {
 			if values[i], err = arg.eval(r); err != nil {
@@ -88,10 +99,6 @@ func numeric(operator string, a, b expression) expression {
 		switch {
 		case err != nil || other != nil:
 			return value{}, errRejected
-		case operator == "<":
-			return boolOf(x.Cmp(y) < 0), nil
-		case operator == ">=":
-			return boolOf(x.Cmp(y) >= 0), nil
 		case operator == "+":
 			return computed(result.Add(x, y))
 		case operator == "-":
@@ -108,7 +115,7 @@ func numeric(operator string, a, b expression) expression {
 
 // choice evaluates first, and then the expression that next picks.
 func choice(source string, first expression, next func(value) expression) expression {
-	return expression{source, func(r row) (value, error) {
+	return expression{source: source, eval: func(r row) (value, error) {
 		v, err := first.eval(r)
 		if err != nil {
 			return value{}, err
@@ -134,7 +141,7 @@ func logic(decisive bool, a, b expression) expression {
 	})
 }
 
-func (d *drawer) field() expression { return fieldNamed(pick(d.t, "field", d.fields...)) }
+func (d *drawer) field() expression { return d.named(pick(d.t, "field", d.fields...)) }
 
 // likely returns a field that most likely has numbers or lists, as wanted.
 func (d *drawer) likely(wanted kind) expression {
@@ -147,11 +154,15 @@ func (d *drawer) likely(wanted kind) expression {
 	if fitting == nil || oneIn(d.t, 10, "unlikely field") {
 		return d.field()
 	}
-	return fieldNamed(pick(d.t, "field", fitting...))
+	return d.named(pick(d.t, "field", fitting...))
 }
 
 func (d *drawer) smallNumber() expression {
 	return constant(spelled(pick(d.t, "constant", "2", "7", "0", "0.1", "3")))
+}
+
+func (d *drawer) literal() value {
+	return pick(d.t, "literal", value{}, intOf(7), textOf("007"), textOf("a"), textOf(""), textOf("7"), textOf("7.0"), boolOf(true), textOf("TRUE"))
 }
 
 func (d *drawer) number() expression {
@@ -159,7 +170,7 @@ func (d *drawer) number() expression {
 	case "":
 		return d.likely(number)
 	case "number":
-		return call("number(%s)", func(args ...value) (value, error) {
+		return call("(number(%s) ?? null)", func(args ...value) (value, error) {
 			if exact, err := args[0].asNumber(); err == nil {
 				return shortest(exact), nil
 			}
@@ -167,30 +178,46 @@ func (d *drawer) number() expression {
 		}, d.field())
 	case "+":
 		return numeric(operator, d.likely(number), d.likely(number))
+	case "-":
+		// The model has no arithmetic on times, and text that spells one may stand before a minus.
+		return numeric(operator, d.smallNumber(), d.likely(number))
 	default:
 		return numeric(operator, d.likely(number), d.smallNumber())
 	}
 }
 
 func (d *drawer) condition() expression {
-	switch operator := pick(d.t, "condition", "!=", "<", ">=", "!=", ">=", "==", "or", "and", "not"); operator {
+	switch operator := pick(d.t, "condition", "!=", "<", ">=", "!=", ">=", "==", "or", "and", "not", "in"); operator {
 	case "<", ">=":
-		return numeric(operator, d.number(), d.smallNumber())
+		if oneIn(d.t, 3, "any kinds") {
+			return comparison(operator, d.field(), pick(d.t, "other", d.field(), constant(textOf("10")), constant(textOf("2026-03")), constant(textOf("2026-03-28"))))
+		}
+		return comparison(operator, d.number(), d.smallNumber())
+	case "in":
+		among := []value{d.literal(), d.literal()}
+		return call("(%s in %s)", func(args ...value) (value, error) {
+			found := slices.ContainsFunc(among, func(v value) bool { return equal(args[0], v) || args[0].kind == null && v.isEmpty() })
+			if !found && args[0].kind == null {
+				return value{}, nil
+			}
+			return boolOf(found), nil
+		}, d.field(), constant(listOf(among...)))
 	case "or", "and":
 		return logic(operator == "or", d.condition(), d.condition())
 	case "not":
 		return strict("(not %s)", func(args ...value) (value, error) { return boolOf(!args[0].isTrue()), nil }, d.condition())
 	default:
-		other := pick(d.t, "other", constant(value{}), constant(intOf(7)), constant(textOf("007")), constant(textOf("a")), d.field())
+		other := pick(d.t, "other", constant(d.literal()), constant(d.literal()), d.field())
 		return call("(%s "+operator+" %s)", func(args ...value) (value, error) {
-			return boolOf(equal(args[0], args[1]) == (operator == "==")), nil
+			bothEmpty := args[0].isEmpty() && args[1].isEmpty() && other.source != "null"
+			return boolOf((bothEmpty || equal(args[0], args[1])) == (operator == "==")), nil
 		}, d.field(), other)
 	}
 }
 
 // anything returns an expression, and the kind that it most likely gives.
 func (d *drawer) anything() (expression, kind) {
-	switch pick(d.t, "expression", "field", "field", "number", "field", "condition", "??", "?:", "text", "window") {
+	switch pick(d.t, "expression", "field", "field", "number", "field", "condition", "??", "?:", "text", "window", "declared") {
 	case "number":
 		return d.number(), number
 	case "condition":
@@ -199,12 +226,16 @@ func (d *drawer) anything() (expression, kind) {
 		a, b := d.field(), d.field()
 		return choice("("+a.source+" ?? "+b.source+")", a, func(v value) expression {
 			return map[bool]expression{true: b, false: a}[v.kind == null]
-		}), d.kinds[a.source]
+		}).like(a, b), d.kinds[a.source]
 	case "?:":
 		c, a, b := d.condition(), d.number(), d.field()
 		return choice("("+c.source+" ? "+a.source+" : "+b.source+")", c, func(v value) expression {
 			return map[bool]expression{true: a, false: b}[v.isTrue()]
-		}), number
+		}).like(a, b), number
+	case "declared":
+		e := strict("text(%s)", func(args ...value) (value, error) { return textOf(args[0].text()), nil }, d.field())
+		e.declared = text
+		return e, text
 	case "text":
 		return strict("len(upper(text(%s)))", func(args ...value) (value, error) {
 			return intOf(utf8.RuneCountInString(strings.ToUpper(args[0].text()))), nil
@@ -213,7 +244,7 @@ func (d *drawer) anything() (expression, kind) {
 		if d.windowShown {
 			name := pick(d.t, "bound", "window_start", "window_end")
 			// The model has no arithmetic on times, so this must not spell one.
-			return strict(`concat("at ", %s)`, func(args ...value) (value, error) { return textOf("at " + args[0].text()), nil }, fieldNamed(name)), text
+			return strict(`concat("at ", %s)`, func(args ...value) (value, error) { return textOf("at " + args[0].text()), nil }, d.named(name)), text
 		}
 	}
 	e := d.field()

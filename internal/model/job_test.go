@@ -14,6 +14,8 @@ type job struct {
 	steps  []step
 	// timed is set if the job names the field with the event time.
 	timed, hasWindow bool
+	// keyIsText is `types: {k: text}`.
+	keyIsText bool
 	// stops is `on_error: fail`.
 	stops bool
 	// The model knows neither the order of shuffled rows, nor any sketch's estimate.
@@ -25,12 +27,19 @@ type input struct {
 	name  string
 	steps []step
 	files []file
+	// ordersByTime is set if a `first` or a `last` goes by the times of its records.
+	ordersByTime bool
 }
+
+var inputNames = []string{"parents", "children"}
 
 func (j *job) yaml() string {
 	var settings, inputs []string
 	if j.timed {
 		settings = []string{"time: ts"}
+	}
+	if j.keyIsText {
+		settings = append(settings, "types: {k: text}")
 	}
 	text := "input: " + flowMap(settings)
 	if len(j.inputs) > 1 {
@@ -59,8 +68,16 @@ type drawer struct {
 	*job
 	fields []string
 	// kinds has the kind that each field most likely has.
-	kinds map[string]kind
-	names int
+	kinds    map[string]kind
+	declared map[string]declaration
+	names    int
+	// withOrigins is how many of the inputs, from the first, the rows still have the origins of.
+	withOrigins int
+	// closed is set if each input has a `select` of its own, and inOwnSteps while its steps are drawn.
+	closed, inOwnSteps bool
+
+	// placesUnknown is set while a reduce step is drawn that follows a shuffle of rows with no origins.
+	placesUnknown bool
 
 	reduced, routed, windowShown bool
 	windowing                    windowing
@@ -89,6 +106,12 @@ func (d *drawer) addField(name string) {
 	}
 }
 
+// keepOrigins notes that a reduce step passes on the whole records of so many inputs at most.
+func (d *drawer) keepOrigins(inputs int) { d.withOrigins = min(d.withOrigins, inputs) }
+
+// hasOrigins reports whether rows have the origins that they were read with, after any reduce steps too.
+func (d *drawer) hasOrigins() bool { return d.timed && d.withOrigins > 0 }
+
 // some calls draw from least to most times.
 func some[T any](t *rapid.T, least, most int, draw func() T) (all []T) {
 	for range rapid.IntRange(least, most).Draw(t, "how many") {
@@ -99,15 +122,17 @@ func some[T any](t *rapid.T, least, most int, draw func() T) (all []T) {
 
 func drawJob(t *rapid.T) *job {
 	d := &drawer{t: t, job: &job{timed: !oneIn(t, 5, "untimed"), stops: oneIn(t, 20, "stops")}, kinds: map[string]kind{"n": number, "tags": list}}
-	d.inputs = []input{{}}
-	if oneIn(t, 6, "two inputs") {
-		d.inputs = []input{{name: "parents"}, {name: "children"}}
-		for i := range d.inputs {
-			d.fields = []string{"k", "n", "x", "tags"}
-			d.inputs[i].steps = some(t, 0, 2, func() step { return pick(t, "step", d.filter, d.set, d.explode, d.counters)() })
-		}
+	d.inputs, d.declared, d.keyIsText = []input{{}}, map[string]declaration{}, oneIn(t, 6, "types")
+	if d.timed {
+		d.declared["ts"] = moment
 	}
-	d.fields = []string{"k", "n", "x", "tags"}
+	if d.keyIsText {
+		d.declared["k"] = text
+	}
+	if oneIn(t, 4, "two inputs") {
+		d.twoInputs()
+	}
+	d.fields, d.withOrigins = inputFields, len(d.inputs)
 	for range pick(t, "reduce steps", 1, 2, 0, 3, 1) {
 		d.mapSteps()
 		d.reduceStep()
@@ -127,6 +152,22 @@ func drawJob(t *rapid.T) *job {
 		}
 	}
 	return d.job
+}
+
+func (d *drawer) twoInputs() {
+	d.inputs, d.closed, d.inOwnSteps = []input{{name: inputNames[0]}, {name: inputNames[1]}}, oneIn(d.t, 2, "closed"), true
+	for i := range d.inputs {
+		d.fields = inputFields
+		d.inputs[i].steps = some(d.t, 0, 2, func() step { return pick(d.t, "step", d.filter, d.set, d.explode, d.counters)() })
+		if d.closed {
+			var all columns
+			for _, name := range inputFields {
+				all = append(all, named{name, d.named(name)})
+			}
+			d.inputs[i].steps = append(d.inputs[i].steps, all.selection())
+		}
+	}
+	d.inOwnSteps = false
 }
 
 func (d *drawer) mapSteps() {
@@ -153,12 +194,12 @@ func (d *drawer) reduceStep() {
 		}
 	}
 	draws := []func() step{d.aggregate, d.top, d.aggregate, d.sort, d.distinct, d.top, d.shuffle}
-	d.shuffled = false
+	d.shuffled, d.placesUnknown = false, d.shuffled && !d.hasOrigins()
 	switch {
 	case inSessions:
 		d.steps, d.windowing = append(d.steps, d.aggregateSessions()), sessionsUsed
 	case len(d.inputs) > 1 && !d.reduced && !oneIn(d.t, 4, "read as one"):
-		d.steps = append(d.steps, d.nest())
+		d.steps = append(d.steps, pick(d.t, "pairing", d.nest, d.join, d.join)())
 	default:
 		d.steps = append(d.steps, pick(d.t, "reduce step", draws...)())
 	}

@@ -20,6 +20,14 @@ func (w window) fields() []field {
 	return []field{{"window_start", timeOf(w.start)}, {"window_end", timeOf(w.end)}}
 }
 
+// origin is what `first` and `last` order a row by.
+type origin struct {
+	// time is null for a record that they pass over.
+	time value
+	// path is the place of its record, or of the row that a reduce step made, and then its own among the rows that each step made of that.
+	path []int
+}
+
 // row is a record on its way through a job. Steps copy it, and never change what it points to.
 type row struct {
 	// output has the field `partition` or `bin`, if there is one.
@@ -31,8 +39,9 @@ type row struct {
 	ended  window
 	fields []field
 	// time is null if the record has none.
-	time  value
-	input int
+	time   value
+	origin origin
+	input  int
 	// failed is set on a row that a reduce step could not make.
 	failed bool
 }
@@ -79,6 +88,10 @@ type step struct {
 	counter *named
 	// reduce is set for a reduce step.
 	reduce func(rows []row) []row
+	// warnings, if it is set, returns those that a reduce step has for its rows.
+	warnings func(rows []row) []string
+	// keepsOrigins is set for a reduce step whose rows do not go by the order that it gives them.
+	keepsOrigins bool
 }
 
 // outcome is what a job gives.
@@ -93,6 +106,8 @@ type summary struct {
 	Read, Rejected, Late, Results int
 	// counts has an entry for each condition, and for each value of another counter.
 	counts map[string]int
+	// warnings has the gist of those that the model knows.
+	warnings []string
 }
 
 func (s summary) lines() []string {
@@ -102,7 +117,7 @@ func (s summary) lines() []string {
 			lines = append(lines, name+" "+strconv.Itoa(s.counts[name]))
 		}
 	}
-	return lines
+	return append(lines, slices.Compact(slices.Sorted(slices.Values(s.warnings)))...)
 }
 
 func describeRow(output, json string) string { return output + " " + json }
@@ -133,10 +148,13 @@ func (l *loop) pass(r row, steps []step) (rows []row, ok bool) {
 			}
 			next = append(next, made...)
 			if s.counter != nil {
-				counted = append(counted, field{s.counter.name, s.counter.of(r)})
+				counted = append(counted, field{s.counter.name, s.counter.of(r).asKey()})
 			}
 		}
 		rows = next
+	}
+	for i := range rows {
+		rows[i].origin.path = append(slices.Clip(r.origin.path), i)
 	}
 	l.counted = append(l.counted, counted...)
 	return rows, true
@@ -157,10 +175,14 @@ func (l *loop) read(j *job, steps []step) (rows []row) {
 				l.summary.Read++
 				r := row{fields: record.fields, time: record.time, input: i}
 				if !j.timed {
-					r.time = intOf(l.summary.Read)
+					r.time = intOf(0)
 				}
+				if j.keyIsText && r.shown().get("k").kind != null {
+					r = r.with("k", record.keyAsText)
+				}
+				r.origin = origin{r.time, []int{l.summary.Read}}
 				var made []row
-				ok := !record.bad && (r.time.kind != null || !j.hasWindow)
+				ok := !record.bad && (r.time.kind == moment || !j.hasWindow) && (r.time.kind != text || !in.ordersByTime)
 				if ok {
 					made, ok = l.pass(r, slices.Concat(in.steps, steps))
 				}
@@ -194,10 +216,17 @@ func (j *job) model() outcome {
 	head, rest := untilReduce(j.steps)
 	rows := l.read(j, head)
 	for len(head) > 0 && head[len(head)-1].reduce != nil {
-		reduced := head[len(head)-1].reduce(rows)
+		s := head[len(head)-1]
+		if s.warnings != nil {
+			l.summary.warnings = append(l.summary.warnings, s.warnings(rows)...)
+		}
+		reduced := s.reduce(rows)
 		head, rest = untilReduce(rest)
 		rows = nil
-		for _, r := range reduced {
+		for i, r := range reduced {
+			if !s.keepsOrigins {
+				r.origin = origin{intOf(0), []int{i}}
+			}
 			var made []row
 			if ok := !r.failed; ok {
 				made, ok = l.pass(r, head)

@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"math/big"
 	"slices"
 )
 
@@ -29,12 +28,14 @@ func (d *drawer) filter() step {
 }
 
 // target returns the name of a new field, or of one to replace.
-func (d *drawer) target(likely kind) string {
+func (d *drawer) target(likely kind, declared declaration) string {
 	name := d.newName(likely)
-	if oneIn(d.t, 3, "replace") {
-		name = d.field().source
+	// The model has one declaration for a field of all inputs.
+	if old := d.field(); oneIn(d.t, 3, "replace") && (!d.inOwnSteps || old.declared == declared) {
+		name = old.source
 	}
 	d.addField(name)
+	d.declared[name] = declared
 	return name
 }
 
@@ -47,11 +48,12 @@ func entries(all []named) (yaml []string) {
 
 func (d *drawer) set() step {
 	e, likely := d.anything()
-	sets := []named{{d.target(likely), e}}
+	sets := []named{{d.target(likely, e.declared), e}}
 	if oneIn(d.t, 3, "second field") {
 		e, likely = d.anything()
 		sets = append(sets, named{d.newName(likely), e})
 		d.addField(sets[1].name)
+		d.declared[sets[1].name] = e.declared
 	}
 	return step{yaml: "set: " + flowMap(entries(sets)), apply: func(r row) ([]row, error) {
 		for _, s := range sets {
@@ -114,18 +116,34 @@ func (c columns) of(r row) (fields []field) {
 	return fields
 }
 
-func (c columns) compare(a, b row) int { return compare(objectOf(c.of(a)), objectOf(c.of(b))) }
+// key returns the group that a row is in.
+func (c columns) key(r row) value { return objectOf(c.of(r)).asKey() }
+
+func (c columns) compare(a, b row) int { return compare(c.key(a), c.key(b)) }
+
+// become makes the columns all of the rows' fields.
+func (d *drawer) become(c columns) {
+	d.fields = c.names()
+	for _, column := range c {
+		d.declared[column.name] = column.declared
+	}
+}
 
 func (d *drawer) selection() step {
 	kept := d.columns(1, 4)
 	if len(d.inputs) > 1 && !d.reduced {
 		return d.filter()
 	}
-	d.fields, d.windowShown = kept.names(), false
-	return step{yaml: "select: " + kept.yaml(), apply: func(r row) ([]row, error) {
-		rows, err := fit(kept.expressions()...)(r)
+	d.become(kept)
+	d.windowShown = false
+	return kept.selection()
+}
+
+func (c columns) selection() step {
+	return step{yaml: "select: " + c.yaml(), apply: func(r row) ([]row, error) {
+		rows, err := fit(c.expressions()...)(r)
 		if err == nil {
-			rows[0].fields, rows[0].hidden = kept.of(r), true
+			rows[0].fields, rows[0].hidden = c.of(r), true
 		}
 		return rows, err
 	}}
@@ -136,7 +154,7 @@ func (d *drawer) explode() step {
 	if d.kinds[e.source] != list || oneIn(d.t, 4, "literal") {
 		e = call("[%s, %s]", func(args ...value) (value, error) { return listOf(args...), nil }, d.field(), d.number())
 	}
-	element := named{d.target(number), e}
+	element := named{d.target(number, e.declared), e}
 	return stepOn("explode: {"+element.entry()+"}", e, func(r row, v value) (rows []row, _ error) {
 		if v.kind != list && v.kind != null {
 			return nil, errRejected
@@ -163,20 +181,20 @@ func (d *drawer) partition() step {
 	if oneIn(d.t, 2, "ranges") {
 		by := d.number()
 		return stepOn("partition: {by: "+by.quoted()+", upto: [2, 7]}", by, func(r row, v value) ([]row, error) {
-			if v.kind == null {
-				return []row{r.sentTo("partition", "null")}, nil
+			part := 0
+			for _, bound := range []int{2, 7} {
+				sign, err := less(v, intOf(bound), by.declared, null)
+				if sign.kind == null {
+					return []row{r.sentTo("partition", "null")}, err
+				}
+				part += max(sign.exact.Sign(), 0)
 			}
-			exact, err := v.asNumber()
-			if err != nil {
-				return nil, err
-			}
-			part := max(exact.Cmp(big.NewRat(2, 1)), 0) + max(exact.Cmp(big.NewRat(7, 1)), 0)
 			return []row{r.sentTo("partition", fmt.Sprintf("part-%05d", part))}, nil
 		})
 	}
 	by, _ := d.anything()
 	return stepOn("partition: {by: "+by.quoted()+"}", by, func(r row, v value) ([]row, error) {
-		if len(v.text()) > 128 {
+		if v = v.asKey(); len(v.text()) > 128 {
 			return nil, errRejected
 		}
 		return []row{r.sentTo("partition", v.text())}, nil

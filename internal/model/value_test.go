@@ -35,7 +35,9 @@ type value struct {
 	// spelling is set for all scalars but null.
 	spelling string
 	exact    *big.Rat
-	at       time.Time
+	// typed is set for a number from JSON that is not in its shortest spelling.
+	typed bool
+	at    time.Time
 	// fields are an object's or, with no names, a list's elements.
 	fields []field
 }
@@ -88,6 +90,9 @@ func computed(r *big.Rat) (value, error) {
 
 // shortest has an exponent where JavaScript has, but not for an integer with more digits than a float.
 func shortest(r *big.Rat) value {
+	if r.IsInt() && r.Num().IsInt64() {
+		return value{kind: number, spelling: strconv.FormatInt(r.Num().Int64(), 10), exact: r}
+	}
 	places, _ := r.FloatPrec()
 	plain := r.FloatString(places)
 	whole, fraction, _ := strings.Cut(strings.TrimPrefix(plain, "-"), ".")
@@ -106,6 +111,27 @@ func (v value) unspelled() value {
 	}
 	return v
 }
+
+// respelled applies respell at any depth.
+func (v value) respelled(respell func(value) value) value {
+	v.fields = slices.Clone(v.fields)
+	for i, f := range v.fields {
+		v.fields[i].value = f.respelled(respell)
+	}
+	return respell(v)
+}
+
+// asKey returns the group that v is in.
+func (v value) asKey() value {
+	return v.respelled(func(v value) value {
+		if v.typed {
+			return v.unspelled()
+		}
+		return v
+	})
+}
+
+func (v value) isEmpty() bool { return v.kind == null || v.kind == text && v.spelling == "" }
 
 func (v value) isTrue() bool { return v.kind == boolean && v.spelling == "true" }
 
@@ -141,16 +167,18 @@ func compare(a, b value) int {
 	case a.kind == moment:
 		return a.at.Compare(b.at)
 	}
-	return strings.Compare(a.spelling, b.spelling)
+	return cmp.Or(strings.Compare(a.spelling, b.spelling), strings.Compare(strconv.FormatBool(a.typed), strconv.FormatBool(b.typed)))
 }
 
-// equal is ==.
+// equal is == for values that are not both empty.
 func equal(a, b value) bool {
 	switch {
 	case a.kind == number && b.kind == number:
 		return a.exact.Cmp(b.exact) == 0
 	case min(a.kind, b.kind) == number && max(a.kind, b.kind) == text:
-		return a.spelling == b.spelling
+		return a.spelling == b.spelling || a.asKey().spelling == b.asKey().spelling
+	case min(a.kind, b.kind) == boolean && max(a.kind, b.kind) == text:
+		return strings.EqualFold(a.spelling, b.spelling)
 	case a.kind == b.kind && a.kind >= list:
 		return slices.EqualFunc(a.fields, b.fields, func(x, y field) bool { return x.name == y.name && equal(x.value, y.value) })
 	}
