@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/resolve"
@@ -14,7 +15,9 @@ func explodeStep() Kind {
 			for _, field := range s.Args[plan.Bare].Exprs {
 				rows.CheckNotLabel(field.Name, field.NameAt)
 				list := rows.Value(field)
-				rows.Add(s.Kind, plan.Args{"list": plan.Values(list), "to": plan.Writes(rows.PutNew(field.Name))})
+				element := rows.PutNew(field.Name)
+				rows.Declare(element, expr.DeclarationOf(list))
+				rows.Add(s.Kind, plan.Args{"list": plan.Values(list), "to": plan.Writes(element)})
 			}
 		},
 		BuildMap: func(b *Builder) ops.Step { return ops.Explode(b.Slot("to"), b.Eval("list")) },
