@@ -35,7 +35,7 @@ func IsMissingMark(s string) bool {
 // mark is the decimal mark where both would fit. If it is 0, that is a point, but a comma before a
 // currency's sign, as in 1.240 €.
 func ParseAmount(s string, mark byte) (Value, bool) {
-	if n, ok := parseEitherMark(s, mark, false); ok || len(s) > maxAmountBytes || !strings.ContainsAny(s, "0123456789") {
+	if n, ok := parseEitherMark(s, mark, false); ok || len(s) > maxAmountBytes || !mayHaveUnit(s) {
 		return n.Shortest(), ok
 	}
 	a := amount{rest: strings.Trim(s, amountSpaces)}
@@ -68,6 +68,24 @@ func ParseAmount(s string, mark byte) (Value, bool) {
 	}
 	n, err := Multiply(n, Int(powersOfTen[a.scale]))
 	return n, err == nil
+}
+
+// mayHaveUnit rules out ids and addresses in one pass: they have no currency and no percent sign.
+func mayHaveUnit(s string) bool {
+	capitals := 0
+	for i := range len(s) {
+		switch c := s[i]; {
+		case c == '$' || c == '%' || c >= utf8.RuneSelf:
+			return true
+		case c < 'A' || c > 'Z':
+			capitals = 0
+		case capitals == len("USD")-1:
+			return true
+		default:
+			capitals++
+		}
+	}
+	return strings.Contains(s, "kr")
 }
 
 // parseEitherMark tries mark, and then the other. Points alone group digits only in an amount, since

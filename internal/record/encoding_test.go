@@ -17,7 +17,7 @@ func TestEncodingsSortAsValuesDo(t *testing.T) {
 			checkProperty(t, func(t *rapid.T) {
 				a, b := all.Draw(t, "a"), all.Draw(t, "b")
 				if rapid.IntRange(0, 5).Draw(t, "respell") == 5 {
-					b = a.Shortest()
+					b = rapid.SampledFrom([]Value{a.Shortest(), a.Typed(), a.Untyped()}).Draw(t, "twin")
 				}
 				checkOrder(t, a, b)
 			})
@@ -25,10 +25,15 @@ func TestEncodingsSortAsValuesDo(t *testing.T) {
 	}
 }
 
+// typedness is 1 for a number that is a key by another spelling than its own.
+func typedness(v Value) int {
+	return map[bool]int{true: 1}[printed(v) != printed(v.AsKey())]
+}
+
 func checkOrder(t *rapid.T, a, b Value) {
 	order := Compare(a, b)
 	if a.Kind() == Number && b.Kind() == Number {
-		if want := cmp.Or(exactly(a).Cmp(exactly(b)), cmp.Compare(printed(a), printed(b))); order != want {
+		if want := cmp.Or(exactly(a).Cmp(exactly(b)), cmp.Compare(printed(a), printed(b)), cmp.Compare(typedness(a), typedness(b))); order != want {
 			t.Fatalf("Compare gives %d; want %d", order, want)
 		}
 	}
@@ -46,6 +51,8 @@ func checkOrder(t *rapid.T, a, b Value) {
 	ascending, descending := order, -order
 	if a.IsNull() || b.IsNull() {
 		ascending = -order
+	} else if (a.Kind() == Text) != (b.Kind() == Text) {
+		descending = map[bool]int{true: 1, false: -1}[a.Kind() == Text]
 	}
 	if !byBytes(AppendOrdered(nil, a, false), AppendOrdered(nil, b, false), ascending) ||
 		!byBytes(AppendOrdered(nil, a, true), AppendOrdered(nil, b, true), descending) {

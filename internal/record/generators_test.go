@@ -62,14 +62,11 @@ func spellings() *rapid.Generator[string] {
 	)
 }
 
-// numbers are as they were read, or as if computed.
+// numbers are as they were read from a cell or from JSON, or as if computed.
 func numbers() *rapid.Generator[Value] {
 	return rapid.Custom(func(t *rapid.T) Value {
 		v := mustNumber(spellings().Draw(t, "spelling"))
-		if rapid.Bool().Draw(t, "computed") {
-			return v.Shortest()
-		}
-		return v
+		return rapid.SampledFrom([]Value{v, v.Shortest(), v.Typed()}).Draw(t, "form")
 	})
 }
 
