@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
@@ -74,16 +76,26 @@ func (o *Order) textKey(v record.Value) (record.Value, error) {
 			return record.TimeOf(t), nil
 		}
 	}
-	if o.byBytes || !mayBeSpelled(s) {
+	if o.byBytes {
 		return v, nil
 	}
+	spelled := mayBeSpelled(s)
 	// No number is so long with a dash there, and it is the commonest spelling of a time.
-	if dated := len(s) >= len("2026-03-14") && s[4] == '-' && s[7] == '-'; !dated {
+	if dated := len(s) >= len("2026-03-14") && s[4] == '-' && s[7] == '-'; spelled && !dated {
 		if n, ok := record.ParseAmount(s, o.decimal); ok {
 			return n, nil
 		}
 	}
-	if !o.times.mayRead(s) {
+	// The input's format may look like anything, and is quick to tell what does not fit.
+	if o.times.first.IsStrftime() {
+		if t, ok := o.times.first.Try(v); ok {
+			return record.TimeOf(t), nil
+		}
+	}
+	if !spelled {
+		return v, nil
+	}
+	if !mayRead(s) {
 		return v, checkShortDate(v)
 	}
 	if t, ok := o.times.try(v); ok {
@@ -97,25 +109,29 @@ func (o *Order) textKey(v record.Value) (record.Value, error) {
 
 // mayBeSpelled rules out most text by its start: a number, an amount and a time have a digit early on, and start no path.
 func mayBeSpelled(s string) bool {
-	const longestStart = len("Wednesday, September 1")
 	if s == "" || s[0] == '/' {
 		return false
 	}
-	for i := range min(len(s), longestStart) {
-		if isDigit(s[i]) {
+	// Spaces do not count, since columns are padded with any number of them.
+	left := len("Wednesday,September.")
+	for i, c := range s {
+		switch {
+		case '0' <= c && c <= '9':
 			// A small letter runs into digits in ids such as u17, and in no spelling.
 			return i == 0 || s[i-1] < 'a' || s[i-1] > 'z'
+		case c <= ' ' || c >= utf8.RuneSelf && unicode.IsSpace(c):
+		case left == 0:
+			return false
+		default:
+			left--
 		}
 	}
 	return false
 }
 
-// mayRead rules out, sooner than the parsers do, the ids and addresses that are no time.
-func (r *timeReader) mayRead(s string) bool {
-	if r.first.IsStrftime() {
-		return true
-	}
-	s = strings.TrimLeft(s, " ")
+// mayRead rules out, sooner than the parsers do, the ids and addresses that are no time in a spelling that needs no format.
+func mayRead(s string) bool {
+	s = strings.TrimSpace(s)
 	if lead := digitsAt(s, 0); lead > 0 {
 		if lead == len(s) || lead == 3 || lead > 4 && (lead != 8 || s[lead] != 'T') || lead <= 4 && 'A' <= s[lead] && s[lead] <= 'z' {
 			return false
