@@ -38,19 +38,27 @@ func (rows *Rows) refuseConstantComparisons(tree *expr.Node) error {
 	comparisons := []string{"==", "!=", "<", "<=", ">", ">=", "in", "contains", "startsWith", "endsWith", "matches"}
 	var mistakes []error
 	for n := range tree.All() {
-		if n.Op != expr.OpBinary || !slices.Contains(comparisons, n.Name) || quotedName(n.Args[0]) == nil {
+		if n.Op != expr.OpBinary || !slices.Contains(comparisons, n.Name) {
+			continue
+		}
+		text, other := n.Args[0], n.Args[1]
+		if quotedName(text) == nil {
+			text, other = other, text
+		}
+		if quotedName(text) == nil {
 			continue
 		}
 		// Text such as "007" or "true" names no column, and may be compared with what it spells.
-		isName := record.Cell(quotedName(n.Args[0]).Value.Str(), '.').Kind() == record.Text
-		if quotedName(n.Args[1]) != nil || isName && isLiteral(n.Args[1]) {
-			mistakes = append(mistakes, rows.RefuseText(n.Args[0], "this comparison"))
+		isName := record.Cell(quotedName(text).Value.Str(), '.').Kind() == record.Text
+		if quotedName(other) != nil || isName && isLiteral(other) {
+			mistakes = append(mistakes, rows.RefuseText(text, "this comparison"))
 		}
 	}
 	return errors.Join(mistakes...)
 }
 
-// isLiteral is also true of a list of literals.
+// isLiteral is also true of one with a sign, and of a list of literals.
 func isLiteral(n *expr.Node) bool {
-	return n.Op == expr.OpLiteral || n.Op == expr.OpList && !slices.ContainsFunc(n.Args, func(element *expr.Node) bool { return !isLiteral(element) })
+	return n.Op == expr.OpLiteral ||
+		(n.Op == expr.OpList || n.Op == expr.OpUnary) && !slices.ContainsFunc(n.Args, func(element *expr.Node) bool { return !isLiteral(element) })
 }

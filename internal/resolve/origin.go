@@ -38,13 +38,19 @@ func orderMatters(steps []plan.Step, kinds []Kind) []bool {
 	matters := make([]bool, len(steps))
 	for i, step := range slices.Backward(steps) {
 		kind := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == step.Kind })
-		passes := kind < 0 || !kinds[kind].Reduces || kinds[kind].KeepsRecords
+		passes := kind < 0 || !kinds[kind].Reduces || keepsRecords(&kinds[kind], step.Args)
 		asks := passes && matters[i] || callsForOrigin(step.Args)
 		for _, input := range step.Inputs {
 			matters[input] = matters[input] || asks
 		}
 	}
 	return matters
+}
+
+// keepsRecords is false of a step that lists the fields to emit, as `distinct` may.
+func keepsRecords(kind *Kind, args plan.Args) bool {
+	listsFields := kind.Value != nil && kind.Value.Type == plan.Fields && len(args[plan.Bare].Exprs) > 0
+	return kind.KeepsRecords && !listsFields
 }
 
 func callsForOrigin(args plan.Args) bool {
