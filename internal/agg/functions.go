@@ -187,18 +187,19 @@ func where(condition, value expr.Eval) expr.Eval {
 	}
 }
 
-// paired gives a list of a key and a value, or null for a null value. A null key sorts last, as an object.
+// paired gives a list of a key and a value, or null for a null value. For a null key it gives an
+// object with the value as its one field, which sorts after all lists.
 func paired(key, value expr.Eval) expr.Eval {
-	pair := expr.List([]expr.Eval{func(env *expr.Env) record.Value {
-		if k := key(env); !k.IsNull() {
-			return k
-		}
-		return record.ObjectOf("")
-	}, value})
+	pair := expr.List([]expr.Eval{key, value})
 	return func(env *expr.Env) record.Value {
 		both := pair(env)
-		if v, _ := record.Decode(record.Skip(both.Str())); v.IsNull() {
+		k, rest := record.Decode(both.Str())
+		switch v, _ := record.Decode(rest); {
+		case v.IsNull():
 			return record.NullValue()
+		case k.IsNull():
+			var room [64]byte
+			return record.ObjectOf(env.Keep(record.AppendField(room[:0], "", v)))
 		}
 		return both
 	}

@@ -39,10 +39,15 @@ type extremes struct {
 }
 
 func (e *extremes) add(group int, v record.Value) {
-	at, key := &e.At[group], v.Shortest()
-	if e.order != nil {
-		key = e.order.KeyOrSelf(v)
+	if e.order == nil {
+		e.offer(group, v.Shortest(), v)
+	} else {
+		e.offer(group, e.order.KeyOrSelf(v), v)
 	}
+}
+
+func (e *extremes) offer(group int, key, v record.Value) {
+	at := &e.At[group]
 	if key.Kind() == record.Number {
 		v = v.Shortest()
 	}
@@ -83,15 +88,41 @@ func (e *extremes) Add(groups []uint32, args, _ []record.Value) {
 	}
 }
 
+// A partial says what its value orders as, since the inputs of one step may read the same text as different
+// times or numbers. One that starts with neither of these bytes is a value alone, which the order at hand reads.
+const (
+	// isOwnKey is followed by the value, and hasKey by the key and the value.
+	isOwnKey byte = 0xFE + iota
+	hasKey
+)
+
 func (e *extremes) Append(dst []byte, group int) []byte {
-	return record.Append(dst, e.At[group].value())
+	at := &e.At[group]
+	v := at.value()
+	switch {
+	case e.order == nil || v.IsNull() || v.Kind() == record.Time:
+	case len(at.encoded) == 0 || record.Compare(at.key, v) == 0:
+		dst = append(dst, isOwnKey)
+	default:
+		dst = record.Append(append(dst, hasKey), at.key)
+	}
+	return record.Append(dst, v)
 }
 
 func (e *extremes) Merge(group int, src []byte) []byte {
-	v, rest := record.Decode(record.Borrow(src))
-	if !v.IsNull() {
-		e.add(group, v)
+	if len(src) == 0 || src[0] < isOwnKey {
+		v, rest := record.Decode(record.Borrow(src))
+		if !v.IsNull() {
+			e.add(group, v)
+		}
+		return src[len(src)-len(rest):]
 	}
+	key, rest := record.Decode(record.Borrow(src[1:]))
+	v := key
+	if src[0] == hasKey {
+		v, rest = record.Decode(rest)
+	}
+	e.offer(group, key, v)
 	return src[len(src)-len(rest):]
 }
 
