@@ -2,6 +2,7 @@ package ops_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"io/fs"
@@ -121,6 +122,8 @@ type cluster struct {
 	tasks     []*sender
 	operators []ops.Operator
 	watermark record.Instant
+	// place is that of the next line in its input.
+	place uint32
 
 	rows, rejects  []string
 	flushedBytes   int
@@ -176,6 +179,7 @@ func (c *cluster) add(input int, line string) {
 	} else {
 		task.combiner.Apply()
 	}
+	c.place++
 	clear(data) // spoils whatever a combiner kept without copying it
 	if c.oneIn(c.flushes) {
 		c.flush(index)
@@ -188,6 +192,7 @@ func (c *cluster) add(input int, line string) {
 func (c *cluster) stageLine(task *sender, line []byte) {
 	env, eventTime := task.env, task.input.Time
 	env.Begin()
+	env.Place = binary.BigEndian.AppendUint32(env.Place[:0], c.place)
 	task.decoder.Reset(format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: line})
 	task.decoder.Next(env.Slots)
 	must(c.t, task.decoder.Err())

@@ -14,25 +14,29 @@ import (
 
 // event is a record of the property tests: a time, a key, a number or null, and any value.
 type event struct {
-	input   int
+	input int
+	// place is the event's position among all.
+	place   int
 	second  int64
 	output  string
 	k, v, x record.Value
 }
 
+// number returns one as JSON has it.
 func number(spelling string) record.Value {
 	v, _ := record.ParseNumber(spelling, '.')
-	return v
+	return v.Typed()
 }
 
 func drawEvents(t *rapid.T, inputs int) []event {
 	null, text := record.NullValue(), record.TextOf
-	keys := []record.Value{text("a"), text("ab"), text(""), text("a\x00"), null, number("7"), number("7.0"), text("7")}
+	keys := []record.Value{text("a"), text("ab"), text(""), text("a\x00"), null, number("7"), number("7.0"), text("7"), text("7.0")}
 	numbers := []record.Value{number("1"), number("2"), null, number("0"), number("-3"), number("0.1"), number("0.20"), number("2.0"), number("1000.5")}
-	mixed := slices.Concat(keys, []record.Value{record.BoolOf(true), number("-1"), list(numbers[:2]), text(strings.Repeat("long", 80))})
+	mixed := slices.Concat(keys, []record.Value{record.BoolOf(true), number("-1"), list(numbers[:2]), text(strings.Repeat("long", 80)),
+		text("10"), text("$7"), text("n/a")})
 	span := rapid.SampledFrom([]int64{40, 400}).Draw(t, "span")
 	count := rapid.SampledFrom([]int{0, 1, 4, 20, 100}).Draw(t, "count")
-	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) event {
+	events := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) event {
 		return event{
 			input:  rapid.IntRange(0, inputs-1).Draw(t, "input"),
 			second: rapid.Int64Range(-span/2, span/2).Draw(t, "second"),
@@ -42,6 +46,10 @@ func drawEvents(t *rapid.T, inputs int) []event {
 			x:      rapid.SampledFrom(mixed).Draw(t, "x"),
 		}
 	}), count, count+10*min(count, 1)).Draw(t, "events")
+	for i := range events {
+		events[i].place = i
+	}
+	return events
 }
 
 func list(values []record.Value) record.Value {
@@ -61,10 +69,21 @@ func (e event) fields() string {
 
 func (e event) GoString() string { return fmt.Sprintf("%d{%s}", e.input, e.fields()) }
 
-// compareEvents orders records field by field.
+// compareEvents orders records field by field, with spellings where they stand.
 func compareEvents(a, b event) int {
 	return cmp.Or(record.Compare(a.k, b.k), record.Compare(a.v, b.v), record.Compare(a.x, b.x),
 		cmp.Compare(a.output, b.output), cmp.Compare(a.second, b.second))
+}
+
+// byValue returns the event with its numbers in their shortest spellings.
+func (e event) byValue() event {
+	e.k, e.v, e.x = e.k.Shortest(), e.v.Shortest(), e.x.Shortest()
+	return e
+}
+
+// breakTie goes by spellings only where all else is equal.
+func breakTie(a, b event) int {
+	return cmp.Or(compareEvents(a.byValue(), b.byValue()), compareEvents(a, b))
 }
 
 // play sends the events in an order of the setup's choosing. If it releases windows on the way,
@@ -80,6 +99,7 @@ func (c *cluster) play(events []event) []string {
 			earliest := slices.MinFunc(events[i:], func(a, b event) int { return cmp.Compare(a.second, b.second) })
 			c.release(max(c.watermark, record.Instant(earliest.second*1e9-c.random.Int64N(2))))
 		}
+		c.place = uint32(e.place)
 		c.add(e.input, "{"+e.fields()+"}")
 	}
 	return c.finish()

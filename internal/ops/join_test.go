@@ -53,12 +53,11 @@ func (m joinModel) loop(lefts, rights []*event) (all []joined) {
 	is := func(kinds ...string) bool { return slices.Contains(kinds, m.kind) }
 	paired := map[*event]bool{}
 	for _, l := range lefts {
-		for _, r := range rights {
-			if match(l.k, r.k) && (!m.compound || match(l.v, r.v)) {
-				paired[l], paired[r] = true, true
-				if !is("semi", "anti") {
-					all = append(all, joined{l, r})
-				}
+		candidates := slices.DeleteFunc(slices.Clone(rights), func(r *event) bool { return m.compound && !equal(l.v, r.v) })
+		for _, r := range matches(l.k, candidates, writtenK) {
+			paired[l], paired[r] = true, true
+			if !is("semi", "anti") {
+				all = append(all, joined{l, r})
 			}
 		}
 		if paired[l] && is("semi") || !paired[l] && is("left", "full", "anti") {

@@ -33,8 +33,20 @@ func appendMeetingPlace(dst []byte, v record.Value) []byte {
 		} else if isTrue := strings.EqualFold(v.Str(), "true"); isTrue || strings.EqualFold(v.Str(), "false") {
 			v = record.BoolOf(isTrue)
 		}
+	case record.List:
+		dst = append(dst, record.BeginList)
+		for element := range v.Elements() {
+			dst = appendMeetingPlace(dst, element)
+		}
+		return append(dst, record.End)
+	case record.Object:
+		dst = append(dst, record.BeginObject)
+		for name, value := range v.Fields() {
+			dst = appendMeetingPlace(record.AppendName(dst, name), value)
+		}
+		return append(dst, record.End)
 	}
-	return record.AppendRespelled(dst, v, record.Value.Shortest)
+	return record.Append(dst, v.Shortest())
 }
 
 // keysMatch compares two lists of encoded key parts. Null matches nothing.

@@ -50,7 +50,7 @@ func sessions(gap int64, byKey, byOutput bool) windowing {
 		for before := (span{1, 0}); before != (span{first, last}); {
 			before = span{first, last}
 			for _, other := range all {
-				same := (!byKey || record.Compare(e.k, other.k) == 0) && (!byOutput || e.output == other.output)
+				same := (!byKey || record.Compare(fieldK(e), fieldK(other)) == 0) && (!byOutput || e.output == other.output)
 				if same && other.second > first-gap && other.second < last+gap {
 					first, last = min(first, other.second), max(last, other.second)
 				}
@@ -200,8 +200,10 @@ func TestTopLaws(t *testing.T) {
 
 func TestSortLaws(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		obeys(t, drawFrame(t), rapid.IntRange(1, 2).Draw(t, "inputs"), "sort: [v desc, o]", func(events []event) []string {
-			return wholeRecords(sortedBy(func(a, b event) int { return cmp.Or(byV(-1)(a, b), cmp.Compare(a.output, b.output)) }, events))
+		obeys(t, drawFrame(t), rapid.IntRange(1, 2).Draw(t, "inputs"), "sort: [v desc, x desc, o]", func(events []event) []string {
+			return wholeRecords(sortedBy(func(a, b event) int {
+				return cmp.Or(compareBy(fieldV, -1)(a, b), compareBy(fieldX, -1)(a, b), cmp.Compare(a.output, b.output))
+			}, events))
 		})
 	})
 }
@@ -210,13 +212,14 @@ func TestDistinctLaws(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		if rapid.Bool().Draw(t, "all") {
 			obeys(t, drawFrame(t), 1, "distinct: all", func(events []event) []string {
-				return slices.Compact(wholeRecords(sortedBy(compareEvents, events)))
+				kept := slices.CompactFunc(slices.SortedFunc(slices.Values(events), breakTie), func(a, b event) bool { return compareEvents(a.byValue(), b.byValue()) == 0 })
+				return wholeRecords(sortedBy(compareEvents, kept))
 			})
 			return
 		}
 		obeys(t, drawFrame(t), 1, "distinct: [k, v]", func(events []event) (rows []string) {
-			for _, e := range sortedBy(compareEvents, events) {
-				rows = append(rows, fmt.Sprintf(`"k":%s,"v":%s`, e.k, e.v))
+			for _, e := range sortedBy(breakTie, events) {
+				rows = append(rows, fmt.Sprintf(`"k":%s,"v":%s`, fieldK(e), fieldV(e)))
 			}
 			return slices.Compact(rows)
 		})

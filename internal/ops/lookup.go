@@ -123,6 +123,8 @@ type LookupTable struct {
 	rowOfValue []int
 	// rowOfBool has, for false and true, the row of a key that is that bool or spells it, or noRow.
 	rowOfBool [2]int
+	// hasTyped is set if some key is written otherwise than bySpelling has it.
+	hasTyped bool
 }
 
 const noRow, severalRows = -1, -2
@@ -154,11 +156,12 @@ func OpenTable(stored []byte) (*LookupTable, error) {
 	for rest != "" && list.Kind() == record.List {
 		list, rest = record.Decode(rest)
 		key, _ := record.Decode(list.Str())
-		buf = record.AppendText(buf[:0], key)
+		buf = record.AppendText(buf[:0], key.AsKey())
 		if _, added := t.bySpelling.Add(buf); !added {
 			return nil, errDamagedTable
 		}
 		if key.Kind() == record.Number {
+			t.hasTyped = t.hasTyped || key.AsKey() != key
 			buf = record.Append(buf[:0], key.Shortest())
 			if value, added := t.byValue.Add(buf); added {
 				t.rowOfValue = append(t.rowOfValue, len(t.rows))
@@ -167,7 +170,7 @@ func OpenTable(stored []byte) (*LookupTable, error) {
 			}
 		}
 		for i := range t.rowOfBool {
-			if t.rowOfBool[i] == noRow && expr.Equal(key, record.BoolOf(i == 1)) {
+			if (t.rowOfBool[i] == noRow || key.Kind() == record.Bool) && expr.Equal(key, record.BoolOf(i == 1)) {
 				t.rowOfBool[i] = len(t.rows)
 			}
 		}
@@ -196,12 +199,7 @@ func (t *LookupTable) find(e *Env, v record.Value) int {
 		return row
 	}
 	if v.Kind() != record.Number {
-		for i, row := range t.rowOfBool {
-			if row != noRow && expr.Equal(v, record.BoolOf(i == 1)) && t.hasKey(row, v) {
-				return row
-			}
-		}
-		return noRow
+		return t.findSpelled(e, v)
 	}
 	if key := v.AsKey(); key != v {
 		if row := t.spelledLike(e, key, v); row != noRow {
@@ -218,6 +216,21 @@ func (t *LookupTable) find(e *Env, v record.Value) int {
 		return noRow
 	}
 	return t.rowOfValue[value]
+}
+
+// findSpelled returns the row whose key is the bool that v is or spells, or a number from JSON that was written as v.
+func (t *LookupTable) findSpelled(e *Env, v record.Value) int {
+	for _, row := range t.rowOfBool {
+		if row != noRow && t.hasKey(row, v) {
+			return row
+		}
+	}
+	if t.hasTyped && v.Kind() == record.Text {
+		if n, ok := record.ParseNumber(v.Str(), '.'); ok {
+			return t.spelledLike(e, n.Shortest(), v)
+		}
+	}
+	return noRow
 }
 
 func (t *LookupTable) spelledLike(e *Env, spelling, v record.Value) int {

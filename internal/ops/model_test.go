@@ -27,9 +27,10 @@ func groups(events []event, key func(event) record.Value) (all [][]event) {
 	return all
 }
 
-func fieldK(e event) record.Value { return e.k }
-func fieldV(e event) record.Value { return e.v }
-func fieldX(e event) record.Value { return e.x }
+// These give the fields as keys.
+func fieldK(e event) record.Value { return e.k.Shortest() }
+func fieldV(e event) record.Value { return e.v.Shortest() }
+func fieldX(e event) record.Value { return e.x.Shortest() }
 func fieldT(e event) record.Value { return record.Int(e.second) }
 
 // present returns a field's values but the nulls, sorted.
@@ -90,16 +91,39 @@ func ofValues(field func(event) record.Value, least int, f func([]record.Value) 
 	}
 }
 
-// witness is the smallest x among the events with the least by, or with the greatest if sign is -1.
-func witness(by func(event) record.Value, sign int) func([]event) record.Value {
+func writtenX(e event) record.Value { return e.x }
+
+func origin(e event) record.Value { return list([]record.Value{fieldT(e), record.Int(int64(e.place))}) }
+
+// compareBy orders events by what a field spells, descending if sign is -1. Other text is then after all else, and nulls are always last.
+func compareBy(field func(event) record.Value, sign int) func(a, b event) int {
+	key := func(e event) (tier int, _ record.Value) {
+		v := field(e)
+		switch n, isNumber := record.ParseNumber(strings.TrimPrefix(v.Str(), "$"), '.'); {
+		case v.IsNull():
+			return 2, v
+		case v.Kind() != record.Text:
+			return 0, v
+		case isNumber:
+			return 0, n.Shortest()
+		}
+		return max(-sign, 0), v
+	}
+	return func(a, b event) int {
+		aTier, x := key(a)
+		bTier, y := key(b)
+		return cmp.Or(cmp.Compare(aTier, bTier), sign*record.Compare(x, y))
+	}
+}
+
+// extreme is the smallest x among the events with the least by, or with the greatest if sign is -1.
+func extreme(x, by func(event) record.Value, sign int) func([]event) record.Value {
 	return func(events []event) record.Value {
-		events = slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.x.IsNull() || by(e).IsNull() })
+		events = slices.DeleteFunc(slices.Clone(events), func(e event) bool { return x(e).IsNull() || by(e).IsNull() })
 		if len(events) == 0 {
 			return record.NullValue()
 		}
-		return slices.MinFunc(events, func(a, b event) int {
-			return cmp.Or(sign*record.CompareNumbers(by(a), by(b)), record.Compare(a.x, b.x))
-		}).x
+		return x(slices.MinFunc(events, func(a, b event) int { return cmp.Or(compareBy(by, sign)(a, b), record.Compare(x(a), x(b))) }))
 	}
 }
 
@@ -119,9 +143,17 @@ func aggregateModels() []aggregateModel {
 			return size(slices.DeleteFunc(v, func(n record.Value) bool { return n.Sign() <= 0 }))
 		})},
 		{"sum(v)", ofValues(fieldV, 1, func(v values) record.Value { return fromRat(total(v)) })},
+		{"sum_if(v, k == 7)", func(events []event) record.Value {
+			events = slices.DeleteFunc(slices.Clone(events), func(e event) bool { return !equal(e.k, number("7")) })
+			return ofValues(fieldV, 1, func(v values) record.Value { return fromRat(total(v)) })(events)
+		}},
+		{"avg(v > 0)", ofValues(fieldV, 1, func(v values) record.Value {
+			all := int64(len(v))
+			return fromRat(big.NewRat(int64(len(slices.DeleteFunc(v, func(n record.Value) bool { return n.Sign() <= 0 }))), all))
+		})},
 		{"avg(v)", ofValues(fieldV, 1, func(v values) record.Value { return fromRat(mean(v)) })},
-		{"min(x)", ofValues(fieldX, 1, func(v values) record.Value { return v[0].Shortest() })},
-		{"max(x)", ofValues(fieldX, 1, func(v values) record.Value { return v[len(v)-1].Shortest() })},
+		{"min(x)", extreme(fieldX, fieldX, 1)},
+		{"max(x)", extreme(fieldX, fieldX, -1)},
 		{"max(v)", ofValues(fieldV, 1, func(v values) record.Value { return v[len(v)-1].Shortest() })},
 		{"variance(v)", ofValues(fieldV, 2, func(v values) record.Value { return fromRat(variance(v)) })},
 		{"round(stddev(v), 6)", ofValues(fieldV, 2, func(v values) record.Value {
@@ -137,10 +169,20 @@ func aggregateModels() []aggregateModel {
 		{"approx_count_distinct(x)", distinct},
 		{"list(v)", ofValues(fieldV, 0, list)},
 		{"set(x)", ofValues(fieldX, 0, func(v values) record.Value { return list(unique(v)) })},
-		{"arg_min(x, v)", witness(fieldV, 1)},
-		{"arg_max(x, v)", witness(fieldV, -1)},
-		{"first(x)", witness(fieldT, 1)},
-		{"last(x)", witness(fieldT, -1)},
+		{"list(v, x)", func(events []event) record.Value {
+			var all values
+			for _, e := range sortedBy(func(a, b event) int { return cmp.Or(compareBy(fieldX, 1)(a, b), record.Compare(fieldV(a), fieldV(b))) }, events) {
+				if !e.v.IsNull() {
+					all = append(all, fieldV(e))
+				}
+			}
+			return list(all)
+		}},
+		{"arg_min(x, v)", extreme(writtenX, fieldV, 1)},
+		{"arg_max(x, v)", extreme(writtenX, fieldV, -1)},
+		{"arg_max(x, k)", extreme(writtenX, fieldK, -1)},
+		{"first(x)", extreme(writtenX, origin, 1)},
+		{"last(x)", extreme(writtenX, origin, -1)},
 	}
 }
 
@@ -162,24 +204,14 @@ func aggregateOf(calls []aggregateModel, byKey bool) (string, model) {
 	}
 	return "aggregate: {by: k, values: {" + strings.Join(values, ", ") + "}}", func(events []event) (rows []string) {
 		for _, group := range groups(events, fieldK) {
-			rows = append(rows, fmt.Sprintf(`"k":%s,%s`, group[0].k, row(group)))
+			rows = append(rows, fmt.Sprintf(`"k":%s,%s`, fieldK(group[0]), row(group)))
 		}
 		return rows
 	}
 }
 
-// byV orders events by v with nulls last, descending if sign is -1.
-func byV(sign int) func(a, b event) int {
-	return func(a, b event) int {
-		if a.v.IsNull() || b.v.IsNull() {
-			return -record.Compare(a.v, b.v)
-		}
-		return sign * record.Compare(a.v, b.v)
-	}
-}
-
 func sortedBy(order func(a, b event) int, events []event) []event {
-	return slices.SortedFunc(slices.Values(events), func(a, b event) int { return cmp.Or(order(a, b), compareEvents(a, b)) })
+	return slices.SortedFunc(slices.Values(events), func(a, b event) int { return cmp.Or(order(a, b), breakTie(a, b)) })
 }
 
 func wholeRecords(events []event) (rows []string) {
@@ -210,7 +242,7 @@ func (m topModel) rows(events []event) (rows []string) {
 	if m.byKey {
 		all = groups(events, fieldK)
 	}
-	order := byV(m.sign)
+	order := compareBy(fieldV, m.sign)
 	for _, group := range all {
 		group = sortedBy(order, group)
 		if m.unique {
@@ -230,35 +262,59 @@ func (m topModel) rows(events []event) (rows []string) {
 	return rows
 }
 
-// nestModel nests the events of input 1 in those of input 0, by k.
 func spelling(v record.Value) string { return string(record.AppendText(nil, v)) }
 
-// match says whether two keys of a nest or a join match.
-func match(a, b record.Value) bool {
-	if a.Kind() == record.Number && b.Kind() == record.Number {
+// equal says whether two keys of a nest, a join or a lookup are equal.
+func equal(a, b record.Value) bool {
+	switch {
+	case a.IsNull() || b.IsNull():
+		return false
+	case a.Kind() == record.Number && b.Kind() == record.Number:
 		return record.CompareNumbers(a, b) == 0
+	case a.Kind() == record.Bool || b.Kind() == record.Bool:
+		return strings.EqualFold(spelling(a), spelling(b))
 	}
-	return !a.IsNull() && !b.IsNull() && spelling(a) == spelling(b)
+	return spelling(a) == spelling(b) || spelling(a.AsKey()) == spelling(b.AsKey())
 }
 
+// matches returns the candidates whose keys equal key and, if there are such, are spelled like it.
+func matches[T any](key record.Value, candidates []T, keyOf func(T) record.Value) []T {
+	all := slices.DeleteFunc(slices.Clone(candidates), func(c T) bool { return !equal(key, keyOf(c)) })
+	for _, wanted := range []string{spelling(key), spelling(key.AsKey())} {
+		if alike := slices.DeleteFunc(slices.Clone(all), func(c T) bool { return spelling(keyOf(c).AsKey()) != wanted }); len(alike) > 0 {
+			return alike
+		}
+	}
+	return all
+}
+
+func writtenK(e *event) record.Value { return e.k }
+
+// nestModel nests the events of input 1 in those of input 0, by k.
 func nestModel(events []event) (rows []string) {
-	place := func(e event) record.Value {
+	place := func(e *event) record.Value {
 		if n, ok := record.ParseNumber(spelling(e.k), '.'); ok {
 			return n.Shortest()
 		}
 		return e.k
 	}
-	for _, parent := range sortedBy(func(a, b event) int { return record.Compare(place(a), place(b)) }, events) {
-		if parent.input != 0 {
-			continue
+	var parents []*event
+	for i, e := range events {
+		if e.input == 0 {
+			parents = append(parents, &events[i])
 		}
-		var children []string
-		for _, child := range sortedBy(byV(-1), events) {
-			if child.input == 1 && match(parent.k, child.k) {
-				children = append(children, "{"+child.fields()+"}")
+	}
+	children := map[*event][]string{}
+	for _, child := range sortedBy(compareBy(fieldV, -1), events) {
+		if child.input == 1 {
+			for _, parent := range matches(child.k, parents, writtenK) {
+				children[parent] = append(children[parent], "{"+child.fields()+"}")
 			}
 		}
-		rows = append(rows, fmt.Sprintf(`%s,"kids":[%s]`, parent.fields(), strings.Join(children, ",")))
+	}
+	slices.SortFunc(parents, func(a, b *event) int { return cmp.Or(record.Compare(place(a), place(b)), compareEvents(*a, *b)) })
+	for _, parent := range parents {
+		rows = append(rows, fmt.Sprintf(`%s,"kids":[%s]`, parent.fields(), strings.Join(children[parent], ",")))
 	}
 	return rows
 }

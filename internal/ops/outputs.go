@@ -22,8 +22,7 @@ func PartitionByValue(output record.Slot, by expr.Eval) Step {
 			if name.IsNull() {
 				name = record.TextOf("null")
 			} else if name.Kind() != record.Text {
-				e.scratch = record.AppendText(e.scratch[:0], name.AsKey())
-				name = record.TextOf(e.Keep(e.scratch))
+				name = record.TextOf(e.Keep(e.keyText(name)))
 			}
 			if len(name.Str()) > MaxOutputNameBytes {
 				e.Fail(fmt.Errorf("the output name %s is longer than the limit of %d bytes", record.Describe(name), MaxOutputNameBytes))
@@ -33,6 +32,18 @@ func PartitionByValue(output record.Slot, by expr.Eval) Step {
 			next(e)
 		}
 	}
+}
+
+// keyText returns the text of the group that v is in. It stays valid until the next use of scratch.
+func (e *Env) keyText(v record.Value) []byte {
+	e.scratch = e.scratch[:0]
+	if v = v.AsKey(); v.Kind() >= record.List {
+		e.scratch = record.AppendKey(e.scratch, v)
+		v, _ = record.Decode(record.Borrow(e.scratch))
+	}
+	start := len(e.scratch)
+	e.scratch = record.AppendText(e.scratch, v)
+	return e.scratch[start:]
 }
 
 // RangeNames returns the outputs that the given number of bounds make.
@@ -46,13 +57,19 @@ func RangeNames(bounds int) []string {
 
 // PartitionByRange sends each row to the first range whose bound its value does not exceed.
 // atMost compares the value, which it finds in the slot value, with each of the rising bounds.
+// A mark of a missing number compares with none, and goes where null does.
 func PartitionByRange(output, value record.Slot, atMost []expr.Eval) Step {
 	names := RangeNames(len(atMost))
 	return func(next Run) Run {
 		return func(e *Env) {
-			name := "null"
-			if !e.Slots[value].IsNull() {
-				name = names[sort.Search(len(atMost), func(i int) bool { return atMost[i](&e.Env).IsTrue() })]
+			missing := e.Slots[value].IsNull()
+			name := names[sort.Search(len(atMost), func(i int) bool {
+				holds := atMost[i](&e.Env)
+				missing = missing || holds.IsNull()
+				return holds.IsTrue()
+			})]
+			if missing {
+				name = "null"
 			}
 			e.Slots[output] = record.TextOf(name)
 			next(e)
@@ -82,7 +99,7 @@ func Bin(output record.Slot, names []string, conditions []expr.Eval) Step {
 func KeepOwnField(name string, own expr.Eval, output record.Slot) Step {
 	return func(next Run) Run {
 		return func(e *Env) {
-			if v := own(&e.Env); !v.IsNull() && string(record.AppendText(nil, v.AsKey())) != e.Slots[output].Str() {
+			if v := own(&e.Env); !v.IsNull() && string(e.keyText(v)) != e.Slots[output].Str() {
 				e.Fail(fmt.Errorf("the record has a field %q of its own, which the output's name would replace; rename it with select first", name))
 			}
 			next(e)

@@ -47,9 +47,9 @@ func TestDistinctFlushesByDistinctValues(t *testing.T) {
 	}
 }
 
-func TestDistinctIgnoresFieldOrderAndNulls(t *testing.T) {
+func TestDistinctIgnoresFieldOrderNullsAndSpellings(t *testing.T) {
 	lines := []string{`{"b":{"y":1,"x":2},"a":1}`, `{"a":1,"c":null,"b":{"x":2,"y":1}}`, `{"a":1.0,"b":{"x":2,"y":1}}`, `{"c":null}`, `{}`}
-	want := []string{`{}`, lines[1], lines[2]}
+	want := []string{`{}`, lines[1]}
 	for range 2 {
 		sameRows(t, "", runLines(t, "steps: {distinct: all}", lines...).rows, want)
 		slices.Reverse(lines)
@@ -84,13 +84,13 @@ func TestNestRejectsOrphans(t *testing.T) {
 	c := newCluster(t, load(t, "inputs: {p: {}, c: {}}\nsteps: {nest: {parent: {input: p, key: id}, child: {input: c, key: of}}}"), plainSetup())
 	c.add(0, `{"id":"7"}`)
 	c.add(0, `{"id":null}`)
-	for _, child := range []string{`{"of":7}`, `{"of":7.0}`, `{"of":8}`, `{"x":1}`} {
+	for _, child := range []string{`{"of":7}`, `{"of":7.0}`, `{"of":"7.0"}`, `{"of":8}`, `{"x":1}`} {
 		c.add(1, child)
 	}
-	sameRows(t, "", c.finish(), []string{`{"id":null,"c":[]}`, `{"id":"7","c":[{"of":7}]}`})
+	sameRows(t, "", c.finish(), []string{`{"id":null,"c":[]}`, `{"id":"7","c":[{"of":7},{"of":7.0}]}`})
 	sameRows(t, "", c.rejects, []string{
 		`{"x":1}: this child has no parent: its key is null`,
-		`{"of":7.0}: this child has no parent: none has the key 7.0`,
+		`{"of":"7.0"}: this child has no parent: none has the key "7.0"`,
 		`{"of":8}: this child has no parent: none has the key 8`,
 	})
 }

@@ -9,11 +9,14 @@ import (
 	"testing"
 )
 
-// estimate returns the fields `got` and `want` of a job's one row.
-func estimate(t *testing.T, row string) (got, want float64) {
-	var fields struct{ Got, Want float64 }
+// estimate returns the fields `got` and `all` of a job's one row.
+func estimate(t *testing.T, row string) (got float64, all []float64) {
+	var fields struct {
+		Got float64
+		All []float64
+	}
 	must(t, json.Unmarshal([]byte(row), &fields))
-	return fields.Got, fields.Want
+	return fields.Got, fields.All
 }
 
 func scattered() setup {
@@ -48,21 +51,24 @@ func TestApproxCountDistinctIsOneAnswerWhereSketchesTurnDense(t *testing.T) {
 
 func TestApproxQuantile(t *testing.T) {
 	for name, draw := range map[string]func(*rand.Rand) float64{
-		"uniform":   func(r *rand.Rand) float64 { return 1000 * r.Float64() },
-		"long tail": func(r *rand.Rand) float64 { return math.Exp(4 * r.NormFloat64()) },
-		"negative":  func(r *rand.Rand) float64 { return -r.ExpFloat64() },
-		"few":       func(r *rand.Rand) float64 { return float64(r.IntN(4)) },
-		"vast":      func(r *rand.Rand) float64 { return math.Pow(10, 600*r.Float64()-300) },
+		"uniform":     func(r *rand.Rand) float64 { return 1000 * r.Float64() },
+		"long tail":   func(r *rand.Rand) float64 { return math.Exp(4 * r.NormFloat64()) },
+		"negative":    func(r *rand.Rand) float64 { return -r.ExpFloat64() },
+		"across zero": func(r *rand.Rand) float64 { return r.NormFloat64() },
+		"few":         func(r *rand.Rand) float64 { return float64(r.IntN(4)) },
+		"vast":        func(r *rand.Rand) float64 { return math.Pow(10, 600*r.Float64()-300) },
 	} {
 		line := func(i int) string { return fmt.Sprintf(`{"v":%.6g}`, draw(rand.New(rand.NewPCG(uint64(i), 1)))) }
 		for _, q := range []float64{0, 0.01, 0.5, 0.9, 0.999, 1} {
-			job := fmt.Sprintf(`steps: {aggregate: {values: {got: "approx_quantile(v, %v)", want: "quantile(v, %v)"}}}`, q, q)
+			job := fmt.Sprintf(`steps: {aggregate: {values: {got: "approx_quantile(v, %v)", all: list(v)}}}`, q)
 			for _, count := range []int{1, 2, 7, 1500} {
 				s := scattered()
 				s.flushes = 30
 				rows := run(t, job, plainSetup(), count, line).rows
 				sameRows(t, job, run(t, job, s, count, line).rows, rows)
-				if got, want := estimate(t, rows[0]); math.Abs(got-want) > 0.01*math.Abs(want) {
+				got, sorted := estimate(t, rows[0])
+				// Of two ranks that are as near, it is the lower.
+				if want := sorted[int(math.Ceil(q*float64(count-1)-0.5))]; math.Abs(got-want) > 0.01*math.Abs(want) {
 					t.Errorf("%s, %d values: quantile %v is estimated as %v, and is %v", name, count, q, got, want)
 				}
 			}
