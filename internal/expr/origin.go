@@ -15,7 +15,9 @@ func origin(since Eval) Eval {
 		case record.Null:
 			return record.NullValue()
 		case record.List:
-			e.draft = append(e.draft, before.Str()...)
+			// A reduce step may copy a record into several windows, with which its rows' places start.
+			const windowBytes = 2 * record.InstantBytes
+			e.draft = record.AppendName(append(e.draft, before.Str()...), record.Borrow(e.Place[:min(len(e.Place), windowBytes)]))
 		default:
 			e.draft = record.AppendName(record.Append(e.draft, before), record.Borrow(e.Place))
 		}

@@ -238,9 +238,14 @@ func (c *Counted) emitShuffled(in *state.Merge, env *expr.Env, emit Emit) {
 		}
 		c.Records.restore(values, env.Slots)
 		c.Records.Origin.restore(origin, env.Slots)
-		last, printed = printed, record.Respell(append(last[:0], key[:prefix]...), values, record.Value.Untyped)
-		if !bytes.Equal(printed, last) {
-			number = 0
+		if own := key[:prefix+len(values)]; !bytes.Equal(own, last) {
+			last, number = append(last[:0], own...), 0
+		}
+		printed = record.Respell(append(printed[:0], key[:prefix]...), values, record.Value.Untyped)
+		// Records that only print alike get the same places, and this orders them.
+		var twin byte
+		if len(printed) != len(last) {
+			twin = byte(xxhash.Sum64(last)) | 1
 		}
 		hash.ResetWithSeed(c.Seed)
 		_, _ = hash.Write(printed) // a hash takes all bytes
@@ -251,7 +256,7 @@ func (c *Counted) emitShuffled(in *state.Merge, env *expr.Env, emit Emit) {
 			binary.BigEndian.PutUint64(place[8:], number)
 			number++
 			order = binary.BigEndian.AppendUint64(append(order[:0], key[:prefix]...), xxhash.Sum64(place[:]))
-			order = append(order, place[:8]...)
+			order = append(append(order, place[:8]...), twin)
 			if !emit(order) {
 				return false
 			}

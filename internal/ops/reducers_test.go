@@ -80,6 +80,17 @@ func TestShuffleIsUniform(t *testing.T) {
 	}
 }
 
+// The literal 5.0 keeps its spelling as a cell does, so it prints like the 5.0 of JSON and is another key.
+func TestShuffleOfRecordsThatOnlyPrintAlikeHasOneOrder(t *testing.T) {
+	const job = `steps: [{select: [{v: "v ?? 5.0"}, n]}, {shuffle: {}}]`
+	line := func(i int) string { return fmt.Sprintf(`{"v":%s,"n":%d}`, []string{"5.0", "null"}[i%2], i/2) }
+	s := plainSetup()
+	want := run(t, job, s, 12, line).rows
+	for s.partitions = 2; s.partitions <= 16; s.partitions++ {
+		sameRows(t, fmt.Sprint(s.partitions, " partitions"), run(t, job, s, 12, line).rows, want)
+	}
+}
+
 func TestNestRejectsOrphans(t *testing.T) {
 	c := newCluster(t, load(t, "inputs: {p: {}, c: {}}\nsteps: {nest: {parent: {input: p, key: id}, child: {input: c, key: of}}}"), plainSetup())
 	c.add(0, `{"id":"7"}`)
