@@ -143,7 +143,12 @@ func mayRead(s string) bool {
 		}
 		return false
 	}
-	const names = "jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun"
+	return startsWithName(s, months+" mon tue wed thu fri sat sun")
+}
+
+const months = "jan feb mar apr may jun jul aug sep oct nov dec"
+
+func startsWithName(s, names string) bool {
 	return len(s) > 3 && strings.Index(names, string([]byte{s[0] | 0x20, s[1] | 0x20, s[2] | 0x20}))%4 == 0
 }
 
@@ -157,21 +162,25 @@ func digitsAt(s string, i int) (n int) {
 	return n
 }
 
-// checkShortDate fails for a date such as 3/14/26, which the alphabet would put in a wrong order.
+// checkShortDate fails for a date such as 3/14/26 or 14-Mar-26, which the alphabet would put in a wrong order.
 func checkShortDate(v record.Value) error {
-	rest := v.Str()
-	for part := range 3 {
-		digits := digitsAt(rest, 0)
-		if digits == 0 || digits > 2 || part < 2 && !strings.HasPrefix(rest[digits:], "/") || part == 2 && digits != 2 {
-			return nil
-		}
-		rest = rest[min(digits+1, len(rest)):]
-	}
-	if rest != "" && !strings.Contains(rest, ":") {
+	s := v.Str()
+	first := digitsAt(s, 0)
+	if first == 0 || first > 2 {
 		return nil
 	}
-	return fmt.Errorf(`%s %w: its year has two digits; give its format, as in time(x, "%%m/%%d/%%y"), or write text(x) for the order of its characters`,
-		record.Describe(v), times.ErrAmbiguous)
+	var format, year string
+	switch rest, second := s[first:], digitsAt(s, first+1); {
+	case strings.HasPrefix(rest, "/") && second > 0 && second <= 2 && strings.HasPrefix(rest[1+second:], "/"):
+		format, year = "%m/%d/%y", rest[second+2:]
+	case len(rest) > len("-Mar-") && rest[0] == '-' && rest[4] == '-' && startsWithName(rest[1:], months):
+		format, year = "%d-%b-%y", rest[len("-Mar-"):]
+	}
+	if digitsAt(year, 0) != 2 || len(year) > 2 && !strings.Contains(year, ":") {
+		return nil
+	}
+	return fmt.Errorf(`%s %w: its year has two digits; give its format, as in time(x, %q), or write text(x) for the order of its characters`,
+		record.Describe(v), times.ErrAmbiguous, format)
 }
 
 // membersKey orders a list element by element, and an object field by field.
