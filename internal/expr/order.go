@@ -20,21 +20,32 @@ type Order struct {
 	own     *timeReader
 	times   *timeReader
 	decimal byte
+	// elements has the order of each element of a list that the job writes out.
+	elements []*Order
 }
 
 // OrderOf returns the order of a resolved expression's values.
 func OrderOf(n *Node, o Options) *Order {
-	return newOrder(DeclarationOf(n), newTimeReader(o), o.Decimal)
+	return newOrder(n, newTimeReader(o), o.Decimal)
 }
 
 func (c *compiler) orderOf(n *Node) *Order {
-	return newOrder(DeclarationOf(n), c.times, c.options.Decimal)
+	return newOrder(n, c.times, c.options.Decimal)
 }
 
-func newOrder(d Declaration, general *timeReader, decimal byte) *Order {
+func newOrder(n *Node, general *timeReader, decimal byte) *Order {
+	if n.Op == OpOrdered {
+		n = n.Args[0]
+	}
+	d := DeclarationOf(n)
 	o := &Order{byBytes: d.Kind == record.Text, times: general, decimal: decimal}
 	if d.Kind == record.Time {
 		o.own = d.reader(general)
+	}
+	if n.Op == OpList {
+		for _, element := range n.Args {
+			o.elements = append(o.elements, newOrder(element, general, decimal))
+		}
 	}
 	return o
 }
@@ -187,8 +198,13 @@ func checkShortDate(v record.Value) error {
 func (o *Order) membersKey(v record.Value) (record.Value, error) {
 	var encoded []byte
 	var failure error
+	elements := o.elements
 	add := func(member record.Value) {
-		key, err := o.Key(member)
+		order := o
+		if len(elements) > 0 {
+			order, elements = elements[0], elements[1:]
+		}
+		key, err := order.Key(member)
 		if encoded = record.Append(encoded, key); failure == nil {
 			failure = err
 		}
