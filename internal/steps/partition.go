@@ -23,8 +23,9 @@ func partitionStep() Kind {
 				return
 			}
 			bounds := s.Args["upto"]
-			checkBounds(s, bounds.Exprs)
-			route(s, rows, ops.RangeNames(len(bounds.Exprs)), plan.Args{"by": plan.Values(expr.Slot(rows.Compute(by))), "upto": bounds})
+			checkBounds(s, bounds.Exprs, expr.OrderOf(by, expr.Options{}))
+			value := expr.Declare(expr.Slot(rows.Compute(by)), expr.DeclarationOf(by))
+			route(s, rows, ops.RangeNames(len(bounds.Exprs)), plan.Args{"by": plan.Values(value), "upto": bounds})
 		},
 		BuildMap: func(b *Builder) ops.Step {
 			if !b.Args.Has("upto") {
@@ -36,19 +37,22 @@ func partitionStep() Kind {
 				// A bound compares as a field's value would, and not as a constant.
 				atMost = append(atMost, b.Compile(expr.Binary("<=", value, &expr.Node{Op: expr.OpFirst, Args: []*expr.Node{bound.Tree}})))
 			}
+			if value.Op == expr.OpDeclared {
+				value = value.Args[0]
+			}
 			return buildRoute(b, ops.PartitionByRange(b.Slot("to"), value.Slot, atMost))
 		},
 	}
 }
 
-func checkBounds(s *resolve.Step, bounds []plan.Expr) {
+func checkBounds(s *resolve.Step, bounds []plan.Expr, order *expr.Order) {
 	var previous record.Value
 	for i, e := range bounds {
 		bound := e.Tree.Value
 		switch {
 		case i+1 == ops.MaxOutputs:
 			s.Fail(e.At, "these ranges make more outputs than the limit of 10,000")
-		case i > 0 && (bound.Kind() != previous.Kind() || record.Compare(bound, previous) <= 0):
+		case i > 0 && (bound.Kind() != previous.Kind() || record.Compare(order.KeyOrSelf(bound), order.KeyOrSelf(previous)) <= 0):
 			s.Fail(e.At, "bounds must rise and be of one kind, and %s follows %s", bound, previous)
 		}
 		previous = bound
