@@ -51,7 +51,7 @@ func (w *spellingWatch) see(key []byte, from int, checks []int, env *expr.Env) {
 		return
 	}
 	if !bytes.Equal(key[:from+lead], w.lead) {
-		w.lead, w.plain, w.seen = append(w.lead[:0], key[:from+lead]...), w.plain[:0], nil
+		w.lead, w.plain, w.seen, w.last = append(w.lead[:0], key[:from+lead]...), w.plain[:0], nil, w.last[:0]
 	}
 	respelled, rest := noValue, key[from+lead:]
 	if record.HasSpellings(values) {
