@@ -194,6 +194,10 @@ func (d *drawer) reduceStep() {
 		}
 	}
 	draws := []func() step{d.aggregate, d.top, d.aggregate, d.sort, d.distinct, d.top, d.shuffle}
+	if d.reduced {
+		// Only an aggregate shows what origins and declarations the rows of another reduce step have.
+		draws = append(draws, d.aggregate, d.aggregate, d.aggregate)
+	}
 	d.shuffled, d.placesUnknown = false, d.shuffled && !d.hasOrigins()
 	switch {
 	case inSessions:
