@@ -60,7 +60,7 @@ func (b *TableBuilder) Add(row record.Value, line int64) error {
 		return nil
 	}
 	if earlier, added := b.keys.Add(record.AppendText(nil, key.AsKey())); !added {
-		if b.repeats(int(earlier)) {
+		if b.repeats(earlier) {
 			return nil
 		}
 		return fmt.Errorf("the key %s is in line %d too, with other cells; a lookup needs one row for each key, and `join` takes several", record.Describe(key), b.lines[earlier])
@@ -235,8 +235,8 @@ func (t *LookupTable) findSpelled(e *Env, v record.Value) int {
 
 func (t *LookupTable) spelledLike(e *Env, spelling, v record.Value) int {
 	e.scratch = record.AppendText(e.scratch[:0], spelling)
-	if row, found := t.bySpelling.Find(e.scratch); found && t.hasKey(int(row), v) {
-		return int(row)
+	if row, found := t.bySpelling.Find(e.scratch); found && t.hasKey(row, v) {
+		return row
 	}
 	return noRow
 }
