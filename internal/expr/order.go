@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
@@ -18,21 +20,32 @@ type Order struct {
 	own     *timeReader
 	times   *timeReader
 	decimal byte
+	// elements has the order of each element of a list that the job writes out.
+	elements []*Order
 }
 
 // OrderOf returns the order of a resolved expression's values.
 func OrderOf(n *Node, o Options) *Order {
-	return newOrder(DeclarationOf(n), newTimeReader(o), o.Decimal)
+	return newOrder(n, newTimeReader(o), o.Decimal)
 }
 
 func (c *compiler) orderOf(n *Node) *Order {
-	return newOrder(DeclarationOf(n), c.times, c.options.Decimal)
+	return newOrder(n, c.times, c.options.Decimal)
 }
 
-func newOrder(d Declaration, general *timeReader, decimal byte) *Order {
+func newOrder(n *Node, general *timeReader, decimal byte) *Order {
+	if n.Op == OpOrdered {
+		n = n.Args[0]
+	}
+	d := DeclarationOf(n)
 	o := &Order{byBytes: d.Kind == record.Text, times: general, decimal: decimal}
 	if d.Kind == record.Time {
 		o.own = d.reader(general)
+	}
+	if n.Op == OpList {
+		for _, element := range n.Args {
+			o.elements = append(o.elements, newOrder(element, general, decimal))
+		}
 	}
 	return o
 }
@@ -74,16 +87,26 @@ func (o *Order) textKey(v record.Value) (record.Value, error) {
 			return record.TimeOf(t), nil
 		}
 	}
-	if o.byBytes || !mayBeSpelled(s) {
+	if o.byBytes {
 		return v, nil
 	}
+	spelled := mayBeSpelled(s)
 	// No number is so long with a dash there, and it is the commonest spelling of a time.
-	if dated := len(s) >= len("2026-03-14") && s[4] == '-' && s[7] == '-'; !dated {
+	if dated := len(s) >= len("2026-03-14") && s[4] == '-' && s[7] == '-'; spelled && !dated {
 		if n, ok := record.ParseAmount(s, o.decimal); ok {
 			return n, nil
 		}
 	}
-	if !o.times.mayRead(s) {
+	// The input's format may look like anything, and is quick to tell what does not fit.
+	if o.times.first.IsStrftime() {
+		if t, ok := o.times.first.Try(v); ok {
+			return record.TimeOf(t), nil
+		}
+	}
+	if !spelled {
+		return v, nil
+	}
+	if !mayRead(s) {
 		return v, checkShortDate(v)
 	}
 	if t, ok := o.times.try(v); ok {
@@ -97,25 +120,29 @@ func (o *Order) textKey(v record.Value) (record.Value, error) {
 
 // mayBeSpelled rules out most text by its start: a number, an amount and a time have a digit early on, and start no path.
 func mayBeSpelled(s string) bool {
-	const longestStart = len("Wednesday, September 1")
 	if s == "" || s[0] == '/' {
 		return false
 	}
-	for i := range min(len(s), longestStart) {
-		if isDigit(s[i]) {
+	// Spaces do not count, since columns are padded with any number of them.
+	left := len("Wednesday,September.")
+	for i, c := range s {
+		switch {
+		case '0' <= c && c <= '9':
 			// A small letter runs into digits in ids such as u17, and in no spelling.
 			return i == 0 || s[i-1] < 'a' || s[i-1] > 'z'
+		case c <= ' ' || c >= utf8.RuneSelf && unicode.IsSpace(c):
+		case left == 0:
+			return false
+		default:
+			left--
 		}
 	}
 	return false
 }
 
-// mayRead rules out, sooner than the parsers do, the ids and addresses that are no time.
-func (r *timeReader) mayRead(s string) bool {
-	if r.first.IsStrftime() {
-		return true
-	}
-	s = strings.TrimLeft(s, " ")
+// mayRead rules out, sooner than the parsers do, the ids and addresses that are no time in a spelling that needs no format.
+func mayRead(s string) bool {
+	s = strings.TrimSpace(s)
 	if lead := digitsAt(s, 0); lead > 0 {
 		if lead == len(s) || lead == 3 || lead > 4 && (lead != 8 || s[lead] != 'T') || lead <= 4 && 'A' <= s[lead] && s[lead] <= 'z' {
 			return false
@@ -127,7 +154,12 @@ func (r *timeReader) mayRead(s string) bool {
 		}
 		return false
 	}
-	const names = "jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun"
+	return startsWithName(s, months+" mon tue wed thu fri sat sun")
+}
+
+const months = "jan feb mar apr may jun jul aug sep oct nov dec"
+
+func startsWithName(s, names string) bool {
 	return len(s) > 3 && strings.Index(names, string([]byte{s[0] | 0x20, s[1] | 0x20, s[2] | 0x20}))%4 == 0
 }
 
@@ -141,29 +173,38 @@ func digitsAt(s string, i int) (n int) {
 	return n
 }
 
-// checkShortDate fails for a date such as 3/14/26, which the alphabet would put in a wrong order.
+// checkShortDate fails for a date such as 3/14/26 or 14-Mar-26, which the alphabet would put in a wrong order.
 func checkShortDate(v record.Value) error {
-	rest := v.Str()
-	for part := range 3 {
-		digits := digitsAt(rest, 0)
-		if digits == 0 || digits > 2 || part < 2 && !strings.HasPrefix(rest[digits:], "/") || part == 2 && digits != 2 {
-			return nil
-		}
-		rest = rest[min(digits+1, len(rest)):]
-	}
-	if rest != "" && !strings.Contains(rest, ":") {
+	s := v.Str()
+	first := digitsAt(s, 0)
+	if first == 0 || first > 2 {
 		return nil
 	}
-	return fmt.Errorf(`%s %w: its year has two digits; give its format, as in time(x, "%%m/%%d/%%y"), or write text(x) for the order of its characters`,
-		record.Describe(v), times.ErrAmbiguous)
+	var format, year string
+	switch rest, second := s[first:], digitsAt(s, first+1); {
+	case strings.HasPrefix(rest, "/") && second > 0 && second <= 2 && strings.HasPrefix(rest[1+second:], "/"):
+		format, year = "%m/%d/%y", rest[second+2:]
+	case len(rest) > len("-Mar-") && rest[0] == '-' && rest[4] == '-' && startsWithName(rest[1:], months):
+		format, year = "%d-%b-%y", rest[len("-Mar-"):]
+	}
+	if digitsAt(year, 0) != 2 || len(year) > 2 && !strings.Contains(year, ":") {
+		return nil
+	}
+	return fmt.Errorf(`%s %w: its year has two digits; give its format, as in time(x, %q), or write text(x) for the order of its characters`,
+		record.Describe(v), times.ErrAmbiguous, format)
 }
 
 // membersKey orders a list element by element, and an object field by field.
 func (o *Order) membersKey(v record.Value) (record.Value, error) {
 	var encoded []byte
 	var failure error
+	elements := o.elements
 	add := func(member record.Value) {
-		key, err := o.Key(member)
+		order := o
+		if len(elements) > 0 {
+			order, elements = elements[0], elements[1:]
+		}
+		key, err := order.Key(member)
 		if encoded = record.Append(encoded, key); failure == nil {
 			failure = err
 		}
