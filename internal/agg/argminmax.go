@@ -15,7 +15,7 @@ func argMin() Function {
 
 func argMax() Function {
 	return Function{Name: "arg_max", Signature: "arg_max(x, by)", Doc: "The x of the record with the greatest by. Ties go to the smaller x.",
-		Second: Expression, Orders: OrdersSecond, GivesArgument: true, New: func(Params) Accumulator { return &argExtremes{greatest: true} }}
+		Second: Expression, Orders: OrdersSecond, Greatest: true, GivesArgument: true, New: func(Params) Accumulator { return &argExtremes{greatest: true} }}
 }
 
 func first() Function {

@@ -68,6 +68,8 @@ type Function struct {
 	// Optional is set if the function can be called with no argument.
 	Optional bool
 	Orders   Orders
+	// Greatest is set if it looks for the greatest of that argument.
+	Greatest bool
 	// GivesArgument is set if the result is a value of the first argument, or a list of them.
 	GivesArgument bool
 	// Distinct is set if the result depends on which values are the same.

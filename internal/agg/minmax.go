@@ -11,7 +11,7 @@ func minimum() Function {
 }
 
 func maximum() Function {
-	return Function{Name: "max", Signature: "max(x)", Doc: "The greatest value.", Orders: OrdersFirst, GivesArgument: true,
+	return Function{Name: "max", Signature: "max(x)", Doc: "The greatest value.", Orders: OrdersFirst, Greatest: true, GivesArgument: true,
 		New: func(p Params) Accumulator { return &extremes{order: p.Order, greatest: true} }}
 }
 

@@ -51,6 +51,23 @@ func (s Store) SweepCheckpoints(ctx context.Context, t wire.Task, committed wire
 	return s.purge(ctx, s.BlobStream(), s.Private("blob."+t.String()+".>"), committed.First)
 }
 
+// drafts are the subjects of the checkpoints that were stored with the number 0, for no commit in particular.
+func (s Store) drafts() string { return s.Private("blob.*.*.0.*") }
+
+// LastDraft returns where the last of those checkpoints ends, or 0 if there is none.
+func (s Store) LastDraft(ctx context.Context) (wire.Sequence, error) {
+	m, err := s.askLeader(ctx, s.BlobStream(), request{LastOn: s.drafts()})
+	if m == nil {
+		return 0, err
+	}
+	return m.Sequence, nil
+}
+
+// DropDrafts deletes those checkpoints below a sequence.
+func (s Store) DropDrafts(ctx context.Context, below wire.Sequence) error {
+	return s.purge(ctx, s.BlobStream(), s.drafts(), below)
+}
+
 // OpenBlob returns a function that returns each block of a blob, and then io.EOF.
 func (s Store) OpenBlob(ctx context.Context, blob wire.Blob) func() ([]byte, error) {
 	var joiner wire.Joiner

@@ -95,8 +95,7 @@ func Deploy(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Result
 	}
 	result, err := install(ctx, conn, job)
 	differs := errors.Is(err, ErrChanged) || errors.Is(err, ErrEnding)
-	// A job goes on as it was compiled, and a later release may read its file another way.
-	outdated := err == nil && migrate.Begun(result.Deployment) && result.Digest != job.Graph.Program.Digest()
+	outdated := err == nil && isOutdated(ctx, broker.Store{Conn: conn, Deployment: result.Deployment}, job)
 	if o.Replace && (differs || outdated || err == nil && result.broken && o.Force) {
 		return replace(ctx, conn, job, o)
 	}
@@ -104,6 +103,16 @@ func Deploy(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Result
 		result.Notes = append(result.Notes, "the job runs as an earlier release planned it, and this one reads its file another way; --replace takes that up")
 	}
 	return result, err
+}
+
+// isOutdated reports whether a job runs another program than its file now gives. It goes on as it was compiled, and a
+// later release may read the file another way.
+func isOutdated(ctx context.Context, deployed broker.Store, job Job) bool {
+	if migrate.Begun(deployed.Deployment) {
+		return deployed.Digest != job.Graph.Program.Digest()
+	}
+	graph, err := migrate.Load(ctx, deployed)
+	return err == nil && graph.Program.Digest() != job.Graph.Program.Digest()
 }
 
 // finish does what a deployment can run without, and returns notes on what is amiss.

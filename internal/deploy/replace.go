@@ -86,7 +86,7 @@ func (r *replacer) run(ctx context.Context) error {
 	}
 	// The old job has work left, and this program can do that only in the newest format.
 	switch err := r.migrate(ctx); {
-	case task.IsFault(err) && r.options.Force:
+	case (task.IsFault(err) || broker.IsFull(err)) && r.options.Force:
 		r.unrunnable = err
 		return r.abandon(ctx)
 	case task.IsFault(err):

@@ -84,12 +84,9 @@ func (a *attempt) readThrough(ctx context.Context, p partition, cut wire.Sequenc
 }
 
 // PutState stores a checkpoint of a partition, which counts only once the partition has adopted it.
+// After an error, part of that checkpoint may be stored.
 func (d *Driver) PutState(ctx context.Context, t wire.Task, p *task.Partition) (wire.Recovery, error) {
 	blob, err := d.log.PutCheckpoint(ctx, t, 0, func(write func([]byte) error) error { return p.Save(0, write) })
-	if err != nil {
-		// If this fails too, the next checkpoint sweeps it away.
-		_ = d.log.DropCheckpoint(ctx, blob)
-	}
 	return wire.Recovery{Checkpoint: blob, Replay: p.Position() + 1, Needs: p.Needs(), StateBytes: p.Bytes()}, err
 }
 

@@ -24,6 +24,8 @@ func rekeyedSteps() map[string]string {
 		"distinct": `[{window: 1h}, {select: [size, kind]}, {distinct: all}]`,
 		"shuffle":  `[{window: 1h}, {select: [size, kind]}, {shuffle: {seed: 3}}]`,
 		"carried":  `[{window: 1h}, {sort: 'id < 60 ? id : -id'}, {window: 1d}, {aggregate: {by: size, values: {from: first(id), to: last(id), n: count()}}}]`,
+		"untimed":  `[{window: 1h}, {select: [id, kind]}, {distinct: all}, {aggregate: {by: kind, values: {from: 'first(id) < 120', to: last(id)}}}]`,
+		"lookup":   `[{lookup: {file: kinds.csv, key: kind, value: kind}}, {window: 1h}, {aggregate: {by: [size, version], values: {n: count()}}}]`,
 		"join":     `[{window: 1h}, {join: {left: {input: a, key: [id, open]}, right: {input: b, key: [id, open]}, type: full}}]`,
 		"nest":     `[{window: 1h}, {nest: {parent: {input: a, key: id}, child: {input: b, key: id, order: took desc}}}]`,
 	}
@@ -53,6 +55,7 @@ func rekeyedEvents(round int, side string) string {
 func TestAMigrationRewritesTheKeysOfOpenWindows(t *testing.T) {
 	t.Parallel()
 	b := newNATSBed(t, 1)
+	b.write("kinds.csv", "kind,version\nk0,2.0\nk1,1.10\n")
 	jobs, sides := rekeyedSteps(), map[string][]string{}
 	for name, steps := range jobs {
 		input := "input: {time: ts, idle: never}"
@@ -111,22 +114,52 @@ func TestAMigrationRewritesTheKeysOfOpenWindows(t *testing.T) {
 	}
 }
 
+// The release's join has made more rows of these keys than a new one would of the same entries.
 func TestAMigrationFinishesAnEmitThatWasCutOff(t *testing.T) {
 	t.Parallel()
-	b := newNATSBed(t, 1)
-	var records strings.Builder
-	for i := range 200_000 {
-		fmt.Fprintf(&records, `{"v":%d,"id":%d,"pad":"%s"}`+"\n", i*7919%1000, i, strings.Repeat("x", 100))
+	for name, steps := range map[string]string{"sort": "[{sort: id desc}]", "join": "[{join: {left: {input: a, key: id}, right: {input: b, key: id}}}]"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newNATSBed(t, 1)
+			const ids = 60_000
+			b.write("a.jsonl", linesOf(ids, func(i int) string { return fmt.Sprintf(`{"id":%d,"pad":"%s"}`, i, strings.Repeat("x", 300)) }))
+			b.write("b.jsonl", linesOf(ids, func(i int) string { return fmt.Sprintf(`{"id":%d,"y":1}`+"\n"+`{"id":%[1]d.0,"y":2}`, i) }))
+			b.startReleased("riffle", "deploy", b.write("j.yaml", "inputs: {a: {format: jsonl}, b: {format: jsonl}}\npartitions: 3\nsteps: "+steps)).exits(0)
+			oldMap, oldReduce := b.startReleased("mapnode"), b.startReleased("reducenode", "--memory", "32MiB")
+			b.run("producer", "j", "a=a.jsonl", "b=b.jsonl", "--batch", "b", "--no-wait")
+			b.hasCommit("j", "is in the middle of its rows", func(c *wire.Commit) bool { return c.Emitted > 0 })
+			oldReduce.kill()
+			oldMap.kill()
+			_, err := migrateJob(t.Context(), b.open("j"))
+			b.check(err)
+			b.nodes(1)
+			// A batch that had ended keeps the release's order.
+			want := b.startReleased("riffle", "run", "j.yaml", "a=a.jsonl", "b=b.jsonl").exits(0)
+			same(t, "the batch", b.run("riffle", "results", "j", "--batch", "b"), want)
+		})
 	}
-	b.startReleased("riffle", "deploy", b.write("j.yaml", "partitions: 3\nsteps: [{sort: v desc}]")).exits(0)
-	oldMap, oldReduce := b.startReleased("mapnode"), b.startReleased("reducenode", "--memory", "32MiB")
-	b.run("producer", "j", b.write("in.jsonl", records.String()), "--batch", "b", "--no-wait")
-	b.hasCommit("j", "is in the middle of its rows", func(c *wire.Commit) bool { return c.Emitted > 0 })
-	oldReduce.kill()
+}
+
+func TestAMigrationFreesWhatAnEarlierTryHasLeft(t *testing.T) {
+	t.Parallel()
+	b := newNATSBed(t, 1)
+	b.startReleased("riffle", "deploy", b.write("j.yaml", sortJob)).exits(0)
+	b.limitStorage(smallStorage)
+	oldMap, oldReduce := b.startReleased("mapnode"), b.startReleased("reducenode")
+	b.run("producer", "j", b.write("in.jsonl", padded(3)), "--batch", "b", "--part", "1/2")
+	b.until("j", "has read the batch", func(s status) bool { return len(s.OpenBatches) == 1 && s.OpenBatches[0].Read == 3<<10 })
 	oldMap.kill()
-	_, err := migrateJob(t.Context(), b.open("j"))
+	oldReduce.kill()
+	// A process that was killed has left checkpoints in all the room that there was.
+	b.cutMigration("j", []string{writeToJob, writeToJob, ".blob.1.0.0."})
+	store, block := b.open("j"), make([]byte, 256<<10)
+	for err := error(nil); err == nil; {
+		_, err = store.PutCheckpoint(t.Context(), wire.Task{Stage: 1}, 0, func(write func([]byte) error) error { return write(block) })
+	}
+	_, err := migrateJob(t.Context(), store)
 	b.check(err)
 	b.nodes(1)
+	b.run("producer", "j", b.write("none.jsonl", ""), "--batch", "b", "--part", "2/2")
 	same(t, "the batch", b.run("riffle", "results", "j", "--batch", "b"), b.run("riffle", "run", "j.yaml", "in.jsonl"))
 }
 

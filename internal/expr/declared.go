@@ -30,16 +30,23 @@ func DeclarationOf(n *Node) Declaration {
 		return Declaration{Kind: record.Kind(n.Index), Format: n.Path[0], Zone: n.Path[1]}
 	case n.Op == OpCall && n.Name == "text":
 		return Declaration{Kind: record.Text}
-	case n.Op == OpCall && slices.Contains([]string{"lower", "upper", "trim", "replace", "replace_matches", "substr", "concat"}, n.Name), n.Op == OpSlice:
-		if d := firstDeclared(n.Args[:min(len(n.Args), 1)]); d.Kind == record.Text {
-			return d
-		}
+	case n.Op == OpCall && slices.Contains([]string{"lower", "upper", "trim", "replace", "replace_matches", "substr", "split"}, n.Name), n.Op == OpSlice:
+		return declaredText(n.Args[:min(len(n.Args), 1)])
+	case n.Op == OpCall && n.Name == "concat":
+		return declaredText(n.Args)
 	case n.Op == OpCall && slices.Contains([]string{"filter", "list_min", "list_max"}, n.Name), n.Op == OpIndex, n.Op == OpUnless, n.Op == OpOrdered, n.Op == OpOrderKey:
 		return firstDeclared(n.Args[:min(len(n.Args), 1)])
 	case n.Op == OpConditional:
 		return firstDeclared(n.Args[1:])
 	case n.Op == OpFirst, n.Op == OpBinary && n.Name == "??", n.Op == OpCall && (n.Name == "greatest" || n.Name == "least"):
 		return firstDeclared(n.Args)
+	}
+	return Declaration{}
+}
+
+func declaredText(nodes []*Node) Declaration {
+	if slices.ContainsFunc(nodes, func(n *Node) bool { return DeclarationOf(n).Kind == record.Text }) {
+		return Declaration{Kind: record.Text}
 	}
 	return Declaration{}
 }
@@ -59,9 +66,9 @@ func (d Declaration) reader(general *timeReader) *timeReader {
 	if err != nil {
 		return general
 	}
-	parser, err := times.NewParser(d.Format, zone)
+	parser, err := general.first.WithFormat(d.Format)
 	if err != nil {
 		return general
 	}
-	return &timeReader{zone: zone, first: *parser}
+	return &timeReader{zone: zone, first: parser.In(zone)}
 }

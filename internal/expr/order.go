@@ -1,12 +1,6 @@
 package expr
 
 import (
-	"errors"
-	"fmt"
-	"strings"
-	"unicode"
-	"unicode/utf8"
-
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
 )
@@ -17,8 +11,10 @@ type Order struct {
 	// byBytes is set for text that the job declares as such.
 	byBytes bool
 	// own reads the field of an input's time, and is nil for any other.
-	own     *timeReader
-	times   *timeReader
+	own   *timeReader
+	times *timeReader
+	// months reads Jan 2026.
+	months  *times.Parser
 	decimal byte
 	// elements has the order of each element of a list that the job writes out.
 	elements []*Order
@@ -39,6 +35,7 @@ func newOrder(n *Node, general *timeReader, decimal byte) *Order {
 	}
 	d := DeclarationOf(n)
 	o := &Order{byBytes: d.Kind == record.Text, times: general, decimal: decimal}
+	o.months, _ = general.first.WithFormat("%b %Y") // the format is sound
 	if d.Kind == record.Time {
 		o.own = d.reader(general)
 	}
@@ -107,91 +104,21 @@ func (o *Order) textKey(v record.Value) (record.Value, error) {
 		return v, nil
 	}
 	if !mayRead(s) {
+		if t, ok := readClock(s); ok {
+			return record.TimeOf(t), nil
+		}
 		return v, checkShortDate(v)
 	}
 	if t, ok := o.times.try(v); ok {
 		return record.TimeOf(t), nil
 	}
-	if err := o.times.why(v); errors.Is(err, times.ErrAmbiguous) {
+	if err := o.times.why(v); hasSeveralReadings(err) {
 		return v, err
 	}
+	if t, ok := o.months.Try(v); ok {
+		return record.TimeOf(t), nil
+	}
 	return v, checkShortDate(v)
-}
-
-// mayBeSpelled rules out most text by its start: a number, an amount and a time have a digit early on, and start no path.
-func mayBeSpelled(s string) bool {
-	if s == "" || s[0] == '/' {
-		return false
-	}
-	// Spaces do not count, since columns are padded with any number of them.
-	left := len("Wednesday,September.")
-	for i, c := range s {
-		switch {
-		case '0' <= c && c <= '9':
-			// A small letter runs into digits in ids such as u17, and in no spelling.
-			return i == 0 || s[i-1] < 'a' || s[i-1] > 'z'
-		case c <= ' ' || c >= utf8.RuneSelf && unicode.IsSpace(c):
-		case left == 0:
-			return false
-		default:
-			left--
-		}
-	}
-	return false
-}
-
-// mayRead rules out, sooner than the parsers do, the ids and addresses that are no time in a spelling that needs no format.
-func mayRead(s string) bool {
-	s = strings.TrimSpace(s)
-	if lead := digitsAt(s, 0); lead > 0 {
-		if lead == len(s) || lead == 3 || lead > 4 && (lead != 8 || s[lead] != 'T') || lead <= 4 && 'A' <= s[lead] && s[lead] <= 'z' {
-			return false
-		}
-		for i := 0; i < len(s); i += digitsAt(s, i) + 1 {
-			if digitsAt(s, i) >= 4 {
-				return true
-			}
-		}
-		return false
-	}
-	return startsWithName(s, months+" mon tue wed thu fri sat sun")
-}
-
-const months = "jan feb mar apr may jun jul aug sep oct nov dec"
-
-func startsWithName(s, names string) bool {
-	return len(s) > 3 && strings.Index(names, string([]byte{s[0] | 0x20, s[1] | 0x20, s[2] | 0x20}))%4 == 0
-}
-
-func isDigit(c byte) bool { return c-'0' <= 9 }
-
-// digitsAt returns how many digits s has in a row from i on.
-func digitsAt(s string, i int) (n int) {
-	for i+n < len(s) && isDigit(s[i+n]) {
-		n++
-	}
-	return n
-}
-
-// checkShortDate fails for a date such as 3/14/26 or 14-Mar-26, which the alphabet would put in a wrong order.
-func checkShortDate(v record.Value) error {
-	s := v.Str()
-	first := digitsAt(s, 0)
-	if first == 0 || first > 2 {
-		return nil
-	}
-	var format, year string
-	switch rest, second := s[first:], digitsAt(s, first+1); {
-	case strings.HasPrefix(rest, "/") && second > 0 && second <= 2 && strings.HasPrefix(rest[1+second:], "/"):
-		format, year = "%m/%d/%y", rest[second+2:]
-	case len(rest) > len("-Mar-") && rest[0] == '-' && rest[4] == '-' && startsWithName(rest[1:], months):
-		format, year = "%d-%b-%y", rest[len("-Mar-"):]
-	}
-	if digitsAt(year, 0) != 2 || len(year) > 2 && !strings.Contains(year, ":") {
-		return nil
-	}
-	return fmt.Errorf(`%s %w: its year has two digits; give its format, as in time(x, %q), or write text(x) for the order of its characters`,
-		record.Describe(v), times.ErrAmbiguous, format)
 }
 
 // membersKey orders a list element by element, and an object field by field.
@@ -265,65 +192,4 @@ func CompareKeys(a, b record.Value, descending bool) int {
 		return 1
 	}
 	return -1
-}
-
-// extreme returns the first of some values that is not null, in the order of their keys. Of values that tie it is the smaller.
-type extreme struct {
-	descending bool
-	value, key record.Value
-}
-
-func (x *extreme) offer(e *Env, order *Order, v record.Value) {
-	key, err := order.Key(v)
-	if err != nil {
-		e.Fail(err)
-	}
-	if v.IsNull() {
-		return
-	}
-	if key.Kind() == record.Number {
-		v = v.Shortest()
-	}
-	if c := CompareKeys(key, x.key, x.descending); x.value.IsNull() || c < 0 || c == 0 && record.Compare(v, x.value) < 0 {
-		x.value, x.key = v, key
-	}
-}
-
-// extremeOfArguments builds greatest or least.
-func extremeOfArguments(greatest bool) builder {
-	return func(c *compiler, args []operand) Eval {
-		all := &Node{Op: OpFirst}
-		for _, arg := range args {
-			all.Args = append(all.Args, arg.node)
-		}
-		order, values := c.orderOf(all), evals(args)
-		return func(e *Env) record.Value {
-			best := extreme{descending: greatest}
-			for _, value := range values {
-				best.offer(e, order, value(e))
-			}
-			return present(best.value)
-		}
-	}
-}
-
-// extremeOfList builds list_max or list_min.
-func extremeOfList(greatest bool) builder {
-	return func(c *compiler, args []operand) Eval {
-		order, list := c.orderOf(args[0].node), args[0].eval
-		return func(e *Env) record.Value {
-			v := list(e)
-			if v.Kind() != record.List {
-				return e.wrongKind(v, "a list")
-			}
-			best := extreme{descending: greatest}
-			for element := range v.Elements() {
-				if !e.visit() {
-					break
-				}
-				best.offer(e, order, element)
-			}
-			return present(best.value)
-		}
-	}
 }

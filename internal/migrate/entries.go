@@ -23,6 +23,8 @@ type rewriter struct {
 	// combines are the nodes that send to the stage, and options those of the first.
 	combines []*plan.Node
 	options  expr.Options
+	// scan is that of the first of those nodes, if its chain reads an input.
+	scan *plan.Scan
 }
 
 func newRewriter(job *task.Job, stage int, numbers *oldNumbers) (*rewriter, error) {
@@ -38,7 +40,7 @@ func newRewriter(job *task.Job, stage int, numbers *oldNumbers) (*rewriter, erro
 	shared := chains[0].Nodes[0].Chain
 	options, err := shared.Times.Options()
 	options.Decimal = shared.Decimal
-	r.options = options
+	r.options, r.scan = options, chains[0].Nodes[0].Scan
 	return r, err
 }
 
@@ -46,15 +48,28 @@ func newRewriter(job *task.Job, stage int, numbers *oldNumbers) (*rewriter, erro
 type sender func(flush func(*ops.Router)) error
 
 func (r *rewriter) rewrite(batch wire.BatchID, in *state.Merge, send func(flush func(*ops.Router)) error) error {
-	respell := r.numbers.of(batch)
-	if aggregate, ok := r.reducer.(*ops.Aggregate); ok {
-		return r.rewriteGroups(aggregate, respell, in, send)
+	if r.job.Aborted.Cause(batch) != "" {
+		// It will fail, and may have been aborted to make room.
+		return nil
 	}
-	records := &oldRecords{rewriter: r, respell: respell}
+	if aggregate, ok := r.reducer.(*ops.Aggregate); ok {
+		return r.rewriteGroups(aggregate, batch, in, send)
+	}
+	records := &oldRecords{rewriter: r, respell: r.numbers.of(batch)}
 	if !records.prepare() {
 		return fmt.Errorf("format 1 has no step like %s: %w", r.combines[0].Kind, wire.ErrDamaged)
 	}
 	return records.combine(in, send)
+}
+
+// respellerOf returns what becomes of the numbers that an expression of the first combiner has given.
+func (r *rewriter) respellerOf(batch wire.BatchID, tree *expr.Node) func(record.Value) record.Value {
+	for n := range tree.All() {
+		if n.Op == expr.OpSlot && (r.scan == nil || !slices.ContainsFunc(r.scan.Projection.Fields, func(f record.Field) bool { return f.Slot == n.Slot })) {
+			return r.numbers.of(batch)
+		}
+	}
+	return r.numbers.ofFields(batch)
 }
 
 // oldKey is what is left to read of an entry's key.
@@ -171,7 +186,7 @@ func (r *oldRecords) useRecords(c ops.RecordCodec) (ops.RecordCodec, []record.Sl
 	return c, slots
 }
 
-// useOrigin gives a record the time that it has in its own field, or else that of its window's rows. Its place is before all that come later.
+// useOrigin gives a record the time that it has in its own field, or else the start of its window. Its place is before all that come later.
 func (r *oldRecords) useOrigin(o ops.Origin, shape record.Shape) ops.Origin {
 	if o.Value == nil {
 		return o
@@ -184,7 +199,7 @@ func (r *oldRecords) useOrigin(o ops.Origin, shape record.Shape) ops.Origin {
 			}
 		}
 		if r.prefix.Windowed() {
-			return record.TimeOf(e.Slots[r.prefix.End].Instant() - 1)
+			return record.TimeOf(e.Slots[r.prefix.Start].Instant())
 		}
 		return record.TimeOf(0)
 	})

@@ -10,14 +10,16 @@ import (
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/windows"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // oldGroups rewrites the entries of an aggregate. A group's key has its window, its output and its values,
 // or in sessions its output, its values and the end of a pane. Those of its series follow it, and add the series and a value.
 type oldGroups struct {
 	*ops.Aggregate
-	respell func(record.Value) record.Value
-	calls   []oldCall
+	// by and series say what becomes of the numbers in each of those.
+	by, series []func(record.Value) record.Value
+	calls      []oldCall
 }
 
 // oldCall is one call's share of a group's partials.
@@ -27,13 +29,23 @@ type oldCall struct {
 	// by, for a call that keeps the value which came with the least or greatest of another, gives the key of that other.
 	by       func(record.Value) record.Value
 	greatest bool
+	respell  func(record.Value) record.Value
 }
 
-func (r *rewriter) rewriteGroups(a *ops.Aggregate, respell func(record.Value) record.Value, in *state.Merge, send sender) error {
-	g := &oldGroups{Aggregate: a, respell: respell}
+func (r *rewriter) rewriteGroups(a *ops.Aggregate, batch wire.BatchID, in *state.Merge, send sender) error {
+	g := &oldGroups{Aggregate: a}
+	for _, by := range r.combines[0].Args["by"].Exprs {
+		g.by = append(g.by, r.respellerOf(batch, by.Tree))
+	}
 	var empty []byte
 	for i, args := range r.combines[0].Args["calls"].Groups {
 		call, name := oldCall{accumulator: a.Calls[i].New()}, args["function"].Text
+		if of := args["of"].Exprs; len(of) > 0 {
+			call.respell = r.respellerOf(batch, of[0].Tree)
+		}
+		if a.Calls[i].Series == len(g.series) {
+			g.series = append(g.series, call.respell)
+		}
 		switch name {
 		case "arg_min", "arg_max":
 			call.by = expr.OrderOf(args["of"].Exprs[1].Tree, r.options).KeyOrSelf
@@ -54,7 +66,7 @@ func (r *rewriter) rewriteGroups(a *ops.Aggregate, respell func(record.Value) re
 				buffer.Values.Add(empty)
 			}
 			member := record.Borrow(in.Key()[len(old):])
-			buffer.Keys.End(g.appendKeys(append(append(buffer.Keys.Begin(), group...), member[0]), member[1:]))
+			buffer.Keys.End(appendKey(append(append(buffer.Keys.Begin(), group...), member[0]), member[1:], g.series[member[0]]))
 			buffer.Values.Add(in.Value())
 		} else {
 			old, group = append([]byte{}, in.Key()...), g.appendGroup(group[:0], in.Key())
@@ -80,36 +92,41 @@ func (g *oldGroups) inSessions() bool {
 	return g.Prefix.ByPane && g.Prefix.Scheme.Kind == windows.Sessions
 }
 
-// values returns where the output and the values lie in a key.
-func (g *oldGroups) values(key []byte) (from, to int) {
+// prefixBytes returns where a key's values start.
+func (g *oldGroups) prefixBytes(key []byte) int {
+	rest := record.Borrow(key)
 	if g.Prefix.Windowed() && !g.inSessions() {
-		from = windows.KeyBytes
+		rest = rest[windows.KeyBytes:]
 	}
-	rest := record.Borrow(key[from:])
 	if g.Prefix.Output != record.NoSlot {
 		rest = record.Skip(rest)
 	}
-	for range g.By {
-		rest = record.Skip(rest)
-	}
-	return from, len(key) - len(rest)
+	return len(key) - len(rest)
 }
 
 func (g *oldGroups) groupBytes(key []byte) int {
-	_, end := g.values(key)
-	if g.inSessions() {
-		return end + record.InstantBytes
+	rest := record.Borrow(key[g.prefixBytes(key):])
+	for range g.By {
+		rest = record.Skip(rest)
 	}
-	return end
+	if g.inSessions() {
+		rest = rest[record.InstantBytes:]
+	}
+	return len(key) - len(rest)
 }
 
-func (g *oldGroups) appendKeys(dst []byte, values string) []byte {
-	return record.Respell(dst, values, func(v record.Value) record.Value { return g.respell(v).AsKey() })
+func appendKey(dst []byte, value string, respell func(record.Value) record.Value) []byte {
+	return record.Respell(dst, value, func(v record.Value) record.Value { return respell(v).AsKey() })
 }
 
 func (g *oldGroups) appendGroup(dst, old []byte) []byte {
-	from, to := g.values(old)
-	return append(g.appendKeys(append(dst, old[:from]...), record.Borrow(old[from:to])), old[to:]...)
+	prefix := g.prefixBytes(old)
+	dst, rest := append(dst, old[:prefix]...), record.Borrow(old[prefix:])
+	for _, respell := range g.by {
+		after := record.Skip(rest)
+		dst, rest = appendKey(dst, rest[:len(rest)-len(after)], respell), after
+	}
+	return append(dst, rest...)
 }
 
 func (g *oldGroups) appendPartials(dst, old []byte) []byte {
@@ -121,20 +138,20 @@ func (g *oldGroups) appendPartials(dst, old []byte) []byte {
 		if call.by == nil {
 			dst = append(dst, partial...)
 		} else {
-			dst = g.appendExtreme(dst, &call, partial)
+			dst = call.appendExtreme(dst, partial)
 		}
 	}
 	return dst
 }
 
 // appendExtreme takes a partial with the length of its order's value, and then that and the call's value, unless there is none.
-func (g *oldGroups) appendExtreme(dst []byte, call *oldCall, partial []byte) []byte {
+func (call *oldCall) appendExtreme(dst, partial []byte) []byte {
 	_, sized := state.CutCount(partial)
 	both, _ := state.CutSized(sized)
 	if len(both) == 0 {
 		return append(dst, partial...)
 	}
-	old := &oldKey{record.Borrow(both), g.respell}
+	old := &oldKey{record.Borrow(both), call.respell}
 	by := record.AppendOrdered(nil, call.by(old.term(call.greatest)), call.greatest)
 	return state.AppendSized(binary.AppendUvarint(dst, uint64(len(by))), record.Append(by, old.value()))
 }

@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/program"
+	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -69,6 +71,22 @@ steps:
 	}
 	if _, err := compileFormat1("j", [][]byte{[]byte(job), table, declared}); !jobstore.IsUnfit(err) || !strings.HasSuffix(err.Error(), "was not stored with the job") {
 		t.Errorf("with an asset missing, the error is %v", err)
+	}
+}
+
+func TestAFormat1JobMayHaveConstantsThatANewOneCannot(t *testing.T) {
+	for _, value := range []string{`number("n/a")`, `time("soon")`, `"03/04/2026" < "04/04/2026"`, `"city" == "Oslo"`} {
+		text := []byte("steps: {set: {x: '" + value + "'}}")
+		if _, err := jobfile.Load("j.yaml", text, jobfile.Files{}); err == nil {
+			t.Errorf("a new job may have %s", value)
+		}
+		old, err := compileFormat1("j", [][]byte{text})
+		if err == nil {
+			_, err = dataflow.Open(old.program, steps.All(), nil, nil)
+		}
+		if err != nil {
+			t.Errorf("%s: %v", value, err)
+		}
 	}
 }
 

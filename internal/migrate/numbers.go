@@ -26,10 +26,12 @@ type oldNumbers struct {
 
 func findNumbers(ctx context.Context, job *task.Job, log driver.Log) (*oldNumbers, error) {
 	n := &oldNumbers{declared: declaredJSON(job.Graph.Inputs), seen: map[wire.BatchID]bool{}, inTables: map[string]bool{}}
-	for _, chain := range job.Graph.Program.Stages[0].Chains {
-		for _, node := range chain.Nodes {
-			if node.Args.Has("table") {
-				n.noteTable(job.Graph.Assets[node.Args["table"].Number])
+	for _, stage := range job.Graph.Program.Stages {
+		for _, chain := range stage.Chains {
+			for _, node := range chain.Nodes {
+				if node.Args.Has("table") {
+					n.noteTable(job.Graph.Assets[node.Args["table"].Number])
+				}
 			}
 		}
 	}
@@ -98,9 +100,20 @@ func (n *oldNumbers) readInput(ctx context.Context, job *task.Job, log driver.Lo
 	return nil
 }
 
-// of returns what becomes of a batch's numbers that are not in their shortest spelling. With nothing
-// to go by, live records are JSON, as messages are by default, and a batch has cells, which merges no keys.
+// of is ofFields for numbers that may also have come from a lookup's table.
 func (n *oldNumbers) of(batch wire.BatchID) func(record.Value) record.Value {
+	respell := n.ofFields(batch)
+	return func(v record.Value) record.Value {
+		if n.inTables[v.Str()] {
+			return v
+		}
+		return respell(v)
+	}
+}
+
+// ofFields returns what becomes of the numbers in a batch's records that are not in their shortest spelling. With nothing
+// to go by, live records are JSON, as messages are by default, and a batch has cells, which merges no keys.
+func (n *oldNumbers) ofFields(batch wire.BatchID) func(record.Value) record.Value {
 	fromJSON, known := n.seen[batch]
 	if batch.Live() {
 		fromJSON, known = n.seen[""]
@@ -110,7 +123,7 @@ func (n *oldNumbers) of(batch wire.BatchID) func(record.Value) record.Value {
 		fromJSON = *n.declared
 	}
 	return func(v record.Value) record.Value {
-		if fromJSON && !v.QuotedInJSON() && !n.inTables[v.Str()] {
+		if fromJSON && !v.QuotedInJSON() {
 			return v.Typed()
 		}
 		return v

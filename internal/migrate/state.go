@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/machine"
 	"github.com/riffle/riffle/internal/natslog"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -36,27 +38,51 @@ func newStateMigration(store broker.Store, graph *dataflow.Graph, memoryBytes in
 	limits := driver.Limits(graph, store.Deployment, memoryBytes)
 	// No reader runs, so a sender must not wait for one.
 	limits.QuotaBytes = math.MaxInt64
-	job := &task.Job{Deployment: store.Deployment, Graph: graph, Memory: driver.StoreMemory(memoryBytes, spill), Limits: limits}
+	job := &task.Job{Deployment: store.Deployment, Graph: matchingAsFormat1(graph), Memory: driver.StoreMemory(memoryBytes, spill), Limits: limits}
 	log := natslog.New(store.Conn, job)
 	return &stateMigration{store: store, job: job, log: log, driver: driver.New(job, log, machine.Clock{})}
 }
 
-// step takes the next step, and returns the job as it then is.
-func (m *stateMigration) step(ctx context.Context) (*wire.Deployment, error) {
-	var next *wire.Migration
-	var err error
-	switch now := m.store.Migration; {
-	case now.Cuts == nil:
-		next, err = m.fence(ctx)
-	case now.States == nil:
-		next, err = m.rewrite(ctx)
-	default:
-		err = m.adopt(ctx)
+// matchingAsFormat1 returns a graph whose joins give the rows that format 1 made of the same entries. A partition
+// may have committed some of those, and goes on by their count.
+func matchingAsFormat1(graph *dataflow.Graph) *dataflow.Graph {
+	copied := *graph
+	copied.Stages = nil
+	for _, stage := range graph.Stages {
+		own := *stage
+		switch step := stage.Reducer.(type) {
+		case *ops.Join:
+			join := *step
+			join.AnySpelling, own.Reducer = true, &join
+		case *ops.Nest:
+			nest := *step
+			nest.AnySpelling, own.Reducer = true, &nest
+		}
+		copied.Stages = append(copied.Stages, &own)
 	}
-	if err != nil {
+	return &copied
+}
+
+// step takes the next step, and returns the job as it then is.
+func (m *stateMigration) step(ctx context.Context) (_ *wire.Deployment, err error) {
+	next := *m.store.Migration
+	switch {
+	case next.Cuts == nil:
+		if next.Cuts, err = m.fence(ctx); err != nil {
+			return nil, err
+		}
+		return m.note(ctx, &next)
+	case next.States == nil:
+		return m.storeStates(ctx, next)
+	}
+	if err := m.adopt(ctx); err != nil {
 		return nil, err
 	}
-	// Checkpoints of a migration that has lost are swept away with each task's next.
+	return m.note(ctx, nil)
+}
+
+// note stores how far the migration has come, unless another process has noted something meanwhile.
+func (m *stateMigration) note(ctx context.Context, next *wire.Migration) (*wire.Deployment, error) {
 	return change(ctx, m.store, func(d *wire.Deployment) *wire.Deployment {
 		if !sameStep(d.Migration, m.store.Migration) {
 			return nil
@@ -66,8 +92,33 @@ func (m *stateMigration) step(ctx context.Context) (*wire.Deployment, error) {
 	})
 }
 
+// storeStates frees the room that earlier tries have taken, if that is what it lacks.
+func (m *stateMigration) storeStates(ctx context.Context, next wire.Migration) (*wire.Deployment, error) {
+	if next.Void > 0 {
+		if err := m.store.DropDrafts(ctx, next.Void); err != nil {
+			return nil, err
+		}
+	}
+	states, err := m.rewrite(ctx)
+	if err == nil {
+		// The checkpoints of a try that loses are swept away once the winner's are adopted, or with each task's next.
+		next.States = states
+		return m.note(ctx, &next)
+	}
+	m.drop(ctx, states)
+	if !broker.IsFull(err) {
+		return nil, err
+	}
+	last, failure := m.store.LastDraft(ctx)
+	if failure != nil || last == 0 || last < next.Void {
+		return nil, err
+	}
+	next.Void = last + 1
+	return m.note(ctx, &next)
+}
+
 func sameStep(a, b *wire.Migration) bool {
-	return a != nil && (a.Cuts == nil) == (b.Cuts == nil) && (a.States == nil) == (b.States == nil)
+	return a != nil && (a.Cuts == nil) == (b.Cuts == nil) && (a.States == nil) == (b.States == nil) && a.Void == b.Void
 }
 
 // reduceTasks returns the partitions of all stages, in order.
@@ -76,7 +127,7 @@ func (m *stateMigration) reduceTasks() []wire.Task {
 }
 
 // fence leaves the publisher out: it sends nothing, and an old one stops at the first commit that it cannot read.
-func (m *stateMigration) fence(ctx context.Context) (*wire.Migration, error) {
+func (m *stateMigration) fence(ctx context.Context) ([]wire.Sequence, error) {
 	cuts := make([]wire.Sequence, m.job.Stages+1)
 	for _, t := range m.job.Tasks() {
 		if t == m.job.Publisher() {
@@ -87,29 +138,21 @@ func (m *stateMigration) fence(ctx context.Context) (*wire.Migration, error) {
 			return nil, err
 		}
 	}
-	return &wire.Migration{From: m.store.Migration.From, Cuts: cuts[:m.job.Stages]}, nil
+	return cuts[:m.job.Stages], nil
 }
 
-func (m *stateMigration) rewrite(ctx context.Context) (_ *wire.Migration, err error) {
-	next := &wire.Migration{From: m.store.Migration.From, Cuts: m.store.Migration.Cuts}
+// rewrite returns the checkpoints that it has stored, after an error too.
+func (m *stateMigration) rewrite(ctx context.Context) (states []wire.Recovery, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = task.Faultf("the state of the job cannot be migrated: %v", cause)
 		}
-		if err != nil {
-			m.drop(ctx, next.States)
-		}
 	}()
 	numbers, err := findNumbers(ctx, m.job, m.log)
-	if err != nil {
-		return nil, err
+	for i := 0; i < m.job.Stages && err == nil; i++ {
+		err = m.rewriteStage(ctx, i+1, m.store.Migration.Cuts[i], numbers, &states)
 	}
-	for i, cut := range next.Cuts {
-		if err := m.rewriteStage(ctx, i+1, cut, numbers, &next.States); err != nil {
-			return nil, err
-		}
-	}
-	return next, nil
+	return states, err
 }
 
 // rewriteStage appends each partition's state to states.
@@ -141,18 +184,21 @@ func (m *stateMigration) rewriteStage(ctx context.Context, stage int, cut wire.S
 	}
 	for index, p := range partitions {
 		state, err := m.driver.PutState(ctx, wire.Task{Stage: stage, Index: index}, p)
+		*states = append(*states, state)
 		if err != nil {
 			return err
 		}
-		*states = append(*states, state)
 	}
 	return nil
 }
 
 // drop deletes the checkpoints of a step that has failed, which may have been for want of room.
 func (m *stateMigration) drop(ctx context.Context, states []wire.Recovery) {
+	const patience = 2 * time.Second
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer stop()
 	for _, state := range states {
-		_ = m.log.DropCheckpoint(ctx, state.Checkpoint) // otherwise the task's next checkpoint sweeps it away
+		_ = m.log.DropCheckpoint(ctx, state.Checkpoint) // otherwise a later try frees the room
 	}
 }
 

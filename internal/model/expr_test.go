@@ -170,9 +170,14 @@ func (d *drawer) number() expression {
 	case "":
 		return d.likely(number)
 	case "number":
-		return call("(number(%s) ?? null)", func(args ...value) (value, error) {
-			if exact, err := args[0].asNumber(); err == nil {
+		form := pick(d.t, "guard", "(number(%s) ?? null)", "number(%s)")
+		return call(form, func(args ...value) (value, error) {
+			exact, err := args[0].asAmount()
+			switch {
+			case err == nil:
 				return shortest(exact), nil
+			case form == "number(%s)" && !args[0].isEmpty():
+				return value{}, err
 			}
 			return value{}, nil
 		}, d.field())

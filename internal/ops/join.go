@@ -61,6 +61,8 @@ type Join struct {
 	Origin Origin
 	// Check notes whether any keys match.
 	Check int
+	// AnySpelling matches all keys that are equal, and prefers none that is spelled alike. Only a migration sets it.
+	AnySpelling bool
 }
 
 // joinEntry is the parts of an entry's key.
@@ -179,7 +181,7 @@ type joiner struct {
 
 // emit keys a row by the join's key, that of the left if it has one, and then by the row.
 func (j *Join) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
-	r := &joiner{Join: j, env: env, emit: emit, rights: buffer}
+	r := &joiner{Join: j, env: env, emit: emit, rights: buffer, keys: keyChoice{anySpelling: j.AnySpelling}}
 	var place []byte
 	for in.Valid() {
 		r.prefix = append(r.prefix[:0], in.Key()[:j.Prefix.length(in.Key(), 0)]...)

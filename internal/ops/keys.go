@@ -64,7 +64,9 @@ func keysMatch(a, b string) bool {
 
 // keyChoice has the distinct keys of one side of a meeting place, and picks those that a key of the other matches.
 type keyChoice struct {
-	keys state.Strings
+	// anySpelling takes every key that is equal.
+	anySpelling bool
+	keys        state.Strings
 	// chosen says of each whether the last call of choose took it, and used whether any has.
 	chosen, used []bool
 	// The parts of the keys that choose has yet to look at, and the spellings of the parts at hand.
@@ -98,7 +100,7 @@ func (c *keyChoice) choose(key []byte) (found bool, err error) {
 			count++
 		}
 	}
-	if count > 1 && !c.narrow(record.Borrow(key)) {
+	if count > 1 && !c.anySpelling && !c.narrow(record.Borrow(key)) {
 		clear(c.chosen)
 		return true, fmt.Errorf("several keys equal %s, and none is spelled like it; number(x) on both sides matches by value", DescribeKey(key))
 	}

@@ -37,6 +37,8 @@ type Nest struct {
 	Origin Origin
 	// Check notes whether any keys match.
 	Check int
+	// AnySpelling matches all keys that are equal, and prefers none that is spelled alike. Only a migration sets it.
+	AnySpelling bool
 }
 
 type nestCombiner struct {
@@ -111,7 +113,8 @@ type family struct {
 }
 
 func (n *Nest) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
-	f := &family{Nest: n, env: env, emit: emit, children: buffer, parents: newSpillBuffer(buffer.memory, buffer.blockBytes)}
+	f := &family{Nest: n, env: env, emit: emit, children: buffer, parents: newSpillBuffer(buffer.memory, buffer.blockBytes),
+		parentKeys: keyChoice{anySpelling: n.AnySpelling}}
 	defer func() {
 		buffer.err = cmp.Or(buffer.err, f.parents.err)
 		f.parents.clear()

@@ -44,6 +44,8 @@ type Check struct {
 	Place string `msgpack:"place"`
 	// Values are what it looks at, as the job writes them: one, or for Matching those of two sides.
 	Values [2]string `msgpack:"values"`
+	// Descending is set for an order with the greatest first.
+	Descending bool `msgpack:"descending"`
 }
 
 // CheckKind says what a Check looks for. Its values are stored.

@@ -245,9 +245,11 @@ func spelledNumber(v Value) (Value, error) {
 		return Value{}, fmt.Errorf("%s is not a number: its marks fit neither a decimal mark nor groups of thousands; "+
 			"input.decimal names the decimal mark", Describe(v))
 	}
-	switch strings.ToLower(strings.TrimSpace(v.str)) {
-	case "na", "n/a", "#n/a", "nan", "null", "none", "-":
+	if word := strings.TrimSpace(v.str); word != "" && IsMissingMark(word) || strings.EqualFold(word, "none") {
 		return Value{}, fmt.Errorf("%s is not a number; input.nulls names the cells that mean null", Describe(v))
+	}
+	if _, isAmount := ParseAmount(v.str, 0); isAmount {
+		return Value{}, fmt.Errorf("%s is not a number, but an amount; number(x) reads it without its unit", Describe(v))
 	}
 	return Value{}, fmt.Errorf("%s is not a number", Describe(v))
 }

@@ -29,6 +29,9 @@ func (rows *Rows) RefuseText(n *expr.Node, what string) error {
 	if text == nil || rows.resolver.deployed {
 		return nil
 	}
+	if text.Value.Str() == "*" {
+		return &expr.Error{Offset: text.Offset, Message: `"*" is constant text; count() counts the records`}
+	}
 	return &expr.Error{Offset: text.Offset,
 		Message: fmt.Sprintf("%s is constant text, so %s is the same for every record; for the field of that name, write field(%[1]s)", text.Value, what)}
 }
@@ -61,4 +64,19 @@ func (rows *Rows) refuseConstantComparisons(tree *expr.Node) error {
 func isLiteral(n *expr.Node) bool {
 	return n.Op == expr.OpLiteral ||
 		(n.Op == expr.OpList || n.Op == expr.OpUnary) && !slices.ContainsFunc(n.Args, func(element *expr.Node) bool { return !isLiteral(element) })
+}
+
+// withoutFailingConstants returns a tree with null for each constant that cannot be read or compared. A job
+// that runs already may have one, which its release took as null or compared by bytes.
+func (rows *Rows) withoutFailingConstants(tree *expr.Node) *expr.Node {
+	return tree.Replace(func(n *expr.Node) *expr.Node {
+		reads := n.Op == expr.OpCall && (n.Name == "number" || n.Name == "time") || n.Op == expr.OpBinary && (n.Name[0] == '<' || n.Name[0] == '>')
+		if !reads || slices.ContainsFunc(n.Args, func(arg *expr.Node) bool { return !isLiteral(arg) }) {
+			return nil
+		}
+		if _, err := expr.Compile(n, rows.options); err != nil {
+			return Null()
+		}
+		return nil
+	})
 }

@@ -82,6 +82,9 @@ func (rows *Rows) Resolve(e plan.Expr, aggregates Aggregates) (value *expr.Node,
 		if err = rows.refuseConstantComparisons(e.Tree); err != nil {
 			return nil, err
 		}
+		if rows.resolver.deployed {
+			e.Tree = rows.withoutFailingConstants(e.Tree)
+		}
 		value, err = expr.Resolve(e.Tree, s, rows.options)
 	}
 	if s.unless == "" || rows.Open == nil {
@@ -169,7 +172,7 @@ func (rows *Rows) Order(a plan.Arg, step string) plan.Arg {
 		if err := rows.RefuseText(e.Tree, "this order"); err != nil {
 			rows.resolver.failIn(&e, err)
 		}
-		check := plan.Check{Kind: plan.Ordering, Place: step + " by " + e.Source, Values: [2]string{e.Source}}
+		check := plan.Check{Kind: plan.Ordering, Place: step + " by " + e.Source, Values: [2]string{e.Source}, Descending: e.Descending}
 		if i > 0 {
 			check.Kind = plan.Tiebreaking
 		}

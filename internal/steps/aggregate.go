@@ -176,7 +176,7 @@ func (a *aggregateCalls) arguments(f *agg.Function, source string, args []*expr.
 		return plan.Arg{}, err
 	}
 	order := func(i int, op expr.Op) {
-		values[i] = a.In.Ordered(op, values[i], plan.Check{Kind: plan.Ordering, Place: source, Values: [2]string{args[i].Written()}})
+		values[i] = a.In.Ordered(op, values[i], plan.Check{Kind: plan.Ordering, Place: source, Values: [2]string{args[i].Written()}, Descending: f.Greatest})
 	}
 	switch {
 	case f.Orders == agg.OrdersFirst:

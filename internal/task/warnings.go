@@ -72,7 +72,9 @@ func warningOf(check plan.Check, f expr.Finding) string {
 	saw := func(all expr.Seen) bool { return f.Seen&all == all }
 	switch check.Kind {
 	case plan.Ordering, plan.Tiebreaking:
-		if saw(expr.SawNumber|expr.SawText) || check.Kind == plan.Ordering && saw(expr.SawSpelled|expr.SawTextWithDigits) {
+		// Going up, digits come before letters by bytes too.
+		surprises := saw(expr.SawSpelled|expr.SawTextWithDigits) || check.Descending && saw(expr.SawSpelled|expr.SawText)
+		if saw(expr.SawNumber|expr.SawText) || check.Kind == plan.Ordering && surprises {
 			return fmt.Sprintf("%s met numbers or times among other text, and put that text after them; text(%s) orders all by bytes, "+
 				"and `nulls` under `input` names the cells that mean null", check.Place, check.Values[0])
 		}

@@ -88,6 +88,8 @@ type Migration struct {
 	Cuts []Sequence `msgpack:"cuts"`
 	// States has what each partition of each stage is to go on from.
 	States []Recovery `msgpack:"states"`
+	// Void is a sequence of the blobs below which no checkpoint may become one of States, so that those can be deleted.
+	Void Sequence `msgpack:"void"`
 	// From is the format that the state is in.
 	From Format `msgpack:"from"`
 }
