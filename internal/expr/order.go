@@ -132,7 +132,8 @@ func (o *Order) membersKey(v record.Value) (record.Value, error) {
 			order, elements = elements[0], elements[1:]
 		}
 		key, err := order.Key(member)
-		if encoded = record.Append(encoded, key); failure == nil {
+		encoded = record.Append(encoded, key)
+		if failure == nil {
 			failure = err
 		}
 	}

@@ -13,7 +13,8 @@ func (d *Dialect) HeaderRow(o *Options) string {
 	}
 	cells := make([]string, len(d.Header))
 	for i, name := range d.Header {
-		if escape := string(o.Escape); o.Escape != 0 {
+		escape := string(o.Escape)
+		if o.Escape != 0 {
 			name = strings.ReplaceAll(name, escape, escape+escape)
 		}
 		cells[i] = name

@@ -170,7 +170,8 @@ func extreme(source string, x, key expression, greatest bool) aggregation {
 // ofExtreme draws an aggregate that takes its value from the record with the least or most of another.
 func (d *drawer) ofExtreme() aggregation {
 	x, name := d.field(), pick(d.t, "aggregate", "arg_min", "arg_max", "first", "last", "first", "last")
-	if by, _ := d.anything(); d.placesUnknown || strings.HasPrefix(name, "arg_") {
+	by, _ := d.anything()
+	if d.placesUnknown || strings.HasPrefix(name, "arg_") {
 		name = strings.NewReplacer("first", "arg_min", "last", "arg_max").Replace(name)
 		return extreme(name+"("+x.source+", "+by.source+")", x, keyOf(by), name == "arg_max")
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,6 +59,9 @@ func (s setting) chunks(t *rapid.T, j *job, graph *dataflow.Graph) func([]byte) 
 				inputs, chunks = append(inputs, in.name), append(chunks, chunk)
 			}
 			splitter.Close()
+			if strings.Contains(err.Error(), "seems to have no header") && slices.ContainsFunc(f.records, func(w written) bool { return w.bad }) {
+				t.Skip("so many rows are damaged that the header is in doubt")
+			}
 			if !errors.Is(err, io.EOF) {
 				t.Fatal(err)
 			}

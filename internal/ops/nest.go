@@ -189,7 +189,8 @@ func (f *family) emitParents() bool {
 		f.list = f.list[:0]
 		for stored := range f.children.all() {
 			child := cutNestEntry(stored)
-			if f.choose(child); f.parentKeys.chosen[own] {
+			f.choose(child)
+			if f.parentKeys.chosen[own] {
 				f.list = append(f.list, child.entry[child.recordAt:]...)
 			}
 		}

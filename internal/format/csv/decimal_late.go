@@ -17,7 +17,8 @@ func (s *splitter) settlingDecimal(cut format.Cutter) format.Cutter {
 			return c, err
 		}
 		at := s.firstMarkedRow(record.Borrow(c.Data))
-		if c = s.Shorten(c, at); at > 0 {
+		c = s.Shorten(c, at)
+		if at > 0 {
 			return c, nil
 		}
 		if err := s.settleDecimal(); err != nil {

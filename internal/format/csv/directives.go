@@ -40,7 +40,8 @@ func leadingMarkedLines(sample string, firstLine int64) (marked []markedLine, ne
 func (s *splitter) cutLine(line string, separator rune) []string {
 	t := newSyntax(separator, 0, s.Options)
 	row := scannedRow{cells: make([]format.Span, 0, min(strings.Count(line, t.separator), maxColumns)+1)}
-	if t.scan(line, &row); row.err != nil {
+	t.scan(line, &row)
+	if row.err != nil {
 		return nil
 	}
 	return t.trimmedCells(line, &row)

@@ -60,7 +60,8 @@ func (t *sums) add(cells []string, mark byte) {
 		if isMissing(cell) {
 			continue
 		}
-		if c.filled++; c.filled == 1 {
+		c.filled++
+		if c.filled == 1 {
 			c.only = strings.Clone(cell)
 		} else if cell != c.only {
 			c.only = ""
@@ -77,7 +78,8 @@ func (t *sums) add(cells []string, mark byte) {
 }
 
 func (c *columnSums) add(a amount) {
-	if c.amounts++; c.amounts == 1 {
+	c.amounts++
+	if c.amounts == 1 {
 		c.least, c.greatest = a.value, a.value
 	}
 	c.sum, c.magnitude, c.decimals = c.sum+a.value, c.magnitude+math.Abs(a.value), max(c.decimals, a.decimals)
@@ -92,7 +94,8 @@ func lastPlace(decimals int) float64 { return math.Pow10(-decimals) }
 func (c *columnSums) addsUpTo(a amount) bool {
 	const floatError, mostRelativeError = 1e-13, 0.02
 	var rounding float64
-	if n := float64(c.amounts); c.decimals > 0 {
+	n := float64(c.amounts)
+	if c.decimals > 0 {
 		rounding = min(n/2, math.Sqrt(n))*lastPlace(c.decimals) + lastPlace(a.decimals)/2
 	} else if a.percent {
 		rounding = n / 2

@@ -97,7 +97,8 @@ func (s *splitter) lookAhead(line int64) error {
 		if !ended {
 			sample = sample[:boundaries{&s.syntax}.WholeRecords(sample)]
 		}
-		if held, atEnd = s.lastRows(sample, s.Line), ended; len(held) == 0 {
+		held, atEnd = s.lastRows(sample, s.Line), ended
+		if len(held) == 0 {
 			s.recordsAbove = max(s.recordsAbove, s.Line+format.CountLineEnds(sample))
 			return sample != ""
 		}
@@ -274,7 +275,8 @@ func (s *splitter) asLastRow(text string, row *scannedRow) (r lastRow, ok bool) 
 	if len(text) >= min(maxTrailerRowBytes, s.RecordBytes) || lastLine > 0 && !mayEndLongerRow(text[lastLine:]) {
 		return r, false
 	}
-	if s.syntax.scan(text, row); row.err != nil {
+	s.syntax.scan(text, row)
+	if row.err != nil {
 		return r, false
 	}
 	r.cells = s.syntax.trimmedCells(text, row)
