@@ -39,7 +39,7 @@ type extremes struct {
 }
 
 func (e *extremes) add(group int, v record.Value) {
-	if e.order == nil {
+	if e.order == nil || v.Kind() == record.Number && e.order.KeepsNumbers() {
 		e.offer(group, v.Shortest(), v)
 	} else {
 		e.offer(group, e.order.KeyOrSelf(v), v)
@@ -48,6 +48,10 @@ func (e *extremes) add(group int, v record.Value) {
 
 func (e *extremes) offer(group int, key, v record.Value) {
 	at := &e.At[group]
+	if plain, detached := v.Detached(); detached && v == key && at.key.IsNull() {
+		at.key = plain
+		return
+	}
 	if key.Kind() == record.Number {
 		v = v.Shortest()
 	}

@@ -59,16 +59,18 @@ type Env struct {
 	// polls is how many are left until Interrupt is asked.
 	polls int
 
-	loop  loopState
-	memos []memo
-	zones map[string]*time.Location
-	json  json.ValueReader
+	loop   loopState
+	origin rowOrigin
+	memos  []memo
+	zones  map[string]*time.Location
+	json   json.ValueReader
 }
 
 // Reset starts a new record. It forgets the error, and ends the life of all values built so far.
 func (e *Env) Reset() {
 	e.err, e.arena, e.builtBytes, e.visits = nil, e.arena[:0], 0, 0
 	e.Rows.Size, e.Rows.HeldBytes, e.Rows.Count = 0, 0, 0
+	e.origin.row = -1
 }
 
 // Fail records why the record is rejected, unless a cause is known already, and returns null.

@@ -35,6 +35,22 @@ func (c *compiler) ordering(name string, left, right operand) Eval {
 			return general(e, v, fixed)
 		}
 	}
+	if key, err := sides.right.Key(fixed); right.constant && fixed.Kind() == record.Text && err == nil && !sides.left.byBytes && !sides.right.byBytes {
+		// Beside text that spells nothing and is no mark, no year and no month, any text goes by its bytes.
+		plain := key.Kind() == record.Text && !isMissing(key) && digitsAt(fixed.Str(), 0) == 0
+		return func(e *Env) record.Value {
+			v := a(e)
+			if v.Kind() == record.Text {
+				if plain && !mayBeSpelled(v.Str()) {
+					return record.BoolOf(holds[strings.Compare(v.Str(), fixed.Str())+1])
+				}
+				if own, err := sides.left.Key(v); err == nil && own.Kind() == key.Kind() {
+					return record.BoolOf(holds[record.Compare(own, key)+1])
+				}
+			}
+			return general(e, v, fixed)
+		}
+	}
 	return func(e *Env) record.Value { return general(e, a(e), b(e)) }
 }
 

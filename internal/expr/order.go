@@ -87,9 +87,13 @@ func (o *Order) textKey(v record.Value) (record.Value, error) {
 	if o.byBytes {
 		return v, nil
 	}
+	if isDated(s) {
+		if t, ok := o.times.try(v); ok {
+			return record.TimeOf(t), nil
+		}
+	}
 	spelled := mayBeSpelled(s)
-	// No number is so long with a dash there, and it is the commonest spelling of a time.
-	if dated := len(s) >= len("2026-03-14") && s[4] == '-' && s[7] == '-'; spelled && !dated {
+	if spelled {
 		if n, ok := record.ParseAmount(s, o.decimal); ok {
 			return n, nil
 		}
@@ -160,6 +164,11 @@ func (c *compiler) ordered(n *Node, value Eval) Eval {
 			if givesKey {
 				return v.Shortest()
 			}
+			return v
+		}
+		// Such a time has one reading, which is all that there is to check.
+		if s := v.Str(); !givesKey && v.Kind() == record.Text && !order.byBytes && isDated(s) && s[len(s)-1] == 'Z' {
+			e.Findings[index].Seen |= SawSpelled
 			return v
 		}
 		key, err := order.Key(v)

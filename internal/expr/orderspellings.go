@@ -12,6 +12,11 @@ import (
 	"github.com/riffle/riffle/internal/times"
 )
 
+// isDated reports whether text starts as the commonest spelling of a time does, and as no number does.
+func isDated(s string) bool {
+	return len(s) >= len("2026-03-14") && s[4] == '-' && s[7] == '-' && isDigit(s[0]) && isDigit(s[9])
+}
+
 // mayBeSpelled rules out most text by its start: a number, an amount and a time have a digit early on, and start no path.
 func mayBeSpelled(s string) bool {
 	if s == "" || s[0] == '/' {

@@ -11,6 +11,9 @@ func Origin(since *Node) *Node { return &Node{Op: OpOrigin, Args: []*Node{since}
 // OriginAt is Origin as it runs.
 func OriginAt(since Eval) Eval {
 	return func(e *Env) record.Value {
+		if e.origin.row == e.Rows.Count && !e.origin.value.Missing() {
+			return e.origin.value
+		}
 		before, start := since(e), len(e.draft)
 		switch before.Kind() {
 		case record.Null:
@@ -23,8 +26,14 @@ func OriginAt(since Eval) Eval {
 			e.draft = record.AppendName(record.Append(e.draft, before), record.Borrow(e.Place))
 		}
 		e.draft = record.Append(e.draft, record.Int(e.Rows.Count))
-		elements := e.Keep(e.draft[start:])
+		e.origin = rowOrigin{record.ListOf(e.Keep(e.draft[start:])), e.Rows.Count}
 		e.drop(start)
-		return record.ListOf(elements)
+		return e.origin.value
 	}
+}
+
+// rowOrigin is the origin of one of a record's rows, which several aggregates may ask for.
+type rowOrigin struct {
+	value record.Value
+	row   int64
 }

@@ -174,10 +174,10 @@ func (a *Aggregate) emitGroups(r *groupReader, env *expr.Env, emit Emit) {
 		checks[series] = []int{check}
 	}
 	for r.nextGroup() {
-		r.members.lead = r.members.lead[:0]
+		r.members.forget()
 		for count := r.nextMember(); count > 0; count = r.nextMember() {
 			member := r.member[len(r.group):]
-			r.members.see(member, 1, checks[member[0]], env)
+			r.members.seeMember(member, checks[member[0]], env)
 			for _, reader := range readers[member[0]] {
 				reader.Read(member[1:], count)
 			}
@@ -186,8 +186,8 @@ func (a *Aggregate) emitGroups(r *groupReader, env *expr.Env, emit Emit) {
 			return
 		}
 		prefix := a.Prefix.length(r.group, 0)
-		r.groups.see(r.group, prefix, a.Checks, env)
 		decodeInto(r.group[prefix:], a.Keys, env.Slots)
+		r.groups.seeValues(r.group, prefix, a.Keys, a.Checks, env)
 		for i, call := range a.Calls {
 			v, err := r.accumulators[i].Result(0)
 			if err != nil {

@@ -35,6 +35,47 @@ type spellingWatch struct {
 	seen map[uint64]int
 	// last is the key before, which comes again for each of its sessions.
 	last, scratch []byte
+	// before is the last key that seeNumber took.
+	before []byte
+}
+
+// forget makes the keys so far count for nothing.
+func (w *spellingWatch) forget() { w.lead, w.before = w.lead[:0], w.before[:0] }
+
+// seeValues is see for a key whose values are at hand, which spares most keys any closer look.
+func (w *spellingWatch) seeValues(key []byte, from int, values []record.Slot, checks []int, env *expr.Env) {
+	for i, slot := range values {
+		switch kind := env.Slots[slot].Kind(); {
+		case kind == record.Number && i == len(checks)-1:
+			w.seeNumber(key, from, checks[i], env)
+			return
+		case kind == record.Number || kind >= record.List:
+			w.see(key, from, checks, env)
+			return
+		}
+	}
+}
+
+// seeMember is see for a key with one value, after one byte.
+func (w *spellingWatch) seeMember(key []byte, checks []int, env *expr.Env) {
+	switch kind := record.KindAt(key[1:]); {
+	case len(checks) == 0:
+	case kind == record.Number:
+		w.seeNumber(key, 1, checks[0], env)
+	case kind >= record.List:
+		w.see(key, 1, checks, env)
+	}
+}
+
+// seeNumber takes a key whose only number is its last value. Its other spellings are next to it.
+func (w *spellingWatch) seeNumber(key []byte, from, check int, env *expr.Env) {
+	if len(w.before) > from && (!record.AllShortest(record.Borrow(key)) || !record.AllShortest(record.Borrow(w.before))) && !bytes.Equal(key, w.before) {
+		lead := from + record.ThroughFirstNumber(record.Borrow(key[from:]))
+		if bytes.HasPrefix(w.before, key[:lead]) {
+			env.Findings[check].Seen |= expr.SawTwoSpellings
+		}
+	}
+	w.before = append(w.before[:0], key...)
 }
 
 const noValue = -1

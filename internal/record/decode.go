@@ -40,6 +40,13 @@ func Decode(src string) (v Value, rest string) {
 	}
 }
 
+// KindAt returns the kind of the value that src starts with.
+func KindAt(src []byte) Kind {
+	kinds := [16]Kind{tagFalse: Bool, tagTrue: Bool, tagNegative: Number, tagZero: Number, tagPositive: Number,
+		tagTime: Time, tagText: Text, BeginList: List, BeginObject: Object}
+	return kinds[src[0]%16]
+}
+
 // Skip returns what follows the value that src starts with.
 func Skip(src string) string {
 	for depth := 0; src != ""; {

@@ -79,14 +79,23 @@ func AppendField(dst []byte, name string, v Value) []byte {
 // AppendName writes the encoding of text, which is also that of a field's name.
 func AppendName(dst []byte, s string) []byte {
 	dst = append(dst, tagText)
-	from := 0
 	for i := range len(s) {
 		if s[i] <= escape {
-			dst = append(append(dst, s[from:i]...), escape, s[i]+1)
-			from = i + 1
+			return appendEscaped(append(dst, s[:i]...), s[i:])
 		}
 	}
-	return append(append(dst, s[from:]...), End)
+	return append(append(dst, s...), End)
+}
+
+func appendEscaped(dst []byte, s string) []byte {
+	for i := range len(s) {
+		if c := s[i]; c <= escape {
+			dst = append(dst, escape, c+1)
+		} else {
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, End)
 }
 
 // InstantBytes is the size of what AppendInstant writes.

@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"strings"
 )
 
@@ -74,6 +75,9 @@ func AppendOrdered(dst []byte, v Value, descending bool) []byte {
 }
 
 func invert(b []byte) {
+	for ; len(b) >= 8; b = b[8:] {
+		binary.LittleEndian.PutUint64(b, ^binary.LittleEndian.Uint64(b))
+	}
 	for i := range b {
 		b[i] = ^b[i]
 	}

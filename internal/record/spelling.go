@@ -147,7 +147,7 @@ func DeferSpellings(buf []byte, from int) []byte {
 	return append(append(append(buf[:to], side), spellings...), endOfSpellings)
 }
 
-// AllShortest reports whether what DeferSpellings wrote ends src, and has moved nothing.
+// AllShortest reports whether src ends in a number in its shortest spelling, or in what DeferSpellings writes for such.
 func AllShortest(src string) bool { return src[len(src)-1] == spelledShortest }
 
 // RestoreSpellings is the inverse of DeferSpellings, whose spellings start deferred. It returns the values
