@@ -114,10 +114,10 @@ func (n *oldNumbers) of(batch wire.BatchID) func(record.Value) record.Value {
 // ofFields returns what becomes of the numbers in a batch's records that are not in their shortest spelling. With nothing
 // to go by, live records are JSON, as messages are by default, and a batch has cells, which merges no keys.
 func (n *oldNumbers) ofFields(batch wire.BatchID) func(record.Value) record.Value {
-	fromJSON, known := n.seen[batch]
+	fromJSON := n.seen[batch]
 	if batch.Live() {
-		fromJSON, known = n.seen[""]
-		fromJSON = fromJSON || !known
+		isJSON, known := n.seen[""]
+		fromJSON = isJSON || !known
 	}
 	if n.declared != nil {
 		fromJSON = *n.declared

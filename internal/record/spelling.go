@@ -29,8 +29,11 @@ func (v Value) AsKey() Value {
 
 // AppendKey writes v as a group or a distinct value: with each number in it as AsKey gives it.
 func AppendKey(dst []byte, v Value) []byte {
-	if v.kind < List && v.flags&typed == 0 {
-		return Append(dst, v)
+	switch {
+	case v.kind == Text:
+		return AppendName(dst, v.str)
+	case v.kind == Number && v.flags&typed == 0:
+		return appendNumber(dst, v)
 	}
 	return AppendRespelled(dst, v, Value.AsKey)
 }
