@@ -25,6 +25,9 @@ var installingRelease sync.Mutex
 
 // installRelease returns the folder of that release's commands, which it builds once, into the user's cache.
 func installRelease(t testing.TB) string {
+	if *natsVersion != "" {
+		t.Skip("the release runs only on the newest server")
+	}
 	installingRelease.Lock()
 	defer installingRelease.Unlock()
 	cache, err := os.UserCacheDir()

@@ -98,7 +98,13 @@ func plainKey(o *Order, s string) (record.Value, bool) {
 	if t, ok := o.times.try(v); ok {
 		return record.TimeOf(t), true
 	}
-	return v, !errors.Is(o.times.why(v), times.ErrAmbiguous) && checkShortDate(v) == nil
+	if t, ok := o.months.Try(v); ok {
+		return record.TimeOf(t), true
+	}
+	if t, ok := readClock(s); ok {
+		return record.TimeOf(t), true
+	}
+	return v, !hasSeveralReadings(o.times.why(v)) && checkShortDate(v) == nil
 }
 
 func checkShortcuts(t interface{ Fatalf(string, ...any) }, o *Order, s string) {
@@ -140,6 +146,10 @@ func FuzzOrderKey(f *testing.F) {
 	for _, s := range documentedSpellings()[:40] {
 		f.Add(s)
 	}
+	f.Add("9:05:10.5 PM")
+	f.Add("Jan 2026")
+	f.Add("１２")
+	f.Add("−1 250")
 	o := orderFor(f, Declaration{}, "")
 	f.Fuzz(func(t *testing.T, s string) { checkShortcuts(t, o, s) })
 }

@@ -29,6 +29,8 @@ func mayBeSpelled(s string) bool {
 		case '0' <= c && c <= '9':
 			// A small letter runs into digits in ids such as u17, and in no spelling.
 			return i == 0 || s[i-1] < 'a' || s[i-1] > 'z'
+		case '０' <= c && c <= '９':
+			return true
 		case c <= ' ' || c >= utf8.RuneSelf && unicode.IsSpace(c):
 		case left == 0:
 			return false

@@ -78,6 +78,7 @@ func FuzzParseAmount(f *testing.F) {
 			t.Fatalf("got %v", n)
 		}
 		significant := func(s string) string {
+			s = strings.Map(func(r rune) rune { return map[bool]rune{true: r - '０' + '0', false: r}['０' <= r && r <= '９'] }, s)
 			return strings.Trim(strings.Map(func(r rune) rune { return map[bool]rune{true: r, false: -1}['0' <= r && r <= '9'] }, s), "0")
 		}
 		digits, _ := n.digits(nil)
