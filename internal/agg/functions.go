@@ -169,10 +169,8 @@ func (f *Function) asNumber(arg expr.Eval, source string) expr.Eval {
 func (f *Function) toNumber(v record.Value) (record.Value, error) {
 	n, err := record.ToNumber(v)
 	if err != nil && f.Takes == NumbersOrBools {
-		for n, b := range [...]bool{false, true} {
-			if expr.Equal(v, record.BoolOf(b)) {
-				return record.Int(int64(n)), nil
-			}
+		if count, ok := expr.CountOfBool(v); ok {
+			return count, nil
 		}
 	}
 	return n, err

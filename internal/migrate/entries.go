@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/ops"
@@ -194,7 +195,7 @@ func (r *oldRecords) useOrigin(o ops.Origin, shape record.Shape) ops.Origin {
 	o.Value = expr.OriginAt(func(e *expr.Env) record.Value {
 		whole, _ := record.Decode(record.Borrow(shape.AppendObject(nil, e.Slots)))
 		for _, in := range r.job.Graph.Inputs {
-			if t, ok := in.Time.Parser.Try(cmp.Or(whole.Field(in.Time.Source), whole.At(splitPath(in.Time.Source)))); ok {
+			if t, ok := in.Time.Parser.Try(cmp.Or(whole.Field(in.Time.Source), whole.At(strings.Split(in.Time.Source, ".")))); ok {
 				return record.TimeOf(t)
 			}
 		}

@@ -88,14 +88,10 @@ func originOf(time record.Value) record.Value {
 	return expr.OriginAt(func(*expr.Env) record.Value { return time })(new(expr.Env))
 }
 
-func (g *oldGroups) inSessions() bool {
-	return g.Prefix.ByPane && g.Prefix.Scheme.Kind == windows.Sessions
-}
-
 // prefixBytes returns where a key's values start.
 func (g *oldGroups) prefixBytes(key []byte) int {
 	rest := record.Borrow(key)
-	if g.Prefix.Windowed() && !g.inSessions() {
+	if g.Prefix.Windowed() && !g.InSessions() {
 		rest = rest[windows.KeyBytes:]
 	}
 	if g.Prefix.Output != record.NoSlot {
@@ -109,7 +105,7 @@ func (g *oldGroups) groupBytes(key []byte) int {
 	for range g.By {
 		rest = record.Skip(rest)
 	}
-	if g.inSessions() {
+	if g.InSessions() {
 		rest = rest[record.InstantBytes:]
 	}
 	return len(key) - len(rest)

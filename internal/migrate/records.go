@@ -1,16 +1,12 @@
 package migrate
 
 import (
-	"strings"
-
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 )
 
 // Each comment here says what an entry's key had in format 1, after its window and its output.
-
-func splitPath(name string) []string { return strings.Split(name, ".") }
 
 // prepareSort reads the order's values and the record.
 func (r *oldRecords) prepareSort(sort ops.Sort) {

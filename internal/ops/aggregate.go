@@ -33,7 +33,7 @@ type Aggregate struct {
 
 // Route returns what picks the partition of a group's key. It may use scratch.
 func (a *Aggregate) Route(key []byte, scratch *[]byte) []byte {
-	if a.inSessions() {
+	if a.InSessions() {
 		return byValue(key[:len(key)-paneSuffixBytes], 0, scratch)
 	}
 	return a.Prefix.valueGroup(key, scratch)
@@ -72,7 +72,7 @@ func appendPartials(dst []byte, all []agg.Accumulator, group int) []byte {
 // NewOperator implements Reducer.
 func (a *Aggregate) NewOperator(host Host) Operator {
 	switch {
-	case a.inSessions():
+	case a.InSessions():
 		return &sessions{wholeWindows: newWholeWindows(a, &a.Prefix, host), aggregate: a}
 	case len(a.By) == 0 && !a.Prefix.Windowed() && a.Prefix.Output == record.NoSlot && PartitionOf(nil, host.Partitions) == host.Partition:
 		return &grandTotal{newWholeWindows(a, &a.Prefix, host), a}

@@ -57,7 +57,7 @@ func (c *aggregateCombiner) Push(env *expr.Env) {
 	row, key := c.keys.Len(), c.keys.Begin()
 	start := len(key)
 	key = appendGroup(c.Prefix.AppendKey(key, env.Slots), c.By, env)
-	if c.inSessions() {
+	if c.InSessions() {
 		key = append(key[:start], c.sessionKey(key[start:])...)
 	}
 	c.keys.End(key)

@@ -170,12 +170,8 @@ type joiner struct {
 	naming naming
 
 	// rights has the right records of the place at hand, each after its key's number in keys.
-	rights *spillBuffer
-	keys   keyChoice
-	// leftKey is that of the last left record, for which found and ambiguous are what keys chose.
-	leftKey    []byte
-	found      bool
-	ambiguous  error
+	rights     *spillBuffer
+	keys       keyChoice
 	right, row []byte
 }
 
@@ -198,7 +194,6 @@ func (j *Join) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Em
 func (r *joiner) meet(in *state.Merge, place []byte) bool {
 	r.rights.clear()
 	r.keys.reset()
-	r.leftKey = r.leftKey[:0]
 	for ; in.Under(place); in.Next() {
 		e := cutJoinEntry(in.Key(), in.Value())
 		if e.side == Right && !r.takeRight(e) || e.side == Left && !r.takeLeft(e) || r.rights.err != nil {
@@ -232,19 +227,16 @@ func (r *joiner) takeRight(e joinEntry) bool {
 }
 
 func (r *joiner) takeLeft(e joinEntry) bool {
-	if !bytes.Equal(e.key, r.leftKey) {
-		r.leftKey = append(r.leftKey[:0], e.key...)
-		r.found, r.ambiguous = r.keys.choose(e.key)
-		noteMatch(r.env, r.Check, Left, e.key, r.found)
-	}
+	found, ambiguous := r.keys.choose(e.key)
+	noteMatch(r.env, r.Check, Left, e.key, found)
 	r.Origin.restore(record.Borrow(e.origin), r.env.Slots)
 	switch {
-	case !r.found:
+	case !found:
 		return !r.Type.keepsUnmatched(Left) || r.send(e.key, e.fields, r.naming.nulls[Right])
 	case !r.Type.Pairs():
 		return r.Type == AntiJoin || r.send(e.key, e.fields, nil)
-	case r.ambiguous != nil:
-		r.env.Fail(r.ambiguous)
+	case ambiguous != nil:
+		r.env.Fail(ambiguous)
 		return r.send(e.key, e.fields, r.naming.nulls[Right])
 	}
 	for right := range r.rights.all() {

@@ -69,6 +69,10 @@ type keyChoice struct {
 	keys        state.Strings
 	// chosen says of each whether the last call of choose took it, and used whether any has.
 	chosen, used []bool
+	// last is the key of the last choice, while that stands, with what came of it.
+	last      []byte
+	found     bool
+	ambiguous error
 	// The parts of the keys that choose has yet to look at, and the spellings of the parts at hand.
 	rests            []string
 	spelling, wanted []byte
@@ -76,7 +80,7 @@ type keyChoice struct {
 
 func (c *keyChoice) reset() {
 	c.keys.Truncate(0)
-	c.chosen, c.used = c.chosen[:0], c.used[:0]
+	c.chosen, c.used, c.last = c.chosen[:0], c.used[:0], c.last[:0]
 }
 
 // add returns the number of a key.
@@ -87,13 +91,21 @@ func (c *keyChoice) add(key []byte) int {
 		}
 	}
 	c.keys.Add(key)
-	c.chosen, c.used = append(c.chosen, false), append(c.used, false)
+	c.chosen, c.used, c.last = append(c.chosen, false), append(c.used, false), c.last[:0]
 	return c.keys.Len() - 1
 }
 
 // choose takes the keys that are spelled like key or, if there are none, those of the same value. It fails
 // if those are spelled in several ways, since 1.1 and 1.10 may be different things.
 func (c *keyChoice) choose(key []byte) (found bool, err error) {
+	if !bytes.Equal(key, c.last) {
+		c.last = append(c.last[:0], key...)
+		c.found, c.ambiguous = c.chooseAnew(key)
+	}
+	return c.found, c.ambiguous
+}
+
+func (c *keyChoice) chooseAnew(key []byte) (found bool, err error) {
 	count := 0
 	for i := range c.chosen {
 		if c.chosen[i] = keysMatch(record.Borrow(key), record.Borrow(c.keys.At(i))); c.chosen[i] {
@@ -119,7 +131,9 @@ func (c *keyChoice) narrow(key string) bool {
 	for key != "" {
 		var part record.Value
 		part, key = record.Decode(key)
-		_ = c.keepSpelled(part) || c.keepSpelled(part.AsKey())
+		if !c.keepSpelled(part) {
+			c.keepSpelled(part.AsKey())
+		}
 		for i := range c.rests {
 			c.rests[i] = record.Skip(c.rests[i])
 		}

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
@@ -22,8 +21,7 @@ const (
 // and any of them can fold and emit.
 //
 // An entry's key is the meeting place, the side, the child's order, the record, and a parent's origin or a child's spellings.
-// Its value is
-// where the side and the record start, and then the key as it was.
+// Its value is where the side and the record start, and then the key as it was.
 type Nest struct {
 	Prefix   KeyPrefix
 	IsParent bool
@@ -102,10 +100,6 @@ type family struct {
 	emit              Emit
 	children, parents *spillBuffer
 	parentKeys        keyChoice
-	// childKey is the last that parentKeys chose for, with what came of that.
-	childKey  []byte
-	found     bool
-	ambiguous error
 	// size counts towards agg.MaxListBytes.
 	size          int
 	tooLong       bool
@@ -131,7 +125,7 @@ func (f *family) gather(in *state.Merge, place []byte) bool {
 	f.children.clear()
 	f.parents.clear()
 	f.parentKeys.reset()
-	f.childKey, f.size, f.tooLong = f.childKey[:0], 0, false
+	f.size, f.tooLong = 0, false
 	for ; in.Under(place); in.Next() {
 		_, value := state.CutCount(in.Value())
 		recordAt, key := state.CutCount(value)
@@ -174,14 +168,6 @@ func (f *family) withSpellings(child nestEntry) []byte {
 	return f.list
 }
 
-// choose finds the parents' keys that a child's matches.
-func (f *family) choose(child nestEntry) {
-	if !bytes.Equal(child.key, f.childKey) {
-		f.childKey = append(f.childKey[:0], child.key...)
-		f.found, f.ambiguous = f.parentKeys.choose(child.key)
-	}
-}
-
 func (f *family) emitParents() bool {
 	for stored := range f.parents.all() {
 		parent := cutNestEntry(stored)
@@ -189,8 +175,7 @@ func (f *family) emitParents() bool {
 		f.list = f.list[:0]
 		for stored := range f.children.all() {
 			child := cutNestEntry(stored)
-			f.choose(child)
-			if f.parentKeys.chosen[own] {
+			if _, ambiguous := f.parentKeys.choose(child.key); ambiguous == nil && f.parentKeys.chosen[own] {
 				f.list = append(f.list, child.entry[child.recordAt:]...)
 			}
 		}
@@ -212,10 +197,9 @@ func (f *family) emitParents() bool {
 func (f *family) rejectOrphans() bool {
 	for stored := range f.children.all() {
 		child := cutNestEntry(stored)
-		f.choose(child)
-		noteMatch(f.env, f.Check, Right, child.key, f.found)
-		cause := f.ambiguous
-		if !f.found {
+		found, cause := f.parentKeys.choose(child.key)
+		noteMatch(f.env, f.Check, Right, child.key, found)
+		if !found {
 			cause = fmt.Errorf("this child has no parent: none has the key %s", DescribeKey(child.key))
 		}
 		if cause != nil && !f.reject(child, cause) {

@@ -13,7 +13,8 @@ import (
 // are min and max, which give the times of its first and its last record.
 const paneSuffixBytes = record.InstantBytes
 
-func (a *Aggregate) inSessions() bool {
+// InSessions reports whether the groups are sessions, whose keys end in their pane.
+func (a *Aggregate) InSessions() bool {
 	return a.Prefix.ByPane && a.Prefix.Scheme.Kind == windows.Sessions
 }
 

@@ -94,13 +94,7 @@ func (rows *Rows) dropFromHeader(dropped *pathSet) {
 	if !rows.prefix.Windowed() || !rows.showWindow || !dropped.covers(windowStart) && !dropped.covers(windowEnd) {
 		return
 	}
-	var fields []record.Column
-	for _, field := range rows.header() {
-		if field.Name != rows.label && rows.Column(field.Name) == nil {
-			fields = append(fields, field)
-		}
-	}
-	rows.Leading = slices.Concat(fields, rows.Leading)
+	rows.windowToColumns()
 	rows.HideWindow()
 }
 

@@ -40,6 +40,12 @@ func (rows *Rows) StartWindow(s *Step, window plan.Window) {
 // EndWindow makes the window's fields ordinary ones.
 func (rows *Rows) EndWindow() {
 	rows.refuseSessions("another `window` comes first")
+	rows.windowToColumns()
+	rows.prefix.Start, rows.prefix.End = record.NoSlot, record.NoSlot
+}
+
+// windowToColumns makes ordinary columns of the window's fields that the rows show.
+func (rows *Rows) windowToColumns() {
 	var fields []record.Column
 	for _, field := range rows.header() {
 		if field.Name != rows.label && rows.showWindow && rows.Column(field.Name) == nil {
@@ -47,7 +53,6 @@ func (rows *Rows) EndWindow() {
 		}
 	}
 	rows.Leading = slices.Concat(fields, rows.Leading)
-	rows.prefix.Start, rows.prefix.End = record.NoSlot, record.NoSlot
 }
 
 // timeBefore times the rows just before the time in a slot.

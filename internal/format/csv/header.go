@@ -209,7 +209,7 @@ func (s *splitter) acceptHeader(sample string, chosen candidate, header sampledR
 	text := strings.Join(header.cells, " ")
 	// UTF-16 with no mark is valid as UTF-8, but its rows would be miscounted.
 	hasNUL := strings.Contains(text, "\x00")
-	valid := format.IsValidText(text, s.Dialect.Encoding) && !hasNUL
+	valid := format.IsValidText(text, s.Dialect.Encoding)
 	if len(header.cells) > maxColumns {
 		return s.ErrorAt(header.line, errTooManyColumns)
 	}

@@ -12,10 +12,7 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-var (
-	errRepeatedHeader = errors.New("the row repeats the header; give the files one by one, or set on_error to skip")
-	errNUL            = errors.New(`the row holds a NUL, so it is no text; if the file is UTF-16, set input.encoding to "utf-16le" or "utf-16be"`)
-)
+var errRepeatedHeader = errors.New("the row repeats the header; give the files one by one, or set on_error to skip")
 
 // reader decodes the rows of tables. Its columns are those of the last chunk.
 type reader struct {
@@ -28,8 +25,8 @@ type reader struct {
 	row scannedRow
 	// headerIsDistinct says that a row of data is not expected to equal the header.
 	headerIsDistinct bool
-	// hasNUL and hasEscape spare the rows of most chunks a search.
-	hasNUL, hasEscape bool
+	// hasEscape spares the rows of most chunks a search.
+	hasEscape bool
 }
 
 func newReader(o *format.Options) format.Reader { return &reader{options: o} }
@@ -39,7 +36,6 @@ func (t *reader) Reset(c *format.Chunk) {
 		t.bind(c.Dialect)
 	}
 	t.cursor = format.CursorAt(record.Borrow(c.Data), c.Line)
-	t.hasNUL = bytes.IndexByte(c.Data, 0) >= 0
 	t.hasEscape = bytes.IndexByte(c.Data, cmp.Or(t.options.Escape, '\\')) >= 0
 }
 
@@ -69,8 +65,6 @@ func (*reader) Save(d format.Dialect) format.Dialect { return d }
 
 func (t *reader) Decode(s string, row []record.Value) error {
 	switch {
-	case t.hasNUL && strings.IndexByte(s, 0) >= 0:
-		return errNUL
 	case t.hasEscape && t.Escape == 0 && t.needsEscape(s):
 		return errEscapedQuote
 	case t.row.err != nil:
