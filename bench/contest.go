@@ -32,10 +32,12 @@ type result struct {
 	disagreement error
 }
 
-func (c contest) hold(ctx context.Context, w workload, data dataFile) (result, error) {
-	r := result{workload: w.name, format: data.format}
-	if err := data.warm(); err != nil {
-		return r, err
+func (c contest) hold(ctx context.Context, w workload, inputs []dataFile) (result, error) {
+	r := result{workload: w.name, format: inputs[0].format}
+	for _, data := range inputs {
+		if err := data.warm(); err != nil {
+			return r, err
+		}
 	}
 	samples := make([][]sample, len(c.tools))
 	for run := 1; run <= c.runs; run++ {
@@ -43,13 +45,13 @@ func (c contest) hold(ctx context.Context, w workload, data dataFile) (result, e
 			if _, once := who.(selfTimer); once && run > 1 {
 				continue
 			}
-			s, err := measure(ctx, who, trial{workload: w, input: data, output: c.outputOf(i), scratch: c.scratch})
+			s, err := measure(ctx, who, trial{workload: w, inputs: inputs, output: c.outputOf(i), scratch: c.scratch})
 			if errors.Is(err, errors.ErrUnsupported) {
 				continue
 			} else if err != nil {
 				return r, err
 			}
-			fmt.Fprintf(c.progress, "%s on %s, run %d of %d: %s %s\n", w.name, data.format, run, c.runs, who.name(), seconds(s.wall))
+			fmt.Fprintf(c.progress, "%s on %s, run %d of %d: %s %s\n", w.name, r.format, run, c.runs, who.name(), seconds(s.wall))
 			samples[i] = append(samples[i], s)
 		}
 	}
@@ -61,7 +63,7 @@ func (c contest) hold(ctx context.Context, w workload, data dataFile) (result, e
 		var err error
 		if r.rows, err = compareFiles(c.outputOf(i), c.outputOf(oracle), w.orderedBy); err != nil {
 			r.disagreement = errors.Join(r.disagreement, fmt.Errorf("%s on %s: %s disagrees with %s: %w",
-				w.name, data.format, who.name(), c.tools[oracle].name(), err))
+				w.name, r.format, who.name(), c.tools[oracle].name(), err))
 		}
 	}
 	return r, nil

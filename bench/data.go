@@ -15,11 +15,24 @@ import (
 type dataFile struct {
 	path   string
 	format events.Format
+	shape  *shape
+}
+
+// ensureInputs returns a file for each input of a workload.
+func ensureInputs(ctx context.Context, folder string, w workload, records int, format events.Format, progress io.Writer) (inputs []dataFile, _ error) {
+	for _, s := range w.reads() {
+		data, err := ensureData(ctx, folder, s, records, format, progress)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, data)
+	}
+	return inputs, nil
 }
 
 // ensureData generates the events unless folder has them. A file that is there is whole.
 func ensureData(ctx context.Context, folder string, s *shape, records int, format events.Format, progress io.Writer) (dataFile, error) {
-	data := dataFile{filepath.Join(folder, fmt.Sprintf("%s-%d.%s", s.name, records, format)), format}
+	data := dataFile{filepath.Join(folder, fmt.Sprintf("%s-%d.%s", s.name, records, format)), format, s}
 	if _, err := os.Stat(data.path); err == nil {
 		return data, nil
 	}

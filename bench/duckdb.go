@@ -37,18 +37,17 @@ func (d duckDB) command(t trial) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := "read_json(%s, format = 'newline_delimited', columns = %s)"
-	if t.input.format == events.CSV {
-		reader = "read_csv(%s, header = true, auto_detect = false, columns = %s)"
+	script := []string{"set preserve_insertion_order = false", "set temp_directory = " + sqlString(filepath.Join(t.scratch, "duckdb"))}
+	for _, data := range t.inputs {
+		view := "create view %s as select * from read_json(%s, format = 'newline_delimited', columns = %s)"
+		if data.format == events.CSV {
+			view = "create view %s as select * from read_csv(%s, header = true, auto_detect = false, columns = %s)"
+		}
+		script = append(script, fmt.Sprintf(view, data.shape.name, sqlString(data.path), data.shape.duckDBColumns))
 	}
-	script := strings.Join([]string{
-		"set preserve_insertion_order = false",
-		"set temp_directory = " + sqlString(filepath.Join(t.scratch, "duckdb")),
-		"create view events as select * from " + fmt.Sprintf(reader, sqlString(t.input.path), t.workload.reads().duckDBColumns),
-		fmt.Sprintf("copy (%s) to %s (format csv, header)", query, sqlString(t.output)),
-	}, ";\n")
+	script = append(script, fmt.Sprintf("copy (%s) to %s (format csv, header)", query, sqlString(t.output)))
 	// -init keeps the user's ~/.duckdbrc out of the measurement.
-	return []string{d.path, "-init", os.DevNull, "-batch", "-bail", "-c", script}, nil
+	return []string{d.path, "-init", os.DevNull, "-batch", "-bail", "-c", strings.Join(script, ";\n")}, nil
 }
 
 func sqlString(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }

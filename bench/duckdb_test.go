@@ -19,8 +19,8 @@ func TestDuckDBGivesTheSameRowsForBothFormats(t *testing.T) {
 	folder := t.TempDir()
 	for _, w := range allWorkloads() {
 		var outputs []string
-		for _, format := range w.reads().formats {
-			data, err := ensureData(t.Context(), folder, w.reads(), 2000, format, io.Discard)
+		for _, format := range w.formats() {
+			data, err := ensureInputs(t.Context(), folder, w, 2000, format, io.Discard)
 			if err != nil {
 				t.Fatal(err)
 			}

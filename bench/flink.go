@@ -39,12 +39,12 @@ func (f flink) name() string { return "Flink " + f.version }
 
 func (f flink) command(t trial) ([]string, error) {
 	query, err := t.workload.source(".flink.sql")
-	if err != nil || t.input.format != events.JSONL {
+	if err != nil || t.inputs[0].format != events.JSONL {
 		return nil, errors.ErrUnsupported
 	}
 	halves := filepath.Join(t.scratch, "halves")
 	if err := os.Mkdir(halves, 0o777); err == nil {
-		if err := halve(t.input.path, halves); err != nil {
+		if err := halve(t.inputs[0].path, halves); err != nil {
 			return nil, err
 		}
 	}

@@ -50,14 +50,14 @@ func run(ctx context.Context, s settings, stdout, stderr io.Writer) error {
 	r := report{records: s.records, runs: s.runs, tools: c.tools}
 	for _, w := range s.workloads {
 		for _, format := range s.formats {
-			if !slices.Contains(w.reads().formats, format) {
+			if !slices.Contains(w.formats(), format) {
 				continue
 			}
-			data, err := ensureData(ctx, s.dataFolder, w.reads(), s.records, format, stderr)
+			inputs, err := ensureInputs(ctx, s.dataFolder, w, s.records, format, stderr)
 			if err != nil {
 				return err
 			}
-			result, err := c.hold(ctx, w, data)
+			result, err := c.hold(ctx, w, inputs)
 			if err != nil {
 				return fmt.Errorf("%s on %s: %w", w.name, format, err)
 			}

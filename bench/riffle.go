@@ -29,7 +29,13 @@ func (r riffle) command(t trial) ([]string, error) {
 		return nil, err
 	}
 	jobPath := filepath.Join(t.scratch, t.workload.name+".yaml")
-	args := []string{r.path, "run", jobPath, t.input.path, "-o", t.output}
+	args := []string{r.path, "run", jobPath, "-o", t.output}
+	for _, data := range t.inputs {
+		if len(t.inputs) > 1 {
+			data.path = data.shape.name + "=" + data.path
+		}
+		args = append(args, data.path)
+	}
 	if r.memory != "" {
 		args = append(args, "--memory", r.memory)
 	}

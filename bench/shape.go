@@ -9,6 +9,7 @@ import (
 
 // A shape is one kind of generated input.
 type shape struct {
+	// name is also that of its table in a query, and of its input in a job that has several.
 	name    string
 	formats []events.Format
 	write   func(w io.Writer, records int, format events.Format) error
@@ -22,6 +23,20 @@ func webEvents() *shape {
 			return events.Write(w, events.Options{Count: records, Format: format, Gap: time.Millisecond})
 		},
 		`{ts: 'TIMESTAMP', "user": 'VARCHAR', url: 'VARCHAR', country: 'VARCHAR', status: 'INTEGER', bytes: 'BIGINT', latency: 'DOUBLE'}`}
+}
+
+// users has one for every ten records.
+func users() *shape {
+	return &shape{"users", []events.Format{events.JSONL, events.CSV},
+		func(w io.Writer, records int, format events.Format) error {
+			return events.WriteUsers(w, records/10, format)
+		},
+		`{id: 'VARCHAR', plan: 'VARCHAR', home: 'VARCHAR', age: 'INTEGER'}`}
+}
+
+func readings() *shape {
+	return &shape{"readings", []events.Format{events.JSONL, events.CSV}, events.WriteReadings,
+		`{site: 'VARCHAR', model: 'VARCHAR', device: 'VARCHAR', rack: 'INTEGER', slot: 'INTEGER', sensor: 'INTEGER', errors: 'INTEGER', retries: 'INTEGER', level: 'DOUBLE'}`}
 }
 
 // orders tells DuckDB of only the fields that the query reads, which is quickest.

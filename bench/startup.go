@@ -20,7 +20,7 @@ func measureStartup(ctx context.Context, who tool, scratch string) (time.Duratio
 	if err != nil {
 		return 0, err
 	}
-	t := trial{workload: workload{name: "stats"}, input: data, output: filepath.Join(scratch, "startup.csv"), scratch: scratch}
+	t := trial{workload: workload{name: "stats"}, inputs: []dataFile{data}, output: filepath.Join(scratch, "startup.csv"), scratch: scratch}
 	samples := make([]sample, startupRuns)
 	for i := range samples {
 		if samples[i], err = measure(ctx, who, t); err != nil {

@@ -23,7 +23,7 @@ type selfTimer interface {
 // A trial is what one run of a tool must do.
 type trial struct {
 	workload workload
-	input    dataFile
+	inputs   []dataFile
 	// output is the CSV file to write, with a header.
 	output string
 	// scratch is a folder for whatever else the tool needs.

@@ -1,11 +1,10 @@
-// Package events makes up the web events, orders and prose that the benchmarks and the demo read.
+// Package events makes up the web events, users, readings, orders and prose that the benchmarks and the demo read.
 //
 // The same options give the same bytes, and both formats hold the same events. URLs, users and
 // countries are skewed, as in real traffic, and times are out of order by less than three seconds.
 package events
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -50,21 +49,10 @@ const (
 	countryCodes = "USCNDEBRINJPFRGBNGMXKRESITCAAUPLSETRIDVN"
 
 	timeLayout = "2006-01-02T15:04:05.000Z"
-	csvHeader  = "ts,user,url,country,status,bytes,latency\n"
-	csvLine    = "%s,u%d,/p/%d,%s,%d,%d,%.2f\n"
-	jsonLine   = `{"ts":"%s","user":"u%d","url":"/p/%d","country":"%s","status":%d,"bytes":%d,"latency":%.2f}` + "\n"
 )
 
 // Write writes events with the fields ts, user, url, country, status, bytes and latency.
 func Write(w io.Writer, o Options) error {
-	out := bufio.NewWriterSize(w, 1<<20)
-	line := jsonLine
-	if o.Format == CSV {
-		line = csvLine
-		if _, err := out.WriteString(csvHeader); err != nil {
-			return err
-		}
-	}
 	random := rand.New(rand.NewPCG(seed, seed))
 	users := rand.NewZipf(random, 1.05, 2000, distinctUsers-1)
 	urls := rand.NewZipf(random, 1.2, 4, distinctURLs-1)
@@ -72,16 +60,15 @@ func Write(w io.Writer, o Options) error {
 	if !o.Start.IsZero() {
 		clock = o.Start.UTC()
 	}
-	for range o.Count {
+	return table{
+		header: "ts,user,url,country,status,bytes,latency\n",
+		csv:    "%s,u%d,/p/%d,%s,%d,%d,%.2f\n",
+		json:   `{"ts":"%s","user":"u%d","url":"/p/%d","country":"%s","status":%d,"bytes":%d,"latency":%.2f}` + "\n",
+	}.write(w, o.Format, o.Count, func(i int) []any {
 		lag := time.Duration(random.IntN(maxLagMillis)) * time.Millisecond
-		_, err := fmt.Fprintf(out, line, clock.Add(-lag).Format(timeLayout), users.Uint64(), urls.Uint64(),
-			country(random), status(random), 200+random.IntN(50_000), 40*random.ExpFloat64())
-		if err != nil {
-			return err
-		}
-		clock = clock.Add(o.Gap)
-	}
-	return out.Flush()
+		return []any{clock.Add(time.Duration(i)*o.Gap - lag).Format(timeLayout), users.Uint64(), urls.Uint64(),
+			country(random), status(random), 200 + random.IntN(50_000), 40 * random.ExpFloat64()}
+	})
 }
 
 func country(random *rand.Rand) string {

@@ -1,0 +1,1 @@
+select * from events join users on "user" = id order by "user", ts

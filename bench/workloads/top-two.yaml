@@ -1,0 +1,4 @@
+# There are 30,000 groups.
+steps:
+  - select: [sensor, level]
+  - top: {n: 2, by: [sensor], order: level desc}
