@@ -21,6 +21,8 @@ type Decoder struct {
 	// format and reader are the chunk's, and nil if its format is unknown.
 	format *Description
 	reader Reader
+	// bulk is the reader, if it is such.
+	bulk BulkReader
 	// scanning is set if the chunk's records are the reader's to find.
 	scanning bool
 	// valid says that all of the chunk is valid text, so that no record needs checking.
@@ -64,6 +66,7 @@ func (d *Decoder) switchTo(name Name) {
 		d.reader = d.format.NewReader(d.options)
 		d.readers[name] = d.reader
 	}
+	d.bulk, _ = d.reader.(BulkReader)
 }
 
 // Next moves to the next record, good or bad, and returns false at the chunk's end. It sets every

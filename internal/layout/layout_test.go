@@ -56,7 +56,7 @@ var layers = []layer{
 	{folders: []string{"internal/expr"}, core: true},
 	{folders: []string{"internal/formats"}, core: true},
 	{folders: []string{"internal/format"}, core: true},
-	{folders: []string{"internal/times", "internal/windows"}, core: true},
+	{folders: []string{"internal/times", "internal/windows", "internal/vec"}, core: true},
 	{folders: []string{"internal/record", "internal/hint"}, core: true},
 }
 
