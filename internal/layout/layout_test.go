@@ -58,6 +58,7 @@ var layers = []layer{
 	{folders: []string{"internal/format"}, core: true},
 	{folders: []string{"internal/times", "internal/windows", "internal/vec"}, core: true},
 	{folders: []string{"internal/record", "internal/hint"}, core: true},
+	{folders: []string{"internal/simd"}, core: true},
 }
 
 var (
@@ -91,6 +92,8 @@ func importBreach(folder, imported string) string {
 		return "imports " + imported + ", which is not below it"
 	case within(imported, nats) && !within(folder, speakNATS):
 		return "imports " + imported + ", and only internal/broker speaks NATS"
+	case folder == "internal/simd" && imported == "golang.org/x/sys/cpu":
+		// The processor's features change no result.
 	case layers[own].core && (imported == "net" || within(imported, impureImports)):
 		return "is core, and imports " + imported
 	}

@@ -1,0 +1,81 @@
+package simd
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+)
+
+// BlockBytes is how many bytes a set covers. Its lowest bit stands for the first.
+const BlockBytes = 64
+
+// Classes are the sets of a block's bytes that equal each of four others.
+type Classes [4]uint64
+
+// Classify returns the classes of each block of text, in room. Zeros fill the last block.
+func Classify(room []Classes, text string, sought [4]byte) []Classes {
+	whole := len(text) / BlockBytes
+	classify(room[:whole], text, &sought)
+	if len(text)%BlockBytes == 0 {
+		return room[:whole]
+	}
+	var last [BlockBytes]byte
+	copy(last[:], text[whole*BlockBytes:])
+	classify(room[whole:whole+1], unsafe.String(&last[0], BlockBytes), &sought)
+	return room[:whole+1]
+}
+
+func classify(classes []Classes, text string, sought *[4]byte) {
+	if hasAVX2 {
+		classifyAVX2(classes, text, sought)
+	} else {
+		classifyPortable(classes, text, sought)
+	}
+}
+
+func classifyPortable(classes []Classes, text string, sought *[4]byte) {
+	for i := range classes {
+		var a, b, c, d uint64
+		for at := i*BlockBytes + BlockBytes - 8; at >= i*BlockBytes; at -= 8 {
+			w := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+			a, b = a<<8|equalBits(w, sought[0]), b<<8|equalBits(w, sought[1])
+			c, d = c<<8|equalBits(w, sought[2]), d<<8|equalBits(w, sought[3])
+		}
+		classes[i] = Classes{a, b, c, d}
+	}
+}
+
+// equalBits returns a bit for each of w's bytes that equals c.
+func equalBits(w uint64, c byte) uint64 {
+	const ones, lowSeven, gather = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F, 0x0002040810204081
+	w ^= ones * uint64(c)
+	return ^(w&lowSeven + lowSeven | w | lowSeven) * gather >> 56
+}
+
+// AppendPositions appends the index of each member of the sets of consecutive blocks, the first of which
+// starts at base. dst must have room for BlockBytes more for each set, and all of that may be written.
+func AppendPositions(dst []uint32, sets []uint64, base uint32) []uint32 {
+	if !hasAVX2 {
+		return appendPositionsPortable(dst, sets, base)
+	}
+	room := dst[len(dst) : len(dst)+len(sets)*BlockBytes]
+	return dst[:len(dst)+positionsAVX2(room, sets, base, &positionsOfByte)]
+}
+
+func appendPositionsPortable(dst []uint32, sets []uint64, base uint32) []uint32 {
+	for i, set := range sets {
+		for ; set != 0; set &= set - 1 {
+			dst = append(dst, base+uint32(i*BlockBytes+bits.TrailingZeros64(set)))
+		}
+	}
+	return dst
+}
+
+var positionsOfByte = func() (table [256][8]uint8) {
+	for b := range table {
+		for i, set := 0, uint8(b); set != 0; i, set = i+1, set&(set-1) {
+			table[b][i] = uint8(bits.TrailingZeros8(set))
+		}
+	}
+	return table
+}()
