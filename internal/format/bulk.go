@@ -8,8 +8,8 @@ import (
 // BulkReader is a Reader that can decode many records at once. It is given only chunks of valid text.
 type BulkReader interface {
 	Reader
-	// Peek, FillWhole and Pass are as in Decoder.
-	Peek(rows *vec.Rows)
+	// Peek, FillWhole and Pass are as in Decoder. Peek looks at no more than limit records, which rows has room for.
+	Peek(rows *vec.Rows, limit int)
 	FillWhole(i int, row []record.Value)
 	Pass()
 }
@@ -19,9 +19,11 @@ type BulkReader interface {
 // The values borrow from the chunk or the decoder until the next Peek or Next.
 func (d *Decoder) Peek(rows *vec.Rows) {
 	rows.Len = 0
-	if d.bulk != nil && d.scanning && d.valid {
-		d.bulk.Peek(rows)
+	if d.bulk == nil || !d.scanning || !d.valid || d.pace.rests() {
+		return
 	}
+	d.bulk.Peek(rows, min(d.pace.limit(), rows.Cap()))
+	d.pace.note(rows.Len)
 }
 
 // FillWhole sets the whole record's slot, if there is one, in row i of the last Peek.
@@ -33,3 +35,35 @@ func (d *Decoder) FillWhole(i int, row []record.Value) {
 
 // Pass moves past the records of the last Peek, of which there must be some. There is then no current record until Next.
 func (d *Decoder) Pass() { d.bulk.Pass() }
+
+// pace bounds the work that is lost where Peek stops early, by what it has lately found.
+type pace struct {
+	// shortfall is how far the limit is below vec.MaxRows.
+	shortfall int
+	// failures counts the Peeks in a row that found nothing, and pause is how many are now left out.
+	failures, pause int
+}
+
+func (p *pace) limit() int { return vec.MaxRows - p.shortfall }
+
+func (p *pace) rests() bool {
+	if p.pause == 0 {
+		return false
+	}
+	p.pause--
+	return true
+}
+
+func (p *pace) note(found int) {
+	// A chunk's end and a bad record each cost a failure.
+	const freeFailures, maxPause, leastRows = 3, 64, 4
+	if found > 0 {
+		p.failures, p.shortfall = 0, vec.MaxRows-min(max(4*found, p.limit()/2, leastRows), vec.MaxRows)
+		return
+	}
+	p.failures++
+	if p.failures > freeFailures {
+		p.pause, p.shortfall = min(p.failures*p.failures/freeFailures, maxPause), vec.MaxRows-leastRows
+		p.failures = min(p.failures, maxPause)
+	}
+}

@@ -45,7 +45,7 @@ func (r *CellReader) Value(cell string, kind record.Kind) (record.Value, error) 
 		return r.convert(record.TextOf(cell), kind)
 	case cell[0] > '9' && !record.MayBeNumber(cell):
 		return record.Cell(cell, '.'), nil
-	case cell[0] == '/' || len(cell) > 4 && cell[4] == '-' && IsDigit(cell[3]):
+	case cell[0] == '/' || startsAsDate(cell):
 		// Paths and dates are the commonest text that the number parser would be slow to decline.
 		return record.TextOf(cell), nil
 	case r.EitherMark:
@@ -56,6 +56,8 @@ func (r *CellReader) Value(cell string, kind record.Kind) (record.Value, error) 
 	}
 	return record.TextOf(cell), nil
 }
+
+func startsAsDate(cell string) bool { return len(cell) > 4 && cell[4] == '-' && IsDigit(cell[3]) }
 
 // convert returns a value that is no list as the given kind. Null stays null.
 func (r *CellReader) convert(v record.Value, kind record.Kind) (record.Value, error) {

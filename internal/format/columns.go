@@ -60,13 +60,21 @@ func ColumnOf(f record.Field, names []string) int {
 
 // Column is one field of a format whose records all have the same fields.
 type Column struct {
-	name, encodedName string
+	name        string
+	encodedName []byte
 	// Kind is the type that the job or the format gives it, or Inferred.
 	Kind record.Kind
 	// Named says that the job reads this column by name.
 	Named bool
 	// trailing marks a nameless column after the last named one. A record has it only if it is filled.
 	trailing bool
+}
+
+func (c *Column) appendField(dst []byte, v record.Value) []byte {
+	if c.trailing && v.IsNull() {
+		return dst
+	}
+	return record.Append(append(dst, c.encodedName...), v)
 }
 
 // Columns turns the cells of such a format into the slots of a row.
@@ -124,7 +132,7 @@ func BindColumns(header []string, o *Options, kinds []record.Kind) *Columns {
 		c.reads = append(c.reads, columnRead{i, f.Slot, c.All[i].Kind})
 	}
 	for i := range c.All {
-		c.All[i].encodedName = string(record.AppendName(nil, c.All[i].name))
+		c.All[i].encodedName = record.AppendName(nil, c.All[i].name)
 	}
 	return c
 }
@@ -160,9 +168,7 @@ func (c *Columns) Fill(s string, cells []Span, row []record.Value) (err error) {
 		if err != nil && col.Kind != Inferred {
 			return FieldError(col.name, err)
 		}
-		if !col.trailing || !v.IsNull() {
-			encoded = record.Append(append(encoded, col.encodedName...), v)
-		}
+		encoded = col.appendField(encoded, v)
 	}
 	c.encoded, row[c.whole] = encoded, record.ObjectOf(record.Borrow(encoded))
 	return nil

@@ -23,6 +23,7 @@ type Decoder struct {
 	reader Reader
 	// bulk is the reader, if it is such.
 	bulk BulkReader
+	pace pace
 	// scanning is set if the chunk's records are the reader's to find.
 	scanning bool
 	// valid says that all of the chunk is valid text, so that no record needs checking.

@@ -4,13 +4,13 @@ import (
 	"bufio"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/riffle/riffle/internal/hint"
+	"github.com/riffle/riffle/internal/simd"
 )
 
 // CheckEncoding reports whether name is a text encoding that can be read.
@@ -55,7 +55,7 @@ var errNUL = fmt.Errorf("it holds a NUL, so it is no text; if it is UTF-16 with 
 // IsValidText reports whether s was valid in the encoding that it came from, and holds no NUL.
 // A transcoder leaves U+FFFD in place of bad bytes, and tells of them in no other way.
 func IsValidText(s, from string) bool {
-	return strings.IndexByte(s, 0) < 0 && utf8.ValidString(s) && (from == "" || !strings.Contains(s, "\uFFFD"))
+	return simd.IsText(s) && (from == "" || !strings.Contains(s, "\uFFFD"))
 }
 
 // whyNoText says why IsValidText refuses s.

@@ -1,6 +1,10 @@
 package format
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/riffle/riffle/internal/simd"
+)
 
 // IsLineEnd reports whether c ends a line. LF, CRLF and a lone CR do, in every format and in any mixture.
 func IsLineEnd(c byte) bool { return c == '\n' || c == '\r' }
@@ -53,12 +57,4 @@ func WholeLines(s string) int {
 }
 
 // CountLineEnds counts a CRLF once.
-func CountLineEnds(s string) int64 {
-	n := strings.Count(s, "\n")
-	for i := IndexFrom(s, 0, '\r'); i < len(s); i = IndexFrom(s, i+1, '\r') {
-		if i+1 == len(s) || s[i+1] != '\n' {
-			n++
-		}
-	}
-	return int64(n)
-}
+func CountLineEnds(s string) int64 { return int64(simd.CountLineEnds(s)) }

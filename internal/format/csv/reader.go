@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -19,14 +18,17 @@ type reader struct {
 	*format.Columns
 	options *format.Options
 	dialect format.Dialect
+	data    []byte
 	cursor  format.Cursor
 	syntax  syntax
 	// row is the last that syntax found.
 	row scannedRow
 	// headerIsDistinct says that a row of data is not expected to equal the header.
 	headerIsDistinct bool
-	// hasEscape spares the rows of most chunks a search.
-	hasEscape bool
+	// escapes spares most rows a search of their own.
+	escapes format.Finder
+	// bulk is nil until the first Peek with these columns.
+	bulk *bulk
 }
 
 func newReader(o *format.Options) format.Reader { return &reader{options: o} }
@@ -35,8 +37,7 @@ func (t *reader) Reset(c *format.Chunk) {
 	if t.Columns == nil || !t.reads(c.Dialect) {
 		t.bind(c.Dialect)
 	}
-	t.cursor = format.CursorAt(record.Borrow(c.Data), c.Line)
-	t.hasEscape = bytes.IndexByte(c.Data, cmp.Or(t.options.Escape, '\\')) >= 0
+	t.data, t.cursor, t.escapes = c.Data, format.CursorAt(record.Borrow(c.Data), c.Line), format.Finder{}
 }
 
 func (t *reader) bind(d format.Dialect) {
@@ -45,7 +46,7 @@ func (t *reader) bind(d format.Dialect) {
 	t.dialect = d
 	t.dialect.Header = slices.Clone(d.Header)
 	t.syntax = newSyntax(cmp.Or(d.Separator, ','), len(d.Header), t.options)
-	t.row = t.syntax.newRow()
+	t.row, t.bulk = t.syntax.newRow(), nil
 	header := sampledRow{cells: d.Header}
 	t.headerIsDistinct = header.count(isFilled) > 1 && header.count(isNumber) == 0
 }
@@ -64,8 +65,9 @@ func (t *reader) Scan() (format.Raw, bool) {
 func (*reader) Save(d format.Dialect) format.Dialect { return d }
 
 func (t *reader) Decode(s string, row []record.Value) error {
+	hasEscape := t.nextEscape(t.cursor.Taken) < t.cursor.At
 	switch {
-	case t.hasEscape && t.Escape == 0 && t.needsEscape(s):
+	case hasEscape && t.Escape == 0 && t.needsEscape(s):
 		return errEscapedQuote
 	case t.row.err != nil:
 		return t.row.err
@@ -80,10 +82,15 @@ func (t *reader) Decode(s string, row []record.Value) error {
 	case t.dialect.Padded:
 		t.row.unpad(s)
 	}
-	if t.hasEscape && t.Escape != 0 {
+	if hasEscape && t.Escape != 0 {
 		t.row.markEscapes(s)
 	}
 	return t.Fill(s, t.row.cells, row)
+}
+
+// nextEscape returns the index of the first escape, or else backslash, from i on, or the chunk's length.
+func (t *reader) nextEscape(i int) int {
+	return t.escapes.Next(t.cursor.Text, i, cmp.Or(t.Escape, '\\'))
 }
 
 func (t *reader) repeatsHeader(s string) bool {

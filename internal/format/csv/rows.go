@@ -107,8 +107,7 @@ func (r *scannedRow) isPadded(s string) (padded bool) {
 func (r *scannedRow) unpad(s string) {
 	for i, cell := range r.cells {
 		if !isQuoted(cell, s) {
-			from := int(cell.To) - len(strings.TrimLeft(cell.In(s), " "))
-			r.cells[i] = format.SpanOf(from, from+len(strings.TrimRight(s[from:cell.To], " ")))
+			r.cells[i] = format.SpanOf(format.Unpad(s, int(cell.From), int(cell.To)))
 		}
 	}
 }
