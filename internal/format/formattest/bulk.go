@@ -2,7 +2,6 @@ package formattest
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -11,11 +10,14 @@ import (
 	"github.com/riffle/riffle/internal/vec"
 )
 
+// Random is a seeded source of numbers from 0 up to n.
+type Random interface{ IntN(n int) int }
+
 // Pick returns one of some choices.
-func Pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+func Pick[T any](random Random, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // Damage changes a few places of s, to nothing or to one of some pieces.
-func Damage(random *rand.Rand, s string, pieces ...string) string {
+func Damage(random Random, s string, pieces ...string) string {
 	for range Pick(random, 0, 0, 1, 5, 30) {
 		at := random.IntN(len(s) + 1)
 		s = s[:at] + Pick(random, "", Pick(random, pieces...)) + s[min(at+random.IntN(2), len(s)):]
@@ -24,7 +26,7 @@ func Damage(random *rand.Rand, s string, pieces ...string) string {
 }
 
 // DrawNumber returns digits of any length, perhaps with a minus and a mark. Only a first 0 stands alone before the mark.
-func DrawNumber(random *rand.Rand, mark string) string {
+func DrawNumber(random Random, mark string) string {
 	digits := func() string {
 		var b strings.Builder
 		for range 1 + random.IntN(Pick(random, 3, 3, 8, 20)) {
@@ -60,7 +62,7 @@ func outcomeOf(d *format.Decoder, row []record.Value) outcome {
 // bulkCheck holds a decoder to the outcomes that are left of its chunk.
 type bulkCheck struct {
 	t      Failer
-	random *rand.Rand
+	random Random
 	d      *format.Decoder
 	whole  record.Slot
 	rows   *vec.Rows
@@ -70,7 +72,7 @@ type bulkCheck struct {
 
 // CheckBulk fails if a random mixture of Peek, FillWhole, Pass and Next gives other records than Next alone.
 // The projection must be from Needing. It returns how many records there are, and how many Pass moved past.
-func (h Harness) CheckBulk(t Failer, random *rand.Rand, o *format.Options, chunks ...format.Chunk) (records, passed int) {
+func (h Harness) CheckBulk(t Failer, random Random, o *format.Options, chunks ...format.Chunk) (records, passed int) {
 	t.Helper()
 	plain, width := h.NewDecoder(o), len(RowFor(o.Projection))+1
 	k := bulkCheck{t: t, random: random, d: h.NewDecoder(o), whole: o.Projection.Whole}
