@@ -129,22 +129,22 @@ func (f *Function) Arity() (least, most int) {
 }
 
 // Arguments returns a call's arguments as the function takes them. source names the call in rejects.
-func (f *Function) Arguments(args []expr.Eval, source string) []expr.Eval {
+func (f *Function) Arguments(args []expr.Vector, source string) []expr.Vector {
 	if len(args) == 0 {
 		return nil
 	}
 	args = slices.Clone(args)
 	switch f.Takes {
 	case Numbers, NumbersOrBools:
-		args[0] = f.asNumber(args[0], source)
+		args[0] = args[0].Wrapped(f.asNumber(args[0].Eval, source), expr.ShortestNumbers)
 	case Conditions:
-		args[0] = where(args[0], func(*expr.Env) record.Value { return record.BoolOf(true) })
+		args[0] = expr.Vector{Eval: where(args[0].Eval, func(*expr.Env) record.Value { return record.BoolOf(true) })}
 	}
 	switch {
 	case f.Second == Condition:
-		return []expr.Eval{where(args[1], args[0])}
+		return []expr.Vector{{Eval: where(args[1].Eval, args[0].Eval)}}
 	case f.Second == OptionalOrder && len(args) == 2:
-		return []expr.Eval{paired(args[1], args[0])}
+		return []expr.Vector{{Eval: paired(args[1].Eval, args[0].Eval)}}
 	}
 	return args
 }

@@ -100,8 +100,9 @@ const (
 	hasKey
 )
 
-func (e *extremes) Append(dst []byte, group int) []byte {
-	at := &e.At[group]
+func (e *extremes) Append(dst []byte, group int) []byte { return e.appendExtreme(dst, &e.At[group]) }
+
+func (e *extremes) appendExtreme(dst []byte, at *extreme) []byte {
 	v := at.value()
 	switch {
 	case e.order == nil || v.IsNull() || v.Kind() == record.Time:

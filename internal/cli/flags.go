@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -125,14 +124,4 @@ func (m *memory) Set(s string) error {
 	}
 	*m = memory(size)
 	return nil
-}
-
-// tuneCollector makes the collector work harder as the process nears the budget, and lets a small
-// heap grow. GOMEMLIMIT and GOGC override it.
-func (m *memory) tuneCollector() {
-	const overheadBytes, percent = 96 << 20, 200
-	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
-		debug.SetMemoryLimit(int64(*m) + overheadBytes)
-		debug.SetGCPercent(percent)
-	}
 }

@@ -55,15 +55,15 @@ func addOutputFlags(cmd *cobra.Command) *outputFlags {
 
 func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
 
-// openRows returns where rows go. With stream set, they may never end.
-func (o *outputFlags) openRows(graph *dataflow.Graph, stream bool) (_ *output.Writer, err error) {
+// openRows returns where rows go, which come as how says.
+func (o *outputFlags) openRows(graph *dataflow.Graph, how format.WriteOptions) (_ *output.Writer, err error) {
 	shape := &graph.Output
-	options := output.Options{WriteOptions: format.WriteOptions{KeepFormulas: o.raw, Columns: shape.Columns, Root: shape.Root, Row: shape.Row, Stream: stream},
-		Labelled: shape.Labelled, Outputs: shape.Names, MayWrite: o.taken.CheckFree}
+	how.KeepFormulas, how.Columns, how.Root, how.Row = o.raw, shape.Columns, shape.Root, shape.Row
+	options := output.Options{WriteOptions: how, Labelled: shape.Labelled, Outputs: shape.Names, MayWrite: o.taken.CheckFree}
 	stdout := output.ForTerminal(os.Stdout)
 	// A signal is how a stream is meant to end, and it then writes its last.
 	ctx := o.cmd.Context()
-	if !stream {
+	if !how.Stream {
 		stdout, options.Interrupted = interruptibleWriter{ctx, stdout}, ctx.Err
 	}
 	if err := checkPacking(o.path, o.rejects, o.summary); err != nil {
@@ -150,12 +150,12 @@ type report struct {
 }
 
 // openReport fails at once if some place cannot be written. Call abort when done with it.
-func (o *outputFlags) openReport(graph *dataflow.Graph) (_ *report, err error) {
+func (o *outputFlags) openReport(graph *dataflow.Graph, how format.WriteOptions) (_ *report, err error) {
 	if err := o.taken.AddWritten(o.path, o.rejects, o.summary); err != nil {
 		return nil, err
 	}
 	r := &report{graph: graph, toFile: o.toFile() && !strings.HasPrefix(o.path, "/dev/")}
-	if r.rows, err = o.openRows(graph, false); err != nil {
+	if r.rows, err = o.openRows(graph, how); err != nil {
 		return nil, err
 	}
 	if o.rejects != "" {

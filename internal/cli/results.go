@@ -9,6 +9,7 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/status"
 	"github.com/riffle/riffle/internal/wire"
@@ -84,7 +85,7 @@ func eachResult(ctx context.Context, store broker.Store, tokens string, follow b
 }
 
 func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, follow bool, out *outputFlags) error {
-	rows, err := out.openRows(graph, follow)
+	rows, err := out.openRows(graph, format.WriteOptions{Stream: follow})
 	if err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, f
 }
 
 func printBatch(ctx context.Context, store broker.Store, graph *dataflow.Graph, batch wire.BatchID, out *outputFlags) error {
-	report, err := out.openReport(graph)
+	report, err := out.openReport(graph, format.WriteOptions{})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/run"
@@ -42,7 +43,7 @@ func runCommand(own extension.Set) *cobra.Command {
 		for _, f := range in.Files {
 			out.taken.AddRead(f.Path)
 		}
-		report, err := out.openReport(job.Graph)
+		report, err := out.openReport(job.Graph, format.WriteOptions{EncodedFirst: true})
 		if err != nil {
 			return err
 		}

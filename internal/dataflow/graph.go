@@ -54,8 +54,8 @@ type Input struct {
 type EventTime struct {
 	// Slot receives it. It is record.NoSlot if no step asks for it.
 	Slot record.Slot
-	// Value is nil if the job names no time.
-	Value  expr.Eval
+	// Value has no Eval if the job names no time.
+	Value  expr.Vector
 	Source string
 	Parser *times.Parser
 	// Required is set if a record cannot do without one.
@@ -84,6 +84,8 @@ func (s *Stage) Hold(watermark record.Instant) record.Instant {
 type Chain struct {
 	Slots int
 	Run   ops.Run
+	// RunBulk is Run for the records of an Env's Bulk. Only the chain of an input has it.
+	RunBulk ops.Run
 	// Exits are numbered as Run does.
 	Exits []Exit
 }

@@ -19,7 +19,7 @@ func (o *opener) input(stored *plan.Input, nodes []plan.Node, chain *Chain) *Inp
 		Options: format.Options{Columns: stored.Columns, Separator: stored.Separator, Escape: stored.Escape, Decimal: stored.Decimal, Encoding: stored.Encoding,
 			Comment: stored.Comment, Nulls: stored.Nulls, Types: stored.Types, Projection: &scan.Projection, ParseTime: timeParser(o.Options)}}
 	if scan.TimeValue != nil {
-		in.Time.Value = o.Compile(scan.TimeValue)
+		in.Time.Value = o.Vector(scan.TimeValue)
 	}
 	in.Options.Pattern, in.Options.FirstLine = o.regexp(stored.Pattern), o.regexp(stored.FirstLine)
 	return in

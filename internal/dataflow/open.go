@@ -93,9 +93,11 @@ func (o *opener) chain(root program.Ref) *Chain {
 	o.Options.Extensions, o.Options.Decimal = o.Extensions, shared.Decimal
 
 	chain, readers := &Chain{Slots: shared.Slots}, stored.Readers()
+	built := make([]builtNode, len(stored.Nodes))
 	var build func(at program.Ref) ops.Run
-	build = func(at program.Ref) ops.Run {
-		n := &stored.Nodes[at.Node]
+	build = func(at program.Ref) (run ops.Run) {
+		n, own := &stored.Nodes[at.Node], &built[at.Node]
+		defer func() { own.run = run }()
 		if n.Role == plan.Combine || n.Role == plan.Results {
 			chain.Exits = append(chain.Exits, Exit{Edge: stored.Edges[at.Node], NewCombiner: o.combiner(at, n, &stored.Nodes[n.Inputs[0]])})
 			return ops.Exit(len(chain.Exits) - 1)
@@ -108,9 +110,14 @@ func (o *opener) chain(root program.Ref) *Chain {
 		if n.Role != plan.Map || n.Kind == "" {
 			return next
 		}
-		return o.kind(n).BuildMap(o.Builder(n))(next)
+		kind, b := o.kind(n), o.Builder(n)
+		own.step, own.inPlace = kind.BuildMap(b), kind.InPlace != nil && kind.InPlace(b)
+		return own.step(next)
 	}
 	chain.Run = build(root)
+	if root.Stage == 0 {
+		chain.RunBulk = inBulk(stored, built)
+	}
 	return chain
 }
 

@@ -73,6 +73,9 @@ func (e *Env) Reset() {
 	e.origin.row = -1
 }
 
+// NextRecord goes on to another record, which has made so many rows, and leaves what was built as it is.
+func (e *Env) NextRecord(rows int64) { e.Rows.Count, e.origin.row = rows, -1 }
+
 // Fail records why the record is rejected, unless a cause is known already, and returns null.
 func (e *Env) Fail(err error) record.Value {
 	if e.err == nil {

@@ -50,3 +50,12 @@ func (f *Finding) Merge(other Finding) {
 		f.Missed(side, key)
 	}
 }
+
+// CopyFindings makes dst a copy of src that shares no memory with it.
+func CopyFindings(dst, src []Finding) []Finding {
+	dst = append(dst[:0], src...)
+	for i := range dst {
+		dst[i].Samples = [2][]byte{bytes.Clone(src[i].Samples[0]), bytes.Clone(src[i].Samples[1])}
+	}
+	return dst
+}

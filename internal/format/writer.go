@@ -17,13 +17,15 @@ type WriteOptions struct {
 	Root, Row string
 	// Stream says that the rows may never end, so that Flush must show all that came so far.
 	Stream bool
+	// EncodedFirst says that all rows are encoded before the first is written.
+	EncodedFirst bool
 }
 
 // Encoder writes the results of one run, in two steps. AppendRow does all that depends on a row alone,
 // on any core. A Writer then puts the encoded rows in their document.
 type Encoder interface {
 	// AppendRow appends at least one byte. Goroutines share it, and a row may be encoded twice or
-	// never written, so it has no other effect.
+	// never written, so no document may depend on its calls.
 	AppendRow(dst []byte, row record.Row) []byte
 	// NewWriter starts a document. The spool is empty, and the writer's alone until it is finished.
 	NewWriter(out *bufio.Writer, spool Spool) Writer

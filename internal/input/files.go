@@ -60,7 +60,7 @@ func (files Files) Unfed(graph *dataflow.Graph) (names []string) {
 // CheckTimes refuses a batch all of whose records would be rejected for having no time.
 func (files Files) CheckTimes() error {
 	for _, f := range files {
-		if f.Input.Time.Required && f.Input.Time.Value == nil {
+		if f.Input.Time.Required && f.Input.Time.Value.Eval == nil {
 			return ArgumentError{task.ErrNoTime}
 		}
 	}

@@ -83,7 +83,7 @@ func (t *testRun) run(ctx context.Context) error {
 	)
 	for _, sample := range t.test.Samples {
 		from := graph.Inputs[sample.Input]
-		if time := from.Time; time.Required && time.Value == nil && !t.test.Live {
+		if time := from.Time; time.Required && time.Value.Eval == nil && !t.test.Live {
 			return fmt.Errorf("%w; or give the test `live: true`", task.ErrNoTime)
 		}
 		if sample.File == "" {

@@ -134,6 +134,13 @@ func readers(slots []record.Slot) (evals []expr.Eval) {
 	return evals
 }
 
+func vectors(slots []record.Slot) (all []expr.Vector) {
+	for _, eval := range readers(slots) {
+		all = append(all, expr.Vector{Eval: eval})
+	}
+	return all
+}
+
 func (r *oldRecords) fill(key *oldKey, slots []record.Slot) {
 	for _, slot := range slots {
 		r.env.Slots[slot] = key.value()
@@ -164,7 +171,7 @@ func (r *oldRecords) useOrder() (terms []ops.Term, fill func(*oldKey)) {
 	slots := r.newSlots(len(exprs))
 	for i, e := range exprs {
 		order := expr.OrderOf(e.Tree, r.options)
-		terms = append(terms, ops.Term{Descending: e.Descending, Value: func(e *expr.Env) record.Value { return order.KeyOrSelf(e.Slots[slots[i]]) }})
+		terms = append(terms, ops.Term{Descending: e.Descending, Value: expr.Vector{Eval: func(e *expr.Env) record.Value { return order.KeyOrSelf(e.Slots[slots[i]]) }}})
 	}
 	return terms, func(key *oldKey) {
 		for i, slot := range slots {

@@ -3,6 +3,7 @@ package migrate
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/riffle/riffle/internal/agg"
 	"github.com/riffle/riffle/internal/expr"
@@ -60,18 +61,15 @@ func (r *rewriter) rewriteGroups(a *ops.Aggregate, batch wire.BatchID, in *state
 	buffer := ops.SortBuffer{Group: func(key, _ []byte) []byte { return a.Route(key[:g.groupBytes(key)], &scratch) }}
 	for ; in.Valid(); in.Next() {
 		if old != nil && bytes.HasPrefix(in.Key(), old) && len(in.Key()) > len(old) {
-			if buffer.Keys.Len() == 0 {
+			if buffer.Entries.Len() == 0 {
 				// In any run, a series comes after its group.
-				buffer.Keys.Add(group)
-				buffer.Values.Add(empty)
+				buffer.Entries.Add(group, empty)
 			}
 			member := record.Borrow(in.Key()[len(old):])
-			buffer.Keys.End(appendKey(append(append(buffer.Keys.Begin(), group...), member[0]), member[1:], g.series[member[0]]))
-			buffer.Values.Add(in.Value())
+			buffer.Entries.Add(appendKey(append(slices.Clone(group), member[0]), member[1:], g.series[member[0]]), in.Value())
 		} else {
 			old, group = append([]byte{}, in.Key()...), g.appendGroup(group[:0], in.Key())
-			buffer.Keys.Add(group)
-			buffer.Values.End(g.appendPartials(buffer.Values.Begin(), in.Value()))
+			buffer.Entries.Add(group, g.appendPartials(nil, in.Value()))
 		}
 		buffer.Apply()
 		if buffer.Bytes() >= r.job.Limits.CombineBytes {

@@ -28,7 +28,7 @@ func (r *oldRecords) prepareTop(top ops.Top) {
 	by := r.newSlots(len(top.By))
 	order, fillOrder := r.useOrder()
 	codec, slots := r.useRecords(top.Records)
-	top.By, top.Order, top.Records = readers(by), order, codec
+	top.By, top.Order, top.Records = vectors(by), order, codec
 	r.combiners = []ops.Combiner{top.NewCombiner()}
 	r.read = func(key *oldKey, _ []byte) (int, int64) {
 		r.fill(key, by)
@@ -62,7 +62,7 @@ func (r *oldRecords) prepareReduce(reduce ops.CustomReduce) {
 	reduce.Prefix = r.usePrefix(reduce.Prefix)
 	by, taken := r.newSlots(len(reduce.By)), r.newSlots(1)
 	order, fillOrder := r.useOrder()
-	reduce.By, reduce.Order, reduce.Takes = readers(by), order, readers(taken)[0]
+	reduce.By, reduce.Order, reduce.Takes = vectors(by), order, readers(taken)[0]
 	r.combiners = []ops.Combiner{reduce.NewCombiner()}
 	r.read = func(key *oldKey, _ []byte) (int, int64) {
 		r.fill(key, by)

@@ -20,12 +20,12 @@ const MaxSeries = 256
 // group, the series and the value, with its count. So a huge group merges and spills like many small ones.
 type Aggregate struct {
 	Prefix KeyPrefix
-	By     []expr.Eval
+	By     []expr.Vector
 	// Keys receive the values of By.
 	Keys  []record.Slot
 	Calls []Call
 	// Series are the expressions whose values some calls read.
-	Series []expr.Eval
+	Series []expr.Vector
 	// Checks has for each of By the check that notes two spellings of one number. SeriesChecks has those of the series that need one.
 	Checks       []int
 	SeriesChecks map[int]int
@@ -47,7 +47,7 @@ type Call struct {
 	// Source is the call as the job wrote it.
 	Source string
 	// Args are evaluated for each row. The row is skipped if any is null.
-	Args []expr.Eval
+	Args []expr.Vector
 	// Series is the index of the series that the function reads, or NoSeries.
 	Series int
 	Result record.Slot

@@ -63,7 +63,7 @@ func BuildList(keys iter.Seq2[[]byte, error], rate float64, exact bool) ([]byte,
 type BloomList struct {
 	filter *bloom.BloomFilter
 	// keys confirms the filter's hits, unless it is nil.
-	keys *state.Table
+	keys *state.Index
 }
 
 // OpenList reads what BuildList returned.
@@ -85,7 +85,7 @@ func OpenList(stored []byte, exact bool) (*BloomList, error) {
 	}
 	list := &BloomList{filter: bloom.FromWithM(words, uint(bits), uint(hashes))}
 	if exact {
-		list.keys = new(state.Table)
+		list.keys = new(state.Index)
 	}
 	for exact && len(rest) > 0 {
 		size, n := binary.Uvarint(rest)

@@ -197,7 +197,7 @@ func (c *cluster) stageLine(task *sender, line []byte) {
 	task.decoder.Next(env.Slots)
 	must(c.t, task.decoder.Err())
 	if eventTime.Slot != record.NoSlot {
-		at, err := eventTime.Parser.Parse(eventTime.Value(&env.Env))
+		at, err := eventTime.Parser.Parse(eventTime.Value.Eval(&env.Env))
 		must(c.t, err)
 		env.Slots[eventTime.Slot] = record.TimeOf(at)
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/riffle/riffle/internal/agg"
@@ -10,93 +11,114 @@ import (
 	"github.com/riffle/riffle/internal/windows"
 )
 
-// groupNumberBytes is the size of the group's number at the start of a key in the members table.
-const groupNumberBytes = 4
-
 // aggregateCombiner lets applied rows wait until it has a few hundred, and then adds them one
 // column at a time, so that their reads from memory overlap.
 type aggregateCombiner struct {
 	*Aggregate
-	groups       state.Table
-	accumulators []agg.Accumulator
-	// members has the values of all series, keyed by group number, series and value.
-	members state.Table
-	counts  state.Column[uint64]
+	// groups has a row of cells for each.
+	groups  combiningTable
+	cells   []agg.Cells
+	members *members
+	sorter  state.Sorter
 
-	// Each waiting row has a key, a value in each column, and a member for each series that is not null.
-	keys       state.Strings
-	columns    []argumentColumn
-	newMembers state.Strings
-	// arena has the arguments' bytes.
-	arena []byte
-	// Rows and members past these are only pushed.
-	appliedRows, appliedMembers, appliedBytes int
+	// Each waiting row has a key, and a value in each column.
+	keys    state.Strings
+	columns []argumentColumn
+	// arena has the arguments' bytes, unless borrowed says that some are a Bulk's.
+	arena    []byte
+	borrowed bool
+	// Rows past these are only pushed.
+	appliedRows, appliedBytes int
 
-	numbers, memberNumbers []uint32
-	scratch                []byte
+	gathered columns
+	refs     []state.Ref
+	rows     []state.Row
+	scratch  []byte
 }
 
 // argumentColumn is one argument of one call, with its value for each waiting row.
 type argumentColumn struct {
-	arg    expr.Eval
+	arg    expr.Vector
 	values []record.Value
 }
 
 // NewCombiner implements Reducer.
 func (a *Aggregate) NewCombiner() Combiner {
-	c := &aggregateCombiner{Aggregate: a, accumulators: a.newAccumulators()}
+	c := &aggregateCombiner{Aggregate: a}
 	for _, call := range a.Calls {
+		cells, bytes := agg.NewCells(call.New(), c.groups.ValueBytes)
+		c.cells, c.groups.ValueBytes = append(c.cells, cells), c.groups.ValueBytes+bytes
 		for _, arg := range call.Args {
 			c.columns = append(c.columns, argumentColumn{arg: arg})
 		}
 	}
+	c.members = newMembers(&c.groups, len(a.Series))
 	return c
 }
 
 func (c *aggregateCombiner) Push(env *expr.Env) {
 	row, key := c.keys.Len(), c.keys.Begin()
-	start := len(key)
-	key = appendGroup(c.Prefix.AppendKey(key, env.Slots), c.By, env)
-	if c.InSessions() {
-		key = append(key[:start], c.sessionKey(key[start:])...)
-	}
-	c.keys.End(key)
+	c.endKey(appendGroup(c.Prefix.AppendKey(key, env.Slots), c.By, env), len(key))
 	for i := range c.columns {
 		column := &c.columns[i]
-		column.values = append(column.values, column.arg(env))
+		column.values = append(column.values, column.arg.Eval(env))
 		column.values[len(column.values)-1].Keep(&c.arena)
 	}
-	for series, value := range c.Series {
-		if v := value(env); !v.IsNull() {
-			// The row's number stands in for its group's.
-			c.newMembers.End(record.AppendKey(append(binary.BigEndian.AppendUint32(c.newMembers.Begin(), uint32(row)), byte(series)), v))
-		}
+	for series := range c.Series {
+		c.members.push(row, series, c.Series[series].Eval(env))
 	}
 	size := c.waitingBytes() - c.appliedBytes
 	env.NotePushed(size, size)
 }
 
-func (c *aggregateCombiner) waitingBytes() int {
-	return c.keys.Bytes() + c.newMembers.Bytes() + len(c.arena) + 32*len(c.columns)*c.keys.Len()
+// PushAll implements BulkSink.
+func (c *aggregateCombiner) PushAll(e *Env) {
+	first, borrowedBytes := c.keys.Len(), 0
+	c.borrowed = true
+	c.gathered.gather(e, c.By)
+	for row, i := range e.Bulk.Kept {
+		key := c.keys.Begin()
+		c.endKey(c.gathered.appendGroup(c.Prefix.AppendKey(key, e.Bulk.Row(i)), row), len(key))
+	}
+	for i := range c.columns {
+		values, bytes := e.Gather(c.columns[i].values, &c.columns[i].arg)
+		c.columns[i].values, borrowedBytes = values, borrowedBytes+bytes
+	}
+	for series := range c.Series {
+		c.gathered.gather(e, c.Series[series:series+1])
+		for row, v := range c.gathered.values {
+			c.members.push(first+row, series, v)
+		}
+	}
+	size := c.waitingBytes() - c.appliedBytes + borrowedBytes
+	e.NotePushed(size, size)
 }
 
-// sessionKey moves the pane from the start of key to its end, so that a group's panes lie together.
-func (c *aggregateCombiner) sessionKey(key []byte) []byte {
-	c.scratch = append(append(c.scratch[:0], key[windows.KeyBytes:]...), key[:paneSuffixBytes]...)
-	return c.scratch
+// endKey takes a buffer whose key starts at start. In sessions it moves the pane to the key's end, so that a group's panes lie together.
+func (c *aggregateCombiner) endKey(buffer []byte, start int) {
+	if c.InSessions() {
+		c.scratch = append(c.scratch[:0], buffer[start:start+paneSuffixBytes]...)
+		buffer = append(append(buffer[:start], buffer[start+windows.KeyBytes:]...), c.scratch...)
+	}
+	c.keys.End(buffer)
+}
+
+func (c *aggregateCombiner) waitingBytes() int {
+	return c.keys.Bytes() + c.members.waiting.Bytes() + len(c.arena) + 32*len(c.columns)*c.keys.Len()
 }
 
 func (c *aggregateCombiner) Apply() {
 	const mostWaitingBytes = 256 << 10
-	c.appliedRows, c.appliedMembers, c.appliedBytes = c.keys.Len(), c.newMembers.Len(), c.waitingBytes()
-	if c.appliedRows >= state.FetchAhead || c.appliedBytes >= mostWaitingBytes {
+	c.appliedRows, c.members.applied, c.appliedBytes = c.keys.Len(), c.members.waiting.Len(), c.waitingBytes()
+	if c.borrowed || c.appliedRows >= state.FetchAhead || c.appliedBytes >= mostWaitingBytes {
 		c.addWaiting()
 	}
 }
 
 func (c *aggregateCombiner) Discard() {
+	c.borrowed = false
 	c.keys.Truncate(c.appliedRows)
-	c.newMembers.Truncate(c.appliedMembers)
+	c.members.waiting.Truncate(c.members.applied)
 	for i := range c.columns {
 		c.columns[i].values = c.columns[i].values[:c.appliedRows]
 	}
@@ -110,97 +132,82 @@ func (c *aggregateCombiner) Discard() {
 
 // addWaiting adds the waiting rows, all of which are applied.
 func (c *aggregateCombiner) addWaiting() {
-	before, columns := c.groups.Keys.Len(), c.columns
-	c.numbers = c.groups.AddAll(c.numbers[:0], &c.keys)
-	for i, accumulator := range c.accumulators {
-		for range c.groups.Keys.Len() - before {
-			accumulator.Grow()
-		}
-		accumulator.Fetch(c.numbers)
+	c.refs, c.rows = c.groups.addAll(c.refs[:0], &c.keys), c.rows[:0]
+	for _, ref := range c.refs {
+		c.rows = append(c.rows, c.groups.Row(ref))
+	}
+	columns := c.columns
+	for i, cells := range c.cells {
 		arity := len(c.Calls[i].Args)
 		var args, seconds []record.Value
 		if arity > 0 {
 			args, seconds = columns[0].values, columns[arity-1].values
 		}
-		accumulator.Add(c.numbers, args, seconds)
+		cells.Add(c.rows, args, seconds)
 		columns = columns[arity:]
 	}
-	for i := range c.newMembers.Len() {
-		member := c.newMembers.At(i)
-		binary.BigEndian.PutUint32(member, c.numbers[binary.BigEndian.Uint32(member)])
-	}
-	c.memberNumbers = c.members.AddAll(c.memberNumbers[:0], &c.newMembers)
-	for len(c.counts.At) < c.members.Keys.Len() {
-		c.counts.Grow()
-	}
-	for _, member := range c.memberNumbers {
-		c.counts.At[member]++
-	}
-	c.appliedRows, c.appliedMembers, c.appliedBytes = 0, 0, 0
+	c.members.addWaiting(c.refs)
+	c.appliedRows, c.appliedBytes = 0, 0
 	c.Discard()
 }
 
 func (c *aggregateCombiner) Bytes() int {
-	total := c.appliedBytes + c.groups.Bytes() + c.members.Bytes() + sortingBytes*(c.groups.Keys.Len()+len(c.counts.At))
-	for _, accumulator := range c.accumulators {
-		total += accumulator.Bytes()
+	total := c.appliedBytes + c.groups.bytes() + c.members.bytes()
+	for _, cells := range c.cells {
+		total += cells.Bytes()
 	}
 	return total
 }
 
 func (c *aggregateCombiner) Flush(route *Router) {
 	c.addWaiting()
-	groups := c.groups.Keys.Sorted()
-	members := c.sortedMembers(groups)
-	var value []byte
-	var next int
-	for rank, group := range groups {
-		if some := ahead(groups, rank); some != nil {
-			c.groups.Keys.Fetch(some)
-			for _, accumulator := range c.accumulators {
-				accumulator.Fetch(some)
-			}
+	var key, value, member []byte
+	var out *state.Writer
+	distinct := 0
+	writeGroup := func(group state.Ref) {
+		if out == nil || !bytes.Equal(c.groups.Key(group), key) {
+			key, distinct = c.groups.Key(group), distinct+1
+			out = route.To(c.Route(key, &c.scratch))
 		}
-		key := c.groups.Keys.At(int(group))
-		out := route.To(c.Route(key, &c.scratch))
-		value = appendPartials(value[:0], c.accumulators, int(group))
+		value = value[:0]
+		for _, cells := range c.cells {
+			value = cells.Append(value, c.groups.Row(group))
+		}
 		out.Add(key, value)
-		c.scratch = append(c.scratch[:0], key...)
-		for ; next < len(members); next++ {
-			if some := ahead(members, next); some != nil {
-				c.members.Keys.Fetch(some)
-				c.counts.Fetch(some)
-			}
-			member := c.members.Keys.At(int(members[next]))
-			if binary.BigEndian.Uint32(member) != uint32(rank) {
-				break
-			}
-			c.scratch = append(c.scratch[:len(key)], member[groupNumberBytes:]...)
-			value = binary.AppendUvarint(value[:0], c.counts.At[members[next]])
-			out.Add(c.scratch, value)
-		}
 	}
-	c.groups.Reset()
-	c.members.Reset()
-	c.counts.Reset()
-	for _, accumulator := range c.accumulators {
-		accumulator.Reset()
+	if len(c.Series) == 0 {
+		c.sorter.Each(&c.groups.Entries, writeGroup)
+		c.groups.restart(distinct)
+	} else {
+		c.members.flush(&c.sorter, writeGroup, func(own []byte, count uint64) {
+			member, value = append(append(member[:0], key...), own...), binary.AppendUvarint(value[:0], count)
+			out.Add(member, value)
+		})
+		// A group's members follow its one entry, so this table never steps aside.
+		c.groups.restart(0)
+	}
+	for _, cells := range c.cells {
+		cells.Reset()
 	}
 }
 
-// sortedMembers sorts the members by group, in the given order. It overwrites each member's group
-// number with the group's rank, which spoils the table.
-func (c *aggregateCombiner) sortedMembers(groups []uint32) []uint32 {
-	if len(c.counts.At) == 0 {
-		return nil
-	}
-	ranks := make([]uint32, len(groups))
-	for rank, group := range groups {
-		ranks[group] = uint32(rank)
-	}
-	for i := range c.counts.At {
-		member := c.members.Keys.At(i)
-		binary.BigEndian.PutUint32(member, ranks[binary.BigEndian.Uint32(member)])
-	}
-	return c.members.Keys.Sorted()
+// combiningTable is a table that steps aside while keys hardly repeat: it then has an entry for each row.
+type combiningTable struct {
+	state.Table
+	// rows counts those since the last flush.
+	rows int
+}
+
+func (t *combiningTable) addAll(refs []state.Ref, keys *state.Strings) []state.Ref {
+	t.rows += keys.Len()
+	return t.AddAll(refs, keys)
+}
+
+func (t *combiningTable) bytes() int { return t.Bytes() + state.SortingBytes*t.Len() }
+
+// restart empties the table, which has had so many distinct keys.
+func (t *combiningTable) restart(distinct int) {
+	const tellingRows, bypassPercent = 1 << 10, 90
+	t.Reset()
+	t.Bypass, t.rows = t.rows >= tellingRows && 100*distinct > bypassPercent*t.rows, 0
 }

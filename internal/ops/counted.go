@@ -76,7 +76,8 @@ func asWritten(codec *RecordCodec, written, key []byte) string {
 
 type countedCombiner struct {
 	*Counted
-	records state.Table
+	records state.Index
+	sorter  state.Sorter
 	copies  state.Column[copies]
 	// pushed has two strings for each row: its key, and what follows the count in its value.
 	pushed  state.Strings
@@ -155,7 +156,7 @@ func (c *countedCombiner) Apply() {
 		n, added := c.records.Add(key)
 		if added {
 			c.copies.Grow()
-			c.copies.ExtraBytes += len(rest) + sortingBytes
+			c.copies.ExtraBytes += len(rest) + state.SortingBytes
 		}
 		c.copies.At[n].add(&c.Records, key[c.Prefix.length(key, 0):], rest, 1)
 	}
@@ -168,8 +169,7 @@ func (c *countedCombiner) Bytes() int { return c.records.Bytes() + c.copies.Byte
 
 func (c *countedCombiner) Flush(route *Router) {
 	var value []byte
-	for _, n := range c.records.Keys.Sorted() {
-		key := c.records.Keys.At(int(n))
+	c.records.Each(&c.sorter, func(n int, key []byte) {
 		value = c.copies.At[n].append(value[:0])
 		end := len(key)
 		if c.Shuffle && c.Records.Origin.Value != nil {
@@ -177,7 +177,7 @@ func (c *countedCombiner) Flush(route *Router) {
 			end -= len(origin)
 		}
 		route.To(c.Prefix.valueGroup(key[:end], &c.scratch)).Add(key, value)
-	}
+	})
 	c.records.Reset()
 	c.copies.Reset()
 }

@@ -16,7 +16,7 @@ import (
 // Its value is where the order's values and the record start.
 type CustomReduce struct {
 	Prefix KeyPrefix
-	By     []expr.Eval
+	By     []expr.Vector
 	Order  []Term
 	Site   *extension.Site
 	// Takes gives the list of what the reducer takes of a record.
@@ -44,14 +44,12 @@ func (c *CustomReduce) NewCombiner() Combiner {
 }
 
 func (c *customCombiner) Push(env *expr.Env) {
-	key := c.Keys.Begin()
-	start := len(key)
-	key = appendGroup(c.Prefix.AppendKey(key, env.Slots), c.By, env)
-	value := binary.AppendUvarint(c.Values.Begin(), uint64(len(key)-start))
+	key := appendGroup(c.Prefix.AppendKey(c.key[:0], env.Slots), c.By, env)
+	c.value = binary.AppendUvarint(c.value[:0], uint64(len(key)))
 	key = appendOrder(key, c.Order, env)
-	c.Values.End(binary.AppendUvarint(value, uint64(len(key)-start)))
-	c.Keys.End(record.DeferSpellings(append(key, c.Takes(env).Str()...), len(key)))
-	c.NotePushed(env)
+	c.value = binary.AppendUvarint(c.value, uint64(len(key)))
+	c.key = record.DeferSpellings(append(key, c.Takes(env).Str()...), len(key))
+	c.push(env)
 }
 
 func (c *CustomReduce) fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }

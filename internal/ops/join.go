@@ -3,6 +3,7 @@ package ops
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
@@ -61,7 +62,7 @@ type Join struct {
 	Origin Origin
 	// Check notes whether any keys match.
 	Check int
-	// AnySpelling matches all keys that are equal, and prefers none that is spelled alike. Only a migration sets it.
+	// AnySpelling matches all keys that are equal, prefers none that is spelled alike, and keys rows by their fields. Only a migration sets it.
 	AnySpelling bool
 }
 
@@ -97,6 +98,9 @@ type joinCombiner struct {
 	*Join
 	SortBuffer
 	spelled []byte
+	// fields has the keys of the entries that name fields, and names the prefix and the names of the last record.
+	fields state.Index
+	names  []byte
 }
 
 // NewOperator implements Reducer.
@@ -106,45 +110,52 @@ func (j *Join) NewOperator(host Host) Operator { return byWindow(j, &j.Prefix, h
 func (j *Join) NewCombiner() Combiner { return &joinCombiner{Join: j} }
 
 func (c *joinCombiner) Push(env *expr.Env) {
-	key := c.Keys.Begin()
-	start := len(key)
-	key, c.spelled = appendKeyParts(c.Prefix.AppendKey(key, env.Slots), c.spelled[:0], c.Key, env)
-	value := binary.AppendUvarint(c.Values.Begin(), uint64(len(key)-start))
+	var key []byte
+	key, c.spelled = appendKeyParts(c.Prefix.AppendKey(c.key[:0], env.Slots), c.spelled[:0], c.Key, env)
+	value := binary.AppendUvarint(c.value[:0], uint64(len(key)))
 	key = append(append(key, byte(c.Side)), c.spelled...)
-	value = binary.AppendUvarint(value, uint64(len(key)-start))
+	value = binary.AppendUvarint(value, uint64(len(key)))
 	if c.Side == Left || c.Type.Pairs() {
 		key = c.From.AppendObject(key, env.Slots)
 	}
 	if c.Side == Left && c.Origin.Value != nil {
-		value = binary.AppendUvarint(value, uint64(len(key)-start))
+		value = binary.AppendUvarint(value, uint64(len(key)))
 		key = c.Origin.append(key, env)
 	}
-	c.Values.End(value)
-	c.Keys.End(key)
-	c.NotePushed(env)
+	c.key, c.value = key, value
+	c.push(env)
 }
+
+func (c *joinCombiner) Apply() {
+	if c.Type.Pairs() && !c.From.Closed() {
+		for _, ref := range c.Entries.Refs()[c.applied:] {
+			c.noteFields(cutJoinEntry(c.Entries.At(ref)))
+		}
+	}
+	c.SortBuffer.Apply()
+}
+
+func (c *joinCombiner) Bytes() int { return c.SortBuffer.Bytes() + c.fields.Bytes() }
 
 // Flush tells every partition of the records' fields, so that all name them alike.
 func (c *joinCombiner) Flush(route *Router) {
-	var everywhere []*state.Writer
-	if c.Type.Pairs() && !c.From.Closed() && c.Keys.Len() > 0 {
-		c.addFieldEntries()
-		everywhere = route.All()
+	for i := range c.fields.Len() {
+		c.Entries.Add(c.fields.Key(i), nil)
 	}
+	c.fields.Reset()
+	c.names = c.names[:0]
 	var last []byte
-	for _, i := range c.Keys.Sorted() {
-		key, value := c.Keys.At(int(i)), c.Values.At(int(i))
+	c.drain(func(key, value []byte) {
 		switch {
 		case len(value) == 0:
-			for _, out := range everywhere {
+			for _, out := range route.All() {
 				out.Add(key, nil)
 			}
 		case !onlyOnce(key, value) || !bytes.Equal(key, last):
 			route.To(c.Prefix.group(key[:uvarint(value)])).Add(key, value)
 		}
 		last = key
-	}
-	c.empty()
+	})
 }
 
 func (j *Join) fold(in *state.Merge, out *state.Writer) {
@@ -173,9 +184,18 @@ type joiner struct {
 	rights     *spillBuffer
 	keys       keyChoice
 	right, row []byte
+	// records counts the distinct ones of the place so far.
+	records int64
+	// number counts the rows of the left record at hand, or of the rights that have none.
+	number int64
+	// lastRight is the one before right, and unordered is set if their new names have changed the order of the rights.
+	lastRight []byte
+	unordered bool
+	order     []byte
 }
 
-// emit keys a row by the join's key, that of the left if it has one, and then by the row.
+// emit keys a row by the join's key, that of the left if it has one, and then by its left record and its right.
+// Where those come in their order, their numbers stand for them.
 func (j *Join) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
 	r := &joiner{Join: j, env: env, emit: emit, rights: buffer, keys: keyChoice{anySpelling: j.AnySpelling}}
 	var place []byte
@@ -194,8 +214,12 @@ func (j *Join) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Em
 func (r *joiner) meet(in *state.Merge, place []byte) bool {
 	r.rights.clear()
 	r.keys.reset()
+	r.records, r.lastRight, r.unordered = 0, r.lastRight[:0], r.AnySpelling
 	for ; in.Under(place); in.Next() {
 		e := cutJoinEntry(in.Key(), in.Value())
+		if !in.Repeats() {
+			r.records++
+		}
 		if e.side == Right && !r.takeRight(e) || e.side == Left && !r.takeLeft(e) || r.rights.err != nil {
 			return false
 		}
@@ -204,6 +228,7 @@ func (r *joiner) meet(in *state.Merge, place []byte) bool {
 		noteMatch(r.env, r.Check, Right, r.keys.keys.At(i), used)
 	}
 	if in.Err() == nil && r.Type.keepsUnmatched(Right) {
+		r.number = 0
 		for right := range r.rights.all() {
 			if spelling, fields := state.CutCount(right); !r.keys.used[spelling] && !r.send(r.keys.keys.At(int(spelling)), r.naming.nulls[Left], fields) {
 				return false
@@ -215,18 +240,21 @@ func (r *joiner) meet(in *state.Merge, place []byte) bool {
 
 func (r *joiner) takeRight(e joinEntry) bool {
 	if key := record.Borrow(e.key); !keysMatch(key, key) {
-		r.right = r.naming.appendRight(r.right[:0], e.fields)
+		r.right, r.unordered = r.naming.appendRight(r.right[:0], e.fields), true
 		return !r.Type.keepsUnmatched(Right) || r.send(e.key, r.naming.nulls[Left], r.right)
 	}
 	spelling := r.keys.add(e.key)
 	if r.Type.Pairs() {
 		r.right = r.naming.appendRight(binary.AppendUvarint(r.right[:0], uint64(spelling)), e.fields)
 		r.rights.add(r.right)
+		r.unordered = r.unordered || spelling > 0 || bytes.Compare(r.right, r.lastRight) < 0
+		r.right, r.lastRight = r.lastRight, r.right
 	}
 	return true
 }
 
 func (r *joiner) takeLeft(e joinEntry) bool {
+	r.number = 0
 	found, ambiguous := r.keys.choose(e.key)
 	noteMatch(r.env, r.Check, Left, e.key, found)
 	r.Origin.restore(record.Borrow(e.origin), r.env.Slots)
@@ -249,10 +277,8 @@ func (r *joiner) takeLeft(e joinEntry) bool {
 
 // send emits the row that has these encoded fields.
 func (r *joiner) send(key, left, right []byte) bool {
-	r.row = append(append(r.row[:0], r.prefix...), key...)
-	start := len(r.row)
-	r.row = append(append(r.row, left...), right...)
-	fields := record.Borrow(r.row[start:])
+	r.row = append(append(r.row[:0], left...), right...)
+	fields := record.Borrow(r.row)
 	if r.Record != record.NoSlot {
 		r.env.Slots[r.Record] = record.ObjectOf(fields)
 	}
@@ -262,7 +288,20 @@ func (r *joiner) send(key, left, right []byte) bool {
 	if r.naming.tooMany {
 		r.env.Fail(errTooManyFields)
 	}
-	// With End, no row's key is the start of another's.
-	r.row = append(r.row, record.End)
-	return r.emit(r.row)
+	r.order = append(append(r.order[:0], r.prefix...), key...)
+	if r.unordered {
+		// With End, no row's key is the start of another's.
+		r.order = append(append(r.order, r.row...), record.End)
+	} else {
+		r.order = appendCount(appendCount(r.order, r.records), r.number)
+	}
+	r.number++
+	return r.emit(r.order)
+}
+
+// appendCount writes n so that it sorts as a number.
+func appendCount(dst []byte, n int64) []byte {
+	size := (bits.Len64(uint64(n)) + 7) / 8
+	dst = binary.BigEndian.AppendUint64(append(dst, byte(size)), uint64(n)<<(64-8*size))
+	return dst[:len(dst)-8+size]
 }

@@ -58,33 +58,19 @@ func fieldKey(dst, prefix []byte, side Side, position int, name string) []byte {
 	return append(binary.BigEndian.AppendUint32(dst, uint32(position)), name...)
 }
 
-// addFieldEntries adds an entry for each field of the applied records.
-func (c *joinCombiner) addFieldEntries() {
-	var fields state.Table
-	var key, names, lastNames []byte
-	for i := range c.Keys.Len() {
-		e := cutJoinEntry(c.Keys.At(i), c.Values.At(i))
-		prefix := e.place[:c.Prefix.length(e.place, 0)]
-		// Most records have the fields of the one before.
-		names, lastNames = lastNames[:0], names
-		names = append(names, prefix...)
-		for rest := record.Borrow(e.fields); rest != ""; {
-			value := record.Skip(rest)
-			names, rest = append(names, rest[:len(rest)-len(value)]...), record.Skip(value)
-		}
-		if bytes.Equal(names, lastNames) {
-			continue
-		}
-		for position, rest := 0, record.Borrow(names[len(prefix):]); rest != ""; position++ {
-			var name record.Value
-			name, rest = record.Decode(rest)
-			key = fieldKey(key[:0], prefix, c.Side, position, name.Str())
-			fields.Add(key)
-		}
+// noteFields notes the names in an applied record.
+func (c *joinCombiner) noteFields(e joinEntry) {
+	prefix := e.place[:c.Prefix.length(e.place, 0)]
+	// Most records have the fields of the one before.
+	if names, same := bytes.CutPrefix(c.names, prefix); same && record.HasNames(record.Borrow(e.fields), record.Borrow(names)) {
+		return
 	}
-	for i := range fields.Keys.Len() {
-		c.Keys.Add(fields.Keys.At(i))
-		c.Values.Add(nil)
+	c.names = append(c.names[:0], prefix...)
+	position := 0
+	for name := range record.ObjectOf(record.Borrow(e.fields)).Fields() {
+		c.names, c.key = record.AppendName(c.names, name), fieldKey(c.key[:0], prefix, c.Side, position, name)
+		c.fields.Add(c.key)
+		position++
 	}
 }
 
@@ -101,7 +87,7 @@ type naming struct {
 func (n *naming) read(f *JoinFields, in *state.Merge, prefix []byte) {
 	*n = naming{renamed: map[string]string{}}
 	names := [2][]string{slices.Clone(f.Known[0]), slices.Clone(f.Known[1])}
-	var seen [2]state.Table
+	var seen [2]state.Index
 	for ; in.Under(prefix) && len(in.Value()) == 0; in.Next() {
 		side, name := in.Key()[len(prefix)+1], in.Key()[len(prefix)+fieldHeadBytes:]
 		if n.tooMany {

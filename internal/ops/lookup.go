@@ -26,9 +26,9 @@ var errDamagedTable = errors.New("the stored table is damaged")
 // TableBuilder gathers the rows of a lookup's table.
 type TableBuilder struct {
 	key     string
-	columns state.Table
+	columns state.Index
 	// keys has the spelling of each key, lines where it stands, and starts where its row does in rows.
-	keys   state.Table
+	keys   state.Index
 	lines  []int64
 	starts []int
 	rows   []byte
@@ -97,7 +97,7 @@ func (b *TableBuilder) Len() int { return len(b.lines) }
 func (b *TableBuilder) Columns() []string {
 	names := make([]string, len(b.cells))
 	for i := range names {
-		names[i] = string(b.columns.Keys.At(i))
+		names[i] = string(b.columns.Key(i))
 	}
 	return names
 }
@@ -117,9 +117,9 @@ type LookupTable struct {
 	Columns []string
 	// rows have their keys' numbers in bySpelling.
 	rows       []string
-	bySpelling state.Table
+	bySpelling state.Index
 	// byValue numbers the values of the keys that are numbers. rowOfValue has each one's row, or severalRows.
-	byValue    state.Table
+	byValue    state.Index
 	rowOfValue []int
 	// rowOfBool has, for false and true, the row of a key that is that bool or spells it, or noRow.
 	rowOfBool [2]int

@@ -55,23 +55,21 @@ func (n *Nest) NewCombiner() Combiner {
 }
 
 func (c *nestCombiner) Push(env *expr.Env) {
-	key := c.Keys.Begin()
-	start := len(key)
-	key, c.keys = appendKeyParts(c.Prefix.AppendKey(key, env.Slots), c.keys[:0], c.Key, env)
-	value := binary.AppendUvarint(c.Values.Begin(), uint64(len(key)-start))
+	var key []byte
+	key, c.keys = appendKeyParts(c.Prefix.AppendKey(c.key[:0], env.Slots), c.keys[:0], c.Key, env)
+	c.value = binary.AppendUvarint(c.value[:0], uint64(len(key)))
 	side := childSide
 	if c.IsParent {
 		side = parentSide
 	}
 	key = appendOrder(append(key, side), c.Order, env)
-	c.Values.End(append(binary.AppendUvarint(value, uint64(len(key)-start)), c.keys...))
+	c.value = append(binary.AppendUvarint(c.value, uint64(len(key))), c.keys...)
 	if c.IsParent {
-		key = c.Origin.append(c.From.AppendObject(key, env.Slots), env)
+		c.key = c.Origin.append(c.From.AppendObject(key, env.Slots), env)
 	} else {
-		key = record.DeferSpellings(c.From.AppendObject(key, env.Slots), len(key))
+		c.key = record.DeferSpellings(c.From.AppendObject(key, env.Slots), len(key))
 	}
-	c.Keys.End(key)
-	c.NotePushed(env)
+	c.push(env)
 }
 
 func (n *Nest) fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }

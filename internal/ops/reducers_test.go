@@ -24,13 +24,13 @@ func TestTopFlushesOnlyItsLocalN(t *testing.T) {
 	}
 }
 
-func TestTopHoldsOnlyItsLocalN(t *testing.T) {
+func TestTopHoldsLittleMoreThanItsLocalN(t *testing.T) {
 	for _, options := range []string{"", ", ties: true", ", unique: true"} {
 		c := newCluster(t, load(t, "steps: {top: {n: 4, order: v desc"+options+"}}"), plainSetup())
-		for i := range 5000 {
+		for i := range 50_000 {
 			c.add(0, fmt.Sprintf(`{"v":%d}`, i/3))
 		}
-		if held := c.tasks[0].combiner.Bytes(); held > 1000 {
+		if held := c.tasks[0].combiner.Bytes(); held > 200<<10 {
 			t.Errorf("top 4%s holds %d bytes", options, held)
 		}
 	}

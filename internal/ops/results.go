@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/riffle/riffle/internal/expr"
@@ -11,7 +12,8 @@ import (
 // TaskContext is what a task shares with the combiners of one batch.
 type TaskContext struct {
 	// Place orders the record or row at hand among all of its batch. It is borrowed.
-	Place []byte
+	Place      []byte
+	BlockBytes int
 	// EncodeRow writes results. If it is nil they are lines of JSON.
 	EncodeRow record.RowEncoder
 	// NoteOutput, if it is set, is told each result's output, where the job has several.
@@ -43,59 +45,100 @@ func CutResult(value []byte) (output, row []byte, ok bool) {
 // NoGroup is the Group of a SortBuffer whose rows all go to one task.
 func NoGroup(_, _ []byte) []byte { return nil }
 
+// resultsCombiner writes rows straight into blocks for as long as they come in order, as nearly all do.
 type resultsCombiner struct {
 	*Results
-	SortBuffer
 	task *TaskContext
-	// noted counts the rows whose outputs the task has been told.
-	noted int
-	// pushedSize is what the pushed rows count for. It goes by their values, since their format must reject no record.
+	// pushed has a key and a value for each row.
+	pushed state.Strings
+	// pushedSize is what those count for. It goes by their values, since their format must reject no record.
 	pushedSize int
+
+	rows    int64
+	ordered *state.Writer
+	blocks  []state.Block
+	// orderedBytes is about the size of what ordered has taken.
+	orderedBytes int
+	// unordered has all rows once one has been out of order.
+	unordered SortBuffer
 }
 
 // NewCombiner returns the combiner of one task.
 func (r *Results) NewCombiner(task *TaskContext) Combiner {
-	return &resultsCombiner{Results: r, SortBuffer: SortBuffer{Group: NoGroup}, task: task}
+	c := &resultsCombiner{Results: r, task: task, unordered: SortBuffer{Group: NoGroup}}
+	c.ordered = state.NewWriter(task.BlockBytes, func(b state.Block) { c.blocks = append(c.blocks, b) })
+	return c
 }
 
 func (c *resultsCombiner) Push(env *expr.Env) {
-	key := c.Order.AppendKey(c.Keys.Begin(), env.Slots)
+	key := c.Order.AppendKey(c.pushed.Begin(), env.Slots)
 	if c.Rank != 0 {
 		key = binary.BigEndian.AppendUint32(key, c.Rank)
 	}
-	c.Keys.End(append(key, c.task.Place...))
+	c.pushed.End(append(key, c.task.Place...))
 	var output string
 	if c.Output != record.NoSlot {
 		output = env.Slots[c.Output].Str()
 	}
-	value := state.AppendSized(c.Values.Begin(), []byte(output))
+	value := append(binary.AppendUvarint(c.pushed.Begin(), uint64(len(output))), output...)
 	if c.task.EncodeRow != nil {
-		c.Values.End(c.task.EncodeRow(value, &c.Shape, env.Slots))
+		c.pushed.End(c.task.EncodeRow(value, &c.Shape, env.Slots))
 	} else {
-		c.Values.End(append(c.Shape.AppendJSON(value, env.Slots), '\n'))
+		c.pushed.End(append(c.Shape.AppendJSON(value, env.Slots), '\n'))
 	}
-	c.pushedSize += len(c.task.Place) + sortingBytes + c.Shape.Size(env.Slots)
-	env.NotePushed(c.pushedSize, c.pushedBytes())
+	c.pushedSize += len(c.task.Place) + state.SortingBytes + c.Shape.Size(env.Slots)
+	env.NotePushed(c.pushedSize, c.pushed.Bytes())
 }
 
 func (c *resultsCombiner) Discard() {
 	c.pushedSize = 0
-	c.SortBuffer.Discard()
+	c.pushed.Truncate(0)
 }
 
 func (c *resultsCombiner) Apply() {
-	if c.Output != record.NoSlot && c.task.NoteOutput != nil {
-		for ; c.noted < c.Values.Len(); c.noted++ {
-			output, _, _ := CutResult(c.Values.At(c.noted))
+	for i := 0; i < c.pushed.Len(); i += 2 {
+		key, value := c.pushed.At(i), c.pushed.At(i+1)
+		if c.Output != record.NoSlot && c.task.NoteOutput != nil {
+			output, _, _ := CutResult(value)
 			c.task.NoteOutput(record.Borrow(output))
 		}
+		c.add(key, value)
 	}
-	c.pushedSize = 0
-	c.SortBuffer.Apply()
+	c.Discard()
+}
+
+func (c *resultsCombiner) add(key, value []byte) {
+	c.rows++
+	if c.unordered.Entries.Len() == 0 {
+		if bytes.Compare(key, c.ordered.Last()) >= 0 {
+			c.ordered.Add(key, value)
+			c.orderedBytes += len(key) + len(value)
+			return
+		}
+		for _, b := range c.takeBlocks() {
+			b.Each(func(key, value []byte) { c.unordered.Entries.Add(key, value) })
+		}
+	}
+	c.unordered.Entries.Add(key, value)
+	c.unordered.Apply()
+}
+
+func (c *resultsCombiner) takeBlocks() []state.Block {
+	c.ordered.Flush()
+	blocks := c.blocks
+	c.blocks, c.orderedBytes = nil, 0
+	return blocks
+}
+
+// Bytes counts rows in order several times over. Nothing is gained by keeping many, and a block that is sent can spill.
+func (c *resultsCombiner) Bytes() int {
+	const orderedWeight = 4
+	return orderedWeight*c.orderedBytes + c.unordered.Bytes()
 }
 
 func (c *resultsCombiner) Flush(route *Router) {
-	c.task.Results += int64(c.Values.Len())
-	c.noted = 0
-	c.SortBuffer.Flush(route)
+	c.task.Results += c.rows
+	c.rows = 0
+	route.Put(c.takeBlocks())
+	c.unordered.Flush(route)
 }

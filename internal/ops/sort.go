@@ -40,12 +40,10 @@ func sortLead(key, value []byte) []byte {
 }
 
 func (c *sortCombiner) Push(env *expr.Env) {
-	key := c.Keys.Begin()
-	start := len(key)
-	key = appendOrder(c.Prefix.AppendKey(key, env.Slots), c.Order, env)
-	c.Values.End(binary.AppendUvarint(c.Values.Begin(), uint64(len(key)-start)))
-	c.Keys.End(c.Records.appendTiebreak(key, env))
-	c.NotePushed(env)
+	key := appendOrder(c.Prefix.AppendKey(c.key[:0], env.Slots), c.Order, env)
+	c.value = binary.AppendUvarint(c.value[:0], uint64(len(key)))
+	c.key = c.Records.appendTiebreak(key, env)
+	c.push(env)
 }
 
 func (s *Sort) fold(in *state.Merge, out *state.Writer) { state.Copy(in, out) }
@@ -65,6 +63,9 @@ func (s *Sort) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
 }
 
 func uvarint(b []byte) int {
+	if len(b) > 0 && b[0] < 0x80 {
+		return int(b[0])
+	}
 	n, _ := binary.Uvarint(b)
 	return int(n)
 }

@@ -35,12 +35,18 @@ type Env struct {
 	// Counters, if they are set, take each value to count at once. Otherwise values are held back.
 	Counters []Counter
 
+	// Bulk has rows only in a lane.
+	Bulk Bulk
+
+	// passed is set when a row has come through the steps of InPlace.
+	passed  bool
 	counted []pendingCount
 	// counts is how many values the record has had to count.
 	counts int
 	// pane caches the last one that a window step found, as times mostly come in order.
 	pane       windows.Window
 	paneScheme *windows.Scheme
+	paneValues [2]record.Value
 	scratch    []byte
 	names      []string
 }

@@ -8,21 +8,21 @@ import (
 // Term is one expression to order by.
 type Term struct {
 	// Value gives the key that the expression's value orders as.
-	Value      expr.Eval
+	Value      expr.Vector
 	Descending bool
 }
 
 func appendOrder(dst []byte, order []Term, env *expr.Env) []byte {
 	for _, term := range order {
-		dst = record.AppendOrdered(dst, term.Value(env), term.Descending)
+		dst = record.AppendOrdered(dst, term.Value.Eval(env), term.Descending)
 	}
 	return dst
 }
 
 // appendGroup writes the values that make a group.
-func appendGroup(dst []byte, values []expr.Eval, env *expr.Env) []byte {
-	for _, value := range values {
-		dst = record.AppendKey(dst, value(env))
+func appendGroup(dst []byte, values []expr.Vector, env *expr.Env) []byte {
+	for i := range values {
+		dst = record.AppendKey(dst, values[i].Eval(env))
 	}
 	return dst
 }

@@ -17,10 +17,12 @@ type Window struct {
 	ByPane bool
 }
 
+// Repeats reports whether a row may be passed on more than once.
+func (w *Window) Repeats() bool { return w.Scheme.Kind.Overlaps() && !w.ByPane }
+
 // Step is the window's Step.
 func (w *Window) Step(next Run) Run {
-	scheme := w.Scheme
-	repeat := scheme.Kind.Overlaps() && !w.ByPane
+	scheme, repeat := w.Scheme, w.Repeats()
 	return func(e *Env) {
 		t := e.Slots[w.Time].Instant()
 		if e.paneScheme != scheme || t < e.pane.Start || t >= e.pane.End {
@@ -29,7 +31,7 @@ func (w *Window) Step(next Run) Run {
 				e.Fail(fmt.Errorf("the window of %s reaches past the years 1678 to 2261", e.Slots[w.Time]))
 				return
 			}
-			e.pane, e.paneScheme = pane, scheme
+			e.pane, e.paneScheme, e.paneValues = pane, scheme, [2]record.Value{scheme.Value(pane.Start), scheme.Value(pane.End)}
 		}
 		if t < e.Watermark {
 			if closes := scheme.Closes(t, e.pane); closes <= e.Watermark {
@@ -38,7 +40,7 @@ func (w *Window) Step(next Run) Run {
 			}
 		}
 		if !repeat {
-			e.Slots[w.Start], e.Slots[w.End] = scheme.Value(e.pane.Start), scheme.Value(e.pane.End)
+			e.Slots[w.Start], e.Slots[w.End] = e.paneValues[0], e.paneValues[1]
 			next(e)
 			return
 		}

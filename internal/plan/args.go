@@ -86,12 +86,22 @@ func Writes(slots ...record.Slot) Arg { return Arg{Slots: slots} }
 // Reads returns an argument of a record that an operator reads.
 func Reads(shape record.Shape) Arg { return Arg{Shape: &shape} }
 
-// reads reports whether any argument reads a slot.
-func (a Args) reads(slot record.Slot) bool {
+// Reads reports whether any argument reads a slot.
+func (a Args) Reads(slot record.Slot) bool {
+	return a.Evaluates(slot) || a.has(func(arg Arg) bool { return arg.Shape != nil && shapeReads(arg.Shape, slot) })
+}
+
+// Evaluates reports whether an expression of any argument reads a slot.
+func (a Args) Evaluates(slot record.Slot) bool {
+	return a.has(func(arg Arg) bool {
+		return slices.ContainsFunc(arg.Exprs, func(e Expr) bool { return treeReads(e.Tree, slot) })
+	})
+}
+
+// has reports whether some argument, at any depth, is such.
+func (a Args) has(such func(Arg) bool) bool {
 	for _, arg := range a {
-		if arg.Shape != nil && shapeReads(arg.Shape, slot) ||
-			slices.ContainsFunc(arg.Exprs, func(e Expr) bool { return treeReads(e.Tree, slot) }) ||
-			slices.ContainsFunc(arg.Groups, func(group Args) bool { return group.reads(slot) }) {
+		if such(arg) || slices.ContainsFunc(arg.Groups, func(group Args) bool { return group.has(such) }) {
 			return true
 		}
 	}

@@ -43,7 +43,7 @@ func (r *Resolved) paneWindow(combine int, readers []int) (window int, fits bool
 		if n.Role == Map && n.Prefix != nil {
 			return i, true
 		}
-		if n.CountsRows || n.Args.reads(prefix.Start) || n.Args.reads(prefix.End) {
+		if n.CountsRows || n.Args.Reads(prefix.Start) || n.Args.Reads(prefix.End) {
 			break
 		}
 	}

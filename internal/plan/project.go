@@ -35,7 +35,7 @@ func Project(r *Resolved) *Resolved {
 	for i, head := range r.Heads() {
 		if p := projections[head]; p != nil {
 			out.Nodes[i].Args = out.Nodes[i].Args.replaced(p.ownSlot)
-			p.whole = p.whole || out.Nodes[i].Args.reads(p.scan.Projection.Whole)
+			p.whole = p.whole || out.Nodes[i].Args.Reads(p.scan.Projection.Whole)
 		}
 	}
 	for i, p := range projections {

@@ -73,7 +73,7 @@ func (p *Producer) Live(o LiveOptions) (*Live, error) {
 		resumable: map[*input.File]bool{}, named: map[string]int{}}
 	for i, f := range p.in.Files {
 		l.resumable[f] = rereadable(f)
-		if o.Speed > 0 && (f.Input.Time.Value == nil || f.Input.Time.Slot == record.NoSlot) {
+		if o.Speed > 0 && (f.Input.Time.Value.Eval == nil || f.Input.Time.Slot == record.NoSlot) {
 			return nil, errors.New("--speed goes by event time, and the job reads none: it needs `time` under `input`, and a window")
 		}
 		if o.Skip > 0 && (l.resumable[f] || i > 0) {

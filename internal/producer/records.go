@@ -34,7 +34,7 @@ func (r *recordReader) next() bool {
 
 // time returns the event time of the current record. The input must have `time`.
 func (r *recordReader) time() (record.Instant, error) {
-	t, err := r.in.Time.Parser.Parse(r.in.Time.Value(r.env))
+	t, err := r.in.Time.Parser.Parse(r.in.Time.Value.Eval(r.env))
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", r.in.Time.Source, err)
 	}
@@ -65,7 +65,7 @@ func (r *recordReader) split(f *input.File, c format.Chunk, apart bool) []piece 
 			last = &pieces[len(pieces)-1]
 		}
 		last.records++
-		if apart && f.Input.Time.Value != nil {
+		if apart && f.Input.Time.Value.Eval != nil {
 			t, err := r.time()
 			last.time, last.timed = t, err == nil
 		}

@@ -18,6 +18,9 @@ func Decode(src string) (v Value, rest string) {
 		text, rest := cutText(body)
 		return TextOf(text), rest
 	case tagNegative, tagZero, tagPositive:
+		if v, rest, ok := decodeShort(tag, body); ok {
+			return v, rest
+		}
 		return decodeNumber(tag, body)
 	case tagFalse, tagTrue:
 		return BoolOf(tag == tagTrue), body
@@ -97,8 +100,7 @@ func (v Value) Depth() int {
 func cutText(s string) (text, rest string) {
 	const shortBytes = 32
 	for i := 0; i < shortBytes && i+8 <= len(s); i += 8 {
-		w := wordAt(s, i)
-		if stops := (w - lowBits*uint64(escape+1)) &^ w & highBits; stops != 0 {
+		if stops := escapedBytes(wordAt(s, i)); stops != 0 {
 			if end := i + bits.TrailingZeros64(stops)/8; s[end] == End {
 				return s[:end], s[end+1:]
 			}
@@ -110,6 +112,12 @@ func cutText(s string) (text, rest string) {
 }
 
 func cutAtEnd(s string) (before, after string) {
+	if len(s) >= 8 {
+		if w := wordAt(s, 0); (w-lowBits)&^w&highBits != 0 {
+			i := bits.TrailingZeros64((w-lowBits)&^w&highBits) / 8
+			return s[:i], s[i+1:]
+		}
+	}
 	if i := strings.IndexByte(s, End); i >= 0 {
 		return s[:i], s[i+1:]
 	}
@@ -226,6 +234,18 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 			}
 		}
 	}
+}
+
+// HasNames reports whether encoded fields have just these encoded names, in their order.
+func HasNames(fields, names string) bool {
+	for names != "" {
+		name := names[:len(names)-len(Skip(names))]
+		if !strings.HasPrefix(fields, name) {
+			return false
+		}
+		fields, names = Skip(fields[len(name):]), names[len(name):]
+	}
+	return fields == ""
 }
 
 // Field returns an object's field. It is missing if there is none, or if v is no object.

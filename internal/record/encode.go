@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 )
 
 // The encoding is part of every stored format. No encoding is a prefix of another, and their
@@ -78,14 +79,43 @@ func AppendField(dst []byte, name string, v Value) []byte {
 
 // AppendName writes the encoding of text, which is also that of a field's name.
 func AppendName(dst []byte, s string) []byte {
-	dst = append(dst, tagText)
-	for i := range len(s) {
-		if s[i] <= escape {
-			return appendEscaped(append(dst, s[:i]...), s[i:])
-		}
+	start := len(dst)
+	dst = slices.Grow(dst, len(s)+2)[:start+len(s)+2]
+	if out := dst[start:]; copyUnlessEscaped(out[1:], s) {
+		out[0], out[len(out)-1] = tagText, End
+		return dst
 	}
-	return append(append(dst, s...), End)
+	return appendEscaped(append(dst[:start], tagText), s)
 }
+
+// copyUnlessEscaped reports whether it has copied s, which it does if no byte of that needs an escape.
+// Its last word overlaps the one before, so that short text takes no loop.
+func copyUnlessEscaped(dst []byte, s string) bool {
+	var found uint64
+	switch n := len(s); {
+	case n >= 8:
+		for i := 0; i < n-8; i += 8 {
+			w := wordAt(s, i)
+			found |= escapedBytes(w)
+			binary.LittleEndian.PutUint64(dst[i:], w)
+		}
+		w := wordAt(s, n-8)
+		found |= escapedBytes(w)
+		binary.LittleEndian.PutUint64(dst[n-8:], w)
+	case n >= 4:
+		first, last := halfWordAt(s, 0), halfWordAt(s, n-4)
+		found = escapedBytes(uint64(first) | uint64(last)<<32)
+		binary.LittleEndian.PutUint32(dst, first)
+		binary.LittleEndian.PutUint32(dst[n-4:], last)
+	case n > 0:
+		dst[0], dst[n/2], dst[n-1] = s[0], s[n/2], s[n-1]
+		return min(s[0], s[n/2], s[n-1]) > escape
+	}
+	return found == 0
+}
+
+// escapedBytes returns a word whose lowest set bit is in the first byte of w that is End or escape.
+func escapedBytes(w uint64) uint64 { return (w - lowBits*uint64(escape+1)) &^ w & highBits }
 
 func appendEscaped(dst []byte, s string) []byte {
 	for i := range len(s) {
@@ -113,6 +143,18 @@ func appendNumber(dst []byte, v Value) []byte {
 	if v.num == 0 {
 		return appendSpelling(append(dst, tagZero), v)
 	}
+	if v.flags&long == 0 {
+		if dst, ok := appendShortMagnitude(dst, v.num, int(v.exp)); ok && v.flags&respelled == 0 {
+			return append(dst, spelledShortest)
+		} else if ok {
+			return appendSpelling(dst, v)
+		}
+	}
+	return appendSpelling(appendMagnitude(dst, v), v)
+}
+
+// appendMagnitude writes the tag, the place and the pairs of any number but zero.
+func appendMagnitude(dst []byte, v Value) []byte {
 	var buf [20]byte
 	digits, point := v.digits(buf[:0])
 	dst = append(dst, tagPositive)
@@ -138,7 +180,7 @@ func appendNumber(dst []byte, v Value) []byte {
 		dst[start-1] = tagNegative
 		invert(dst[start:])
 	}
-	return appendSpelling(dst, v)
+	return dst
 }
 
 func appendSpelling(dst []byte, v Value) []byte {

@@ -75,6 +75,14 @@ func (v Value) Int64() (int64, bool) {
 	return n, true
 }
 
+// Short returns a number as a coefficient and a power of ten, unless it is no number or has too many digits.
+func (v *Value) Short() (coefficient int64, exp int16, ok bool) {
+	return v.num, v.exp, v.kind == Number && v.flags&long == 0
+}
+
+// IsShortest reports whether v is a number that Shortest would leave as it is.
+func (v *Value) IsShortest() bool { return v.kind == Number && v.flags&respelled == 0 }
+
 // Scaled returns a number times 10^places, rounded down, if that fits in 64 bits.
 func (v Value) Scaled(places int) (int64, bool) {
 	if by := int(v.exp) + places; v.flags&long == 0 && -by < len(powersOfTen) {
@@ -131,7 +139,7 @@ func (v Value) digits(buf []byte) (digits []byte, point int) {
 		}
 		point = int(v.exp)
 	case v.num != 0:
-		buf = strconv.AppendUint(buf, magnitude(v.num), 10)
+		buf = appendUint(buf, magnitude(v.num))
 		point = len(buf) + int(v.exp)
 	}
 	for len(buf) > 0 && buf[len(buf)-1] == '0' {
@@ -171,8 +179,8 @@ func shortFromDigits(negative bool, digits []byte, point int) (Value, bool) {
 }
 
 func (v Value) appendShortest(dst []byte) []byte {
-	if v.exp == 0 && v.flags&long == 0 {
-		return strconv.AppendInt(dst, v.num, 10)
+	if v.exp == 0 && v.flags&long == 0 && v.num >= 0 {
+		return appendUint(dst, uint64(v.num))
 	}
 	var buf [20]byte
 	digits, point := v.digits(buf[:0])
@@ -244,6 +252,13 @@ func aligned(a, b Value) (x, y int64, exp int, ok bool) {
 	}
 	y, ok = scaleUp(b.num, int(b.exp-a.exp))
 	return a.num, y, int(a.exp), ok
+}
+
+// AddShort adds two numbers as Value.Short gives them, unless the sum needs more than 64 bits.
+func AddShort(a int64, aExp int16, b int64, bExp int16) (sum int64, exp int16, ok bool) {
+	x, y, lower, ok := aligned(Value{header: header{exp: aExp}, num: a}, Value{header: header{exp: bExp}, num: b})
+	sum = x + y
+	return sum, int16(lower), ok && (x^sum)&(y^sum) >= 0
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }

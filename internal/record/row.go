@@ -28,10 +28,18 @@ func (r Row) Each(field func(name string, v Value)) {
 	}
 }
 
+// Encoded returns the record's encoded fields, if it is at hand in that form.
+func (r Row) Encoded() (fields string, ok bool) {
+	if r.SkipFirst || !r.Shape.bare() {
+		return "", false
+	}
+	return r.Slots[r.Shape.Object].str, true
+}
+
 // AppendJSON writes the record as a JSON object.
 func (r Row) AppendJSON(dst []byte) []byte {
-	if r.Shape.bare() && !r.SkipFirst {
-		return AppendJSON(dst, ObjectOf(r.Slots[r.Shape.Object].str))
+	if fields, ok := r.Encoded(); ok {
+		return AppendJSON(dst, ObjectOf(fields))
 	}
 	dst = append(dst, '{')
 	start := len(dst)

@@ -1,6 +1,10 @@
 package record
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
 
 // appendEncodedJSON writes the value that src starts with as JSON, and returns the rest of src.
 // It gives what Decode and AppendJSON do, in one pass over plain text and plainly spelled numbers.
@@ -11,17 +15,45 @@ func appendEncodedJSON(dst []byte, src string) ([]byte, string) {
 		if end := 1 + plainPrefix(src[1:]); end < len(src) && src[end] == End {
 			return append(append(append(dst, '"'), src[1:end]...), '"'), src[end+1:]
 		}
-	case src[0] == tagPositive:
-		var buf [maxExactDigits]byte
-		point, pairs, rest := cutMagnitude(tagPositive, src[1:])
-		if rest == "" || rest[0] != spelledShortest || pairs == "" || 2*len(pairs) > len(buf) || pairs[0] < 20 || point < -len(buf) || point > len(buf) {
-			break
+	default:
+		if dst, rest, ok := AppendEncodedNumber(dst, src); ok {
+			return dst, rest
 		}
-		return appendDigits(dst, false, unpair(buf[:0], pairs, 0), point), rest[1:]
 	}
 	v, rest := Decode(src)
 	return AppendJSON(dst, v), rest
 }
+
+// AppendEncodedNumber writes the number that src starts with as AppendText does, and returns the rest of src.
+// It takes only the commonest: those from 1 up, with at most 16 digits, in their shortest spellings.
+func AppendEncodedNumber(dst []byte, src string) (_ []byte, rest string, ok bool) {
+	const mostDigits = 16
+	if len(src) < 4 || src[0] != tagPositive || src[1]-(placeBias+1) >= mostDigits || src[2] < 2*10 {
+		return dst, src, false
+	}
+	start, point := len(dst), int(src[1]-placeBias)
+	dst = slices.Grow(dst, mostDigits+1)
+	text := (*[mostDigits + 1]byte)(dst[start : start+mostDigits+1])
+	binary.LittleEndian.PutUint64(text[:], lowBits*'0')
+	binary.LittleEndian.PutUint64(text[8:], lowBits*'0')
+	for i, digits := 2, 0; digits < mostDigits && i+1 < len(src) && src[i] < 2*100; i, digits = i+1, digits+2 {
+		// A digit after the point stands one further on.
+		tens, ones := src[i]/20, src[i]%20/2
+		text[digits+oneIfNegative(point-1-digits)], text[digits+1+oneIfNegative(point-2-digits)] = '0'+tens, '0'+ones
+		if src[i]&1 == 1 {
+			continue
+		}
+		digits += 2 - oneIfNegative(int(ones)-1)
+		text[point] = '.'
+		if src[i+1] != spelledShortest {
+			break
+		}
+		return dst[:start+max(point, digits)+oneIfNegative(point-digits)], src[i+2:], true
+	}
+	return dst, src, false
+}
+
+func oneIfNegative(n int) int { return int(uint(n) >> (bits.UintSize - 1)) }
 
 // plainPrefix returns the length of the ASCII that s starts with and that JSON need not escape.
 func plainPrefix(s string) int {
@@ -47,4 +79,10 @@ func wordAt(s string, i int) uint64 {
 	b := s[i : i+8]
 	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
 		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+}
+
+// halfWordAt is wordAt for four bytes.
+func halfWordAt(s string, i int) uint32 {
+	b := s[i : i+4]
+	return uint32(b[0]) | uint32(b[1])<<8 | uint32(b[2])<<16 | uint32(b[3])<<24
 }

@@ -106,7 +106,7 @@ func (d *distributor) split(ctx context.Context, out chan<- *driver.Message, end
 // is so late that it holds no watermark back.
 func (d *distributor) storedAt(input string, seq uint64) record.Instant {
 	year, graph := 2000, d.batch.Graph
-	if i, _ := graph.Input(input); graph.Inputs[i].Time.Value != nil {
+	if i, _ := graph.Input(input); graph.Inputs[i].Time.Value.Eval != nil {
 		year = 2261
 	}
 	at, _ := record.InstantOf(time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(seq) * time.Microsecond))

@@ -44,14 +44,19 @@ func (w *Writer) Add(key, value []byte) {
 		}
 	}
 	shared := sharedPrefix(w.last, key)
-	w.last = append(w.last[:shared], key[shared:]...)
-	if shared <= int(msgpcode.PosFixedNumHigh) {
-		w.block = append(w.block, byte(shared))
-	} else {
-		w.block = binary.BigEndian.AppendUint32(append(w.block, msgpcode.Uint32), uint32(shared))
+	suffix := key[shared:]
+	w.last = append(w.last[:shared], suffix...)
+	if shared <= int(msgpcode.PosFixedNumHigh) && len(suffix)|len(value) <= math.MaxUint8 {
+		block := append(append(w.block, byte(shared), msgpcode.Bin8, byte(len(suffix))), suffix...)
+		w.block = append(append(block, msgpcode.Bin8, byte(len(value))), value...)
+		return
 	}
-	w.block = appendBin(appendBin(w.block, key[shared:]), value)
+	w.block = binary.BigEndian.AppendUint32(append(w.block, msgpcode.Uint32), uint32(shared))
+	w.block = appendBin(appendBin(w.block, suffix), value)
 }
+
+// Last returns the last key of the current block.
+func (w *Writer) Last() []byte { return w.last }
 
 // Flush ends the current block. Call it after the last entry.
 func (w *Writer) Flush() {
@@ -81,8 +86,14 @@ func appendBin(dst, b []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(append(dst, msgpcode.Bin32), uint32(len(b))), b...)
 }
 
-// next reads the entry that b starts with. It builds the key in previous, the key before it.
-func (b Block) next(previous []byte) (key, value []byte, rest Block, ok bool) {
+// entry is one of a block, as it is stored.
+type entry struct {
+	shared        int
+	suffix, value []byte
+}
+
+// cut reads the entry that b starts with, which follows a key of some length.
+func (b Block) cut(previousBytes int) (e entry, rest Block, ok bool) {
 	shared := uint64(b[0])
 	switch {
 	case b[0] <= msgpcode.PosFixedNumHigh:
@@ -90,14 +101,28 @@ func (b Block) next(previous []byte) (key, value []byte, rest Block, ok bool) {
 	case b[0] == msgpcode.Uint32 && len(b) >= 5:
 		shared, b = uint64(binary.BigEndian.Uint32(b[1:])), b[5:]
 	default:
-		return nil, nil, nil, false
+		return e, nil, false
 	}
-	suffix, b, ok := b.cutBin()
-	if !ok || shared > uint64(len(previous)) {
-		return nil, nil, nil, false
+	if e.suffix, b, ok = b.cutBin(); !ok || shared > uint64(previousBytes) {
+		return e, nil, false
 	}
-	value, b, ok = b.cutBin()
-	return append(previous[:shared], suffix...), value, b, ok
+	e.shared = int(shared)
+	e.value, b, ok = b.cutBin()
+	return e, b, ok
+}
+
+// Each calls visit with each entry, and reports whether the block is sound. The key stays as it is after the last.
+func (b Block) Each(visit func(key, value []byte)) bool {
+	var key []byte
+	for len(b) > 0 {
+		e, rest, ok := b.cut(len(key))
+		if !ok {
+			return false
+		}
+		key, b = append(key[:e.shared], e.suffix...), rest
+		visit(key, e.value)
+	}
+	return true
 }
 
 func (b Block) cutBin() (bin []byte, rest Block, ok bool) {
@@ -118,15 +143,12 @@ func (b Block) cutBin() (bin []byte, rest Block, ok bool) {
 
 // bounds returns the first and the last key of blocks that form a run.
 func bounds(blocks []Block) (first, last []byte, err error) {
-	ok := len(blocks[0]) > 0
-	if ok {
-		first, _, _, ok = blocks[0].next(nil)
-	}
-	for rest := blocks[len(blocks)-1]; ok && len(rest) > 0; {
-		last, _, rest, ok = rest.next(last)
-	}
-	if !ok {
+	if len(blocks[0]) == 0 {
 		return nil, nil, ErrCorrupt
 	}
-	return first, last, nil
+	e, _, ok := blocks[0].cut(0)
+	if !ok || !blocks[len(blocks)-1].Each(func(key, _ []byte) { last = key }) {
+		return nil, nil, ErrCorrupt
+	}
+	return e.suffix, last, nil
 }

@@ -2,33 +2,44 @@ package state_test
 
 import (
 	"errors"
-	"math"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/riffle/riffle/internal/state"
 )
 
-func TestStringsPassFourGiB(t *testing.T) {
-	size := int64(1 << 32)
-	if size > math.MaxInt {
-		t.Skip("it needs 64 bits")
-	}
-	var s state.Strings
-	// Pages that are never touched take no memory.
-	s.End(make([]byte, size-2, size+1<<10))
-	s.Add([]byte("across"))
-	s.Add([]byte("beyond"))
-	s.Truncate(2)
-	s.Add([]byte("again"))
-	if int64(len(s.At(0))) != size-2 || string(s.At(1)) != "across" || string(s.At(2)) != "again" {
-		t.Errorf("the strings have %d, %d and %d bytes", len(s.At(0)), len(s.At(1)), len(s.At(2)))
-	}
-	s.Truncate(1)
-	s.Add([]byte("x"))
-	if string(s.At(1)) != "x" {
-		t.Errorf("back below 4 GiB, a string has %d bytes", len(s.At(1)))
-	}
+func TestEntriesOfAnySizeStayWhereTheyAre(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var list state.Entries
+		var want []entry
+		sizes := rapid.SampledFrom([]int{0, 1, 8, 500, 70_000, 300_000})
+		for step := range 30 {
+			switch rapid.IntRange(0, 9).Draw(t, "do") {
+			case 0:
+				list.Reset()
+				want = nil
+			case 1, 2:
+				want = want[:rapid.IntRange(0, len(want)).Draw(t, "kept")]
+				list.Truncate(len(want))
+			default:
+				e := entry{strings.Repeat(string(rune('a'+step)), sizes.Draw(t, "key")), strings.Repeat("v", sizes.Draw(t, "value"))}
+				list.Add([]byte(e.key), []byte(e.value))
+				want = append(want, e)
+			}
+		}
+		least := 0
+		for i, ref := range list.Refs() {
+			if key, value := list.At(ref); string(key) != want[i].key || string(value) != want[i].value {
+				t.Fatalf("entry %d has changed", i)
+			}
+			least += len(want[i].key) + len(want[i].value)
+		}
+		if list.Len() != len(want) || list.Bytes() < least || list.Bytes() > least+20*len(want) {
+			t.Fatalf("%d entries take %d bytes, want %d and about %d", list.Len(), list.Bytes(), len(want), least)
+		}
+	})
 }
 
 func TestAnInterruptedMergeEndsWithItsBlock(t *testing.T) {

@@ -1,5 +1,7 @@
 package state
 
+import "github.com/vmihailenco/msgpack/v5/msgpcode"
+
 // Run is entries in key order, held within a Memory. It is read from the front, and frees its
 // blocks as it goes.
 type Run struct {
@@ -14,6 +16,8 @@ type Run struct {
 	rest       Block
 	loaded     bool
 	buffer     []byte
+	// shared is how many bytes the key has in common with the one before.
+	shared int
 	// stamp overwrites the start of each key.
 	stamp []byte
 }
@@ -80,32 +84,62 @@ func (r *Run) dropBlock() {
 }
 
 // advance moves to the next entry. At the end, valid is false.
-func (r *Run) advance() (err error) {
+func (r *Run) advance() error {
+	// Nearly all entries have lengths of one byte.
+	const headerBytes = 5
+	if b := r.rest; len(b) >= headerBytes && b[0] <= msgpcode.PosFixedNumHigh && b[1] == msgpcode.Bin8 {
+		shared, keyEnd := int(b[0]), 3+int(b[2])
+		if keyEnd+2 <= len(b) && b[keyEnd] == msgpcode.Bin8 && shared <= len(r.key) && shared >= len(r.stamp) {
+			if end := keyEnd + 2 + int(b[keyEnd+1]); end <= len(b) {
+				r.key, r.value, r.rest, r.shared = append(r.key[:shared], b[3:keyEnd]...), b[keyEnd+2:end], b[end:], shared
+				return nil
+			}
+		}
+	}
+	return r.advanceAnyhow()
+}
+
+func (r *Run) advanceAnyhow() error {
 	r.valid = false
-	for len(r.rest) == 0 {
-		if r.loaded {
-			r.dropBlock()
-		}
-		if len(r.blocks) == 0 {
-			r.value, r.rest, r.buffer = nil, nil, nil
-			return nil
-		}
-		if err := r.memory.interrupt(); err != nil {
+	startsBlock := len(r.rest) == 0
+	if startsBlock {
+		if err := r.loadBlock(); err != nil || len(r.rest) == 0 {
 			return err
 		}
-		if r.rest = r.blocks[0].data; r.rest == nil {
-			if r.buffer, err = r.memory.spill.Read(r.blocks[0].extent, r.buffer); err != nil {
-				return err
-			}
-			r.rest = r.buffer
-		}
-		r.loaded = true
 	}
-	if r.key, r.value, r.rest, r.valid = r.rest.next(r.key); !r.valid {
+	e, rest, ok := r.rest.cut(len(r.key))
+	if !ok {
+		r.rest = nil
 		return ErrCorrupt
 	}
-	if r.stamp != nil {
-		copy(r.key, r.stamp)
+	r.shared = e.shared
+	if stamped := len(r.stamp); startsBlock && min(len(r.key), len(e.suffix)) >= stamped {
+		r.shared = stamped + sharedPrefix(r.key[stamped:], e.suffix[stamped:])
 	}
+	r.key, r.value, r.rest, r.valid = append(r.key[:e.shared], e.suffix...), e.value, rest, true
+	copy(r.key, r.stamp)
+	return nil
+}
+
+// loadBlock leaves rest empty if there is no other.
+func (r *Run) loadBlock() (err error) {
+	if r.loaded {
+		r.dropBlock()
+	}
+	if len(r.blocks) == 0 {
+		r.value, r.rest, r.buffer = nil, nil, nil
+		return nil
+	}
+	if err := r.memory.interrupt(); err != nil {
+		return err
+	}
+	block := r.blocks[0].data
+	if block == nil {
+		if r.buffer, err = r.memory.spill.Read(r.blocks[0].extent, r.buffer); err != nil {
+			return err
+		}
+		block = r.buffer
+	}
+	r.rest, r.loaded = block, true
 	return nil
 }

@@ -2,136 +2,212 @@ package state
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math"
 	"math/bits"
 	"slices"
 )
 
-// maxInsertionItems is the size up to which an insertion sort beats another radix pass.
-const maxInsertionItems = 24
+// SortingBytes is what it takes to sort one more entry.
+const SortingBytes = 32
 
-// item caches eight bytes of its string, so that most passes never touch the string itself.
+// Sorter puts entries in the order of their keys, and keeps its memory for the next. The zero Sorter is ready.
+//
+// It sorts by a few bytes of each key, with no look at the entries. Those that tie in them are
+// sorted further only as they are visited, when they must be fetched anyway.
+type Sorter struct {
+	items   []item
+	entries *Entries
+	visit   func(Ref)
+}
+
+// item caches some bytes of its key, padded with zeros.
 type item struct {
-	word  uint64
-	index uint32
+	word uint64
+	more uint32
+	ref  Ref
 }
 
-// Sorted returns the strings' indexes in the strings' order. Equal strings keep theirs.
-func (s *Strings) Sorted() []uint32 {
-	order := make([]uint32, s.Len())
-	inOrder := true
-	for i := range order {
-		order[i] = uint32(i)
-		inOrder = inOrder && (i == 0 || bytes.Compare(s.At(i-1), s.At(i)) <= 0)
-	}
-	if inOrder {
-		return order
-	}
-	items := make([]item, 2*len(order))
-	items, spare := items[:len(order)], items[len(order):]
-	for i := range items {
-		items[i].index = uint32(i)
-	}
-	s.load(items, 0)
-	s.radixSort(items, spare, 0)
-	for i := range items {
-		order[i] = items[i].index
-	}
-	return order
+const cachedKeyBytes = 12
+
+func (a item) before(b item) bool {
+	_, borrow := bits.Sub64(uint64(a.more), uint64(b.more), 0)
+	_, borrow = bits.Sub64(a.word, b.word, borrow)
+	return borrow != 0
 }
 
-// load caches each string's bytes from depth on, padded with zeros, and reports whether any has some.
-func (s *Strings) load(items []item, depth int) (more bool) {
-	for i := range items {
-		b := s.At(int(items[i].index))
-		rest := len(b) - depth
-		if rest <= 0 {
-			items[i].word = 0
-			continue
-		}
-		// Bytes past the string's end are read too, and masked, so that no branch waits for memory.
-		more, b = true, b[depth:]
-		if cap(b) < 8 {
-			b = append(make([]byte, 0, 8), b...)
-		}
-		items[i].word = binary.BigEndian.Uint64(b[:8]) &^ (math.MaxUint64 >> (8 * uint(rest)))
+// Each calls visit with every entry, in order. Those with equal keys keep theirs. It must change no key.
+func (s *Sorter) Each(e *Entries, visit func(Ref)) {
+	n := e.Len()
+	if s.items = emptied(s.items); cap(s.items) < 2*n {
+		s.items = make([]item, 0, 2*n+n/4)
 	}
-	return more
+	s.items, s.entries, s.visit = s.items[:2*n], e, visit
+	for i, ref := range e.refs {
+		s.items[i].ref = ref
+	}
+	if n > 0 {
+		s.walk(s.items[:n], s.items[n:], 0, false)
+	}
+	s.entries, s.visit = nil, nil
 }
 
-// radixSort sorts items whose strings agree before depth.
-func (s *Strings) radixSort(items, spare []item, depth int) {
-	for len(items) > maxInsertionItems {
-		var differing uint64
-		for _, it := range items {
-			differing |= it.word ^ items[0].word
+// walk visits items whose keys agree before depth, or end there.
+func (s *Sorter) walk(items, spare []item, depth int, fetched bool) {
+	depth, longest := s.load(items, depth)
+	if !slices.IsSortedFunc(items, func(a, b item) int {
+		if a.before(b) {
+			return -1
 		}
-		if differing != 0 {
-			shift := distribute(items, spare, bits.Len64(differing))
-			for len(items) > 0 {
-				n := 1
-				for n < len(items) && items[n].word>>shift == items[0].word>>shift {
-					n++
-				}
-				if n > 1 {
-					s.radixSort(items[:n], spare[:n], depth)
-				}
-				items = items[n:]
+		return 0
+	}) {
+		partition(items, spare)
+		insertionSort(items)
+	}
+	depth += cachedKeyBytes
+	ready := 0
+	if fetched {
+		ready = len(items)
+	}
+	for start := 0; start < len(items); {
+		end := start + 1
+		for end < len(items) && items[end].word == items[start].word && items[end].more == items[start].more {
+			end++
+		}
+		few := end-start <= FetchAhead
+		if few && end > ready {
+			from := max(start, ready)
+			ready = min(from+FetchAhead, len(items))
+			s.fetch(items[from:ready])
+		}
+		switch tied := items[start:end]; {
+		case len(tied) == 1:
+			s.visit(tied[0].ref)
+		case longest > depth && len(tied) > 2:
+			s.walk(tied, spare[start:end], depth, few)
+		default:
+			s.visitByWholeKeys(tied)
+		}
+		start = end
+	}
+}
+
+func (s *Sorter) fetch(items []item) {
+	var sum byte
+	usualBytes := s.entries.usualBytes()
+	for _, it := range items {
+		sum += s.entries.fetch(it.ref, usualBytes)
+	}
+	s.entries.fetched += sum
+}
+
+// visitByWholeKeys takes two items, or any number that are nearly always equal: at most the zeros at their ends differ.
+func (s *Sorter) visitByWholeKeys(items []item) {
+	compare := func(a, b item) int { return bytes.Compare(s.entries.Key(a.ref), s.entries.Key(b.ref)) }
+	if !slices.IsSortedFunc(items, compare) {
+		slices.SortStableFunc(items, compare)
+	}
+	for _, it := range items {
+		s.visit(it.ref)
+	}
+}
+
+func (s *Sorter) keyFrom(it item, depth int) []byte {
+	key := s.entries.Key(it.ref)
+	return key[min(depth, len(key)):]
+}
+
+// commonPrefix returns what the keys of every so many items have in common from depth on.
+func (s *Sorter) commonPrefix(items []item, depth, step int) []byte {
+	common := s.keyFrom(items[0], depth)
+	for i := step; i < len(items) && len(common) > 0; i += step {
+		common = common[:sharedPrefix(common, s.keyFrom(items[i], depth))]
+	}
+	return common
+}
+
+// load caches the first bytes that not all keys have in common. It returns where those start, and the length of the longest key.
+// It guesses that place from a sample, to read the entries only once.
+func (s *Sorter) load(items []item, depth int) (start, longest int) {
+	const sampled = 32
+	for step := max(len(items)/sampled, 1); ; step = 1 {
+		common, right := s.commonPrefix(items, depth, step), true
+		for i := 0; i < len(items) && right; i++ {
+			key := s.keyFrom(items[i], depth)
+			if right = step == 1 || bytes.HasPrefix(key, common); right {
+				longest, key = max(longest, depth+len(key)), key[len(common):]
+				items[i].word, items[i].more = FirstWord(key), uint32(FirstWord(key[min(len(key), 8):])>>32)
 			}
-			return
 		}
-		depth += 8
-		if !s.load(items, depth) {
-			slices.SortStableFunc(items, func(a, b item) int { return len(s.At(int(a.index))) - len(s.At(int(b.index))) })
-			return
+		if right {
+			return depth + len(common), longest
 		}
 	}
+}
+
+// maxInsertionItems is the size up to which an insertion sort beats another radix pass.
+const maxInsertionItems = 20
+
+// partition is a radix sort that leaves a few neighbours at a time out of order.
+func partition(items, spare []item) {
+	const manyItems, fewBits, manyBits = 512, 8, 12
+	if len(items) <= maxInsertionItems {
+		return
+	}
+	var differing item
+	for _, it := range items {
+		differing.word |= it.word ^ items[0].word
+		differing.more |= it.more ^ items[0].more
+	}
+	switch {
+	case differing == item{}:
+	case len(items) < manyItems:
+		var ends [1 << fewBits]int32
+		distribute(items, spare, ends[:], differing)
+	default:
+		var ends [1 << manyBits]int32
+		distribute(items, spare, ends[:], differing)
+	}
+}
+
+// distribute orders items by the first bits in which they differ, as many as ends can count, and partitions each bucket.
+func distribute(items, spare []item, ends []int32, differing item) {
+	mask := uint64(len(ends) - 1)
+	// A digit is taken from 64 of the 96 bits: the first, or else the last.
+	low := differing.word>>32 == 0
+	window := func(it item) uint64 {
+		if low {
+			return it.word<<32 | uint64(it.more)
+		}
+		return it.word
+	}
+	shift := uint(max(bits.Len64(window(differing))-bits.Len64(mask), 0)) & 63
+	for _, it := range items {
+		ends[window(it)>>shift&mask]++
+	}
+	var total int32
+	for b, count := range ends {
+		ends[b], total = total, total+count
+	}
+	for _, it := range items {
+		end := &ends[window(it)>>shift&mask]
+		spare[*end] = it
+		*end++
+	}
+	copy(items, spare)
+	var start int32
+	for _, end := range ends {
+		if end-start > maxInsertionItems {
+			partition(items[start:end], spare[:end-start])
+		}
+		start = end
+	}
+}
+
+func insertionSort(items []item) {
 	for i := 1; i < len(items); i++ {
 		it, j := items[i], i
-		for ; j > 0 && s.less(it, items[j-1]); j-- {
+		for ; j > 0 && it.before(items[j-1]); j-- {
 			items[j] = items[j-1]
 		}
 		items[j] = it
 	}
-}
-
-// distribute orders items by the first few of their words' lowest bits, above which they agree,
-// and returns how many bits are left. Many items take twelve, which tell two digits apart.
-func distribute(items, spare []item, lowest int) (shift uint) {
-	const manyItems, few, many = 512, 8, 12
-	if len(items) < manyItems {
-		var starts [1 << few]int32
-		shift = uint(max(lowest-few, 0))
-		deal(items, spare, starts[:], shift)
-		return shift
-	}
-	var starts [1 << many]int32
-	shift = uint(max(lowest-many, 0))
-	deal(items, spare, starts[:], shift)
-	return shift
-}
-
-func deal(items, spare []item, starts []int32, shift uint) {
-	mask := uint64(len(starts) - 1)
-	for _, it := range items {
-		starts[it.word>>(shift&63)&mask]++
-	}
-	var total int32
-	for b, count := range starts {
-		starts[b], total = total, total+count
-	}
-	for _, it := range items {
-		start := &starts[it.word>>(shift&63)&mask]
-		spare[*start] = it
-		*start++
-	}
-	copy(items, spare)
-}
-
-func (s *Strings) less(a, b item) bool {
-	if a.word != b.word {
-		return a.word < b.word
-	}
-	return bytes.Compare(s.At(int(a.index)), s.At(int(b.index))) < 0
 }

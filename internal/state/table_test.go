@@ -3,8 +3,8 @@ package state_test
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -17,27 +17,48 @@ func drawMany(t *rapid.T) []string {
 	return rapid.SliceOfN(awkwardStrings(), count, count).Draw(t, "strings")
 }
 
-func TestSortedIsAStableSort(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		all := drawMany(t)
-		var list state.Strings
-		var want []uint32
-		for i, s := range all {
-			list.Add([]byte("dropped"))
-			list.Truncate(i)
-			list.Add([]byte(s))
-			want = append(want, uint32(i))
-		}
-		slices.SortStableFunc(want, func(a, b uint32) int { return strings.Compare(all[a], all[b]) })
-		if got := list.Sorted(); !slices.Equal(got, want) {
-			t.Fatalf("the order is %v, want %v", got, want)
-		}
+// sortsStably numbers the keys by their values.
+func sortsStably(t fatal, sorter *state.Sorter, keys []string) {
+	var list state.Entries
+	var got, want []entry
+	for i, key := range keys {
+		want = append(want, entry{key, fmt.Sprint(i)})
+		list.Add([]byte(key), []byte(want[i].value))
+	}
+	slices.SortStableFunc(want, byKey)
+	sorter.Each(&list, func(ref state.Ref) {
+		key, value := list.At(ref)
+		got = append(got, entry{string(key), string(value)})
 	})
+	sameEntries(t, got, want)
 }
 
-func TestTableNumbersKeysAsAMapWould(t *testing.T) {
+func TestSorterIsStable(t *testing.T) {
+	var sorter state.Sorter
+	rapid.Check(t, func(t *rapid.T) { sortsStably(t, &sorter, drawMany(t)) })
+}
+
+func TestSorterTakesKeysThatItsSampleMisjudges(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, alphabet := range []string{"\x00\x01", "0123456789", "a\x00\xff\x7f\x80"} {
+		for _, rare := range []string{"", "a common", "a common start\x00", "z"} {
+			var keys []string
+			for range 5000 {
+				key := []byte("a common start")
+				for range random.IntN(30) {
+					key = append(key, alphabet[random.IntN(len(alphabet))])
+				}
+				keys = append(keys, string(key))
+			}
+			keys[1234] = rare
+			sortsStably(t, new(state.Sorter), keys)
+		}
+	}
+}
+
+func TestIndexNumbersKeysAsAMapWould(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var table state.Table
+		var table state.Index
 		for range 3 {
 			numbers := map[string]int{}
 			for _, key := range drawMany(t) {
@@ -49,7 +70,7 @@ func TestTableNumbersKeysAsAMapWould(t *testing.T) {
 					want = len(numbers)
 					numbers[key] = want
 				}
-				if got, added := table.Add([]byte(key)); got != want || added == known || string(table.Keys.At(got)) != key {
+				if got, added := table.Add([]byte(key)); got != want || added == known || string(table.Key(got)) != key {
 					t.Fatalf("Add(%q) = %d, %t; want %d, %t", key, got, added, want, !known)
 				}
 			}
@@ -61,7 +82,7 @@ func TestTableNumbersKeysAsAMapWould(t *testing.T) {
 	})
 }
 
-func TestAddAllNumbersKeysAsAddDoes(t *testing.T) {
+func TestAddAllAndFindAllDoAsAddAndFind(t *testing.T) {
 	var one, many state.Table
 	var keys state.Strings
 	// Enough keys that the table fetches ahead, with repeats within a call and the empty key.
@@ -70,9 +91,14 @@ func TestAddAllNumbersKeysAsAddDoes(t *testing.T) {
 		if i%1000 != 999 {
 			continue
 		}
+		for k, got := range many.FindAll(nil, &keys) {
+			if want := one.Find(keys.At(k)); got != want {
+				t.Fatalf("%q is found at %d, want %d", keys.At(k), got, want)
+			}
+		}
 		for k, got := range many.AddAll(nil, &keys) {
-			if want, _ := one.Add(keys.At(k)); int(got) != want {
-				t.Fatalf("%q is number %d, want %d", keys.At(k), got, want)
+			if want, _ := one.Add(keys.At(k)); got != want {
+				t.Fatalf("%q is at %d, want %d", keys.At(k), got, want)
 			}
 		}
 		keys.Truncate(0)

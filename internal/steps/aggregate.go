@@ -201,7 +201,7 @@ func (a *aggregateCalls) seriesOf(key seriesKey) (plan.Arg, error) {
 }
 
 func buildAggregate(b *Builder) ops.Reducer {
-	aggregate := &ops.Aggregate{Prefix: b.Prefix, By: b.Evals("by"), Keys: b.Args["by"].Slots, Checks: b.Args["by"].Numbers, SeriesChecks: map[int]int{}}
+	aggregate := &ops.Aggregate{Prefix: b.Prefix, By: b.Vectors("by"), Keys: b.Args["by"].Slots, Checks: b.Args["by"].Numbers, SeriesChecks: map[int]int{}}
 	for _, args := range b.Args["calls"].Groups {
 		aggregate.Calls = append(aggregate.Calls, buildCall(&Builder{Linker: b.Linker, Args: args}, aggregate))
 	}
@@ -210,10 +210,10 @@ func buildAggregate(b *Builder) ops.Reducer {
 
 // buildCall also gives the aggregate the call's series, if it is the first to read that.
 func buildCall(b *Builder, aggregate *ops.Aggregate) ops.Call {
-	call := ops.Call{Source: b.Args["source"].Text, Args: b.Evals("of"), Series: ops.NoSeries, Result: b.Slot("to")}
+	call := ops.Call{Source: b.Args["source"].Text, Series: ops.NoSeries, Result: b.Slot("to")}
 	if b.Args.Has("with") {
-		site := b.Extensions.Find(b.Args["with"].Text).CalledWith(call.Args, b.Options.TimeReader())
-		call.Source, call.Args, call.New = site.Name, []expr.Eval{site.Checked}, func() agg.Accumulator { return agg.Custom(site) }
+		site := b.Extensions.Find(b.Args["with"].Text).CalledWith(b.Evals("of"), b.Options.TimeReader())
+		call.Source, call.Args, call.New = site.Name, []expr.Vector{{Eval: site.Checked}}, func() agg.Accumulator { return agg.Custom(site) }
 		return call
 	}
 	f, known := agg.Find(b.Args["function"].Text)
@@ -221,6 +221,7 @@ func buildCall(b *Builder, aggregate *ops.Aggregate) ops.Call {
 		b.Check(fmt.Errorf("unknown aggregate %q", b.Args["function"].Text))
 		return call
 	}
+	call.Args = b.Vectors("of")
 	params := agg.Params{Paired: f.Second == agg.OptionalOrder && len(call.Args) > 1}
 	if b.Args.Has("q") {
 		params.Q = b.Args["q"].Exprs[0].Tree.Value.Rat()

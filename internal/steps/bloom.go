@@ -25,6 +25,7 @@ func bloomStep() Kind {
 				{Name: "keep", Default: "members", Type: plan.Choice, Words: []string{"members", "others"}, Doc: "`members`, or `others`, which is always exact."},
 			}},
 		ResolveMap: resolveBloom,
+		InPlace:    always,
 		BuildMap: func(b *Builder) ops.Step {
 			list, err := ops.OpenList(b.Asset("list"), b.Args["exact"].Flag)
 			b.Check(err)

@@ -34,6 +34,9 @@ func (l *Linker) Compile(tree *expr.Node) expr.Eval {
 	return eval
 }
 
+// Vector is Compile for an expression that may be evaluated for many rows at once.
+func (l *Linker) Vector(tree *expr.Node) expr.Vector { return expr.VectorOf(tree, l.Compile(tree)) }
+
 // KeyPrefix returns a node's, as operators take it.
 func (l *Linker) KeyPrefix(p *plan.KeyPrefix) ops.KeyPrefix {
 	prefix := ops.KeyPrefix{Start: p.Start, End: p.End, Output: p.Output, ByPane: p.ByPane}
@@ -67,13 +70,21 @@ func (b *Builder) Evals(name string) (evals []expr.Eval) {
 	return evals
 }
 
+// Vectors is Evals for expressions that may be evaluated for many rows at once.
+func (b *Builder) Vectors(name string) (vectors []expr.Vector) {
+	for _, e := range b.Args[name].Exprs {
+		vectors = append(vectors, b.Vector(e.Tree))
+	}
+	return vectors
+}
+
 // Eval returns an argument's one expression.
 func (b *Builder) Eval(name string) expr.Eval { return b.Evals(name)[0] }
 
 // Terms returns an argument's expressions with their directions.
 func (b *Builder) Terms(name string) (terms []ops.Term) {
 	for _, e := range b.Args[name].Exprs {
-		terms = append(terms, ops.Term{Value: b.Compile(e.Tree), Descending: e.Descending})
+		terms = append(terms, ops.Term{Value: b.Vector(e.Tree), Descending: e.Descending})
 	}
 	return terms
 }

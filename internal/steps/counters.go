@@ -18,6 +18,7 @@ func countersStep() Kind {
 				rows.AddCounting(s.Kind, plan.Args{"counter": {Number: int64(s.Counter(counter.Name))}, "value": plan.Values(rows.Value(counter))})
 			}
 		},
+		InPlace:  always,
 		BuildMap: func(b *Builder) ops.Step { return ops.Count(int(b.Args["counter"].Number), b.Eval("value")) },
 	}
 }

@@ -57,7 +57,7 @@ func reduceStep() Kind {
 			if b.Args["takes"].Shape != nil {
 				arity = 1
 			}
-			return &ops.CustomReduce{Prefix: b.Prefix, By: b.Evals("by"), Order: b.Terms("order"), Site: site, Takes: site.Checked, Arity: arity,
+			return &ops.CustomReduce{Prefix: b.Prefix, By: b.Vectors("by"), Order: b.Terms("order"), Site: site, Takes: site.Checked, Arity: arity,
 				Checks: b.Args["by"].Numbers, Columns: b.Args["by"].Slots, Row: b.Args["to"].Slots}
 		},
 	}

@@ -16,6 +16,7 @@ func dropStep() Kind {
 				rows.Drop(s, fields.Exprs)
 			}
 		},
+		InPlace: always,
 		BuildMap: func(b *Builder) ops.Step {
 			var paths [][]string
 			for _, path := range b.Args["paths"].Groups {

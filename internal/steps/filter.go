@@ -13,6 +13,7 @@ func filterStep() Kind {
 		ResolveMap: func(s *resolve.Step, rows *resolve.Rows) {
 			rows.Add(s.Kind, plan.Args{"if": plan.Values(rows.One(s.Args[plan.Bare]))})
 		},
+		InPlace:  always,
 		BuildMap: func(b *Builder) ops.Step { return ops.Filter(b.Eval("if")) },
 	}
 }

@@ -32,6 +32,7 @@ func lookupStep() Kind {
 			}},
 		ResolveMap: resolveLookup,
 		// One node finds the table's row. Another, if the whole record is asked for, adds that to it.
+		InPlace: always,
 		BuildMap: func(b *Builder) ops.Step {
 			if b.Args.Has("record") {
 				return ops.Extend(b.Slot("to"), b.Shape("record"), b.Shape("columns").Trailing)

@@ -27,6 +27,7 @@ func partitionStep() Kind {
 			value := expr.Declare(expr.Slot(rows.Compute(by)), expr.DeclarationOf(by))
 			route(s, rows, ops.RangeNames(len(bounds.Exprs)), plan.Args{"by": plan.Values(value), "upto": bounds})
 		},
+		InPlace: always,
 		BuildMap: func(b *Builder) ops.Step {
 			if !b.Args.Has("upto") {
 				return buildRoute(b, ops.PartitionByValue(b.Slot("to"), b.Eval("by")))

@@ -16,6 +16,7 @@ func setStep() Kind {
 				rows.Put(field.Name, rows.Compute(rows.Value(field)))
 			}
 		},
+		InPlace:  always,
 		BuildMap: func(b *Builder) ops.Step { return ops.Set(b.Slot("to"), b.Eval("value")) },
 	}
 }

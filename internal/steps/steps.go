@@ -19,6 +19,8 @@ type Kind struct {
 	// A map step has ResolveMap and, if that adds nodes of the step's own kind, BuildMap.
 	ResolveMap func(s *resolve.Step, rows *resolve.Rows)
 	BuildMap   func(b *Builder) ops.Step
+	// InPlace may be nil. It reports whether a node's operator is one for ops.InPlace.
+	InPlace func(b *Builder) bool
 	// A reduce step has these. Its Reducer is built from a Combine node.
 	ResolveReduce func(s *resolve.Step, r *resolve.Reduction) plan.Args
 	BuildReduce   func(b *Builder) ops.Reducer
@@ -27,6 +29,8 @@ type Kind struct {
 	// KeepsRecords is set for a reduce step that may pass whole records on.
 	KeepsRecords bool
 }
+
+func always(*Builder) bool { return true }
 
 // Kinds is some kinds of step.
 type Kinds []Kind

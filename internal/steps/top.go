@@ -36,7 +36,7 @@ func topStep() Kind {
 			return args
 		},
 		BuildReduce: func(b *Builder) ops.Reducer {
-			return &ops.Top{Prefix: b.Prefix, By: b.Evals("by"), Order: b.Terms("order"), N: int(b.Args["n"].Number),
+			return &ops.Top{Prefix: b.Prefix, By: b.Vectors("by"), Order: b.Terms("order"), N: int(b.Args["n"].Number),
 				Ties: b.Args["ties"].Flag, Unique: b.Args["unique"].Flag, Records: b.Codec("records"), Rank: b.Slot("rank"), Checks: b.Args["by"].Numbers}
 		},
 	}

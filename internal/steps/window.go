@@ -32,11 +32,14 @@ func windowStep() Kind {
 			}
 			rows.StartWindow(s, window)
 		},
-		BuildMap: func(b *Builder) ops.Step {
-			p := &b.Prefix
-			return (&ops.Window{Scheme: p.Scheme, Time: b.Args["time"].Exprs[0].Tree.Slot, Start: p.Start, End: p.End, ByPane: p.ByPane}).Step
-		},
+		InPlace:  func(b *Builder) bool { return !buildWindow(b).Repeats() },
+		BuildMap: func(b *Builder) ops.Step { return buildWindow(b).Step },
 	}
+}
+
+func buildWindow(b *Builder) *ops.Window {
+	p := &b.Prefix
+	return &ops.Window{Scheme: p.Scheme, Time: b.Args["time"].Exprs[0].Tree.Slot, Start: p.Start, End: p.End, ByPane: p.ByPane}
 }
 
 // windowOf reports false after a mistake.

@@ -35,14 +35,16 @@ type runningChain struct {
 	// unmet are the needs of an input that no record has met since the last commit.
 	unmet   []record.Need
 	samples int
+	bulk    bulkReading
 }
 
 func newOutbox(job *Job, task wire.Task, batch wire.BatchID) *outbox {
 	o := &outbox{job: job, task: task, batch: batch, chains: make([]*runningChain, len(job.Graph.Inputs)), tally: newTally(job.Graph)}
 	o.rejects.Group, o.leewayBytes = ops.NoGroup, job.Limits.leewayBytes()
+	o.context.BlockBytes = job.Limits.BlockBytes
 	if !batch.Live() {
 		// Only a named batch fails for having too many outputs.
-		o.context = ops.TaskContext{EncodeRow: job.EncodeRow, NoteOutput: o.tally.noteOutput}
+		o.context.EncodeRow, o.context.NoteOutput = job.EncodeRow, o.tally.noteOutput
 	}
 	return o
 }
@@ -63,9 +65,11 @@ func (o *outbox) chain(i int, chain *dataflow.Chain) *runningChain {
 
 // run passes the record in c's slots through its steps, which take effect wholly or not at all.
 // If they do not, runAgain has the last word.
-func (o *outbox) run(c *runningChain) bool {
+func (o *outbox) run(c *runningChain) bool { return o.runWith(c, c.Run) }
+
+func (o *outbox) runWith(c *runningChain, run ops.Run) bool {
 	if c.env.Poll() {
-		c.Run(c.env)
+		run(c.env)
 	}
 	if c.env.Err() != nil || c.env.Late {
 		c.sink.Discard()
@@ -102,8 +106,7 @@ func (o *outbox) reject(r *wire.Reject) {
 		o.tally.Rejected++
 	}
 	before := o.rejects.Bytes()
-	o.rejects.Keys.End(append(append(o.rejects.Keys.Begin(), byte(o.task.Stage)), o.context.Place...))
-	o.rejects.Values.End(r.AppendJSON(o.rejects.Values.Begin()))
+	o.rejects.Entries.Add(append([]byte{byte(o.task.Stage)}, o.context.Place...), r.AppendJSON(nil))
 	o.rejects.Apply()
 	o.leewayBytes -= o.rejects.Bytes() - before
 }

@@ -133,7 +133,17 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 	env.FromXML = chunk.Dialect.Format == format.XML
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)
-	for decoder.Reset(*chunk); decoder.Next(env.Slots); {
+	decoder.Reset(*chunk)
+	for inBulk := !live && len(chunk.Data) >= leastBulkBytes; ; {
+		if inBulk && int64(number) >= doneRecords+min(doneRows, 1) {
+			number = l.readInBulk(out, m, input, number)
+			if l.halted != nil {
+				return nil
+			}
+		}
+		if !decoder.Next(env.Slots) {
+			return nil
+		}
 		number++
 		binary.BigEndian.PutUint32(l.place[numberInPlace:placeBytes], number)
 		var done int64
@@ -193,7 +203,6 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 			return r
 		}
 	}
-	return nil
 }
 
 // runAgain is outbox.runAgain for the record that has the given number in m, which it
@@ -217,8 +226,8 @@ func (l *Lane) runAgain(out *outbox, chain *runningChain, m Message, source *dat
 // eventTime returns the time of the record in c's slots, which has the given number in its message.
 func eventTime(source *dataflow.EventTime, c *runningChain, m *Message, live bool, number uint32) record.Value {
 	switch {
-	case source.Value != nil:
-		v := source.Value(&c.env.Env)
+	case source.Value.Eval != nil:
+		v := source.Value.Eval(&c.env.Env)
 		if v.IsNull() {
 			if source.Required {
 				c.env.Fail(fmt.Errorf("the record has no time: %s is null or missing", source.Source))
@@ -253,22 +262,30 @@ const maxSamples = 4
 
 // watch notes which of the fields that the job needs the current record has.
 func (c *runningChain) watch(out *outbox, input int, decoder *format.Decoder) {
-	fields := &out.tally.fields[input]
-	if fields.Met != nil && len(c.unmet) == 0 {
+	if out.tally.fields[input].Met != nil && len(c.unmet) == 0 {
 		return
 	}
-	projection := out.job.Graph.Inputs[input].Options.Projection
+	c.noteFields(out, input, c.env.Slots)
+	if len(c.unmet) > 0 && c.samples < maxSamples {
+		c.samples++
+		out.tally.noteNames(input, decoder.Names())
+	}
+}
+
+// hasSampled reports whether watch has no more use for the names of records.
+func (c *runningChain) hasSampled(out *outbox, input int) bool {
+	return out.tally.fields[input].Met != nil && (len(c.unmet) == 0 || c.samples == maxSamples)
+}
+
+func (c *runningChain) noteFields(out *outbox, input int, row []record.Value) {
+	fields, projection := &out.tally.fields[input], out.job.Graph.Inputs[input].Options.Projection
 	if fields.Met == nil {
 		fields.Met, c.unmet, c.samples = make([]bool, len(projection.Fields)), slices.Concat(projection.Needs, projection.Shared), 0
 	}
 	c.unmet = slices.DeleteFunc(c.unmet, func(need record.Need) bool {
 		return slices.ContainsFunc(need, func(field int) bool {
-			fields.Met[field] = fields.Met[field] || !c.env.Slots[projection.Fields[field].Slot].Missing()
+			fields.Met[field] = fields.Met[field] || !row[projection.Fields[field].Slot].Missing()
 			return fields.Met[field]
 		})
 	})
-	if len(c.unmet) > 0 && c.samples < maxSamples {
-		c.samples++
-		out.tally.noteNames(input, decoder.Names())
-	}
 }

@@ -18,10 +18,7 @@ func readRFC3339(s string, zone *time.Location) (record.Instant, bool) {
 	if year < 1679 || year > 2260 || month-1 > 11 || day-1 >= daysIn(year, month) || hour > 23 || minute > 59 || second > 59 {
 		return 0, false
 	}
-	nanos, rest := 0, s[19:]
-	if len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {
-		nanos, rest = cutFraction(rest[1:])
-	}
+	nanos, rest := cutAnyFraction(s[19:])
 	unix := daysSinceEpoch(year, month, day)*secondsPerDay + int64(hour*3600+minute*60+second)
 	switch {
 	case rest == "Z":
@@ -69,6 +66,14 @@ func pair(tens, ones byte) uint32 {
 
 // nanosPerUnit has the worth of a fraction's last digit, by the number of its digits.
 var nanosPerUnit = [...]int{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
+
+// cutAnyFraction reads the point and the digits that may follow a time's seconds.
+func cutAnyFraction(s string) (nanos int, rest string) {
+	if len(s) > 1 && s[0] == '.' && isDigit(s[1]) {
+		return cutFraction(s[1:])
+	}
+	return 0, s
+}
 
 // cutFraction reads the digits after a decimal mark. Those past the ninth are dropped.
 func cutFraction(s string) (nanos int, rest string) {

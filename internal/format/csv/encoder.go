@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"strings"
+	"sync/atomic"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
@@ -14,7 +16,7 @@ const emptyLine = `""`
 
 // An encoded row counts its guarded cells. Its first byte says what follows.
 const (
-	// wholeLine is the final line of a row that has just the job's columns, in their order.
+	// wholeLine is the final line of a row that has just the usual fields, in their order.
 	wholeLine byte = iota
 	// namedCells is each field's name and final cell, with their lengths in front, for the writer to place.
 	namedCells
@@ -25,32 +27,79 @@ const lengthBytes = 4
 type encoder struct {
 	format.WriteOptions
 	separator byte
+	// usual has the job's columns or else the fields of some row, once there has been one. mixed is set once a row has had others.
+	usual atomic.Pointer[layout]
+	mixed atomic.Bool
 	// formulas counts the guarded cells that were written.
 	formulas int
 }
 
+// layout is the names of a row's fields, as they are and encoded.
+type layout struct{ names, encoded []string }
+
+func (e *encoder) usualLayout(row record.Row) *layout {
+	if usual := e.usual.Load(); usual != nil {
+		return usual
+	}
+	l := &layout{names: e.Columns}
+	if e.Columns == nil {
+		row.Each(func(name string, _ record.Value) { l.names = append(l.names, strings.Clone(name)) })
+	}
+	for _, name := range l.names {
+		l.encoded = append(l.encoded, string(record.AppendName(nil, name)))
+	}
+	e.usual.CompareAndSwap(nil, l)
+	return e.usual.Load()
+}
+
 func (e *encoder) AppendRow(dst []byte, row record.Row) []byte {
-	if len(e.Columns) > 0 {
-		if encoded, fits := e.appendLine(dst, row); fits {
-			return encoded
+	if usual := e.usualLayout(row); len(usual.names) > 0 {
+		line, opened := format.BeginEncoded(dst)
+		line = append(line, wholeLine)
+		start, formulas, fits := len(line), 0, false
+		if fields, ok := row.Encoded(); ok {
+			line, fits = e.appendEncodedCells(line, fields, usual.encoded, &formulas)
+		} else {
+			line, fits = e.appendCells(line, row, usual.names, &formulas)
 		}
+		if fits {
+			// The last cell's separator makes way for the line end.
+			return format.EndEncoded(endLine(line[:len(line)-1], start), opened, formulas)
+		}
+	}
+	if !e.mixed.Load() {
+		e.mixed.Store(true)
 	}
 	return e.appendNamedCells(dst, row)
 }
 
-func (e *encoder) appendLine(dst []byte, row record.Row) (_ []byte, fits bool) {
-	dst, opened := format.BeginEncoded(dst)
-	dst = append(dst, wholeLine)
-	start, cells, formulas, fits := len(dst), 0, 0, true
+// appendCells writes a separator after each, and reports whether the row has just these names.
+func (e *encoder) appendCells(dst []byte, row record.Row, names []string, formulas *int) (_ []byte, fits bool) {
+	fits = true
 	row.Each(func(name string, v record.Value) {
-		fits = fits && cells < len(e.Columns) && name == e.Columns[cells]
-		if cells > 0 {
-			dst = append(dst, e.separator)
+		fits = fits && len(names) > 0 && name == names[0]
+		if fits {
+			dst, names = append(e.appendValue(dst, v, formulas), e.separator), names[1:]
 		}
-		dst = e.appendValue(dst, v, &formulas)
-		cells++
 	})
-	return format.EndEncoded(endLine(dst, start), opened, formulas), fits && cells == len(e.Columns)
+	return dst, fits && len(names) == 0
+}
+
+// appendEncodedCells is appendCells for encoded fields and names.
+func (e *encoder) appendEncodedCells(dst []byte, fields string, names []string, formulas *int) (_ []byte, fits bool) {
+	for _, name := range names {
+		if fields, fits = strings.CutPrefix(fields, name); !fits {
+			return dst, false
+		}
+		var isNumber bool
+		if dst, fields, isNumber = record.AppendEncodedNumber(dst, fields); !isNumber {
+			var v record.Value
+			v, fields = record.Decode(fields)
+			dst = e.appendValue(dst, v, formulas)
+		}
+		dst = append(dst, e.separator)
+	}
+	return dst, fields == ""
 }
 
 func (e *encoder) appendNamedCells(dst []byte, row record.Row) []byte {

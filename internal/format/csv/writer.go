@@ -12,7 +12,7 @@ import (
 
 // writer puts encoded rows below their header.
 //
-// When the columns are not known, the header must wait for the last row. Rows then go into a spool,
+// Unless the columns are known, or all rows are known to have the same, the header must wait for the last row. Rows then go into a spool,
 // with the columns seen so far. New columns come last, so an earlier row lacks only empty cells at its end.
 type writer struct {
 	*encoder
@@ -20,6 +20,12 @@ type writer struct {
 	header *format.Header
 	// headerColumns is the width of the last header written, or -1 before the first.
 	headerColumns int
+
+	// fixedColumns is the width that the header must keep, unless rows are held or streamed.
+	fixedColumns int
+	// usualColumns has the column of each usual field, once a row has had those. usualFirst says that they are the first, in order.
+	usualColumns []int
+	usualFirst   bool
 
 	// held is nil if rows go straight out.
 	held format.Spool
@@ -37,7 +43,7 @@ type segment struct {
 }
 
 func (e *encoder) NewWriter(out *bufio.Writer, spool format.Spool) format.Writer {
-	w := &writer{encoder: e, out: out, header: format.NewHeader(e.Columns), headerColumns: -1, cells: make([][]byte, len(e.Columns))}
+	w := &writer{encoder: e, out: out, header: format.NewHeader(e.Columns), headerColumns: -1, fixedColumns: len(e.Columns), cells: make([][]byte, len(e.Columns))}
 	if e.Columns == nil && !e.Stream {
 		w.held = spool
 	}
@@ -58,11 +64,54 @@ func (w *writer) lineOf(row []byte) []byte {
 	if row[0] == namedCells {
 		return w.place(row[1:])
 	}
-	if missing := len(w.header.Names) - len(w.Columns); missing > 0 {
+	if w.usualColumns == nil {
+		w.placeUsual()
+	}
+	if !w.usualFirst {
+		clear(w.cells)
+		w.splitUsual(row[1 : len(row)-1])
+		return w.joinCells()
+	}
+	if missing := len(w.header.Names) - len(w.usualColumns); missing > 0 {
 		w.line = w.widen(append(w.line[:0], row[1:]...), missing)
 		return w.line
 	}
 	return row[1:]
+}
+
+func (w *writer) placeUsual() {
+	w.header.BeginRow()
+	w.usualFirst = true
+	for i, name := range w.usual.Load().names {
+		w.usualColumns = append(w.usualColumns, w.column(name))
+		w.usualFirst = w.usualFirst && w.usualColumns[i] == i
+	}
+	if w.EncodedFirst && !w.mixed.Load() {
+		w.held, w.fixedColumns = nil, len(w.usualColumns)
+	}
+}
+
+// splitUsual puts the cells of a line in their columns. After an odd number of quotes, a separator is inside a cell.
+func (w *writer) splitUsual(line []byte) {
+	if string(line) == emptyLine {
+		return
+	}
+	for _, column := range w.usualColumns {
+		end := 0
+		for quoted := false; end < len(line) && (quoted || line[end] != w.separator); end++ {
+			quoted = quoted != (line[end] == '"')
+		}
+		w.cells[column], line = line[:end], line[min(end+1, len(line)):]
+	}
+}
+
+// column returns that of a row's next field.
+func (w *writer) column(name string) int {
+	column := w.header.Place(name)
+	if column == len(w.cells) {
+		w.cells = append(w.cells, nil)
+	}
+	return column
 }
 
 func (w *writer) place(fields []byte) []byte {
@@ -70,13 +119,13 @@ func (w *writer) place(fields []byte) []byte {
 	w.header.BeginRow()
 	for len(fields) > 0 {
 		name, cell, rest := cutNamedCell(fields)
-		if column := w.header.Place(name); column < len(w.cells) {
-			w.cells[column] = cell
-		} else {
-			w.cells = append(w.cells, cell)
-		}
-		fields = rest
+		column := w.column(name)
+		w.cells[column], fields = cell, rest
 	}
+	return w.joinCells()
+}
+
+func (w *writer) joinCells() []byte {
 	line := w.line[:0]
 	for i, cell := range w.cells {
 		if i > 0 {
@@ -104,8 +153,8 @@ func (w *writer) writeLine(line []byte) error {
 	switch columns := len(w.header.Names); {
 	case w.held != nil:
 		return w.hold(line, columns)
-	case columns > len(w.Columns) && !w.Stream:
-		return fmt.Errorf("a result row has the field %q, which is not among the job's columns", w.header.Names[len(w.Columns)])
+	case columns > w.fixedColumns && !w.Stream:
+		return fmt.Errorf("a result row has the field %q, which is not among the job's columns", w.header.Names[w.fixedColumns])
 	case columns != w.headerColumns:
 		if err := w.writeHeader(); err != nil {
 			return err

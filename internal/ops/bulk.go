@@ -1,0 +1,152 @@
+package ops
+
+import (
+	"encoding/binary"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/vec"
+)
+
+// Bulk is several records that pass through a chain together, and take effect together or not at all.
+// If one of them fails, the caller runs each again on its own. What they build counts towards the
+// limits of one record, so none passes here that would fail there.
+type Bulk struct {
+	*vec.Rows
+	// Kept are the rows that no step has dropped.
+	Kept []int
+	// First is the first row's number in its message, which is what a record's place ends in.
+	First uint32
+	// FillWhole gives row i its whole record, which takes too long to do for those that are dropped.
+	FillWhole func(i int, row []record.Value)
+	// whole is set once all kept rows have it.
+	whole bool
+}
+
+// BulkSink is a Sink that is quicker at taking all the kept rows of an Env's Bulk at once. Their values
+// are valid only until Apply or Discard.
+type BulkSink interface {
+	PushAll(e *Env)
+}
+
+// BeginBulk readies e for the rows that its Bulk has been given.
+func (e *Env) BeginBulk(first uint32) {
+	e.Begin()
+	b := &e.Bulk
+	b.First, b.Kept, b.whole = first, b.Kept[:b.Len], false
+	for i := range b.Kept {
+		b.Kept[i] = i
+	}
+}
+
+// Seek makes a row of the Bulk the one at hand. made is how many rows its record has made.
+func (e *Env) Seek(i int, made int64) {
+	e.Slots = e.Bulk.Row(i)
+	binary.BigEndian.PutUint32(e.Place[len(e.Place)-4:], e.Bulk.First+uint32(i))
+	e.NextRecord(made)
+}
+
+// seekWhole is Seek with the whole record in its slot.
+func (e *Env) seekWhole(i int, made int64) {
+	e.Seek(i, made)
+	if !e.Bulk.whole {
+		e.Bulk.FillWhole(i, e.Slots)
+	}
+}
+
+// WithWhole gives all kept rows of the Bulk their whole records, and goes on.
+func WithWhole(next Run) Run {
+	return func(e *Env) {
+		for _, i := range e.Bulk.Kept {
+			e.seekWhole(i, 0)
+		}
+		e.Bulk.whole = true
+		next(e)
+	}
+}
+
+// InPlace takes the Bulk through some steps that pass each row on at most once, and change no slot after that.
+func InPlace(steps []Step, next Run) Run {
+	run := Run(func(e *Env) { e.passed = true })
+	for i := range steps {
+		run = steps[len(steps)-1-i](run)
+	}
+	return func(e *Env) {
+		kept, n := e.Bulk.Kept, 0
+		for _, i := range kept {
+			e.Seek(i, 0)
+			e.passed = false
+			run(e)
+			kept[n] = i
+			if e.passed {
+				n++
+			}
+		}
+		e.Bulk.Kept = kept[:n]
+		next(e)
+	}
+}
+
+// RowByRow gives each kept row of the Bulk to the rest of a chain.
+func RowByRow(rest Run) Run {
+	return func(e *Env) {
+		for _, i := range e.Bulk.Kept {
+			if !e.Poll() {
+				return
+			}
+			e.seekWhole(i, 0)
+			rest(e)
+		}
+	}
+}
+
+// BulkExit is Exit for the Bulk, in a chain that has no other.
+func BulkExit() Run {
+	each := RowByRow(Exit(0))
+	return func(e *Env) {
+		if sink, ok := e.Sink.(BulkSink); ok && e.Err() == nil {
+			sink.PushAll(e)
+		} else {
+			each(e)
+		}
+	}
+}
+
+// Gather appends v's value for each kept row of the Bulk, and returns the bytes that those borrow.
+func (e *Env) Gather(dst []record.Value, v *expr.Vector) (_ []record.Value, bytes int) {
+	b, begun := &e.Bulk, false
+	for _, i := range b.Kept {
+		if v.Passes != expr.NoValues {
+			if at := b.At(i, v.Slot); v.Passes == expr.AllValues || begun && at.IsShortest() {
+				dst, bytes = append(dst, *at), bytes+len(at.Str())
+				continue
+			}
+			begun = begun || b.At(i, v.Slot).IsShortest()
+		}
+		e.Seek(i, 1)
+		value := v.Eval(&e.Env)
+		dst, bytes = append(dst, value), bytes+len(value.Str())
+	}
+	return dst, bytes
+}
+
+// columns has some expressions' values for the kept rows of a Bulk, column after column.
+type columns struct {
+	values []record.Value
+	rows   int
+}
+
+func (c *columns) gather(e *Env, vectors []expr.Vector) {
+	c.values, c.rows = c.values[:0], len(e.Bulk.Kept)
+	for i := range vectors {
+		c.values, _ = e.Gather(c.values, &vectors[i])
+	}
+}
+
+// appendGroup is the function of that name for a row's values.
+func (c *columns) appendGroup(dst []byte, row int) []byte {
+	for ; row < len(c.values); row += c.rows {
+		dst = record.AppendKey(dst, c.values[row])
+	}
+	return dst
+}

@@ -1,0 +1,100 @@
+package record
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"strconv"
+)
+
+// Every key and result with a number passes through here, so these work on eight digits at once, with no branch on their count.
+
+const eightDigits = 1e8
+
+// countDigits takes a number from 1 to 10^18.
+func countDigits(n uint64) int {
+	// 1233/4096 is just above the logarithm of 2.
+	count := bits.Len64(n) * 1233 >> 12
+	return count + int((uint64(powersOfTen[count])-1-n)>>63)
+}
+
+// pairLanes returns the four pairs of digits of a number below 10^8, in 16 bits each, the first lowest.
+func pairLanes(n uint64) uint64 {
+	high := n / 10_000
+	halves := high | (n-high*10_000)<<32
+	hundreds := halves * 5243 >> 19 & 0x0000007F_0000007F
+	return hundreds | (halves-hundreds*100)<<16
+}
+
+// pairBytes is pairLanes with a byte for each pair.
+func pairBytes(n uint64) uint64 {
+	w := pairLanes(n)
+	w = (w | w>>8) & 0x0000FFFF_0000FFFF
+	return (w | w>>16) & 0xFFFFFFFF
+}
+
+// appendUint is strconv.AppendUint in base 10.
+func appendUint(dst []byte, n uint64) []byte {
+	if n-1 >= eightDigits-1 {
+		return strconv.AppendUint(dst, n, 10)
+	}
+	pairs := pairLanes(n)
+	tens := pairs * 103 >> 10 & 0x000F_000F_000F_000F
+	digits := tens | (pairs-tens*10)<<8
+	zeros := bits.TrailingZeros64(digits) / 8
+	dst = binary.LittleEndian.AppendUint64(dst, (digits|lowBits*'0')>>(8*zeros&63))
+	return dst[:len(dst)-zeros]
+}
+
+// appendShortMagnitude writes the tag, the place and the pairs of a number with up to 16 digits, unless its place needs a marker.
+func appendShortMagnitude(dst []byte, coefficient int64, exp int) (_ []byte, ok bool) {
+	n := magnitude(coefficient)
+	if n >= eightDigits*eightDigits {
+		return dst, false
+	}
+	count := countDigits(n)
+	place := count + exp + placeBias
+	if place <= placeLow || place >= placeHigh {
+		return dst, false
+	}
+	var pairs uint64
+	if count <= 8 {
+		pairs = pairBytes(n * uint64(powersOfTen[8-count]))
+	} else {
+		n *= uint64(powersOfTen[16-count])
+		pairs = pairBytes(n/eightDigits) | pairBytes(n%eightDigits)<<32
+	}
+	last := (bits.Len64(pairs) - 1) / 8
+	flip := uint64(coefficient >> 63)
+	start := len(dst)
+	dst = slices.Grow(dst, 2+8)[:start+2+8]
+	dst[start], dst[start+1] = tagPositive-byte(flip)&(tagPositive-tagNegative), byte(place)^byte(flip)
+	binary.LittleEndian.PutUint64(dst[start+2:], (pairs<<1|lowBits&(1<<(8*last&63)-1))^flip)
+	return dst[:start+2+last+1], true
+}
+
+// decodeShort is decodeNumber for one that appendShortMagnitude has written, in its shortest spelling.
+func decodeShort(tag byte, s string) (v Value, rest string, ok bool) {
+	const mostPairs = 8
+	flip := flipOf(tag)
+	if tag == tagZero || len(s) < 3 || s[0] == placeLow || s[0] == placeHigh || s[1]^flip < 2*10 {
+		return v, "", false
+	}
+	var n int64
+	for i := 1; i <= mostPairs && i+1 < len(s); i++ {
+		pair := s[i] ^ flip
+		n = n*100 + int64(pair>>1)
+		if pair&1 == 1 {
+			continue
+		}
+		exp := int(s[0]^flip) - placeBias - 2*i
+		if pair%20 == 0 {
+			n, exp = n/10, exp+1
+		}
+		if tag == tagNegative {
+			n = -n
+		}
+		return Decimal(n, exp), s[i+2:], s[i+1] == spelledShortest
+	}
+	return v, "", false
+}
