@@ -29,11 +29,7 @@ func (c *Cursor) HasQuoteBefore(end int) bool { return c.quote.Next(c.Text, c.At
 // TakeLine returns the text up to end, and moves past the line end there.
 func (c *Cursor) TakeLine(end int) string {
 	line := c.Text[c.At:end]
-	c.Taken = c.At
-	if end+1 < len(c.Text) && c.Text[end] == '\r' && c.Text[end+1] == '\n' {
-		end++
-	}
-	c.At = min(end+1, len(c.Text))
+	c.Taken, c.At = c.At, AfterLineEnd(c.Text, end)
 	c.Line++
 	return line
 }

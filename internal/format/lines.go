@@ -47,6 +47,14 @@ func LineEndFrom(s string, i int) int {
 	return i
 }
 
+// AfterLineEnd returns the index after the line end at i, or len(s).
+func AfterLineEnd(s string, i int) int {
+	if i+1 < len(s) && s[i] == '\r' && s[i+1] == '\n' {
+		i++
+	}
+	return min(i+1, len(s))
+}
+
 // WholeLines returns the length of s up to and with its last line end.
 func WholeLines(s string) int {
 	n := len(s)

@@ -8,15 +8,15 @@ type LineScanner struct {
 	Comment string
 	// KeepsBlank makes a blank line a record like any other.
 	KeepsBlank bool
-	cursor     Cursor
+	Cursor     Cursor
 }
 
 // Reset implements Scanner.
-func (s *LineScanner) Reset(c *Chunk) { s.cursor = CursorAt(record.Borrow(c.Data), c.Line) }
+func (s *LineScanner) Reset(c *Chunk) { s.Cursor = CursorAt(record.Borrow(c.Data), c.Line) }
 
 // Scan implements Scanner.
 func (s *LineScanner) Scan() (Raw, bool) {
-	for c := &s.cursor; !c.Done(); {
+	for c := &s.Cursor; !c.Done(); {
 		line := c.Line
 		text := c.TakeLine(c.LineEnd())
 		if !IsComment(text, s.Comment) && (s.KeepsBlank || !IsBlank(text)) {

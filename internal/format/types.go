@@ -84,8 +84,16 @@ func NewCaster(o *Options) Caster {
 func (r *Caster) Needed() bool { return len(r.slots) > 0 }
 
 // Apply converts the slots of row. The values borrow from the caster until the next call.
-func (r *Caster) Apply(row []record.Value) (err error) {
-	r.encoded = r.encoded[:0]
+func (r *Caster) Apply(row []record.Value) error {
+	r.Reset()
+	return r.ApplyAlso(row)
+}
+
+// Reset ends the life of the values that borrow from the caster.
+func (r *Caster) Reset() { r.encoded = r.encoded[:0] }
+
+// ApplyAlso is Apply, but keeps the values of earlier calls valid.
+func (r *Caster) ApplyAlso(row []record.Value) (err error) {
 	for _, s := range r.slots {
 		if v := row[s.slot]; v.Kind() == record.List || v.Kind() == record.Object {
 			start := len(r.encoded)

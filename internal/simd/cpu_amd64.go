@@ -18,3 +18,6 @@ func isTextAVX2(text string) bool
 
 //go:noescape
 func parseDecimalsAVX2(dst []Decimal, text string, spans []Span, mark byte, tables *decimalTables)
+
+//go:noescape
+func matchAVX2(m *Matcher, text string, limit int)

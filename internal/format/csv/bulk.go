@@ -93,10 +93,7 @@ func (t *reader) findRows(n int) {
 			starts = starts[:i]
 			break
 		}
-		start = end + 1
-		if text[end] == '\r' && format.ByteAt(text, start) == '\n' {
-			start++
-		}
+		start = format.AfterLineEnd(text, end)
 		starts[i] = uint32(start)
 	}
 	// Further line ends are in quotes, or end rows that lack cells.

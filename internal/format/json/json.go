@@ -2,7 +2,10 @@
 // only a part of it, and numbers keep their spelling.
 package json
 
-import "github.com/riffle/riffle/internal/format"
+import (
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
+)
 
 // Lines describes jsonl. A source that turns out to be a document gives chunks of json.
 func Lines() format.Description {
@@ -12,7 +15,7 @@ func Lines() format.Description {
 		Split:        splitLines,
 		JudgeMessage: judgeMessage,
 		NewReader: func(o *format.Options) format.Reader {
-			return &linesReader{newReader(o), format.LineScanner{Comment: o.Comment}}
+			return &linesReader{reader: newReader(o), LineScanner: format.LineScanner{Comment: o.Comment}, projection: o.Projected()}
 		},
 		NewEncoder: func(format.WriteOptions) format.Encoder { return encoder{} },
 		Alias:      "ndjson",
@@ -39,6 +42,15 @@ func Document() format.Description {
 type linesReader struct {
 	reader
 	format.LineScanner
+	projection *record.Projection
+	data       []byte
+	// bulk is nil until the first Peek.
+	bulk *bulk
+}
+
+func (r *linesReader) Reset(c *format.Chunk) {
+	r.data = c.Data
+	r.LineScanner.Reset(c)
 }
 
 // Scan passes over comments and fences.

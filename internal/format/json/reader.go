@@ -78,6 +78,14 @@ func newReader(o *format.Options) reader {
 
 func (r *reader) Decode(s string, row []record.Value) error {
 	r.reset()
+	if err := r.parse(s, row); err != nil || !r.types.Needed() {
+		return err
+	}
+	return r.types.Apply(row)
+}
+
+// parse sets the slots without the job's types. The values stay valid until reset.
+func (r *reader) parse(s string, row []record.Value) error {
 	start := format.SkipSpace(s, 0)
 	if format.ByteAt(s, start) != '{' {
 		return r.notAnObject(s, start)
@@ -101,8 +109,6 @@ func (r *reader) Decode(s string, row []record.Value) error {
 		return fmt.Errorf("%w; for objects over several lines, set input.format to json", r.err)
 	case end == failed:
 		return r.err
-	case r.types.Needed():
-		return r.types.Apply(row)
 	}
 	return nil
 }

@@ -1,0 +1,206 @@
+package json
+
+import (
+	"slices"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/simd"
+	"github.com/riffle/riffle/internal/vec"
+)
+
+const (
+	// maxMarks bounds the values of the records of one Peek, where the job needs them whole.
+	maxMarks = 16 << 10
+	// To learn a record costs a few times as much as to parse it. So after the first few, only one
+	// in lessonCost is learnt of those that do not match.
+	lessonCost, maxCredit = 64, 128 * lessonCost
+	// forgetAfter is how many records must fail to match before full layouts start afresh.
+	forgetAfter = 32 * maxLayoutSize
+)
+
+// bulk is what a reader of lines needs only for Peek. That gives records whose layout is known to
+// a matcher, and parses the others.
+type bulk struct {
+	layouts *layouts
+	numbers *format.NumberReader
+	// credit pays for learning, and misses counts the records that did not match since the layouts were empty.
+	credit, misses int
+	// peeked is how many records the last Peek gave.
+	peeked int
+	// wholes has the records that were built already, and encoded holds those that were not parsed.
+	wholes  [vec.MaxRows]record.Value
+	encoded []byte
+}
+
+func (r *linesReader) newBulk() *bulk {
+	marks := 0
+	if r.whole != record.NoSlot {
+		marks = maxMarks
+	}
+	return &bulk{layouts: newLayouts(&r.root, r.projection, marks), credit: maxCredit, numbers: format.NewNumberReader('.', func(s string) record.Value {
+		v, _ := r.scalar(s, 0)
+		return v
+	})}
+}
+
+func (r *linesReader) Peek(rows *vec.Rows, limit int) {
+	// The matcher would take such a comment for a record.
+	if c := format.ByteAt(r.Comment, 0); r.Cursor.Done() || c == '{' || format.IsSpace(c) {
+		return
+	}
+	if r.bulk == nil {
+		r.bulk = r.newBulk()
+	}
+	b, m := r.bulk, r.bulk.layouts
+	r.reset()
+	r.types.Reset()
+	b.encoded = b.encoded[:0]
+	if m.isFull() && b.misses > forgetAfter {
+		m.forget()
+		b.credit, b.misses = maxCredit, 0
+	}
+	for m.Reset(r.Cursor.At, limit); m.Records() < limit; {
+		first := m.Records()
+		m.Match(r.Cursor.Text, limit)
+		if m.Records() > first {
+			r.fillMatched(rows, first)
+		}
+		if m.Records() == limit || m.IsCrowded() || !r.parseUnmatched(rows.Row(m.Records())) {
+			break
+		}
+	}
+	rows.Len = m.Records()
+	if r.types.Needed() {
+		rows.Len = r.applyTypes(rows)
+	}
+	b.peeked = rows.Len
+}
+
+// fillMatched fills the rows of the matcher's records from first on, column by column.
+func (r *linesReader) fillMatched(rows *vec.Rows, first int) {
+	b, m, text := r.bulk, r.bulk.layouts, r.Cursor.Text
+	for k, f := range r.projection.Fields {
+		column, spans := rows.Values[first*rows.Width+int(f.Slot):], m.Column(k)[first:m.Records()]
+		if c := text[spans[0].From]; c != '-' && !format.IsDigit(c) {
+			r.fillTexts(column, rows.Width, spans)
+			continue
+		}
+		for _, i := range b.numbers.Read(column, rows.Width, text, spans) {
+			column[i*rows.Width] = r.valueAt(spans[i])
+		}
+	}
+	if r.whole != record.NoSlot {
+		clear(b.wholes[first:m.Records()])
+	}
+}
+
+func (r *linesReader) fillTexts(column []record.Value, stride int, spans []simd.Span) {
+	text := r.Cursor.Text
+	for i, s := range spans {
+		if s.From < s.To && s.To < simd.Escaped && text[s.From] == '"' {
+			column[i*stride] = record.TextOf(text[s.From+1 : s.To])
+		} else {
+			column[i*stride] = r.valueAt(s)
+		}
+	}
+}
+
+// valueAt parses a value that the matcher has found. An empty span is a missing one.
+func (r *linesReader) valueAt(s simd.Span) (v record.Value) {
+	if s.To > 0 {
+		v, _ = r.value(r.Cursor.Text, int(s.From), 0)
+	}
+	return v
+}
+
+// parseUnmatched adds the line after the matcher's records to those, if it is a good record.
+func (r *linesReader) parseUnmatched(row []record.Value) bool {
+	b, m, text := r.bulk, r.bulk.layouts, r.Cursor.Text
+	start := m.StartOf(m.Records())
+	end := format.LineEndFrom(text, start)
+	line := text[start:end]
+	if format.ByteAt(line, format.SkipSpace(line, 0)) != '{' || r.parseAside(line, row, &b.wholes[m.Records()]) != nil {
+		return false
+	}
+	end = format.AfterLineEnd(text, end)
+	m.Skip(end)
+	// A lone CR may be half of a line end elsewhere.
+	if end+simd.MarginBytes <= len(text) && text[end-1] == '\n' {
+		b.consider(text[start:end])
+	}
+	return true
+}
+
+// parseAside is parse, but puts the whole record elsewhere than in its slot.
+func (r *linesReader) parseAside(line string, row []record.Value, whole *record.Value) error {
+	if r.whole == record.NoSlot {
+		return r.parse(line, row)
+	}
+	held := row[r.whole]
+	err := r.parse(line, row)
+	*whole, row[r.whole] = row[r.whole], held
+	return err
+}
+
+// consider learns a line that did not match, if that can be afforded.
+func (b *bulk) consider(line string) {
+	b.credit, b.misses = min(b.credit+1, maxCredit), b.misses+1
+	if b.credit >= lessonCost && !b.layouts.isFull() {
+		b.credit -= lessonCost
+		b.layouts.learn(line)
+	}
+}
+
+// applyTypes returns how many rows come before the first that is bad. It builds any whole record, since that may be the cause.
+func (r *linesReader) applyTypes(rows *vec.Rows) int {
+	for i := range rows.Len {
+		row := rows.Row(i)
+		var held record.Value
+		if r.whole != record.NoSlot {
+			held = row[r.whole]
+			r.FillWhole(i, row)
+		}
+		err := r.types.ApplyAlso(row)
+		if r.whole != record.NoSlot {
+			r.bulk.wholes[i], row[r.whole] = row[r.whole], held
+		}
+		if err != nil {
+			return i
+		}
+	}
+	return rows.Len
+}
+
+// FillWhole encodes a record that has matched from its trail, with no more parsing.
+func (r *linesReader) FillWhole(i int, row []record.Value) {
+	b, data := r.bulk, slices.Clip(r.data)
+	if !b.wholes[i].IsNull() {
+		row[r.whole] = b.wholes[i]
+		return
+	}
+	encoded, start, at := b.encoded, len(b.encoded), uint32(b.layouts.StartOf(i))
+	encodings := b.layouts.encodings
+	for _, mark := range b.layouts.Trail(i) {
+		step := &encodings[mark.Step.Index()]
+		from := at + step.size
+		encoded, at = record.AppendShort(encoded, step.gap), mark.To&^simd.Escaped
+		switch {
+		case step.kind == simd.Bare:
+			var isPlain bool
+			if encoded, isPlain = record.AppendPlainNumber(encoded, data[from:at], record.TypedDecimals); !isPlain {
+				encoded = record.Append(encoded, r.valueAt(simd.Span{From: from, To: at}))
+			}
+		case mark.To >= simd.Escaped:
+			encoded = record.Append(encoded, r.valueAt(simd.Span{From: from - 1, To: at}))
+		case step.kind == simd.Text:
+			encoded = record.AppendPlainText(encoded, data[from:at])
+		}
+	}
+	b.encoded, row[r.whole] = encoded, record.ObjectOf(record.Borrow(encoded[start:]))
+}
+
+func (r *linesReader) Pass() {
+	r.Cursor.At = r.bulk.layouts.StartOf(r.bulk.peeked)
+	r.Cursor.Line += int64(r.bulk.peeked)
+}
