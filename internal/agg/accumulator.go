@@ -24,6 +24,8 @@ type Accumulator interface {
 	Merge(group int, src []byte) []byte
 	// Read takes the next distinct value of a series, after all partials. There is then only the group 0.
 	Read(encoded []byte, count int64)
+	// ReadAll takes a whole series that is not empty, in place of Read. It looks at no more values than it must.
+	ReadAll(series *state.Multiset)
 	Result(group int) (record.Value, error)
 	// Reset drops all groups.
 	Reset()
@@ -33,7 +35,8 @@ type Accumulator interface {
 // partials is the part of an Accumulator that keeps a T for each group, and reads no series.
 type partials[T any] struct{ state.Column[T] }
 
-func (*partials[T]) Read([]byte, int64) {}
+func (*partials[T]) Read([]byte, int64)      {}
+func (*partials[T]) ReadAll(*state.Multiset) {}
 
 // addEach is Accumulator.Add for a function that takes one row at a time.
 func addEach(groups []uint32, args, seconds []record.Value, add func(group int, v, second record.Value)) {

@@ -4,6 +4,7 @@ import (
 	"math/big"
 
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 )
 
 func median() Function {
@@ -69,6 +70,15 @@ func (q *exactQuantile) Read(encoded []byte, count int64) {
 		v, _ := record.Decode(string(encoded))
 		return v
 	})
+}
+
+// ReadAll reads the two neighbours alone, the first as if it were all values up to its rank.
+func (q *exactQuantile) ReadAll(series *state.Multiset) {
+	index, _ := position(q.q, series.Total())
+	q.Read(series.At(index), index+1)
+	if index+1 < series.Total() {
+		q.Read(series.At(index+1), 1)
+	}
 }
 
 func (q *exactQuantile) Result(int) (record.Value, error) {

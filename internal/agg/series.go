@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 )
 
 func countDistinct() Function {
@@ -45,6 +46,7 @@ type distinctCount struct {
 
 func (d *distinctCount) Reset()                           { d.count = 0 }
 func (d *distinctCount) Read([]byte, int64)               { d.count++ }
+func (d *distinctCount) ReadAll(series *state.Multiset)   { d.count = series.Distinct() }
 func (d *distinctCount) Result(int) (record.Value, error) { return record.Int(d.count), nil }
 
 // collection gives the values as a sorted list, with or without their repeats.
@@ -72,6 +74,12 @@ func (c *collection) Read(encoded []byte, count int64) {
 	}
 	for range count {
 		c.elements = append(c.elements, encoded...)
+	}
+}
+
+func (c *collection) ReadAll(series *state.Multiset) {
+	for encoded, count := range series.All() {
+		c.Read(encoded, count)
 	}
 }
 

@@ -145,7 +145,8 @@ func (a *sketchedQuantile) Fetch(groups []uint32) { a.sketches.Fetch(groups) }
 
 func (a *sketchedQuantile) Bytes() int { return a.sketches.Bytes() + 2*a.least.Bytes() }
 
-func (a *sketchedQuantile) Read([]byte, int64) {}
+func (a *sketchedQuantile) Read([]byte, int64)      {}
+func (a *sketchedQuantile) ReadAll(*state.Multiset) {}
 
 func (a *sketchedQuantile) Add(groups []uint32, args, seconds []record.Value) {
 	addEach(groups, args, seconds, a.add)

@@ -20,13 +20,16 @@ type Spill interface {
 type Memory struct {
 	limitBytes int64
 	usedBytes  *atomic.Int64
-	spill      Spill
-	interrupt  func() error
+	// reservedBytes is the part of usedBytes that Reservations have.
+	reservedBytes *atomic.Int64
+	spill         Spill
+	interrupt     func() error
 }
 
 // NewMemory returns a budget of limitBytes.
 func NewMemory(limitBytes int64, spill Spill) *Memory {
-	return &Memory{limitBytes: limitBytes, usedBytes: new(atomic.Int64), spill: spill, interrupt: func() error { return nil }}
+	return &Memory{limitBytes: limitBytes, usedBytes: new(atomic.Int64), reservedBytes: new(atomic.Int64),
+		spill: spill, interrupt: func() error { return nil }}
 }
 
 // Until returns the same budget for one task. A merge of its runs asks interrupt at its start and
@@ -37,7 +40,7 @@ func (m *Memory) Until(interrupt func() error) *Memory {
 	return &own
 }
 
-// Used returns the bytes of the blocks that are in memory.
+// Used returns the bytes of the blocks that are in memory, and of Reservations.
 func (m *Memory) Used() int64 { return m.usedBytes.Load() }
 
 // held is a block in memory or, if data is nil, in the spill.
