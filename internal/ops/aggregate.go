@@ -74,6 +74,8 @@ func (a *Aggregate) NewOperator(host Host) Operator {
 	switch {
 	case a.InSessions():
 		return &sessions{wholeWindows: newWholeWindows(a, &a.Prefix, host), aggregate: a}
+	case a.Prefix.ByPane && len(a.Series) > 0:
+		return newSeriesPanes(a, host)
 	case len(a.By) == 0 && !a.Prefix.Windowed() && a.Prefix.Output == record.NoSlot && PartitionOf(nil, host.Partitions) == host.Partition:
 		return &grandTotal{newWholeWindows(a, &a.Prefix, host), a}
 	}
@@ -110,6 +112,8 @@ type groupReader struct {
 	scratch       []byte
 	// groups and members watch those that are emitted.
 	groups, members spellingWatch
+	// sliding has the groups' series, if in does not.
+	sliding *slidingSeries
 }
 
 func (r *groupReader) nextGroup() bool {
@@ -184,6 +188,9 @@ func (a *Aggregate) emitGroups(r *groupReader, env *expr.Env, emit Emit) {
 		}
 		if r.in.Err() != nil {
 			return
+		}
+		if r.sliding != nil {
+			r.sliding.read(r.group, r.accumulators, env)
 		}
 		prefix := a.Prefix.length(r.group, 0)
 		decodeInto(r.group[prefix:], a.Keys, env.Slots)

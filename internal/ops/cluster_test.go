@@ -128,6 +128,8 @@ type cluster struct {
 	rows, rejects  []string
 	flushedBytes   int
 	flushedEntries int
+	// twoSpellings has the key of each row that came with that finding, and the check's place.
+	twoSpellings []string
 }
 
 func newCluster(t fatal, graph *dataflow.Graph, s setup) *cluster {
@@ -282,6 +284,7 @@ func (c *cluster) release(watermark record.Instant) {
 				}
 			}
 			out.key = string(key)
+			c.takeFindings(key, env.Findings)
 			if env.Err() == nil {
 				c.stage.Chain.Run(env)
 			}
@@ -301,6 +304,15 @@ func (c *cluster) release(watermark record.Instant) {
 		}
 	}
 	c.watermark = watermark
+}
+
+func (c *cluster) takeFindings(key []byte, findings []expr.Finding) {
+	for i, finding := range findings {
+		if finding.Seen&expr.SawTwoSpellings != 0 {
+			c.twoSpellings = append(c.twoSpellings, fmt.Sprintf("%q %s", key, c.graph.Program.Tables.Checks[i].Place))
+		}
+	}
+	clear(findings)
 }
 
 // finish ends the batch and returns its rows. Nothing may stay held after that.

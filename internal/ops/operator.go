@@ -45,11 +45,10 @@ func (h *Host) newStore(m merger) *state.Store { return state.NewStore(h.Memory,
 
 // byWindow returns the Operator of a reduce step that emits each window once it is whole.
 func byWindow(m merger, prefix *KeyPrefix, host Host) Operator {
-	whole := newWholeWindows(m, prefix, host)
 	if prefix.ByPane {
-		return &panes{wholeWindows: whole, scheme: prefix.Scheme, done: record.Earliest}
+		return newPanes(m, prefix, host)
 	}
-	return &whole
+	return new(newWholeWindows(m, prefix, host))
 }
 
 // wholeWindows is the Operator for entries that carry their final window, or none.

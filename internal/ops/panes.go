@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"cmp"
-
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -14,28 +12,39 @@ import (
 type panes struct {
 	wholeWindows
 	scheme *windows.Scheme
-	// closed are the panes that windows yet to be emitted still need, in order.
-	closed []pane
-	// done is the end of the last window emitted.
-	done record.Instant
+	// closed has the panes that windows yet to be emitted still need. While it has any, next is the first such window.
+	closed paneQueue
+	next   windows.Window
+	// window makes all changes to closed.
+	window paneWindow
 }
 
-type pane struct {
-	windows.Window
-	run *state.Run
+// paneWindow is the window at hand, as its panes enter and leave.
+type paneWindow interface {
+	// push folds the entries of the next pane.
+	push(pane windows.Window, in *state.Merge) error
+	emit(w windows.Window, env *expr.Env, emit Emit) error
+	// dropBefore cannot fail if it drops all panes.
+	dropBefore(start record.Instant) error
+}
+
+func newPanes(m merger, prefix *KeyPrefix, host Host) *panes {
+	p := &panes{wholeWindows: newWholeWindows(m, prefix, host), scheme: prefix.Scheme, closed: newPaneQueue(m, prefix.Scheme, host)}
+	p.window = mergedWindow{&p.closed, &p.wholeWindows}
+	return p
 }
 
 func (p *panes) Advance(watermark record.Instant, env *expr.Env, emit Emit) error {
 	for going := true; going; {
-		w, found, err := p.nextWindow()
-		if err != nil || !found || w.End > watermark {
+		w, due, err := p.nextWindow(watermark)
+		if err != nil || !due {
 			return err
 		}
 		if err := p.closePanes(w.End); err != nil {
 			return err
 		}
 		if emit != nil {
-			err := p.emit(p.view(w), env, func(key []byte) bool {
+			err := p.window.emit(w, env, func(key []byte) bool {
 				going = emit(key)
 				return going
 			})
@@ -43,22 +52,29 @@ func (p *panes) Advance(watermark record.Instant, env *expr.Env, emit Emit) erro
 				return err
 			}
 		}
-		p.done = w.End
-		p.dropBefore(p.scheme.After(w).Start)
+		p.next = p.scheme.After(w)
+		if err := p.window.dropBefore(p.next.Start); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// nextWindow returns the first window after done that holds any entry.
-func (p *panes) nextWindow() (w windows.Window, found bool, err error) {
-	if len(p.closed) > 0 {
-		return p.scheme.First(p.done), true, nil
+// nextWindow returns the first window that holds any entry, if a watermark has closed it.
+func (p *panes) nextWindow(watermark record.Instant) (w windows.Window, due bool, err error) {
+	if len(p.closed.panes) > 0 {
+		return p.next, p.next.End <= watermark, nil
 	}
 	open := p.Drain(nil)
 	if !open.Valid() {
 		return w, false, open.Err()
 	}
-	return p.scheme.First(windows.FromKey(open.Key()).Start), true, nil
+	first := windows.FromKey(open.Key())
+	if first.End > watermark {
+		return w, false, nil
+	}
+	w = p.scheme.First(first.Start)
+	return w, w.End <= watermark, nil
 }
 
 // closePanes takes the panes that end by the given time out of the store.
@@ -69,50 +85,18 @@ func (p *panes) closePanes(end record.Instant) error {
 			return open.Err()
 		}
 		w := windows.FromKey(open.Key())
-		run, err := p.fold(p.Drain(windows.ClosedBelow(w.End)))
-		p.closed = append(p.closed, pane{w, run})
-		if err != nil {
+		if w.End < end {
+			open = p.Drain(windows.ClosedBelow(w.End))
+		}
+		if err := p.window.push(w, open); err != nil || w.End == end {
 			return err
 		}
-		if p.scheme.Kind == windows.Growing && len(p.closed) > 1 {
-			// Growing windows never part with one pane alone, so theirs can be one.
-			first := p.closed[0].Window
-			run, err = p.fold(p.view(first))
-			p.dropBefore(record.Latest)
-			p.closed = append(p.closed, pane{first, run})
-			if err != nil {
-				return err
-			}
-		}
-	}
-}
-
-func (p *panes) fold(in *state.Merge) (*state.Run, error) {
-	run := state.NewRun(p.host.Memory)
-	err := run.Write(p.host.BlockBytes, func(out *state.Writer) { p.merger.fold(in, out) })
-	return run, cmp.Or(in.Err(), err)
-}
-
-// view merges the closed panes as if all were of the window w.
-func (p *panes) view(w windows.Window) *state.Merge {
-	stamp := w.AppendKey(nil)
-	views := make([]*state.Run, len(p.closed))
-	for i, closed := range p.closed {
-		views[i] = closed.run.View(stamp)
-	}
-	return state.NewMerge(views, nil)
-}
-
-func (p *panes) dropBefore(start record.Instant) {
-	for len(p.closed) > 0 && p.closed[0].Start < start {
-		p.closed[0].run.Close()
-		p.closed = p.closed[1:]
 	}
 }
 
 func (p *panes) Save(out *state.Writer) error {
-	for _, closed := range p.closed {
-		in := state.NewMerge([]*state.Run{closed.run.View(nil)}, nil)
+	for i := range p.closed.panes {
+		in := p.closed.panes[i].read()
 		state.Copy(in, out)
 		if in.Err() != nil {
 			return in.Err()
@@ -121,15 +105,33 @@ func (p *panes) Save(out *state.Writer) error {
 	return p.wholeWindows.Save(out)
 }
 
-func (p *panes) Bytes() int64 {
-	total := p.Store.Bytes()
-	for _, closed := range p.closed {
-		total += closed.run.Bytes()
-	}
-	return total
-}
+// Bytes leaves out what is derived from the panes, as Save does.
+func (p *panes) Bytes() int64 { return p.Store.Bytes() + p.closed.bytes }
 
 func (p *panes) Close() {
-	p.dropBefore(record.Latest)
+	_ = p.window.dropBefore(record.Latest) // that drops all
 	p.Store.Close()
+}
+
+// mergedWindow is the paneWindow that suits any step: it merges the queue's few runs for each window.
+type mergedWindow struct {
+	closed *paneQueue
+	whole  *wholeWindows
+}
+
+func (m mergedWindow) push(pane windows.Window, in *state.Merge) error {
+	return m.closed.push(pane, in, m.whole.merger.fold)
+}
+
+func (m mergedWindow) emit(w windows.Window, env *expr.Env, emit Emit) error {
+	in, err := m.closed.read(w)
+	if err != nil {
+		return err
+	}
+	return m.whole.emit(in, env, emit)
+}
+
+func (m mergedWindow) dropBefore(start record.Instant) error {
+	m.closed.dropBefore(start)
+	return nil
 }
