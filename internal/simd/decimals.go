@@ -75,17 +75,44 @@ type decimalTables struct {
 	keep [2 * MaxDecimalBytes]byte
 	// closeGap[i] is the shuffle that drops byte i, and moves up those before it. The last drops none.
 	closeGap [MaxDecimalBytes + 1][MaxDecimalBytes]int8
+	// after counts the bytes after each.
+	after [MaxDecimalBytes]byte
+	// guesses has one for each count of places.
+	guesses [MaxDecimalBytes - 1]guess
+}
+
+// guess is for numbers with no minus, and so many places.
+type guess struct {
+	// isMark is a mask. A byte is wrong if its value as a digit, or its difference from the mark, reaches 0x80 with excess added.
+	isMark, excess [MaxDecimalBytes]byte
+	// firstIn is the size of a number that starts at each byte, or 0 where one may start with a zero.
+	firstIn  [MaxDecimalBytes]byte
+	closeGap [MaxDecimalBytes]int8
+	// leastBytes and form are wide enough to be loaded as they are.
+	leastBytes, form uint64
 }
 
 var tablesOfDecimals = func() (t decimalTables) {
 	for i := range MaxDecimalBytes {
-		t.keep[MaxDecimalBytes+i] = 0xFF
+		t.keep[MaxDecimalBytes+i], t.after[i] = 0xFF, byte(MaxDecimalBytes-1-i)
 		for gap := range t.closeGap {
 			t.closeGap[gap][i] = int8(i)
 			if i <= gap && gap < MaxDecimalBytes {
 				t.closeGap[gap][i]--
 			}
 		}
+	}
+	for places := range MaxDecimalBytes - 1 {
+		g, mark := &t.guesses[places], MaxDecimalBytes
+		for i := range MaxDecimalBytes {
+			g.excess[i], g.firstIn[i] = 0x7F-9, byte(MaxDecimalBytes-i)
+		}
+		if places > 0 {
+			mark -= places + 1
+			g.isMark[mark], g.excess[mark] = 0xFF, 0x7F
+		}
+		g.firstIn[mark-1], g.closeGap = 0, t.closeGap[mark]
+		g.leastBytes, g.form = uint64(MaxDecimalBytes-mark+1), uint64(2*places)
 	}
 	return t
 }()

@@ -2,13 +2,45 @@
 #include "textflag.h"
 #include "splat_amd64.h"
 
-// WEIGHTS fills x with four bytes.
-#define WEIGHTS(bytes, x) \
+#define FOUR_TIMES(name, value) \
+	DATA  name+0(SB)/8, value;  \
+	DATA  name+8(SB)/8, value;  \
+	DATA  name+16(SB)/8, value; \
+	DATA  name+24(SB)/8, value; \
+	GLOBL name(SB), RODATA|NOPTR, $32
+
+FOUR_TIMES(sixteens<>, $16)
+FOUR_TIMES(hundredMillions<>, $100000000)
+
+// FILL fills the register y, whose lower half is x, with four bytes.
+#define FILL(bytes, x, y) \
 	MOVL         bytes, AX; \
 	VMOVD        AX, x;     \
-	VPBROADCASTD x, x
+	VPBROADCASTD x, y
 
-// A number that is read takes no branch that depends on its sign, its length or its mark.
+// BEFORE sets at to 16 bytes before the end of a span, if those are in the text.
+#define BEFORE(span, at) \
+	MOVL (span*Span__size+Span_To)(R9), at; \
+	SUBQ $16, at;                           \
+	CMPQ at, R8;                            \
+	JHI  wrongGuess
+
+// DIGITS turns each half of y into a number's digits, and sets a high bit in Y4 if that is not as
+// guessed. Y3 has the number's size in each byte.
+#define DIGITS(y) \
+	VPCMPGTB Y15, Y3, Y2; \
+	VPCMPEQB Y7, Y3, Y3;  \
+	VPXOR    Y5, y, y;    \
+	VPAND    Y2, y, y;    \
+	VPCMPEQB Y14, y, Y2;  \
+	VPAND    Y2, Y3, Y3;  \
+	VPADDUSB Y6, y, Y2;   \
+	VPOR     Y2, Y3, Y3;  \
+	VPOR     Y3, Y4, Y4
+
+// It reads four numbers at once on the guess that they have no minus, and as many places as the one before.
+// Others are read singly, with no branch that depends on their sign, length or mark.
+// R10 counts the spans that are left, down to R14 while they are read singly. R15 is the guess.
 // func parseDecimalsAVX2(dst []Decimal, text string, spans []Span, mark byte, tables *decimalTables)
 TEXT ·parseDecimalsAVX2(SB), NOSPLIT, $0-80
 	MOVQ    dst_base+0(FP), DI
@@ -20,14 +52,99 @@ TEXT ·parseDecimalsAVX2(SB), NOSPLIT, $0-80
 	MOVQ    tables+72(FP), R11
 	MOVBLZX mark+64(FP), BX
 	XORL    $0x30, BX
-	SPLAT(BX, X8, X8)
-	SPLAT($0x30, X9, X9)
-	SPLAT($0x76, X10, X10)
-	WEIGHTS($0x010A010A, X11) // 10 and 1
-	WEIGHTS($0x00010064, X12) // 100 and 1
-	WEIGHTS($0x00012710, X13) // 10,000 and 1
-	VPXOR   X14, X14, X14
-	JMP     more
+	SPLAT(BX, X8, Y8)
+	SPLAT($0x30, X9, Y9)
+	FILL($0x010A010A, X11, Y11) // 10 and 1
+	FILL($0x00010064, X12, Y12) // 100 and 1
+	FILL($0x00012710, X13, Y13) // 10,000 and 1
+	VPXOR          Y14, Y14, Y14
+	VBROADCASTI128 decimalTables_after(R11), Y15
+	LEAQ           -1(R10), R14
+	TESTQ          R10, R10
+	JNE            span
+	JMP            done
+
+guess:
+	ANDL           $(const_NoDecimal-2), BX
+	IMULQ          $(guess__size/2), BX
+	LEAQ           decimalTables_guesses(R11)(BX*1), R15
+	VBROADCASTI128 guess_isMark(R15), Y5
+	VPAND          Y8, Y5, Y5
+	VPXOR          Y9, Y5, Y5
+	VBROADCASTI128 guess_excess(R15), Y6
+	VBROADCASTI128 guess_firstIn(R15), Y7
+
+four:
+	CMPQ        R10, $4
+	JLT         rest
+	BEFORE(0, AX)
+	BEFORE(1, BX)
+	BEFORE(2, CX)
+	BEFORE(3, DX)
+	VMOVDQU     (SI)(AX*1), X0
+	VMOVDQU     (SI)(BX*1), X1
+	VINSERTI128 $1, (SI)(CX*1), Y0, Y0
+	VINSERTI128 $1, (SI)(DX*1), Y1, Y1
+
+	// Y10 has the four sizes, and Y4 starts with those that are too small or too large.
+	VMOVDQU      (R9), Y2
+	VPSRLQ       $32, Y2, Y10
+	VPBLENDD     $0xAA, Y14, Y2, Y2
+	VPSUBQ       Y2, Y10, Y10
+	VPBROADCASTQ guess_leastBytes(R15), Y4
+	VPCMPGTQ     Y10, Y4, Y4
+	VPCMPGTQ     sixteens<>(SB), Y10, Y2
+	VPOR         Y2, Y4, Y4
+	VPSHUFB      Y14, Y10, Y3
+	DIGITS(Y0)
+	VPSRLDQ      $8, Y10, Y3
+	VPSHUFB      Y14, Y3, Y3
+	DIGITS(Y1)
+	VPMOVMSKB    Y4, AX
+	TESTL        AX, AX
+	JNE          wrongGuess
+
+	// Y4 becomes the forms, by the last digits.
+	VPUNPCKHQDQ  Y1, Y0, Y4
+	VPCMPEQB     Y14, Y4, Y4
+	VPSRLQ       $63, Y4, Y4
+	VPBROADCASTQ guess_form(R15), Y2
+	VPOR         Y2, Y4, Y4
+
+	VBROADCASTI128 guess_closeGap(R15), Y2
+	VPSHUFB        Y2, Y0, Y0
+	VPSHUFB        Y2, Y1, Y1
+	VPMADDUBSW     Y11, Y0, Y0
+	VPMADDUBSW     Y11, Y1, Y1
+	VPMADDWD       Y12, Y0, Y0
+	VPMADDWD       Y12, Y1, Y1
+	VPACKUSDW      Y1, Y0, Y0
+	VPMADDWD       Y13, Y0, Y0
+	VPSRLQ         $32, Y0, Y1
+	VPMULUDQ       hundredMillions<>(SB), Y0, Y0
+	VPADDQ         Y1, Y0, Y0
+
+	VPUNPCKHQDQ  Y4, Y0, Y1
+	VPUNPCKLQDQ  Y4, Y0, Y0
+	VMOVDQU      X0, (0*Decimal__size)(DI)
+	VMOVDQU      X1, (1*Decimal__size)(DI)
+	VEXTRACTI128 $1, Y0, (2*Decimal__size)(DI)
+	VEXTRACTI128 $1, Y1, (3*Decimal__size)(DI)
+	ADDQ         $(4*Decimal__size), DI
+	ADDQ         $(4*Span__size), R9
+	SUBQ         $4, R10
+	JMP          four
+
+rest:
+	TESTQ R10, R10
+	JEQ   done
+
+wrongGuess:
+	// So many are read singly that a column of mixed forms loses little by the guesses.
+	XORL    AX, AX
+	MOVQ    R10, R14
+	SUBQ    $8, R14
+	CMOVQLT AX, R14
 
 span:
 	MOVL Span_From(R9), AX
@@ -50,7 +167,7 @@ span:
 
 	// All must be digits but for one mark, whose index goes to AX. That is 16 if there is none.
 	VPCMPEQB  X0, X8, X1
-	VPADDUSB  X0, X10, X2
+	VPADDUSB  (decimalTables_guesses+guess_excess)(R11), X0, X2
 	VPCMPEQB  X0, X14, X3
 	VPMOVMSKB X1, AX
 	VPMOVMSKB X2, BX
@@ -101,10 +218,13 @@ store:
 	MOVB BX, Decimal_Form(DI)
 	ADDQ $Decimal__size, DI
 	ADDQ $Span__size, R9
-
-more:
 	DECQ R10
-	JGE  span
+	CMPQ R10, R14
+	JGT  span
+	JMP  guess
+
+done:
+	VZEROUPPER
 	RET
 
 decline:

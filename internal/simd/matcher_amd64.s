@@ -19,6 +19,19 @@
 	MOVL end, Mark_To(R11);        \
 	ADDQ R13, R11
 
+// ADVANCE goes on to the next state. Where the span has the step's usual width, that need not wait for the search.
+#define ADVANCE \
+	KEEP(CX);                       \
+	MOVQ  CX, DI;                   \
+	MOVL  step_width(R9)(BX*1), AX; \
+	TESTL AX, AX;                   \
+	JEQ   advanced;                 \
+	LEAQ  (DX)(AX*1), DI;           \
+	CMPQ  DI, CX;                   \
+	JNE   varies;                   \
+	MOVL  step_next(R9)(BX*1), BX;  \
+	JMP   state
+
 // HEX gives the step up unless a byte is a hex digit.
 #define HEX(offset) \
 	MOVBLZX offset(SI)(CX*1), AX;      \
@@ -90,10 +103,8 @@ try:
 	TESTL     AX, CX
 	JEQ       longText
 	TZCNTL    CX, CX
-	LEAQ      1(DX)(CX*1), DI
-	KEEP(DI)
-	MOVL      step_next(R9)(BX*1), BX
-	JMP       state
+	LEAQ      1(DX)(CX*1), CX
+	ADVANCE
 
 notText:
 	JNE     notBare
@@ -136,8 +147,13 @@ exponent:
 	JEQ     hasExponent
 
 fits:
+	ADVANCE
+
+varies:
+	MOVL $0, step_width(R9)(BX*1)
 	MOVQ CX, DI
-	KEEP(CX)
+
+advanced:
 	MOVL step_next(R9)(BX*1), BX
 	JMP  state
 

@@ -11,11 +11,11 @@ import (
 func listMatcher(marks int) *Matcher {
 	m := NewMatcher(2, marks)
 	opened, afterBare, afterText := m.NewState(), m.NewState(), m.NewState()
-	m.Add(Start, Step{"[", Literal, NoColumn, opened})
+	m.Add(Start, Step{"[", Literal, NoColumn, 0, opened})
 	for from, gap := range map[State]string{opened: "", afterBare: ",", afterText: `",`} {
-		m.Add(from, Step{gap, Bare, 0, afterBare})
-		m.Add(from, Step{gap + `"`, Text, 1, afterText})
-		m.Add(from, Step{strings.TrimSuffix(gap, ",") + "]\n", End, NoColumn, Start})
+		m.Add(from, Step{gap, Bare, 0, 1, afterBare})
+		m.Add(from, Step{gap + `"`, Text, 1, 2, afterText})
+		m.Add(from, Step{strings.TrimSuffix(gap, ",") + "]\n", End, NoColumn, 0, Start})
 	}
 	return m
 }

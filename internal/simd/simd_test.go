@@ -1,8 +1,10 @@
 package simd
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -66,6 +68,18 @@ func compareDecimals(t *testing.T, text string) {
 			spans = append(spans, Span{uint32(from), uint32(to)})
 		}
 	}
+	compareSpans(t, text, spans)
+	spans = spans[:0]
+	from := uint32(0)
+	for cell := range strings.SplitSeq(text, ",") {
+		to := from + uint32(len(cell))
+		spans, from = append(spans, Span{from, to}), to+1
+	}
+	compareSpans(t, text, spans)
+}
+
+func compareSpans(t *testing.T, text string, spans []Span) {
+	t.Helper()
 	got, want := make([]Decimal, len(spans)), make([]Decimal, len(spans))
 	ParseDecimals(got, text, spans, '.')
 	parseDecimalsPortable(want, text, spans, '.')
@@ -81,6 +95,22 @@ func TestTwinsAgree(t *testing.T) {
 	for range 2000 {
 		compareTwins(t, guarded(t, drawText(random, pieces)))
 		compareDecimals(t, drawText(random, []string{"0", "1", "9", "87654", ".", "-"}))
+	}
+}
+
+func TestColumnsOfOneFormAgree(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 3000 {
+		var text []byte
+		places := random.IntN(MaxDecimalBytes)
+		for range random.IntN(60) {
+			n := float64(random.Int64N(1<<(1+random.IntN(55-3*places)))) / math.Pow10(random.IntN(places+1))
+			text = append(strconv.AppendFloat(text, n, 'f', places, 64), ',')
+			if random.IntN(20) == 0 {
+				text[max(len(text)-2-random.IntN(MaxDecimalBytes), 0)] = ",0.-/:\x80"[random.IntN(7)]
+			}
+		}
+		compareDecimals(t, guarded(t, string(text)))
 	}
 }
 

@@ -46,9 +46,11 @@ type step struct {
 	next, other State
 	// cell is the offset in bytes of the step's column.
 	cell uint32
-	kind Kind
-	size uint8
-	_    [10]byte
+	// width is the size of all its spans so far, or 0 once they have differed. It changes no result.
+	width uint32
+	kind  Kind
+	size  uint8
+	_     [6]byte
 }
 
 var _ [stepBytes]byte = [unsafe.Sizeof(step{})]byte{}
@@ -62,6 +64,8 @@ type Step struct {
 	Kind    Kind
 	// Column gets the step's span, unless it is NoColumn.
 	Column int
+	// Width is the size that its spans may all turn out to have.
+	Width int
 	// Next is the state after the step.
 	Next State
 }
@@ -112,7 +116,7 @@ func (m *Matcher) Add(from State, s Step) State {
 		name = m.NewState()
 		m.steps[from.Index()].other = name
 	}
-	added := step{mask: 1<<len(s.Literal) - 1, lead: uint32(len(s.Literal)), next: s.Next, kind: s.Kind, size: uint8(len(s.Literal)),
+	added := step{mask: 1<<len(s.Literal) - 1, lead: uint32(len(s.Literal)), width: uint32(s.Width), next: s.Next, kind: s.Kind, size: uint8(len(s.Literal)),
 		cell: uint32((s.Column + 1) * MaxRecords * spanBytes)}
 	if s.Kind != Bare {
 		added.lead--

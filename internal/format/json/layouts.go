@@ -117,11 +117,11 @@ func (l *layouts) scalar(i int, at *place, step simd.Step) int {
 	if at.after[step.Kind] == simd.Start {
 		at.after[step.Kind] = l.NewState()
 	}
-	step.Next = at.after[step.Kind]
+	end := l.parser.skip(l.line, i, 0)
+	step.Next, step.Width = at.after[step.Kind], end-quote-i
 	if !l.endGap(i+quote, step) {
 		return failed
 	}
-	end := l.parser.skip(l.line, i, 0)
 	l.from = end - quote
 	return end
 }
