@@ -70,12 +70,8 @@ type Column struct {
 	trailing bool
 }
 
-func (c *Column) appendField(dst []byte, v record.Value) []byte {
-	if c.trailing && v.IsNull() {
-		return dst
-	}
-	return record.Append(append(dst, c.encodedName...), v)
-}
+// keeps reports whether the whole record has this field.
+func (c *Column) keeps(v record.Value) bool { return !c.trailing || !v.IsNull() }
 
 // Columns turns the cells of such a format into the slots of a row.
 type Columns struct {
@@ -168,7 +164,9 @@ func (c *Columns) Fill(s string, cells []Span, row []record.Value) (err error) {
 		if err != nil && col.Kind != Inferred {
 			return FieldError(col.name, err)
 		}
-		encoded = col.appendField(encoded, v)
+		if col.keeps(v) {
+			encoded = record.Append(append(encoded, col.encodedName...), v)
+		}
 	}
 	c.encoded, row[c.whole] = encoded, record.ObjectOf(record.Borrow(encoded))
 	return nil

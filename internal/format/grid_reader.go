@@ -17,37 +17,35 @@ type GridReader struct {
 	checked []int
 	values  []record.Value
 	spans   []simd.Span
-	// names are the columns' encoded names, with the capacity that record.AppendShort likes.
-	names [][]byte
+	// names are the columns', and wholes holds the whole records.
+	names  []record.Prefix
+	wholes record.PlainWriter
 	// hasEscapes is as record.HasEscapes says of the rows.
 	hasEscapes bool
 }
 
 // NewGridReader returns a reader with an empty grid. It shares the buffers of c.
 func NewGridReader(c *Columns) *GridReader {
-	const spareBytes = 16
 	r := &GridReader{Grid: Grid{Columns: len(c.All)}, columns: c, plain: newPlainCells(&c.Cells)}
 	r.spans = make([]simd.Span, max(vec.MaxRows, len(c.All)))
 	if c.whole == record.NoSlot {
 		return r
 	}
+	r.wholes.Notation = r.plain.notation
 	for i, col := range c.All {
-		r.names = append(r.names, slices.Grow(col.encodedName, spareBytes))
-		if mayFail(col.Kind) {
+		r.names = append(r.names, record.PrefixOf(col.encodedName))
+		if col.Kind != Inferred && col.Kind != record.Text && col.Kind != textByFormat {
 			r.checked = append(r.checked, i)
 		}
 	}
 	return r
 }
 
-func mayFail(kind record.Kind) bool {
-	return kind != Inferred && kind != record.Text && kind != textByFormat
-}
-
 // Fill gives rows the grid's rows up to the first that is bad, but for the whole record's slot.
 func (r *GridReader) Fill(rows *vec.Rows) {
 	c, n := r.columns, r.Rows()
-	c.unescaped, c.encoded = c.unescaped[:0], c.encoded[:0]
+	c.unescaped = c.unescaped[:0]
+	r.wholes.Reset(r.Data)
 	for _, read := range c.reads {
 		n = r.readColumn(rows.Values[read.slot:], rows.Width, read.column, n)
 	}
@@ -103,32 +101,34 @@ func (r *GridReader) value(s simd.Span, kind record.Kind) (record.Value, error) 
 
 // FillWhole sets the whole record's slot for row i of the last Fill.
 func (r *GridReader) FillWhole(i int, row []record.Value) {
-	c := r.columns
-	spans, checked := r.spans[:len(c.All)], r.values[i*len(r.checked):]
+	spans, start := r.spans[:r.Columns], r.wholes.Len()
 	r.row(spans, i)
-	encoded, start := c.encoded, len(c.encoded)
 	for k, s := range spans {
-		col := &c.All[k]
-		if mayFail(col.Kind) {
-			encoded, checked = col.appendField(encoded, checked[0]), checked[1:]
+		kind, from, to := r.columns.All[k].Kind, int(s.From), int(s.To)
+		switch {
+		case s.To >= simd.Escaped || r.hasEscapes:
+		case r.plain.isTextAs(record.Borrow(r.Data)[from:to], kind):
+			r.wholes.Text(&r.names[k], from, to)
+			continue
+		case kind == Inferred && r.plain.readsNumbers && r.wholes.Number(&r.names[k], from, to):
 			continue
 		}
-		if s.To < simd.Escaped && !r.hasEscapes {
-			cell, named := r.Data[s.From:s.To], record.AppendShort(encoded, r.names[k])
-			if r.plain.isTextAs(record.Borrow(cell), col.Kind) {
-				encoded = record.AppendPlainText(named, cell)
-				continue
-			}
-			if col.Kind == Inferred && r.plain.readsNumbers {
-				if withNumber, ok := record.AppendPlainNumber(named, cell, r.plain.notation); ok {
-					encoded = withNumber
-					continue
-				}
-			}
-		}
-		// A doubtful number stays text, as in Columns.Fill.
-		v, _ := r.value(s, col.Kind)
-		encoded = col.appendField(encoded, v)
+		r.writeCell(i, k, s)
 	}
-	c.encoded, row[c.whole] = encoded, record.ObjectOf(record.Borrow(encoded[start:]))
+	row[r.columns.whole] = r.wholes.ObjectSince(start)
+}
+
+// writeCell adds any cell to a whole record.
+func (r *GridReader) writeCell(row, column int, s simd.Span) {
+	col := &r.columns.All[column]
+	var v record.Value
+	if k, isChecked := slices.BinarySearch(r.checked, column); isChecked {
+		v = r.values[row*len(r.checked)+k]
+	} else {
+		// A doubtful number stays text, as in Columns.Fill.
+		v, _ = r.value(s, col.Kind)
+	}
+	if col.keeps(v) {
+		r.wholes.Value(&r.names[column], v)
+	}
 }

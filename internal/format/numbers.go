@@ -38,16 +38,23 @@ func NewNumberReader(mark byte, read func(string) record.Value) *NumberReader {
 
 // Read sets column[i*stride] to the number in spans[i]. It returns the indexes that it has left, which stay valid until the next Read.
 func (r *NumberReader) Read(column []record.Value, stride int, text string, spans []simd.Span) (left []int) {
-	decimals := r.decimals[:len(spans)]
-	simd.ParseDecimals(decimals, text, spans, r.mark)
-	n := 0
-	for i, s := range spans {
-		if model := &r.models[decimals[i].Form]; model.IsNull() {
-			r.left[n] = i
-			n++
-		} else {
-			column[i*stride] = model.WithDigits(decimals[i].Coefficient, text[s.From:s.To])
-		}
+	simd.ParseDecimals(r.decimals[:], text, spans, r.mark)
+	left = r.left[:0]
+	for i := r.fill(column, stride, text, spans, 0); i < len(spans); i = r.fill(column, stride, text, spans, i+1) {
+		left = append(left, i)
 	}
-	return r.left[:n]
+	return left
+}
+
+// fill returns the first index from i on that it must leave. With no more to do, its loop fits the registers.
+func (r *NumberReader) fill(column []record.Value, stride int, text string, spans []simd.Span, i int) int {
+	for at := i * stride; uint(i) < uint(len(spans)); i, at = i+1, at+stride {
+		decimal := &r.decimals[i]
+		model := &r.models[decimal.Form]
+		if model.Kind() != record.Number {
+			break
+		}
+		column[at].SetDigits(model, decimal.Coefficient, text[spans[i].From:spans[i].To])
+	}
+	return i
 }

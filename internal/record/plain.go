@@ -6,48 +6,33 @@ import (
 	"math/bits"
 )
 
-// Readers of many records have shorter ways from plain text to values and their encoding. These take
-// bytes, whose spare capacity they may read, since a fixed size costs less than an exact one.
-
-// WithDigits returns the number that s spells, given its digits without the mark. v must be a number of up to
-// 18 digits that was read from a spelling of the same form. If v has not kept its spelling, nor does the result.
-func (v Value) WithDigits(coefficient int64, s string) Value {
-	if v.str != "" {
-		v.str = s
+// SetDigits makes v the number that s spells, given its digits without the mark. model must be a number of up to
+// 18 digits that was read from a spelling of the same form. If that has not kept its spelling, nor does v.
+func (v *Value) SetDigits(model *Value, coefficient int64, s string) {
+	v.header, v.num, v.str = model.header, coefficient, s
+	if model.str == "" {
+		v.str = ""
 	}
-	v.num = coefficient
-	return v
 }
 
-// AppendShort is append, for src that is mostly short. It may overwrite dst's spare capacity.
-func AppendShort(dst, src []byte) []byte {
-	const shortBytes = 16
-	n := len(dst)
-	if len(src) > shortBytes || cap(src) < shortBytes || cap(dst)-n < shortBytes {
-		return append(dst, src...)
-	}
-	*(*[shortBytes]byte)(dst[n : n+shortBytes]) = [shortBytes]byte(src[:shortBytes])
-	return dst[:n+len(src)]
+// A PlainWriter moves a fixed count of bytes where there is room, since that costs less than an exact one.
+const (
+	halfBytes  = 16
+	shortBytes = 2 * halfBytes
+	roomBytes  = 4 * shortBytes
+)
+
+// Prefix is the encoding that comes before a value, such as that of its name.
+type Prefix struct {
+	short   [shortBytes]byte
+	encoded string
 }
 
-// HasEscapes reports whether the encoding of text changes some of its bytes.
-func HasEscapes(text []byte) bool {
-	return bytes.IndexByte(text, End) >= 0 || bytes.IndexByte(text, escape) >= 0
-}
-
-// AppendPlainText writes the encoding of text that has no escapes.
-func AppendPlainText(dst, text []byte) []byte {
-	const half, roomBytes = 16, 2*16 + 2
-	n := len(dst)
-	if len(text) > 2*half || cap(text) < 2*half || cap(dst)-n < roomBytes {
-		return append(append(append(dst, tagText), text...), End)
-	}
-	room, src := dst[n:n+roomBytes], text[:2*half]
-	room[0] = tagText
-	*(*[half]byte)(room[1:]) = [half]byte(src)
-	*(*[half]byte)(room[1+half:]) = [half]byte(src[half:])
-	room[1+len(text)] = End
-	return dst[:n+len(text)+2]
+// PrefixOf returns a prefix that borrows nothing.
+func PrefixOf(encoded []byte) Prefix {
+	p := Prefix{encoded: string(encoded)}
+	copy(p.short[:], encoded)
+	return p
 }
 
 // Notation is what a format's numbers are like.
@@ -63,70 +48,138 @@ const (
 	TypedDecimals
 )
 
-// AppendPlainNumber writes the encoding of what ParseNumber reads, if that is a minus or none and up to
-// eight digits, perhaps around a point. It may decline any text, and then writes nothing.
-func AppendPlainNumber(dst, text []byte, notation Notation) (_ []byte, ok bool) {
-	const wordBytes, zeros = 8, lowBits * '0'
-	s, tag, flip := text, tagPositive, uint64(0)
-	if len(s) > 0 && s[0] == '-' {
-		s, tag, flip = s[1:], tagNegative, ^uint64(0xFF)
+// PlainWriter encodes values straight from the text that spells them, as Append would.
+type PlainWriter struct {
+	Notation Notation
+	source   []byte
+	encoded  []byte
+}
+
+// Reset starts on a text. What was written before is no longer valid.
+func (w *PlainWriter) Reset(source []byte) { w.source, w.encoded = source, w.encoded[:0] }
+
+// Len returns how many bytes were written.
+func (w *PlainWriter) Len() int { return len(w.encoded) }
+
+// ObjectSince returns the object whose fields were written from start on. It stays valid until Reset.
+func (w *PlainWriter) ObjectSince(start int) Value { return ObjectOf(Borrow(w.encoded[start:])) }
+
+// Prefix writes a prefix alone.
+func (w *PlainWriter) Prefix(p *Prefix) { w.encoded = append(w.encoded, p.encoded...) }
+
+// Value writes a prefix and any value.
+func (w *PlainWriter) Value(p *Prefix, v Value) {
+	w.encoded = Append(append(w.encoded, p.encoded...), v)
+}
+
+// HasEscapes reports whether the encoding of text changes some of its bytes.
+func HasEscapes(text []byte) bool {
+	return bytes.IndexByte(text, End) >= 0 || bytes.IndexByte(text, escape) >= 0
+}
+
+// Text writes a prefix and the text source[from:to], which must have no escapes.
+func (w *PlainWriter) Text(p *Prefix, from, to int) {
+	n, before, size := len(w.encoded), uint(len(p.encoded)), uint(to-from)
+	if before > shortBytes || size > shortBytes || from+shortBytes > len(w.source) || n+roomBytes > cap(w.encoded) {
+		w.Value(p, TextOf(Borrow(w.source[from:to])))
+		return
 	}
-	if len(s) > wordBytes+1 || cap(s) <= wordBytes {
-		return dst, false
+	room := (*[roomBytes]byte)(w.encoded[n : n+roomBytes])
+	copyShort((*[shortBytes]byte)(room[:]), &p.short)
+	room[before] = tagText
+	copyShort((*[shortBytes]byte)(room[before+1:before+1+shortBytes]), (*[shortBytes]byte)(w.source[from:from+shortBytes]))
+	room[before+1+size] = End
+	w.encoded = w.encoded[:n+int(before+size)+2]
+}
+
+// copyShort goes by halves, since the compiler calls a function for more.
+func copyShort(dst, src *[shortBytes]byte) {
+	*(*[halfBytes]byte)(dst[:]) = [halfBytes]byte(src[:])
+	*(*[halfBytes]byte)(dst[halfBytes:]) = [halfBytes]byte(src[halfBytes:])
+}
+
+// Number writes a prefix and what ParseNumber reads in source[from:to], if that is a minus or none and up to
+// eight digits, perhaps around a point. It may decline any text, and then writes nothing.
+func (w *PlainWriter) Number(p *Prefix, from, to int) (ok bool) {
+	const wordBytes, zeros = 8, lowBits * '0'
+	n, before := len(w.encoded), uint(len(p.encoded))
+	if before > shortBytes || from+halfBytes > len(w.source) || n+roomBytes > cap(w.encoded) {
+		return false
+	}
+	text, room := (*[halfBytes]byte)(w.source[from:from+halfBytes]), (*[roomBytes]byte)(w.encoded[n:n+roomBytes])
+	copyShort((*[shortBytes]byte)(room[:]), &p.short)
+	out := (*[shortBytes]byte)(room[before : before+shortBytes])
+	s, count, head := (*[wordBytes + 1]byte)(text[:]), uint(to-from), uint64(tagPositive)
+	if text[0] == '-' {
+		// All that follows the tag is inverted.
+		s, count, head = (*[wordBytes + 1]byte)(text[1:]), count-1, ^uint64(0xFF)|uint64(tagNegative)
+	}
+	if count > wordBytes+1 {
+		return false
 	}
 	// digits has one in each byte, the first lowest.
-	digits, count, spelling := binary.LittleEndian.Uint64(s[:wordBytes])^zeros, len(s), spelledShortest
-	point := min(bits.TrailingZeros64(aboveNine(digits))/8, count)
-	if point < count {
-		if s[point] != '.' || point+1 == count || notation == Integers {
-			return dst, false
+	digits, spelling := (binary.LittleEndian.Uint64(s[:])^zeros)&firstBytes[count], spelledShortest
+	point := count
+	if others := aboveNine(digits); others != 0 {
+		point = uint(bits.TrailingZeros64(others)) / 8
+		if s[point] != '.' || point+1 >= count || w.Notation == Integers {
+			return false
 		}
-		if s[count-1] == '0' {
+		count--
+		fraction := (binary.LittleEndian.Uint64(s[1:]) ^ zeros) & firstBytes[count] &^ firstBytes[point]
+		if aboveNine(fraction) != 0 {
+			return false
+		}
+		digits = digits&firstBytes[point] | fraction
+		if s[count] == '0' {
 			spelling = spelledAbove
 		}
-		whole := firstBytes(point)
-		digits, count = digits&whole|(binary.LittleEndian.Uint64(s[1:wordBytes+1])^zeros)&^whole, count-1
 	}
-	digits &= ^uint64(0) >> (8 * uint(wordBytes-count) % 64)
-	if point == 0 || aboveNine(digits) != 0 {
-		return dst, false
+	if point-1 >= wordBytes {
+		return false
 	}
 	if byte(digits) == 0 {
 		const maxPlainZeros = 6
-		if len(text) == 1 {
-			return append(dst, tagZero, spelledShortest), true
+		if to-from == 1 {
+			out[0], out[1] = tagZero, spelledShortest
+			w.encoded = w.encoded[:n+int(before)+2]
+			return true
 		}
-		leading := bits.TrailingZeros64(digits) / 8
+		leading := uint(bits.TrailingZeros64(digits)) / 8
 		if point > 1 || leading > maxPlainZeros {
-			return dst, false
+			return false
 		}
 		digits, point = digits>>(8*leading), point-leading
 	}
 	pairs, size := pairUp(digits)
-	encoded := ((uint64(tag) | uint64(point+placeBias)<<8 | pairs<<16) ^ flip) & firstBytes(2+size)
-	dst = binary.LittleEndian.AppendUint64(dst, encoded|uint64(spelling)<<(8*uint(2+size)%64))
-	dst = dst[:len(dst)-wordBytes+3+size]
-	if spelling == spelledShortest {
-		return dst, true
+	binary.LittleEndian.PutUint64(out[:], head^uint64(byte(point+placeBias))<<8^pairs<<16)
+	out[2+size] = spelling
+	size += 3
+	if spelling != spelledShortest {
+		*(*[halfBytes]byte)(out[size:]) = *text
+		size += uint(to - from)
+		if w.Notation == TypedDecimals {
+			out[size] = typedMark
+			size++
+		}
+		out[size] = End
+		size++
 	}
-	dst = AppendShort(dst, text)
-	if notation == TypedDecimals {
-		dst = append(dst, typedMark)
-	}
-	return append(dst, End), true
+	w.encoded = w.encoded[:n+int(before+size)]
+	return true
 }
+
+// firstBytes has the masks of a word's first bytes.
+var firstBytes = [...]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1, 1<<64 - 1}
 
 // aboveNine returns a word whose lowest set bit is in w's first byte above nine.
 func aboveNine(w uint64) uint64 { return (w + lowBits*(0x7F-9) | w) & highBits }
 
-// firstBytes returns the mask of a word's first n bytes, which must be fewer than eight.
-func firstBytes(n int) uint64 { return 1<<(8*uint(n)%64) - 1 }
-
-// pairUp returns the pairs that encode a word of digits, and how many reach to its last that is no zero.
-func pairUp(digits uint64) (pairs uint64, size int) {
-	const evenBytes, anotherFollows = 0x00FF00FF00FF00FF, 0x0001000100010001
-	size = (bits.Len64(digits) + 15) / 16
-	pairs = digits&evenBytes*20 + digits>>8&evenBytes*2 + anotherFollows
-	pairs = (pairs | pairs>>8) & 0x0000FFFF0000FFFF
-	return uint64(uint32(pairs|pairs>>16) ^ 1<<(8*uint(size-1)%32)), size
+// pairUp returns the pairs that encode a word of digits, not all zeros, and how many reach to the last that is no zero.
+func pairUp(digits uint64) (pairs uint64, size uint) {
+	const evenBytes = 0x00FF00FF00FF00FF
+	last := uint(bits.Len64(digits|1)-1) / 16 % 4
+	pairs = digits * (20<<8 + 2) >> 8 & evenBytes
+	pairs = (pairs | pairs>>8) & 0x0000FFFF_0000FFFF
+	return uint64(uint32(pairs|pairs>>16)) | lowBits&firstBytes[last], last + 1
 }

@@ -66,7 +66,7 @@ func (t *reader) findCells(rows int) {
 	if t.Escape != 0 {
 		text = text[:t.nextEscape(from)]
 	}
-	b.Data, b.Ends = slices.Clip(t.data), b.Ends[:0]
+	b.Data, b.Ends = t.data, b.Ends[:0]
 	b.indexer.startRow()
 	for wanted := min(rows*b.rowBytes, maxPeekBytes); from < len(text) && !b.indexer.irregular; {
 		blocks := pieceBlocks

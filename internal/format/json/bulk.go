@@ -1,8 +1,6 @@
 package json
 
 import (
-	"slices"
-
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/simd"
@@ -30,7 +28,7 @@ type bulk struct {
 	peeked int
 	// wholes has the records that were built already, and encoded holds those that were not parsed.
 	wholes  [vec.MaxRows]record.Value
-	encoded []byte
+	encoded record.PlainWriter
 }
 
 func (r *linesReader) newBulk() *bulk {
@@ -38,10 +36,12 @@ func (r *linesReader) newBulk() *bulk {
 	if r.whole != record.NoSlot {
 		marks = maxMarks
 	}
-	return &bulk{layouts: newLayouts(&r.root, r.projection, marks), credit: maxCredit, numbers: format.NewNumberReader('.', func(s string) record.Value {
+	b := &bulk{layouts: newLayouts(&r.root, r.projection, marks), credit: maxCredit, encoded: record.PlainWriter{Notation: record.TypedDecimals}}
+	b.numbers = format.NewNumberReader('.', func(s string) record.Value {
 		v, _ := r.scalar(s, 0)
 		return v
-	})}
+	})
+	return b
 }
 
 func (r *linesReader) Peek(rows *vec.Rows, limit int) {
@@ -55,7 +55,7 @@ func (r *linesReader) Peek(rows *vec.Rows, limit int) {
 	b, m := r.bulk, r.bulk.layouts
 	r.reset()
 	r.types.Reset()
-	b.encoded = b.encoded[:0]
+	b.encoded.Reset(r.data)
 	if m.isFull() && b.misses > forgetAfter {
 		m.forget()
 		b.credit, b.misses = maxCredit, 0
@@ -174,30 +174,28 @@ func (r *linesReader) applyTypes(rows *vec.Rows) int {
 
 // FillWhole encodes a record that has matched from its trail, with no more parsing.
 func (r *linesReader) FillWhole(i int, row []record.Value) {
-	b, data := r.bulk, slices.Clip(r.data)
+	b := r.bulk
 	if !b.wholes[i].IsNull() {
 		row[r.whole] = b.wholes[i]
 		return
 	}
-	encoded, start, at := b.encoded, len(b.encoded), uint32(b.layouts.StartOf(i))
-	encodings := b.layouts.encodings
+	w, start, at := &b.encoded, b.encoded.Len(), b.layouts.StartOf(i)
 	for _, mark := range b.layouts.Trail(i) {
-		step := &encodings[mark.Step.Index()]
+		step := &b.layouts.encodings[mark.Step.Index()]
 		from := at + step.size
-		encoded, at = record.AppendShort(encoded, step.gap), mark.To&^simd.Escaped
+		at = int(mark.To &^ simd.Escaped)
 		switch {
-		case step.kind == simd.Bare:
-			var isPlain bool
-			if encoded, isPlain = record.AppendPlainNumber(encoded, data[from:at], record.TypedDecimals); !isPlain {
-				encoded = record.Append(encoded, r.valueAt(simd.Span{From: from, To: at}))
-			}
 		case mark.To >= simd.Escaped:
-			encoded = record.Append(encoded, r.valueAt(simd.Span{From: from - 1, To: at}))
+			w.Value(&step.gap, r.valueAt(simd.Span{From: uint32(from - 1), To: mark.To}))
 		case step.kind == simd.Text:
-			encoded = record.AppendPlainText(encoded, data[from:at])
+			w.Text(&step.gap, from, at)
+		case step.kind != simd.Bare:
+			w.Prefix(&step.gap)
+		case !w.Number(&step.gap, from, at):
+			w.Value(&step.gap, r.valueAt(simd.Span{From: uint32(from), To: mark.To}))
 		}
 	}
-	b.encoded, row[r.whole] = encoded, record.ObjectOf(record.Borrow(encoded[start:]))
+	row[r.whole] = w.ObjectSince(start)
 }
 
 func (r *linesReader) Pass() {

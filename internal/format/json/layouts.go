@@ -41,8 +41,8 @@ type layouts struct {
 // stepEncoding is how a step adds to the encoding of the whole record.
 type stepEncoding struct {
 	// gap is written first. The step's scalar, if it has one, starts after size bytes.
-	gap  []byte
-	size uint32
+	gap  record.Prefix
+	size int
 	kind simd.Kind
 }
 
@@ -212,7 +212,6 @@ func (l *layouts) endGap(end int, last simd.Step) bool {
 
 // take moves on by a step, which it adds if that is new. A Literal leads to a state of its own.
 func (l *layouts) take(s simd.Step, encoded []byte) bool {
-	const spareBytes = 16
 	next, found, others := l.Find(l.state, s.Literal, s.Kind)
 	if found {
 		l.state = next
@@ -226,7 +225,7 @@ func (l *layouts) take(s simd.Step, encoded []byte) bool {
 	}
 	name := l.Add(l.state, s)
 	l.encodings = append(l.encodings, make([]stepEncoding, max(l.Size()-len(l.encodings), 0))...)
-	l.encodings[name.Index()] = stepEncoding{slices.Grow(slices.Clone(encoded), spareBytes), uint32(len(s.Literal)), s.Kind}
+	l.encodings[name.Index()] = stepEncoding{record.PrefixOf(encoded), len(s.Literal), s.Kind}
 	l.state = s.Next
 	return true
 }
