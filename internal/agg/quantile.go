@@ -72,14 +72,28 @@ func (q *exactQuantile) Read(encoded []byte, count int64) {
 	})
 }
 
-// ReadAll reads the two neighbours alone, the first as if it were all values up to its rank.
-func (q *exactQuantile) ReadAll(series *state.Multiset) {
+// Ranked is a series that is not empty, and finds its values by their ranks, from 0. A value is valid until the next.
+type Ranked interface {
+	Total() int64
+	At(rank int64) (encoded []byte)
+}
+
+// RankReader is an Accumulator that needs only a few values of its series.
+type RankReader interface {
+	// ReadRanked takes the place of Read.
+	ReadRanked(series Ranked)
+}
+
+// ReadRanked reads the two neighbours alone, the first as if it were all values up to its rank.
+func (q *exactQuantile) ReadRanked(series Ranked) {
 	index, _ := position(q.q, series.Total())
 	q.Read(series.At(index), index+1)
-	if index+1 < series.Total() {
+	if q.near.fraction.Sign() != 0 {
 		q.Read(series.At(index+1), 1)
 	}
 }
+
+func (q *exactQuantile) ReadAll(series *state.Multiset) { q.ReadRanked(series) }
 
 func (q *exactQuantile) Result(int) (record.Value, error) {
 	if q.near.seen == 0 {

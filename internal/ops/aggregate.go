@@ -50,6 +50,8 @@ type Call struct {
 	Args []expr.Vector
 	// Series is the index of the series that the function reads, or NoSeries.
 	Series int
+	// ByRank is set if all calls that read its series are agg.RankReaders.
+	ByRank bool
 	Result record.Slot
 	New    func() agg.Accumulator
 }
@@ -112,6 +114,8 @@ type groupReader struct {
 	scratch       []byte
 	// groups and members watch those that are emitted.
 	groups, members spellingWatch
+	// packed may be nil where entries are by pane.
+	packed *packedSeries
 	// sliding has the groups' series, if in does not.
 	sliding *slidingSeries
 }
@@ -125,24 +129,42 @@ func (r *groupReader) nextGroup() bool {
 		c.Reset()
 		c.Grow()
 	}
-	for ; r.in.At(r.group); r.in.Next() {
+	for more := true; more; more = r.in.Valid() && r.in.Repeats() {
 		partials := r.in.Value()
 		for _, c := range r.accumulators {
 			partials = c.Merge(0, partials)
 		}
+		r.in.Next()
 	}
 	return true
 }
 
-// nextMember returns the count of the group's next value, or 0 after its last.
+// atPack reports whether the next entry, which must be the group's, is a pack.
+func (r *groupReader) atPack() bool { return r.in.Key()[len(r.group)+1] == record.End }
+
+// nextMember returns the count of the next entry's value, which must be a member of the group.
 func (r *groupReader) nextMember() (count int64) {
-	if !r.in.Under(r.group) {
-		return 0
-	}
-	for r.member = append(r.member[:0], r.in.Key()...); r.in.At(r.member); r.in.Next() {
+	r.member = append(r.member[:0], r.in.Key()...)
+	for more := true; more; more = r.in.Valid() && r.in.Repeats() {
 		count += int64(uvarint(r.in.Value()))
+		r.in.Next()
 	}
 	return count
+}
+
+// readPacked takes the series that the next entry starts, which is a pack.
+func (r *groupReader) readPacked() {
+	r.packed.reset()
+	r.scratch = append(r.scratch[:0], r.in.Key()[:len(r.group)+1]...)
+	for r.in.Under(r.scratch) {
+		if r.atPack() {
+			r.packed.addPack(r.in.Value())
+			r.in.Next()
+		} else {
+			count := r.nextMember()
+			r.packed.addMember(r.member[len(r.scratch):], count)
+		}
+	}
 }
 
 // copyGroup writes the current group, merged, under another key.
@@ -150,9 +172,14 @@ func (r *groupReader) copyGroup(key []byte, out *state.Writer) {
 	r.scratch = appendPartials(r.scratch[:0], r.accumulators, 0)
 	out.Add(key, r.scratch)
 	var value [binary.MaxVarintLen64]byte
-	for count := r.nextMember(); count > 0; count = r.nextMember() {
-		r.scratch = append(append(r.scratch[:0], key...), r.member[len(r.group):]...)
-		out.Add(r.scratch, binary.AppendUvarint(value[:0], uint64(count)))
+	for r.in.Under(r.group) {
+		r.scratch = append(append(r.scratch[:0], key...), r.in.Key()[len(r.group):]...)
+		if r.atPack() {
+			out.Add(r.scratch, r.in.Value())
+			r.in.Next()
+		} else {
+			out.Add(r.scratch, binary.AppendUvarint(value[:0], uint64(r.nextMember())))
+		}
 	}
 }
 
@@ -162,8 +189,11 @@ func (a *Aggregate) fold(in *state.Merge, out *state.Writer) {
 	}
 }
 
-func (a *Aggregate) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
-	a.emitGroups(&groupReader{in: in, accumulators: a.newAccumulators()}, env, emit)
+func (a *Aggregate) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
+	packed := &packedSeries{packs: buffer, members: newSpillBuffer(buffer.memory, buffer.blockBytes)}
+	defer packed.members.clear()
+	a.emitGroups(&groupReader{in: in, accumulators: a.newAccumulators(), packed: packed}, env, emit)
+	buffer.err = packed.err()
 }
 
 func (a *Aggregate) emitGroups(r *groupReader, env *expr.Env, emit Emit) {
@@ -179,7 +209,18 @@ func (a *Aggregate) emitGroups(r *groupReader, env *expr.Env, emit Emit) {
 	}
 	for r.nextGroup() {
 		r.members.forget()
-		for count := r.nextMember(); count > 0; count = r.nextMember() {
+		for r.in.Under(r.group) {
+			if r.atPack() {
+				r.readPacked()
+				for _, reader := range readers[r.scratch[len(r.group)]] {
+					reader.(agg.RankReader).ReadRanked(r.packed)
+				}
+				if r.packed.err() != nil {
+					return
+				}
+				continue
+			}
+			count := r.nextMember()
 			member := r.member[len(r.group):]
 			r.members.seeMember(member, checks[member[0]], env)
 			for _, reader := range readers[member[0]] {

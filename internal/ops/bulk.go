@@ -2,6 +2,7 @@ package ops
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
@@ -114,18 +115,25 @@ func BulkExit() Run {
 
 // Gather appends v's value for each kept row of the Bulk, and returns the bytes that those borrow.
 func (e *Env) Gather(dst []record.Value, v *expr.Vector) (_ []record.Value, bytes int) {
-	b, begun := &e.Bulk, false
-	for _, i := range b.Kept {
-		if v.Passes != expr.NoValues {
-			if at := b.At(i, v.Slot); v.Passes == expr.AllValues || begun && at.IsShortest() {
-				dst, bytes = append(dst, *at), bytes+len(at.Str())
-				continue
+	kept, start := e.Bulk.Kept, len(dst)
+	dst = slices.Grow(dst, len(kept))[:start+len(kept)]
+	values, column, width := dst[start:], e.Bulk.Values[v.Slot:], e.Bulk.Width
+	begun := false
+	for n := 0; n < len(kept); n++ {
+		// This loop makes no calls, so that all that it needs stays in registers.
+		for all := v.Passes == expr.AllValues; n < len(kept) && (all || begun); n++ {
+			at := &column[kept[n]*width]
+			if !all && !at.IsShortest() {
+				break
 			}
-			begun = begun || b.At(i, v.Slot).IsShortest()
+			values[n], bytes = *at, bytes+len(at.Str())
 		}
-		e.Seek(i, 1)
-		value := v.Eval(&e.Env)
-		dst, bytes = append(dst, value), bytes+len(value.Str())
+		if n < len(kept) {
+			e.Seek(kept[n], 1)
+			values[n] = v.Eval(&e.Env)
+			bytes += len(values[n].Str())
+			begun = begun || v.Passes != expr.NoValues && e.Slots[v.Slot].IsShortest()
+		}
 	}
 	return dst, bytes
 }

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"bytes"
-	"encoding/binary"
 
 	"github.com/riffle/riffle/internal/agg"
 	"github.com/riffle/riffle/internal/expr"
@@ -52,7 +51,7 @@ func (a *Aggregate) NewCombiner() Combiner {
 			c.columns = append(c.columns, argumentColumn{arg: arg})
 		}
 	}
-	c.members = newMembers(&c.groups, len(a.Series))
+	c.members = newMembers(&c.groups, a)
 	return c
 }
 
@@ -86,9 +85,7 @@ func (c *aggregateCombiner) PushAll(e *Env) {
 	}
 	for series := range c.Series {
 		c.gathered.gather(e, c.Series[series:series+1])
-		for row, v := range c.gathered.values {
-			c.members.push(first+row, series, v)
-		}
+		c.members.pushAll(first, series, c.gathered.values)
 	}
 	size := c.waitingBytes() - c.appliedBytes + borrowedBytes
 	e.NotePushed(size, size)
@@ -118,7 +115,7 @@ func (c *aggregateCombiner) Apply() {
 func (c *aggregateCombiner) Discard() {
 	c.borrowed = false
 	c.keys.Truncate(c.appliedRows)
-	c.members.waiting.Truncate(c.members.applied)
+	c.members.discard()
 	for i := range c.columns {
 		c.columns[i].values = c.columns[i].values[:c.appliedRows]
 	}
@@ -179,8 +176,8 @@ func (c *aggregateCombiner) Flush(route *Router) {
 		c.sorter.Each(&c.groups.Entries, writeGroup)
 		c.groups.restart(distinct)
 	} else {
-		c.members.flush(&c.sorter, writeGroup, func(own []byte, count uint64) {
-			member, value = append(append(member[:0], key...), own...), binary.AppendUvarint(value[:0], count)
+		c.members.flush(&c.sorter, writeGroup, func(own, value []byte) {
+			member = append(append(member[:0], key...), own...)
 			out.Add(member, value)
 		})
 		// A group's members follow its one entry, so this table never steps aside.

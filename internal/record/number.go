@@ -60,6 +60,14 @@ func (v Value) Float64() float64 {
 	return f
 }
 
+// ExactFloat returns the float of a number with up to 15 digits, which no other such number has, and which Float turns back into it.
+func (v *Value) ExactFloat() (f float64, ok bool) {
+	if v.kind != Number || v.flags&long != 0 || magnitude(v.num) >= 1e15 || uint(-v.exp) >= uint(len(powersOfTen)) {
+		return 0, false
+	}
+	return float64(v.num) / float64(powersOfTen[-v.exp]), true
+}
+
 // Int64 returns a number that is whole and fits in 64 bits.
 func (v Value) Int64() (int64, bool) {
 	if v.kind != Number || v.flags&long != 0 || v.exp > 0 {

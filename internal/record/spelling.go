@@ -129,7 +129,7 @@ const endOfSpellings = 0xFF
 // DeferSpellings moves the spellings of the numbers in buf[from:] behind all of its values, so that they
 // break only a tie that nothing else does. It adds one byte if all are the shortest.
 func DeferSpellings(buf []byte, from int) []byte {
-	if !HasSpellings(Borrow(buf[from:])) {
+	if !mayHaveSpellings(Borrow(buf[from:])) {
 		return append(buf, spelledShortest)
 	}
 	var room [64]byte
@@ -146,6 +146,9 @@ func DeferSpellings(buf []byte, from int) []byte {
 			to++
 		}
 		from += n.end
+	}
+	if side == spelledShortest {
+		return append(buf, spelledShortest)
 	}
 	return append(append(append(buf[:to], side), spellings...), endOfSpellings)
 }

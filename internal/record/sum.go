@@ -23,7 +23,7 @@ func (s *Sum) Add(v Value) {
 		s.addWide(v.wide())
 		return
 	}
-	s.add(v.num>>63, uint64(v.num), int(v.exp))
+	s.Add128(v.num>>63, uint64(v.num), int(v.exp))
 }
 
 // AddSquare adds the square of a number.
@@ -34,10 +34,11 @@ func (s *Sum) AddSquare(v Value) {
 		return
 	}
 	high, low := bits.Mul64(magnitude(v.num), magnitude(v.num))
-	s.add(int64(high), low, 2*int(v.exp))
+	s.Add128(int64(high), low, 2*int(v.exp))
 }
 
-func (s *Sum) add(high int64, low uint64, exp int) {
+// Add128 adds a coefficient of 128 bits, in two's complement, at a power of ten.
+func (s *Sum) Add128(high int64, low uint64, exp int) {
 	if exp != s.exp {
 		var fits bool
 		if high, low, fits = s.align(high, low, exp); !fits {
@@ -172,7 +173,7 @@ func (s *Sum) Merge(src []byte) []byte {
 	n, more := binary.Varint(src[size:])
 	src = src[size+more:]
 	if form&1 == 0 {
-		s.add(n>>63, uint64(n), int(form>>1))
+		s.Add128(n>>63, uint64(n), int(form>>1))
 		return src
 	}
 	w := &wide{exp: int(form >> 1)}

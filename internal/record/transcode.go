@@ -53,6 +53,28 @@ func AppendEncodedNumber(dst []byte, src string) (_ []byte, rest string, ok bool
 	return dst, src, false
 }
 
+// AppendEncodedText writes the text that src starts with, and returns the rest of src.
+// It takes only text with no control character below a space, no quote and no other stop.
+func AppendEncodedText(dst []byte, src string, stop byte) (_ []byte, rest string, ok bool) {
+	if src == "" || src[0] != tagText {
+		return dst, src, false
+	}
+	for i, text := 1, dst; i+8 <= len(src); i += 8 {
+		w := wordAt(src, i)
+		text = binary.LittleEndian.AppendUint64(text, w)
+		// A borrow spoils only bytes after the first that is found.
+		quotes, stops := w^lowBits*'"', w^lowBits*uint64(stop)
+		if found := ((w-lowBits*' ')&^w | (quotes-lowBits)&^quotes | (stops-lowBits)&^stops) & highBits; found != 0 {
+			n := bits.TrailingZeros64(found) / 8
+			if src[i+n] != End {
+				break
+			}
+			return text[:len(text)-8+n], src[i+n+1:], true
+		}
+	}
+	return dst, src, false
+}
+
 func oneIfNegative(n int) int { return int(uint(n) >> (bits.UintSize - 1)) }
 
 // plainPrefix returns the length of the ASCII that s starts with and that JSON need not escape.

@@ -2,7 +2,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -50,14 +49,17 @@ func (b *Batch) Run(ctx context.Context) error {
 	defer spill.Close()
 	job := b.job(spill)
 	input := newDistributor(b, job.Deployment)
-	d := driver.New(job, newLog(job, input, b.publish), stoppedClock{})
+	group, ctx := errgroup.WithContext(ctx)
+	results := newSink()
+	publish := func(r *wire.Result) error { return results.push(ctx, r) }
+	d := driver.New(job, newLog(job, input, publish), stoppedClock{})
 	d.OnRecords, d.OnPublished = b.Progress, input.stopIfFailed
 	if b.Live {
-		d.OnPublished = b.endLive
+		d.OnPublished = func(p *task.Publisher) error { return endLive(p, publish) }
 		// On a stopped clock, a commit that is put off would never fall due.
 		d.BacklogLinger, d.CommitGap = 0, 0
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return results.drain(ctx, b.Result) })
 	group.Go(func() error { return input.distribute(ctx) })
 	for _, t := range job.Tasks() {
 		group.Go(func() error { return d.Run(ctx, t) })
@@ -82,19 +84,12 @@ func (b *Batch) job(spill state.Spill) *task.Job {
 	return &task.Job{Deployment: d, Graph: b.Graph, EncodeRow: b.EncodeRow, Memory: driver.StoreMemory(b.MemoryBytes, spill), Limits: limits}
 }
 
-func (b *Batch) publish(r *wire.Result) error {
-	if err := b.Result(r); err != nil || r.Kind != wire.ResultDone {
-		return err
-	}
-	return errDone
-}
-
 // endLive gives a live run its summary, once the publisher has read all that came before the marker.
-func (b *Batch) endLive(p *task.Publisher) error {
+func endLive(p *task.Publisher, publish func(*wire.Result) error) error {
 	if p.Epoch() == 0 {
 		return nil
 	}
-	return cmp.Or(b.Result(&wire.Result{Kind: wire.ResultDone, Data: p.Step().Account.Live}), errDone)
+	return publish(&wire.Result{Kind: wire.ResultDone, Data: p.Step().Account.Live})
 }
 
 // stoppedClock keeps time out of a run: no lane falls idle, and no task commits before it must.

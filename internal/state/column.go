@@ -26,7 +26,7 @@ func (c *Column[T]) Fetch(entries []uint32) {
 }
 
 // Grow adds a zero T.
-func (c *Column[T]) Grow() { c.At = append(reserve(c.At, 1), *new(T)) }
+func (c *Column[T]) Grow() { c.At = append(Reserve(c.At, 1), *new(T)) }
 
 // Reset drops all entries.
 func (c *Column[T]) Reset() {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"unsafe"
+
+	"github.com/riffle/riffle/internal/simd"
 )
 
 // Entries is a list of keys with their values. An entry is one stretch of memory, so that one fetch brings all of it,
@@ -55,7 +57,7 @@ func (e *Entries) add(key []byte, valueBytes int) (Ref, []byte) {
 	entry, ref := (*page)[start:], Ref((e.inUse-1)<<pageBits|start/wordBytes)
 	binary.LittleEndian.PutUint64(entry, uint64(len(key))|uint64(valueBytes)<<32)
 	copy(entry[entryHeaderBytes+valueBytes:], key)
-	e.refs, e.bytes = append(reserve(e.refs, 1), ref), e.bytes+size
+	e.refs, e.bytes = append(Reserve(e.refs, 1), ref), e.bytes+size
 	return ref, entry[entryHeaderBytes:][:valueBytes]
 }
 
@@ -113,6 +115,9 @@ func (e *Entries) fetch(ref Ref, usualBytes int) byte {
 	}
 	return sum
 }
+
+// prefetch is fetch for a caller that has other work to do meanwhile.
+func (e *Entries) prefetch(ref Ref, bytes int) { simd.Prefetch(&e.from(ref)[0], bytes) }
 
 // usualBytes returns how much of an entry is worth fetching.
 func (e *Entries) usualBytes() int {

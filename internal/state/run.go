@@ -1,6 +1,10 @@
 package state
 
-import "github.com/vmihailenco/msgpack/v5/msgpcode"
+import (
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/riffle/riffle/internal/simd"
+)
 
 // Run is entries in key order, held within a Memory. It is read from the front, and frees its
 // blocks as it goes.
@@ -86,12 +90,16 @@ func (r *Run) dropBlock() {
 // advance moves to the next entry. At the end, valid is false.
 func (r *Run) advance() error {
 	// Nearly all entries have lengths of one byte.
-	const headerBytes = 5
+	const headerBytes, aheadBytes = 5, 384
 	if b := r.rest; len(b) >= headerBytes && b[0] <= msgpcode.PosFixedNumHigh && b[1] == msgpcode.Bin8 {
 		shared, keyEnd := int(b[0]), 3+int(b[2])
 		if keyEnd+2 <= len(b) && b[keyEnd] == msgpcode.Bin8 && shared <= len(r.key) && shared >= len(r.stamp) {
 			if end := keyEnd + 2 + int(b[keyEnd+1]); end <= len(b) {
 				r.key, r.value, r.rest, r.shared = append(r.key[:shared], b[3:keyEnd]...), b[keyEnd+2:end], b[end:], shared
+				if len(b) > end+aheadBytes {
+					// The processor does not follow as many runs as a merge reads.
+					simd.Prefetch(&b[aheadBytes], end)
+				}
 				return nil
 			}
 		}

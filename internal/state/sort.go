@@ -28,6 +28,9 @@ type item struct {
 
 const cachedKeyBytes = 12
 
+// prefetchAhead is about how many entries are visited in the time that one takes to come from memory.
+const prefetchAhead = 12
+
 func (a item) before(b item) bool {
 	_, borrow := bits.Sub64(uint64(a.more), uint64(b.more), 0)
 	_, borrow = bits.Sub64(a.word, b.word, borrow)
@@ -63,7 +66,7 @@ func (s *Sorter) walk(items, spare []item, depth int, fetched bool) {
 		insertionSort(items)
 	}
 	depth += cachedKeyBytes
-	ready := 0
+	ready, usualBytes := 0, s.entries.usualBytes()
 	if fetched {
 		ready = len(items)
 	}
@@ -73,10 +76,8 @@ func (s *Sorter) walk(items, spare []item, depth int, fetched bool) {
 			end++
 		}
 		few := end-start <= FetchAhead
-		if few && end > ready {
-			from := max(start, ready)
-			ready = min(from+FetchAhead, len(items))
-			s.fetch(items[from:ready])
+		for ready = max(ready, start); few && ready < min(end+prefetchAhead, len(items)); ready++ {
+			s.entries.prefetch(items[ready].ref, usualBytes)
 		}
 		switch tied := items[start:end]; {
 		case len(tied) == 1:
@@ -88,15 +89,6 @@ func (s *Sorter) walk(items, spare []item, depth int, fetched bool) {
 		}
 		start = end
 	}
-}
-
-func (s *Sorter) fetch(items []item) {
-	var sum byte
-	usualBytes := s.entries.usualBytes()
-	for _, it := range items {
-		sum += s.entries.fetch(it.ref, usualBytes)
-	}
-	s.entries.fetched += sum
 }
 
 // visitByWholeKeys takes two items, or any number that are nearly always equal: at most the zeros at their ends differ.
@@ -131,6 +123,9 @@ func (s *Sorter) load(items []item, depth int) (start, longest int) {
 	for step := max(len(items)/sampled, 1); ; step = 1 {
 		common, right := s.commonPrefix(items, depth, step), true
 		for i := 0; i < len(items) && right; i++ {
+			if step > 1 && i+2*prefetchAhead < len(items) {
+				s.entries.prefetch(items[i+2*prefetchAhead].ref, depth+2*cachedKeyBytes)
+			}
 			key := s.keyFrom(items[i], depth)
 			if right = step == 1 || bytes.HasPrefix(key, common); right {
 				longest, key = max(longest, depth+len(key)), key[len(common):]

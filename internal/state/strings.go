@@ -40,8 +40,8 @@ func (s *Strings) Bytes() int { return len(s.data) + 4*len(s.ends) }
 // Truncate keeps the first n strings.
 func (s *Strings) Truncate(n int) { s.data, s.ends = s.data[:s.start(n)], s.ends[:n] }
 
-// reserve returns s with room for n more. It doubles, where append would copy a large slice five times over.
-func reserve[T any](s []T, n int) []T {
+// Reserve returns s with room for n more. It doubles, where append would copy a large slice five times over.
+func Reserve[T any](s []T, n int) []T {
 	if cap(s)-len(s) >= n {
 		return s
 	}

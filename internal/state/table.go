@@ -145,6 +145,8 @@ func (t *Table) grow() {
 		t.seed = maphash.MakeSeed()
 	}
 	t.slots = make([]uint64, max(2*len(old), minTableSlots))
+	// A fresh page that is read before it is written faults twice.
+	clear(t.slots)
 	t.shift = uint(32 - bits.TrailingZeros(uint(len(t.slots))))
 	for _, slot := range old {
 		if slot == 0 {

@@ -231,7 +231,7 @@ func buildCall(b *Builder, aggregate *ops.Aggregate) ops.Call {
 	}
 	call.Args, call.New = f.Arguments(call.Args, call.Source), func() agg.Accumulator { return f.New(params) }
 	if f.Series {
-		call.Series = int(b.Args["series"].Number)
+		call.Series, call.ByRank = int(b.Args["series"].Number), f.Counted
 		if call.Series == len(aggregate.Series) {
 			aggregate.Series = append(aggregate.Series, call.Args[0])
 		}

@@ -2,6 +2,7 @@ package times
 
 import (
 	"encoding/binary"
+	"strings"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
@@ -12,7 +13,7 @@ import (
 type Sequence struct {
 	// hour has the last text up to its minute, and zone what followed its second. start is when that hour began.
 	hour  [2]uint64
-	zone  []byte
+	zone  string
 	start record.Instant
 }
 
@@ -24,20 +25,23 @@ func (q *Sequence) Try(p *Parser, v record.Value) (record.Instant, bool) {
 	if v.Kind() != record.Text || len(s) < secondBytes || p.format != "" {
 		return p.Try(v)
 	}
-	minute, second := pair(s[hourBytes], s[hourBytes+1]), pair(s[secondBytes-2], s[secondBytes-1])
+	// HH:MM:SS is one word. Its colons become zeros and its digits their values, which overflow 7 bits if 0x76 is added to more than 9.
+	const colons, digitsAt = ':'<<16 | ':'<<40, 0xFFFF00FFFF000000
+	clock := binary.LittleEndian.Uint64([]byte(s[secondBytes-8:secondBytes])) ^ colons ^ 0x3030003030000000
+	minute, second := clock>>24&0xFF*10+clock>>32&0xFF, clock>>48&0xFF*10+clock>>56
 	nanos, zone := cutAnyFraction(s[secondBytes:])
 	// The offset of a named zone may change within an hour.
-	if minute > 59 || second > 59 || s[secondBytes-3] != ':' || zone == "" && p.zone != time.UTC {
+	if (clock|(clock&digitsAt+0x7676007676000000))&0x8080FF8080FF0000 != 0 || minute > 59 || second > 59 || zone == "" && p.zone != time.UTC {
 		return p.Try(v)
 	}
 	within := record.Instant(minute*60+second)*1e9 + record.Instant(nanos)
 	hour := [2]uint64{binary.LittleEndian.Uint64([]byte(s[:8])), binary.LittleEndian.Uint64([]byte(s[hourBytes-8 : hourBytes]))}
-	if hour[0] != q.hour[0] || hour[1] != q.hour[1] || zone != string(q.zone) {
+	if hour[0] != q.hour[0] || hour[1] != q.hour[1] || zone != q.zone {
 		t, ok := readRFC3339(s, p.zone)
 		if !ok {
 			return p.Try(v)
 		}
-		q.hour, q.zone, q.start = hour, append(q.zone[:0], zone...), t-within
+		q.hour, q.zone, q.start = hour, strings.Clone(zone), t-within
 	}
 	return q.start + within, true
 }

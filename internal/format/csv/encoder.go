@@ -91,8 +91,12 @@ func (e *encoder) appendEncodedCells(dst []byte, fields string, names []string, 
 		if fields, fits = strings.CutPrefix(fields, name); !fits {
 			return dst, false
 		}
-		var isNumber bool
-		if dst, fields, isNumber = record.AppendEncodedNumber(dst, fields); !isNumber {
+		var plain bool
+		dst, fields, plain = record.AppendEncodedNumber(dst, fields)
+		if !plain && len(fields) > 1 && !mayBeFormula(fields[1]) {
+			dst, fields, plain = record.AppendEncodedText(dst, fields, e.separator)
+		}
+		if !plain {
 			var v record.Value
 			v, fields = record.Decode(fields)
 			dst = e.appendValue(dst, v, formulas)
@@ -162,9 +166,17 @@ func (e *encoder) appendText(dst []byte, text string, formulas *int) []byte {
 }
 
 func (e *encoder) needsQuotes(cell string) bool {
+	if len(cell) <= format.WordBytes {
+		for i := range len(cell) {
+			if c := cell[i]; c == e.separator || c <= '"' && (c == '"' || format.IsLineEnd(c)) {
+				return true
+			}
+		}
+		return false
+	}
 	var found uint64
 	for i := 0; i < len(cell) && found == 0; i += format.WordBytes {
-		w := format.PaddedWordAt(cell, i)
+		w := format.WordAt(cell, min(i, len(cell)-format.WordBytes))
 		found = format.EqualBytes(w, e.separator) | format.EqualBytes(w, '"') | format.EqualBytes(w, '\n') | format.EqualBytes(w, '\r')
 	}
 	return found != 0
