@@ -12,6 +12,7 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/format/formattest"
 	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/vec"
 )
 
 const benchRecords = 20_000
@@ -52,26 +53,63 @@ func benchSources() (sources []benchSource) {
 	return sources
 }
 
-func BenchmarkDecoder(b *testing.B) {
+// eachReading calls run with the chunks of each source, for a job that reads some fields and for one that reads all.
+func eachReading(t formattest.Failer, run func(label string, d *format.Decoder, chunks []format.Chunk, rows *vec.Rows)) {
 	for _, source := range benchSources() {
 		for _, fields := range [][]string{{"ts", "country", "bytes", "latency"}, {"*"}} {
-			b.Run(source.label+"/"+strings.Join(fields, ","), func(b *testing.B) {
-				o := &format.Options{Projection: formattest.Needing(fields...)}
-				chunks := formattest.ChunksOf(b, formats.NewSplitter(strings.NewReader(source.data), "in", source.name, o, format.Limits{}))
-				d, row := formats.NewDecoder(o), formattest.RowFor(o.Projection)
-				for b.Loop() {
-					for _, c := range chunks {
-						for d.Reset(c); d.Next(row); {
-							if d.Err() != nil {
-								b.Fatal(d.Err())
-							}
-						}
-					}
-				}
-				b.ReportMetric(float64(b.Elapsed())/float64(b.N)/benchRecords, "ns/record")
-			})
+			o := &format.Options{Projection: formattest.Needing(fields...)}
+			chunks := formattest.ChunksOf(t, formats.NewSplitter(strings.NewReader(source.data), "in", source.name, o, format.Limits{}))
+			run(source.label+"/"+strings.Join(fields, ","), formats.NewDecoder(o), chunks, vec.NewRows(len(fields)))
 		}
 	}
+}
+
+func benchmarkReading(b *testing.B, read func(*testing.B, *format.Decoder, format.Chunk, *vec.Rows)) {
+	eachReading(b, func(label string, d *format.Decoder, chunks []format.Chunk, rows *vec.Rows) {
+		b.Run(label, func(b *testing.B) {
+			for b.Loop() {
+				for _, c := range chunks {
+					read(b, d, c, rows)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/benchRecords, "ns/record")
+		})
+	})
+}
+
+func BenchmarkDecoder(b *testing.B) {
+	benchmarkReading(b, func(b *testing.B, d *format.Decoder, c format.Chunk, rows *vec.Rows) {
+		for d.Reset(c); d.Next(rows.Row(0)); {
+			if d.Err() != nil {
+				b.Fatal(d.Err())
+			}
+		}
+	})
+}
+
+func BenchmarkPeek(b *testing.B) {
+	benchmarkReading(b, func(_ *testing.B, d *format.Decoder, c format.Chunk, rows *vec.Rows) {
+		formattest.ReadInBulk(d, c, rows)
+	})
+}
+
+func TestUsualSourcesAreReadInBulkWithNoAllocation(t *testing.T) {
+	eachReading(t, func(label string, d *format.Decoder, chunks []format.Chunk, rows *vec.Rows) {
+		if !strings.HasPrefix(label, "csv") && !strings.HasPrefix(label, "json") {
+			return
+		}
+		var singly int
+		allocations := testing.AllocsPerRun(1, func() {
+			singly = 0
+			for _, c := range chunks {
+				singly += formattest.ReadInBulk(d, c, rows)
+			}
+		})
+		// An array's chunk starts with no comma.
+		if allocations > 0 || singly > len(chunks) {
+			t.Errorf("%s takes %v allocations, and Next reads %d records", label, allocations, singly)
+		}
+	})
 }
 
 func BenchmarkSplitter(b *testing.B) {

@@ -34,19 +34,19 @@ type DocumentScanner struct {
 	Walker Walker
 	// Binary makes it count records in place of lines.
 	Binary bool
-	cursor Cursor
+	Cursor Cursor
 }
 
 // Reset implements Scanner.
 func (s *DocumentScanner) Reset(c *Chunk) {
-	s.cursor = CursorAt(record.Borrow(c.Data), c.Line)
+	s.Cursor = CursorAt(record.Borrow(c.Data), c.Line)
 	s.Walker.Restore(&c.Dialect)
 }
 
 // Scan finds the next record as the splitter did. Should the chunk not be one that the splitter
 // cut, what cannot be walked is one record, for the reader to reject.
 func (s *DocumentScanner) Scan() (Raw, bool) {
-	c := &s.cursor
+	c := &s.Cursor
 	n, _, _ := s.Walker.Seek(c.Text[c.At:])
 	gap := c.Text[c.At : c.At+n]
 	c.At += n

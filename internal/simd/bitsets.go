@@ -52,6 +52,16 @@ func equalBits(w uint64, c byte) uint64 {
 	return ^(w&lowSeven + lowSeven | w | lowSeven) * gather >> 56
 }
 
+// Between returns the bytes from the first member of a set up to the second, from the third up to the fourth, and so on.
+func Between(set uint64) uint64 {
+	set ^= set << 1
+	set ^= set << 2
+	set ^= set << 4
+	set ^= set << 8
+	set ^= set << 16
+	return set ^ set<<32
+}
+
 // AppendPositions appends the index of each member of the sets of consecutive blocks, the first of which
 // starts at base. dst must have room for BlockBytes more for each set, and all of that may be written.
 func AppendPositions(dst []uint32, sets []uint64, base uint32) []uint32 {

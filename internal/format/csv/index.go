@@ -58,12 +58,7 @@ func (x *indexer) appendEnds(ends []uint32, text string, from, to int) []uint32 
 
 // followQuotes returns the bytes of a block from each opening quote up to its closing one, and those that are irregular.
 func (x *indexer) followQuotes(quotes, separators, stops uint64) (inside, faults uint64) {
-	inside = quotes ^ quotes<<1
-	inside ^= inside << 2
-	inside ^= inside << 4
-	inside ^= inside << 8
-	inside ^= inside << 16
-	inside ^= inside<<32 ^ x.inQuotes
+	inside = simd.Between(quotes) ^ x.inQuotes
 	opening, closing := quotes&inside, quotes&^inside
 	afterClosing := closing<<1 | x.afterClosing
 	faults = opening&^(stops<<1|x.afterStop|afterClosing) | afterClosing&^(stops|quotes)

@@ -17,8 +17,22 @@ const (
 	forgetAfter = 32 * maxLayoutSize
 )
 
-// bulk is what a reader of lines needs only for Peek. That gives records whose layout is known to
-// a matcher, and parses the others.
+// bulkReader adds Peek to a reader. It leaves the records whose layout is known to a matcher, and parses the others.
+type bulkReader struct {
+	reader
+	projection *record.Projection
+	data       []byte
+	// bulk is that of the last Peek. Each framing gets its own when it is first needed.
+	bulk  *bulk
+	bulks [framings]*bulk
+}
+
+func newBulkReader(o *format.Options) bulkReader {
+	return bulkReader{reader: newReader(o), projection: o.Projected()}
+}
+
+func (r *bulkReader) text() string { return record.Borrow(r.data) }
+
 type bulk struct {
 	layouts *layouts
 	numbers *format.NumberReader
@@ -31,7 +45,7 @@ type bulk struct {
 	encoded record.PlainWriter
 }
 
-func (r *linesReader) newBulk() *bulk {
+func (r *bulkReader) newBulk() *bulk {
 	marks := 0
 	if r.whole != record.NoSlot {
 		marks = maxMarks
@@ -44,14 +58,15 @@ func (r *linesReader) newBulk() *bulk {
 	return b
 }
 
-func (r *linesReader) Peek(rows *vec.Rows, limit int) {
-	// The matcher would take such a comment for a record.
-	if c := format.ByteAt(r.Comment, 0); r.Cursor.Done() || c == '{' || format.IsSpace(c) {
+// peek reads units from start on.
+func (r *bulkReader) peek(rows *vec.Rows, limit, start int, f framing) {
+	if start == len(r.data) {
 		return
 	}
-	if r.bulk == nil {
-		r.bulk = r.newBulk()
+	if r.bulks[f] == nil {
+		r.bulks[f] = r.newBulk()
 	}
+	r.bulk = r.bulks[f]
 	b, m := r.bulk, r.bulk.layouts
 	r.reset()
 	r.types.Reset()
@@ -60,13 +75,13 @@ func (r *linesReader) Peek(rows *vec.Rows, limit int) {
 		m.forget()
 		b.credit, b.misses = maxCredit, 0
 	}
-	for m.Reset(r.Cursor.At, limit); m.Records() < limit; {
+	for m.Reset(start, limit); m.Records() < limit; {
 		first := m.Records()
-		m.Match(r.Cursor.Text, limit)
+		m.Match(r.text(), limit)
 		if m.Records() > first {
 			r.fillMatched(rows, first)
 		}
-		if m.Records() == limit || m.IsCrowded() || !r.parseUnmatched(rows.Row(m.Records())) {
+		if m.Records() == limit || m.IsCrowded() || !r.parseUnmatched(rows.Row(m.Records()), f) {
 			break
 		}
 	}
@@ -78,8 +93,8 @@ func (r *linesReader) Peek(rows *vec.Rows, limit int) {
 }
 
 // fillMatched fills the rows of the matcher's records from first on, column by column.
-func (r *linesReader) fillMatched(rows *vec.Rows, first int) {
-	b, m, text := r.bulk, r.bulk.layouts, r.Cursor.Text
+func (r *bulkReader) fillMatched(rows *vec.Rows, first int) {
+	b, m, text := r.bulk, r.bulk.layouts, r.text()
 	for k, f := range r.projection.Fields {
 		column, spans := rows.Values[first*rows.Width+int(f.Slot):], m.Column(k)[first:m.Records()]
 		if c := text[spans[0].From]; c != '-' && !format.IsDigit(c) {
@@ -95,8 +110,8 @@ func (r *linesReader) fillMatched(rows *vec.Rows, first int) {
 	}
 }
 
-func (r *linesReader) fillTexts(column []record.Value, stride int, spans []simd.Span) {
-	text := r.Cursor.Text
+func (r *bulkReader) fillTexts(column []record.Value, stride int, spans []simd.Span) {
+	text := r.text()
 	for i, s := range spans {
 		if s.From < s.To && s.To < simd.Escaped && text[s.From] == '"' {
 			column[i*stride] = record.TextOf(text[s.From+1 : s.To])
@@ -107,53 +122,50 @@ func (r *linesReader) fillTexts(column []record.Value, stride int, spans []simd.
 }
 
 // valueAt parses a value that the matcher has found. An empty span is a missing one.
-func (r *linesReader) valueAt(s simd.Span) (v record.Value) {
+func (r *bulkReader) valueAt(s simd.Span) (v record.Value) {
 	if s.To > 0 {
-		v, _ = r.value(r.Cursor.Text, int(s.From), 0)
+		v, _ = r.value(r.text(), int(s.From), 0)
 	}
 	return v
 }
 
-// parseUnmatched adds the line after the matcher's records to those, if it is a good record.
-func (r *linesReader) parseUnmatched(row []record.Value) bool {
-	b, m, text := r.bulk, r.bulk.layouts, r.Cursor.Text
+// parseUnmatched adds the unit after the matcher's records to those, if it holds a good one.
+func (r *bulkReader) parseUnmatched(row []record.Value, f framing) bool {
+	b, m, text := r.bulk, r.bulk.layouts, r.text()
 	start := m.StartOf(m.Records())
-	end := format.LineEndFrom(text, start)
-	line := text[start:end]
-	if format.ByteAt(line, format.SkipSpace(line, 0)) != '{' || r.parseAside(line, row, &b.wholes[m.Records()]) != nil {
+	u, found := f.find(text, start)
+	if !found || r.parseAside(u.record, row, &b.wholes[m.Records()]) != nil {
 		return false
 	}
-	end = format.AfterLineEnd(text, end)
-	m.Skip(end)
-	// A lone CR may be half of a line end elsewhere.
-	if end+simd.MarginBytes <= len(text) && text[end-1] == '\n' {
-		b.consider(text[start:end])
+	m.Skip(u.end)
+	if u.isClosed && u.end+simd.MarginBytes <= len(text) {
+		b.consider(text[start:u.end])
 	}
 	return true
 }
 
 // parseAside is parse, but puts the whole record elsewhere than in its slot.
-func (r *linesReader) parseAside(line string, row []record.Value, whole *record.Value) error {
+func (r *bulkReader) parseAside(s string, row []record.Value, whole *record.Value) error {
 	if r.whole == record.NoSlot {
-		return r.parse(line, row)
+		return r.parse(s, row)
 	}
 	held := row[r.whole]
-	err := r.parse(line, row)
+	err := r.parse(s, row)
 	*whole, row[r.whole] = row[r.whole], held
 	return err
 }
 
-// consider learns a line that did not match, if that can be afforded.
-func (b *bulk) consider(line string) {
+// consider learns a unit that did not match, if that can be afforded.
+func (b *bulk) consider(unit string) {
 	b.credit, b.misses = min(b.credit+1, maxCredit), b.misses+1
 	if b.credit >= lessonCost && !b.layouts.isFull() {
 		b.credit -= lessonCost
-		b.layouts.learn(line)
+		b.layouts.learn(unit)
 	}
 }
 
 // applyTypes returns how many rows come before the first that is bad. It builds any whole record, since that may be the cause.
-func (r *linesReader) applyTypes(rows *vec.Rows) int {
+func (r *bulkReader) applyTypes(rows *vec.Rows) int {
 	for i := range rows.Len {
 		row := rows.Row(i)
 		var held record.Value
@@ -173,7 +185,7 @@ func (r *linesReader) applyTypes(rows *vec.Rows) int {
 }
 
 // FillWhole encodes a record that has matched from its trail, with no more parsing.
-func (r *linesReader) FillWhole(i int, row []record.Value) {
+func (r *bulkReader) FillWhole(i int, row []record.Value) {
 	b := r.bulk
 	if !b.wholes[i].IsNull() {
 		row[r.whole] = b.wholes[i]
@@ -198,7 +210,5 @@ func (r *linesReader) FillWhole(i int, row []record.Value) {
 	row[r.whole] = w.ObjectSince(start)
 }
 
-func (r *linesReader) Pass() {
-	r.Cursor.At = r.bulk.layouts.StartOf(r.bulk.peeked)
-	r.Cursor.Line += int64(r.bulk.peeked)
-}
+// peekedEnd returns where the units of the last Peek end.
+func (r *bulkReader) peekedEnd() int { return r.bulk.layouts.StartOf(r.bulk.peeked) }

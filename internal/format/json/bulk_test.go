@@ -87,11 +87,42 @@ func linesChunk(data string) format.Chunk {
 	return format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: []byte(data)}
 }
 
+func drawDialect(random *rand.Rand) format.Dialect {
+	lines := format.Dialect{Format: format.JSONL}
+	return formattest.Pick(random, lines, lines, format.Dialect{Format: format.JSON}, format.Dialect{Format: format.JSON, InArray: true})
+}
+
+func drawChunk(random *rand.Rand) format.Chunk {
+	data, d := drawLines(random), drawDialect(random)
+	if d.InArray {
+		data = strings.NewReplacer("}\n", "},\n", ", ", ",\r\n"+strings.Repeat(" ", random.IntN(40))).Replace(data)
+	}
+	return format.Chunk{Line: 1, Dialect: d, Data: []byte(data)}
+}
+
+func TestWalkerSkipsBlocksAsBytes(t *testing.T) {
+	for seed := range uint64(300) {
+		text := drawLines(rand.New(rand.NewPCG(seed, 0)))
+		if seed%2 == 0 {
+			text = strings.ReplaceAll(text, `\`, "]")
+		}
+		var got, want walker
+		for text != "" {
+			piece := text[:min(len(text), 200)]
+			n, done, _ := got.Skip(piece)
+			if wantN, wantDone, _ := want.skipBytes(piece); n != wantN || done != wantDone || got != want {
+				t.Fatalf("%q gives %d and %+v, want %d and %+v", piece, n, got, wantN, want)
+			}
+			text = strings.TrimLeft(text[max(n, 1):], ",\r\n ")
+		}
+	}
+}
+
 func TestPeekAgreesWithNext(t *testing.T) {
 	var records, passed int
-	for seed := range uint64(400) {
+	for seed := range uint64(600) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		n, inBulk := harness.CheckBulk(t, random, drawOptions(random), linesChunk(drawLines(random)), linesChunk(drawLines(random)))
+		n, inBulk := harness.CheckBulk(t, random, drawOptions(random), drawChunk(random), drawChunk(random))
 		records, passed = records+n, passed+inBulk
 	}
 	if passed < records/3 {
@@ -124,6 +155,8 @@ func FuzzPeek(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data string, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		mixed := data[:random.IntN(len(data)+1)] + data[random.IntN(len(data)+1):]
-		harness.CheckBulk(t, random, drawOptions(random), linesChunk(data+"\n"+data+"\n"+mixed+strings.Repeat("\n", 100)))
+		c := linesChunk(data + "\n" + data + "\n" + mixed + strings.Repeat("\n", 100))
+		c.Dialect = drawDialect(random)
+		harness.CheckBulk(t, random, drawOptions(random), c)
 	})
 }

@@ -2,10 +2,7 @@
 // only a part of it, and numbers keep their spelling.
 package json
 
-import (
-	"github.com/riffle/riffle/internal/format"
-	"github.com/riffle/riffle/internal/record"
-)
+import "github.com/riffle/riffle/internal/format"
 
 // Lines describes jsonl. A source that turns out to be a document gives chunks of json.
 func Lines() format.Description {
@@ -14,11 +11,9 @@ func Lines() format.Description {
 		Extensions:   []string{".jsonl", ".ndjson", ".jsonlines", ".ldjson"},
 		Split:        splitLines,
 		JudgeMessage: judgeMessage,
-		NewReader: func(o *format.Options) format.Reader {
-			return &linesReader{reader: newReader(o), LineScanner: format.LineScanner{Comment: o.Comment}, projection: o.Projected()}
-		},
-		NewEncoder: func(format.WriteOptions) format.Encoder { return encoder{} },
-		Alias:      "ndjson",
+		NewReader:    newLinesReader,
+		NewEncoder:   func(format.WriteOptions) format.Encoder { return encoder{} },
+		Alias:        "ndjson",
 		// Only the braces are looked at, so that a line costs a copy.
 		AcceptsJSON: hasBraces,
 	}
@@ -28,42 +23,11 @@ func Lines() format.Description {
 func Document() format.Description {
 	return format.Description{
 		Name: format.JSON, Doc: "An array of objects, one object, or several in a row.",
-		Extensions: []string{".json"},
-		Split:      split,
-		InArrays:   true,
-		NewReader: func(o *format.Options) format.Reader {
-			return &documentReader{newReader(o), format.DocumentScanner{Walker: &walker{}}}
-		},
+		Extensions:  []string{".json"},
+		Split:       split,
+		InArrays:    true,
+		NewReader:   newDocumentReader,
 		NewEncoder:  func(format.WriteOptions) format.Encoder { return encoder{asArray: true} },
 		AcceptsJSON: isRow,
 	}
-}
-
-type linesReader struct {
-	reader
-	format.LineScanner
-	projection *record.Projection
-	data       []byte
-	// bulk is nil until the first Peek.
-	bulk *bulk
-}
-
-func (r *linesReader) Reset(c *format.Chunk) {
-	r.data = c.Data
-	r.LineScanner.Reset(c)
-}
-
-// Scan passes over comments and fences.
-func (r *linesReader) Scan() (format.Raw, bool) {
-	for {
-		raw, found := r.LineScanner.Scan()
-		if !found || raw.Text[0] == '{' || skipComments(raw.Text) < len(raw.Text) {
-			return raw, found
-		}
-	}
-}
-
-type documentReader struct {
-	reader
-	format.DocumentScanner
 }

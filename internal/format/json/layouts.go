@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/simd"
 )
@@ -30,9 +29,9 @@ type layouts struct {
 	// encodings has one for each step.
 	encodings []stepEncoding
 
-	// The rest is for the line that is being learnt. Its gap starts at from, after state, and encodes as encoded.
+	// The rest is for the unit that is being learnt. Its gap starts at from, after state, and encodes as encoded.
 	parser  parser
-	line    string
+	unit    string
 	from    int
 	state   simd.State
 	encoded []byte
@@ -73,14 +72,14 @@ func (l *layouts) forget() {
 	l.root, l.paths = place{node: l.root.node}, 0
 }
 
-// learn takes a good record, with its line end, for as far as the bounds allow.
-func (l *layouts) learn(line string) {
+// learn takes the text of a good record's unit, for as far as the bounds allow.
+func (l *layouts) learn(unit string) {
 	l.parser.reset()
-	l.line, l.from, l.state, l.encoded = line, 0, simd.Start, l.encoded[:0]
-	if l.members(format.SkipSpace(line, 0), &l.root) != failed {
-		l.endGap(len(line), simd.Step{Kind: simd.End, Column: simd.NoColumn})
+	l.unit, l.from, l.state, l.encoded = unit, 0, simd.Start, l.encoded[:0]
+	if l.members(strings.IndexByte(unit, '{'), &l.root) != failed {
+		l.endGap(len(unit), simd.Step{Kind: simd.End, Column: simd.NoColumn})
 	}
-	l.line = ""
+	l.unit = ""
 }
 
 // value learns the value at i. Like the parser's methods it returns the index after that, or failed.
@@ -89,7 +88,7 @@ func (l *layouts) value(i int, at *place) int {
 	if at.node != nil && at.node.slot != record.NoSlot {
 		step.Column = l.columns[at.node.slot]
 	}
-	c := l.line[i]
+	c := l.unit[i]
 	if c != '{' && c != '[' {
 		return l.scalar(i, at, step)
 	}
@@ -111,13 +110,13 @@ func (l *layouts) scalar(i int, at *place, step simd.Step) int {
 	// A string's quotes belong to the gaps.
 	quote := 0
 	step.Kind = simd.Bare
-	if l.line[i] == '"' {
+	if l.unit[i] == '"' {
 		step.Kind, quote = simd.Text, 1
 	}
 	if at.after[step.Kind] == simd.Start {
 		at.after[step.Kind] = l.NewState()
 	}
-	end := l.parser.skip(l.line, i, 0)
+	end := l.parser.skip(l.unit, i, 0)
 	step.Next, step.Width = at.after[step.Kind], end-quote-i
 	if !l.endGap(i+quote, step) {
 		return failed
@@ -131,24 +130,24 @@ func (l *layouts) elements(i int, list *place) int {
 		list.element = &place{}
 		l.paths++
 	}
-	i, more := l.parser.nextMember(l.line, i, true, ']')
+	i, more := l.parser.nextMember(l.unit, i, true, ']')
 	for more {
-		i, more = l.parser.nextMember(l.line, l.value(i, list.element), false, ']')
+		i, more = l.parser.nextMember(l.unit, l.value(i, list.element), false, ']')
 	}
 	return i
 }
 
 func (l *layouts) members(i int, object *place) int {
 	var last *place
-	i, more := l.parser.nextMember(l.line, i, true, '}')
+	i, more := l.parser.nextMember(l.unit, i, true, '}')
 	for more {
-		name, start := l.parser.fieldName(l.line, i)
+		name, start := l.parser.fieldName(l.unit, i)
 		member := l.member(object, name)
 		if member == nil || last != nil && !l.order(last, member) {
 			return failed
 		}
 		last, l.encoded = member, record.AppendName(l.encoded, name)
-		i, more = l.parser.nextMember(l.line, l.value(start, member), false, '}')
+		i, more = l.parser.nextMember(l.unit, l.value(start, member), false, '}')
 	}
 	return i
 }
@@ -192,7 +191,7 @@ func (p *place) leadsTo(other *place, seen map[*place]bool) bool {
 
 // endGap adds the steps for the text up to end, the last of which is like last.
 func (l *layouts) endGap(end int, last simd.Step) bool {
-	gap := l.line[l.from:end]
+	gap := l.unit[l.from:end]
 	if len(gap) > maxGapBytes {
 		return false
 	}

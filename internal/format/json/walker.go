@@ -3,9 +3,11 @@ package json
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/simd"
 )
 
 // walker finds the values of a JSON document by their brackets and quotes: those at the top,
@@ -50,6 +52,43 @@ func (w *walker) Seek(piece string) (int, bool, error) {
 }
 
 func (w *walker) Skip(piece string) (int, bool, error) {
+	at := 0
+	for ; at+simd.BlockBytes <= len(piece); at += simd.BlockBytes {
+		if n, done, err := w.skipBlock(piece[at : at+simd.BlockBytes]); done {
+			return at + n, true, err
+		}
+	}
+	n, done, err := w.skipBytes(piece[at:])
+	return at + n, done, err
+}
+
+// skipBlock looks only at the brackets, if the block is of a list or an object and has no escapes.
+func (w *walker) skipBlock(block string) (int, bool, error) {
+	if w.escaped || w.depth == 0 && (w.inText || w.inWord || block[0] != '{') {
+		return w.skipBytes(block)
+	}
+	var first, second [1]simd.Classes
+	simd.Classify(first[:], block, [...]byte{'"', '\\', '{', '}'})
+	if first[0][1] != 0 {
+		return w.skipBytes(block)
+	}
+	simd.Classify(second[:], block, [4]byte{'[', ']'})
+	inText, opening := simd.Between(first[0][0]), first[0][2]|second[0][0]
+	if w.inText {
+		inText = ^inText
+	}
+	for brackets := (opening | first[0][3] | second[0][1]) &^ inText; brackets != 0; brackets &= brackets - 1 {
+		i := bits.TrailingZeros64(brackets)
+		w.depth += int(opening>>i&1)*2 - 1
+		if w.depth == 0 {
+			return w.done(i + 1)
+		}
+	}
+	w.inText = inText>>(simd.BlockBytes-1) != 0
+	return len(block), false, nil
+}
+
+func (w *walker) skipBytes(piece string) (int, bool, error) {
 	for i := 0; i < len(piece); i++ {
 		switch c := piece[i]; {
 		case w.escaped:
@@ -82,9 +121,11 @@ func (w *walker) Skip(piece string) (int, bool, error) {
 }
 
 func (w *walker) done(n int) (int, bool, error) {
-	*w = walker{inArray: w.inArray, needsComma: w.inArray}
+	w.endRecord()
 	return n, true, nil
 }
+
+func (w *walker) endRecord() { *w = walker{inArray: w.inArray, needsComma: w.inArray} }
 
 func (w *walker) Rewind() { *w = walker{inArray: w.inArray} }
 
