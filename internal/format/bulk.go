@@ -22,8 +22,9 @@ func (d *Decoder) Peek(rows *vec.Rows) {
 	if d.bulk == nil || !d.scanning || !d.valid || d.pace.rests() {
 		return
 	}
-	d.bulk.Peek(rows, min(d.pace.limit(), rows.Cap()))
-	d.pace.note(rows.Len)
+	limit := min(d.pace.limit(), rows.Cap())
+	d.bulk.Peek(rows, limit)
+	d.pace.note(rows.Len, limit)
 }
 
 // FillWhole sets the whole record's slot, if there is one, in row i of the last Peek.
@@ -40,7 +41,7 @@ func (d *Decoder) Pass() { d.bulk.Pass() }
 type pace struct {
 	// shortfall is how far the limit is below vec.MaxRows.
 	shortfall int
-	// failures counts the Peeks in a row that found nothing, and pause is how many are now left out.
+	// failures counts the Peeks in a row that found too few records to pay, and pause is how many are now left out.
 	failures, pause int
 }
 
@@ -54,16 +55,15 @@ func (p *pace) rests() bool {
 	return true
 }
 
-func (p *pace) note(found int) {
+func (p *pace) note(found, limit int) {
 	// A chunk's end and a bad record each cost a failure.
-	const freeFailures, maxPause, leastRows = 3, 64, 4
-	if found > 0 {
-		p.failures, p.shortfall = 0, vec.MaxRows-min(max(4*found, p.limit()/2, leastRows), vec.MaxRows)
+	const freeFailures, maxPause, leastRows = 3, 256, 4
+	if found >= min(leastRows, limit) {
+		p.failures, p.shortfall = 0, vec.MaxRows-min(max(4*found, p.limit()/2), vec.MaxRows)
 		return
 	}
-	p.failures++
+	p.failures = min(p.failures+1, maxPause)
 	if p.failures > freeFailures {
 		p.pause, p.shortfall = min(p.failures*p.failures/freeFailures, maxPause), vec.MaxRows-leastRows
-		p.failures = min(p.failures, maxPause)
 	}
 }

@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/width"
 )
@@ -16,11 +17,29 @@ func ParseNumber(s string, mark byte) (Value, bool) {
 	if v, ok := parsePlain(s, mark); ok {
 		return v, true
 	}
+	if isSurelyText(s, mark) {
+		return Value{}, false
+	}
 	s = strings.Trim(s, " \t")
 	if startsFullwidth(s) {
 		return parseFullwidth(s, mark)
 	}
 	return parseSpelling(s, mark)
+}
+
+// isSurelyText spares the parser such as addresses, times and IDs: they have a second mark, or an ASCII character that no number has.
+func isSurelyText(s string, mark byte) bool {
+	marked := false
+	for _, c := range []byte(s) {
+		switch {
+		case isDigit(c):
+		case c == mark && marked, c > '9' && c < utf8.RuneSelf && c|0x20 != 'e', c == '/':
+			return true
+		case c == mark:
+			marked = true
+		}
+	}
+	return false
 }
 
 // MayBeNumber reports whether s starts as a number can. It spares most text the parser.

@@ -13,6 +13,8 @@ const (
 	// To learn a record costs a few times as much as to parse it. So after the first few, only one
 	// in lessonCost is learnt of those that do not match.
 	lessonCost, maxCredit = 64, 128 * lessonCost
+	// After so many records in a row that do not match, only one in as many is tried.
+	patience = 16
 	// forgetAfter is how many records must fail to match before full layouts start afresh.
 	forgetAfter = 32 * maxLayoutSize
 )
@@ -38,6 +40,8 @@ type bulk struct {
 	numbers *format.NumberReader
 	// credit pays for learning, and misses counts the records that did not match since the layouts were empty.
 	credit, misses int
+	// streak counts them since the last match.
+	streak int
 	// peeked is how many records the last Peek gave.
 	peeked int
 	// wholes has the records that were built already, and encoded holds those that were not parsed.
@@ -76,11 +80,7 @@ func (r *bulkReader) peek(rows *vec.Rows, limit, start int, f framing) {
 		b.credit, b.misses = maxCredit, 0
 	}
 	for m.Reset(start, limit); m.Records() < limit; {
-		first := m.Records()
-		m.Match(r.text(), limit)
-		if m.Records() > first {
-			r.fillMatched(rows, first)
-		}
+		r.match(rows, limit)
 		if m.Records() == limit || m.IsCrowded() || !r.parseUnmatched(rows.Row(m.Records()), f) {
 			break
 		}
@@ -90,6 +90,19 @@ func (r *bulkReader) peek(rows *vec.Rows, limit, start int, f framing) {
 		rows.Len = r.applyTypes(rows)
 	}
 	b.peeked = rows.Len
+}
+
+// match adds the records that match, up to the first that does not.
+func (r *bulkReader) match(rows *vec.Rows, limit int) {
+	b, first := r.bulk, r.bulk.layouts.Records()
+	if b.streak > patience && b.streak%patience != 0 {
+		return
+	}
+	b.layouts.Match(r.text(), limit)
+	if b.layouts.Records() > first {
+		b.streak = 0
+		r.fillMatched(rows, first)
+	}
 }
 
 // fillMatched fills the rows of the matcher's records from first on, column by column.
@@ -157,7 +170,7 @@ func (r *bulkReader) parseAside(s string, row []record.Value, whole *record.Valu
 
 // consider learns a unit that did not match, if that can be afforded.
 func (b *bulk) consider(unit string) {
-	b.credit, b.misses = min(b.credit+1, maxCredit), b.misses+1
+	b.credit, b.misses, b.streak = min(b.credit+1, maxCredit), b.misses+1, b.streak+1
 	if b.credit >= lessonCost && !b.layouts.isFull() {
 		b.credit -= lessonCost
 		b.layouts.learn(unit)

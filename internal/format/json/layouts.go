@@ -11,7 +11,7 @@ import (
 // The bounds on what is learnt. A record that lies beyond them is parsed.
 const (
 	maxLayoutSize    = 8192
-	maxStepsPerState = 24
+	maxStepsPerState = 64
 	maxGapBytes      = 1024
 )
 
