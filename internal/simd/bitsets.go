@@ -1,8 +1,8 @@
 package simd
 
 import (
-	"encoding/binary"
 	"math/bits"
+	"strings"
 	"unsafe"
 )
 
@@ -34,21 +34,25 @@ func classify(classes []Classes, text string, sought *[4]byte) {
 }
 
 func classifyPortable(classes []Classes, text string, sought *[4]byte) {
-	for i := range classes {
-		var a, b, c, d uint64
-		for at := i*BlockBytes + BlockBytes - 8; at >= i*BlockBytes; at -= 8 {
-			w := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
-			a, b = a<<8|equalBits(w, sought[0]), b<<8|equalBits(w, sought[1])
-			c, d = c<<8|equalBits(w, sought[2]), d<<8|equalBits(w, sought[3])
+	clear(classes)
+	for k, c := range sought {
+		// Most texts lack some of the bytes, which the library's search shows much sooner.
+		first := strings.IndexByte(text, c)
+		if first < 0 {
+			continue
 		}
-		classes[i] = Classes{a, b, c, d}
+		for i, same := first/BlockBytes, lowBits*uint64(c); i < len(classes); i++ {
+			b := text[i*BlockBytes:][:BlockBytes]
+			classes[i][k] = zeroBits(wordAt(b, 0)^same) | zeroBits(wordAt(b, 8)^same)<<8 | zeroBits(wordAt(b, 16)^same)<<16 |
+				zeroBits(wordAt(b, 24)^same)<<24 | zeroBits(wordAt(b, 32)^same)<<32 | zeroBits(wordAt(b, 40)^same)<<40 |
+				zeroBits(wordAt(b, 48)^same)<<48 | zeroBits(wordAt(b, 56)^same)<<56
+		}
 	}
 }
 
-// equalBits returns a bit for each of w's bytes that equals c.
-func equalBits(w uint64, c byte) uint64 {
-	const ones, lowSeven, gather = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F, 0x0002040810204081
-	w ^= ones * uint64(c)
+// zeroBits returns a bit for each of w's bytes that is zero.
+func zeroBits(w uint64) uint64 {
+	const lowSeven, gather = lowBits * 0x7F, 0x0002040810204081
 	return ^(w&lowSeven + lowSeven | w | lowSeven) * gather >> 56
 }
 
