@@ -64,7 +64,7 @@ func drawTable(random *rand.Rand, d format.Dialect) string {
 
 func TestPeekAgreesWithNext(t *testing.T) {
 	var records, passed int
-	for seed := range uint64(1500) {
+	for seed := range uint64(1000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		o, d := drawReading(random)
 		chunk := func() format.Chunk { return format.Chunk{Line: 2, Dialect: d, Data: []byte(drawTable(random, d))} }

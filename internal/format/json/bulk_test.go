@@ -9,6 +9,7 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/format/formattest"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/vec"
 )
 
 func drawOptions(random *rand.Rand) *format.Options {
@@ -143,6 +144,29 @@ func TestPeekAtItsBounds(t *testing.T) {
 		strings.Repeat(`{"`+strings.Repeat("n", maxGapBytes+1)+`":1,"a":2}`+"\n", 4),
 	} {
 		harness.CheckBulk(t, rand.New(rand.NewPCG(1, 0)), &format.Options{Projection: formattest.Needing("a", "*")}, linesChunk(data))
+	}
+}
+
+func TestFullLayoutsAreLearntAfresh(t *testing.T) {
+	o := &format.Options{Projection: formattest.Needing("a")}
+	r, rows := newLinesReader(o).(*linesReader), vec.NewRows(1)
+	// read returns how many records have not matched since the layouts were empty.
+	read := func(lines string) int {
+		c := linesChunk(lines)
+		for r.Reset(&c); !r.Cursor.Done(); r.Pass() {
+			r.Peek(rows, rows.Cap())
+			if got := rows.Row(rows.Len - 1)[0].String(); got != "1" {
+				t.Fatalf("a is %s", got)
+			}
+		}
+		return r.bulk.misses
+	}
+	for i := 0; i == 0 || !r.bulk.layouts.isFull(); i++ {
+		read(strings.Repeat(fmt.Sprintf(`{"n%d":{"m%d":[[[[[[[[2]]]]]]]]},"a":1}`+"\n", i%50, i), 10))
+	}
+	usual := strings.Repeat(`{"b": [2, "x"], "a": 1}`+"\n", forgetAfter+1000)
+	if misses := read(usual); misses > 2*patience {
+		t.Errorf("%d records did not match", misses)
 	}
 }
 
