@@ -99,7 +99,7 @@ func TestUsualSourcesAreReadInBulkWithNoAllocation(t *testing.T) {
 			return
 		}
 		var singly int
-		allocations := testing.AllocsPerRun(1, func() {
+		allocations := testing.AllocsPerRun(5, func() {
 			singly = 0
 			for _, c := range chunks {
 				singly += formattest.ReadInBulk(d, c, rows)

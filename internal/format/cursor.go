@@ -6,13 +6,15 @@ type Cursor struct {
 	At   int
 	Line int64
 	// Taken is where the text that TakeLine last returned starts.
-	Taken         int
-	lf, cr, quote Finder
+	Taken int
+	// lf, cr and quote are where each was last found, or len(text). A byte that the text lacks is
+	// thus searched for once.
+	lf, cr, quote int
 }
 
 // CursorAt returns the start of a text whose first line has that number.
 func CursorAt(text string, line int64) Cursor {
-	return Cursor{Text: text, Line: line}
+	return Cursor{Text: text, Line: line, lf: -1, cr: -1, quote: -1}
 }
 
 // Done reports whether the cursor is at the end of its text.
@@ -20,11 +22,22 @@ func (c *Cursor) Done() bool { return c.At >= len(c.Text) }
 
 // LineEnd returns where the current line ends.
 func (c *Cursor) LineEnd() int {
-	return min(c.lf.Next(c.Text, c.At, '\n'), c.cr.Next(c.Text, c.At, '\r'))
+	if c.lf < c.At {
+		c.lf = IndexFrom(c.Text, c.At, '\n')
+	}
+	if c.cr < c.At {
+		c.cr = IndexFrom(c.Text, c.At, '\r')
+	}
+	return min(c.lf, c.cr)
 }
 
 // HasQuoteBefore reports whether a double quote lies between the cursor and end.
-func (c *Cursor) HasQuoteBefore(end int) bool { return c.quote.Next(c.Text, c.At, '"') < end }
+func (c *Cursor) HasQuoteBefore(end int) bool {
+	if c.quote < c.At {
+		c.quote = IndexFrom(c.Text, c.At, '"')
+	}
+	return c.quote < end
+}
 
 // TakeLine returns the text up to end, and moves past the line end there.
 func (c *Cursor) TakeLine(end int) string {
@@ -33,17 +46,3 @@ func (c *Cursor) TakeLine(end int) string {
 	c.Line++
 	return line
 }
-
-// Finder finds one byte in one text, from places that never go back. It remembers its last answer,
-// so a byte that the text lacks is searched for once.
-type Finder struct{ after int }
-
-// Next returns the index of the first c from i on, or len(s).
-func (f *Finder) Next(s string, i int, c byte) int {
-	if f.after <= i {
-		f.search(s, i, c)
-	}
-	return f.after - 1
-}
-
-func (f *Finder) search(s string, i int, c byte) { f.after = IndexFrom(s, i, c) + 1 }

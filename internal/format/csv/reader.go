@@ -25,8 +25,8 @@ type reader struct {
 	row scannedRow
 	// headerIsDistinct says that a row of data is not expected to equal the header.
 	headerIsDistinct bool
-	// escapes spares most rows a search of their own.
-	escapes format.Finder
+	// escapeAt is what nextEscape last returned, which spares most rows a search.
+	escapeAt int
 	// bulk is nil until the first Peek with these columns.
 	bulk *bulk
 }
@@ -37,7 +37,7 @@ func (t *reader) Reset(c *format.Chunk) {
 	if t.Columns == nil || !t.reads(c.Dialect) {
 		t.bind(c.Dialect)
 	}
-	t.data, t.cursor, t.escapes = c.Data, format.CursorAt(record.Borrow(c.Data), c.Line), format.Finder{}
+	t.data, t.cursor, t.escapeAt = c.Data, format.CursorAt(record.Borrow(c.Data), c.Line), -1
 }
 
 func (t *reader) bind(d format.Dialect) {
@@ -65,7 +65,7 @@ func (t *reader) Scan() (format.Raw, bool) {
 func (*reader) Save(d format.Dialect) format.Dialect { return d }
 
 func (t *reader) Decode(s string, row []record.Value) error {
-	hasEscape := t.nextEscape(t.cursor.Taken) < t.cursor.At
+	hasEscape := t.escapeAt < t.cursor.At && t.nextEscape(t.cursor.Taken) < t.cursor.At
 	switch {
 	case hasEscape && t.Escape == 0 && t.needsEscape(s):
 		return errEscapedQuote
@@ -88,9 +88,12 @@ func (t *reader) Decode(s string, row []record.Value) error {
 	return t.Fill(s, t.row.cells, row)
 }
 
-// nextEscape returns the index of the first escape, or else backslash, from i on, or the chunk's length.
+// nextEscape returns the index of the first escape, or else backslash, from i on, or the chunk's length. i must never go back.
 func (t *reader) nextEscape(i int) int {
-	return t.escapes.Next(t.cursor.Text, i, cmp.Or(t.Escape, '\\'))
+	if t.escapeAt < i {
+		t.escapeAt = format.IndexFrom(t.cursor.Text, i, cmp.Or(t.Escape, '\\'))
+	}
+	return t.escapeAt
 }
 
 func (t *reader) repeatsHeader(s string) bool {
