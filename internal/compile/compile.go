@@ -24,7 +24,9 @@ type Compiler struct {
 }
 
 // Rewrites returns those that a new job gets, in order.
-func Rewrites() []Rewrite { return []Rewrite{plan.Project, plan.UsePanes, plan.AddSorts} }
+func Rewrites() []Rewrite {
+	return []Rewrite{plan.UsePanes, plan.UseHashJoins, plan.Project, plan.AddSorts}
+}
 
 // Compile returns a plan's program. known are the mistakes that its front end has found. The error
 // is plan.Mistakes, with those and all others.

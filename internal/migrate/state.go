@@ -38,14 +38,17 @@ func newStateMigration(store broker.Store, graph *dataflow.Graph, memoryBytes in
 	limits := driver.Limits(graph, store.Deployment, memoryBytes)
 	// No reader runs, so a sender must not wait for one.
 	limits.QuotaBytes = math.MaxInt64
-	job := &task.Job{Deployment: store.Deployment, Graph: matchingAsFormat1(graph), Memory: driver.StoreMemory(memoryBytes, spill), Limits: limits}
+	job := &task.Job{Deployment: store.Deployment, Graph: emittingAsFormat1(graph), Memory: driver.StoreMemory(memoryBytes, spill), Limits: limits}
 	log := natslog.New(store.Conn, job)
 	return &stateMigration{store: store, job: job, log: log, driver: driver.New(job, log, machine.Clock{})}
 }
 
-// matchingAsFormat1 returns a graph whose joins give the rows that format 1 made of the same entries. A partition
+// format1LeadBytes is how much of a record picked its partition in a sort of format 1.
+const format1LeadBytes = 32
+
+// emittingAsFormat1 returns a graph whose joins and sorts give the rows and keys that format 1 made of the same entries. A partition
 // may have committed some of those, and goes on by their count.
-func matchingAsFormat1(graph *dataflow.Graph) *dataflow.Graph {
+func emittingAsFormat1(graph *dataflow.Graph) *dataflow.Graph {
 	copied := *graph
 	copied.Stages = nil
 	for _, stage := range graph.Stages {
@@ -54,6 +57,9 @@ func matchingAsFormat1(graph *dataflow.Graph) *dataflow.Graph {
 		case *ops.Join:
 			join := *step
 			join.AnySpelling, own.Reducer = true, &join
+		case *ops.Sort:
+			sort := *step
+			sort.LeadRecordBytes, own.Reducer = format1LeadBytes, &sort
 		case *ops.Nest:
 			nest := *step
 			nest.AnySpelling, own.Reducer = true, &nest

@@ -85,6 +85,13 @@ func cutJoinEntry(key, value []byte) joinEntry {
 	return e
 }
 
+// appendJoinHead goes on with an entry's key, which ends in its meeting place, up to its record.
+func appendJoinHead(key, value []byte, side Side, spelled []byte) (_, _ []byte) {
+	value = binary.AppendUvarint(value, uint64(len(key)))
+	key = append(append(key, byte(side)), spelled...)
+	return key, binary.AppendUvarint(value, uint64(len(key)))
+}
+
 // onlyOnce reports whether a repeat of an entry says nothing new: it names a field, or has no record.
 func onlyOnce(key, value []byte) bool {
 	if len(value) == 0 {
@@ -112,9 +119,7 @@ func (j *Join) NewCombiner() Combiner { return &joinCombiner{Join: j} }
 func (c *joinCombiner) Push(env *expr.Env) {
 	var key []byte
 	key, c.spelled = appendKeyParts(c.Prefix.AppendKey(c.key[:0], env.Slots), c.spelled[:0], c.Key, env)
-	value := binary.AppendUvarint(c.value[:0], uint64(len(key)))
-	key = append(append(key, byte(c.Side)), c.spelled...)
-	value = binary.AppendUvarint(value, uint64(len(key)))
+	key, value := appendJoinHead(key, c.value[:0], c.Side, c.spelled)
 	if c.Side == Left || c.Type.Pairs() {
 		key = c.From.AppendObject(key, env.Slots)
 	}
@@ -159,15 +164,10 @@ func (c *joinCombiner) Flush(route *Router) {
 }
 
 func (j *Join) fold(in *state.Merge, out *state.Writer) {
-	var last []byte
 	for ; in.Valid(); in.Next() {
-		if onlyOnce(in.Key(), in.Value()) {
-			if bytes.Equal(in.Key(), last) {
-				continue
-			}
-			last = append(last[:0], in.Key()...)
+		if !in.Repeats() || !onlyOnce(in.Key(), in.Value()) {
+			out.Add(in.Key(), in.Value())
 		}
-		out.Add(in.Key(), in.Value())
 	}
 }
 
@@ -198,16 +198,29 @@ type joiner struct {
 // Where those come in their order, their numbers stand for them.
 func (j *Join) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
 	r := &joiner{Join: j, env: env, emit: emit, rights: buffer, keys: keyChoice{anySpelling: j.AnySpelling}}
-	var place []byte
 	for in.Valid() {
-		r.prefix = append(r.prefix[:0], in.Key()[:j.Prefix.length(in.Key(), 0)]...)
-		for r.naming.read(&j.Fields, in, r.prefix); in.Under(r.prefix); {
-			place = append(place[:0], in.Key()[:uvarint(in.Value())]...)
-			if !r.meet(in, place) {
-				return
-			}
+		r.beginPrefix(in)
+		if !r.meetAll(in) {
+			return
 		}
 	}
+}
+
+// beginPrefix starts on the window and output of the current entry.
+func (r *joiner) beginPrefix(in *state.Merge) {
+	r.prefix = append(r.prefix[:0], in.Key()[:r.Prefix.length(in.Key(), 0)]...)
+	r.naming.read(&r.Fields, in, r.prefix)
+}
+
+// meetAll emits the rows of the window and output at hand, and reports whether to go on.
+func (r *joiner) meetAll(in *state.Merge) bool {
+	for place := []byte(nil); in.Under(r.prefix); {
+		place = append(place[:0], in.Key()[:uvarint(in.Value())]...)
+		if !r.meet(in, place) {
+			return false
+		}
+	}
+	return true
 }
 
 // meet emits the rows of one meeting place, and reports whether to go on.
@@ -239,7 +252,7 @@ func (r *joiner) meet(in *state.Merge, place []byte) bool {
 }
 
 func (r *joiner) takeRight(e joinEntry) bool {
-	if key := record.Borrow(e.key); !keysMatch(key, key) {
+	if !matchesItself(e.key) {
 		r.right, r.unordered = r.naming.appendRight(r.right[:0], e.fields), true
 		return !r.Type.keepsUnmatched(Right) || r.send(e.key, r.naming.nulls[Left], r.right)
 	}

@@ -76,6 +76,9 @@ func (c *joinCombiner) noteFields(e joinEntry) {
 
 // naming is how the rows of one window and output name their fields.
 type naming struct {
+	// names has, by Side, the fields of the records, and rightNames what the right's are called in a row.
+	names      [2][]string
+	rightNames []string
 	// renamed has the right's names that are taken, with their new ones.
 	renamed map[string]string
 	// nulls has, by Side, the encoded fields that stand in for a record where there is none.
@@ -104,7 +107,8 @@ func (n *naming) read(f *JoinFields, in *state.Merge, prefix []byte) {
 	for _, name := range names[Left] {
 		n.nulls[Left] = record.AppendField(n.nulls[Left], name, record.NullValue())
 	}
-	for i, name := range f.RightNames(names[Left], names[Right]) {
+	n.names, n.rightNames = names, f.RightNames(names[Left], names[Right])
+	for i, name := range n.rightNames {
 		n.nulls[Right] = record.AppendField(n.nulls[Right], name, record.NullValue())
 		if name != names[Right][i] {
 			n.renamed[names[Right][i]] = name

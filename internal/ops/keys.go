@@ -17,10 +17,23 @@ import (
 // but "7" does not match 7.0. So records meet under what their keys spell, and are matched there.
 func appendKeyParts(place, spelled []byte, parts []expr.Eval, env *expr.Env) (_, _ []byte) {
 	for _, part := range parts {
-		v := part(env)
-		place, spelled = appendMeetingPlace(place, v), record.Append(spelled, v)
+		v, start := part(env), len(spelled)
+		spelled = record.Append(spelled, v)
+		if spellsNothingElse(v) {
+			place = append(place, spelled[start:]...)
+		} else {
+			place = appendMeetingPlace(place, v)
+		}
 	}
 	return place, spelled
+}
+
+// spellsNothingElse reports whether v is its own meeting place at a glance, as most keys are.
+func spellsNothingElse(v record.Value) bool {
+	if s := v.Str(); v.Kind() == record.Text && s != "" {
+		return !record.MayBeNumber(s) && s[0]|0x20 != 't' && s[0]|0x20 != 'f'
+	}
+	return v.IsShortest()
 }
 
 func appendMeetingPlace(dst []byte, v record.Value) []byte {
@@ -61,6 +74,9 @@ func keysMatch(a, b string) bool {
 	}
 	return true
 }
+
+// matchesItself reports whether encoded key parts can match anything.
+func matchesItself(key []byte) bool { return keysMatch(record.Borrow(key), record.Borrow(key)) }
 
 // keyChoice has the distinct keys of one side of a meeting place, and picks those that a key of the other matches.
 type keyChoice struct {
@@ -194,7 +210,7 @@ func noteMatch(env *expr.Env, check int, side Side, key []byte, found bool) {
 	case finding.Seen&expr.SawMatch != 0:
 	case found:
 		finding.Matched()
-	case keysMatch(record.Borrow(key), record.Borrow(key)):
+	case matchesItself(key):
 		finding.Missed(int(side), key)
 	}
 }

@@ -17,6 +17,8 @@ type Sort struct {
 	Records RecordCodec
 	// WholeKeys is set if a later step goes by the rows' order, which the start of their keys does not settle.
 	WholeKeys bool
+	// LeadRecordBytes is how much of the record a lead has at least. Only a migration sets it.
+	LeadRecordBytes int
 }
 
 type sortCombiner struct {
@@ -29,14 +31,14 @@ func (s *Sort) NewOperator(host Host) Operator { return byWindow(s, &s.Prefix, h
 
 // NewCombiner implements Reducer.
 func (s *Sort) NewCombiner() Combiner {
-	return &sortCombiner{s, SortBuffer{Group: func(key, value []byte) []byte { return s.Prefix.group(sortLead(key, value)) }}}
+	return &sortCombiner{s, SortBuffer{Group: func(key, value []byte) []byte { return s.Prefix.group(s.lead(key, value)) }}}
 }
 
-// sortLead returns the order's values and the start of the record. Records with one lead meet in one
+// lead returns the order's values and, where those are short, the start of the record. Records with one lead meet in one
 // partition, so the lead is all that the publisher needs to merge by. It is part of the stored format.
-func sortLead(key, value []byte) []byte {
-	const recordBytes = 32
-	return key[:min(uvarint(value)+recordBytes, len(key))]
+func (s *Sort) lead(key, value []byte) []byte {
+	const leastBytes = 24
+	return key[:min(max(uvarint(value)+s.LeadRecordBytes, s.Prefix.length(key, 0)+leastBytes), len(key))]
 }
 
 func (c *sortCombiner) Push(env *expr.Env) {
@@ -54,7 +56,7 @@ func (s *Sort) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
 		key := in.Key()
 		s.Records.restoreTiebreak(key[uvarint(in.Value()):], &scratch, env.Slots)
 		if !s.WholeKeys {
-			key = sortLead(key, in.Value())
+			key = s.lead(key, in.Value())
 		}
 		if !emit(key) {
 			return
@@ -63,9 +65,6 @@ func (s *Sort) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
 }
 
 func uvarint(b []byte) int {
-	if len(b) > 0 && b[0] < 0x80 {
-		return int(b[0])
-	}
-	n, _ := binary.Uvarint(b)
+	n, _ := state.CutCount(b)
 	return int(n)
 }

@@ -93,8 +93,13 @@ func (a Args) Reads(slot record.Slot) bool {
 
 // Evaluates reports whether an expression of any argument reads a slot.
 func (a Args) Evaluates(slot record.Slot) bool {
+	return a.hasNode(func(n *expr.Node) bool { return n.Op == expr.OpSlot && n.Slot == slot })
+}
+
+// hasNode reports whether some expression, at any depth, has such a node.
+func (a Args) hasNode(such func(*expr.Node) bool) bool {
 	return a.has(func(arg Arg) bool {
-		return slices.ContainsFunc(arg.Exprs, func(e Expr) bool { return treeReads(e.Tree, slot) })
+		return slices.ContainsFunc(arg.Exprs, func(e Expr) bool { return slices.ContainsFunc(slices.Collect(e.Tree.All()), such) })
 	})
 }
 
@@ -110,15 +115,6 @@ func (a Args) has(such func(Arg) bool) bool {
 
 func shapeReads(shape *record.Shape, slot record.Slot) bool {
 	return shape.Object == slot || slices.ContainsFunc(shape.Columns(), func(c record.Column) bool { return c.Slot == slot })
-}
-
-func treeReads(tree *expr.Node, slot record.Slot) bool {
-	for n := range tree.All() {
-		if n.Op == expr.OpSlot && n.Slot == slot {
-			return true
-		}
-	}
-	return false
 }
 
 // replaced returns a copy in which expressions have other nodes, as expr.Node.Replace does.

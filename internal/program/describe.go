@@ -94,6 +94,8 @@ func describeNode(n *plan.Node) string {
 	switch {
 	case n.Role == plan.Combine && n.Prefix.ByPane:
 		return n.Text + ", by pane"
+	case n.Args.Has(plan.HashFields):
+		return n.Text + ", by hash"
 	case n.Role != plan.Sort:
 		return n.Text
 	case n.Prefix.Output == record.NoSlot:

@@ -29,7 +29,7 @@ func (r Row) Each(field func(name string, v Value)) {
 }
 
 // Encoded returns the record's encoded fields, if it is at hand in that form.
-func (r Row) Encoded() (fields string, ok bool) {
+func (r *Row) Encoded() (fields string, ok bool) {
 	if r.SkipFirst || !r.Shape.bare() {
 		return "", false
 	}

@@ -4,6 +4,9 @@ import "encoding/binary"
 
 // CutCount reads the unsigned varint that src starts with.
 func CutCount(src []byte) (n int64, rest []byte) {
+	if len(src) > 0 && src[0] < 0x80 {
+		return int64(src[0]), src[1:]
+	}
 	count, size := binary.Uvarint(src)
 	return int64(count), src[size:]
 }

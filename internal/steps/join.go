@@ -8,13 +8,14 @@ import (
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/resolve"
 )
 
 func joinStep() Kind {
 	types := []string{string(ops.InnerJoin), string(ops.LeftJoin), string(ops.RightJoin), string(ops.FullJoin), string(ops.SemiJoin), string(ops.AntiJoin)}
 	return Kind{
-		Signature: plan.Signature{Name: "join", Example: "{left: {input: posts, key: id}, right: {input: comments, key: post}, type: left}",
+		Signature: plan.Signature{Name: plan.KindJoin, Example: "{left: {input: posts, key: id}, right: {input: comments, key: post}, type: left}",
 			Doc: "Emits a row for each pair of records whose keys match, with the left's fields and then the right's. " +
 				"It must be the first reduce step of a job with two inputs. A left key matches the right's as in `lookup`; null keys match nothing. " +
 				"Rows come by key, then field by field. The records of a key spill to disk when they outgrow the memory.\n\n" +
@@ -95,7 +96,16 @@ func buildJoin(b *Builder) ops.Reducer {
 	if b.Args["left"].Flag {
 		join.Side = ops.Left
 	}
-	return join
+	if !b.Args.Has(plan.HashFields) {
+		return join
+	}
+	names := b.Args[plan.HashNames].Groups
+	var outputs []record.Column
+	for i, name := range b.Args[plan.HashOutputs].Texts {
+		outputs = append(outputs, record.Column{Name: name, Slot: b.Args[plan.HashOutputs].Slots[i]})
+	}
+	return &ops.HashJoin{Join: *join, Names: [2][]string{ops.Left: names[0]["names"].Texts, ops.Right: names[1]["names"].Texts},
+		Values: b.Evals(plan.HashFields), KnownValues: int(b.Args[plan.HashFields].Number), Outputs: outputs}
 }
 
 // knownNames returns the names of the rows' fields, or nil if only the records can tell.
