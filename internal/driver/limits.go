@@ -32,5 +32,5 @@ func Limits(graph *dataflow.Graph, d *wire.Deployment, memoryBytes int64) task.L
 
 // StoreMemory returns the part of a process's budget that sorted runs may take before they spill.
 func StoreMemory(memoryBytes int64, spill state.Spill) *state.Memory {
-	return state.NewMemory(memoryBytes/5*3, spill)
+	return state.NewMemory(memoryBytes/3, spill)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/riffle/riffle/internal/format/json"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/times"
 )
 
 // What one record can make expressions do, from one Reset to the next. Past either, it fails.
@@ -63,6 +64,7 @@ type Env struct {
 	origin rowOrigin
 	memos  []memo
 	zones  map[string]*time.Location
+	times  times.Sequence
 	json   json.ValueReader
 }
 

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"cmp"
+
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
 )
@@ -157,6 +159,7 @@ func (o *Order) membersKey(v record.Value) (record.Value, error) {
 // ordered compiles OpOrdered and OpOrderKey. Both note in a Finding what kinds meet.
 func (c *compiler) ordered(n *Node, value Eval) Eval {
 	order, index, givesKey := c.orderOf(n.Args[0]), n.Index, n.Op == OpOrderKey
+	first := &cmp.Or(order.own, order.times).first
 	return func(e *Env) record.Value {
 		v := value(e)
 		if v.Kind() == record.Number && order.own == nil {
@@ -166,10 +169,19 @@ func (c *compiler) ordered(n *Node, value Eval) Eval {
 			}
 			return v
 		}
-		// Such a time has one reading, which is all that there is to check.
-		if s := v.Str(); !givesKey && v.Kind() == record.Text && !order.byBytes && isDated(s) && s[len(s)-1] == 'Z' {
-			e.Findings[index].Seen |= SawSpelled
-			return v
+		if s := v.Str(); v.Kind() == record.Text && !order.byBytes && isDated(s) {
+			// Such a time has one reading, which is all that there is to check.
+			if !givesKey && s[len(s)-1] == 'Z' {
+				e.Findings[index].Seen |= SawSpelled
+				return v
+			}
+			if t, ok := e.times.Try(first, v); ok {
+				e.Findings[index].Seen |= SawSpelled
+				if !givesKey {
+					return v
+				}
+				return record.TimeOf(t)
+			}
 		}
 		key, err := order.Key(v)
 		switch {

@@ -38,3 +38,11 @@ func VectorOf(n *Node, eval Eval) Vector {
 func (v Vector) Wrapped(eval Eval, passes Passes) Vector {
 	return Vector{eval, v.Slot, min(v.Passes, passes)}
 }
+
+// Value is Eval, without the call where all values pass.
+func (v *Vector) Value(e *Env) record.Value {
+	if v.Passes == AllValues {
+		return e.Slots[v.Slot]
+	}
+	return v.Eval(e)
+}

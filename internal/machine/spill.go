@@ -12,7 +12,7 @@ import (
 	"github.com/riffle/riffle/internal/state"
 )
 
-const pageBytes, releaseBytes = 16 << 10, 64 << 20
+const pageBytes = 16 << 10
 
 var errSpillTooLarge = errors.New("the spilled state is larger than the limit of 64 TiB")
 
@@ -21,9 +21,7 @@ type Spill struct {
 	mu    sync.Mutex
 	file  *scratch.File
 	pages uint32
-	// The first released of the free pages take no room.
-	free     []uint32
-	released int
+	free  []uint32
 }
 
 func (s *Spill) allocate(bytes int) (*scratch.File, []uint32, error) {
@@ -42,26 +40,20 @@ func (s *Spill) allocate(bytes int) (*scratch.File, []uint32, error) {
 		return nil, nil, errSpillTooLarge
 	}
 	pages := append(make([]uint32, 0, count), s.free[reused:]...)
-	s.free, s.released = s.free[:reused], min(s.released, reused)
+	s.free = s.free[:reused]
 	for ; len(pages) < count; s.pages++ {
 		pages = append(pages, s.pages)
 	}
 	return s.file, pages, nil
 }
 
-// adjacent returns how many of some pages, from the first on, follow each other.
-func adjacent(pages []uint32) int {
-	n := 1
-	for n < len(pages) && pages[n] == pages[n-1]+1 {
-		n++
-	}
-	return n
-}
-
 // eachSpan calls transfer once for each run of pages that follow each other.
 func eachSpan(pages []uint32, data []byte, transfer func([]byte, int64) (int, error)) error {
 	for len(pages) > 0 {
-		n := adjacent(pages)
+		n := 1
+		for n < len(pages) && pages[n] == pages[n-1]+1 {
+			n++
+		}
 		size := min(n*pageBytes, len(data))
 		if _, err := transfer(data[:size], int64(pages[0])*pageBytes); err != nil {
 			return fmt.Errorf("cannot spill to %s: %w; make room there, set TMPDIR to another folder, or raise --memory", os.TempDir(), err)
@@ -91,29 +83,14 @@ func (s *Spill) Read(e state.Extent, buf []byte) (state.Block, error) {
 	return buf, eachSpan(e.Pages, buf, s.file.ReadAt)
 }
 
-// Free gives the disk back once nothing is spilled, and before that what is not soon used again.
+// Free gives the disk back once nothing is spilled.
 func (s *Spill) Free(e state.Extent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.free = append(s.free, e.Pages...)
 	if s.pages > 0 && len(s.free) == int(s.pages) && s.file.Truncate(0) == nil {
-		s.free, s.pages, s.released = nil, 0, 0
+		s.free, s.pages = nil, 0
 	}
-	if len(s.free)-s.released >= releaseBytes/pageBytes {
-		s.release()
-	}
-}
-
-// release lets the system drop the free pages, which would otherwise fill its cache and be written to the disk.
-func (s *Spill) release() {
-	pages := s.free[s.released:]
-	slices.Sort(pages)
-	for len(pages) > 0 {
-		n := adjacent(pages)
-		s.file.Discard(int64(pages[0])*pageBytes, int64(n)*pageBytes)
-		pages = pages[n:]
-	}
-	s.released = len(s.free)
 }
 
 // Close removes the file.

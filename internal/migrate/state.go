@@ -43,9 +43,6 @@ func newStateMigration(store broker.Store, graph *dataflow.Graph, memoryBytes in
 	return &stateMigration{store: store, job: job, log: log, driver: driver.New(job, log, machine.Clock{})}
 }
 
-// format1LeadBytes is how much of a record picked its partition in a sort of format 1.
-const format1LeadBytes = 32
-
 // emittingAsFormat1 returns a graph whose joins and sorts give the rows and keys that format 1 made of the same entries. A partition
 // may have committed some of those, and goes on by their count.
 func emittingAsFormat1(graph *dataflow.Graph) *dataflow.Graph {
@@ -59,7 +56,7 @@ func emittingAsFormat1(graph *dataflow.Graph) *dataflow.Graph {
 			join.AnySpelling, own.Reducer = true, &join
 		case *ops.Sort:
 			sort := *step
-			sort.LeadRecordBytes, own.Reducer = format1LeadBytes, &sort
+			sort.AlwaysLeadWithRecord, own.Reducer = true, &sort
 		case *ops.Nest:
 			nest := *step
 			nest.AnySpelling, own.Reducer = true, &nest

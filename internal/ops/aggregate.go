@@ -107,6 +107,7 @@ func (g *grandTotal) Advance(watermark record.Instant, env *expr.Env, emit Emit)
 
 // groupReader merges the entries of one group after another.
 type groupReader struct {
+	_            state.Padding
 	in           *state.Merge
 	accumulators []agg.Accumulator
 	// group and member are the keys of the current group and of the current value of a series.
@@ -118,6 +119,7 @@ type groupReader struct {
 	packed *packedSeries
 	// sliding has the groups' series, if in does not.
 	sliding *slidingSeries
+	_       state.Padding
 }
 
 func (r *groupReader) nextGroup() bool {
@@ -192,7 +194,7 @@ func (a *Aggregate) fold(in *state.Merge, out *state.Writer) {
 func (a *Aggregate) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
 	packed := &packedSeries{packs: buffer, members: newSpillBuffer(buffer.memory, buffer.blockBytes)}
 	defer packed.members.clear()
-	a.emitGroups(&groupReader{in: in, accumulators: a.newAccumulators(), packed: packed}, env, emit)
+	a.emitGroups(&groupReader{in: in, accumulators: a.newAccumulators(), packed: packed, group: state.Scratch(), member: state.Scratch()}, env, emit)
 	buffer.err = packed.err()
 }
 

@@ -13,6 +13,7 @@ import (
 // aggregateCombiner lets applied rows wait until it has a few hundred, and then adds them one
 // column at a time, so that their reads from memory overlap.
 type aggregateCombiner struct {
+	_ state.Padding
 	*Aggregate
 	// groups has a row of cells for each.
 	groups  combiningTable
@@ -33,6 +34,7 @@ type aggregateCombiner struct {
 	refs     []state.Ref
 	rows     []state.Row
 	scratch  []byte
+	_        state.Padding
 }
 
 // argumentColumn is one argument of one call, with its value for each waiting row.
@@ -43,7 +45,7 @@ type argumentColumn struct {
 
 // NewCombiner implements Reducer.
 func (a *Aggregate) NewCombiner() Combiner {
-	c := &aggregateCombiner{Aggregate: a}
+	c := &aggregateCombiner{Aggregate: a, columns: state.Apart[argumentColumn](2 * len(a.Calls)), scratch: state.Scratch()}
 	for _, call := range a.Calls {
 		cells, bytes := agg.NewCells(call.New(), c.groups.ValueBytes)
 		c.cells, c.groups.ValueBytes = append(c.cells, cells), c.groups.ValueBytes+bytes
@@ -158,7 +160,8 @@ func (c *aggregateCombiner) Bytes() int {
 
 func (c *aggregateCombiner) Flush(route *Router) {
 	c.addWaiting()
-	var key, value, member []byte
+	var key []byte
+	value, member := state.Scratch(), state.Scratch()
 	var out *state.Writer
 	distinct := 0
 	writeGroup := func(group state.Ref) {

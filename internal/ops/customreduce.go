@@ -40,7 +40,7 @@ func (c *CustomReduce) NewOperator(host Host) Operator { return byWindow(c, &c.P
 // NewCombiner implements Reducer.
 func (c *CustomReduce) NewCombiner() Combiner {
 	var scratch []byte
-	return &customCombiner{c, SortBuffer{Group: func(key, value []byte) []byte { return c.Prefix.valueGroup(key[:uvarint(value)], &scratch) }}}
+	return &customCombiner{c, newSortBuffer(func(key, value []byte) []byte { return c.Prefix.valueGroup(key[:uvarint(value)], &scratch) })}
 }
 
 func (c *customCombiner) Push(env *expr.Env) {

@@ -21,7 +21,7 @@ type HashJoin struct {
 	Join
 	// Names has, by Side, the fields that a record sends, and Values has this side's. The first KnownValues are never missing.
 	Names       [2][]string
-	Values      []expr.Eval
+	Values      []expr.Vector
 	KnownValues int
 	// Outputs receive the fields of a row.
 	Outputs []record.Column
@@ -76,6 +76,7 @@ func (j *HashJoin) fold(in *state.Merge, out *state.Writer) {
 
 // hashJoiner is one call of HashJoin.emit.
 type hashJoiner struct {
+	_ state.Padding
 	*HashJoin
 	// sorted has the window at hand, and joins the buckets that must be sorted.
 	sorted *joiner
@@ -88,6 +89,7 @@ type hashJoiner struct {
 	rights state.Strings
 	next   []int32
 	order  []byte
+	_      state.Padding
 }
 
 // rightPlace has the right records of a meeting place, which all have one key.
@@ -98,7 +100,7 @@ type rightPlace struct {
 }
 
 func (j *HashJoin) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
-	h := &hashJoiner{HashJoin: j, sorted: &joiner{Join: &j.Join, env: env, emit: emit, rights: buffer}}
+	h := &hashJoiner{HashJoin: j, sorted: j.newJoiner(buffer, env, emit), order: state.Scratch()}
 	h.places.ValueBytes = state.FieldBytes[rightPlace]()
 	var bucket []byte
 	for in.Valid() {

@@ -14,6 +14,7 @@ import (
 
 // hashJoinCombiner deals records into the buckets of their meeting places when it is flushed.
 type hashJoinCombiner struct {
+	_ state.Padding
 	*HashJoin
 	// records has a joinRecord for each row, buckets the bucket of each, and prefixOf its number in prefixes.
 	records           state.Strings
@@ -29,6 +30,7 @@ type hashJoinCombiner struct {
 	key                   []byte
 	sorter                state.Sorter
 	order, spare          []uint32
+	_                     state.Padding
 }
 
 type presence struct {
@@ -37,11 +39,13 @@ type presence struct {
 }
 
 // NewCombiner implements Reducer.
-func (j *HashJoin) NewCombiner() Combiner { return &hashJoinCombiner{HashJoin: j} }
+func (j *HashJoin) NewCombiner() Combiner {
+	return &hashJoinCombiner{HashJoin: j, built: joinRecord{state.Scratch(), state.Scratch(), state.Scratch()}, key: state.Scratch()}
+}
 
 func (c *hashJoinCombiner) Push(env *expr.Env) {
 	c.key = c.Prefix.AppendKey(c.key[:0], env.Slots)
-	if len(c.present) == 0 || string(c.key) != string(c.prefixes.Key(c.lastPrefix)) {
+	if len(c.present) == 0 || len(c.key) > 0 && string(c.key) != string(c.prefixes.Key(c.lastPrefix)) {
 		var added bool
 		if c.lastPrefix, added = c.prefixes.Add(c.key); added {
 			c.present = append(c.present, 0)
@@ -52,7 +56,7 @@ func (c *hashJoinCombiner) Push(env *expr.Env) {
 	r.values = r.values[:0]
 	var fields uint64
 	for i := range c.Values {
-		v := c.Values[i](env)
+		v := c.Values[i].Value(env)
 		if v.Missing() && i >= c.KnownValues {
 			continue
 		}
@@ -84,7 +88,7 @@ func (c *hashJoinCombiner) Discard() {
 
 // Bytes counts the records several times over. Nothing is gained by keeping many, and few are dealt within the processor's cache.
 func (c *hashJoinCombiner) Bytes() int {
-	const weight = 12
+	const weight = 24
 	return weight*c.appliedBytes + c.prefixes.Bytes()
 }
 
@@ -153,6 +157,7 @@ func (c *hashJoinCombiner) writeBucket(route *Router, prefix []byte, records []u
 	for number := uint32(0); inBucket(); number++ {
 		c.key = binary.BigEndian.AppendUint32(append(c.key[:len(prefix)+bucketBytes], byte(c.Side)), number)
 		for ; inBucket() && len(c.key) < len(prefix)+packBytes; records = records[1:] {
+			c.records.Prefetch(records)
 			c.key = append(c.key, c.records.At(int(records[0]))...)
 		}
 		out.Add(c.key, []byte{1})

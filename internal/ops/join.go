@@ -114,7 +114,9 @@ type joinCombiner struct {
 func (j *Join) NewOperator(host Host) Operator { return byWindow(j, &j.Prefix, host) }
 
 // NewCombiner implements Reducer.
-func (j *Join) NewCombiner() Combiner { return &joinCombiner{Join: j} }
+func (j *Join) NewCombiner() Combiner {
+	return &joinCombiner{Join: j, SortBuffer: newSortBuffer(nil), spelled: state.Scratch()}
+}
 
 func (c *joinCombiner) Push(env *expr.Env) {
 	var key []byte
@@ -173,6 +175,7 @@ func (j *Join) fold(in *state.Merge, out *state.Writer) {
 
 // joiner is one call of Join.emit.
 type joiner struct {
+	_ state.Padding
 	*Join
 	env  *expr.Env
 	emit Emit
@@ -192,13 +195,18 @@ type joiner struct {
 	lastRight []byte
 	unordered bool
 	order     []byte
+	_         state.Padding
+}
+
+func (j *Join) newJoiner(buffer *spillBuffer, env *expr.Env, emit Emit) *joiner {
+	return &joiner{Join: j, env: env, emit: emit, rights: buffer, keys: keyChoice{anySpelling: j.AnySpelling},
+		right: state.Scratch(), lastRight: state.Scratch(), row: state.Scratch(), order: state.Scratch()}
 }
 
 // emit keys a row by the join's key, that of the left if it has one, and then by its left record and its right.
 // Where those come in their order, their numbers stand for them.
 func (j *Join) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
-	r := &joiner{Join: j, env: env, emit: emit, rights: buffer, keys: keyChoice{anySpelling: j.AnySpelling}}
-	for in.Valid() {
+	for r := j.newJoiner(buffer, env, emit); in.Valid(); {
 		r.beginPrefix(in)
 		if !r.meetAll(in) {
 			return

@@ -124,7 +124,8 @@ func (m *members) flush(sorter *state.Sorter, group func(state.Ref), entry func(
 	turns, turn := 1+len(m.packers), 0
 	writeUpTo := func(end int) {
 		for ; turn < end; turn++ {
-			if rank, series := turn/turns, turn%turns-1; series < 0 {
+			rank, series := turn/turns, turn%turns-1
+			if series < 0 {
 				group(order[rank])
 			} else if p := m.packers[series]; p != nil {
 				m.scratch = append(m.scratch[:0], byte(series), record.End)

@@ -50,8 +50,7 @@ func (n *Nest) NewOperator(host Host) Operator { return byWindow(n, &n.Prefix, h
 
 // NewCombiner implements Reducer.
 func (n *Nest) NewCombiner() Combiner {
-	return &nestCombiner{Nest: n, SortBuffer: SortBuffer{
-		Group: func(key, value []byte) []byte { return n.Prefix.group(key[:uvarint(value)]) }}}
+	return &nestCombiner{Nest: n, SortBuffer: newSortBuffer(func(key, value []byte) []byte { return n.Prefix.group(key[:uvarint(value)]) })}
 }
 
 func (c *nestCombiner) Push(env *expr.Env) {

@@ -47,6 +47,7 @@ func NoGroup(_, _ []byte) []byte { return nil }
 
 // resultsCombiner writes rows straight into blocks for as long as they come in order, as nearly all do.
 type resultsCombiner struct {
+	_ state.Padding
 	*Results
 	task *TaskContext
 	// pushed has a key and a value for each row.
@@ -61,6 +62,7 @@ type resultsCombiner struct {
 	orderedBytes int
 	// unordered has all rows once one has been out of order.
 	unordered SortBuffer
+	_         state.Padding
 }
 
 // NewCombiner returns the combiner of one task.

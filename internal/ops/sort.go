@@ -17,8 +17,8 @@ type Sort struct {
 	Records RecordCodec
 	// WholeKeys is set if a later step goes by the rows' order, which the start of their keys does not settle.
 	WholeKeys bool
-	// LeadRecordBytes is how much of the record a lead has at least. Only a migration sets it.
-	LeadRecordBytes int
+	// AlwaysLeadWithRecord is set only by a migration.
+	AlwaysLeadWithRecord bool
 }
 
 type sortCombiner struct {
@@ -31,14 +31,18 @@ func (s *Sort) NewOperator(host Host) Operator { return byWindow(s, &s.Prefix, h
 
 // NewCombiner implements Reducer.
 func (s *Sort) NewCombiner() Combiner {
-	return &sortCombiner{s, SortBuffer{Group: func(key, value []byte) []byte { return s.Prefix.group(s.lead(key, value)) }}}
+	return &sortCombiner{s, newSortBuffer(func(key, value []byte) []byte { return s.Prefix.group(s.lead(key, value)) })}
 }
 
 // lead returns the order's values and, where those are short, the start of the record. Records with one lead meet in one
 // partition, so the lead is all that the publisher needs to merge by. It is part of the stored format.
 func (s *Sort) lead(key, value []byte) []byte {
-	const leastBytes = 24
-	return key[:min(max(uvarint(value)+s.LeadRecordBytes, s.Prefix.length(key, 0)+leastBytes), len(key))]
+	const longOrderBytes, recordBytes = 16, 32
+	end := uvarint(value)
+	if s.AlwaysLeadWithRecord || end-s.Prefix.length(key, 0) < longOrderBytes {
+		end = min(end+recordBytes, len(key))
+	}
+	return key[:end]
 }
 
 func (c *sortCombiner) Push(env *expr.Env) {

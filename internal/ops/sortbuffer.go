@@ -8,6 +8,7 @@ import (
 // SortBuffer is the part of a Combiner for rows that do not combine: it keeps each, and sorts them
 // when it is flushed. Rows with equal keys keep their order.
 type SortBuffer struct {
+	_ state.Padding
 	// Entries takes one for each pushed row.
 	Entries state.Entries
 	// Group picks a row's partition.
@@ -17,6 +18,11 @@ type SortBuffer struct {
 	sorter                state.Sorter
 	// key and value are where a combiner builds an entry.
 	key, value []byte
+	_          state.Padding
+}
+
+func newSortBuffer(group func(key, value []byte) []byte) SortBuffer {
+	return SortBuffer{Group: group, key: state.Scratch(), value: state.Scratch()}
 }
 
 // push adds the entry that was built in key and value.

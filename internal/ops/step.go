@@ -12,6 +12,7 @@ package ops
 import (
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -23,6 +24,7 @@ type Sink interface {
 
 // Env is one task's working memory for a chain of steps.
 type Env struct {
+	_ state.Padding
 	expr.Env
 	Sink Sink
 	// Exit is the number of the exit at which the row reaches the Sink.
@@ -49,11 +51,12 @@ type Env struct {
 	paneValues [2]record.Value
 	scratch    []byte
 	names      []string
+	_          state.Padding
 }
 
 // NewEnv returns an Env for a chain with the given number of slots.
 func NewEnv(slots int, sink Sink) *Env {
-	return &Env{Env: expr.Env{Slots: make([]record.Value, slots)}, Sink: sink, Watermark: record.Earliest}
+	return &Env{Env: expr.Env{Slots: state.Apart[record.Value](slots)[:slots]}, Sink: sink, scratch: state.Scratch(), Watermark: record.Earliest}
 }
 
 // Begin readies e for the next record.

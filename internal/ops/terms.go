@@ -13,8 +13,8 @@ type Term struct {
 }
 
 func appendOrder(dst []byte, order []Term, env *expr.Env) []byte {
-	for _, term := range order {
-		dst = record.AppendOrdered(dst, term.Value.Eval(env), term.Descending)
+	for i := range order {
+		dst = record.AppendOrdered(dst, order[i].Value.Value(env), order[i].Descending)
 	}
 	return dst
 }
@@ -22,7 +22,7 @@ func appendOrder(dst []byte, order []Term, env *expr.Env) []byte {
 // appendGroup writes the values that make a group.
 func appendGroup(dst []byte, values []expr.Vector, env *expr.Env) []byte {
 	for i := range values {
-		dst = record.AppendKey(dst, values[i].Eval(env))
+		dst = record.AppendKey(dst, values[i].Value(env))
 	}
 	return dst
 }

@@ -41,7 +41,7 @@ const leastPruneBytes = 64 << 10
 
 // NewCombiner implements Reducer.
 func (t *Top) NewCombiner() Combiner {
-	c := &topCombiner{Top: t, full: state.Table{ValueBytes: state.FieldBytes[bar]()}, pruneAt: leastPruneBytes}
+	c := &topCombiner{Top: t, SortBuffer: newSortBuffer(nil), full: state.Table{ValueBytes: state.FieldBytes[bar]()}, pruneAt: leastPruneBytes}
 	for _, term := range t.Order {
 		c.terms = append(c.terms, term.Value)
 	}

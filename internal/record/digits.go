@@ -33,14 +33,18 @@ func pairBytes(n uint64) uint64 {
 	return (w | w>>16) & 0xFFFFFFFF
 }
 
+// digitBytes turns what pairLanes gives into a byte for each digit.
+func digitBytes(pairs uint64) uint64 {
+	tens := pairs * 103 >> 10 & 0x000F_000F_000F_000F
+	return tens | (pairs-tens*10)<<8
+}
+
 // appendUint is strconv.AppendUint in base 10.
 func appendUint(dst []byte, n uint64) []byte {
 	if n-1 >= eightDigits-1 {
 		return strconv.AppendUint(dst, n, 10)
 	}
-	pairs := pairLanes(n)
-	tens := pairs * 103 >> 10 & 0x000F_000F_000F_000F
-	digits := tens | (pairs-tens*10)<<8
+	digits := digitBytes(pairLanes(n))
 	zeros := bits.TrailingZeros64(digits) / 8
 	dst = binary.LittleEndian.AppendUint64(dst, (digits|lowBits*'0')>>(8*zeros&63))
 	return dst[:len(dst)-zeros]
@@ -73,28 +77,39 @@ func appendShortMagnitude(dst []byte, coefficient int64, exp int) (_ []byte, ok 
 	return dst[:start+2+last+1], true
 }
 
-// decodeShort is decodeNumber for one that appendShortMagnitude has written, in its shortest spelling.
+// fewPairs reads the pairs that s starts with, as pairLanes has them. Their count is 0 unless there
+// are at most four, and the shortest spelling follows.
+func fewPairs(s string, flip byte) (pairs uint64, count int) {
+	w := firstWord(s)
+	pairs = w ^ lowBits*uint64(flip)
+	count = bits.TrailingZeros64(^pairs&lowBits)/8 + 1
+	if count > 4 || byte(w>>(8*count&63)) != spelledShortest || byte(pairs) < 2*10 {
+		return 0, 0
+	}
+	pairs = pairs >> 1 & (0x7F7F7F7F >> ((32 - 8*count) & 63))
+	pairs = (pairs | pairs<<16) & 0x0000FFFF_0000FFFF
+	return (pairs | pairs<<8) & 0x00FF_00FF_00FF_00FF, count
+}
+
+// decodeShort is decodeNumber for one with up to eight digits, in its shortest spelling.
 func decodeShort(tag byte, s string) (v Value, rest string, ok bool) {
-	const mostPairs = 8
-	flip := flipOf(tag)
-	if tag == tagZero || len(s) < 3 || s[0] == placeLow || s[0] == placeHigh || s[1]^flip < 2*10 {
+	if tag == tagZero || len(s) < 3 || s[0] == placeLow || s[0] == placeHigh {
 		return v, "", false
 	}
-	var n int64
-	for i := 1; i <= mostPairs && i+1 < len(s); i++ {
-		pair := s[i] ^ flip
-		n = n*100 + int64(pair>>1)
-		if pair&1 == 1 {
-			continue
-		}
-		exp := int(s[0]^flip) - placeBias - 2*i
-		if pair%20 == 0 {
-			n, exp = n/10, exp+1
-		}
-		if tag == tagNegative {
-			n = -n
-		}
-		return Decimal(n, exp), s[i+2:], s[i+1] == spelledShortest
+	flip := flipOf(tag)
+	pairs, count := fewPairs(s[1:], flip)
+	if count == 0 {
+		return v, "", false
 	}
-	return v, "", false
+	// The digits move to the end of the word, past the zeros that follow them.
+	digits := digitBytes(pairs)
+	zeros := bits.LeadingZeros64(digits) / 8
+	digits <<= 8 * zeros & 63
+	digits = (digits*10 + digits>>8) & 0x00FF_00FF_00FF_00FF
+	digits = (digits*100 + digits>>16) & 0x0000FFFF_0000FFFF
+	n := int64(uint32(digits*10_000 + digits>>32))
+	if tag == tagNegative {
+		n = -n
+	}
+	return Decimal(n, int(s[0]^flip)-placeBias-(8-zeros)), s[1+count+1:], true
 }

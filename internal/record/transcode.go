@@ -25,32 +25,26 @@ func appendEncodedJSON(dst []byte, src string) ([]byte, string) {
 }
 
 // AppendEncodedNumber writes the number that src starts with as AppendText does, and returns the rest of src.
-// It takes only the commonest: those from 1 up, with at most 16 digits, in their shortest spellings.
+// It takes only the commonest: those from 1 up, with at most 8 digits, in their shortest spellings.
 func AppendEncodedNumber(dst []byte, src string) (_ []byte, rest string, ok bool) {
-	const mostDigits = 16
-	if len(src) < 4 || src[0] != tagPositive || src[1]-(placeBias+1) >= mostDigits || src[2] < 2*10 {
+	if len(src) < 4 || src[0] != tagPositive || src[1]-(placeBias+1) >= 8 {
 		return dst, src, false
 	}
-	start, point := len(dst), int(src[1]-placeBias)
-	dst = slices.Grow(dst, mostDigits+1)
-	text := (*[mostDigits + 1]byte)(dst[start : start+mostDigits+1])
-	binary.LittleEndian.PutUint64(text[:], lowBits*'0')
-	binary.LittleEndian.PutUint64(text[8:], lowBits*'0')
-	for i, digits := 2, 0; digits < mostDigits && i+1 < len(src) && src[i] < 2*100; i, digits = i+1, digits+2 {
-		// A digit after the point stands one further on.
-		tens, ones := src[i]/20, src[i]%20/2
-		text[digits+oneIfNegative(point-1-digits)], text[digits+1+oneIfNegative(point-2-digits)] = '0'+tens, '0'+ones
-		if src[i]&1 == 1 {
-			continue
-		}
-		digits += 2 - oneIfNegative(int(ones)-1)
-		text[point] = '.'
-		if src[i+1] != spelledShortest {
-			break
-		}
-		return dst[:start+max(point, digits)+oneIfNegative(point-digits)], src[i+2:], true
+	pairs, count := fewPairs(src[2:], 0)
+	if count == 0 {
+		return dst, src, false
 	}
-	return dst, src, false
+	digits, point := digitBytes(pairs), int(src[1]-placeBias)
+	size, start := (bits.Len64(digits)+7)/8, len(dst)
+	dst = slices.Grow(dst, 8+1+8)
+	text := (*[8 + 1 + 8]byte)(dst[start : start+8+1+8])
+	binary.LittleEndian.PutUint64(text[:], digits|lowBits*'0')
+	text[point] = '.'
+	binary.LittleEndian.PutUint64(text[point+1:], (digits|lowBits*'0')>>(8*point))
+	if size > point {
+		point = size + 1
+	}
+	return dst[:start+point], src[2+count+1:], true
 }
 
 // AppendEncodedText writes the text that src starts with, and returns the rest of src.
@@ -74,8 +68,6 @@ func AppendEncodedText(dst []byte, src string, stop byte) (_ []byte, rest string
 	}
 	return dst, src, false
 }
-
-func oneIfNegative(n int) int { return int(uint(n) >> (bits.UintSize - 1)) }
 
 // plainPrefix returns the length of the ASCII that s starts with and that JSON need not escape.
 func plainPrefix(s string) int {
@@ -101,6 +93,19 @@ func wordAt(s string, i int) uint64 {
 	b := s[i : i+8]
 	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
 		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+}
+
+// firstWord is wordAt for the start of s, with zeros for what that lacks.
+func firstWord(s string) uint64 {
+	switch n := len(s); {
+	case n >= 8:
+		return wordAt(s, 0)
+	case n >= 4:
+		return uint64(halfWordAt(s, 0)) | uint64(halfWordAt(s, n-4))<<(8*(n-4)&63)
+	case n > 0:
+		return uint64(s[0]) | uint64(s[n/2])<<(8*(n/2)&63) | uint64(s[n-1])<<(8*(n-1)&63)
+	}
+	return 0
 }
 
 // halfWordAt is wordAt for four bytes.

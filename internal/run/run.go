@@ -81,7 +81,9 @@ func (b *Batch) job(spill state.Spill) *task.Job {
 	if b.Tune != nil {
 		b.Tune(&limits)
 	}
-	return &task.Job{Deployment: d, Graph: b.Graph, EncodeRow: b.EncodeRow, Memory: driver.StoreMemory(b.MemoryBytes, spill), Limits: limits}
+	// A node leaves room for other jobs and for what it fetches, but here the runs share the budget with the combiners alone.
+	memory := state.NewMemory(b.MemoryBytes/3*2, spill)
+	return &task.Job{Deployment: d, Graph: b.Graph, EncodeRow: b.EncodeRow, Memory: memory, Limits: limits}
 }
 
 // endLive gives a live run its summary, once the publisher has read all that came before the marker.

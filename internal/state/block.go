@@ -19,16 +19,18 @@ var ErrCorrupt = errors.New("a block of stored entries is damaged")
 
 // Writer builds a run from entries that come in key order.
 type Writer struct {
+	_          Padding
 	blockBytes int
 	full       func(Block)
 	block      Block
 	last       []byte
+	_          Padding
 }
 
 // NewWriter returns a Writer that hands each block to full. A block is larger than blockBytes
 // only if its one entry is.
 func NewWriter(blockBytes int, full func(Block)) *Writer {
-	return &Writer{blockBytes: blockBytes, full: full}
+	return &Writer{blockBytes: blockBytes, full: full, last: Scratch()}
 }
 
 // Add appends an entry.

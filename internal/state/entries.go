@@ -106,7 +106,6 @@ func (e *Entries) Bytes() int { return e.bytes + 4*len(e.refs) }
 
 // fetch starts to bring an entry of about the usual size into the processor's cache. It does not wait for the lengths.
 func (e *Entries) fetch(ref Ref, usualBytes int) byte {
-	const lineBytes = 64
 	entry := e.from(ref)
 	entry = entry[:min(len(entry), usualBytes)]
 	sum := entry[len(entry)-1]

@@ -11,6 +11,7 @@ import (
 //
 // It is a tree of losers with offset-value codes, so that most matches compare two integers.
 type Merge struct {
+	_    Padding
 	runs []*Run
 	// losers has at i the loser of the match between the winners below 2i and 2i+1. The runs stand below those, from len(runs) on.
 	losers []player
@@ -22,6 +23,7 @@ type Merge struct {
 	repeats bool
 	limit   []byte
 	err     error
+	_       Padding
 }
 
 // player is a run, with the code of its key against the key that has beaten it.
@@ -81,7 +83,7 @@ func NewMerge(runs []*Run, limit []byte) *Merge {
 		}
 	}
 	if len(m.runs) > 0 {
-		m.losers = make([]player, len(m.runs))
+		m.losers = Apart[player](len(m.runs))[:len(m.runs)]
 		m.crown(m.playBelow(1).run)
 	}
 	return m

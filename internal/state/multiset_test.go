@@ -60,9 +60,9 @@ func TestMultisetAgreesWithASortedList(t *testing.T) {
 	})
 }
 
-func TestReservationsShareHalfOfTheBudget(t *testing.T) {
+func TestReservationsShareAThirdOfTheBudget(t *testing.T) {
 	const kib = 1 << 10
-	memory := state.NewMemory(100*kib, nil)
+	memory := state.NewMemory(150*kib, nil)
 	a, b := state.NewReservation(memory), state.NewReservation(memory.Until(func() error { return nil }))
 	if !a.Resize(30*kib) || b.Resize(30*kib) || memory.Used() != 30*kib {
 		t.Fatalf("%d bytes are used, want those of the first alone", memory.Used())

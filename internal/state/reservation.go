@@ -3,7 +3,7 @@ package state
 // Reservation is the part of a Memory that something takes which cannot spill.
 //
 // It counts as used, so new blocks spill in its place. Blocks that are in memory stay there and might
-// never leave it room, so reservations have a limit of their own: half the budget for all of them.
+// never leave it room, so reservations have a limit of their own: a third of the budget for all of them.
 type Reservation struct {
 	memory *Memory
 	bytes  int64
@@ -20,7 +20,7 @@ func (r *Reservation) Resize(bytes int) bool {
 	if growth == 0 {
 		return true
 	}
-	if reserved := r.memory.reservedBytes.Add(growth); growth > 0 && reserved > r.memory.limitBytes/2 {
+	if reserved := r.memory.reservedBytes.Add(growth); growth > 0 && reserved > r.memory.limitBytes/3 {
 		r.memory.reservedBytes.Add(-growth)
 		return false
 	}

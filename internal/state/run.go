@@ -9,6 +9,7 @@ import (
 // Run is entries in key order, held within a Memory. It is read from the front, and frees its
 // blocks as it goes.
 type Run struct {
+	_      Padding
 	memory *Memory
 	blocks []held
 	// borrowed is set on a view, which leaves the blocks to the run that it views.
@@ -24,6 +25,7 @@ type Run struct {
 	shared int
 	// stamp overwrites the start of each key.
 	stamp []byte
+	_     Padding
 }
 
 // NewRun returns an empty run.
@@ -119,6 +121,9 @@ func (r *Run) advanceAnyhow() error {
 	if !ok {
 		r.rest = nil
 		return ErrCorrupt
+	}
+	if r.key == nil {
+		r.key = Scratch()
 	}
 	r.shared = e.shared
 	if stamped := len(r.stamp); startsBlock && min(len(r.key), len(e.suffix)) >= stamped {

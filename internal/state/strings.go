@@ -5,6 +5,12 @@
 // their order, never on block sizes or on what was spilled. The only I/O is through Spill.
 package state
 
+import (
+	"unsafe"
+
+	"github.com/riffle/riffle/internal/simd"
+)
+
 // Strings is a list of byte strings in one buffer, which the collector need not scan.
 // The zero Strings is empty.
 type Strings struct {
@@ -19,10 +25,27 @@ func (s *Strings) Add(b []byte) { s.End(append(s.data, b...)) }
 func (s *Strings) Begin() []byte { return s.data }
 
 // End adds what was appended to the buffer from Begin.
-func (s *Strings) End(buffer []byte) { s.data, s.ends = buffer, append(s.ends, len(buffer)) }
+func (s *Strings) End(buffer []byte) {
+	if len(s.ends) == cap(s.ends) {
+		s.grow(&buffer)
+	}
+	s.data, s.ends = buffer, append(s.ends, len(buffer))
+}
+
+func (s *Strings) grow(buffer *[]byte) {
+	*buffer, s.ends = Reserve(*buffer, lineBytes), Reserve(s.ends, 1)
+}
 
 // At returns string i, which stays valid until Truncate drops it.
 func (s *Strings) At(i int) []byte { return s.data[s.start(i):s.ends[i]] }
+
+// Prefetch is for a caller that is about to read the first of some strings, and will go on with the others.
+func (s *Strings) Prefetch(indexes []uint32) {
+	if len(indexes) > 2*prefetchAhead {
+		simd.Prefetch((*byte)(unsafe.Pointer(&s.ends[indexes[2*prefetchAhead]])), 1)
+		simd.Prefetch(unsafe.SliceData(s.data[s.start(int(indexes[prefetchAhead])):]), lineBytes/2)
+	}
+}
 
 func (s *Strings) start(i int) int {
 	if i == 0 {
@@ -45,5 +68,5 @@ func Reserve[T any](s []T, n int) []T {
 	if cap(s)-len(s) >= n {
 		return s
 	}
-	return append(make([]T, 0, max(2*len(s), len(s)+2*n)), s...)
+	return append(Apart[T](max(2*len(s), len(s)+2*n)), s...)
 }

@@ -105,7 +105,7 @@ func buildJoin(b *Builder) ops.Reducer {
 		outputs = append(outputs, record.Column{Name: name, Slot: b.Args[plan.HashOutputs].Slots[i]})
 	}
 	return &ops.HashJoin{Join: *join, Names: [2][]string{ops.Left: names[0]["names"].Texts, ops.Right: names[1]["names"].Texts},
-		Values: b.Evals(plan.HashFields), KnownValues: int(b.Args[plan.HashFields].Number), Outputs: outputs}
+		Values: b.Vectors(plan.HashFields), KnownValues: int(b.Args[plan.HashFields].Number), Outputs: outputs}
 }
 
 // knownNames returns the names of the rows' fields, or nil if only the records can tell.

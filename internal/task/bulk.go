@@ -77,9 +77,7 @@ func (l *Lane) runBulk(out *outbox, m *Message, input int, first uint32) bool {
 		c.env.Findings = expr.CopyFindings(c.env.Findings, c.bulk.findings)
 		return false
 	}
-	for i := 0; i < c.env.Bulk.Len && len(c.unmet) > 0; i++ {
-		c.noteFields(out, input, c.env.Bulk.Row(i))
-	}
+	c.noteFields(out, input, c.env.Bulk.Rows)
 	return true
 }
 

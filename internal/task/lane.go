@@ -9,6 +9,7 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -79,7 +80,7 @@ type Lane struct {
 func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
 		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newEventClock(job, last), admissions: newAdmissions(job, last.Task.Index),
-		midMessage: midMessage{partial: last.Partial}, last: last, linger: -1}
+		midMessage: midMessage{partial: last.Partial}, last: last, linger: -1, place: state.Scratch()}
 	for _, in := range job.Graph.Inputs {
 		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
 	}

@@ -11,6 +11,7 @@ import (
 
 // outbox is what a task has made of one batch since its last commit.
 type outbox struct {
+	_     state.Padding
 	job   *Job
 	task  wire.Task
 	batch wire.BatchID
@@ -23,6 +24,7 @@ type outbox struct {
 	emitted int64
 	// leewayBytes is about how much it may grow until it is due to be weighed.
 	leewayBytes int
+	_           state.Padding
 }
 
 // runningChain is a chain with one task's working memory for it.
@@ -56,7 +58,7 @@ func (o *outbox) chain(i int, chain *dataflow.Chain) *runningChain {
 			c.combiners = append(c.combiners, exit.NewCombiner(&o.context))
 		}
 		c.sink = ops.AllExits(c.env, c.combiners)
-		c.env.Sink, c.env.Findings = c.sink, make([]expr.Finding, len(o.tally.findings))
+		c.env.Sink, c.env.Findings = c.sink, state.Apart[expr.Finding](len(o.tally.findings))[:len(o.tally.findings)]
 		c.env.Interrupt, c.env.Rows.MostBytes = o.job.interrupt, o.job.Limits.slackBytes()
 		o.chains[i] = c
 	}

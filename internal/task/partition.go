@@ -7,11 +7,13 @@ import (
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // Partition is a reduce task.
 type Partition struct {
+	_ state.Padding
 	// OnRow may be nil.
 	OnRow RowHook
 
@@ -25,6 +27,7 @@ type Partition struct {
 	ended    []wire.End
 	// emitted counts the rows of the current entry.
 	emitted int64
+	_       state.Padding
 }
 
 // RowHook is given the slots of each row that an operator emits, before the steps that follow it, and may change them.
@@ -120,17 +123,12 @@ func (p *Partition) release(id wire.BatchID, watermark record.Instant, replayed 
 	chain := out.chain(0, p.stage.Chain)
 	chain.env.Begin()
 	failure := b.operator.Advance(watermark, &chain.env.Env, func(key []byte) bool {
-		p.emitted++
-		if p.emitted > p.last.Emitted {
-			err = p.emit(out, chain, key, commit)
-		} else {
-			err = p.job.interrupted()
-		}
-		if err == nil && out.due() && p.full() {
-			err = commit(p.partialStep(p.emitted, nil))
+		stop := p.take(out, chain, key, commit)
+		if stop != nil {
+			err = stop
 		}
 		chain.env.Begin()
-		return err == nil
+		return stop == nil
 	})
 	if p.emitted == 0 && !anyFound(chain.env.Findings) {
 		p.outboxes = p.outboxes[:len(p.outboxes)-1]
@@ -139,6 +137,20 @@ func (p *Partition) release(id wire.BatchID, watermark record.Instant, replayed 
 		return err
 	}
 	return failure
+}
+
+// take deals with the next row of an operator, unless the last commit covers it.
+func (p *Partition) take(out *outbox, chain *runningChain, key []byte, commit func(*Entry) error) (err error) {
+	p.emitted++
+	if p.emitted > p.last.Emitted {
+		err = p.emit(out, chain, key, commit)
+	} else {
+		err = p.job.interrupted()
+	}
+	if err == nil && out.due() && p.full() {
+		err = commit(p.partialStep(p.emitted, nil))
+	}
+	return err
 }
 
 func (p *Partition) full() bool {

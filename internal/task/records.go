@@ -15,6 +15,7 @@ import (
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
+	"github.com/riffle/riffle/internal/vec"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -265,7 +266,7 @@ func (c *runningChain) watch(out *outbox, input int, decoder *format.Decoder) {
 	if out.tally.fields[input].Met != nil && len(c.unmet) == 0 {
 		return
 	}
-	c.noteFields(out, input, c.env.Slots)
+	c.noteFields(out, input, &vec.Rows{Values: c.env.Slots, Width: len(c.env.Slots), Len: 1})
 	if len(c.unmet) > 0 && c.samples < maxSamples {
 		c.samples++
 		out.tally.noteNames(input, decoder.Names())
@@ -277,14 +278,14 @@ func (c *runningChain) hasSampled(out *outbox, input int) bool {
 	return out.tally.fields[input].Met != nil && (len(c.unmet) == 0 || c.samples == maxSamples)
 }
 
-func (c *runningChain) noteFields(out *outbox, input int, row []record.Value) {
+func (c *runningChain) noteFields(out *outbox, input int, rows *vec.Rows) {
 	fields, projection := &out.tally.fields[input], out.job.Graph.Inputs[input].Options.Projection
 	if fields.Met == nil {
 		fields.Met, c.unmet, c.samples = make([]bool, len(projection.Fields)), slices.Concat(projection.Needs, projection.Shared), 0
 	}
 	c.unmet = slices.DeleteFunc(c.unmet, func(need record.Need) bool {
 		return slices.ContainsFunc(need, func(field int) bool {
-			fields.Met[field] = fields.Met[field] || !row[projection.Fields[field].Slot].Missing()
+			fields.Met[field] = fields.Met[field] || rows.Has(projection.Fields[field].Slot)
 			return fields.Met[field]
 		})
 	})

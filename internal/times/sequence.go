@@ -8,13 +8,14 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-// Sequence reads the times of one parser that follow each other in an input. Most are in the hour of the one before, so
+// Sequence reads times that follow each other in an input. Most are in the hour of the one before, so
 // of 2026-03-14T08:30:00.25Z it reads only the minute and the second. The zero Sequence is ready.
 type Sequence struct {
 	// hour has the last text up to its minute, and zone what followed its second. start is when that hour began.
-	hour  [2]uint64
-	zone  string
-	start record.Instant
+	parser *Parser
+	hour   [2]uint64
+	zone   string
+	start  record.Instant
 }
 
 const hourBytes, secondBytes = len("2006-01-02T15:"), len("2006-01-02T15:04:05")
@@ -36,12 +37,12 @@ func (q *Sequence) Try(p *Parser, v record.Value) (record.Instant, bool) {
 	}
 	within := record.Instant(minute*60+second)*1e9 + record.Instant(nanos)
 	hour := [2]uint64{binary.LittleEndian.Uint64([]byte(s[:8])), binary.LittleEndian.Uint64([]byte(s[hourBytes-8 : hourBytes]))}
-	if hour[0] != q.hour[0] || hour[1] != q.hour[1] || zone != q.zone {
+	if hour[0] != q.hour[0] || hour[1] != q.hour[1] || zone != q.zone || p != q.parser {
 		t, ok := readRFC3339(s, p.zone)
 		if !ok {
 			return p.Try(v)
 		}
-		q.hour, q.zone, q.start = hour, strings.Clone(zone), t-within
+		q.parser, q.hour, q.zone, q.start = p, hour, strings.Clone(zone), t-within
 	}
 	return q.start + within, true
 }

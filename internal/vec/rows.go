@@ -33,3 +33,13 @@ func (r *Rows) Row(i int) []record.Value { return r.Values[i*r.Width : (i+1)*r.W
 
 // At returns one slot of a row.
 func (r *Rows) At(i int, slot record.Slot) *record.Value { return &r.Values[i*r.Width+int(slot)] }
+
+// Has reports whether some row has a value in a slot, if only a null.
+func (r *Rows) Has(slot record.Slot) bool {
+	for i := range r.Len {
+		if !r.At(i, slot).Missing() {
+			return true
+		}
+	}
+	return false
+}

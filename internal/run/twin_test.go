@@ -1,0 +1,190 @@
+package run
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/riffle/riffle/internal/compile"
+	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/steps"
+	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/topology"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// The naive model draws few records. These tests have enough of them for what only size sets off: packs, pruning, tables that
+// step aside and buckets that overflow. Their plain twin is the same job, with one record a chunk and every join sorted.
+
+// twinRun is one way to run a job on some lines of JSON.
+type twinRun struct {
+	rewrites                  []compile.Rewrite
+	chunkLines, workers       int
+	memoryBytes, combineBytes int
+}
+
+func plainTwin() twinRun {
+	return twinRun{[]compile.Rewrite{plan.Project, plan.UsePanes, plan.AddSorts}, 1, 1, 1 << 30, 64 << 20}
+}
+
+func drawTwin(random *rand.Rand) twinRun {
+	return twinRun{compile.Rewrites(), 100 + random.IntN(2000), 1 + random.IntN(3), pick(random, 1, 1<<30), pick(random, 200<<10, 2<<20, 64<<20)}
+}
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+type outcome struct{ rows, rejects, summary string }
+
+// run takes each input's lines by its name.
+func (w twinRun) run(t *testing.T, job string, inputs map[string][]string) outcome {
+	t.Helper()
+	p, mistakes := topology.Read("job.yaml", []byte(job), steps.All().Signatures())
+	program, err := (&compile.Compiler{Steps: steps.All(), Rewrites: w.rewrites}).Compile(p, mistakes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	graph, err := dataflow.Open(program, steps.All(), nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var texts [wire.ResultDone + wire.ResultReject + 1]strings.Builder
+	input, line := 0, 0
+	b := Batch{Graph: graph, Lanes: w.workers, Partitions: w.workers, MemoryBytes: int64(w.memoryBytes),
+		Tune: func(l *task.Limits) { l.CombineBytes = w.combineBytes },
+		Next: func(buf []byte) (string, format.Chunk, error) {
+			for ; input < len(graph.Inputs); input, line = input+1, 0 {
+				name := graph.Inputs[input].Name
+				if lines := inputs[name][min(line, len(inputs[name])):]; len(lines) > 0 {
+					line += w.chunkLines
+					data := append(buf[:0], strings.Join(lines[:min(w.chunkLines, len(lines))], "\n")+"\n"...)
+					return name, format.Chunk{Source: name, Line: int64(line - w.chunkLines + 1), Dialect: format.Dialect{Format: format.JSONL}, Data: data}, nil
+				}
+			}
+			return "", format.Chunk{}, io.EOF
+		},
+		Result: func(r *wire.Result) error {
+			_, err := texts[r.Kind].Write(r.Data)
+			return err
+		}}
+	if err := b.Run(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return outcome{texts[wire.ResultRows].String(), texts[wire.ResultReject].String(), texts[wire.ResultDone].String()}
+}
+
+func sameText(t *testing.T, what, got, want string) {
+	t.Helper()
+	gotLines, wantLines := strings.Split(got+"\n(end)", "\n"), strings.Split(want+"\n(end)", "\n")
+	for i := range gotLines {
+		if gotLines[i] != wantLines[i] {
+			t.Fatalf("%s, line %d:\n got %.600s\nwant %.600s", what, i+1, gotLines[i], wantLines[i])
+		}
+	}
+}
+
+// drawNumber is mostly a plain one, and now and then one of each kind that a cell or a pack cannot hold.
+func drawNumber(random *rand.Rand) string {
+	if random.IntN(50) > 0 {
+		return fmt.Sprintf("%.*f", pick(random, 3, 3, 3, 0, 6), 200*random.NormFloat64())
+	}
+	return pick(random, "null", "0", "-0.0", "1.50", `"7.25"`, "9007199254740993", "-9223372036854775807", "1e-30", "12.000000000000000000001", "11.999999999999999999999", "12", "3e25")
+}
+
+func drawLines(random *rand.Rand, count int) (lines []string) {
+	for i := range count {
+		extra := pick(random, "", "", "", `,"w":"x"`, `,"w":[1,2]`)
+		if random.IntN(3000) == 0 {
+			extra = pick(random, `,"v":"abc"`, `,"ts":"never"`, `,"oops`)
+		}
+		lines = append(lines, fmt.Sprintf(`{"ts":"2026-03-01T%02d:%02d:%02d.%dZ","few":%s,"many":"k%d","id":%d,"v":%s%s}`, i/9000, i/150%60, random.IntN(60), random.IntN(1000),
+			pick(random, "1", "2", "2.0", `"b"`, "null"), random.IntN(700), random.IntN(10*count), drawNumber(random), extra))
+	}
+	return lines
+}
+
+func TestRecordsInBulkGiveWhatTheyGiveOneByOne(t *testing.T) {
+	inputs := map[string][]string{"": drawLines(rand.New(rand.NewPCG(1, 1)), 30_000)}
+	for seed, steps := range []string{
+		"[{aggregate: {by: few, values: {s: sum(v), m: avg(v), l: min(v), h: max(v), d: stddev(v), n: count(v), t: max(ts)}}}]",
+		"[{aggregate: {by: [id, many], values: {n: count(), s: sum(v), l: min(v), w: max(w)}}}]",
+		"[{aggregate: {by: few, values: {m: median(v), a: 'quantile(v, 0)', b: 'quantile(v, 0.523)', c: 'quantile(v, 1)', u: count_distinct(id), i: median(id)}}}]",
+		"[{window: 1h}, {aggregate: {by: many, values: {m: median(v), s: set(few)}}}]",
+		"[{set: {x: 'id % 5 == 0 ? v : id % 5 == 1 ? 12 : id % 5 == 2 ? 12.000000000000000000001 : 11.999999999999999999999'}}," +
+			" {aggregate: {by: few, values: {a: 'quantile(x, 0.3)', b: 'quantile(x, 0.6)', c: 'quantile(x, 0.7)', d: 'quantile(x, 0.85)', u: count_distinct(id)}}}]",
+		"[{filter: id > 1000}, {window: {size: 20m, every: 5m}}, {aggregate: {by: few, values: {a: first(id), z: last(id), m: median(v)}}}]",
+		"[{window: {gap: 1s}}, {aggregate: {by: few, values: {n: count(), m: median(v)}}}]",
+		"[{counters: {kinds: few}}, {top: {n: 2, by: many, order: v desc}}]",
+		"[{top: {n: 40, by: few, order: [many desc], ties: true, rank: r}}]",
+		"[{select: [many, v]}, {top: {n: 300, order: many asc, unique: true}}]",
+		"[{drop: [id]}, {sort: [few, ts desc]}]",
+		"[{partition: {by: few}}, {filter: v * 2 > 0}]",
+	} {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			job, random := "input: {time: ts}\nsteps: "+steps, rand.New(rand.NewPCG(uint64(seed), 2))
+			want := plainTwin().run(t, job, inputs)
+			if want.rows == "" || want.rejects == "" {
+				t.Fatalf("%s has no rows or no rejects: %s", job, want.summary)
+			}
+			for range 3 {
+				w := drawTwin(random)
+				got := w.run(t, job, inputs)
+				sameText(t, fmt.Sprint(job, w), got.rows+got.rejects+got.summary, want.rows+want.rejects+want.summary)
+			}
+		})
+	}
+}
+
+func drawSide(random *rand.Rand, count int, names ...string) (lines []string) {
+	for range count {
+		n := random.IntN(count)
+		key := pick(random, fmt.Sprint(n), fmt.Sprint(n), fmt.Sprint(n), fmt.Sprintf(`"k%d"`, n), fmt.Sprintf(`"%d"`, n))
+		if random.IntN(30) == 0 {
+			key = pick(random, "null", "7.0", `"7.00"`, "true", `"TRUE"`, "[1,null]")
+		}
+		line := fmt.Sprintf(`{"ts":"2026-03-01T00:%02d:00Z","k":%s`, random.IntN(3), key)
+		for _, name := range names {
+			if random.IntN(4) > 0 {
+				line += fmt.Sprintf(`,%q:%s`, name, pick(random, "1", "2", "null", `"t"`, `{"in":3}`))
+			}
+		}
+		lines = append(lines, line+"}")
+	}
+	return lines
+}
+
+func TestAJoinByHashGivesWhatASortedOneDoes(t *testing.T) {
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		some := func() []string {
+			return slices.DeleteFunc([]string{"x", "y", "b_x", "a-b", "a"}, func(string) bool { return random.IntN(3) == 0 })
+		}
+		inputs := map[string][]string{"a": drawSide(random, pick(random, 0, 50, 1500, 1500), some()...), "b": drawSide(random, pick(random, 0, 50, 1500, 1500), some()...)}
+		kind, reads := pick(random, "inner", "left", "right", "full", "semi", "anti"), "k, x, y, {z: x.in}, {m: a-b}"
+		if kind != "semi" && kind != "anti" {
+			reads += pick(random, "", ", b_x", ", b_k, b_y")
+		}
+		own := func() string {
+			return pick(random, "[]", "[]", "[{set: {y: x}}]", "[{drop: [a]}]", "[{select: [k, x, y, a-b]}]")
+		}
+		job := fmt.Sprintf("inputs: {a: {time: ts, steps: %s}, b: {time: ts, steps: %s}}\nsteps: [%s{join: {left: {input: a, key: k}, right: {input: b, key: k}, type: %s}},"+
+			" {aggregate: {by: [%s], values: {n: count()}}}]", own(), own(), pick(random, "", "", "{window: 1m}, "), kind, reads)
+		got, want := drawTwin(random).run(t, job, inputs), plainTwin().run(t, job, inputs)
+		sameText(t, job, got.rows+got.summary, want.rows+want.summary)
+	}
+}
+
+func TestAJoinByHashTakesAKeyWithMoreRecordsThanItsTable(t *testing.T) {
+	const job = "inputs: {a: {}, b: {}}\nsteps: [{join: {left: {input: a, key: k}, right: {input: b, key: k}}}, {aggregate: {by: k, values: {n: sum(len(pad) * x)}}}]"
+	inputs := map[string][]string{"a": {`{"k":1,"x":1}`, `{"k":1,"x":2}`, `{"k":2,"x":5}`}, "b": {`{"k":2,"pad":"ab"}`}}
+	for range 2000 {
+		inputs["b"] = append(inputs["b"], `{"k":1,"pad":"`+strings.Repeat("p", 10_000)+`"}`)
+	}
+	got := twinRun{compile.Rewrites(), 50, 2, 1, 1 << 20}.run(t, job, inputs)
+	sameText(t, job, got.rows, `{"k":1,"n":60000000}`+"\n"+`{"k":2,"n":10}`+"\n")
+}

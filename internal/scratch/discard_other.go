@@ -1,6 +1,0 @@
-//go:build !linux
-
-package scratch
-
-// Discard does nothing on this system.
-func (*File) Discard(_, _ int64) {}
