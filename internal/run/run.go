@@ -81,8 +81,9 @@ func (b *Batch) job(spill state.Spill) *task.Job {
 	if b.Tune != nil {
 		b.Tune(&limits)
 	}
-	// A node leaves room for other jobs and for what it fetches, but here the runs share the budget with the combiners alone.
-	memory := state.NewMemory(b.MemoryBytes/3*2, spill)
+	// A node leaves room for other jobs and for what it fetches. Here runs take up to twice its share of a large budget.
+	const othersBytes = 340 << 20
+	memory := state.NewMemory(min(max(b.MemoryBytes-othersBytes, b.MemoryBytes/3), b.MemoryBytes/3*2), spill)
 	return &task.Job{Deployment: d, Graph: b.Graph, EncodeRow: b.EncodeRow, Memory: memory, Limits: limits}
 }
 

@@ -111,6 +111,16 @@ func recipes() []recipe {
 				}
 				return rows
 			}},
+		{name: "join by hash", inputs: []string{"select: [k, v]", "select: [k]"},
+			steps: "- window: 4s\n- join: {left: {input: l, key: k}, right: {input: r, key: k}}" + countAndSum, rows: func(events []*event) []string {
+				var pairs []*event
+				for _, left := range where(events, func(e *event) bool { return e.input == 0 }) {
+					for range where(events, func(e *event) bool { return e.input == 1 && e.k == left.k && e.ms/4000 == left.ms/4000 }) {
+						pairs = append(pairs, left)
+					}
+				}
+				return each(tumbling(pairs), group.row)
+			}},
 		{name: "records that meet their own totals",
 			steps:  "- window: 4s\n- select: [k, id, v]" + countAndSum + "\n- join: {left: {input: all, key: k}, right: {input: totals, key: k}}\n- select: [window_start, window_end, k, id, total]",
 			rewire: func(steps []plan.Step) { steps[3].Name, steps[4].Name, steps[5].Inputs = "all", "totals", []int{3, 4} },
