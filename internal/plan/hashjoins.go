@@ -17,9 +17,10 @@ const KindJoin = "join"
 const (
 	// HashOutputs has the Texts and the Slots of the fields that the join writes.
 	HashOutputs = "hash outputs"
-	// HashFields has the Exprs that this side sends, of which the first Number are columns. HashNames has
-	// a group for the left side and one for the right, with the "names" of those.
-	HashFields, HashNames = "hash fields", "hash names"
+	// HashFields has the Exprs that this side sends, of which the first Number are columns.
+	HashFields = "hash fields"
+	// HashNames has a group for the left side and one for the right, with the "names" of those.
+	HashNames = "hash names"
 )
 
 // MaxHashFields is how many fields one side of a hash join sends at most.

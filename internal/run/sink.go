@@ -27,8 +27,9 @@ func (s *sink) push(ctx context.Context, r *wire.Result) error {
 	case buffer = <-s.buffers:
 	default:
 	}
+	buffer = append(buffer[:0], r.Data...)
 	own := *r
-	own.Data = append(buffer[:0], r.Data...)
+	own.Data = buffer
 	select {
 	case s.results <- own:
 		return nil

@@ -61,8 +61,8 @@ func (w twinRun) run(t *testing.T, job string, inputs map[string][]string) outco
 				name := graph.Inputs[input].Name
 				if lines := inputs[name][min(line, len(inputs[name])):]; len(lines) > 0 {
 					line += w.chunkLines
-					data := append(buf[:0], strings.Join(lines[:min(w.chunkLines, len(lines))], "\n")+"\n"...)
-					return name, format.Chunk{Source: name, Line: int64(line - w.chunkLines + 1), Dialect: format.Dialect{Format: format.JSONL}, Data: data}, nil
+					buf = append(buf[:0], strings.Join(lines[:min(w.chunkLines, len(lines))], "\n")+"\n"...)
+					return name, format.Chunk{Source: name, Line: int64(line - w.chunkLines + 1), Dialect: format.Dialect{Format: format.JSONL}, Data: buf}, nil
 				}
 			}
 			return "", format.Chunk{}, io.EOF
