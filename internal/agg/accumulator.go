@@ -13,11 +13,9 @@ import (
 type Accumulator interface {
 	// Grow adds a group with no values.
 	Grow()
-	// Add takes for each of some rows its group, its argument, and its second, which is the argument
-	// again if the call has no other. It passes over the rows in which either is null. A call with no argument has nil for both.
-	Add(groups []uint32, args, seconds []record.Value)
-	// Fetch brings some groups' partials into the processor's cache.
-	Fetch(groups []uint32)
+	// Cells returns what adds values in a combiner, in place of the accumulator, which must have no groups.
+	// Its cells lie at an offset in each row, and have so many bytes.
+	Cells(offset int) (_ Cells, bytes int)
 	// Append writes a group's partial, which is part of the stored format.
 	Append(dst []byte, group int) []byte
 	// Merge adds the partial that src starts with, and returns the rest.
@@ -38,7 +36,7 @@ type partials[T any] struct{ state.Column[T] }
 func (*partials[T]) Read([]byte, int64)      {}
 func (*partials[T]) ReadAll(*state.Multiset) {}
 
-// addEach is Accumulator.Add for a function that takes one row at a time.
+// addEach is adder.Add for a function that takes one row at a time.
 func addEach(groups []uint32, args, seconds []record.Value, add func(group int, v, second record.Value)) {
 	for row, group := range groups {
 		if !args[row].IsNull() && !seconds[row].IsNull() {

@@ -38,38 +38,22 @@ type argExtreme struct {
 type argExtremes struct {
 	partials[argExtreme]
 	greatest bool
-	scratch  []byte
-}
-
-func (w *argExtremes) Add(groups []uint32, args, seconds []record.Value) {
-	addEach(groups, args, seconds, w.add)
-}
-
-func (w *argExtremes) add(group int, v, by record.Value) {
-	w.scratch = record.AppendOrdered(w.scratch[:0], by, w.greatest)
-	byBytes := len(w.scratch)
-	if at := &w.At[group]; len(at.key) > 0 && bytes.Compare(w.scratch, at.key[:at.byBytes]) > 0 {
-		return
-	}
-	w.scratch = record.Append(w.scratch, v)
-	w.offer(group, w.scratch, byBytes)
-}
-
-func (w *argExtremes) offer(group int, key []byte, byBytes int) {
-	if at := &w.At[group]; len(key) > 0 && (len(at.key) == 0 || bytes.Compare(key, at.key) < 0) {
-		w.ExtraBytes += len(key) - len(at.key)
-		at.key, at.byBytes = append(at.key[:0], key...), byBytes
-	}
 }
 
 func (w *argExtremes) Append(dst []byte, group int) []byte {
-	return state.AppendSized(binary.AppendUvarint(dst, uint64(w.At[group].byBytes)), w.At[group].key)
+	return w.At[group].append(dst)
+}
+
+func (x argExtreme) append(dst []byte) []byte {
+	return state.AppendSized(binary.AppendUvarint(dst, uint64(x.byBytes)), x.key)
 }
 
 func (w *argExtremes) Merge(group int, src []byte) []byte {
 	byBytes, src := state.CutCount(src)
 	key, rest := state.CutSized(src)
-	w.offer(group, key, int(byBytes))
+	if at := &w.At[group]; len(key) > 0 && (len(at.key) == 0 || bytes.Compare(key, at.key) < 0) {
+		at.key, at.byBytes = append(at.key[:0], key...), int(byBytes)
+	}
 	return rest
 }
 
@@ -81,3 +65,68 @@ func (w *argExtremes) Result(group int) (record.Value, error) {
 	v, _ := record.Decode(record.Borrow(at.key[at.byBytes:]))
 	return v, nil
 }
+
+// argExtremeCell has the first bytes of its key, which settle most rows. The key is in an entry that has room for a longer one.
+type argExtremeCell struct {
+	word           uint64
+	entry          state.Ref
+	bytes, byBytes uint32
+}
+
+type argExtremeCells struct {
+	greatest bool
+	offset   int
+	keys     state.Entries
+	scratch  []byte
+}
+
+func (w *argExtremes) Cells(offset int) (Cells, int) {
+	return &argExtremeCells{greatest: w.greatest, offset: offset, scratch: state.Scratch()}, state.FieldBytes[argExtremeCell]()
+}
+
+func (c *argExtremeCells) Add(rows []state.Row, args, seconds []record.Value) {
+	key := c.scratch
+	for i, row := range rows {
+		if args[i].IsNull() || seconds[i].IsNull() {
+			continue
+		}
+		cell := state.Field[argExtremeCell](row, c.offset)
+		key = record.AppendOrdered(key[:0], seconds[i], c.greatest)
+		word, byBytes := state.FirstWord(key), len(key)
+		if cell.bytes > 0 && word > cell.word {
+			continue
+		}
+		key = record.Append(key, args[i])
+		if cell.bytes == 0 || word < cell.word || bytes.Compare(key, c.key(cell)) < 0 {
+			key = c.put(cell, key)
+			cell.word, cell.byBytes = word, uint32(byBytes)
+		}
+	}
+	c.scratch = key
+}
+
+func (c *argExtremeCells) key(cell *argExtremeCell) []byte {
+	if cell.bytes == 0 {
+		return nil
+	}
+	return c.keys.Key(cell.entry)[:cell.bytes]
+}
+
+// put returns the buffer of key.
+func (c *argExtremeCells) put(cell *argExtremeCell, key []byte) []byte {
+	size := len(key)
+	if cell.bytes == 0 || copy(c.keys.Key(cell.entry), key) < size {
+		key = append(key, make([]byte, size/4)...)
+		cell.entry = c.keys.Add(key, nil)
+	}
+	cell.bytes = uint32(size)
+	return key
+}
+
+func (c *argExtremeCells) Append(dst []byte, row state.Row) []byte {
+	cell := state.Field[argExtremeCell](row, c.offset)
+	return argExtreme{c.key(cell), int(cell.byBytes)}.append(dst)
+}
+
+func (c *argExtremeCells) Reset()     { c.keys.Reset() }
+func (c *argExtremeCells) Bytes() int { return c.keys.Bytes() }

@@ -19,15 +19,6 @@ func countIf() Function {
 
 type counts struct{ partials[int64] }
 
-// Add takes no arguments for count().
-func (c *counts) Add(groups []uint32, args, _ []record.Value) {
-	for row, group := range groups {
-		if len(args) == 0 || !args[row].IsNull() {
-			c.At[group]++
-		}
-	}
-}
-
 func (c *counts) Append(dst []byte, group int) []byte {
 	return binary.AppendUvarint(dst, uint64(c.At[group]))
 }
@@ -39,3 +30,25 @@ func (c *counts) Merge(group int, src []byte) []byte {
 }
 
 func (c *counts) Result(group int) (record.Value, error) { return record.Int(c.At[group]), nil }
+
+// countCells never overflow.
+type countCells struct {
+	noCells
+	offset int
+}
+
+func (*counts) Cells(offset int) (Cells, int) {
+	return countCells{offset: offset}, state.FieldBytes[uint64]()
+}
+
+func (c countCells) Add(rows []state.Row, args, _ []record.Value) {
+	for i, row := range rows {
+		if len(args) == 0 || !args[i].IsNull() {
+			*state.Field[uint64](row, c.offset)++
+		}
+	}
+}
+
+func (c countCells) Append(dst []byte, row state.Row) []byte {
+	return binary.AppendUvarint(dst, *state.Field[uint64](row, c.offset))
+}

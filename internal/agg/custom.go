@@ -51,6 +51,8 @@ func (c *customPartials) change(group, givenBytes int, edit func(extension.Parti
 	at.fail(edit(at.partial))
 }
 
+func (c *customPartials) Cells(offset int) (Cells, int) { return newNumberedCells(c, offset) }
+
 func (c *customPartials) Add(groups []uint32, args, seconds []record.Value) {
 	addEach(groups, args, seconds, c.add)
 }

@@ -9,8 +9,8 @@ import (
 
 // Jobs of the stored format 1 have partials that are a value alone.
 func TestMaxMergesPartialsWithAndWithoutKeys(t *testing.T) {
-	newMax := func() Accumulator {
-		a := maximum().New(Params{Order: expr.OrderOf(expr.Slot(0), expr.Options{})})
+	newMax := func() *extremes {
+		a := maximum().New(Params{Order: expr.OrderOf(expr.Slot(0), expr.Options{})}).(*extremes)
 		a.Grow()
 		return a
 	}

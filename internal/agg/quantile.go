@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"math"
 	"math/big"
 
 	"github.com/riffle/riffle/internal/record"
@@ -20,6 +21,10 @@ func quantile() Function {
 // position returns where the quantile q lies among count sorted values: after the one with the
 // given index, by a fraction of the way to the next.
 func position(q *big.Rat, count int64) (index int64, fraction *big.Rat) {
+	if whole := q.Denom(); whole.IsInt64() && whole.Int64() <= math.MaxInt64/max(count, 1) {
+		place := q.Num().Int64() * (count - 1)
+		return place / whole.Int64(), big.NewRat(place%whole.Int64(), whole.Int64())
+	}
 	fraction = new(big.Rat).Mul(q, big.NewRat(count-1, 1))
 	index = new(big.Int).Quo(fraction.Num(), fraction.Denom()).Int64()
 	return index, fraction.Sub(fraction, big.NewRat(index, 1))
@@ -66,10 +71,7 @@ func (q *exactQuantile) Read(encoded []byte, count int64) {
 	if q.near.seen == 0 {
 		q.near.index, q.near.fraction = position(q.q, q.At[0])
 	}
-	q.near.pass(count, func() record.Value {
-		v, _ := record.Decode(string(encoded))
-		return v
-	})
+	q.near.pass(count, func() record.Value { return decodeOwn(encoded) })
 }
 
 // Ranked is a series that is not empty, and finds its values by their ranks, from 0. A value is valid until the next.
@@ -84,13 +86,20 @@ type RankReader interface {
 	ReadRanked(series Ranked)
 }
 
-// ReadRanked reads the two neighbours alone, the first as if it were all values up to its rank.
+// ReadRanked reads the two neighbours alone.
 func (q *exactQuantile) ReadRanked(series Ranked) {
-	index, _ := position(q.q, series.Total())
-	q.Read(series.At(index), index+1)
-	if q.near.fraction.Sign() != 0 {
-		q.Read(series.At(index+1), 1)
+	near := &q.near
+	near.index, near.fraction = position(q.q, series.Total())
+	near.seen, near.below = series.Total(), decodeOwn(series.At(near.index))
+	if near.fraction.Sign() != 0 {
+		near.above = decodeOwn(series.At(near.index + 1))
 	}
+}
+
+// decodeOwn returns a value that borrows nothing.
+func decodeOwn(encoded []byte) record.Value {
+	v, _ := record.Decode(record.Borrow(encoded))
+	return v.Clone()
 }
 
 func (q *exactQuantile) ReadAll(series *state.Multiset) { q.ReadRanked(series) }

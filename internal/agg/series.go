@@ -32,12 +32,10 @@ var ErrListTooLong = errors.New("the list is larger than the limit of 1 GiB")
 // noPartials is the part of an Accumulator for aggregates that work from their series alone.
 type noPartials struct{}
 
-func (noPartials) Fetch([]uint32)                      {}
-func (noPartials) Grow()                               {}
-func (noPartials) Add(_ []uint32, _, _ []record.Value) {}
-func (noPartials) Append(dst []byte, _ int) []byte     { return dst }
-func (noPartials) Merge(_ int, src []byte) []byte      { return src }
-func (noPartials) Bytes() int                          { return 0 }
+func (noPartials) Grow()                           {}
+func (noPartials) Append(dst []byte, _ int) []byte { return dst }
+func (noPartials) Merge(_ int, src []byte) []byte  { return src }
+func (noPartials) Bytes() int                      { return 0 }
 
 type distinctCount struct {
 	noPartials

@@ -77,6 +77,8 @@ func (a *approxDistinct) sketch(group int) *distinctSketch {
 	return at
 }
 
+func (a *approxDistinct) Cells(offset int) (Cells, int) { return newNumberedCells(a, offset) }
+
 func (a *approxDistinct) Add(groups []uint32, args, seconds []record.Value) {
 	addEach(groups, args, seconds, a.add)
 }
@@ -147,6 +149,8 @@ func (a *sketchedQuantile) Bytes() int { return a.sketches.Bytes() + 2*a.least.B
 
 func (a *sketchedQuantile) Read([]byte, int64)      {}
 func (a *sketchedQuantile) ReadAll(*state.Multiset) {}
+
+func (a *sketchedQuantile) Cells(offset int) (Cells, int) { return newNumberedCells(a, offset) }
 
 func (a *sketchedQuantile) Add(groups []uint32, args, seconds []record.Value) {
 	addEach(groups, args, seconds, a.add)

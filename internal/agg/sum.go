@@ -66,3 +66,62 @@ func (s *sums) Result(group int) (record.Value, error) {
 		return t.sum.Value()
 	}
 }
+
+// sumCell has the sum of as many numbers as 64 bits hold.
+type sumCell struct {
+	coefficient, count int64
+	overflow           groupNumber
+	exp                int16
+}
+
+func (c *sumCell) addTo(t *total) {
+	t.count += c.count
+	t.sum.Add(record.Decimal(c.coefficient, int(c.exp)))
+}
+
+type sumCells struct {
+	overflow
+	sums   *sums
+	offset int
+}
+
+func (s *sums) Cells(offset int) (Cells, int) {
+	return &sumCells{overflow{accumulator: s}, s, offset}, state.FieldBytes[sumCell]()
+}
+
+func (c *sumCells) Add(rows []state.Row, args, _ []record.Value) {
+	args = args[:len(rows)]
+	for i, row := range rows {
+		cell := state.Field[sumCell](row, c.offset)
+		term, exp, short := args[i].Short()
+		if sum := cell.coefficient + term; short && exp == cell.exp && (cell.coefficient^sum)&(term^sum) >= 0 {
+			cell.coefficient = sum
+			cell.count++
+		} else if !args[i].IsNull() {
+			c.addUnlike(cell, args[i])
+		}
+	}
+	c.addWaiting(c.values, c.values)
+}
+
+func (c *sumCells) addUnlike(cell *sumCell, v record.Value) {
+	term, exp, short := v.Short()
+	if short {
+		term, exp, short = record.AddShort(cell.coefficient, cell.exp, term, exp)
+	}
+	if !short {
+		c.push(&cell.overflow, v)
+		return
+	}
+	cell.coefficient, cell.exp = term, exp
+	cell.count++
+}
+
+func (c *sumCells) Append(dst []byte, row state.Row) []byte {
+	cell, all := state.Field[sumCell](row, c.offset), new(total)
+	if cell.overflow != 0 {
+		all = &c.sums.At[cell.overflow-1]
+	}
+	cell.addTo(all)
+	return all.Append(dst)
+}

@@ -1,7 +1,10 @@
 package agg
 
 import (
+	"math/bits"
+
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 )
 
 func variance() Function {
@@ -53,4 +56,51 @@ func (m *moments) Result(group int) (record.Value, error) {
 	default:
 		return record.Variance(&at.sum, &at.squares, at.count)
 	}
+}
+
+// momentCell has numbers with one power of ten, as long as their sum fits 64 bits and that of their squares 127.
+type momentCell struct {
+	sumCell
+	squaresHigh, squaresLow uint64
+}
+
+type momentCells struct {
+	overflow
+	moments *moments
+	offset  int
+}
+
+func (m *moments) Cells(offset int) (Cells, int) {
+	return &momentCells{overflow{accumulator: m}, m, offset}, state.FieldBytes[momentCell]()
+}
+
+func (c *momentCells) Add(rows []state.Row, args, _ []record.Value) {
+	args = args[:len(rows)]
+	for i, row := range rows {
+		cell := state.Field[momentCell](row, c.offset)
+		term, exp, short := args[i].Short()
+		if cell.count == 0 && short {
+			cell.exp = exp
+		}
+		sum, size := cell.coefficient+term, uint64(max(term, -term))
+		high, low := bits.Mul64(size, size)
+		low, carry := bits.Add64(low, cell.squaresLow, 0)
+		high += cell.squaresHigh + carry
+		if short && exp == cell.exp && (cell.coefficient^sum)&(term^sum) >= 0 && int64(high) >= 0 {
+			cell.coefficient, cell.count, cell.squaresHigh, cell.squaresLow = sum, cell.count+1, high, low
+		} else if !args[i].IsNull() {
+			c.push(&cell.overflow, args[i])
+		}
+	}
+	c.addWaiting(c.values, c.values)
+}
+
+func (c *momentCells) Append(dst []byte, row state.Row) []byte {
+	cell, all := state.Field[momentCell](row, c.offset), new(moment)
+	if cell.overflow != 0 {
+		all = &c.moments.At[cell.overflow-1]
+	}
+	cell.addTo(&all.total)
+	all.squares.Add128(int64(cell.squaresHigh), cell.squaresLow, 2*int(cell.exp))
+	return all.squares.Append(all.Append(dst))
 }

@@ -47,7 +47,7 @@ type argumentColumn struct {
 func (a *Aggregate) NewCombiner() Combiner {
 	c := &aggregateCombiner{Aggregate: a, columns: state.Apart[argumentColumn](2 * len(a.Calls)), scratch: state.Scratch()}
 	for _, call := range a.Calls {
-		cells, bytes := agg.NewCells(call.New(), c.groups.ValueBytes)
+		cells, bytes := call.New().Cells(c.groups.ValueBytes)
 		c.cells, c.groups.ValueBytes = append(c.cells, cells), c.groups.ValueBytes+bytes
 		for _, arg := range call.Args {
 			c.columns = append(c.columns, argumentColumn{arg: arg})

@@ -119,13 +119,14 @@ func (m *members) flush(sorter *state.Sorter, group func(state.Ref), entry func(
 		key := m.table.Key(ref)
 		binary.BigEndian.PutUint32(key, *m.rank(state.Ref(binary.BigEndian.Uint32(key))))
 	}
-	m.eachPacker(func(p *packer) { p.deal(len(order), m.rank) })
+	m.eachPacker(func(p *packer) { p.deal(&m.groups.Table, m.rank) })
 	// Each group has a turn for itself, and then one for the packs of each series.
 	turns, turn := 1+len(m.packers), 0
 	writeUpTo := func(end int) {
 		for ; turn < end; turn++ {
 			rank, series := turn/turns, turn%turns-1
 			if series < 0 {
+				m.groups.PrefetchAfter(order[rank:])
 				group(order[rank])
 			} else if p := m.packers[series]; p != nil {
 				m.scratch = append(m.scratch[:0], byte(series), record.End)

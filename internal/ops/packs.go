@@ -64,9 +64,11 @@ func (p *packer) addWaiting(groups []state.Ref) {
 func (p *packer) bytes() int { return 64 * p.added }
 
 // deal readies the keys for each, and makes room for others.
-func (p *packer) deal(groups int, rank func(state.Ref) *uint32) {
+func (p *packer) deal(table *state.Table, rank func(state.Ref) *uint32) {
+	groups := table.Len()
 	p.ends = append(p.ends[:0], make([]int, groups+1)...)
 	for i, group := range p.groups {
+		table.PrefetchAfter(p.groups[i:])
 		p.groups[i] = state.Ref(*rank(group))
 		p.ends[p.groups[i]+1] += packedBytes
 	}

@@ -55,18 +55,18 @@ func Divide(a, b Value) (Value, error) {
 		if x%y == 0 {
 			return Int(x / y), nil
 		}
-		odd := magnitude(y) >> bits.TrailingZeros64(magnitude(y))
-		for odd%5 == 0 {
-			odd /= 5
+		twos, fives := bits.TrailingZeros64(uint64(y)), 0
+		odd := y >> twos
+		for ; odd%5 == 0; odd /= 5 {
+			fives++
 		}
-		// A quotient that never ends is a float. One that ends within 15 digits survives being one.
-		v, err := Float(float64(x) / float64(y))
-		if magnitude(x)%odd != 0 {
-			return v, err
+		if x%odd != 0 {
+			// A quotient that never ends is a float.
+			return Float(float64(x) / float64(y))
 		}
-		if back, ok := product(v.num, y); ok {
-			if scaled, ok := scaleUp(x, int(-v.exp)); ok && scaled == back {
-				return v, err
+		if places := max(twos, fives); places < len(powersOfTen) {
+			if n, ok := product(x/odd, powersOfTen[places]/(y/odd)); ok && isExact(n, -places) {
+				return Decimal(n, -places), nil
 			}
 		}
 	}

@@ -129,32 +129,6 @@ func (s *Sum) Mean(count int64) (Value, error) {
 	return fromRat(r.Quo(r, big.NewRat(count, 1)))
 }
 
-func variance(sum, squares *Sum, count int64) *big.Rat {
-	r := sum.total().rat()
-	r.Quo(r.Mul(r, r), big.NewRat(count, 1))
-	r.Sub(squares.total().rat(), r)
-	return r.Quo(r, big.NewRat(count-1, 1))
-}
-
-// Variance returns the sample variance of two or more numbers, from their sum and that of their squares.
-func Variance(sum, squares *Sum, count int64) (Value, error) {
-	return fromRat(variance(sum, squares, count))
-}
-
-// Deviation returns the square root of Variance.
-func Deviation(sum, squares *Sum, count int64) (Value, error) {
-	const guardedBits = 192
-	root := new(big.Float).SetPrec(guardedBits).SetRat(variance(sum, squares, count))
-	f, _ := root.Sqrt(root).Float64()
-	return Float(f)
-}
-
-// Interpolate returns the number that lies the given fraction of the way from a to b.
-func Interpolate(a, b Value, fraction *big.Rat) (Value, error) {
-	r := new(big.Rat).Sub(b.Rat(), a.Rat())
-	return fromRat(r.Add(r.Mul(r, fraction), a.Rat()))
-}
-
 // Append encodes the sum for Merge.
 func (s *Sum) Append(dst []byte) []byte {
 	n := int64(s.low)

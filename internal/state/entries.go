@@ -118,6 +118,13 @@ func (e *Entries) fetch(ref Ref, usualBytes int) byte {
 // prefetch is fetch for a caller that has other work to do meanwhile.
 func (e *Entries) prefetch(ref Ref, bytes int) { simd.Prefetch(&e.from(ref)[0], bytes) }
 
+// PrefetchAfter is for a caller that is about to visit the first of some entries, and will go on with the others.
+func (e *Entries) PrefetchAfter(refs []Ref) {
+	if len(refs) > prefetchAhead {
+		e.prefetch(refs[prefetchAhead], e.usualBytes())
+	}
+}
+
 // usualBytes returns how much of an entry is worth fetching.
 func (e *Entries) usualBytes() int {
 	const mostBytes = 256
