@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -17,15 +18,19 @@ func BenchmarkRun(b *testing.B) {
 	jobs, _ := filepath.Glob("../../bench/workloads/*.yaml") // the patterns are well formed
 	for _, job := range jobs {
 		name := strings.TrimSuffix(filepath.Base(job), ".yaml")
-		shape := map[string]string{"nested": "orders", "words": "prose"}[name]
-		if shape == "" {
-			shape = "events"
-		}
-		inputs, _ := filepath.Glob(filepath.Join(*benchData, shape+"-*"))
+		// The query names the tables, whose files have those names.
+		tables := regexp.MustCompile(`(?:from|join) (\w+)`).FindAllSubmatch(must(os.ReadFile(strings.TrimSuffix(job, "yaml")+"sql")), -1)
+		first := string(tables[0][1])
+		inputs, _ := filepath.Glob(filepath.Join(*benchData, first+"-*"))
 		for _, input := range inputs {
+			files := []string{input}
+			if len(tables) > 1 {
+				second := string(tables[1][1])
+				files = []string{first + "=" + input, second + "=" + filepath.Join(*benchData, second+strings.TrimPrefix(filepath.Base(input), first))}
+			}
 			b.Run(name+"/"+filepath.Base(input), func(b *testing.B) {
 				defer func(args []string) { os.Args = args }(os.Args)
-				os.Args = []string{"riffle", "run", job, input, "-o", filepath.Join(b.TempDir(), "rows.csv")}
+				os.Args = append([]string{"riffle", "run", job, "-o", filepath.Join(b.TempDir(), "rows.csv")}, files...)
 				for b.Loop() {
 					if code := cli.Riffle(); code != 0 {
 						b.Fatalf("exit code %d", code)
