@@ -87,13 +87,13 @@ func nextPause(last time.Duration, alone bool) time.Duration {
 func (l *LiveSender) Send(ctx context.Context, input string, c *format.Chunk) error {
 	h := l.header()
 	h.Input, h.Chunk = input, true
-	return l.send(ctx, h, wire.EncodeChunk(c))
+	return l.send(ctx, h, l.sender.chunks.Encode(c))
 }
 
 // SendNext is Send for so many records as follow those that r counts. The lane drops any that it
 // has had, from whatever sender and in whatever chunks.
 func (l *LiveSender) SendNext(ctx context.Context, r *wire.Replay, input string, c *format.Chunk, records uint64) error {
-	return l.send(ctx, &wire.Header{Producer: r.Producer, Seq: r.Records, Numbered: true, Records: records, Input: input, Chunk: true}, wire.EncodeChunk(c))
+	return l.send(ctx, &wire.Header{Producer: r.Producer, Seq: r.Records, Numbered: true, Records: records, Input: input, Chunk: true}, l.sender.chunks.Encode(c))
 }
 
 // Mark returns once a marker is stored.

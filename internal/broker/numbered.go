@@ -97,7 +97,7 @@ func (p *PartSender) Send(ctx context.Context, input string, c *format.Chunk) er
 	if p.earlier != nil {
 		return nil
 	}
-	return p.sender.Send(ctx, int(h.Seq%uint64(p.sender.store.Lanes)), h, wire.EncodeChunk(c))
+	return p.sender.Send(ctx, int(h.Seq%uint64(p.sender.store.Lanes)), h, p.sender.chunks.Encode(c))
 }
 
 func (p *PartSender) receipt() *wire.Receipt {

@@ -15,8 +15,9 @@ import (
 // Sender publishes a job's input. It waits out a server that is away or a stream that is full, and
 // may then store a message twice, so messages need numbers.
 type Sender struct {
-	store Store
-	out   pipeline
+	store  Store
+	out    pipeline
+	chunks wire.ChunkEncoder
 	// waiting is told why the sender has to wait.
 	waiting func(cause error)
 	// batch is the one that it sends, if any, and stored the last message that the input has taken.
@@ -26,7 +27,7 @@ type Sender struct {
 
 // NewSender returns a sender to the job.
 func (s Store) NewSender(waiting func(cause error)) *Sender {
-	sender := &Sender{store: s, waiting: waiting}
+	sender := &Sender{store: s, chunks: wire.ChunkEncoder{Format: s.Format}, waiting: waiting}
 	sender.out = pipeline{conn: s.Conn, resend: sender.resend}
 	return sender
 }

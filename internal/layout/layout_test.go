@@ -56,7 +56,7 @@ var layers = []layer{
 	{folders: []string{"internal/expr"}, core: true},
 	{folders: []string{"internal/formats"}, core: true},
 	{folders: []string{"internal/format"}, core: true},
-	{folders: []string{"internal/times", "internal/windows", "internal/vec"}, core: true},
+	{folders: []string{"internal/times", "internal/windows", "internal/vec", "internal/digits"}, core: true},
 	{folders: []string{"internal/record", "internal/hint"}, core: true},
 	{folders: []string{"internal/simd"}, core: true},
 }
@@ -92,7 +92,7 @@ func importBreach(folder, imported string) string {
 		return "imports " + imported + ", which is not below it"
 	case within(imported, nats) && !within(folder, speakNATS):
 		return "imports " + imported + ", and only internal/broker speaks NATS"
-	case folder == "internal/simd" && imported == "golang.org/x/sys/cpu":
+	case (folder == "internal/simd" || folder == "internal/digits") && imported == "golang.org/x/sys/cpu":
 		// The processor's features change no result.
 	case layers[own].core && (imported == "net" || within(imported, impureImports)):
 		return "is core, and imports " + imported

@@ -3,11 +3,8 @@ package wire
 import (
 	"encoding/binary"
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/klauspost/compress/s2"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
@@ -19,46 +16,29 @@ type chunkHead struct {
 	Line    int64          `msgpack:"line"`
 	Dialect format.Dialect `msgpack:"dialect"`
 	Refusal string         `msgpack:"refusal"`
-	// Packed says that the data is one block of S2.
+	// Packed says that the data is one block of S2, and Digits that it is one of package digits.
 	Packed bool `msgpack:"packed"`
+	Digits bool `msgpack:"digits"`
 }
 
-// Data of these sizes is packed, since a server's disk is slower than that.
-const (
-	leastPackedBytes = 16 << 10
-	mostPackedBytes  = 1 << 20
-)
+func headOf(c *format.Chunk) *chunkHead {
+	return &chunkHead{Source: c.Source, Line: c.Line, Dialect: c.Dialect, Refusal: c.Refusal}
+}
 
-// EncodeChunk returns the body of a message that holds c.
+// EncodeChunk returns the body of a message that holds c, which every release reads.
 func EncodeChunk(c *format.Chunk) []byte {
-	head := &chunkHead{Source: c.Source, Line: c.Line, Dialect: c.Dialect, Refusal: c.Refusal}
-	if len(c.Data) < leastPackedBytes || len(c.Data) > mostPackedBytes {
-		return append(Encode(head), c.Data...)
+	if isPackable(c) {
+		return encodeByS2(c)
 	}
-	head.Packed = true
-	room := packingRooms.Get().(*[]byte)
-	defer packingRooms.Put(room)
-	*room = s2.Encode((*room)[:cap(*room)], c.Data)
-	return append(Encode(head), *room...)
+	return append(Encode(headOf(c)), c.Data...)
 }
 
-var packingRooms = sync.Pool{New: func() any { return new([]byte) }}
-
-func unpack(packed []byte, room *[]byte) ([]byte, error) {
-	if size, err := s2.DecodedLen(packed); err == nil && size <= mostPackedBytes {
-		if *room, err = s2.Decode(slices.Grow((*room)[:0], size), packed); err == nil {
-			return *room, nil
-		}
-	}
-	return nil, ErrDamaged
-}
-
-// DecodeChunk is the inverse of EncodeChunk. Any client may have written body, so it refuses what
-// is not fit for a format.Decoder. The chunk borrows from body, or from room, which is used again.
+// DecodeChunk is the inverse of EncodeChunk and ChunkEncoder. Any client may have written body, so it refuses
+// what is not fit for a format.Decoder. The chunk borrows from body, or from room, which is used again.
 func DecodeChunk(body []byte, room *[]byte) (c format.Chunk, err error) {
 	head, data, err := decodePrefix[chunkHead](body)
-	if err == nil && head.Packed {
-		data, err = unpack(data, room)
+	if err == nil {
+		data, err = unpack(head, data, room)
 	}
 	if err == nil {
 		c = format.Chunk{Source: head.Source, Line: head.Line, Dialect: head.Dialect, Refusal: head.Refusal, Data: data}

@@ -102,7 +102,7 @@ type Header struct {
 	Numbered bool
 	// Producer names a sender of live traffic whose messages are numbered.
 	Producer string
-	// Chunk says that the body is as EncodeChunk writes it.
+	// Chunk says that the body is one that DecodeChunk reads.
 	Chunk bool
 	// Records, unless it is 0, is how many the message has. Seq then numbers records and not messages,
 	// so that a file which is sent again may be cut at other places.

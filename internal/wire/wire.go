@@ -2,7 +2,7 @@
 // checkpoints, deployed jobs, subjects and headers.
 //
 // Every stored format starts with its version, and a newer one is refused. Decoding never panics,
-// and allocates in proportion to its input, or 1 MiB for a packed chunk. Nothing here does I/O.
+// and allocates in proportion to its input, or to 1 MiB for a packed chunk. Nothing here does I/O.
 package wire
 
 import (

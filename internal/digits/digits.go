@@ -1,0 +1,31 @@
+// Package digits compresses text that has many numbers, about three times as fast as S2 alone.
+//
+// Numbers are what breaks S2's matches in logs and tables. So each is taken out of the text, and
+// stored in four bits a character. What remains is the template, which S2 packs in few and long matches.
+//
+// A block is the length of the packed template as a varint, that template, and the numbers. The low
+// halves of the bytes of those hold the first half of their characters, and the high halves the rest.
+//
+// Any bytes come back as they were. Decoding never panics, and allocates in proportion to its limit.
+package digits
+
+const (
+	// placeholder stands for a number in the template, which has no other digits.
+	placeholder = '0'
+	// The characters of numbers are those from firstCharacter up to terminator, which follows each number.
+	firstCharacter = ','
+	terminator     = firstCharacter + 15
+
+	// slack is the room after a buffer's content that a wide load or store may touch.
+	slack = 64
+	// ones has a 1 in each byte.
+	ones = 0x0101010101010101
+)
+
+// sized returns a buffer of n bytes and slack, whose content is undefined.
+func sized(buffer []byte, n int) []byte {
+	if cap(buffer) < n+slack {
+		return make([]byte, n+slack, n+n/8+slack)
+	}
+	return buffer[:n+slack]
+}

@@ -1,0 +1,97 @@
+package digits
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+	"pgregory.net/rapid"
+
+	"github.com/riffle/riffle/bench/events"
+)
+
+// texts have short and long stretches of digits, of the bytes next to them in ASCII, and of any others.
+func texts() *rapid.Generator[[]byte] {
+	stretch := rapid.OneOf(rapid.SliceOfN(rapid.ByteRange('0', '9'), 0, 70), rapid.SliceOfN(rapid.ByteRange('+', '<'), 0, 70), rapid.SliceOfN(rapid.Byte(), 0, 70))
+	return rapid.Map(rapid.SliceOf(stretch), func(all [][]byte) []byte { return bytes.Join(all, nil) })
+}
+
+func TestAnyTextComesBack(t *testing.T) {
+	var e Encoder
+	var d Decoder
+	rapid.Check(t, func(t *rapid.T) {
+		text := bytes.Repeat(texts().Draw(t, "text"), rapid.IntRange(1, 30).Draw(t, "times"))
+		block := e.Append(nil, text)
+		if got, ok := d.Decode(nil, block, len(text)); !ok || !bytes.Equal(got, text) {
+			t.Fatalf("got %q, %t", got, ok)
+		}
+		if _, ok := d.Decode(nil, block, len(text)-1); ok {
+			t.Fatal("the limit was passed")
+		}
+	})
+}
+
+func TestVectorsAgreeWithThePlainTwins(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := append(texts().Draw(t, "text"), '\n')
+		var got, want separated
+		got.separate(text)
+		want.appendPortable(text, 0, len(text))
+		if !bytes.Equal(got.template, want.template) || !bytes.Equal(got.numbers, want.numbers) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+		numbers := bytes.Clone(want.numbers)
+		for i := range numbers {
+			numbers[i] += firstCharacter
+		}
+		merged := make([]byte, len(text))
+		mergePortable(merged, want.template, numbers, findAll(nil, want.template, placeholder), findAll(nil, numbers, terminator))
+		if end := bytes.LastIndexAny(text, "0123456789") + 1; !bytes.Equal(merged[:end], text[:end]) {
+			t.Fatalf("merged %q", merged)
+		}
+	})
+}
+
+func TestTheStoredFormStays(t *testing.T) {
+	const text, block = "at 10:5, -7", "\x0a\x08\x1cat 0, -0\xf5\xb4\xfe\x09"
+	if got, ok := new(Decoder).Decode(nil, []byte(block), len(text)); !ok || string(got) != text {
+		t.Errorf("got %q, %t", got, ok)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(new(Encoder).Append(nil, []byte(`{"ts":"2026-03-01T00:00:04.049Z","n":5} and a tail of more than 32 bytes, 7`)))
+	f.Fuzz(func(t *testing.T, block []byte) {
+		const limit = 1 << 10
+		if text, _ := new(Decoder).Decode(nil, block, limit); len(text) > limit {
+			t.Errorf("got %d bytes", len(text))
+		}
+	})
+}
+
+func BenchmarkAgainstS2(b *testing.B) {
+	for _, format := range []events.Format{events.JSONL, events.CSV} {
+		var file bytes.Buffer
+		if err := events.Write(&file, events.Options{Count: 20_000, Format: format, Gap: time.Millisecond}); err != nil {
+			b.Fatal(err)
+		}
+		var e Encoder
+		var d Decoder
+		text := file.Bytes()
+		block, plain, room := e.Append(nil, text), s2.Encode(nil, text), make([]byte, 2*len(text))
+		run := func(name string, packed []byte, step func()) {
+			b.Run(string(format)+"/"+name, func(b *testing.B) {
+				b.SetBytes(int64(len(text)))
+				for b.Loop() {
+					step()
+				}
+				b.ReportMetric(100*float64(len(packed))/float64(len(text)), "%")
+			})
+		}
+		run("encode", block, func() { e.Append(room[:0], text) })
+		run("encode-s2", plain, func() { s2.Encode(room, text) })
+		run("decode", block, func() { d.Decode(room, block, len(text)) })
+		run("decode-s2", plain, func() { _, _ = s2.Decode(room, plain) })
+	}
+}
