@@ -21,9 +21,10 @@ const (
 	// stalledAfter is how long a sender waits for a job that gets no further, and nodeSilence for a lease to be renewed.
 	stalledAfter = 15 * time.Second
 	nodeSilence  = 5 * time.Second
-	// The pause between two looks at the job grows from the first to the second.
-	firstLook = 10 * time.Millisecond
-	lastLook  = 200 * time.Millisecond
+	// The pause between two looks at the job is a share of the wait so far, between these bounds.
+	pausesInWait  = 10
+	shortestPause = 5 * time.Millisecond
+	longestPause  = 200 * time.Millisecond
 )
 
 // sighting is one look at a job. progress is any number that changes while the job gets on.
@@ -49,7 +50,7 @@ func (m *movement) still(now wire.Sequence) time.Duration {
 // watch looks at the job until look is done, for as long as the job gets on and has mapnodes, and reducenodes if asked.
 func (s Store) watch(ctx context.Context, reduces bool, look func(now Store) (sighting, error)) error {
 	var job, mapnodes, reducenodes movement
-	for pause := firstLook; ; pause = min(2*pause, lastLook) {
+	for began := time.Now(); ; {
 		now, err := s.Refresh(ctx)
 		if errors.Is(err, ErrNoJob) {
 			return err
@@ -76,7 +77,7 @@ func (s Store) watch(ctx context.Context, reduces bool, look func(now Store) (si
 		case job.still(seen.progress) > stalledAfter:
 			return fmt.Errorf("%w; `riffle status %s` says why", ErrNoOutcome, s.Name)
 		}
-		if err := Sleep(ctx, pause); err != nil {
+		if err := Sleep(ctx, min(max(time.Since(began)/pausesInWait, shortestPause), longestPause)); err != nil {
 			return fmt.Errorf("%w: %w", ErrNoOutcome, err)
 		}
 	}

@@ -5,11 +5,10 @@ import "golang.org/x/sys/cpu"
 // Fast reports whether this processor encodes faster than with S2 alone.
 func Fast() bool { return cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT }
 
-// separateAVX2 appends within the capacities of template and numbers, and returns their new lengths.
-// It reads the bytes before and after text. follows says that the one before is in a number.
+// separateAVX2 appends whole vectors of text within the capacities of s. It reads one byte before text, and three after it.
 //
 //go:noescape
-func separateAVX2(template, numbers, text []byte, follows bool, shuffles *[257]uint64) (templateBytes, numberBytes int)
+func separateAVX2(s *separated, text []byte, kept *prefix, shuffles *[257]uint64)
 
 // mergeAVX2 is mergePortable for buffers with slack.
 //

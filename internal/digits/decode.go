@@ -19,6 +19,10 @@ type Decoder struct {
 // Decode returns the text of a block, in room if that is large enough. It fails if the block is
 // damaged, or its text is longer than limit.
 func (d *Decoder) Decode(room, block []byte, limit int) (text []byte, ok bool) {
+	if len(block) == 0 || block[0] == 0 {
+		return nil, false
+	}
+	placeholder, block := block[0], block[1:]
 	packedBytes, n := binary.Uvarint(block)
 	if n <= 0 || packedBytes > uint64(len(block)-n) {
 		return nil, false

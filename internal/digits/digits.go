@@ -1,17 +1,16 @@
-// Package digits compresses text that has many numbers, about three times as fast as S2 alone.
+// Package digits compresses text that has many numbers, about four times as fast as S2 alone.
 //
 // Numbers are what breaks S2's matches in logs and tables. So each is taken out of the text, and
 // stored in four bits a character. What remains is the template, which S2 packs in few and long matches.
 //
-// A block is the length of the packed template as a varint, that template, and the numbers. The low
-// halves of the bytes of those hold the first half of their characters, and the high halves the rest.
+// A block is the placeholder that stands for each number in the template, the length of the packed
+// template as a varint, that template, and the numbers. The low halves of the bytes of those hold the
+// first half of their characters, and the high halves the rest.
 //
 // Any bytes come back as they were. Decoding never panics, and allocates in proportion to its limit.
 package digits
 
 const (
-	// placeholder stands for a number in the template, which has no other digits.
-	placeholder = '0'
 	// The characters of numbers are those from firstCharacter up to terminator, which follows each number.
 	firstCharacter = ','
 	terminator     = firstCharacter + 15

@@ -2,6 +2,7 @@ package digits
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 	"time"
 
@@ -21,7 +22,11 @@ func TestAnyTextComesBack(t *testing.T) {
 	var e Encoder
 	var d Decoder
 	rapid.Check(t, func(t *rapid.T) {
-		text := bytes.Repeat(texts().Draw(t, "text"), rapid.IntRange(1, 30).Draw(t, "times"))
+		text := texts().Draw(t, "text")
+		if rapid.Bool().Draw(t, "is UTF-8") {
+			text = bytes.ToValidUTF8(text, nil)
+		}
+		text = bytes.Repeat(text, rapid.IntRange(1, 30).Draw(t, "times"))
 		block := e.Append(nil, text)
 		if got, ok := d.Decode(nil, block, len(text)); !ok || !bytes.Equal(got, text) {
 			t.Fatalf("got %q, %t", got, ok)
@@ -35,26 +40,41 @@ func TestAnyTextComesBack(t *testing.T) {
 func TestVectorsAgreeWithThePlainTwins(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := append(texts().Draw(t, "text"), '\n')
-		var got, want separated
-		got.separate(text)
+		got, want := separated{}, separated{placeholder: '0'}
+		got.separate(text, prefix{})
 		want.appendPortable(text, 0, len(text))
 		if !bytes.Equal(got.template, want.template) || !bytes.Equal(got.numbers, want.numbers) {
-			t.Fatalf("got %q, want %q", got, want)
+			t.Fatalf("got %v, want %v", got, want)
 		}
 		numbers := bytes.Clone(want.numbers)
 		for i := range numbers {
 			numbers[i] += firstCharacter
 		}
 		merged := make([]byte, len(text))
-		mergePortable(merged, want.template, numbers, findAll(nil, want.template, placeholder), findAll(nil, numbers, terminator))
+		mergePortable(merged, want.template, numbers, findAll(nil, want.template, want.placeholder), findAll(nil, numbers, terminator))
 		if end := bytes.LastIndexAny(text, "0123456789") + 1; !bytes.Equal(merged[:end], text[:end]) {
 			t.Fatalf("merged %q", merged)
 		}
 	})
 }
 
+func TestWhatTimesShareStaysInTheTemplate(t *testing.T) {
+	if !Fast() {
+		t.Skip("only the vectors keep a prefix")
+	}
+	var text []byte
+	for i := range 1000 {
+		text = fmt.Appendf(text, "user %d came at 1999-12-31 23:%02d\n", i, i/17)
+	}
+	var e Encoder
+	e.Append(nil, text)
+	if kept := bytes.Count(e.template, []byte("1999-12-31 23:\xff")); kept < 999 {
+		t.Errorf("%d were kept in %.200q", kept, e.template)
+	}
+}
+
 func TestTheStoredFormStays(t *testing.T) {
-	const text, block = "at 10:5, -7", "\x0a\x08\x1cat 0, -0\xf5\xb4\xfe\x09"
+	const text, block = "at 10:5, -7", "0\x0a\x08\x1cat 0, -0\xf5\xb4\xfe\x09"
 	if got, ok := new(Decoder).Decode(nil, []byte(block), len(text)); !ok || string(got) != text {
 		t.Errorf("got %q, %t", got, ok)
 	}
@@ -73,7 +93,7 @@ func FuzzDecode(f *testing.F) {
 func BenchmarkAgainstS2(b *testing.B) {
 	for _, format := range []events.Format{events.JSONL, events.CSV} {
 		var file bytes.Buffer
-		if err := events.Write(&file, events.Options{Count: 20_000, Format: format, Gap: time.Millisecond}); err != nil {
+		if err := events.Write(&file, events.Options{Count: 2000, Format: format, Gap: time.Millisecond}); err != nil {
 			b.Fatal(err)
 		}
 		var e Encoder

@@ -15,13 +15,13 @@ type Encoder struct {
 
 // Append appends the block that holds text.
 func (e *Encoder) Append(dst, text []byte) []byte {
-	e.separate(text)
+	e.separate(text, commonPrefix(text))
 	e.packed = s2.Encode(e.packed[:cap(e.packed)], e.template)
 	if len(e.numbers)%2 == 1 {
 		e.numbers = append(e.numbers, 0)
 	}
-	dst = slices.Grow(dst, binary.MaxVarintLen64+len(e.packed)+len(e.numbers)/2+slack)
-	dst = append(binary.AppendUvarint(dst, uint64(len(e.packed))), e.packed...)
+	dst = slices.Grow(dst, 1+binary.MaxVarintLen64+len(e.packed)+len(e.numbers)/2+slack)
+	dst = append(binary.AppendUvarint(append(dst, e.placeholder), uint64(len(e.packed))), e.packed...)
 	return appendHalves(dst, e.numbers)
 }
 

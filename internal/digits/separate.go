@@ -1,6 +1,9 @@
 package digits
 
-import "math/bits"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // vectorBytes is how much text separateAVX2 takes in one step.
 const vectorBytes = 32
@@ -9,7 +12,10 @@ const vectorBytes = 32
 type separated struct {
 	template []byte
 	// numbers has a byte for each character, which counts from firstCharacter.
-	numbers []byte
+	numbers     []byte
+	placeholder byte
+	// follows says that the last byte was in a number.
+	follows bool
 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }
@@ -20,37 +26,41 @@ func inNumber(text []byte, i int) bool {
 		text[i]-firstCharacter < terminator-firstCharacter && i > 0 && i+1 < len(text) && isDigit(text[i-1]) && isDigit(text[i+1])
 }
 
-func (s *separated) separate(text []byte) {
-	s.template, s.numbers = sized(s.template, len(text))[:0], sized(s.numbers, len(text)+2)[:0]
+func (s *separated) separate(text []byte, kept prefix) {
+	// No UTF-8 has this byte. If no digit stays in the template, one of those will do for any text.
+	s.placeholder = 0xFF
+	if kept.length == 0 || bytes.IndexByte(text, s.placeholder) >= 0 {
+		s.placeholder, kept = '0', prefix{}
+	}
+	s.template, s.numbers, s.follows = sized(s.template, len(text))[:0], sized(s.numbers, len(text)+2)[:0], false
 	at := 0
-	if Fast() && len(text) > 2 {
-		// The vectors look at the bytes on both sides of each, which leaves out the first and the last.
+	// The vectors look one byte back and an anchor ahead, which leaves out both ends.
+	if inner := len(text) - anchorBytes; Fast() && inner > 0 {
 		s.appendPortable(text, 0, 1)
-		at = 1 + (len(text)-2)&^(vectorBytes-1)
-		template, numbers := separateAVX2(s.template, s.numbers, text[1:at], isDigit(text[0]), &shuffles)
-		s.template, s.numbers = s.template[:template], s.numbers[:numbers]
+		at = 1 + inner&^(vectorBytes-1)
+		separateAVX2(s, text[1:at], &kept, &shuffles)
 	}
 	s.appendPortable(text, at, len(text))
-	if len(text) > 0 && isDigit(text[len(text)-1]) {
+	if s.follows {
 		s.numbers = append(s.numbers, terminator-firstCharacter)
 	}
 }
 
+// appendPortable keeps no prefix.
 func (s *separated) appendPortable(text []byte, from, to int) {
-	follows := from > 0 && inNumber(text, from-1)
 	for i := from; i < to; i++ {
 		inside := inNumber(text, i)
 		switch {
-		case inside && follows:
+		case inside && s.follows:
 			s.numbers = append(s.numbers, text[i]-firstCharacter)
 		case inside:
-			s.template, s.numbers = append(s.template, placeholder), append(s.numbers, text[i]-firstCharacter)
-		case follows:
+			s.template, s.numbers = append(s.template, s.placeholder), append(s.numbers, text[i]-firstCharacter)
+		case s.follows:
 			s.template, s.numbers = append(s.template, text[i]), append(s.numbers, terminator-firstCharacter)
 		default:
 			s.template = append(s.template, text[i])
 		}
-		follows = inside
+		s.follows = inside
 	}
 }
 

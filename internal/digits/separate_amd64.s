@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 #define FILL(byte, x, y) \
@@ -29,42 +30,87 @@
 	VPSRLDQ      $8, X5, x; \
 	KEEP(x, set, dst)
 
-// func separateAVX2(template, numbers, text []byte, follows bool, shuffles *[257]uint64) (templateBytes, numberBytes int)
-TEXT ·separateAVX2(SB), NOSPLIT, $0-104
-	MOVQ    template_base+0(FP), DI
-	ADDQ    template_len+8(FP), DI
-	MOVQ    numbers_base+24(FP), R9
-	ADDQ    numbers_len+32(FP), R9
-	MOVQ    text_base+48(FP), SI
-	MOVQ    text_len+56(FP), R10
-	ADDQ    SI, R10
-	MOVBLZX follows+72(FP), R11
-	MOVQ    shuffles+80(FP), R8
+// The first vector gives each byte the byte of a set that has its bit, and the second picks that bit.
+DATA spread<>+0(SB)/8, $0x0000000000000000
+DATA spread<>+8(SB)/8, $0x0101010101010101
+DATA spread<>+16(SB)/8, $0x0202020202020202
+DATA spread<>+24(SB)/8, $0x0303030303030303
+DATA spread<>+32(SB)/8, $0x8040201008040201
+DATA spread<>+40(SB)/8, $0x8040201008040201
+DATA spread<>+48(SB)/8, $0x8040201008040201
+DATA spread<>+56(SB)/8, $0x8040201008040201
+GLOBL spread<>(SB), RODATA|NOPTR, $64
+
+// func separateAVX2(s *separated, text []byte, kept *prefix, shuffles *[257]uint64)
+TEXT ·separateAVX2(SB), NOSPLIT, $0-48
+	MOVQ         s+0(FP), BX
+	MOVQ         separated_template(BX), DI
+	ADDQ         (separated_template+8)(BX), DI
+	MOVQ         separated_numbers(BX), R9
+	ADDQ         (separated_numbers+8)(BX), R9
+	MOVBLZX      separated_follows(BX), R11
+	VPBROADCASTB separated_placeholder(BX), Y12
+	MOVQ         text_base+8(FP), SI
+	MOVQ         text_len+16(FP), R10
+	ADDQ         SI, R10
+	MOVQ         shuffles+40(FP), R8
+
+	// R12 has a bit for each byte of the prefix, and R13 for each of a vector that is in one.
+	MOVQ         kept+32(FP), BX
+	VPBROADCASTB (prefix_anchor+0)(BX), Y7
+	VPBROADCASTB (prefix_anchor+1)(BX), Y13
+	VPBROADCASTB (prefix_anchor+2)(BX), Y14
+	VPBROADCASTB (prefix_anchor+3)(BX), Y15
+	MOVQ         prefix_length(BX), CX
+	MOVL         $1, R12
+	SHLQ         CX, R12
+	DECQ         R12
+	XORL         R13, R13
 
 	// Comparisons are signed, so the digits are moved to the ten lowest values.
 	FILL($0x50, X8, Y8)
 	FILL($0x8A, X9, Y9)
-	FILL($0x2C, X10, Y10)
+	FILL($const_firstCharacter, X10, Y10)
 	FILL($15, X11, Y11)
-	FILL($0x30, X12, Y12)
 	JMP more
 
 vector:
 	VMOVDQU (SI), Y0
+
+	// Anchors that overlap add up to some other set, which is as valid as any.
+	VPCMPEQB  Y0, Y7, Y1
+	VPCMPEQB  1(SI), Y13, Y2
+	VPCMPEQB  2(SI), Y14, Y3
+	VPCMPEQB  3(SI), Y15, Y4
+	VPAND     Y1, Y2, Y1
+	VPAND     Y3, Y4, Y3
+	VPAND     Y1, Y3, Y1
+	VPMOVMSKB Y1, AX
+	IMULQ     R12, AX
+	SHRQ      $32, R13
+	ORQ       AX, R13
+
+	// Y5 is set for the bytes that are in a prefix.
+	VMOVD        R13, X5
+	VPBROADCASTD X5, Y5
+	VPSHUFB      spread<>+0(SB), Y5, Y5
+	VPAND        spread<>+32(SB), Y5, Y5
+	VPCMPEQB     spread<>+32(SB), Y5, Y5
+
+	// Y4 has the code of each byte, and Y2 is set for those in numbers.
 	DIGITS(0, Y1)
 	DIGITS(-1, Y2)
 	DIGITS(1, Y3)
-
-	// Y4 has the code of each byte, and Y2 is set for those in numbers.
 	VPSUBB    Y10, Y0, Y4
 	VPMINUB   Y11, Y4, Y4
 	VPAND     Y2, Y3, Y2
 	VPCMPEQB  Y11, Y4, Y3
 	VPANDN    Y2, Y3, Y2
 	VPOR      Y1, Y2, Y2
+	VPANDN    Y2, Y5, Y2
 	VPANDN    Y11, Y2, Y3
 	VPOR      Y3, Y4, Y4
-	VPBLENDVB Y1, Y12, Y0, Y0
+	VPBLENDVB Y2, Y12, Y0, Y0
 
 	// DX is the set of the bytes in numbers, and BX of the bytes that follow those.
 	VPMOVMSKB Y2, DX
@@ -82,9 +128,11 @@ vector:
 more:
 	CMPQ SI, R10
 	JB   vector
-	SUBQ template_base+0(FP), DI
-	MOVQ DI, templateBytes+88(FP)
-	SUBQ numbers_base+24(FP), R9
-	MOVQ R9, numberBytes+96(FP)
+	MOVQ s+0(FP), BX
+	SUBQ separated_template(BX), DI
+	MOVQ DI, (separated_template+8)(BX)
+	SUBQ separated_numbers(BX), R9
+	MOVQ R9, (separated_numbers+8)(BX)
+	MOVB R11, separated_follows(BX)
 	VZEROUPPER
 	RET
