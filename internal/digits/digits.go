@@ -21,6 +21,21 @@ const (
 	ones = 0x0101010101010101
 )
 
+// instructions are those that a processor has. Each includes those before it.
+type instructions int
+
+const (
+	portable instructions = iota
+	avx2
+	avx512
+)
+
+// vectorBytes is the size of the widest vector.
+const vectorBytes = 64
+
+// Fast reports whether this processor encodes faster than with S2 alone.
+func Fast() bool { return bestInstructions() >= avx2 }
+
 // sized returns a buffer of n bytes and slack, whose content is undefined.
 func sized(buffer []byte, n int) []byte {
 	if cap(buffer) < n+slack {

@@ -27,49 +27,44 @@ func TestAnyTextComesBack(t *testing.T) {
 			text = bytes.ToValidUTF8(text, nil)
 		}
 		text = bytes.Repeat(text, rapid.IntRange(1, 30).Draw(t, "times"))
-		block := e.Append(nil, text)
-		if got, ok := d.Decode(nil, block, len(text)); !ok || !bytes.Equal(got, text) {
+		writer, reader := anyInstructions(t), anyInstructions(t)
+		block := e.append(nil, text, writer)
+		if got, ok := d.decode(nil, block, len(text), reader); !ok || !bytes.Equal(got, text) {
 			t.Fatalf("got %q, %t", got, ok)
 		}
-		if _, ok := d.Decode(nil, block, len(text)-1); ok {
+		if _, ok := d.decode(nil, block, len(text)-1, reader); ok {
 			t.Fatal("the limit was passed")
 		}
 	})
 }
 
-func TestVectorsAgreeWithThePlainTwins(t *testing.T) {
+func anyInstructions(t *rapid.T) instructions {
+	return instructions(rapid.IntRange(0, int(bestInstructions())).Draw(t, "instructions"))
+}
+
+func TestVectorsSeparateAsThePlainTwinDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := append(texts().Draw(t, "text"), '\n')
-		got, want := separated{}, separated{placeholder: '0'}
-		got.separate(text, prefix{})
-		want.appendPortable(text, 0, len(text))
+		text := texts().Draw(t, "text")
+		var got, want separated
+		got.separate(text, prefix{}, anyInstructions(t))
+		want.separate(text, prefix{}, portable)
 		if !bytes.Equal(got.template, want.template) || !bytes.Equal(got.numbers, want.numbers) {
 			t.Fatalf("got %v, want %v", got, want)
-		}
-		numbers := bytes.Clone(want.numbers)
-		for i := range numbers {
-			numbers[i] += firstCharacter
-		}
-		merged := make([]byte, len(text))
-		mergePortable(merged, want.template, numbers, findAll(nil, want.template, want.placeholder), findAll(nil, numbers, terminator))
-		if end := bytes.LastIndexAny(text, "0123456789") + 1; !bytes.Equal(merged[:end], text[:end]) {
-			t.Fatalf("merged %q", merged)
 		}
 	})
 }
 
 func TestWhatTimesShareStaysInTheTemplate(t *testing.T) {
-	if !Fast() {
-		t.Skip("only the vectors keep a prefix")
-	}
 	var text []byte
 	for i := range 1000 {
 		text = fmt.Appendf(text, "user %d came at 1999-12-31 23:%02d\n", i, i/17)
 	}
-	var e Encoder
-	e.Append(nil, text)
-	if kept := bytes.Count(e.template, []byte("1999-12-31 23:\xff")); kept < 999 {
-		t.Errorf("%d were kept in %.200q", kept, e.template)
+	for use := avx2; use <= bestInstructions(); use++ {
+		var e Encoder
+		e.append(nil, text, use)
+		if kept := bytes.Count(e.template, []byte("1999-12-31 23:\xff")); kept < 999 {
+			t.Errorf("%d were kept in %.200q", kept, e.template)
+		}
 	}
 }
 

@@ -10,6 +10,8 @@ const (
 	// mostTries is how many long numbers are looked at.
 	mostTries   = 6
 	anchorBytes = 4
+	// mostPrefixBytes lets a prefix reach no further than the next vector.
+	mostPrefixBytes = 32
 )
 
 // prefix is how the numbers of a field start throughout a text, as times do with their date. It
@@ -17,16 +19,16 @@ const (
 type prefix struct {
 	// anchor is its first bytes, by which alone it is known.
 	anchor [anchorBytes]byte
-	// length is at most vectorBytes, and 0 if there is no prefix.
+	// length is 0 if there is no prefix.
 	length int
 }
 
 // commonPrefix returns the prefix with the most digits that follows its anchor wherever both ends of text have that.
 func commonPrefix(text []byte) (best prefix) {
-	if len(text) < 2*(sampleBytes+vectorBytes) {
+	if len(text) < 2*(sampleBytes+mostPrefixBytes) {
 		return best
 	}
-	head, tail := text[:sampleBytes+vectorBytes], text[len(text)-sampleBytes-vectorBytes:]
+	head, tail := text[:sampleBytes+mostPrefixBytes], text[len(text)-sampleBytes-mostPrefixBytes:]
 	most := leastPrefixDigits - 1
 	for i, run, tries := 0, 0, 0; i < sampleBytes/2 && tries < mostTries; i++ {
 		if !inNumber(head, i) {
@@ -38,7 +40,7 @@ func commonPrefix(text []byte) (best prefix) {
 			continue
 		}
 		tries++
-		start := head[i+1-run:][:vectorBytes]
+		start := head[i+1-run:][:mostPrefixBytes]
 		if [anchorBytes]byte(start) == best.anchor {
 			continue
 		}

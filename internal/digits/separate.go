@@ -5,9 +5,6 @@ import (
 	"math/bits"
 )
 
-// vectorBytes is how much text separateAVX2 takes in one step.
-const vectorBytes = 32
-
 // separated is a text taken apart. Both parts have slack.
 type separated struct {
 	template []byte
@@ -26,7 +23,7 @@ func inNumber(text []byte, i int) bool {
 		text[i]-firstCharacter < terminator-firstCharacter && i > 0 && i+1 < len(text) && isDigit(text[i-1]) && isDigit(text[i+1])
 }
 
-func (s *separated) separate(text []byte, kept prefix) {
+func (s *separated) separate(text []byte, kept prefix, use instructions) {
 	// No UTF-8 has this byte. If no digit stays in the template, one of those will do for any text.
 	s.placeholder = 0xFF
 	if kept.length == 0 || bytes.IndexByte(text, s.placeholder) >= 0 {
@@ -35,10 +32,14 @@ func (s *separated) separate(text []byte, kept prefix) {
 	s.template, s.numbers, s.follows = sized(s.template, len(text))[:0], sized(s.numbers, len(text)+2)[:0], false
 	at := 0
 	// The vectors look one byte back and an anchor ahead, which leaves out both ends.
-	if inner := len(text) - anchorBytes; Fast() && inner > 0 {
+	if inner := len(text) - anchorBytes; use >= avx2 && inner > 0 {
 		s.appendPortable(text, 0, 1)
 		at = 1 + inner&^(vectorBytes-1)
-		separateAVX2(s, text[1:at], &kept, &shuffles)
+		if use == avx512 {
+			separateAVX512(s, text[1:at], &kept)
+		} else {
+			separateAVX2(s, text[1:at], &kept, &shuffles)
+		}
 	}
 	s.appendPortable(text, at, len(text))
 	if s.follows {
