@@ -1,19 +1,25 @@
 package task
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
 	"github.com/riffle/riffle/internal/vec"
 )
 
-// leastBulkBytes is the size of a chunk that has enough records to be read in bulk.
-const leastBulkBytes = 256
+// suitsBulk reports whether a chunk of m is likely to have enough records. A plain message of one line has one.
+func suitsBulk(m *Message, chunk *format.Chunk) bool {
+	const leastBytes = 256
+	return len(chunk.Data) >= leastBytes && (m.Chunk != nil || bytes.IndexByte(chunk.Data[:len(chunk.Data)-1], '\n') >= 0)
+}
 
-// bulkReading is what a lane keeps to run the records of a batch many at a time.
+// bulkReading is what a lane keeps to run records many at a time.
 type bulkReading struct {
 	// single is how many records are yet to be run one by one. Each bulk that fails in a row doubles that,
 	// so that input with many rejects is not all run twice.
@@ -67,22 +73,28 @@ func (l *Lane) readInBulk(out *outbox, m *Message, input int, number uint32) uin
 
 // runBulk reports whether the rows have been applied. Otherwise they have left no trace.
 func (l *Lane) runBulk(out *outbox, m *Message, input int, first uint32) bool {
-	c := out.chains[input]
+	c, source, live := out.chains[input], &l.job.Graph.Inputs[input].Time, out.batch.Live()
 	c.bulk.findings = expr.CopyFindings(c.bulk.findings, c.env.Findings)
 	c.env.BeginBulk(first)
-	if source := &l.job.Graph.Inputs[input].Time; source.Slot != record.NoSlot {
-		c.setTimes(source, m)
+	if source.Slot != record.NoSlot {
+		c.setTimes(source, m, live)
+	}
+	clock := l.clock
+	if live && source.Slot != record.NoSlot && c.env.Err() == nil {
+		clock.Leaps, clock.Strays = slices.Clone(clock.Leaps), slices.Clone(clock.Strays)
+		c.env.Watermark = clock.advanceAll(c.env.Bulk.Rows, source, m.Stored)
 	}
 	if !out.runWith(c, c.RunBulk) {
 		c.env.Findings = expr.CopyFindings(c.env.Findings, c.bulk.findings)
 		return false
 	}
+	l.clock = clock
 	c.noteFields(out, input, c.env.Bulk.Rows)
 	return true
 }
 
 // setTimes gives each row of the bulk its event time.
-func (c *runningChain) setTimes(source *dataflow.EventTime, m *Message) {
+func (c *runningChain) setTimes(source *dataflow.EventTime, m *Message, live bool) {
 	rows := &c.env.Bulk
 	for i := range rows.Len {
 		if source.Value.Passes == expr.AllValues {
@@ -92,6 +104,6 @@ func (c *runningChain) setTimes(source *dataflow.EventTime, m *Message) {
 			}
 		}
 		c.env.Seek(i, 0)
-		*rows.At(i, source.Slot) = eventTime(source, c, m, false, rows.First+uint32(i))
+		*rows.At(i, source.Slot) = eventTime(source, c, m, live, rows.First+uint32(i))
 	}
 }

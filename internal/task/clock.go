@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/vec"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -85,6 +87,25 @@ func (c *eventClock) advance(t, stored record.Instant) {
 	}
 	c.accept(t)
 	c.credit(t)
+}
+
+// advanceAll takes the times of some rows, as if none were late. It returns one watermark by which each
+// is late that would be by its own: the last that any is behind. No window times a row before its record.
+func (c *eventClock) advanceAll(rows *vec.Rows, source *dataflow.EventTime, stored record.Instant) record.Instant {
+	strictest := record.Earliest
+	for i := range rows.Len {
+		row := rows.Row(i)
+		watermark := c.watermarkFor(row, source.Slot)
+		if !source.Required {
+			continue
+		}
+		t := row[source.Slot].Instant()
+		if t < watermark {
+			strictest = watermark
+		}
+		c.advance(t, stored)
+	}
+	return strictest
 }
 
 // accept moves event time on. Capping it keeps a fast clock from making others late.

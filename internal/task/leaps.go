@@ -104,7 +104,7 @@ func (c *eventClock) agrees(peer *wire.Clock, first record.Instant) bool {
 // watermarkFor returns the watermark by which the record in slots is late or not. A lane's second
 // record may confirm the first, and be late for it.
 func (c *eventClock) watermarkFor(slots []record.Value, time record.Slot) record.Instant {
-	if len(c.Leaps) > 0 {
+	if len(c.Leaps) > 0 && time != record.NoSlot {
 		c.judgeFirst(slots[time])
 	}
 	return c.watermark

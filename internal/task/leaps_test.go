@@ -111,3 +111,13 @@ func TestOnlyAnotherJobsWindowsNeedNoConfirming(t *testing.T) {
 		}
 	}
 }
+
+// One lane carries all inputs of a job, and only some of them may have windows.
+func TestARecordWithNoTimeLeavesALeapAlone(t *testing.T) {
+	job := minutesJob(t, "ts")
+	c := newEventClock(job, job.Origin(wire.Task{}))
+	take(&c, longAgo, today)
+	if got := c.watermarkFor(nil, record.NoSlot); got != record.Earliest || len(c.Leaps) != 1 {
+		t.Errorf("the watermark is %d, and the leaps are %d", got, c.Leaps)
+	}
+}

@@ -1,0 +1,88 @@
+package task
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// liveLines returns records from a time on, with jitter. One in oddOneIn is late, leaps, has no time or fails a step.
+func liveLines(random *rand.Rand, now *record.Instant, oddOneIn int) (lines []byte) {
+	upTo := func(d time.Duration) record.Instant { return record.Instant(random.Int64N(int64(d))) }
+	step, jitter := 1+upTo(time.Second)>>random.IntN(10), 1+upTo(20*time.Second)>>random.IntN(10)
+	for range 10 + random.IntN(600) {
+		*now += step
+		t, field, n := *now-upTo(time.Duration(jitter)), "ts", fmt.Sprint(random.IntN(10))
+		switch random.IntN(5 * oddOneIn) {
+		case 0:
+			t -= upTo(5 * time.Minute)
+		case 1:
+			t += upTo(time.Hour)
+		case 2:
+			*now += upTo(time.Hour)
+		case 3:
+			field = "other"
+		case 4:
+			n = "[]"
+		}
+		lines = fmt.Appendf(lines, "{%q:%q,\"n\":%s}\n", field, t.UTC().Format(time.RFC3339Nano), n)
+	}
+	return lines
+}
+
+func TestLiveRecordsFareTheSameInBulk(t *testing.T) {
+	const count = "{aggregate: {values: {sum: sum(n), last: last(n)}}}"
+	for _, text := range []string{
+		"{input: {time: ts, delay: 5s}, steps: [{window: 1m}, " + count + "]}",
+		"{input: {time: ts, delay: 0s}, steps: [{filter: n + 1 > 3}, {window: 10s}, " + count + "]}",
+		"{input: {time: ts, delay: 1s}, steps: [{window: {size: 1m, every: 20s}}, {window: 30s}, " + count + "]}",
+		"{input: {time: ts, delay: 1s}, steps: [{window: {gap: 2s}}, " + count + "]}",
+		"{steps: [{window: 1s}, " + count + "]}",
+		"{input: {time: ts}, steps: [" + count + "]}",
+		"{steps: [{filter: n + 1 > 3}]}",
+	} {
+		graph, err := jobfile.Load("job", []byte(text), jobfile.Files{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		job := &Job{Graph: graph, Limits: Limits{BlockBytes: 1 << 17, InlineBytes: 1 << 26, CombineBytes: 1 << 26},
+			Deployment: &wire.Deployment{Format: wire.Version, Lanes: 1, Stages: len(graph.Stages), Edges: graph.Edges(), Partitions: 1, FrameStreams: 1}}
+		for seed := range uint64(60) {
+			if err := compareLiveLanes(job, rand.New(rand.NewPCG(seed, 0))); err != nil {
+				t.Fatalf("%s, with seed %d: %v", text, seed, err)
+			}
+		}
+	}
+}
+
+func compareLiveLanes(job *Job, random *rand.Rand) error {
+	inBulk, singly := NewLane(job, job.Origin(wire.Task{})), NewLane(job, job.Origin(wire.Task{}))
+	now, stored, oddOneIn := []record.Instant{longAgo, today}[random.IntN(2)], today, 5<<random.IntN(12)
+	for i := range 8 {
+		m := Message{Sequence: wire.Sequence(i + 1), Subject: job.LaneSubject(0), Header: wire.Header{Sender: []string{"", "a", "b"}[random.IntN(3)], Hold: time.Minute},
+			Chunk: &format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: liveLines(random, &now, oddOneIn)}}
+		stored = max(stored+1, now-record.Instant(random.IntN(2e9)))
+		m.Stored = stored
+		singly.outbox(singly.live).chain(0, job.Graph.Inputs[0].Chain).bulk.single = math.MaxInt
+		var commits [2][]byte
+		for n, lane := range []*Lane{inBulk, singly} {
+			if err := lane.Read(new(m)); err != nil {
+				return err
+			}
+			e := lane.Step()
+			commits[n] = fmt.Append(wire.EncodeIn(job.Format, e.Commit), e.Blocks)
+		}
+		if !bytes.Equal(commits[0], commits[1]) {
+			return fmt.Errorf("after message %d, the commit is\n%.900q, want\n%.900q", i+1, commits[0], commits[1])
+		}
+	}
+	return nil
+}
