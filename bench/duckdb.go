@@ -3,12 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
-	"github.com/riffle/riffle/bench/events"
+	"github.com/riffle/riffle/bench/duckdb"
 )
 
 type duckDB struct{ path, version string }
@@ -37,17 +35,9 @@ func (d duckDB) command(t trial) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	script := []string{"set preserve_insertion_order = false", "set temp_directory = " + sqlString(filepath.Join(t.scratch, "duckdb"))}
+	var tables []duckdb.Table
 	for _, data := range t.inputs {
-		view := "create view %s as select * from read_json(%s, format = 'newline_delimited', columns = %s)"
-		if data.format == events.CSV {
-			view = "create view %s as select * from read_csv(%s, header = true, auto_detect = false, columns = %s)"
-		}
-		script = append(script, fmt.Sprintf(view, data.shape.name, sqlString(data.path), data.shape.duckDBColumns))
+		tables = append(tables, duckdb.Table{Name: data.shape.name, Path: data.path, Format: data.format, Columns: data.shape.duckDBColumns})
 	}
-	script = append(script, fmt.Sprintf("copy (%s) to %s (format csv, header)", query, sqlString(t.output)))
-	// -init keeps the user's ~/.duckdbrc out of the measurement.
-	return []string{d.path, "-init", os.DevNull, "-batch", "-bail", "-c", strings.Join(script, ";\n")}, nil
+	return append([]string{d.path}, duckdb.Args(string(query), tables, t.output, t.scratch)...), nil
 }
-
-func sqlString(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }

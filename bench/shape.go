@@ -4,6 +4,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/riffle/riffle/bench/duckdb"
 	"github.com/riffle/riffle/bench/events"
 )
 
@@ -22,7 +23,7 @@ func webEvents() *shape {
 		func(w io.Writer, records int, format events.Format) error {
 			return events.Write(w, events.Options{Count: records, Format: format, Gap: time.Millisecond})
 		},
-		`{ts: 'TIMESTAMP', "user": 'VARCHAR', url: 'VARCHAR', country: 'VARCHAR', status: 'INTEGER', bytes: 'BIGINT', latency: 'DOUBLE'}`}
+		duckdb.EventColumns}
 }
 
 // users has one for every ten records.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,13 +20,14 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/riffle/riffle/bench/duckdb"
 	"github.com/riffle/riffle/bench/events"
 )
 
 var benchRecords = flag.Int("records", 10_000_000, "how many records the benchmarks of batches read")
 
 // benchRuns is how many runs a median is of.
-const benchRuns = 3
+const benchRuns = 5
 
 func timed(run func()) time.Duration {
 	began := time.Now()
@@ -33,22 +35,33 @@ func timed(run func()) time.Duration {
 	return time.Since(began)
 }
 
-// compare reports the medians of two things that take turns, and the ratio of the first to the second.
-func compare(b *testing.B, first, second string, measure func(run int) (time.Duration, time.Duration)) {
-	firsts, seconds := make([]time.Duration, benchRuns), make([]time.Duration, benchRuns)
-	for run := range benchRuns {
-		firsts[run], seconds[run] = measure(run)
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(percentile(firsts, 50), first+"-ms")
-	b.ReportMetric(percentile(seconds, 50), second+"-ms")
-	b.ReportMetric(percentile(firsts, 50)/percentile(seconds, 50), first+"/"+second)
+// contender is one of some things that a benchmark times.
+type contender struct {
+	name    string
+	measure func(run int) time.Duration
 }
 
-func (b *bed) writeEvents(count int) string {
-	file, err := os.Create(filepath.Join(b.dir, "events.jsonl"))
+// compare reports the medians of things that take turns, and the ratio of the first to each other.
+func compare(b *testing.B, all ...contender) {
+	times := make([][]time.Duration, len(all))
+	for run := range benchRuns {
+		for i, c := range all {
+			times[i] = append(times[i], c.measure(run))
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for i, c := range all {
+		b.ReportMetric(percentile(times[i], 50), c.name+"-ms")
+		if i > 0 {
+			b.ReportMetric(percentile(times[0], 50)/percentile(times[i], 50), all[0].name+"/"+c.name)
+		}
+	}
+}
+
+func (b *bed) writeEvents(count int, format events.Format) string {
+	file, err := os.Create(filepath.Join(b.dir, "events."+string(format)))
 	b.check(err)
-	b.check(events.Write(file, events.Options{Count: count, Gap: time.Millisecond}))
+	b.check(events.Write(file, events.Options{Count: count, Format: format, Gap: time.Millisecond}))
 	b.check(file.Sync())
 	b.check(file.Close())
 	return file.Name()
@@ -62,28 +75,40 @@ func (b *bed) warm(path string) {
 	b.check(errors.Join(err, file.Close()))
 }
 
-func (b *bed) deployWorkload(name string) {
-	job, err := os.ReadFile("../../bench/workloads/" + name + ".yaml")
+// workload returns the text of a benchmark's job or query.
+func (b *bed) workload(file string) string {
+	text, err := os.ReadFile("../../bench/workloads/" + file)
 	b.check(err)
-	b.deploy(name, string(job))
+	return string(text)
 }
 
+// BenchmarkBatchThroughNodes takes turns with `riffle run`, and with DuckDB if that is installed.
 func BenchmarkBatchThroughNodes(b *testing.B) {
-	bed := newBed(b)
-	bed.deployWorkload("stats")
-	bed.nodes(1)
-	file := bed.writeEvents(*benchRecords)
-	compare(b, "nodes", "run", func(run int) (nodes, local time.Duration) {
-		bed.warm(file)
-		nodes = timed(func() {
-			bed.run("producer", "stats", file, "--batch", fmt.Sprint(run))
-			bed.run("riffle", "results", "stats", "--batch", fmt.Sprint(run), "-o", "nodes.csv")
+	for _, format := range []events.Format{events.JSONL, events.CSV} {
+		b.Run(string(format), func(b *testing.B) {
+			bed := newBed(b)
+			bed.deploy("stats", bed.workload("stats.yaml"))
+			bed.nodes(1)
+			file := bed.writeEvents(*benchRecords, format)
+			warmed := func(name string, run func(round int)) contender {
+				return contender{name, func(round int) time.Duration {
+					bed.warm(file)
+					return timed(func() { run(round) })
+				}}
+			}
+			all := []contender{warmed("nodes", func(round int) {
+				bed.run("producer", "stats", file, "--batch", fmt.Sprint(round))
+				bed.run("riffle", "results", "stats", "--batch", fmt.Sprint(round), "-o", "nodes.csv")
+			}), warmed("run", func(int) { bed.run("riffle", "run", "stats.yaml", file, "-o", "run.csv") })}
+			if program, err := exec.LookPath("duckdb"); err == nil {
+				table := duckdb.Table{Name: "events", Path: file, Format: format, Columns: duckdb.EventColumns}
+				args := append([]string{program}, duckdb.Args(bed.workload("stats.sql"), []duckdb.Table{table}, "duckdb.csv", bed.dir)...)
+				all = append(all, warmed("duckdb", func(int) { (&process{t: b, dir: bed.dir, args: args}).start().exits(0) }))
+			}
+			compare(b, all...)
+			same(b, "the rows", bed.read("nodes.csv"), bed.read("run.csv"))
 		})
-		bed.warm(file)
-		local = timed(func() { bed.run("riffle", "run", "stats.yaml", file, "-o", "run.csv") })
-		same(b, "the rows", bed.read("nodes.csv"), bed.read("run.csv"))
-		return nodes, local
-	})
+	}
 }
 
 // BenchmarkTwoMapNodes times a stored batch whose map steps are nearly all of its work.
@@ -94,7 +119,7 @@ steps:
   - explode: {gram: 'ngrams(extract_all(concat(ts, user, url), "[0-9]"), 3)'}
   - aggregate: {by: [{gram: 'join(gram, "")'}], values: {n: count()}}`)
 	bed.start("reducenode")
-	file := bed.writeEvents(*benchRecords / 10)
+	file := bed.writeEvents(*benchRecords/10, events.JSONL)
 	with := func(nodes, run int) time.Duration {
 		batch := fmt.Sprint(nodes, "-", run)
 		bed.run("producer", "j", file, "--batch", batch)
@@ -107,7 +132,7 @@ steps:
 			bed.run("riffle", "results", "j", "--batch", batch)
 		})
 	}
-	compare(b, "one", "two", func(run int) (time.Duration, time.Duration) { return with(1, run), with(2, run) })
+	compare(b, contender{"one", func(run int) time.Duration { return with(1, run) }}, contender{"two", func(run int) time.Duration { return with(2, run) }})
 }
 
 // BenchmarkBacklog has a job and a bare ordered consumer read a stream with one record a message.
@@ -119,16 +144,14 @@ func BenchmarkBacklog(b *testing.B) {
 		bed.publish("hits", some...)
 	}
 	bed.nodes(1)
-	job, err := os.ReadFile("../../bench/workloads/stats.yaml")
-	bed.check(err)
-	compare(b, "bare", "riffle", func(run int) (bare, riffle time.Duration) {
-		bare = timed(func() { bed.consume("HITS", messages) })
+	bare := contender{"bare", func(int) time.Duration { return timed(func() { bed.consume("HITS", messages) }) }}
+	compare(b, bare, contender{"riffle", func(run int) time.Duration {
 		name := fmt.Sprint("j", run)
 		// A last step that waits for the marker shows when all is read.
-		text := strings.Replace(string(job), "time: ts", "time: ts, subjects: hits", 1) + "  - window: none\n  - aggregate: {values: {rows: count()}}\n"
+		text := strings.Replace(bed.workload("stats.yaml"), "time: ts", "time: ts, subjects: hits", 1) + "  - window: none\n  - aggregate: {values: {rows: count()}}\n"
 		last, err := bed.nc.SubscribeSync("riffle." + name + ".results.>")
 		bed.check(err)
-		riffle = timed(func() {
+		took := timed(func() {
 			bed.deploy(name, text)
 			bed.publish("riffle."+name+".end", "")
 			_, err = last.NextMsg(patience)
@@ -136,8 +159,8 @@ func BenchmarkBacklog(b *testing.B) {
 		bed.check(err)
 		bed.hasRead(name, messages)
 		bed.run("riffle", "remove", name, "--yes")
-		return bare, riffle
-	})
+		return took
+	}})
 }
 
 func (b *bed) consume(stream string, messages int) {

@@ -1,0 +1,39 @@
+// Package duckdb says how the benchmarks call DuckDB.
+package duckdb
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/riffle/riffle/bench/events"
+)
+
+// EventColumns are the Columns of what events.Write writes.
+const EventColumns = `{ts: 'TIMESTAMP', "user": 'VARCHAR', url: 'VARCHAR', country: 'VARCHAR', status: 'INTEGER', bytes: 'BIGINT', latency: 'DOUBLE'}`
+
+// Table is a file that a query reads.
+type Table struct {
+	Name, Path string
+	Format     events.Format
+	// Columns spare DuckDB the sampling of the file.
+	Columns string
+}
+
+// Args returns the arguments that have DuckDB write a query's rows to a CSV file. It may spill into the folder scratch.
+func Args(query string, tables []Table, output, scratch string) []string {
+	script := []string{"set preserve_insertion_order = false", "set temp_directory = " + sqlString(filepath.Join(scratch, "duckdb"))}
+	for _, t := range tables {
+		view := "create view %s as select * from read_json(%s, format = 'newline_delimited', columns = %s)"
+		if t.Format == events.CSV {
+			view = "create view %s as select * from read_csv(%s, header = true, auto_detect = false, columns = %s)"
+		}
+		script = append(script, fmt.Sprintf(view, t.Name, sqlString(t.Path), t.Columns))
+	}
+	script = append(script, fmt.Sprintf("copy (%s) to %s (format csv, header)", query, sqlString(output)))
+	// -init keeps the user's ~/.duckdbrc out of the measurement.
+	return []string{"-init", os.DevNull, "-batch", "-bail", "-c", strings.Join(script, ";\n")}
+}
+
+func sqlString(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
