@@ -73,7 +73,11 @@ func serveCommand(own extension.Set) *cobra.Command {
 			<-ctx.Done()
 			return nil
 		}
-		flags.memory.tuneCollector()
+		if outside {
+			flags.memory.tuneCollector()
+		} else {
+			flags.memory.tuneCollectorForServer()
+		}
 		n.Run(ctx, conn)
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package digits compresses text that has many numbers, about four times as fast as S2 alone.
+// Package digits compresses text that has many numbers, several times as fast as S2 alone.
 //
 // Numbers are what breaks S2's matches in logs and tables. So each is taken out of the text, and
 // stored in four bits a character. What remains is the template, which S2 packs in few and long matches.
