@@ -184,3 +184,16 @@ func FuzzPeek(f *testing.F) {
 		harness.CheckBulk(t, random, drawOptions(random), c)
 	})
 }
+
+func TestLearningAnOrderMakesNoGarbage(t *testing.T) {
+	var members strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&members, `"n%d":1,`, i)
+	}
+	l := newLayouts(&fieldNode{}, formattest.Needing(), 0)
+	l.learn("{" + members.String() + `"last":1}`)
+	// This is refused only after a search of all names, and may be tried for as long as the input lasts.
+	if n := testing.AllocsPerRun(10, func() { l.learn(`{"last":1,"n0":1}`) }); n > 0 {
+		t.Errorf("it makes %v allocations", n)
+	}
+}

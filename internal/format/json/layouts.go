@@ -24,6 +24,8 @@ type layouts struct {
 	*simd.Matcher
 	root  place
 	paths int
+	// searches numbers the searches among followers.
+	searches int64
 	// columns has the matcher's column for each slot that is read.
 	columns map[record.Slot]int
 	// encodings has one for each step.
@@ -53,6 +55,8 @@ type place struct {
 	element *place
 	// followers are the members of the same object that have come right after this one.
 	followers []*place
+	// seenBy is the last search that has come here.
+	seenBy int64
 	// after is the state that follows a scalar of each kind, or simd.Start if there was none.
 	after [simd.Bare + 1]simd.State
 }
@@ -174,19 +178,20 @@ func (l *layouts) order(first, second *place) bool {
 	if slices.Contains(first.followers, second) {
 		return true
 	}
-	if len(first.followers) == maxStepsPerState || second.leadsTo(first, map[*place]bool{}) {
+	l.searches++
+	if len(first.followers) == maxStepsPerState || second.leadsTo(first, l.searches) {
 		return false
 	}
 	first.followers = append(first.followers, second)
 	return true
 }
 
-func (p *place) leadsTo(other *place, seen map[*place]bool) bool {
-	if seen[p] {
+func (p *place) leadsTo(other *place, search int64) bool {
+	if p.seenBy == search {
 		return false
 	}
-	seen[p] = true
-	return p == other || slices.ContainsFunc(p.followers, func(next *place) bool { return next.leadsTo(other, seen) })
+	p.seenBy = search
+	return p == other || slices.ContainsFunc(p.followers, func(next *place) bool { return next.leadsTo(other, search) })
 }
 
 // endGap adds the steps for the text up to end, the last of which is like last.
