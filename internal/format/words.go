@@ -1,6 +1,10 @@
 package format
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/riffle/riffle/internal/simd"
+)
 
 // The scanners look at eight bytes at once, as a word whose lowest byte is the first.
 // A set of its bytes is a word with the high bit of each of them set.
@@ -8,17 +12,10 @@ import "math/bits"
 // WordBytes is the size of a word.
 const WordBytes = 8
 
-const (
-	lowBits  = 0x0101010101010101
-	highBits = 0x8080808080808080
-)
+const lowBits, highBits = simd.LowBits, simd.HighBits
 
-// WordAt returns s[i:i+8]. It compiles to one load.
-func WordAt(s string, i int) uint64 {
-	s = s[i : i+WordBytes]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
-}
+// WordAt returns s[i:i+8].
+func WordAt(s string, i int) uint64 { return simd.WordAt(s, i) }
 
 // PaddedWordAt is WordAt with zeros for what lies past the end of s.
 func PaddedWordAt(s string, i int) uint64 {
@@ -48,9 +45,6 @@ func nonDigits(w uint64) uint64 {
 
 // FirstOf returns the index of a set's first byte, or 8 if it is empty.
 func FirstOf(set uint64) int { return bits.TrailingZeros64(set) >> 3 }
-
-// AsBits packs a set into eight bits.
-func AsBits(set uint64) uint64 { return (set >> 7) * 0x0102040810204080 >> 56 }
 
 // IsASCII reports whether all of a word's bytes are.
 func IsASCII(w uint64) bool { return w&highBits == 0 }

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/riffle/riffle/internal/simd"
 )
 
 // appendEncodedJSON writes the value that src starts with as JSON, and returns the rest of src.
@@ -85,15 +87,10 @@ func plainPrefix(s string) int {
 	return i
 }
 
-// The lowest and the highest bit of each byte of a word.
-const lowBits, highBits = 0x0101010101010101, 0x8080808080808080
+const lowBits, highBits = simd.LowBits, simd.HighBits
 
-// wordAt returns s[i:i+8] with its first byte lowest. It compiles to one load.
-func wordAt(s string, i int) uint64 {
-	b := s[i : i+8]
-	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
-}
+// wordAt returns s[i:i+8] with its first byte lowest.
+func wordAt(s string, i int) uint64 { return simd.WordAt(s, i) }
 
 // firstWord is wordAt for the start of s, with zeros for what that lacks.
 func firstWord(s string) uint64 {

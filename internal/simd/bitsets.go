@@ -41,19 +41,13 @@ func classifyPortable(classes []Classes, text string, sought *[4]byte) {
 		if first < 0 {
 			continue
 		}
-		for i, same := first/BlockBytes, lowBits*uint64(c); i < len(classes); i++ {
+		for i := first / BlockBytes; i < len(classes); i++ {
 			b := text[i*BlockBytes:][:BlockBytes]
-			classes[i][k] = zeroBits(wordAt(b, 0)^same) | zeroBits(wordAt(b, 8)^same)<<8 | zeroBits(wordAt(b, 16)^same)<<16 |
-				zeroBits(wordAt(b, 24)^same)<<24 | zeroBits(wordAt(b, 32)^same)<<32 | zeroBits(wordAt(b, 40)^same)<<40 |
-				zeroBits(wordAt(b, 48)^same)<<48 | zeroBits(wordAt(b, 56)^same)<<56
+			classes[i][k] = EqualBits(WordAt(b, 0), c) | EqualBits(WordAt(b, 8), c)<<8 | EqualBits(WordAt(b, 16), c)<<16 |
+				EqualBits(WordAt(b, 24), c)<<24 | EqualBits(WordAt(b, 32), c)<<32 | EqualBits(WordAt(b, 40), c)<<40 |
+				EqualBits(WordAt(b, 48), c)<<48 | EqualBits(WordAt(b, 56), c)<<56
 		}
 	}
-}
-
-// zeroBits returns a bit for each of w's bytes that is zero.
-func zeroBits(w uint64) uint64 {
-	const lowSeven, gather = lowBits * 0x7F, 0x0002040810204081
-	return ^(w&lowSeven + lowSeven | w | lowSeven) * gather >> 56
 }
 
 // Between returns the bytes from the first member of a set up to the second, from the third up to the fourth, and so on.

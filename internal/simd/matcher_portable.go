@@ -44,7 +44,7 @@ func (m *Matcher) matchPortable(text string, limit int) {
 func (s *step) startsText(text string) bool {
 	literal := unsafe.String(&s.literal[0], MaxLiteralBytes)
 	for i := 0; i < MaxLiteralBytes; i += 8 {
-		if differ := wordAt(text, i) ^ wordAt(literal, i); differ != 0 {
+		if differ := WordAt(text, i) ^ WordAt(literal, i); differ != 0 {
 			return i+bits.TrailingZeros64(differ)/8 >= int(s.size)
 		}
 	}
@@ -55,8 +55,8 @@ func (s *step) startsText(text string) bool {
 func takeText(text string, at int) (to uint32, fits bool) {
 	for escaped := uint32(0); at+MarginBytes <= len(text); {
 		// With one bit flipped, quotes and control characters are the lowest bytes.
-		w := wordAt(text, at)
-		stops := (((w ^ lowBits*2) - lowBits*'!') | ((w ^ lowBits*'\\') - lowBits)) &^ w & highBits
+		w := WordAt(text, at)
+		stops := (((w ^ LowBits*2) - LowBits*'!') | ((w ^ LowBits*'\\') - LowBits)) &^ w & HighBits
 		if stops == 0 {
 			at += 8
 			continue

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/simd"
 )
 
 var (
@@ -145,11 +146,11 @@ func (t *syntax) scanPlain(s string, end int, r *scannedRow) bool {
 	separator, cells, n, from := t.separator[0], r.cells[:cap(r.cells)], 0, 0
 	for at := 0; at < end; at += blockBytes {
 		b := s[at : at+blockBytes]
-		found := format.AsBits(format.EqualBytes(format.WordAt(b, 0), separator)) | format.AsBits(format.EqualBytes(format.WordAt(b, 8), separator))<<8 |
-			format.AsBits(format.EqualBytes(format.WordAt(b, 16), separator))<<16 | format.AsBits(format.EqualBytes(format.WordAt(b, 24), separator))<<24
+		found := simd.EqualBits(format.WordAt(b, 0), separator) | simd.EqualBits(format.WordAt(b, 8), separator)<<8 |
+			simd.EqualBits(format.WordAt(b, 16), separator)<<16 | simd.EqualBits(format.WordAt(b, 24), separator)<<24
 		if end-at > blockBytes/2 {
-			found |= format.AsBits(format.EqualBytes(format.WordAt(b, 32), separator))<<32 | format.AsBits(format.EqualBytes(format.WordAt(b, 40), separator))<<40 |
-				format.AsBits(format.EqualBytes(format.WordAt(b, 48), separator))<<48 | format.AsBits(format.EqualBytes(format.WordAt(b, 56), separator))<<56
+			found |= simd.EqualBits(format.WordAt(b, 32), separator)<<32 | simd.EqualBits(format.WordAt(b, 40), separator)<<40 |
+				simd.EqualBits(format.WordAt(b, 48), separator)<<48 | simd.EqualBits(format.WordAt(b, 56), separator)<<56
 		}
 		for found &= 1<<uint(end-at) - 1; found != 0; found &= found - 1 {
 			if n >= len(cells) {
