@@ -13,7 +13,7 @@ func (r *oldRecords) prepareSort(sort ops.Sort) {
 	sort.Prefix = r.usePrefix(sort.Prefix)
 	order, fillOrder := r.useOrder()
 	codec, slots := r.useRecords(sort.Records)
-	sort.Order, sort.Records, sort.AlwaysLeadWithRecord = order, codec, false
+	sort.Order, sort.Records = order, codec
 	r.combiners = []ops.Combiner{sort.NewCombiner()}
 	r.read = func(key *oldKey, _ []byte) (int, int64) {
 		fillOrder(key)

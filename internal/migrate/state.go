@@ -43,7 +43,7 @@ func newStateMigration(store broker.Store, graph *dataflow.Graph, memoryBytes in
 	return &stateMigration{store: store, job: job, log: log, driver: driver.New(job, log, machine.Clock{})}
 }
 
-// emittingAsFormat1 returns a graph whose joins and sorts give the rows and keys that format 1 made of the same entries. A partition
+// emittingAsFormat1 returns a graph whose joins give the rows and keys that format 1 made of the same entries. A partition
 // may have committed some of those, and goes on by their count.
 func emittingAsFormat1(graph *dataflow.Graph) *dataflow.Graph {
 	copied := *graph
@@ -54,9 +54,6 @@ func emittingAsFormat1(graph *dataflow.Graph) *dataflow.Graph {
 		case *ops.Join:
 			join := *step
 			join.AnySpelling, own.Reducer = true, &join
-		case *ops.Sort:
-			sort := *step
-			sort.AlwaysLeadWithRecord, own.Reducer = true, &sort
 		case *ops.Nest:
 			nest := *step
 			nest.AnySpelling, own.Reducer = true, &nest

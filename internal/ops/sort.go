@@ -7,8 +7,8 @@ import (
 	"github.com/riffle/riffle/internal/state"
 )
 
-// Sort puts all records in one order. Partitions share the records by a hash that takes in more than
-// the order's values, so skew in those does not matter, and the publisher's merge makes their orders one.
+// Sort puts all records in one order. Partitions share the records by a hash of their leads,
+// and the publisher's merge makes their orders one.
 //
 // An entry's key is the order's values and then the record as a tiebreak. Its value is where the record starts.
 type Sort struct {
@@ -17,8 +17,8 @@ type Sort struct {
 	Records RecordCodec
 	// WholeKeys is set if a later step goes by the rows' order, which the start of their keys does not settle.
 	WholeKeys bool
-	// AlwaysLeadWithRecord is set only by a migration.
-	AlwaysLeadWithRecord bool
+	// ShortLeads leaves the record out of the lead where the order's values are long. Records that tie in those then share a partition.
+	ShortLeads bool
 }
 
 type sortCombiner struct {
@@ -34,12 +34,12 @@ func (s *Sort) NewCombiner() Combiner {
 	return &sortCombiner{s, newSortBuffer(func(key, value []byte) []byte { return s.Prefix.group(s.lead(key, value)) })}
 }
 
-// lead returns the order's values and, where those are short, the start of the record. Records with one lead meet in one
+// lead returns the order's values and, against skew in those, the start of the record. Records with one lead meet in one
 // partition, so the lead is all that the publisher needs to merge by. It is part of the stored format.
 func (s *Sort) lead(key, value []byte) []byte {
 	const longOrderBytes, recordBytes = 16, 32
 	end := uvarint(value)
-	if s.AlwaysLeadWithRecord || end-s.Prefix.length(key, 0) < longOrderBytes {
+	if !s.ShortLeads || end-s.Prefix.length(key, 0) < longOrderBytes {
 		end = min(end+recordBytes, len(key))
 	}
 	return key[:end]

@@ -8,7 +8,7 @@ import (
 
 func sortStep() Kind {
 	return Kind{
-		Signature: plan.Signature{Name: "sort", Value: &plan.Param{Type: plan.Order}, Example: "[bytes desc, ts]",
+		Signature: plan.Signature{Name: plan.KindSort, Value: &plan.Param{Type: plan.Order}, Example: "[bytes desc, ts]",
 			Doc: "Emits all records in one total order, `asc` by default. Ties go to the smaller record, field by field. Nulls come last."},
 		KeepsRecords: true,
 		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
@@ -16,7 +16,8 @@ func sortStep() Kind {
 			return plan.Args{"order": order, "records": carry(r), "whole keys": {Flag: r.OrderMatters}}
 		},
 		BuildReduce: func(b *Builder) ops.Reducer {
-			return &ops.Sort{Prefix: b.Prefix, Order: b.Terms("order"), Records: b.Codec("records"), WholeKeys: b.Args["whole keys"].Flag}
+			return &ops.Sort{Prefix: b.Prefix, Order: b.Terms("order"), Records: b.Codec("records"), WholeKeys: b.Args["whole keys"].Flag,
+				ShortLeads: b.Args[plan.ShortLeads].Flag}
 		},
 	}
 }
