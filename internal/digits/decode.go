@@ -19,10 +19,10 @@ type Decoder struct {
 // Decode returns the text of a block, in room if that is large enough. It fails if the block is
 // damaged, or its text is longer than limit.
 func (d *Decoder) Decode(room, block []byte, limit int) (text []byte, ok bool) {
-	return d.decode(room, block, limit, bestInstructions())
+	return d.decode(room, block, limit, hasAVX2)
 }
 
-func (d *Decoder) decode(room, block []byte, limit int, use instructions) (text []byte, ok bool) {
+func (d *Decoder) decode(room, block []byte, limit int, vectors bool) (text []byte, ok bool) {
 	if len(block) == 0 || block[0] == 0 {
 		return nil, false
 	}
@@ -41,8 +41,8 @@ func (d *Decoder) decode(room, block []byte, limit int, use instructions) (text 
 		return nil, false
 	}
 	spreadHalves(d.numbers, halves)
-	d.placeholders = findAll(d.placeholders, d.template[:templateBytes], placeholder, use)
-	d.terminators = findAll(d.terminators, d.numbers[:2*len(halves)], terminator, use)
+	d.placeholders = findAll(d.placeholders, d.template[:templateBytes], placeholder)
+	d.terminators = findAll(d.terminators, d.numbers[:2*len(halves)], terminator)
 	count, size := len(d.terminators), templateBytes
 	if count > 0 {
 		size += int(d.terminators[count-1]) + 1 - 2*count
@@ -51,7 +51,7 @@ func (d *Decoder) decode(room, block []byte, limit int, use instructions) (text 
 		return nil, false
 	}
 	text = sized(room, size)[:size]
-	d.merge(text, templateBytes, use)
+	d.merge(text, templateBytes, vectors)
 	return text, true
 }
 
@@ -72,30 +72,25 @@ func spreadHalves(characters, halves []byte) {
 }
 
 // findAll returns the positions of a byte other than 0, in room.
-func findAll(room []uint32, text []byte, sought byte, use instructions) []uint32 {
+func findAll(room []uint32, text []byte, sought byte) []uint32 {
 	const blocks, pieceBytes = 64, 64 * simd.BlockBytes
 	var classes [blocks]simd.Classes
 	var sets [blocks]uint64
 	positions := room[:0]
 	for at := 0; at < len(text); at += pieceBytes {
-		piece, n := text[at:min(at+pieceBytes, len(text))], len(positions)
-		positions = slices.Grow(positions, pieceBytes)
-		if use == avx512 && len(piece) == pieceBytes {
-			positions = positions[:n+findAVX512(positions[n:n+pieceBytes], piece, sought, uint32(at))]
-			continue
-		}
+		piece := text[at:min(at+pieceBytes, len(text))]
 		found := simd.Classify(classes[:], record.Borrow(piece), [4]byte{sought})
 		for i := range found {
 			sets[i] = found[i][0]
 		}
-		positions = simd.AppendPositions(positions, sets[:len(found)], uint32(at))
+		positions = simd.AppendPositions(slices.Grow(positions, pieceBytes), sets[:len(found)], uint32(at))
 	}
 	return positions
 }
 
 // merge writes the template with a number in the place of each placeholder.
-func (d *Decoder) merge(text []byte, templateBytes int, use instructions) {
-	if use >= avx2 {
+func (d *Decoder) merge(text []byte, templateBytes int, vectors bool) {
+	if vectors {
 		mergeAVX2(text, d.template, d.numbers, d.placeholders, d.terminators)
 	} else {
 		mergePortable(text, d.template, d.numbers, d.placeholders, d.terminators)

@@ -21,20 +21,11 @@ const (
 	ones = 0x0101010101010101
 )
 
-// instructions are those that a processor has. Each includes those before it.
-type instructions int
-
-const (
-	portable instructions = iota
-	avx2
-	avx512
-)
-
-// vectorBytes is the size of the widest vector.
-const vectorBytes = 64
+// vectorBytes is the size of a vector.
+const vectorBytes = 32
 
 // Fast reports whether this processor encodes faster than with S2 alone.
-func Fast() bool { return bestInstructions() >= avx2 }
+func Fast() bool { return hasAVX2 }
 
 // sized returns a buffer of n bytes and slack, whose content is undefined.
 func sized(buffer []byte, n int) []byte {

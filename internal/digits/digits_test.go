@@ -27,7 +27,7 @@ func TestAnyTextComesBack(t *testing.T) {
 			text = bytes.ToValidUTF8(text, nil)
 		}
 		text = bytes.Repeat(text, rapid.IntRange(1, 30).Draw(t, "times"))
-		writer, reader := anyInstructions(t), anyInstructions(t)
+		writer, reader := maybeVectors(t), maybeVectors(t)
 		block := e.append(nil, text, writer)
 		if got, ok := d.decode(nil, block, len(text), reader); !ok || !bytes.Equal(got, text) {
 			t.Fatalf("got %q, %t", got, ok)
@@ -38,16 +38,14 @@ func TestAnyTextComesBack(t *testing.T) {
 	})
 }
 
-func anyInstructions(t *rapid.T) instructions {
-	return instructions(rapid.IntRange(0, int(bestInstructions())).Draw(t, "instructions"))
-}
+func maybeVectors(t *rapid.T) bool { return hasAVX2 && rapid.Bool().Draw(t, "vectors") }
 
 func TestVectorsSeparateAsThePlainTwinDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := texts().Draw(t, "text")
 		var got, want separated
-		got.separate(text, prefix{}, anyInstructions(t))
-		want.separate(text, prefix{}, portable)
+		got.separate(text, prefix{}, hasAVX2)
+		want.separate(text, prefix{}, false)
 		if !bytes.Equal(got.template, want.template) || !bytes.Equal(got.numbers, want.numbers) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
@@ -59,12 +57,10 @@ func TestWhatTimesShareStaysInTheTemplate(t *testing.T) {
 	for i := range 1000 {
 		text = fmt.Appendf(text, "user %d came at 1999-12-31 23:%02d\n", i, i/17)
 	}
-	for use := avx2; use <= bestInstructions(); use++ {
-		var e Encoder
-		e.append(nil, text, use)
-		if kept := bytes.Count(e.template, []byte("1999-12-31 23:\xff")); kept < 999 {
-			t.Errorf("%d were kept in %.200q", kept, e.template)
-		}
+	var e Encoder
+	e.Append(nil, text)
+	if kept := bytes.Count(e.template, []byte("1999-12-31 23:\xff")); kept < 999 && hasAVX2 {
+		t.Errorf("%d were kept in %.200q", kept, e.template)
 	}
 }
 
@@ -73,6 +69,19 @@ func TestTheStoredFormStays(t *testing.T) {
 	if got, ok := new(Decoder).Decode(nil, []byte(block), len(text)); !ok || string(got) != text {
 		t.Errorf("got %q, %t", got, ok)
 	}
+}
+
+func FuzzAnyTextComesBack(f *testing.F) {
+	f.Add([]byte("user 12 came at 1999-12-31 23:59, and paid 1,250.5\n"), uint8(40))
+	f.Fuzz(func(t *testing.T, line []byte, times uint8) {
+		text := bytes.Repeat(line, int(times))
+		block := new(Encoder).Append(nil, text)
+		for _, vectors := range []bool{false, hasAVX2} {
+			if got, ok := new(Decoder).decode(nil, block, len(text), vectors); !ok || !bytes.Equal(got, text) {
+				t.Fatalf("got %q, %t", got, ok)
+			}
+		}
+	})
 }
 
 func FuzzDecode(f *testing.F) {

@@ -14,10 +14,10 @@ type Encoder struct {
 }
 
 // Append appends the block that holds text.
-func (e *Encoder) Append(dst, text []byte) []byte { return e.append(dst, text, bestInstructions()) }
+func (e *Encoder) Append(dst, text []byte) []byte { return e.append(dst, text, hasAVX2) }
 
-func (e *Encoder) append(dst, text []byte, use instructions) []byte {
-	e.separate(text, commonPrefix(text), use)
+func (e *Encoder) append(dst, text []byte, vectors bool) []byte {
+	e.separate(text, commonPrefix(text), vectors)
 	e.packed = s2.Encode(e.packed[:cap(e.packed)], e.template)
 	if len(e.numbers)%2 == 1 {
 		e.numbers = append(e.numbers, 0)

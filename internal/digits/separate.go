@@ -23,7 +23,7 @@ func inNumber(text []byte, i int) bool {
 		text[i]-firstCharacter < terminator-firstCharacter && i > 0 && i+1 < len(text) && isDigit(text[i-1]) && isDigit(text[i+1])
 }
 
-func (s *separated) separate(text []byte, kept prefix, use instructions) {
+func (s *separated) separate(text []byte, kept prefix, vectors bool) {
 	// No UTF-8 has this byte. If no digit stays in the template, one of those will do for any text.
 	s.placeholder = 0xFF
 	if kept.length == 0 || bytes.IndexByte(text, s.placeholder) >= 0 {
@@ -32,14 +32,10 @@ func (s *separated) separate(text []byte, kept prefix, use instructions) {
 	s.template, s.numbers, s.follows = sized(s.template, len(text))[:0], sized(s.numbers, len(text)+2)[:0], false
 	at := 0
 	// The vectors look one byte back and an anchor ahead, which leaves out both ends.
-	if inner := len(text) - anchorBytes; use >= avx2 && inner > 0 {
+	if inner := len(text) - anchorBytes; vectors && inner > 0 {
 		s.appendPortable(text, 0, 1)
 		at = 1 + inner&^(vectorBytes-1)
-		if use == avx512 {
-			separateAVX512(s, text[1:at], &kept)
-		} else {
-			separateAVX2(s, text[1:at], &kept, &shuffles)
-		}
+		separateAVX2(s, text[1:at], &kept, &shuffles)
 	}
 	s.appendPortable(text, at, len(text))
 	if s.follows {
