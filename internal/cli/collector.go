@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync"
 )
 
 // mostPercent is the most garbage that is let grow, as a share of the live heap.
@@ -14,7 +13,7 @@ const mostPercent = 200
 // tuneCollector is for a process that runs tasks.
 func (m *memory) tuneCollector() {
 	if m.limitHeap() {
-		pacing.Do(paceCollector)
+		paceCollector()
 	}
 }
 
@@ -35,8 +34,6 @@ func (m *memory) limitHeap() bool {
 	debug.SetMemoryLimit(int64(*m) + overheadBytes)
 	return true
 }
-
-var pacing sync.Once
 
 // paceCollector lets garbage grow with what a collection costs, which is the part of the heap that has pointers.
 // Tables and runs have none, so they need not be matched by as much garbage. It calls itself after each collection.

@@ -122,7 +122,7 @@ func (o *opener) chain(root program.Ref) *Chain {
 }
 
 func (o *opener) kind(n *plan.Node) *steps.Kind {
-	kind := o.kinds.Find(n.Step())
+	kind := o.kinds.Find(n.Kind)
 	if kind == nil {
 		panic(fmt.Sprintf("it has the unknown step %q", n.Kind))
 	}

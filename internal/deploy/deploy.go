@@ -100,7 +100,7 @@ func Deploy(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Result
 		return replace(ctx, conn, job, o)
 	}
 	if outdated {
-		result.Notes = append(result.Notes, "the job runs as an earlier release planned it, and this one reads its file another way; --replace takes that up")
+		result.Notes = append(result.Notes, "the job runs as an earlier release planned it, and this one plans it another way; --replace takes that up")
 	}
 	return result, err
 }

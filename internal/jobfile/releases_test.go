@@ -17,19 +17,6 @@ import (
 	"github.com/riffle/riffle/internal/topology"
 )
 
-func TestEarlierReleasesRefuseStateThatTheyWouldMisread(t *testing.T) {
-	for _, job := range []string{
-		"steps: [{sort: x}]",
-		"{inputs: {a: {}, b: {}}, steps: [{join: {left: {input: a, key: k}, right: {input: b, key: k}}}, {aggregate: {by: x}}]}",
-	} {
-		for _, chain := range build(t, job, steps.All(), nil, nil).Program.Stages[0].Chains {
-			if n := chain.Nodes[len(chain.Nodes)-1]; steps.All().Find(n.Kind) != nil {
-				t.Errorf("%s\nhas a node that any release would run: %s", job, &n)
-			}
-		}
-	}
-}
-
 // Such a job may hold rows that an earlier release has partitioned by their records too.
 func TestASortThatWasDeployedWithLongLeadsKeepsThem(t *testing.T) {
 	p, mistakes := topology.Read("job.yaml", []byte("steps: [{select: [a, b]}, {sort: b}]"), steps.All().Signatures())

@@ -120,7 +120,7 @@ func (j *hashJoin) rewrite() {
 		}
 		args[HashOutputs], args[HashFields], args[HashNames] = outputs, fields, Arg{Groups: names}
 		delete(args, "record")
-		j.out.Nodes[i].Kind, j.out.Nodes[i].Args = kindHashJoin, args
+		j.out.Nodes[i].Args = args
 	}
 }
 

@@ -14,7 +14,7 @@ func ShortenLeads(r *Resolved) *Resolved {
 	out := r.copied()
 	for i := range out.Nodes {
 		if n := &out.Nodes[i]; n.Role == Combine && n.Kind == KindSort {
-			n.Kind, n.Args = kindShortSort, maps.Clone(n.Args)
+			n.Args = maps.Clone(n.Args)
 			n.Args[ShortLeads] = Arg{Flag: true}
 		}
 	}
