@@ -6,6 +6,7 @@ import (
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/vec"
 )
 
@@ -120,22 +121,33 @@ func (e *Env) Gather(dst []record.Value, v *expr.Vector) (_ []record.Value, byte
 	values, column, width := dst[start:], e.Bulk.Values[v.Slot:], e.Bulk.Width
 	begun := false
 	for n := 0; n < len(kept); n++ {
-		// This loop makes no calls, so that all that it needs stays in registers.
-		for all := v.Passes == expr.AllValues; n < len(kept) && (all || begun); n++ {
-			at := &column[kept[n]*width]
-			if !all && !at.IsShortest() {
-				break
-			}
-			values[n], bytes = *at, bytes+len(at.Str())
+		if all := v.Passes == expr.AllValues; all || begun {
+			passed, passedBytes := pass(values[n:], column, kept[n:], width, all)
+			n, bytes = n+passed, bytes+passedBytes
 		}
 		if n < len(kept) {
 			e.Seek(kept[n], 1)
 			values[n] = v.Eval(&e.Env)
-			bytes += len(values[n].Str())
+			bytes += values[n].Size()
 			begun = begun || v.Passes != expr.NoValues && e.Slots[v.Slot].IsShortest()
 		}
 	}
 	return dst, bytes
+}
+
+// pass copies some rows of a column, up to the first that is no shortest number unless all may pass. It is a function
+// of its own, with no calls, so that all that it needs stays in registers.
+func pass(values, column []record.Value, rows []int, width int, all bool) (passed, bytes int) {
+	values = values[:len(rows)]
+	for n, row := range rows {
+		at := &column[row*width]
+		if !all && !at.IsShortest() {
+			return n, bytes
+		}
+		bytes += at.Size()
+		values[n] = *at
+	}
+	return len(rows), bytes
 }
 
 // columns has some expressions' values for the kept rows of a Bulk, column after column.
@@ -151,10 +163,31 @@ func (c *columns) gather(e *Env, vectors []expr.Vector) {
 	}
 }
 
-// appendGroup is the function of that name for a row's values.
-func (c *columns) appendGroup(dst []byte, row int) []byte {
-	for ; row < len(c.values); row += c.rows {
-		dst = record.AppendKey(dst, c.values[row])
+// appendGroups adds to keys the prefix and the group of each kept row of the Bulk. end, unless it is nil, adds a key that starts at start.
+func (e *Env) appendGroups(keys *state.Strings, prefix *KeyPrefix, by []expr.Vector, end func(buffer []byte, start int)) {
+	plain := !slices.ContainsFunc(by, func(v expr.Vector) bool { return v.Passes != expr.AllValues })
+	prefixed, values, width := prefix.Windowed() || prefix.Output != record.NoSlot, e.Bulk.Values, e.Bulk.Width
+	for _, i := range e.Bulk.Kept {
+		row, key := values[i*width:], keys.Begin()
+		start := len(key)
+		if prefixed {
+			key = prefix.AppendKey(key, row)
+		}
+		if !plain {
+			e.Seek(i, 1)
+			key = appendGroup(key, by, &e.Env)
+		}
+		for k := 0; plain && k < len(by); k++ {
+			if v := &row[by[k].Slot]; v.Kind() == record.Text {
+				key = record.AppendName(key, v.Str())
+			} else {
+				key = record.AppendKey(key, *v)
+			}
+		}
+		if end != nil {
+			end(key, start)
+		} else {
+			keys.End(key)
+		}
 	}
-	return dst
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/riffle/riffle/internal/agg"
 	"github.com/riffle/riffle/internal/expr"
@@ -76,11 +77,11 @@ func (c *aggregateCombiner) Push(env *expr.Env) {
 func (c *aggregateCombiner) PushAll(e *Env) {
 	first, borrowedBytes := c.keys.Len(), 0
 	c.borrowed = true
-	c.gathered.gather(e, c.By)
-	for row, i := range e.Bulk.Kept {
-		key := c.keys.Begin()
-		c.endKey(c.gathered.appendGroup(c.Prefix.AppendKey(key, e.Bulk.Row(i)), row), len(key))
+	var end func([]byte, int)
+	if c.InSessions() {
+		end = c.endKey
 	}
+	e.appendGroups(&c.keys, &c.Prefix, c.By, end)
 	for i := range c.columns {
 		values, bytes := e.Gather(c.columns[i].values, &c.columns[i].arg)
 		c.columns[i].values, borrowedBytes = values, borrowedBytes+bytes
@@ -131,10 +132,12 @@ func (c *aggregateCombiner) Discard() {
 
 // addWaiting adds the waiting rows, all of which are applied.
 func (c *aggregateCombiner) addWaiting() {
-	c.refs, c.rows = c.groups.addAll(c.refs[:0], &c.keys), c.rows[:0]
-	for _, ref := range c.refs {
-		c.rows = append(c.rows, c.groups.Row(ref))
+	c.refs = c.groups.addAll(c.refs[:0], &c.keys)
+	rows := slices.Grow(c.rows[:0], len(c.refs))[:len(c.refs)]
+	for i, ref := range c.refs {
+		rows[i] = c.groups.Row(ref)
 	}
+	c.rows = rows
 	columns := c.columns
 	for i, cells := range c.cells {
 		arity := len(c.Calls[i].Args)

@@ -61,11 +61,8 @@ func (c *topCombiner) Push(env *expr.Env) {
 
 // PushAll implements BulkSink.
 func (c *topCombiner) PushAll(e *Env) {
-	c.gathered.gather(e, c.By)
 	c.groups.Truncate(0)
-	for row, i := range e.Bulk.Kept {
-		c.groups.End(c.gathered.appendGroup(c.Prefix.AppendKey(c.groups.Begin(), e.Bulk.Row(i)), row))
-	}
+	e.appendGroups(&c.groups, &c.Prefix, c.By, nil)
 	c.refs = c.full.FindAll(c.refs[:0], &c.groups)
 	c.gathered.gather(e, c.terms)
 	for row, i := range e.Bulk.Kept {

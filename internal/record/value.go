@@ -136,6 +136,9 @@ func (v Value) Instant() Instant { return Instant(v.num) }
 // Str returns the characters of text, or the encoded members of a list or an object.
 func (v Value) Str() string { return v.str }
 
+// Size returns how many bytes v borrows.
+func (v *Value) Size() int { return len(v.str) }
+
 // Clone returns a copy of v that borrows nothing.
 func (v Value) Clone() Value {
 	v.str = string(append([]byte(nil), v.str...))

@@ -16,8 +16,6 @@ type Entries struct {
 	inUse int
 	refs  []Ref
 	bytes int
-	// fetched keeps the compiler from dropping reads that only fill the cache.
-	fetched byte
 }
 
 // Ref is where an entry is: its page, and its word in that.
@@ -91,8 +89,9 @@ func (e *Entries) At(ref Ref) (key, value []byte) {
 
 // Key returns an entry's key.
 func (e *Entries) Key(ref Ref) []byte {
-	key, _ := e.At(ref)
-	return key
+	entry := e.from(ref)
+	lengths := binary.LittleEndian.Uint64(entry)
+	return entry[entryHeaderBytes+lengths>>32:][:uint32(lengths)]
 }
 
 // Refs returns all entries, in the order in which they were added.
@@ -104,19 +103,8 @@ func (e *Entries) Len() int { return len(e.refs) }
 // Bytes returns the memory in use.
 func (e *Entries) Bytes() int { return e.bytes + 4*len(e.refs) }
 
-// fetch starts to bring an entry of about the usual size into the processor's cache. It does not wait for the lengths.
-func (e *Entries) fetch(ref Ref, usualBytes int) byte {
-	entry := e.from(ref)
-	entry = entry[:min(len(entry), usualBytes)]
-	sum := entry[len(entry)-1]
-	for at := 0; at < len(entry); at += lineBytes {
-		sum += entry[at]
-	}
-	return sum
-}
-
-// prefetch is fetch for a caller that has other work to do meanwhile.
-func (e *Entries) prefetch(ref Ref, bytes int) { simd.Prefetch(&e.from(ref)[0], bytes) }
+// prefetch starts to bring some of an entry into the processor's cache. It does not wait for the lengths.
+func (e *Entries) prefetch(ref Ref, bytes int) { simd.Prefetch((*byte)(e.Row(ref).entry), bytes) }
 
 // PrefetchAfter is for a caller that is about to visit the first of some entries, and will go on with the others.
 func (e *Entries) PrefetchAfter(refs []Ref) {
@@ -163,7 +151,9 @@ func emptied[T any](s []T) []T {
 type Row struct{ entry unsafe.Pointer }
 
 // Row returns an entry as a Row, which is valid for as long as it is.
-func (e *Entries) Row(ref Ref) Row { return Row{unsafe.Pointer(&e.from(ref)[0])} }
+func (e *Entries) Row(ref Ref) Row {
+	return Row{unsafe.Add(unsafe.Pointer(unsafe.SliceData(e.pages[ref>>pageBits])), ref&(1<<pageBits-1)*wordBytes)}
+}
 
 // Field returns the T at an offset of a row's value. It must lie within that, start at a word, and have no pointers.
 func Field[T any](row Row, offset int) *T {

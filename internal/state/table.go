@@ -1,8 +1,10 @@
 package state
 
 import (
-	"hash/maphash"
 	"math/bits"
+	"unsafe"
+
+	"github.com/riffle/riffle/internal/simd"
 )
 
 const minTableSlots = 64
@@ -16,10 +18,10 @@ type Table struct {
 
 	// A slot holds 32 bits of its key's hash above its entry's Ref plus one. A hash's highest bits
 	// pick its first slot, so that the table grows in one sweep.
-	slots []uint64
-	shift uint
-	// The seed is random, so no input can be made to collide. It affects no result.
-	seed maphash.Seed
+	slots  []uint64
+	shift  uint
+	hasher hasher
+	hashes []uint32
 }
 
 // NoRef is what FindAll gives for a key that the table lacks.
@@ -28,9 +30,12 @@ const NoRef = ^Ref(0)
 // Add returns key's entry, and whether that is new.
 func (t *Table) Add(key []byte) (ref Ref, added bool) {
 	t.reserve(1)
-	before := t.Len()
-	ref = t.addHashed(key, t.hash(key))
-	return ref, t.Len() > before
+	hash := t.hasher.hash(key)
+	at, ref := t.probe(key, hash)
+	if ref != NoRef {
+		return ref, false
+	}
+	return t.addAt(at, key, hash), true
 }
 
 // Find returns key's entry, or NoRef. Goroutines may share it.
@@ -38,7 +43,7 @@ func (t *Table) Find(key []byte) Ref {
 	if t.slots == nil {
 		return NoRef
 	}
-	_, ref := t.probe(key, t.hash(key))
+	_, ref := t.probe(key, t.hasher.hash(key))
 	return ref
 }
 
@@ -51,67 +56,61 @@ func (t *Table) AddAll(refs []Ref, keys *Strings) []Ref {
 		return refs
 	}
 	t.reserve(keys.Len())
-	var room [FetchAhead]uint32
-	for first := 0; first < keys.Len(); first += len(room) {
-		for i, hash := range t.hashAhead(&room, keys, first) {
-			refs = append(refs, t.addHashed(keys.At(first+i), hash))
-		}
-	}
-	return refs
+	return t.probeAll(refs, keys, true)
 }
 
 // FindAll appends what Find gives for each key.
 func (t *Table) FindAll(refs []Ref, keys *Strings) []Ref {
 	t.reserve(1)
-	var room [FetchAhead]uint32
-	for first := 0; first < keys.Len(); first += len(room) {
-		for i, hash := range t.hashAhead(&room, keys, first) {
-			_, ref := t.probe(keys.At(first+i), hash)
-			refs = append(refs, ref)
+	return t.probeAll(refs, keys, false)
+}
+
+// probeAll adds the keys that it lacks, if asked to. In a large table nearly all the time would go on waiting
+// for memory, so it sends for each key's slot as it hashes them all, and for its entry a few keys ahead.
+func (t *Table) probeAll(refs []Ref, keys *Strings, adds bool) []Ref {
+	const cachedBytes = 128 << 10
+	large, usualBytes := t.bytes >= cachedBytes, 0
+	if large {
+		usualBytes = t.usualBytes()
+	}
+	hashes, start := t.hashes[:0], 0
+	for _, end := range keys.ends {
+		hash := t.hasher.hash(keys.data[start:end])
+		if large {
+			simd.Prefetch((*byte)(unsafe.Pointer(&t.slots[hash>>(t.shift&31)])), 1)
 		}
+		hashes, start = append(hashes, hash), end
+	}
+	t.hashes, start = hashes, 0
+	for i := 0; large && i < min(prefetchAhead, len(hashes)); i++ {
+		t.prefetchLikely(hashes[i], usualBytes)
+	}
+	for i, end := range keys.ends {
+		if large && i+prefetchAhead < len(hashes) {
+			t.prefetchLikely(hashes[i+prefetchAhead], usualBytes)
+		}
+		at, ref := t.probe(keys.data[start:end], hashes[i])
+		if ref == NoRef && adds {
+			ref = t.addAt(at, keys.data[start:end], hashes[i])
+		}
+		refs, start = append(refs, ref), end
 	}
 	return refs
 }
 
-// hashAhead returns the hashes of some keys from the first on. In a large table nearly all the time goes on
-// waiting for memory, so it fetches their slots and entries, with reads that wait together.
-func (t *Table) hashAhead(room *[FetchAhead]uint32, keys *Strings, first int) []uint32 {
-	const cachedBytes = 128 << 10
-	hashes := room[:min(len(room), keys.Len()-first)]
-	for i := range hashes {
-		hashes[i] = t.hash(keys.At(first + i))
-	}
-	if t.bytes < cachedBytes {
-		return hashes
-	}
-	var slots [FetchAhead]uint64
-	for i, hash := range hashes {
-		slots[i] = t.slots[hash>>t.shift]
-	}
-	for i, hash := range hashes {
-		for at := int(hash >> t.shift); slots[i] != 0 && uint32(slots[i]>>32) != hash; {
-			at = (at + 1) & (len(t.slots) - 1)
-			slots[i] = t.slots[at]
+// prefetchLikely sends for the entry that a hash leads to, if there is one.
+func (t *Table) prefetchLikely(hash uint32, bytes int) {
+	for at := int(hash >> (t.shift & 31)); t.slots[at] != 0; at = (at + 1) & (len(t.slots) - 1) {
+		if slot := t.slots[at]; uint32(slot>>32) == hash {
+			t.prefetch(Ref(slot)-1, bytes)
+			return
 		}
 	}
-	var sum byte
-	usualBytes := t.usualBytes()
-	for _, slot := range slots[:len(hashes)] {
-		// An empty slot leads to the first entry, which spares a branch.
-		sum += t.fetch(max(Ref(slot), 1)-1, usualBytes)
-	}
-	t.fetched += sum
-	return hashes
 }
 
-func (t *Table) hash(key []byte) uint32 { return uint32(maphash.Bytes(t.seed, key) >> 32) }
-
-func (t *Table) addHashed(key []byte, hash uint32) Ref {
-	at, ref := t.probe(key, hash)
-	if ref == NoRef {
-		ref = t.addZeros(key)
-		t.slots[at] = uint64(hash)<<32 | uint64(ref+1)
-	}
+func (t *Table) addAt(slot int, key []byte, hash uint32) Ref {
+	ref := t.addZeros(key)
+	t.slots[slot] = uint64(hash)<<32 | uint64(ref+1)
 	return ref
 }
 
@@ -123,9 +122,23 @@ func (t *Table) addZeros(key []byte) Ref {
 
 // probe returns key's slot and entry, or else the slot that it would take.
 func (t *Table) probe(key []byte, hash uint32) (at int, ref Ref) {
-	for at = int(hash >> t.shift); t.slots[at] != 0; at = (at + 1) & (len(t.slots) - 1) {
-		if slot := t.slots[at]; uint32(slot>>32) == hash && string(t.Key(Ref(slot)-1)) == string(key) {
-			return at, Ref(slot) - 1
+	slots, n := t.slots, len(key)
+	for at = int(hash >> (t.shift & 31)); slots[at] != 0; at = (at + 1) & (len(slots) - 1) {
+		if uint32(slots[at]>>32) != hash {
+			continue
+		}
+		ref = Ref(slots[at]) - 1
+		own := t.Key(ref)
+		if n > shortKeyBytes || min(cap(key), cap(own)) < shortKeyBytes {
+			if string(own) == string(key) {
+				return at, ref
+			}
+			continue
+		}
+		a, b := twoWords(key)
+		x, y := twoWords(own)
+		if first, second := keyMasks(n); (a^x)&first|(b^y)&second|uint64(n^len(own)) == 0 {
+			return at, ref
 		}
 	}
 	return at, NoRef
@@ -142,7 +155,7 @@ func (t *Table) reserve(keys int) {
 func (t *Table) grow() {
 	old := t.slots
 	if old == nil {
-		t.seed = maphash.MakeSeed()
+		t.hasher = newHasher()
 	}
 	t.slots = make([]uint64, max(2*len(old), minTableSlots))
 	// A fresh page that is read before it is written faults twice.

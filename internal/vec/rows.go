@@ -29,7 +29,7 @@ func NewRows(slots int) *Rows {
 func (r *Rows) Cap() int { return len(r.Values) / r.Width }
 
 // Row returns the slots of a row.
-func (r *Rows) Row(i int) []record.Value { return r.Values[i*r.Width : (i+1)*r.Width] }
+func (r *Rows) Row(i int) []record.Value { return r.Values[i*r.Width:][:r.Width] }
 
 // At returns one slot of a row.
 func (r *Rows) At(i int, slot record.Slot) *record.Value { return &r.Values[i*r.Width+int(slot)] }
