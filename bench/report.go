@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -28,9 +29,23 @@ func (r report) markdown() string {
 		lines = append(lines, result.cells())
 	}
 	b.WriteString(aligned(lines))
+	if len(r.tools) > oracle && len(r.results) > 1 {
+		b.WriteString(r.summary())
+	}
 	fmt.Fprintf(&b, "\n`riffle run` on a ten-line file: %d ms, the median of %d runs.\n",
 		r.startup.Round(time.Millisecond).Milliseconds(), startupRuns)
 	return b.String()
+}
+
+// summary compares Riffle with the oracle over all results.
+func (r report) summary() string {
+	var logs, slowest, largest float64
+	for _, result := range r.results {
+		logs, slowest = logs+math.Log(result.ratio(oracle)), max(slowest, result.ratio(oracle))
+		largest = max(largest, float64(result.costs[0].peakBytes)/float64(max(result.costs[oracle].peakBytes, 1)))
+	}
+	return fmt.Sprintf("\nAs a share of %s's, the time has a geometric mean of %.2f and is at most %.2f, and the memory is at most %.2f.\n",
+		r.tools[oracle].name(), math.Exp(logs/float64(len(r.results))), slowest, largest)
 }
 
 func (r report) header() []string {

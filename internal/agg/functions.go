@@ -136,7 +136,11 @@ func (f *Function) Arguments(args []expr.Vector, source string) []expr.Vector {
 	args = slices.Clone(args)
 	switch f.Takes {
 	case Numbers, NumbersOrBools:
-		args[0] = args[0].Wrapped(f.asNumber(args[0].Eval, source), expr.ShortestNumbers)
+		passes := expr.Numbers
+		if f.Series {
+			passes = expr.ShortestNumbers
+		}
+		args[0] = args[0].Wrapped(f.asNumber(args[0].Eval, source), passes)
 	case Conditions:
 		args[0] = expr.Vector{Eval: where(args[0].Eval, func(*expr.Env) record.Value { return record.BoolOf(true) })}
 	}

@@ -38,11 +38,11 @@ func (m *memory) limitHeap() bool {
 // paceCollector lets garbage grow with what a collection costs, which is the part of the heap that has pointers.
 // Tables and runs have none, so they need not be matched by as much garbage. It calls itself after each collection.
 func paceCollector() {
-	const leastGarbageBytes = 24 << 20
+	const leastGarbageBytes = 32 << 20
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(samples)
 	live, scanned := max(samples[0].Value.Uint64(), 1), samples[1].Value.Uint64()
-	garbage := leastGarbageBytes + 2*scanned + live/16
+	garbage := leastGarbageBytes + 2*scanned + live/12
 	debug.SetGCPercent(int(min(100*garbage/live, mostPercent)))
 	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
 }

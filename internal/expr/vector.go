@@ -18,8 +18,14 @@ const (
 	NoValues Passes = iota
 	// ShortestNumbers are those for which record.Value.IsShortest holds.
 	ShortestNumbers
+	Numbers
 	AllValues
 )
+
+// Has reports whether v is among the values that pass.
+func (p Passes) Has(v *record.Value) bool {
+	return v.IsNumber() && p >= Numbers || p == AllValues || p == ShortestNumbers && v.IsShortest()
+}
 
 // VectorOf returns the Vector of a resolved tree that has been compiled to eval.
 func VectorOf(n *Node, eval Eval) Vector {
@@ -28,7 +34,10 @@ func VectorOf(n *Node, eval Eval) Vector {
 		return Vector{eval, n.Slot, AllValues}
 	case n.Op == OpDeclared:
 		return VectorOf(n.Args[0], eval)
-	case (n.Op == OpOrdered || n.Op == OpOrderKey) && DeclarationOf(n).Kind != record.Time:
+	case DeclarationOf(n).Kind == record.Time:
+	case n.Op == OpOrdered:
+		return VectorOf(n.Args[0], eval).Wrapped(eval, Numbers)
+	case n.Op == OpOrderKey:
 		return VectorOf(n.Args[0], eval).Wrapped(eval, ShortestNumbers)
 	}
 	return Vector{Eval: eval}

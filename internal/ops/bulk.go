@@ -119,29 +119,31 @@ func (e *Env) Gather(dst []record.Value, v *expr.Vector) (_ []record.Value, byte
 	kept, start := e.Bulk.Kept, len(dst)
 	dst = slices.Grow(dst, len(kept))[:start+len(kept)]
 	values, column, width := dst[start:], e.Bulk.Values[v.Slot:], e.Bulk.Width
-	begun := false
+	begun := v.Passes == expr.AllValues
 	for n := 0; n < len(kept); n++ {
-		if all := v.Passes == expr.AllValues; all || begun {
-			passed, passedBytes := pass(values[n:], column, kept[n:], width, all)
+		if begun {
+			passed, passedBytes := pass(values[n:], column, kept[n:], width, v.Passes)
 			n, bytes = n+passed, bytes+passedBytes
 		}
 		if n < len(kept) {
 			e.Seek(kept[n], 1)
 			values[n] = v.Eval(&e.Env)
 			bytes += values[n].Size()
-			begun = begun || v.Passes != expr.NoValues && e.Slots[v.Slot].IsShortest()
+			begun = begun || v.Passes != expr.NoValues && v.Passes.Has(&e.Slots[v.Slot])
 		}
 	}
 	return dst, bytes
 }
 
-// pass copies some rows of a column, up to the first that is no shortest number unless all may pass. It is a function
-// of its own, with no calls, so that all that it needs stays in registers.
-func pass(values, column []record.Value, rows []int, width int, all bool) (passed, bytes int) {
+// pass copies some rows of a column, up to the first that does not pass. It is a function of its own,
+// with no calls, so that all that it needs stays in registers.
+//
+//go:noinline
+func pass(values, column []record.Value, rows []int, width int, passes expr.Passes) (passed, bytes int) {
 	values = values[:len(rows)]
 	for n, row := range rows {
 		at := &column[row*width]
-		if !all && !at.IsShortest() {
+		if !passes.Has(at) {
 			return n, bytes
 		}
 		bytes += at.Size()
@@ -163,13 +165,13 @@ func (c *columns) gather(e *Env, vectors []expr.Vector) {
 	}
 }
 
-// appendGroups adds to keys the prefix and the group of each kept row of the Bulk. end, unless it is nil, adds a key that starts at start.
-func (e *Env) appendGroups(keys *state.Strings, prefix *KeyPrefix, by []expr.Vector, end func(buffer []byte, start int)) {
+// appendGroups adds to keys the prefix and the group of each kept row of the Bulk. rearrange, unless it is nil, may change the key from start on.
+func (e *Env) appendGroups(keys *state.Strings, prefix *KeyPrefix, by []expr.Vector, rearrange func(buffer []byte, start int) []byte) {
 	plain := !slices.ContainsFunc(by, func(v expr.Vector) bool { return v.Passes != expr.AllValues })
 	prefixed, values, width := prefix.Windowed() || prefix.Output != record.NoSlot, e.Bulk.Values, e.Bulk.Width
+	key, ends := keys.Begin(), e.ends[:0]
 	for _, i := range e.Bulk.Kept {
-		row, key := values[i*width:], keys.Begin()
-		start := len(key)
+		row, start := values[i*width:], len(key)
 		if prefixed {
 			key = prefix.AppendKey(key, row)
 		}
@@ -184,10 +186,11 @@ func (e *Env) appendGroups(keys *state.Strings, prefix *KeyPrefix, by []expr.Vec
 				key = record.AppendKey(key, *v)
 			}
 		}
-		if end != nil {
-			end(key, start)
-		} else {
-			keys.End(key)
+		if rearrange != nil {
+			key = rearrange(key, start)
 		}
+		ends = append(ends, len(key))
 	}
+	keys.EndAll(key, ends)
+	e.ends = ends
 }

@@ -21,6 +21,8 @@ type aggregateCombiner struct {
 	cells   []agg.Cells
 	members *members
 	sorter  state.Sorter
+	// rearrange is movePane in sessions, and otherwise nil.
+	rearrange func(buffer []byte, start int) []byte
 
 	// Each waiting row has a key, and a value in each column.
 	keys    state.Strings
@@ -54,13 +56,21 @@ func (a *Aggregate) NewCombiner() Combiner {
 			c.columns = append(c.columns, argumentColumn{arg: arg})
 		}
 	}
+	if a.InSessions() {
+		c.rearrange = c.movePane
+	}
 	c.members = newMembers(&c.groups, a)
 	return c
 }
 
 func (c *aggregateCombiner) Push(env *expr.Env) {
 	row, key := c.keys.Len(), c.keys.Begin()
-	c.endKey(appendGroup(c.Prefix.AppendKey(key, env.Slots), c.By, env), len(key))
+	start := len(key)
+	key = appendGroup(c.Prefix.AppendKey(key, env.Slots), c.By, env)
+	if c.rearrange != nil {
+		key = c.rearrange(key, start)
+	}
+	c.keys.End(key)
 	for i := range c.columns {
 		column := &c.columns[i]
 		column.values = append(column.values, column.arg.Eval(env))
@@ -77,11 +87,7 @@ func (c *aggregateCombiner) Push(env *expr.Env) {
 func (c *aggregateCombiner) PushAll(e *Env) {
 	first, borrowedBytes := c.keys.Len(), 0
 	c.borrowed = true
-	var end func([]byte, int)
-	if c.InSessions() {
-		end = c.endKey
-	}
-	e.appendGroups(&c.keys, &c.Prefix, c.By, end)
+	e.appendGroups(&c.keys, &c.Prefix, c.By, c.rearrange)
 	for i := range c.columns {
 		values, bytes := e.Gather(c.columns[i].values, &c.columns[i].arg)
 		c.columns[i].values, borrowedBytes = values, borrowedBytes+bytes
@@ -94,13 +100,10 @@ func (c *aggregateCombiner) PushAll(e *Env) {
 	e.NotePushed(size, size)
 }
 
-// endKey takes a buffer whose key starts at start. In sessions it moves the pane to the key's end, so that a group's panes lie together.
-func (c *aggregateCombiner) endKey(buffer []byte, start int) {
-	if c.InSessions() {
-		c.scratch = append(c.scratch[:0], buffer[start:start+paneSuffixBytes]...)
-		buffer = append(append(buffer[:start], buffer[start+windows.KeyBytes:]...), c.scratch...)
-	}
-	c.keys.End(buffer)
+// movePane moves the pane from the start of a key to its end, so that a group's panes lie together.
+func (c *aggregateCombiner) movePane(buffer []byte, start int) []byte {
+	c.scratch = append(c.scratch[:0], buffer[start:start+paneSuffixBytes]...)
+	return append(append(buffer[:start], buffer[start+windows.KeyBytes:]...), c.scratch...)
 }
 
 func (c *aggregateCombiner) waitingBytes() int {

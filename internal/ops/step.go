@@ -51,6 +51,7 @@ type Env struct {
 	paneValues [2]record.Value
 	scratch    []byte
 	names      []string
+	ends       []int
 	_          state.Padding
 }
 

@@ -88,6 +88,9 @@ func (v *Value) Short() (coefficient int64, exp int16, ok bool) {
 	return v.num, v.exp, v.kind == Number && v.flags&long == 0
 }
 
+// IsNumber reports whether v is one.
+func (v *Value) IsNumber() bool { return v.kind == Number }
+
 // IsShortest reports whether v is a number that Shortest would leave as it is.
 func (v *Value) IsShortest() bool { return v.kind == Number && v.flags&respelled == 0 }
 

@@ -47,6 +47,9 @@ func (w *Writer) Add(key, value []byte) {
 	}
 	shared := sharedPrefix(w.last, key)
 	suffix := key[shared:]
+	if w.addShort(shared, suffix, value) {
+		return
+	}
 	w.last = append(w.last[:shared], suffix...)
 	if shared <= int(msgpcode.PosFixedNumHigh) && len(suffix)|len(value) <= math.MaxUint8 {
 		block := append(append(w.block, byte(shared), msgpcode.Bin8, byte(len(suffix))), suffix...)
@@ -55,6 +58,25 @@ func (w *Writer) Add(key, value []byte) {
 	}
 	w.block = binary.BigEndian.AppendUint32(append(w.block, msgpcode.Uint32), uint32(shared))
 	w.block = appendBin(appendBin(w.block, suffix), value)
+}
+
+// addShort writes an entry whose parts each fit two words, if all buffers have room to copy them as such. Most partials do.
+func (w *Writer) addShort(shared int, suffix, value []byte) bool {
+	const size = shortKeyBytes
+	type words = [size]byte
+	start := len(w.block)
+	if len(suffix) > size || len(value) > size || min(cap(suffix), cap(value), cap(w.last)-shared) < size ||
+		shared > int(msgpcode.PosFixedNumHigh) || cap(w.block)-start < 3*size {
+		return false
+	}
+	entry, valueAt := (*[3 * size]byte)(w.block[start:start+3*size]), 3+len(suffix)+2
+	entry[0], entry[1], entry[2] = byte(shared), msgpcode.Bin8, byte(len(suffix))
+	*(*words)(entry[3:]) = words(suffix[:size])
+	entry[valueAt-2], entry[valueAt-1] = msgpcode.Bin8, byte(len(value))
+	*(*words)(entry[valueAt:]) = words(value[:size])
+	*(*words)(w.last[shared : shared+size]) = words(suffix[:size])
+	w.block, w.last = w.block[:start+valueAt+len(value)], w.last[:shared+len(suffix)]
+	return true
 }
 
 // Last returns the last key of the current block.

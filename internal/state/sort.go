@@ -31,6 +31,16 @@ const cachedKeyBytes = 12
 // prefetchAhead is about how many entries are visited in the time that one takes to come from memory.
 const prefetchAhead = 12
 
+func (a *item) cache(rest []byte) {
+	if cap(rest) < shortKeyBytes {
+		a.word, a.more = FirstWord(rest), uint32(FirstWord(rest[min(len(rest), 8):])>>32)
+		return
+	}
+	first, second := twoWords(rest)
+	firstMask, secondMask := keyMasks(len(rest))
+	a.word, a.more = bits.ReverseBytes64(first&firstMask), bits.ReverseBytes32(uint32(second&secondMask))
+}
+
 func (a item) before(b item) bool {
 	_, borrow := bits.Sub64(uint64(a.more), uint64(b.more), 0)
 	_, borrow = bits.Sub64(a.word, b.word, borrow)
@@ -128,8 +138,8 @@ func (s *Sorter) load(items []item, depth int) (start, longest int) {
 			}
 			key := s.keyFrom(items[i], depth)
 			if right = step == 1 || bytes.HasPrefix(key, common); right {
-				longest, key = max(longest, depth+len(key)), key[len(common):]
-				items[i].word, items[i].more = FirstWord(key), uint32(FirstWord(key[min(len(key), 8):])>>32)
+				longest = max(longest, depth+len(key))
+				items[i].cache(key[len(common):])
 			}
 		}
 		if right {
@@ -163,37 +173,57 @@ func partition(items, spare []item) {
 	}
 }
 
+// digit returns some of the 96 bits, from the one at shift up.
+func (a item) digit(shift uint, mask uint64) uint64 {
+	if shift >= 32 {
+		return a.word >> ((shift - 32) & 63) & mask
+	}
+	return (a.word<<32 | uint64(a.more)) >> (shift & 63) & mask
+}
+
 // distribute orders items by the first bits in which they differ, as many as ends can count, and partitions each bucket.
 func distribute(items, spare []item, ends []int32, differing item) {
-	mask := uint64(len(ends) - 1)
-	// A digit is taken from 64 of the 96 bits: the first, or else the last.
-	low := differing.word>>32 == 0
-	window := func(it item) uint64 {
-		if low {
-			return it.word<<32 | uint64(it.more)
-		}
-		return it.word
+	mask, length := uint64(len(ends)-1), bits.Len32(differing.more)
+	if differing.word != 0 {
+		length = 32 + bits.Len64(differing.word)
 	}
-	shift := uint(max(bits.Len64(window(differing))-bits.Len64(mask), 0)) & 63
-	for _, it := range items {
-		ends[window(it)>>shift&mask]++
-	}
+	shift := uint(max(length-bits.Len64(mask), 0))
+	count(items, ends, shift)
+	// Text has few of the digits that its bits could have, and all lie between those of what the items share and of what any has.
+	first := items[0].digit(shift, mask) &^ differing.digit(shift, mask)
+	used := ends[first : (first|differing.digit(shift, mask))+1]
 	var total int32
-	for b, count := range ends {
-		ends[b], total = total, total+count
+	for b, count := range used {
+		used[b], total = total, total+count
 	}
-	for _, it := range items {
-		end := &ends[window(it)>>shift&mask]
-		spare[*end] = it
-		*end++
-	}
+	deal(items, spare, ends, shift)
 	copy(items, spare)
 	var start int32
-	for _, end := range ends {
+	for _, end := range used {
 		if end-start > maxInsertionItems {
 			partition(items[start:end], spare[:end-start])
 		}
 		start = end
+	}
+}
+
+// count and deal stay functions of their own, so that all that their loops need is in registers.
+//
+//go:noinline
+func count(items []item, counts []int32, shift uint) {
+	mask := uint64(len(counts) - 1)
+	for _, it := range items {
+		counts[it.digit(shift, mask)]++
+	}
+}
+
+//go:noinline
+func deal(items, to []item, starts []int32, shift uint) {
+	mask := uint64(len(starts) - 1)
+	for _, it := range items {
+		start := &starts[it.digit(shift, mask)]
+		to[*start] = it
+		*start++
 	}
 }
 

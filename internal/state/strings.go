@@ -32,6 +32,9 @@ func (s *Strings) End(buffer []byte) {
 	s.data, s.ends = buffer, append(s.ends, len(buffer))
 }
 
+// EndAll is End for several strings, each of which ends at one of ends.
+func (s *Strings) EndAll(buffer []byte, ends []int) { s.data, s.ends = buffer, append(s.ends, ends...) }
+
 func (s *Strings) grow(buffer *[]byte) {
 	*buffer, s.ends = Reserve(*buffer, lineBytes), Reserve(s.ends, 1)
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/riffle/riffle/internal/simd"
@@ -30,12 +31,9 @@ const NoRef = ^Ref(0)
 // Add returns key's entry, and whether that is new.
 func (t *Table) Add(key []byte) (ref Ref, added bool) {
 	t.reserve(1)
-	hash := t.hasher.hash(key)
-	at, ref := t.probe(key, hash)
-	if ref != NoRef {
-		return ref, false
-	}
-	return t.addAt(at, key, hash), true
+	before := t.Len()
+	ref = t.visit(key, t.hasher.hash(key), true)
+	return ref, t.Len() > before
 }
 
 // Find returns key's entry, or NoRef. Goroutines may share it.
@@ -43,8 +41,7 @@ func (t *Table) Find(key []byte) Ref {
 	if t.slots == nil {
 		return NoRef
 	}
-	_, ref := t.probe(key, t.hasher.hash(key))
-	return ref
+	return t.visit(key, t.hasher.hash(key), false)
 }
 
 // AddAll adds keys in their order, and appends their entries.
@@ -69,31 +66,28 @@ func (t *Table) FindAll(refs []Ref, keys *Strings) []Ref {
 // for memory, so it sends for each key's slot as it hashes them all, and for its entry a few keys ahead.
 func (t *Table) probeAll(refs []Ref, keys *Strings, adds bool) []Ref {
 	const cachedBytes = 128 << 10
-	large, usualBytes := t.bytes >= cachedBytes, 0
-	if large {
-		usualBytes = t.usualBytes()
-	}
-	hashes, start := t.hashes[:0], 0
-	for _, end := range keys.ends {
-		hash := t.hasher.hash(keys.data[start:end])
-		if large {
-			simd.Prefetch((*byte)(unsafe.Pointer(&t.slots[hash>>(t.shift&31)])), 1)
+	start := 0
+	if t.bytes < cachedBytes {
+		for _, end := range keys.ends {
+			key := keys.data[start:end]
+			refs, start = append(refs, t.visit(key, t.hasher.hash(key), adds)), end
 		}
-		hashes, start = append(hashes, hash), end
+		return refs
+	}
+	hashes, usualBytes := slices.Grow(t.hashes[:0], keys.Len())[:keys.Len()], t.usualBytes()
+	for i, end := range keys.ends {
+		hashes[i], start = t.hasher.hash(keys.data[start:end]), end
+		simd.Prefetch((*byte)(unsafe.Pointer(&t.slots[hashes[i]>>(t.shift&31)])), 1)
 	}
 	t.hashes, start = hashes, 0
-	for i := 0; large && i < min(prefetchAhead, len(hashes)); i++ {
-		t.prefetchLikely(hashes[i], usualBytes)
+	for _, hash := range hashes[:min(prefetchAhead, len(hashes))] {
+		t.prefetchLikely(hash, usualBytes)
 	}
 	for i, end := range keys.ends {
-		if large && i+prefetchAhead < len(hashes) {
+		if i+prefetchAhead < len(hashes) {
 			t.prefetchLikely(hashes[i+prefetchAhead], usualBytes)
 		}
-		at, ref := t.probe(keys.data[start:end], hashes[i])
-		if ref == NoRef && adds {
-			ref = t.addAt(at, keys.data[start:end], hashes[i])
-		}
-		refs, start = append(refs, ref), end
+		refs, start = append(refs, t.visit(keys.data[start:end], hashes[i], adds)), end
 	}
 	return refs
 }
@@ -108,40 +102,46 @@ func (t *Table) prefetchLikely(hash uint32, bytes int) {
 	}
 }
 
-func (t *Table) addAt(slot int, key []byte, hash uint32) Ref {
-	ref := t.addZeros(key)
-	t.slots[slot] = uint64(hash)<<32 | uint64(ref+1)
-	return ref
-}
-
 func (t *Table) addZeros(key []byte) Ref {
 	ref, value := t.add(key, t.ValueBytes)
 	clear(value)
 	return ref
 }
 
-// probe returns key's slot and entry, or else the slot that it would take.
-func (t *Table) probe(key []byte, hash uint32) (at int, ref Ref) {
-	slots, n := t.slots, len(key)
-	for at = int(hash >> (t.shift & 31)); slots[at] != 0; at = (at + 1) & (len(slots) - 1) {
+// visit returns key's entry. If there is none it adds one, or else returns NoRef.
+func (t *Table) visit(key []byte, hash uint32, adds bool) Ref {
+	slots := t.slots
+	at := int(hash >> (t.shift & 31))
+	for ; slots[at] != 0; at = (at + 1) & (len(slots) - 1) {
 		if uint32(slots[at]>>32) != hash {
 			continue
 		}
-		ref = Ref(slots[at]) - 1
-		own := t.Key(ref)
-		if n > shortKeyBytes || min(cap(key), cap(own)) < shortKeyBytes {
+		ref := Ref(slots[at]) - 1
+		own, n := t.Key(ref), len(key)
+		switch {
+		case n != len(own):
+		case n > 2*shortKeyBytes || min(cap(key), cap(own)) < shortKeyBytes:
 			if string(own) == string(key) {
-				return at, ref
+				return ref
 			}
-			continue
-		}
-		a, b := twoWords(key)
-		x, y := twoWords(own)
-		if first, second := keyMasks(n); (a^x)&first|(b^y)&second|uint64(n^len(own)) == 0 {
-			return at, ref
+		case n > shortKeyBytes:
+			if [shortKeyBytes]byte(key) == [shortKeyBytes]byte(own) && [shortKeyBytes]byte(key[n-shortKeyBytes:]) == [shortKeyBytes]byte(own[n-shortKeyBytes:]) {
+				return ref
+			}
+		default:
+			a, b := twoWords(key)
+			x, y := twoWords(own)
+			if first, second := keyMasks(n); (a^x)&first|(b^y)&second == 0 {
+				return ref
+			}
 		}
 	}
-	return at, NoRef
+	if !adds {
+		return NoRef
+	}
+	ref := t.addZeros(key)
+	slots[at] = uint64(hash)<<32 | uint64(ref+1)
+	return ref
 }
 
 // reserve keeps a small table sparse, as each collision there is a branch that is not foreseen.

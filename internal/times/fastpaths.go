@@ -69,9 +69,6 @@ var nanosPerUnit = [...]int{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
 
 // cutAnyFraction reads the point and the digits that may follow a time's seconds.
 func cutAnyFraction(s string) (nanos int, rest string) {
-	if len(s) == len(".000Z") && s[0] == '.' && isDigit(s[1]) && isDigit(s[2]) && isDigit(s[3]) && !isDigit(s[4]) {
-		return (int(s[1]-'0')*100 + int(s[2]-'0')*10 + int(s[3]-'0')) * 1e6, s[4:]
-	}
 	if len(s) > 1 && s[0] == '.' && isDigit(s[1]) {
 		return cutFraction(s[1:])
 	}
