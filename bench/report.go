@@ -42,10 +42,16 @@ func (r report) summary() string {
 	var logs, slowest, largest float64
 	for _, result := range r.results {
 		logs, slowest = logs+math.Log(result.ratio(oracle)), max(slowest, result.ratio(oracle))
-		largest = max(largest, float64(result.costs[0].peakBytes)/float64(max(result.costs[oracle].peakBytes, 1)))
+		if peak := result.costs[oracle].peakBytes; peak > 0 {
+			largest = max(largest, float64(result.costs[0].peakBytes)/float64(peak))
+		}
 	}
-	return fmt.Sprintf("\nAs a share of %s's, the time has a geometric mean of %.2f and is at most %.2f, and the memory is at most %.2f.\n",
-		r.tools[oracle].name(), math.Exp(logs/float64(len(r.results))), slowest, largest)
+	text := fmt.Sprintf("\nAs a share of %s's, the time has a geometric mean of %.2f and is at most %.2f.",
+		r.tools[oracle].name(), math.Exp(logs/float64(len(r.results))), slowest)
+	if largest > 0 {
+		text += fmt.Sprintf(" The memory is at most %.2f.", largest)
+	}
+	return text + "\n"
 }
 
 func (r report) header() []string {

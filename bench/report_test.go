@@ -25,6 +25,8 @@ func TestReportShowsMediansRatiosAndDisagreements(t *testing.T) {
 | stats    | jsonl | 2.00 s |  80 MiB |     4.00 s | unknown |                0.50 | 40 agree |
 | top      | csv   | 4.00 s | unknown |     2.00 s |  80 MiB |                2.00 | DISAGREE |
 
+As a share of DuckDB 1.5's, the time has a geometric mean of 1.00 and is at most 2.00.
+
 ` + "`riffle run` on a ten-line file: 21 ms"
 	if got := r.markdown(); !strings.Contains(got, want) {
 		t.Errorf("got\n%s\nwant%s", got, want)
