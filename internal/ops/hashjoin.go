@@ -133,6 +133,13 @@ func (h *hashJoiner) findSlots() {
 			}
 		}
 	}
+	// Most of the last values are sent only for their names.
+	for side, slots := range h.slots {
+		for len(slots) > 0 && slots[len(slots)-1] == record.NoSlot {
+			slots = slots[:len(slots)-1]
+		}
+		h.slots[side] = slots
+	}
 }
 
 // packAt returns the side and the records of the current entry.

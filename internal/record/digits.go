@@ -85,10 +85,9 @@ func appendShortMagnitude(dst []byte, coefficient int64, exp int) (_ []byte, ok 
 	return dst[:start+2+last+1], true
 }
 
-// fewPairs reads the pairs that s starts with, as pairLanes has them. Their count is 0 unless there
+// fewPairs reads the pairs that a word starts with, as pairLanes has them. Their count is 0 unless there
 // are at most four, and the shortest spelling follows.
-func fewPairs(s string, flip byte) (pairs uint64, count int) {
-	w := firstWord(s)
+func fewPairs(w uint64, flip byte) (pairs uint64, count int) {
 	pairs = w ^ lowBits*uint64(flip)
 	count = bits.TrailingZeros64(^pairs&lowBits)/8 + 1
 	if count > 4 || byte(w>>(8*count&63)) != spelledShortest || byte(pairs) < 2*10 {
@@ -105,7 +104,7 @@ func decodeShort(tag byte, s string) (v Value, rest string, ok bool) {
 		return v, "", false
 	}
 	flip := flipOf(tag)
-	pairs, count := fewPairs(s[1:], flip)
+	pairs, count := fewPairs(firstWord(s[1:]), flip)
 	if count == 0 {
 		return v, "", false
 	}

@@ -28,7 +28,7 @@ func checkNumber(t *testing.T, coefficient int64, exp int16, after string) {
 	if got, rest := Decode(src); got != want || rest != after {
 		t.Fatalf("%x is decoded as %#v and %q, want %#v", src, got, rest, want)
 	}
-	if got, rest, ok := AppendEncodedNumber([]byte("x"), src); ok && (string(got) != "x"+v.String() || rest != after) {
+	if got, rest := appendEncodedJSON([]byte("x"), src); string(got) != "x"+v.String() || rest != after {
 		t.Fatalf("%v is printed as %s, before %q", v, got, rest)
 	}
 	if f, exact := v.ExactFloat(); exact {
@@ -38,16 +38,32 @@ func checkNumber(t *testing.T, coefficient int64, exp int16, after string) {
 	}
 }
 
-func checkText(t *testing.T, text, after string) {
+func checkText(t *testing.T, text string) {
 	t.Helper()
 	encoded := appendEscaped([]byte{tagText}, text)
 	if got := AppendName(nil, text); !bytes.Equal(got, encoded) {
 		t.Fatalf("%q is encoded as %x, want %x", text, got, encoded)
 	}
-	plain := !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == ';' })
-	got, rest, ok := AppendEncodedText([]byte("x"), string(encoded)+after, ';')
-	if ok && (!plain || string(got) != "x"+text || rest != after) || !ok && (string(got) != "x" || plain && len(after) >= 8) {
-		t.Fatalf("%q before %q gives %q, %q and %t", text, after, got, rest, ok)
+}
+
+// checkCells writes a row of so many fields, and expects it to stop only at a value that is not plain, or where its buffer ends.
+func checkCells(t *testing.T, text string, n int64, count int) {
+	t.Helper()
+	values := []Value{TextOf("plain"), Int(20260), TextOf(""), Decimal(125, -2), TextOf(text), Decimal(n, -len(text)%4)}
+	var fields []byte
+	var names []CellName
+	for i := range count {
+		name := strings.Repeat("n", (i+count)%15)
+		fields, names = AppendField(fields, name, values[i%len(values)]), append(names, NewCellName(name))
+	}
+	got, rest, written := AppendPlainCells([]byte("x"), string(fields), names, ';', &[256]bool{'#': true})
+	want, wantRest := []byte("x"), string(fields)
+	for i := range written {
+		want, wantRest = append(AppendText(want, values[i%len(values)]), ';'), Skip(Skip(wantRest))
+	}
+	plain := !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == ';' }) && !strings.HasPrefix(text, "#")
+	if !bytes.Equal(got, want) || rest != wantRest || written < min(count, 4) || written > 4 && !plain || written == 4 && count > 4 && plain && len(text) < 100 {
+		t.Fatalf("%q gives %d cells, %q, before %q", fields, written, got, rest)
 	}
 }
 
@@ -64,7 +80,8 @@ func TestWordsGiveWhatBytesDo(t *testing.T) {
 		if len(text) > 0 {
 			text[random.IntN(len(text))] = "bb\x00\x01\x02\"; \xc3#"[random.IntN(10)]
 		}
-		checkText(t, string(text), after)
+		checkText(t, string(text))
+		checkCells(t, string(text), n, random.IntN(20))
 	}
 }
 
@@ -72,6 +89,7 @@ func FuzzWords(f *testing.F) {
 	f.Add(int64(1234500), int16(-3), "some text", "\x02")
 	f.Fuzz(func(t *testing.T, coefficient int64, exp int16, text, after string) {
 		checkNumber(t, coefficient, exp, after)
-		checkText(t, text, after)
+		checkText(t, text)
+		checkCells(t, text, coefficient, len(after))
 	})
 }

@@ -17,58 +17,35 @@ func appendEncodedJSON(dst []byte, src string) ([]byte, string) {
 		if end := 1 + plainPrefix(src[1:]); end < len(src) && src[end] == End {
 			return append(append(append(dst, '"'), src[1:end]...), '"'), src[end+1:]
 		}
-	default:
-		if dst, rest, ok := AppendEncodedNumber(dst, src); ok {
-			return dst, rest
+	case src[0] == tagPositive && len(src) > 2:
+		start := len(dst)
+		dst = slices.Grow(dst, numberTextBytes)
+		if textBytes, encodedBytes := putNumber((*[numberTextBytes]byte)(dst[start:cap(dst)]), src[1], firstWord(src[2:])); textBytes > 0 {
+			return dst[:start+textBytes], src[encodedBytes:]
 		}
 	}
 	v, rest := Decode(src)
 	return AppendJSON(dst, v), rest
 }
 
-// AppendEncodedNumber writes the number that src starts with as AppendText does, and returns the rest of src.
-// It takes only the commonest: those from 1 up, with at most 8 digits, in their shortest spellings.
-func AppendEncodedNumber(dst []byte, src string) (_ []byte, rest string, ok bool) {
-	if len(src) < 4 || src[0] != tagPositive || src[1]-(placeBias+1) >= 8 {
-		return dst, src, false
+const numberTextBytes = 8 + 1 + 8
+
+// putNumber prints a positive number from its encoded place and the word after that. It returns the sizes of its text and of its
+// encoding, or zeros unless it is one of the commonest: from 1 up, with at most 8 digits, in its shortest spelling.
+func putNumber(text *[numberTextBytes]byte, place byte, word uint64) (textBytes, encodedBytes int) {
+	point := int(place-(placeBias+1)) + 1
+	pairs, count := fewPairs(word, 0)
+	if point > 8 || count == 0 {
+		return 0, 0
 	}
-	pairs, count := fewPairs(src[2:], 0)
-	if count == 0 {
-		return dst, src, false
-	}
-	digits, point := digitBytes(pairs), int(src[1]-placeBias)
-	size, start := (bits.Len64(digits)+7)/8, len(dst)
-	dst = slices.Grow(dst, 8+1+8)
-	text := (*[8 + 1 + 8]byte)(dst[start : start+8+1+8])
+	digits := digitBytes(pairs)
 	binary.LittleEndian.PutUint64(text[:], digits|lowBits*'0')
 	text[point] = '.'
 	binary.LittleEndian.PutUint64(text[point+1:], (digits|lowBits*'0')>>(8*point))
-	if size > point {
+	if size := (bits.Len64(digits) + 7) / 8; size > point {
 		point = size + 1
 	}
-	return dst[:start+point], src[2+count+1:], true
-}
-
-// AppendEncodedText writes the text that src starts with, and returns the rest of src.
-// It takes only text with no control character below a space, no quote and no other stop.
-func AppendEncodedText(dst []byte, src string, stop byte) (_ []byte, rest string, ok bool) {
-	if src == "" || src[0] != tagText {
-		return dst, src, false
-	}
-	for i, text := 1, dst; i+8 <= len(src); i += 8 {
-		w := wordAt(src, i)
-		text = binary.LittleEndian.AppendUint64(text, w)
-		// A borrow spoils only bytes after the first that is found.
-		quotes, stops := w^lowBits*'"', w^lowBits*uint64(stop)
-		if found := ((w-lowBits*' ')&^w | (quotes-lowBits)&^quotes | (stops-lowBits)&^stops) & highBits; found != 0 {
-			n := bits.TrailingZeros64(found) / 8
-			if src[i+n] != End {
-				break
-			}
-			return text[:len(text)-8+n], src[i+n+1:], true
-		}
-	}
-	return dst, src, false
+	return point, 2 + count + 1
 }
 
 // plainPrefix returns the length of the ASCII that s starts with and that JSON need not escape.

@@ -29,6 +29,9 @@ const (
 	leastPageBytes, mostPageBytes = 512, wordBytes << pageBits
 )
 
+// cachedBytes is the size below which entries need no prefetching.
+const cachedBytes = 128 << 10
+
 // FetchAhead is how many entries are worth fetching at once.
 const FetchAhead = 128
 
@@ -108,7 +111,7 @@ func (e *Entries) prefetch(ref Ref, bytes int) { simd.Prefetch((*byte)(e.Row(ref
 
 // PrefetchAfter is for a caller that is about to visit the first of some entries, and will go on with the others.
 func (e *Entries) PrefetchAfter(refs []Ref) {
-	if len(refs) > prefetchAhead {
+	if len(refs) > prefetchAhead && e.bytes >= cachedBytes {
 		e.prefetch(refs[prefetchAhead], e.usualBytes())
 	}
 }

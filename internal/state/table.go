@@ -65,7 +65,6 @@ func (t *Table) FindAll(refs []Ref, keys *Strings) []Ref {
 // probeAll adds the keys that it lacks, if asked to. In a large table nearly all the time would go on waiting
 // for memory, so it sends for each key's slot as it hashes them all, and for its entry a few keys ahead.
 func (t *Table) probeAll(refs []Ref, keys *Strings, adds bool) []Ref {
-	const cachedBytes = 128 << 10
 	start := 0
 	if t.bytes < cachedBytes {
 		for _, end := range keys.ends {

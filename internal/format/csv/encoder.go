@@ -35,7 +35,12 @@ type encoder struct {
 }
 
 // layout is the names of a row's fields, as they are and encoded.
-type layout struct{ names, encoded []string }
+type layout struct {
+	names   []string
+	encoded []record.CellName
+	// wary has the bytes that a formula may start with.
+	wary [256]bool
+}
 
 func (e *encoder) usualLayout(row record.Row) *layout {
 	if usual := e.usual.Load(); usual != nil {
@@ -46,7 +51,10 @@ func (e *encoder) usualLayout(row record.Row) *layout {
 		row.Each(func(name string, _ record.Value) { l.names = append(l.names, strings.Clone(name)) })
 	}
 	for _, name := range l.names {
-		l.encoded = append(l.encoded, string(record.AppendName(nil, name)))
+		l.encoded = append(l.encoded, record.NewCellName(name))
+	}
+	for c := range l.wary {
+		l.wary[c] = c != int(record.End) && mayBeFormula(byte(c))
 	}
 	e.usual.CompareAndSwap(nil, l)
 	return e.usual.Load()
@@ -58,7 +66,7 @@ func (e *encoder) AppendRow(dst []byte, row record.Row) []byte {
 		line = append(line, wholeLine)
 		start, formulas, fits := len(line), 0, false
 		if fields, ok := row.Encoded(); ok {
-			line, fits = e.appendEncodedCells(line, fields, usual.encoded, &formulas)
+			line, fits = e.appendEncodedCells(line, fields, usual, &formulas)
 		} else {
 			line, fits = e.appendCells(line, row, usual.names, &formulas)
 		}
@@ -86,22 +94,20 @@ func (e *encoder) appendCells(dst []byte, row record.Row, names []string, formul
 }
 
 // appendEncodedCells is appendCells for encoded fields and names.
-func (e *encoder) appendEncodedCells(dst []byte, fields string, names []string, formulas *int) (_ []byte, fits bool) {
-	for _, name := range names {
-		if fields, fits = strings.CutPrefix(fields, name); !fits {
+func (e *encoder) appendEncodedCells(dst []byte, fields string, l *layout, formulas *int) (_ []byte, fits bool) {
+	for names := l.encoded; len(names) > 0; names = names[1:] {
+		var count int
+		dst, fields, count = record.AppendPlainCells(dst, fields, names, e.separator, &l.wary)
+		names = names[count:]
+		if len(names) == 0 {
+			break
+		}
+		if fields, fits = strings.CutPrefix(fields, names[0].Encoded); !fits {
 			return dst, false
 		}
-		var plain bool
-		dst, fields, plain = record.AppendEncodedNumber(dst, fields)
-		if !plain && len(fields) > 1 && !mayBeFormula(fields[1]) {
-			dst, fields, plain = record.AppendEncodedText(dst, fields, e.separator)
-		}
-		if !plain {
-			var v record.Value
-			v, fields = record.Decode(fields)
-			dst = e.appendValue(dst, v, formulas)
-		}
-		dst = append(dst, e.separator)
+		var v record.Value
+		v, fields = record.Decode(fields)
+		dst = append(e.appendValue(dst, v, formulas), e.separator)
 	}
 	return dst, fields == ""
 }
