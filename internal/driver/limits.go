@@ -11,10 +11,10 @@ import (
 // input holds few bytes is on a small server, and so stores less at a time.
 func Limits(graph *dataflow.Graph, d *wire.Deployment, memoryBytes int64) task.Limits {
 	inputBytes, lanes := d.InputLimit(), int64(d.Width(0))
-	combineBytes := int64(64 << 20)
+	combineBytes := int64(80 << 20)
 	if len(graph.Windows) > 0 {
 		// A window's keys stop coming, so a larger table would only be slower.
-		combineBytes /= 4
+		combineBytes = 16 << 20
 	}
 	if inputBytes < wire.DefaultInputBytes {
 		// The frames of one commit of each lane must fit at once.

@@ -61,7 +61,7 @@ func (p *packer) addWaiting(groups []state.Ref) {
 }
 
 // bytes counts what it takes to deal the keys, and is weighted so that their number stays within the processor's cache.
-func (p *packer) bytes() int { return 32 * p.added }
+func (p *packer) bytes() int { return 64 * p.added }
 
 // deal readies the keys for each, and makes room for others.
 func (p *packer) deal(table *state.Table, rank func(state.Ref) *uint32) {

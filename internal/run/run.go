@@ -82,7 +82,7 @@ func (b *Batch) job(spill state.Spill) *task.Job {
 		b.Tune(&limits)
 	}
 	// A node leaves room for other jobs and for what it fetches. Here runs take up to twice its share of a large budget.
-	const othersBytes = 340 << 20
+	const othersBytes = 360 << 20
 	memory := state.NewMemory(min(max(b.MemoryBytes-othersBytes, b.MemoryBytes/3), b.MemoryBytes/3*2), spill)
 	return &task.Job{Deployment: d, Graph: b.Graph, EncodeRow: b.EncodeRow, Memory: memory, Limits: limits}
 }
