@@ -19,6 +19,8 @@ type Bulk struct {
 	Kept []int
 	// First is the first row's number in its message, which is what a record's place ends in.
 	First uint32
+	// Live is set unless the records are those of a batch.
+	Live bool
 	// FillWhole gives row i its whole record, which takes too long to do for those that are dropped.
 	FillWhole func(i int, row []record.Value)
 	// whole is set once all kept rows have it.

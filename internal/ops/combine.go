@@ -94,7 +94,7 @@ func (c *aggregateCombiner) PushAll(e *Env) {
 	}
 	for series := range c.Series {
 		c.gathered.gather(e, c.Series[series:series+1])
-		c.members.pushAll(first, series, c.gathered.values)
+		c.members.pushAll(first, series, c.gathered.values, e.Bulk.Live)
 	}
 	size := c.waitingBytes() - c.appliedBytes + borrowedBytes
 	e.NotePushed(size, size)

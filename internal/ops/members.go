@@ -50,13 +50,13 @@ func (m *members) push(row, series int, v record.Value) {
 	}
 }
 
-// pushAll takes the values of the rows from the first on, which are those of a batch. Live traffic has no
+// pushAll takes the values of the rows from the first on. Live traffic has no
 // packs, since they would grow with every record, where members grow only with new values.
-func (m *members) pushAll(first, series int, values []record.Value) {
+func (m *members) pushAll(first, series int, values []record.Value, live bool) {
 	// So many members cost less than packs, if they are all there are.
 	const fewMembers = 1 << 13
 	p := m.packers[series]
-	packs := p != nil && m.table.Len() >= fewMembers
+	packs := p != nil && !live && m.table.Len() >= fewMembers
 	for i := range values {
 		if !packs || !p.push(first+i, &values[i]) {
 			m.push(first+i, series, values[i])

@@ -76,6 +76,7 @@ func (l *Lane) runBulk(out *outbox, m *Message, input int, first uint32) bool {
 	c, source, live := out.chains[input], &l.job.Graph.Inputs[input].Time, out.batch.Live()
 	c.bulk.findings = expr.CopyFindings(c.bulk.findings, c.env.Findings)
 	c.env.BeginBulk(first)
+	c.env.Bulk.Live = live
 	if source.Slot != record.NoSlot {
 		c.setTimes(source, m, live)
 	}

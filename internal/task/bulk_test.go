@@ -86,3 +86,27 @@ func compareLiveLanes(job *Job, random *rand.Rand) error {
 	}
 	return nil
 }
+
+func TestALiveMedianSendsEachDistinctValueOnce(t *testing.T) {
+	graph, err := jobfile.Load("job", []byte("steps: [{aggregate: {values: {m: median(n)}}}]"), jobfile.Files{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	job := &Job{Graph: graph, Limits: Limits{BlockBytes: 1 << 17, InlineBytes: 1 << 26, CombineBytes: 1 << 26},
+		Deployment: &wire.Deployment{Format: wire.Version, Lanes: 1, Stages: len(graph.Stages), Edges: graph.Edges(), Partitions: 1, FrameStreams: 1}}
+	sentBytes := func(repeats int) int64 {
+		var lines []byte
+		for n := range 10_000 {
+			lines = fmt.Appendf(lines, "{\"n\":%d}\n", n)
+		}
+		lane := NewLane(job, job.Origin(wire.Task{}))
+		if err := lane.Read(&Message{Sequence: 1, Subject: job.LaneSubject(0), Stored: today,
+			Chunk: &format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: bytes.Repeat(lines, repeats)}}); err != nil {
+			t.Fatal(err)
+		}
+		return lane.Step().Sends[0].Bytes
+	}
+	if once, often := sentBytes(1), sentBytes(10); often > once+16 {
+		t.Errorf("10,000 values take %d bytes, and %d when each comes ten times", once, often)
+	}
+}
