@@ -77,19 +77,7 @@ func (e *extremes) offer(group int, key, v record.Value) {
 }
 
 func (e *extremes) Add(groups []uint32, args, _ []record.Value) {
-	loses := 1
-	if e.greatest {
-		loses = -1
-	}
-	plain := e.order == nil || e.order.KeepsNumbers()
-	for row, group := range groups {
-		at := &e.At[group]
-		order, alike := record.CompareAlike(&args[row], &at.key)
-		if alike && plain && (order == loses || order == 0 && len(at.encoded) == 0) || args[row].IsNull() {
-			continue
-		}
-		e.add(int(group), args[row])
-	}
+	addEach(groups, args, args, func(group int, v, _ record.Value) { e.add(group, v) })
 }
 
 // A partial says what its value orders as, since the inputs of one step may read the same text as different

@@ -29,17 +29,6 @@ func Compare(a, b Value) int {
 	}
 }
 
-// CompareAlike is CompareNumbers for the common case of two numbers with as many decimals, and
-// reports whether they are such.
-func CompareAlike(a, b *Value) (order int, alike bool) {
-	if a.num < b.num {
-		order = -1
-	} else if a.num > b.num {
-		order = 1
-	}
-	return order, a.kind == Number && b.kind == Number && a.exp == b.exp && (a.flags|b.flags)&long == 0
-}
-
 // CompareNumbers orders two numbers by their values alone.
 func CompareNumbers(a, b Value) int {
 	if a.exp == b.exp && (a.flags|b.flags)&long == 0 {
