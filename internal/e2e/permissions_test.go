@@ -25,6 +25,8 @@ func newRolesBed(t *testing.T) *guarded {
 	accounts, err := os.ReadFile("../../deploy/nats/accounts.conf")
 	g.check(err)
 	config := regexp.MustCompile(`\$[A-Z]+_PASSWORD`).ReplaceAllString(string(accounts), secret)
+	// A server with no max_file_store has three quarters of the free disk, and does not start if its accounts want more.
+	config = regexp.MustCompile(`max_file: \w+`).ReplaceAllString(config, "max_file: 1GB")
 	g.demand(strings.Replace(config, "users: [", "users: [{user: plain}\n", 1) + "no_auth_user: plain\n")
 	g.connect()
 	return g
