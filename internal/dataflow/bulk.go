@@ -4,6 +4,7 @@ import (
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/program"
+	"github.com/riffle/riffle/internal/record"
 )
 
 // builtNode is what a node of a chain has become.
@@ -14,14 +15,17 @@ type builtNode struct {
 	inPlace bool
 }
 
-// inBulk returns the Chain.RunBulk of an input. Its rows stay together up to the first node that may make several of one.
+// inBulk returns a Chain.RunBulk. The rows stay together up to the first node that may make several of one.
 func inBulk(stored *program.Chain, built []builtNode) ops.Run {
-	readers, whole := stored.Readers(), stored.Nodes[0].Scan.Projection.Whole
+	readers, whole := stored.Readers(), record.NoSlot
+	if scan := stored.Nodes[0].Scan; scan != nil {
+		whole = scan.Projection.Whole
+	}
 	var steps []ops.Step
 	at, readsWhole := 0, false
 	for len(readers[at]) == 1 && (built[at].step == nil || built[at].inPlace) {
 		if built[at].step != nil {
-			steps, readsWhole = append(steps, built[at].step), readsWhole || stored.Nodes[at].Args.Reads(whole)
+			steps, readsWhole = append(steps, built[at].step), readsWhole || whole != record.NoSlot && stored.Nodes[at].Args.Reads(whole)
 		}
 		at = readers[at][0]
 	}

@@ -84,7 +84,7 @@ func (s *Stage) Hold(watermark record.Instant) record.Instant {
 type Chain struct {
 	Slots int
 	Run   ops.Run
-	// RunBulk is Run for the records of an Env's Bulk. Only the chain of an input has it.
+	// RunBulk is Run for the records of an Env's Bulk.
 	RunBulk ops.Run
 	// Exits are numbered as Run does.
 	Exits []Exit

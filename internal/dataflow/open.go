@@ -115,9 +115,7 @@ func (o *opener) chain(root program.Ref) *Chain {
 		return own.step(next)
 	}
 	chain.Run = build(root)
-	if root.Stage == 0 {
-		chain.RunBulk = inBulk(stored, built)
-	}
+	chain.RunBulk = inBulk(stored, built)
 	return chain
 }
 

@@ -33,6 +33,20 @@ type BulkSink interface {
 	PushAll(e *Env)
 }
 
+// BulkOperator is an Operator that can emit many rows at once, where no later step goes by their keys.
+type BulkOperator interface {
+	// EmitInBulk holds for the next Advance.
+	EmitInBulk(BulkEmitter)
+}
+
+// BulkEmitter takes the rows of a BulkOperator.
+type BulkEmitter interface {
+	// Rows returns room for some.
+	Rows() *vec.Rows
+	// Emit is given what the keys of those Rows start with. Unless it has taken them, each must be emitted on its own.
+	Emit(prefix []byte) (taken, going bool)
+}
+
 // BeginBulk readies e for the rows that its Bulk has been given.
 func (e *Env) BeginBulk(first uint32) {
 	e.Begin()

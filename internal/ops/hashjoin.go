@@ -3,8 +3,6 @@ package ops
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
-	"slices"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
@@ -17,8 +15,9 @@ import (
 // An entry is a pack. Its key is the bucket, the side, the pack's number in its flush, and some joinRecords,
 // so that packs have one order whatever their runs. Entries with no value name fields, as in Join.
 type HashJoin struct {
-	// Join takes the buckets that the table cannot. Its From is not used.
+	// Join takes the buckets that the table cannot. Its Key and its From are not used.
 	Join
+	KeyParts []expr.Vector
 	// Names has, by Side, the fields that a record sends, and Values has this side's. The first KnownValues are never missing.
 	Names       [2][]string
 	Values      []expr.Vector
@@ -35,38 +34,47 @@ const (
 	packHeadBytes            = bucketBytes + 1 + 4
 	// maxTableBucketBytes is how much of a bucket's right records the table takes.
 	maxTableBucketBytes = 8 << 20
+	// rightRecordBytes is what each counts for besides its own.
+	rightRecordBytes = 16
 )
 
-// joinRecord has the encoded meeting place, key and values of a record. A value that it lacks is missingValue, or left off the end.
+// joinRecord has the meeting place, the key and the values of a record, each as record.AppendCompact writes it. A pack
+// has the last two. Unless the key is plain, the place comes before them, after record.NoValues.
 type joinRecord struct{ place, key, values []byte }
-
-const missingValue = record.End
-
-// append leaves out a place that is the key.
-func (r *joinRecord) append(dst []byte) []byte {
-	if bytes.Equal(r.place, r.key) {
-		dst = append(binary.AppendUvarint(dst, uint64(len(r.key))<<1), r.key...)
-	} else {
-		dst = state.AppendSized(append(binary.AppendUvarint(dst, uint64(len(r.key))<<1|1), r.key...), r.place)
-	}
-	return state.AppendSized(dst, r.values)
-}
 
 // cut reads the record that a pack starts with, and returns the rest.
 func (r *joinRecord) cut(pack []byte) []byte {
-	size, pack := state.CutCount(pack)
-	r.key, r.place, pack = pack[:size>>1], pack[:size>>1], pack[size>>1:]
-	if size&1 != 0 {
-		r.place, pack = state.CutSized(pack)
+	r.place, pack = record.CutCompact(pack)
+	r.key = r.place
+	if string(r.place) == record.NoValues {
+		r.place, pack = record.CutCompact(pack)
+		r.key, pack = record.CutCompact(pack)
 	}
-	r.values, pack = state.CutSized(pack)
+	r.values, pack = record.CutCompact(pack)
 	return pack
 }
 
-// NewOperator implements Reducer.
-func (j *HashJoin) NewOperator(host Host) Operator { return byWindow(j, &j.Prefix, host) }
+// isPlain reports whether the key is its own place, and matches itself.
+func (r *joinRecord) isPlain() bool { return &r.key[0] == &r.place[0] }
 
-func (j *HashJoin) fold(in *state.Merge, out *state.Writer) {
+// hashJoinOperator is the merger of its own windows.
+type hashJoinOperator struct {
+	wholeWindows
+	join *HashJoin
+	bulk BulkEmitter
+}
+
+// NewOperator implements Reducer.
+func (j *HashJoin) NewOperator(host Host) Operator {
+	o := &hashJoinOperator{join: j}
+	o.wholeWindows = newWholeWindows(o, &j.Prefix, host)
+	return o
+}
+
+// EmitInBulk implements BulkOperator.
+func (o *hashJoinOperator) EmitInBulk(bulk BulkEmitter) { o.bulk = bulk }
+
+func (o *hashJoinOperator) fold(in *state.Merge, out *state.Writer) {
 	for ; in.Valid(); in.Next() {
 		if len(in.Value()) > 0 || !in.Repeats() {
 			out.Add(in.Key(), in.Value())
@@ -74,71 +82,46 @@ func (j *HashJoin) fold(in *state.Merge, out *state.Writer) {
 	}
 }
 
-// hashJoiner is one call of HashJoin.emit.
+// hashJoiner is one call of hashJoinOperator.emit.
 type hashJoiner struct {
 	_ state.Padding
 	*HashJoin
 	// sorted has the window at hand, and joins the buckets that must be sorted.
 	sorted *joiner
-	// slots has, by Side, the slot of each value, or record.NoSlot. absent has what those slots get from no record.
-	slots  [2][]record.Slot
-	absent [2][]record.Value
+	rows   joinRows
 
-	// places has a rightPlace for each of a bucket's. rights has their joinRecords, and next the one after each in its place, or 0.
-	places state.Table
-	rights state.Strings
-	next   []int32
-	order  []byte
-	_      state.Padding
+	// places has a rightPlace for each of a bucket's. rights has their records, which lie in rightPack.
+	places    state.Table
+	rights    []rightRecord
+	rightPack []byte
+	// leftKey and rightKey are where keys are given their usual encoding.
+	leftKey, rightKey []byte
+	_                 state.Padding
 }
 
 // rightPlace has the right records of a meeting place, which all have one key.
 type rightPlace struct {
 	first, last int32
-	// matches is set if the key matches itself, and used once a left record has matched it.
-	matches, used bool
+	// plain is set if the key is, and used once a left record has matched it.
+	plain, used bool
 }
 
-func (j *HashJoin) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
-	h := &hashJoiner{HashJoin: j, sorted: j.newJoiner(buffer, env, emit), order: state.Scratch()}
+// rightRecord has where the parts of a record lie, and the next of its place, or 0.
+type rightRecord struct{ key, values, end, next int32 }
+
+func (o *hashJoinOperator) emit(in *state.Merge, buffer *spillBuffer, env *expr.Env, emit Emit) {
+	h := &hashJoiner{HashJoin: o.join, sorted: o.join.newJoiner(buffer, env, emit), leftKey: state.Scratch(), rightKey: state.Scratch()}
+	h.rows, o.bulk = joinRows{joiner: h.sorted, bulk: o.bulk, key: state.Scratch()}, nil
 	h.places.ValueBytes = state.FieldBytes[rightPlace]()
 	var bucket []byte
 	for in.Valid() {
 		h.sorted.beginPrefix(in)
-		for h.findSlots(); in.Under(h.sorted.prefix); {
+		for h.rows.findSlots(h.HashJoin); in.Under(h.sorted.prefix); {
 			bucket = append(bucket[:0], in.Key()[:len(h.sorted.prefix)+bucketBytes]...)
 			if !h.joinBucket(in, bucket) {
 				return
 			}
 		}
-	}
-}
-
-// findSlots gives each output the value that has its name in the window at hand.
-func (h *hashJoiner) findSlots() {
-	naming := &h.sorted.naming
-	for side, names := range h.Names {
-		h.slots[side], h.absent[side] = slices.Repeat([]record.Slot{record.NoSlot}, len(names)), make([]record.Value, len(names))
-	}
-	for _, output := range h.Outputs {
-		h.sorted.env.Slots[output.Slot] = record.Value{}
-		side, name := Left, output.Name
-		if i := slices.Index(naming.rightNames, name); i >= 0 {
-			side, name = Right, naming.names[Right][i]
-		}
-		if i := slices.Index(h.Names[side], name); i >= 0 {
-			h.slots[side][i] = output.Slot
-			if slices.Contains(naming.names[side], name) {
-				h.absent[side][i] = record.NullValue()
-			}
-		}
-	}
-	// Most of the last values are sent only for their names.
-	for side, slots := range h.slots {
-		for len(slots) > 0 && slots[len(slots)-1] == record.NoSlot {
-			slots = slots[:len(slots)-1]
-		}
-		h.slots[side] = slots
 	}
 }
 
@@ -151,20 +134,16 @@ func (h *hashJoiner) packAt(in *state.Merge) (Side, []byte) {
 // joinBucket emits the rows of one bucket, and reports whether to go on.
 func (h *hashJoiner) joinBucket(in *state.Merge, bucket []byte) bool {
 	h.places.Reset()
-	h.rights.Truncate(0)
-	h.next = h.next[:0]
-	var r joinRecord
+	h.rights, h.rightPack = h.rights[:0], h.rightPack[:0]
 	for ; in.Under(bucket); in.Next() {
-		side, pack := h.packAt(in)
-		if side == Right && !h.addRights(pack) {
-			in.Next()
-			return h.sortBucket(in, bucket)
-		}
-		for side == Left && len(pack) > 0 {
-			pack = r.cut(pack)
-			if !h.takeLeft(&r) {
+		switch side, pack := h.packAt(in); {
+		case side == Left:
+			if !h.takeLefts(pack) {
 				return false
 			}
+		case !h.addRights(pack):
+			in.Next()
+			return h.sortBucket(in, bucket)
 		}
 	}
 	return in.Err() == nil && h.finishRights()
@@ -173,98 +152,103 @@ func (h *hashJoiner) joinBucket(in *state.Merge, bucket []byte) bool {
 // addRights keeps all records of a pack, and reports whether the table can still join the bucket.
 func (h *hashJoiner) addRights(pack []byte) (fits bool) {
 	fits = true
-	var r, first joinRecord
+	var r joinRecord
 	for len(pack) > 0 {
-		whole, number := pack, int32(len(h.next))
+		whole, number := pack, int32(len(h.rights))
 		pack = r.cut(pack)
+		whole = whole[:len(whole)-len(pack)]
 		ref, added := h.places.Add(r.place)
 		place := state.Field[rightPlace](h.places.Row(ref), 0)
 		if added {
-			*place = rightPlace{first: number, last: number, matches: matchesItself(r.key)}
+			*place = rightPlace{first: number, last: number, plain: r.isPlain()}
 		} else {
-			first.cut(h.rights.At(int(place.first)))
-			sameKey := bytes.Equal(first.key, r.key)
+			sameKey := bytes.Equal(h.keyOf(place.first), r.key)
 			if sameKey && !h.Type.Pairs() {
 				continue
 			}
-			h.next[place.last], place.last, fits = number, number, fits && sameKey
+			h.rights[place.last].next, place.last, fits = number, number, fits && sameKey
 		}
-		h.rights.Add(whole[:len(whole)-len(pack)])
-		h.next = append(h.next, 0)
+		h.rightPack = append(h.rightPack, whole...)
+		end := int32(len(h.rightPack))
+		values := end - int32(len(r.values))
+		h.rights = append(h.rights, rightRecord{key: values - int32(len(r.key)), values: values, end: end})
 	}
-	return fits && h.rights.Bytes() <= maxTableBucketBytes
+	return fits && len(h.rightPack)+rightRecordBytes*len(h.rights) <= maxTableBucketBytes
 }
 
-func (h *hashJoiner) takeLeft(left *joinRecord) bool {
-	var right joinRecord
-	var place *rightPlace
-	found := false
-	if ref := h.places.Find(left.place); ref != state.NoRef {
-		place = state.Field[rightPlace](h.places.Row(ref), 0)
-		right.cut(h.rights.At(int(place.first)))
-		found = place.matches && bytes.Equal(left.key, right.key) || keysMatch(record.Borrow(left.key), record.Borrow(right.key))
-		place.used = place.used || found
-	}
-	noteMatch(h.sorted.env, h.Check, Left, left.key, found)
-	switch {
-	case !found:
-		return !h.Type.keepsUnmatched(Left) || h.send(left, nil)
-	case !h.Type.Pairs():
-		return h.Type == AntiJoin || h.send(left, nil)
-	}
-	for i := place.first; h.send(left, &right); right.cut(h.rights.At(int(i))) {
-		if i = h.next[i]; i == 0 {
-			return true
+func (h *hashJoiner) keyOf(right int32) []byte {
+	return h.rightPack[h.rights[right].key:h.rights[right].values]
+}
+
+func (h *hashJoiner) valuesOf(right int32) []byte {
+	return h.rightPack[h.rights[right].values:h.rights[right].end]
+}
+
+// takeLefts emits the rows of a pack, and reports whether to go on.
+func (h *hashJoiner) takeLefts(pack []byte) bool {
+	var left joinRecord
+	pairs := h.Type.Pairs()
+	for going := true; len(pack) > 0; {
+		pack = left.cut(pack)
+		switch place := h.match(&left); {
+		case place == nil:
+			going = !h.Type.keepsUnmatched(Left) || h.rows.add(left.key, left.values, nil)
+		case !pairs:
+			going = h.Type == AntiJoin || h.rows.add(left.key, left.values, nil)
+		default:
+			for i, more := place.first, true; more && going; i, more = h.rights[i].next, h.rights[i].next != 0 {
+				going = h.rows.add(left.key, left.values, h.valuesOf(i))
+			}
+		}
+		if !going {
+			return false
 		}
 	}
-	return false
+	return h.rows.send()
+}
+
+// match returns the place whose records a left one matches, or nil.
+func (h *hashJoiner) match(left *joinRecord) (place *rightPlace) {
+	if ref := h.places.Find(left.place); ref != state.NoRef {
+		place = state.Field[rightPlace](h.places.Row(ref), 0)
+		if place.plain && left.isPlain() || h.keysMatch(left.key, h.keyOf(place.first)) {
+			place.used = true
+		} else {
+			place = nil
+		}
+	}
+	if h.sorted.env.Findings[h.Check].Seen&expr.SawMatch == 0 {
+		h.noteMatch(Left, left.key, place != nil)
+	}
+	return place
+}
+
+func (h *hashJoiner) keysMatch(left, right []byte) bool {
+	h.leftKey, h.rightKey = record.ExpandCompact(h.leftKey[:0], left), record.ExpandCompact(h.rightKey[:0], right)
+	return keysMatch(record.Borrow(h.leftKey), record.Borrow(h.rightKey))
+}
+
+func (h *hashJoiner) noteMatch(side Side, key []byte, found bool) {
+	h.leftKey = record.ExpandCompact(h.leftKey[:0], key)
+	noteMatch(h.sorted.env, h.Check, side, h.leftKey, found)
 }
 
 // finishRights deals with the right records that no left one has matched.
 func (h *hashJoiner) finishRights() bool {
-	var right joinRecord
+	kept := h.Type.keepsUnmatched(Right)
+	if !kept && h.sorted.env.Findings[h.Check].Seen&expr.SawMatch != 0 {
+		return true
+	}
 	for _, ref := range h.places.Refs() {
 		place := state.Field[rightPlace](h.places.Row(ref), 0)
-		for i, more := place.first, !place.used; more; i, more = h.next[i], h.next[i] != 0 {
-			right.cut(h.rights.At(int(i)))
-			noteMatch(h.sorted.env, h.Check, Right, right.key, false)
-			if h.Type.keepsUnmatched(Right) && !h.send(nil, &right) {
+		for i, more := place.first, !place.used; more; i, more = h.rights[i].next, h.rights[i].next != 0 {
+			h.noteMatch(Right, h.keyOf(i), false)
+			if kept && !h.rows.add(h.keyOf(i), nil, h.valuesOf(i)) {
 				return false
 			}
 		}
 	}
-	return true
-}
-
-// send emits a row, one of whose records may be nil. Its key orders only its reject, if it has one.
-func (h *hashJoiner) send(left, right *joinRecord) bool {
-	h.order = append(append(h.order[:0], h.sorted.prefix...), cmp.Or(left, right).key...)
-	h.fill(Left, left)
-	h.fill(Right, right)
-	return h.sorted.emit(h.order)
-}
-
-func (h *hashJoiner) fill(side Side, r *joinRecord) {
-	row, values := h.sorted.env.Slots, ""
-	if r != nil {
-		values = record.Borrow(r.values)
-	}
-	h.order = append(binary.AppendUvarint(h.order, uint64(len(values))), values...)
-	for i, slot := range h.slots[side] {
-		var v record.Value
-		switch {
-		case r == nil:
-			v = h.absent[side][i]
-		case values == "":
-		case values[0] == missingValue:
-			values = values[1:]
-		default:
-			v, values = record.Decode(values)
-		}
-		if slot != record.NoSlot {
-			row[slot] = v
-		}
-	}
+	return h.rows.send()
 }
 
 // sortBucket joins a bucket as Join does, from the rights in the table and the packs that are left.
@@ -280,23 +264,22 @@ func (h *hashJoiner) sortBucket(in *state.Merge, bucket []byte) bool {
 	}
 	add := func(side Side, pack []byte) {
 		for len(pack) > 0 {
-			pack = h.addEntry(&entries, side, pack)
-		}
-		if entries.Entries.Bytes() >= maxTableBucketBytes {
-			flush()
+			if pack = h.addEntry(&entries, side, pack); entries.Entries.Bytes() >= maxTableBucketBytes {
+				flush()
+			}
 		}
 	}
-	for i := range h.rights.Len() {
-		add(Right, h.rights.At(i))
-	}
+	add(Right, h.rightPack)
 	for ; in.Under(bucket) && buffer.err == nil; in.Next() {
 		add(h.packAt(in))
 	}
 	flush()
 	sorted, own := store.Drain(nil), *h.sorted
 	own.emit = func(key []byte) bool {
-		for i := 0; i < len(h.Outputs) && h.Record != record.NoSlot; i++ {
-			own.env.Slots[h.Outputs[i].Slot] = own.env.Slots[h.Record].Field(h.Outputs[i].Name)
+		for _, output := range h.Outputs {
+			if h.Record != record.NoSlot {
+				own.env.Slots[output.Slot] = own.env.Slots[h.Record].Field(output.Name)
+			}
 		}
 		return h.sorted.emit(key)
 	}
@@ -309,15 +292,14 @@ func (h *hashJoiner) sortBucket(in *state.Merge, bucket []byte) bool {
 func (h *hashJoiner) addEntry(entries *SortBuffer, side Side, pack []byte) []byte {
 	var r joinRecord
 	pack = r.cut(pack)
-	key, value := appendJoinHead(append(append(entries.key[:0], h.sorted.prefix...), r.place...), entries.value[:0], side, r.key)
+	h.leftKey = record.ExpandCompact(h.leftKey[:0], r.key)
+	key, value := appendJoinHead(record.ExpandCompact(append(entries.key[:0], h.sorted.prefix...), r.place), entries.value[:0], side, h.leftKey)
 	if side == Left || h.Type.Pairs() {
 		key = append(key, record.BeginObject)
-		for i, rest := 0, record.Borrow(r.values); rest != ""; i++ {
-			value := rest[:len(rest)-len(record.Skip(rest))]
-			if value[0] != missingValue {
-				key = append(record.AppendName(key, h.Names[side][i]), value...)
+		for i, v := range record.CompactValues(r.values) {
+			if !v.Missing() {
+				key = record.AppendField(key, h.Names[side][i], v)
 			}
-			rest = rest[len(value):]
 		}
 		key = append(key, record.End)
 	}

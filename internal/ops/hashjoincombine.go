@@ -1,7 +1,7 @@
 package ops
 
 import (
-	"encoding/binary"
+	"bytes"
 	"math/bits"
 	"slices"
 
@@ -12,125 +12,150 @@ import (
 	"github.com/riffle/riffle/internal/state"
 )
 
-// hashJoinCombiner deals records into the buckets of their meeting places when it is flushed.
+// hashJoinCombiner deals records into the buckets of their meeting places.
 type hashJoinCombiner struct {
 	_ state.Padding
 	*HashJoin
-	// records has a joinRecord for each row, buckets the bucket of each, and prefixOf its number in prefixes.
-	records           state.Strings
-	buckets, prefixOf []uint32
-	prefixes          state.Index
-	// present has for each prefix a bit for each field that an applied row has had, and pushed those that pushed rows add.
-	present []uint64
-	pushed  []presence
+	// encoded has a joinRecord for each pushed row.
+	encoded []byte
+	pushed  []pushedRecord
+	dealer  packDealer
 
-	applied, appliedBytes int
-	lastPrefix            int
-	built                 joinRecord
+	prefixes   state.Index
+	lastPrefix int
+	// present has for each prefix a bit for each field that an applied row has had.
+	present []uint64
+
+	// These hold the key, its place and the values of the row at hand.
+	parts, places, values []record.Value
 	key                   []byte
 	sorter                state.Sorter
-	order, spare          []uint32
 	_                     state.Padding
 }
 
-type presence struct {
-	prefix int
-	fields uint64
+// pushedRecord has where its place lies and where it ends, the number of its prefix, and a bit for each of its fields.
+type pushedRecord struct {
+	place, placeEnd, end, prefix int
+	fields                       uint64
 }
 
 // NewCombiner implements Reducer.
 func (j *HashJoin) NewCombiner() Combiner {
-	return &hashJoinCombiner{HashJoin: j, built: joinRecord{state.Scratch(), state.Scratch(), state.Scratch()}, key: state.Scratch()}
+	apart := func(n int) []record.Value { return state.Apart[record.Value](n)[:n] }
+	return &hashJoinCombiner{HashJoin: j, encoded: state.Scratch(), key: state.Scratch(), parts: apart(len(j.KeyParts)), values: apart(len(j.Values))}
 }
 
 func (c *hashJoinCombiner) Push(env *expr.Env) {
-	c.key = c.Prefix.AppendKey(c.key[:0], env.Slots)
-	if len(c.present) == 0 || len(c.key) > 0 && string(c.key) != string(c.prefixes.Key(c.lastPrefix)) {
+	c.add(env, c.Values)
+	env.NotePushed(len(c.encoded), len(c.encoded))
+}
+
+// PushAll implements BulkSink.
+func (c *hashJoinCombiner) PushAll(e *Env) {
+	// Most of the last values are sent only in case a record has them.
+	count := len(c.Values)
+	for count > c.KnownValues && c.Values[count-1].Passes == expr.AllValues && !e.Bulk.Has(c.Values[count-1].Slot) {
+		count--
+	}
+	for _, i := range e.Bulk.Kept {
+		e.Seek(i, 1)
+		c.add(&e.Env, c.Values[:count])
+	}
+	e.NotePushed(len(c.encoded), len(c.encoded))
+}
+
+// add takes a row that has no other values than these.
+func (c *hashJoinCombiner) add(env *expr.Env, values []expr.Vector) {
+	if len(c.present) == 0 || c.Prefix.Windowed() || c.Prefix.Output != record.NoSlot {
+		c.findPrefix(env.Slots)
+	}
+	c.pushed = state.Reserve(c.pushed, 1)[:len(c.pushed)+1]
+	r := &c.pushed[len(c.pushed)-1]
+	c.addKey(r, env)
+	var fields uint64
+	for i := range values {
+		v := &c.values[i]
+		*v = values[i].Value(env)
+		if !v.Missing() {
+			fields |= 1 << i
+		} else if i < c.KnownValues {
+			*v, fields = record.NullValue(), fields|1<<i
+		}
+	}
+	c.encoded = record.AppendCompact(c.encoded, c.values[:bits.Len64(fields)])
+	r.end, r.prefix, r.fields = len(c.encoded), c.lastPrefix, fields
+}
+
+func (c *hashJoinCombiner) findPrefix(row []record.Value) {
+	c.key = c.Prefix.AppendKey(c.key[:0], row)
+	if len(c.present) == 0 || string(c.key) != string(c.prefixes.Key(c.lastPrefix)) {
 		var added bool
 		if c.lastPrefix, added = c.prefixes.Add(c.key); added {
 			c.present = append(c.present, 0)
 		}
 	}
-	r := &c.built
-	r.place, r.key = appendKeyParts(r.place[:0], r.key[:0], c.Key, env)
-	r.values = r.values[:0]
-	var fields uint64
-	for i := range c.Values {
-		v := c.Values[i].Value(env)
-		if v.Missing() && i >= c.KnownValues {
-			continue
-		}
-		for range i - bits.Len64(fields) {
-			r.values = append(r.values, missingValue)
-		}
-		r.values, fields = record.Append(r.values, v), fields|1<<i
+}
+
+// addKey writes a joinRecord up to its values.
+func (c *hashJoinCombiner) addKey(r *pushedRecord, env *expr.Env) {
+	start, plain := len(c.encoded), true
+	for i := range c.parts {
+		c.parts[i] = c.KeyParts[i].Value(env)
+		plain = plain && spellsNothingElse(c.parts[i])
 	}
-	if fields&^c.present[c.lastPrefix] != 0 {
-		c.pushed = append(c.pushed, presence{c.lastPrefix, fields})
+	if !plain && !c.addPlace(r) {
+		return
 	}
-	c.records.End(r.append(c.records.Begin()))
-	c.buckets, c.prefixOf = append(c.buckets, uint32(xxhash.Sum64(r.place)%joinBuckets)), append(c.prefixOf, uint32(c.lastPrefix))
-	size := c.records.Bytes() - c.appliedBytes
-	env.NotePushed(size, size)
+	c.encoded = record.AppendCompact(c.encoded[:start], c.parts)
+	r.place, r.placeEnd = start, len(c.encoded)
+}
+
+// addPlace writes the place and the key, and reports whether the key is plain after all.
+func (c *hashJoinCombiner) addPlace(r *pushedRecord) (plain bool) {
+	c.key = c.key[:0]
+	for i, part := range c.parts {
+		if part.Missing() {
+			c.parts[i] = record.NullValue()
+		}
+		c.key = appendMeetingPlace(c.key, part)
+	}
+	c.places = slices.AppendSeq(c.places[:0], record.ListOf(record.Borrow(c.key)).Elements())
+	c.encoded = append(c.encoded, record.NoValues...)
+	r.place, c.encoded = len(c.encoded), record.AppendCompact(c.encoded, c.places)
+	r.placeEnd, c.encoded = len(c.encoded), record.AppendCompact(c.encoded, c.parts)
+	return bytes.Equal(c.encoded[r.place:r.placeEnd], c.encoded[r.placeEnd:]) && matchesItself(c.key)
 }
 
 func (c *hashJoinCombiner) Apply() {
-	for _, p := range c.pushed {
-		c.present[p.prefix] |= p.fields
+	start := 0
+	for i := range c.pushed {
+		r := &c.pushed[i]
+		c.present[r.prefix] |= r.fields
+		c.dealer.add(r.prefix, int(xxhash.Sum64(c.encoded[r.place:r.placeEnd])%joinBuckets), c.encoded[start:r.end])
+		start = r.end
 	}
-	c.pushed, c.applied, c.appliedBytes = c.pushed[:0], c.records.Len(), c.records.Bytes()
+	c.Discard()
 }
 
-func (c *hashJoinCombiner) Discard() {
-	c.records.Truncate(c.applied)
-	c.pushed, c.buckets, c.prefixOf = c.pushed[:0], c.buckets[:c.applied], c.prefixOf[:c.applied]
-}
+func (c *hashJoinCombiner) Discard() { c.encoded, c.pushed = c.encoded[:0], c.pushed[:0] }
 
 // Bytes counts the records several times over. Nothing is gained by keeping many, and few are dealt within the processor's cache.
 func (c *hashJoinCombiner) Bytes() int {
 	const weight = 24
-	return weight*c.appliedBytes + c.prefixes.Bytes()
-}
-
-// sortBy reorders the records by a number of each, which is below count. Equal ones keep their order.
-func (c *hashJoinCombiner) sortBy(numbers []uint32, count int) {
-	starts := make([]uint32, count+1)
-	for _, n := range numbers {
-		starts[n+1]++
-	}
-	for n := range count {
-		starts[n+1] += starts[n]
-	}
-	c.spare = slices.Grow(c.spare[:0], len(numbers))[:len(numbers)]
-	for _, i := range c.order {
-		c.spare[starts[numbers[i]]] = i
-		starts[numbers[i]]++
-	}
-	c.order, c.spare = c.spare, c.order
+	return weight*c.dealer.bytes + c.prefixes.Bytes()
 }
 
 func (c *hashJoinCombiner) Flush(route *Router) {
-	var prefixes []int
-	ranks := make([]uint32, c.prefixes.Len())
-	c.prefixes.Each(&c.sorter, func(number int, _ []byte) { ranks[number], prefixes = uint32(len(prefixes)), append(prefixes, number) })
-	c.order = c.order[:0]
-	for i, prefix := range c.prefixOf {
-		c.order, c.prefixOf[i] = append(c.order, uint32(i)), ranks[prefix]
-	}
-	c.sortBy(c.buckets, joinBuckets)
-	if len(prefixes) > 1 {
-		c.sortBy(c.prefixOf, len(prefixes))
-	}
-	rest := c.order
-	for rank, number := range prefixes {
+	var order []int
+	c.prefixes.Each(&c.sorter, func(number int, _ []byte) { order = append(order, number) })
+	c.dealer.sort(order)
+	for _, number := range order {
 		c.writeFields(route, number)
-		for len(rest) > 0 && int(c.prefixOf[rest[0]]) == rank {
-			rest = c.writeBucket(route, c.prefixes.Key(number), rest)
-		}
+		c.dealer.write(route, number, c.prefixes.Key(number), c.Side)
 	}
+	c.dealer.reset()
 	c.prefixes.Reset()
-	c.present, c.applied, c.appliedBytes = c.present[:0], 0, 0
-	c.Discard()
+	c.present = c.present[:0]
 }
 
 // writeFields tells every partition of the fields of a prefix, so that all name them alike.
@@ -143,24 +168,4 @@ func (c *hashJoinCombiner) writeFields(route *Router, prefix int) {
 			}
 		}
 	}
-}
-
-// writeBucket writes the packs of the bucket that some records start with, and returns the other records.
-func (c *hashJoinCombiner) writeBucket(route *Router, prefix []byte, records []uint32) []uint32 {
-	const packBytes = 8 << 10
-	first := records[0]
-	inBucket := func() bool {
-		return len(records) > 0 && c.buckets[records[0]] == c.buckets[first] && c.prefixOf[records[0]] == c.prefixOf[first]
-	}
-	c.key = binary.BigEndian.AppendUint16(append(c.key[:0], prefix...), firstBucket+uint16(c.buckets[first]))
-	out := route.To(c.key)
-	for number := uint32(0); inBucket(); number++ {
-		c.key = binary.BigEndian.AppendUint32(append(c.key[:len(prefix)+bucketBytes], byte(c.Side)), number)
-		for ; inBucket() && len(c.key) < len(prefix)+packBytes; records = records[1:] {
-			c.records.Prefetch(records)
-			c.key = append(c.key, c.records.At(int(records[0]))...)
-		}
-		out.Add(c.key, []byte{1})
-	}
-	return records
 }

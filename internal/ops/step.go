@@ -37,7 +37,6 @@ type Env struct {
 	// Counters, if they are set, take each value to count at once. Otherwise values are held back.
 	Counters []Counter
 
-	// Bulk has rows only in a lane.
 	Bulk Bulk
 
 	// passed is set when a row has come through the steps of InPlace.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
@@ -36,14 +37,8 @@ func NewWriter(blockBytes int, full func(Block)) *Writer {
 // Add appends an entry.
 func (w *Writer) Add(key, value []byte) {
 	const maxHeaderBytes = 15
-	if size := len(key) + len(value) + maxHeaderBytes; len(w.block)+size > w.blockBytes {
-		if int64(size) > math.MaxUint32 {
-			panic("an entry is larger than the 4 GiB that a block can hold")
-		}
-		if len(w.block) > 0 {
-			w.Flush()
-			w.block = make(Block, 0, w.blockBytes)
-		}
+	if size := len(key) + len(value) + maxHeaderBytes; len(w.block)+size > min(cap(w.block), w.blockBytes) {
+		w.makeRoom(size)
 	}
 	shared := sharedPrefix(w.last, key)
 	suffix := key[shared:]
@@ -58,6 +53,20 @@ func (w *Writer) Add(key, value []byte) {
 	}
 	w.block = binary.BigEndian.AppendUint32(append(w.block, msgpcode.Uint32), uint32(shared))
 	w.block = appendBin(appendBin(w.block, suffix), value)
+}
+
+// makeRoom lets the first block grow in few steps, as most runs are short. Later ones have their full size at once.
+func (w *Writer) makeRoom(size int) {
+	const growth = 8
+	switch {
+	case int64(size) > math.MaxUint32:
+		panic("an entry is larger than the 4 GiB that a block can hold")
+	case len(w.block) > 0 && len(w.block)+size > w.blockBytes:
+		w.full(w.block)
+		w.block, w.last = make(Block, 0, max(w.blockBytes, size)), w.last[:0]
+	default:
+		w.block = append(make(Block, 0, max(min(growth*(len(w.block)+size), w.blockBytes), size)), w.block...)
+	}
 }
 
 // addShort writes an entry whose parts each fit two words, if all buffers have room to copy them as such. Most partials do.
@@ -82,8 +91,11 @@ func (w *Writer) addShort(shared int, suffix, value []byte) bool {
 // Last returns the last key of the current block.
 func (w *Writer) Last() []byte { return w.last }
 
-// Flush ends the current block. Call it after the last entry.
+// Flush ends the current block, and leaves it little room that it does not use. Call it after the last entry.
 func (w *Writer) Flush() {
+	if cap(w.block)-len(w.block) > len(w.block)/8 {
+		w.block = slices.Clone(w.block)
+	}
 	if len(w.block) > 0 {
 		w.full(w.block)
 	}

@@ -104,7 +104,7 @@ func buildJoin(b *Builder) ops.Reducer {
 	for i, name := range b.Args[plan.HashOutputs].Texts {
 		outputs = append(outputs, record.Column{Name: name, Slot: b.Args[plan.HashOutputs].Slots[i]})
 	}
-	return &ops.HashJoin{Join: *join, Names: [2][]string{ops.Left: names[0]["names"].Texts, ops.Right: names[1]["names"].Texts},
+	return &ops.HashJoin{Join: *join, KeyParts: b.Vectors("key"), Names: [2][]string{ops.Left: names[0]["names"].Texts, ops.Right: names[1]["names"].Texts},
 		Values: b.Vectors(plan.HashFields), KnownValues: int(b.Args[plan.HashFields].Number), Outputs: outputs}
 }
 

@@ -38,11 +38,7 @@ func (l *Lane) readInBulk(out *outbox, m *Message, input int, number uint32) uin
 		c.bulk.single--
 		return number
 	}
-	rows := &c.env.Bulk
-	if rows.Rows == nil {
-		rows.Rows, rows.Kept, rows.FillWhole = vec.NewRows(c.Slots), make([]int, vec.MaxRows), decoder.FillWhole
-	}
-	own := c.env.Slots
+	rows, own := c.bulkRows(decoder.FillWhole), c.env.Slots
 	defer func() { c.env.Slots = own }()
 	for {
 		if out.due() {
@@ -53,7 +49,7 @@ func (l *Lane) readInBulk(out *outbox, m *Message, input int, number uint32) uin
 		if !c.hasSampled(out, input) {
 			return number
 		}
-		decoder.Peek(rows.Rows)
+		decoder.Peek(rows)
 		if rows.Len == 0 {
 			return number
 		}
@@ -74,9 +70,7 @@ func (l *Lane) readInBulk(out *outbox, m *Message, input int, number uint32) uin
 // runBulk reports whether the rows have been applied. Otherwise they have left no trace.
 func (l *Lane) runBulk(out *outbox, m *Message, input int, first uint32) bool {
 	c, source, live := out.chains[input], &l.job.Graph.Inputs[input].Time, out.batch.Live()
-	c.bulk.findings = expr.CopyFindings(c.bulk.findings, c.env.Findings)
-	c.env.BeginBulk(first)
-	c.env.Bulk.Live = live
+	c.beginBulk(first, live)
 	if source.Slot != record.NoSlot {
 		c.setTimes(source, m, live)
 	}
@@ -85,13 +79,36 @@ func (l *Lane) runBulk(out *outbox, m *Message, input int, first uint32) bool {
 		clock.Leaps, clock.Strays = slices.Clone(clock.Leaps), slices.Clone(clock.Strays)
 		c.env.Watermark = clock.advanceAll(c.env.Bulk.Rows, source, m.Stored)
 	}
-	if !out.runWith(c, c.RunBulk) {
-		c.env.Findings = expr.CopyFindings(c.env.Findings, c.bulk.findings)
+	if !out.runBulk(c) {
 		return false
 	}
 	l.clock = clock
 	c.noteFields(out, input, c.env.Bulk.Rows)
 	return true
+}
+
+// bulkRows returns the rows of the chain's bulk.
+func (c *runningChain) bulkRows(fillWhole func(int, []record.Value)) *vec.Rows {
+	bulk := &c.env.Bulk
+	if bulk.Rows == nil {
+		bulk.Rows, bulk.Kept, bulk.FillWhole = vec.NewRows(c.Slots), make([]int, vec.MaxRows), fillWhole
+	}
+	return bulk.Rows
+}
+
+func (c *runningChain) beginBulk(first uint32, live bool) {
+	c.bulk.findings = expr.CopyFindings(c.bulk.findings, c.env.Findings)
+	c.env.BeginBulk(first)
+	c.env.Bulk.Live = live
+}
+
+// runBulk is run for the bulk that c has begun. If that fails, it has found nothing either.
+func (o *outbox) runBulk(c *runningChain) bool {
+	applied := o.runWith(c, c.RunBulk)
+	if !applied {
+		c.env.Findings = expr.CopyFindings(c.env.Findings, c.bulk.findings)
+	}
+	return applied
 }
 
 // setTimes gives each row of the bulk its event time.

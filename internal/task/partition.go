@@ -122,6 +122,9 @@ func (p *Partition) release(id wire.BatchID, watermark record.Instant, replayed 
 	p.outboxes = append(p.outboxes, out)
 	chain := out.chain(0, p.stage.Chain)
 	chain.env.Begin()
+	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil {
+		operator.EmitInBulk(&bulkRelease{Partition: p, out: out, chain: chain, commit: commit, err: &err})
+	}
 	failure := b.operator.Advance(watermark, &chain.env.Env, func(key []byte) bool {
 		stop := p.take(out, chain, key, commit)
 		if stop != nil {
@@ -147,10 +150,17 @@ func (p *Partition) take(out *outbox, chain *runningChain, key []byte, commit fu
 	} else {
 		err = p.job.interrupted()
 	}
-	if err == nil && out.due() && p.full() {
-		err = commit(p.partialStep(p.emitted, nil))
+	if err != nil {
+		return err
 	}
-	return err
+	return p.commitIfFull(out, commit)
+}
+
+func (p *Partition) commitIfFull(out *outbox, commit func(*Entry) error) error {
+	if out.due() && p.full() {
+		return commit(p.partialStep(p.emitted, nil))
+	}
+	return nil
 }
 
 func (p *Partition) full() bool {
