@@ -10,8 +10,6 @@ import (
 	"github.com/DataDog/sketches-go/ddsketch"
 	"github.com/DataDog/sketches-go/ddsketch/mapping"
 	"github.com/DataDog/sketches-go/ddsketch/store"
-	"github.com/axiomhq/hyperloglog"
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -22,21 +20,12 @@ func approxQuantile() Function {
 		Takes: Numbers, Second: Fraction, New: newSketchedQuantile}
 }
 
-func approxCountDistinct() Function {
-	return Function{Name: "approx_count_distinct", Signature: "approx_count_distinct(x)", Doc: "The number of distinct values within 2%, in about 64 KiB a group at most.",
-		New: func(Params) Accumulator { return &approxDistinct{} }}
-}
-
-// A sketch's bytes depend on the order of its values, but its estimate does not.
-
 const (
-	// distinctPrecision gives a standard error of 0.4%, so the 2% promised is five of those.
-	distinctPrecision = 16
 	// quantileAccuracy leaves room within the 1% promised for rounding the estimate.
 	quantileAccuracy = 0.008
 	quantileDigits   = 4
 	// Memory is estimated from the values added, up to what a full sketch takes.
-	emptySketchBytes, sketchBytesPerValue, fullSketchBytes = 400, 8, 1 << distinctPrecision
+	emptySketchBytes, sketchBytesPerValue, fullSketchBytes = 400, 8, 64 << 10
 )
 
 // mustSketch turns the failure of a sketch on bytes that a sketch wrote into a panic.
@@ -57,59 +46,7 @@ func sketchGrowth(values int) int {
 	return 0
 }
 
-type distinctSketch struct {
-	*hyperloglog.Sketch
-	values int
-}
-
-type approxDistinct struct {
-	partials[distinctSketch]
-	scratch []byte
-}
-
-func (a *approxDistinct) sketch(group int) *distinctSketch {
-	at := &a.At[group]
-	if at.Sketch == nil {
-		var err error
-		at.Sketch, err = hyperloglog.NewSketch(distinctPrecision, true)
-		mustSketch(err)
-	}
-	return at
-}
-
-func (a *approxDistinct) Cells(offset int) (Cells, int) { return newNumberedCells(a, offset) }
-
-func (a *approxDistinct) Add(groups []uint32, args, seconds []record.Value) {
-	addEach(groups, args, seconds, a.add)
-}
-
-func (a *approxDistinct) add(group int, v, _ record.Value) {
-	at := a.sketch(group)
-	a.scratch = record.AppendKey(a.scratch[:0], v)
-	at.InsertHash(xxhash.Sum64(a.scratch))
-	a.ExtraBytes += sketchGrowth(at.values)
-	at.values++
-}
-
-func (a *approxDistinct) Append(dst []byte, group int) []byte {
-	var err error
-	a.scratch, err = a.sketch(group).AppendBinary(a.scratch[:0])
-	mustSketch(err)
-	return state.AppendSized(dst, a.scratch)
-}
-
-func (a *approxDistinct) Merge(group int, src []byte) []byte {
-	encoded, rest := state.CutSized(src)
-	var other hyperloglog.Sketch
-	mustSketch(other.UnmarshalBinary(encoded))
-	mustSketch(a.sketch(group).Merge(&other))
-	return rest
-}
-
-func (a *approxDistinct) Result(group int) (record.Value, error) {
-	return record.Int(int64(a.sketch(group).Estimate())), nil
-}
-
+// quantileSketch has bytes that depend on the order of its values, and an estimate that does not.
 type quantileSketch struct {
 	*ddsketch.DDSketch
 	values int
