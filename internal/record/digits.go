@@ -50,6 +50,25 @@ func appendUint(dst []byte, n uint64) []byte {
 	return dst[:len(dst)-zeros]
 }
 
+// appendShortFraction is appendShortest for a number with up to six places, which never takes an exponent.
+func appendShortFraction(dst []byte, v Value) (_ []byte, ok bool) {
+	const mostPlaces = 6
+	if v.flags&long != 0 || v.exp > 0 || v.exp < -mostPlaces {
+		return dst, false
+	}
+	if v.num < 0 {
+		dst = append(dst, '-')
+	}
+	n, unit := magnitude(v.num), uint64(powersOfTen[-v.exp])
+	if dst = appendUint(dst, n/unit); n%unit == 0 {
+		return dst, true
+	}
+	// The first of the eight digits makes way for the point.
+	digits := digitBytes(pairLanes(n % unit * uint64(powersOfTen[7+v.exp])))
+	dst = binary.LittleEndian.AppendUint64(dst, (digits|lowBits*'0')-('0'-'.'))
+	return dst[:len(dst)-bits.LeadingZeros64(digits)/8], true
+}
+
 // appendShortMagnitude writes the tag, the place and the pairs of a number with up to 16 digits, unless its place needs a marker.
 func appendShortMagnitude(dst []byte, coefficient int64, exp int) (_ []byte, ok bool) {
 	if n := uint64(coefficient); n-1 < 99 && exp == 0 {

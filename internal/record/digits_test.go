@@ -19,6 +19,10 @@ func checkNumber(t *testing.T, coefficient int64, exp int16, after string) {
 		return
 	}
 	v := Value{header: header{kind: Number, exp: exp % MaxNumberDigits}, num: coefficient}
+	digits, point := v.digits(nil)
+	if got, want := v.appendShortest([]byte("x")), appendDigits([]byte("x"), coefficient < 0, digits, point); !bytes.Equal(got, want) {
+		t.Fatalf("%de%d prints as %s, want %s", coefficient, v.exp, got, want)
+	}
 	encoded := append(appendMagnitude(nil, v), spelledShortest)
 	if got := Append(nil, v); !bytes.Equal(got, encoded) {
 		t.Fatalf("%v is encoded as %x, want %x", v, got, encoded)
@@ -43,6 +47,9 @@ func checkText(t *testing.T, text string) {
 	encoded := appendEscaped([]byte{tagText}, text)
 	if got := AppendName(nil, text); !bytes.Equal(got, encoded) {
 		t.Fatalf("%q is encoded as %x, want %x", text, got, encoded)
+	}
+	if got := mayHaveSpellings(text); got != strings.ContainsAny(text, string([]byte{spelledBelow, spelledAbove})) {
+		t.Fatalf("mayHaveSpellings(%q) is %v", text, got)
 	}
 }
 
@@ -78,7 +85,7 @@ func TestWordsGiveWhatBytesDo(t *testing.T) {
 		checkNumber(t, n*int64(1-random.IntN(3)), int16(random.IntN(20)-14)*int16(1+random.IntN(2)*random.IntN(20)), after)
 		text := bytes.Repeat([]byte("a"), random.IntN(30))
 		if len(text) > 0 {
-			text[random.IntN(len(text))] = "bb\x00\x01\x02\"; \xc3#"[random.IntN(10)]
+			text[random.IntN(len(text))] = "bb\x00\x01\x02\x03\"; \xc3#"[random.IntN(11)]
 		}
 		checkText(t, string(text))
 		checkCells(t, string(text), n, random.IntN(20))

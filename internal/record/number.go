@@ -193,6 +193,9 @@ func (v Value) appendShortest(dst []byte) []byte {
 	if v.exp == 0 && v.flags&long == 0 && v.num >= 0 {
 		return appendUint(dst, uint64(v.num))
 	}
+	if dst, ok := appendShortFraction(dst, v); ok {
+		return dst
+	}
 	var buf [20]byte
 	digits, point := v.digits(buf[:0])
 	return appendDigits(dst, v.num < 0, digits, point)

@@ -36,6 +36,14 @@ func (r *Row) Encoded() (fields string, ok bool) {
 	return r.Slots[r.Shape.Object].str, true
 }
 
+// Columns returns the record's columns, if they are all of it and are at hand as one list.
+func (r *Row) Columns() (columns []Column, ok bool) {
+	if len(r.Shape.Leading) == 0 {
+		return r.Shape.Trailing, !r.SkipFirst && r.Shape.Closed()
+	}
+	return r.Shape.Leading, !r.SkipFirst && r.Shape.Closed() && len(r.Shape.Trailing) == 0
+}
+
 // AppendJSON writes the record as a JSON object.
 func (r Row) AppendJSON(dst []byte) []byte {
 	if fields, ok := r.Encoded(); ok {

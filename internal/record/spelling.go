@@ -86,8 +86,22 @@ func HasSpellings(encoded string) bool {
 	return false
 }
 
+// mayHaveSpellings reads no byte past the end of a short key, as IndexByte would: that may have to come from memory.
 func mayHaveSpellings(encoded string) bool {
-	return strings.IndexByte(encoded, spelledAbove) >= 0 || strings.IndexByte(encoded, spelledBelow) >= 0
+	const shortBytes = 32
+	if len(encoded) > shortBytes {
+		return strings.IndexByte(encoded, spelledAbove) >= 0 || strings.IndexByte(encoded, spelledBelow) >= 0
+	}
+	// The two marks differ in one bit.
+	marks := func(w uint64) uint64 {
+		w = (w | lowBits*uint64(spelledAbove^spelledBelow)) ^ lowBits*uint64(spelledAbove)
+		return (w - lowBits) &^ w & highBits
+	}
+	found := marks(firstWord(encoded))
+	for end := len(encoded); end > 8; end -= 8 {
+		found |= marks(wordAt(encoded, end-8))
+	}
+	return found != 0
 }
 
 // numberSpan is where a number lies among encoded values. If there is none, it is empty and at their end.

@@ -83,6 +83,15 @@ func (e *encoder) AppendRow(dst []byte, row record.Row) []byte {
 
 // appendCells writes a separator after each, and reports whether the row has just these names.
 func (e *encoder) appendCells(dst []byte, row record.Row, names []string, formulas *int) (_ []byte, fits bool) {
+	if columns, ok := row.Columns(); ok && len(columns) == len(names) {
+		for i, column := range columns {
+			if column.Name != names[i] {
+				return dst, false
+			}
+			dst = append(e.appendValue(dst, row.Slots[column.Slot], formulas), e.separator)
+		}
+		return dst, true
+	}
 	fits = true
 	row.Each(func(name string, v record.Value) {
 		fits = fits && len(names) > 0 && name == names[0]
