@@ -37,6 +37,12 @@ func (noPartials) Append(dst []byte, _ int) []byte { return dst }
 func (noPartials) Merge(_ int, src []byte) []byte  { return src }
 func (noPartials) Bytes() int                      { return 0 }
 
+// CountReader is an Accumulator that needs only the number of a series' distinct values.
+type CountReader interface {
+	// ReadCount stands for a Read of so many.
+	ReadCount(distinct int64)
+}
+
 type distinctCount struct {
 	noPartials
 	count int64
@@ -44,6 +50,7 @@ type distinctCount struct {
 
 func (d *distinctCount) Reset()                           { d.count = 0 }
 func (d *distinctCount) Read([]byte, int64)               { d.count++ }
+func (d *distinctCount) ReadCount(distinct int64)         { d.count += distinct }
 func (d *distinctCount) ReadAll(series *state.Multiset)   { d.count = series.Distinct() }
 func (d *distinctCount) Result(int) (record.Value, error) { return record.Int(d.count), nil }
 

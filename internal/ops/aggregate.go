@@ -71,6 +71,24 @@ func appendPartials(dst []byte, all []agg.Accumulator, group int) []byte {
 	return dst
 }
 
+// emptyPartials returns those of a group with no rows.
+func (a *Aggregate) emptyPartials() []byte {
+	empty := a.newAccumulators()
+	for _, c := range empty {
+		c.Grow()
+	}
+	return appendPartials(nil, empty, 0)
+}
+
+// checksBySeries returns for each the checks of its members: one, or none.
+func (a *Aggregate) checksBySeries() [][]int {
+	checks := make([][]int, len(a.Series))
+	for series, check := range a.SeriesChecks {
+		checks[series] = []int{check}
+	}
+	return checks
+}
+
 // NewOperator implements Reducer.
 func (a *Aggregate) NewOperator(host Host) Operator {
 	switch {
@@ -92,12 +110,8 @@ type grandTotal struct {
 
 func (g *grandTotal) Advance(watermark record.Instant, env *expr.Env, emit Emit) error {
 	if watermark == record.Latest {
-		empty := g.aggregate.newAccumulators()
-		for _, c := range empty {
-			c.Grow()
-		}
 		route := NewRouter(1, g.host.BlockBytes)
-		route.To(nil).Add(nil, appendPartials(nil, empty, 0))
+		route.To(nil).Add(nil, g.aggregate.emptyPartials())
 		if err := g.Add(fromItself, route.Runs()[0]); err != nil {
 			return err
 		}
@@ -154,6 +168,22 @@ func (r *groupReader) nextMember() (count int64) {
 	return count
 }
 
+// readPacks gives its readers what the next entry starts, which has the key of a pack. It reports whether to go on.
+func (r *groupReader) readPacks(readers []agg.Accumulator) bool {
+	if _, counts := readers[0].(agg.CountReader); counts {
+		for _, reader := range readers {
+			reader.(agg.CountReader).ReadCount(int64(uvarint(r.in.Value())))
+		}
+		r.in.Next()
+		return true
+	}
+	r.readPacked()
+	for _, reader := range readers {
+		reader.(agg.RankReader).ReadRanked(r.packed)
+	}
+	return r.packed.err() == nil
+}
+
 // readPacked takes the series that the next entry starts, which is a pack.
 func (r *groupReader) readPacked() {
 	r.packed.reset()
@@ -205,19 +235,12 @@ func (a *Aggregate) emitGroups(r *groupReader, env *expr.Env, emit Emit) {
 			readers[series] = append(readers[series], c)
 		}
 	}
-	checks := make([][]int, len(a.Series))
-	for series, check := range a.SeriesChecks {
-		checks[series] = []int{check}
-	}
+	checks := a.checksBySeries()
 	for r.nextGroup() {
 		r.members.forget()
 		for r.in.Under(r.group) {
 			if r.atPack() {
-				r.readPacked()
-				for _, reader := range readers[r.scratch[len(r.group)]] {
-					reader.(agg.RankReader).ReadRanked(r.packed)
-				}
-				if r.packed.err() != nil {
+				if !r.readPacks(readers[r.in.Key()[len(r.group)]]) {
 					return
 				}
 				continue

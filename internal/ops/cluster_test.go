@@ -5,21 +5,23 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/rand/v2"
 	"slices"
 
 	"pgregory.net/rapid"
 
+	compiler "github.com/riffle/riffle/internal/compile"
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
-	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/steps"
+	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -36,16 +38,19 @@ func must(t fatal, err error) {
 	}
 }
 
+// load leaves an aggregate in one stage, which is all that a cluster here has.
 func load(t fatal, job string, own ...*extension.Extension) *dataflow.Graph {
 	t.Helper()
-	graph, err := jobfile.Load("job.yaml", []byte(job), jobfile.Files{Open: noFile}, own...)
+	kinds := steps.All()
+	c := compiler.Compiler{Steps: kinds, Extensions: own, Rewrites: []compiler.Rewrite{plan.UsePanes, plan.UseHashJoins, plan.ShortenLeads, plan.Project, plan.AddSorts}}
+	program, err := c.Compile(topology.Read("job.yaml", []byte(job), kinds.Signatures()))
 	if err != nil {
 		t.Fatalf("%s\n%v", job, err)
 	}
+	graph, err := dataflow.Open(program, kinds, nil, own)
+	must(t, err)
 	return graph
 }
-
-func noFile(string) (io.ReadCloser, error) { return nil, fs.ErrNotExist }
 
 // spill is a state.Spill in memory, which panics on a block that is used after it was freed.
 type spill struct {

@@ -17,10 +17,11 @@ type aggregateCombiner struct {
 	_ state.Padding
 	*Aggregate
 	// groups has a row of cells for each.
-	groups  combiningTable
-	cells   []agg.Cells
-	members *members
-	sorter  state.Sorter
+	groups    combiningTable
+	cells     []agg.Cells
+	members   *members
+	sorter    state.Sorter
+	newWriter func(*Router) groupWriter
 	// rearrange is movePane in sessions, and otherwise nil.
 	rearrange func(buffer []byte, start int) []byte
 
@@ -47,8 +48,13 @@ type argumentColumn struct {
 }
 
 // NewCombiner implements Reducer.
-func (a *Aggregate) NewCombiner() Combiner {
+func (a *Aggregate) NewCombiner() Combiner { return a.newCombiner() }
+
+func (a *Aggregate) newCombiner() *aggregateCombiner {
 	c := &aggregateCombiner{Aggregate: a, columns: state.Apart[argumentColumn](2 * len(a.Calls)), scratch: state.Scratch()}
+	c.newWriter = func(route *Router) groupWriter {
+		return &wholeGroupWriter{Aggregate: a, route: route, key: state.Scratch(), scratch: state.Scratch()}
+	}
 	for _, call := range a.Calls {
 		cells, bytes := call.New().Cells(c.groups.ValueBytes)
 		c.cells, c.groups.ValueBytes = append(c.cells, cells), c.groups.ValueBytes+bytes
@@ -166,36 +172,62 @@ func (c *aggregateCombiner) Bytes() int {
 
 func (c *aggregateCombiner) Flush(route *Router) {
 	c.addWaiting()
-	var key []byte
-	value, member := state.Scratch(), state.Scratch()
-	var out *state.Writer
-	distinct := 0
+	var last []byte
+	out, value, distinct := c.newWriter(route), state.Scratch(), 0
 	writeGroup := func(group state.Ref) {
-		if out == nil || !bytes.Equal(c.groups.Key(group), key) {
-			key, distinct = c.groups.Key(group), distinct+1
-			out = route.To(c.Route(key, &c.scratch))
+		if key := c.groups.Key(group); distinct == 0 || !bytes.Equal(key, last) {
+			last, distinct = key, distinct+1
 		}
 		value = value[:0]
 		for _, cells := range c.cells {
 			value = cells.Append(value, c.groups.Row(group))
 		}
-		out.Add(key, value)
+		out.group(last, value)
 	}
 	if len(c.Series) == 0 {
 		c.sorter.Each(&c.groups.Entries, writeGroup)
 		c.groups.restart(distinct)
 	} else {
-		c.members.flush(&c.sorter, writeGroup, func(own, value []byte) {
-			member = append(append(member[:0], key...), own...)
-			out.Add(member, value)
-		})
+		c.members.flush(&c.sorter, writeGroup, out.member)
 		// A group's members follow its one entry, so this table never steps aside.
 		c.groups.restart(0)
 	}
+	out.finish()
 	for _, cells := range c.cells {
 		cells.Reset()
 	}
 }
+
+// groupWriter routes the entries of one flush.
+type groupWriter interface {
+	// group takes a key that stays as it is until finish.
+	group(key, partials []byte)
+	// member takes a member or a pack of the last group, with its key from after the group's.
+	member(own, value []byte)
+	finish()
+}
+
+// wholeGroupWriter sends all of a group to one partition.
+type wholeGroupWriter struct {
+	_ state.Padding
+	*Aggregate
+	route              *Router
+	out                *state.Writer
+	last, key, scratch []byte
+	_                  state.Padding
+}
+
+func (w *wholeGroupWriter) group(key, partials []byte) {
+	w.last, w.out = key, w.route.To(w.Route(key, &w.scratch))
+	w.out.Add(key, partials)
+}
+
+func (w *wholeGroupWriter) member(own, value []byte) {
+	w.key = append(append(w.key[:0], w.last...), own...)
+	w.out.Add(w.key, value)
+}
+
+func (*wholeGroupWriter) finish() {}
 
 // combiningTable is a table that steps aside while keys hardly repeat: it then has an entry for each row.
 type combiningTable struct {

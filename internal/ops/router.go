@@ -29,6 +29,9 @@ func NewRouter(partitions, blockBytes int) *Router {
 // To returns the writer for the partition of a group. Entries that must meet have one group.
 func (r *Router) To(group []byte) *state.Writer { return r.writer(PartitionOf(group, len(r.writers))) }
 
+// Partitions returns how many there are.
+func (r *Router) Partitions() int { return len(r.writers) }
+
 // Put starts the run of a Router to one partition with some blocks.
 func (r *Router) Put(blocks []state.Block) { r.runs[0] = blocks }
 

@@ -24,7 +24,7 @@ var titleLine = regexp.MustCompile(`(?m)^-- .* --\n`)
 func TestRewrites(t *testing.T) {
 	for path, rewrite := range map[string]func(*plan.Resolved) *plan.Resolved{
 		"testdata/project.txt": plan.Project, "testdata/panes.txt": plan.UsePanes, "testdata/sorts.txt": plan.AddSorts,
-		"testdata/hashjoins.txt": plan.UseHashJoins, "testdata/leads.txt": plan.ShortenLeads,
+		"testdata/hashjoins.txt": plan.UseHashJoins, "testdata/leads.txt": plan.ShortenLeads, "testdata/spread.txt": plan.SpreadGroups,
 	} {
 		stories, err := os.ReadFile(path)
 		if err != nil {

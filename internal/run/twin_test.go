@@ -33,7 +33,7 @@ func plainTwin() twinRun {
 }
 
 func drawTwin(random *rand.Rand) twinRun {
-	return twinRun{compile.Rewrites(), 100 + random.IntN(2000), 1 + random.IntN(3), pick(random, 1, 1<<30), pick(random, 200<<10, 2<<20, 64<<20)}
+	return twinRun{compile.Rewrites(), 100 + random.IntN(2000), 1 + random.IntN(4), pick(random, 1, 1<<30), pick(random, 200<<10, 2<<20, 64<<20)}
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -113,6 +113,8 @@ func TestRecordsInBulkGiveWhatTheyGiveOneByOne(t *testing.T) {
 		"[{aggregate: {by: few, values: {s: sum(v), m: avg(v), l: min(v), h: max(v), d: stddev(v), n: count(v), t: max(ts)}}}]",
 		"[{aggregate: {by: [id, many], values: {n: count(), s: sum(v), l: min(v), w: max(w)}}}]",
 		"[{aggregate: {by: few, values: {m: median(v), a: 'quantile(v, 0)', b: 'quantile(v, 0.523)', c: 'quantile(v, 1)', u: count_distinct(id), i: median(id)}}}]",
+		"[{aggregate: {values: {u: count_distinct(id), w: count_distinct(v), m: median(v), a: approx_count_distinct(id), n: count()}}}]",
+		"[{partition: {by: few}}, {aggregate: {by: many, values: {u: count_distinct(few), w: count_distinct(w), s: sum(v), z: last(id)}}}]",
 		"[{window: 1h}, {aggregate: {by: many, values: {m: median(v), s: set(few)}}}]",
 		"[{set: {x: 'id % 5 == 0 ? v : id % 5 == 1 ? 12 : id % 5 == 2 ? 12.000000000000000000001 : 11.999999999999999999999'}}," +
 			" {aggregate: {by: few, values: {a: 'quantile(x, 0.3)', b: 'quantile(x, 0.6)', c: 'quantile(x, 0.7)', d: 'quantile(x, 0.85)', u: count_distinct(id)}}}]",

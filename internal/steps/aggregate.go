@@ -16,7 +16,7 @@ import (
 
 func aggregateStep() Kind {
 	return Kind{
-		Signature: plan.Signature{Name: "aggregate", Example: "{by: [url], values: {hits: count()}}",
+		Signature: plan.Signature{Name: plan.KindAggregate, Example: "{by: [url], values: {hits: count()}}",
 			Doc: "Emits a row for each group. With no `by` and no window there is one row, even for no records.",
 			Keys: []plan.Param{
 				{Name: "by", Type: plan.Fields, Doc: "The fields to group by, written as for `select`."},
@@ -204,6 +204,12 @@ func buildAggregate(b *Builder) ops.Reducer {
 	aggregate := &ops.Aggregate{Prefix: b.Prefix, By: b.Vectors("by"), Keys: b.Args["by"].Slots, Checks: b.Args["by"].Numbers, SeriesChecks: map[int]int{}}
 	for _, args := range b.Args["calls"].Groups {
 		aggregate.Calls = append(aggregate.Calls, buildCall(&Builder{Linker: b.Linker, Args: args}, aggregate))
+	}
+	if entry := b.Args[plan.Spreads].Slots; b.Args.Has(plan.Spreads) {
+		return &ops.Spread{Aggregate: aggregate, Key: entry[0], Value: entry[1]}
+	}
+	if entry := b.Args[plan.Gathers].Slots; b.Args.Has(plan.Gathers) {
+		return &ops.Gather{Aggregate: aggregate, Key: entry[0], Value: entry[1]}
 	}
 	return aggregate
 }

@@ -113,14 +113,17 @@ func recipes() []recipe {
 			}},
 		{name: "join by hash", inputs: []string{"select: [k, v]", "select: [k]"},
 			steps: "- window: 4s\n- join: {left: {input: l, key: k}, right: {input: r, key: k}}" + countAndSum, rows: func(events []*event) []string {
-				var pairs []*event
-				for _, left := range where(events, func(e *event) bool { return e.input == 0 }) {
-					for range where(events, func(e *event) bool { return e.input == 1 && e.k == left.k && e.ms/4000 == left.ms/4000 }) {
-						pairs = append(pairs, left)
-					}
-				}
-				return each(tumbling(pairs), group.row)
+				return each(tumbling(paired(events, func(l, r *event) bool { return l.ms/4000 == r.ms/4000 })), group.row)
 			}},
+		{name: "join by hash, with rows that fail", inputs: []string{"select: [k, v]", "select: [k, {w: v}]"},
+			steps: "- join: {left: {input: l, key: k}, right: {input: r, key: k}}\n- filter: 'v != 3 or w != 3 or [k] * 1 > 0'" + countAndSum,
+			rows: func(events []*event) []string {
+				return each(grouped(paired(events, func(l, r *event) bool { return l.v != 3 || r.v != 3 }), noWindow), group.row)
+			},
+			refuses: func(events []*event) int {
+				return len(paired(events, func(l, r *event) bool { return l.v == 3 && r.v == 3 }))
+			}},
+		{name: "distinct values in two stages", steps: countIDsAndSum, rows: func(events []*event) []string { return each(grouped(events, noWindow), group.row) }},
 		{name: "records that meet their own totals",
 			steps:  "- window: 4s\n- select: [k, id, v]" + countAndSum + "\n- join: {left: {input: all, key: k}, right: {input: totals, key: k}}\n- select: [window_start, window_end, k, id, total]",
 			rewire: func(steps []plan.Step) { steps[3].Name, steps[4].Name, steps[5].Inputs = "all", "totals", []int{3, 4} },
@@ -151,6 +154,16 @@ func each[T, U any](all []T, f func(T) U) (out []U) {
 
 func where[T any](all []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
+}
+
+// paired has a record of the first input for each of the second that has its key, and meets it.
+func paired(events []*event, meets func(l, r *event) bool) (pairs []*event) {
+	for _, left := range where(events, func(e *event) bool { return e.input == 0 }) {
+		for range where(events, func(e *event) bool { return e.input == 1 && e.k == left.k && meets(left, e) }) {
+			pairs = append(pairs, left)
+		}
+	}
+	return pairs
 }
 
 // span is a window in Unix milliseconds, or zero for none.
