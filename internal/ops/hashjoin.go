@@ -254,7 +254,7 @@ func (h *hashJoiner) finishRights() bool {
 // sortBucket joins a bucket as Join does, from the rights in the table and the packs that are left.
 func (h *hashJoiner) sortBucket(in *state.Merge, bucket []byte) bool {
 	buffer := h.sorted.rights
-	store := state.NewStore(buffer.memory, buffer.blockBytes, h.Join.fold)
+	store := state.NewStore(buffer.memory, buffer.blockBytes, h.fold)
 	defer store.Close()
 	entries := SortBuffer{Group: NoGroup}
 	flush := func() {

@@ -15,8 +15,8 @@ func TestAllPartitionsShareTheValuesOfOneGroup(t *testing.T) {
 	for n := range 10_000 {
 		fmt.Fprintf(&lines, "{\"k\":1,\"id\":\"u%d\"}\n", n)
 	}
-	for by, partitions := range map[string]int{"": 2, "by: k, ": 8} {
-		job := newJob("steps: [{aggregate: {"+by+"values: {n: count_distinct(id)}}}]", 1, partitions)
+	for by, partitions := range map[string]int{"[]": 2, "[k]": 8} {
+		job := newJob("steps: [{aggregate: {by: "+by+", values: {n: count_distinct(id)}}}]", 1, partitions)
 		job.Limits.CombineBytes = 1 << 30
 		lane := task.NewLane(job, job.Origin(wire.Task{}))
 		if err := lane.Read(&batchOf(lines.String())[0]); err != nil {
@@ -29,7 +29,7 @@ func TestAllPartitionsShareTheValuesOfOneGroup(t *testing.T) {
 			}
 		}
 		if 4*slices.Max(sent) >= 5*slices.Min(sent) {
-			t.Errorf("with %q, the partitions get %v bytes", by, sent)
+			t.Errorf("by %s, the partitions get %v bytes", by, sent)
 		}
 	}
 }
