@@ -42,7 +42,7 @@ func must(t fatal, err error) {
 func load(t fatal, job string, own ...*extension.Extension) *dataflow.Graph {
 	t.Helper()
 	kinds := steps.All()
-	c := compiler.Compiler{Steps: kinds, Extensions: own, Rewrites: []compiler.Rewrite{plan.UsePanes, plan.UseHashJoins, plan.ShortenLeads, plan.Project, plan.AddSorts}}
+	c := compiler.Compiler{Steps: kinds, Extensions: own, Rewrites: []compiler.Rewrite{plan.UsePanes, plan.UseHashJoins, plan.ShortenLeads, plan.HashRecords, plan.Project, plan.AddSorts}}
 	program, err := c.Compile(topology.Read("job.yaml", []byte(job), kinds.Signatures()))
 	if err != nil {
 		t.Fatalf("%s\n%v", job, err)

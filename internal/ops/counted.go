@@ -3,8 +3,6 @@ package ops
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -80,9 +78,9 @@ type countedCombiner struct {
 	sorter  state.Sorter
 	copies  state.Column[copies]
 	// pushed has two strings for each row: its key, and what follows the count in its value.
-	pushed  state.Strings
-	scratch []byte
-	fields  []field
+	pushed    state.Strings
+	scratch   []byte
+	canonical canonicalWriter
 }
 
 // NewOperator implements Reducer.
@@ -102,7 +100,7 @@ func (c *countedCombiner) Push(env *expr.Env) {
 		key = record.Respell(key, record.Borrow(rest[1:len(rest)-1]), record.Value.AsKey)
 	default:
 		rest = c.Records.append(rest, env.Slots)
-		key = c.appendCanonical(key, record.ObjectOf(record.Borrow(rest[1:len(rest)-1])))
+		key = c.canonical.append(key, record.ObjectOf(record.Borrow(rest[1:len(rest)-1])))
 	}
 	if !c.Shuffle {
 		if asWritten(&c.Records, rest, nil) == record.Borrow(key[start:]) {
@@ -114,40 +112,6 @@ func (c *countedCombiner) Push(env *expr.Env) {
 	c.pushed.Add(rest)
 	c.scratch = rest
 	env.NotePushed(c.pushed.Bytes(), c.pushed.Bytes())
-}
-
-type field struct {
-	name  string
-	value record.Value
-}
-
-// appendCanonical encodes v with the fields of its objects sorted and their nulls left out,
-// since neither the order of fields nor a missing one makes a record another.
-func (c *countedCombiner) appendCanonical(dst []byte, v record.Value) []byte {
-	switch v.Kind() {
-	case record.List:
-		dst = append(dst, record.BeginList)
-		for element := range v.Elements() {
-			dst = c.appendCanonical(dst, element)
-		}
-	case record.Object:
-		start := len(c.fields)
-		for name, value := range v.Fields() {
-			if !value.IsNull() {
-				c.fields = append(c.fields, field{name, value})
-			}
-		}
-		fields := c.fields[start:]
-		slices.SortFunc(fields, func(a, b field) int { return strings.Compare(a.name, b.name) })
-		dst = append(dst, record.BeginObject)
-		for _, f := range fields {
-			dst = c.appendCanonical(record.AppendName(dst, f.name), f.value)
-		}
-		c.fields = c.fields[:start]
-	default:
-		return record.AppendKey(dst, v)
-	}
-	return append(dst, record.End)
 }
 
 func (c *countedCombiner) Apply() {

@@ -25,6 +25,7 @@ func TestRewrites(t *testing.T) {
 	for path, rewrite := range map[string]func(*plan.Resolved) *plan.Resolved{
 		"testdata/project.txt": plan.Project, "testdata/panes.txt": plan.UsePanes, "testdata/sorts.txt": plan.AddSorts,
 		"testdata/hashjoins.txt": plan.UseHashJoins, "testdata/leads.txt": plan.ShortenLeads, "testdata/spread.txt": plan.SpreadGroups,
+		"testdata/hashedrecords.txt": plan.HashRecords,
 	} {
 		stories, err := os.ReadFile(path)
 		if err != nil {

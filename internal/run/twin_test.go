@@ -123,6 +123,8 @@ func TestRecordsInBulkGiveWhatTheyGiveOneByOne(t *testing.T) {
 		"[{counters: {kinds: few}}, {top: {n: 2, by: many, order: v desc}}]",
 		"[{top: {n: 40, by: few, order: [many desc], ties: true, rank: r}}]",
 		"[{select: [many, v]}, {top: {n: 300, order: many asc, unique: true}}]",
+		"[{distinct: all}]",
+		"[{drop: [ts, id, many]}, {set: {v: 'v > 3 and v < 300 ? null : v'}}, {distinct: all}]",
 		"[{drop: [id]}, {sort: [few, ts desc]}]",
 		"[{partition: {by: few}}, {filter: v * 2 > 0}]",
 	} {
