@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+
+	"github.com/riffle/riffle/internal/simd"
 )
 
 // Every key and result with a number passes through here, so these work on eight digits at once, with no branch on their count.
@@ -130,10 +132,7 @@ func decodeShort(tag byte, s string) (v Value, rest string, ok bool) {
 	// The digits move to the end of the word, past the zeros that follow them.
 	digits := digitBytes(pairs)
 	zeros := bits.LeadingZeros64(digits) / 8
-	digits <<= 8 * zeros & 63
-	digits = (digits*10 + digits>>8) & 0x00FF_00FF_00FF_00FF
-	digits = (digits*100 + digits>>16) & 0x0000FFFF_0000FFFF
-	n := int64(uint32(digits*10_000 + digits>>32))
+	n := simd.FoldDigits(digits << (8 * zeros & 63))
 	if tag == tagNegative {
 		n = -n
 	}

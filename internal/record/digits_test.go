@@ -2,10 +2,13 @@ package record
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 // checkNumber holds each path that works on words to the plain one beside it.
@@ -90,6 +93,16 @@ func TestWordsGiveWhatBytesDo(t *testing.T) {
 		checkText(t, string(text))
 		checkCells(t, string(text), n, random.IntN(20))
 	}
+}
+
+func TestAFloatIsItsShortestSpelling(t *testing.T) {
+	checkProperty(t, func(t *rapid.T) {
+		f := rapid.Float64Range(-math.MaxFloat64, math.MaxFloat64).Draw(t, "float")
+		got, err := Float(f)
+		if want := mustNumber(strconv.FormatFloat(f, 'e', -1, 64)); err != nil || CompareNumbers(got, want) != 0 {
+			t.Fatalf("%v gives %v and %v", f, got, err)
+		}
+	})
 }
 
 func FuzzWords(f *testing.F) {

@@ -1,11 +1,14 @@
 package record
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
 	"math/big"
 	"math/bits"
 	"strconv"
+
+	"github.com/riffle/riffle/internal/simd"
 )
 
 // Every number is a decimal: a coefficient times a power of ten. A result that has no exact
@@ -46,8 +49,32 @@ func Float(f float64) (Value, error) {
 		return Value{}, ErrOverflow
 	}
 	var buf [32]byte
-	v, _ := parseSpelling(Borrow(strconv.AppendFloat(buf[:0], f, 'e', -1, 64)), '.')
-	return Decimal(v.num, int(v.exp)), nil
+	// This is a digit, perhaps a point and up to 16 more, and an exponent with a sign and at least two digits.
+	text := strconv.AppendFloat(buf[:0], math.Abs(f), 'e', -1, 64)
+	mark := len(text) - len("e+00")
+	if text[mark] != 'e' {
+		mark--
+	}
+	fraction := text[min(2, mark):mark]
+	coefficient, exp := valueOfDigits(int64(text[0]-'0'), fraction), valueOfDigits(0, text[mark+2:])
+	if text[mark+1] == '-' {
+		exp = -exp
+	}
+	if f < 0 {
+		coefficient = -coefficient
+	}
+	return Decimal(coefficient, int(exp)-len(fraction)), nil
+}
+
+// valueOfDigits returns n with some more digits after its own.
+func valueOfDigits(n int64, digits []byte) int64 {
+	for ; len(digits) >= 8; digits = digits[8:] {
+		n = n*eightDigits + simd.FoldDigits(binary.LittleEndian.Uint64(digits)-lowBits*'0')
+	}
+	for _, c := range digits {
+		n = 10*n + int64(c-'0')
+	}
+	return n
 }
 
 // Float64 returns the float nearest to a number.

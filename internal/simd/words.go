@@ -15,6 +15,13 @@ func WordAt(s string, i int) uint64 {
 		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 }
 
+// FoldDigits returns the number whose eight digits are the values of w's bytes.
+func FoldDigits(w uint64) int64 {
+	w = (w*10 + w>>8) & 0x00FF_00FF_00FF_00FF
+	w = (w*100 + w>>16) & 0x0000FFFF_0000FFFF
+	return int64(uint32(w*10_000 + w>>32))
+}
+
 // EqualBits returns a bit for each of w's bytes that equals c.
 func EqualBits(w uint64, c byte) uint64 {
 	const lowSeven, gather = LowBits * 0x7F, 0x0002040810204081

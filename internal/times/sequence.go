@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/simd"
 )
 
 // Sequence reads times that follow each other in an input. Most are written like the one before and lie in its hour,
@@ -58,9 +59,7 @@ func (q *Sequence) withinHour(s string) (record.Instant, bool) {
 	wrong := (clock|(clock+0x7676_00_7676))&0x8080_FF_8080 | (digits|(digits+0x7676767676767676))&0x8080808080808080
 	pairs := clock*10 + clock>>8
 	minute, second := pairs&0xFF, pairs>>24&0xFF
-	digits = (digits*10 + digits>>8) & 0x00FF_00FF_00FF_00FF
-	digits = (digits*100 + digits>>16) & 0x0000FFFF_0000FFFF
-	nanos := int64(uint32(digits*10_000+digits>>32)) * q.unit
+	nanos := simd.FoldDigits(digits) * q.unit
 	return record.Instant(int64(minute*60+second)*1e9 + nanos), wrong == 0 && max(minute, second) < 60 && (q.fraction == 0 || s[secondBytes] == '.')
 }
 
