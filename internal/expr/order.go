@@ -73,6 +73,14 @@ func (o *Order) Key(v record.Value) (record.Value, error) {
 // KeepsNumbers reports whether every number orders as itself.
 func (o *Order) KeepsNumbers() bool { return o.own == nil }
 
+// TryStamp is a quick Key for text that has a times.Stamp.
+func (o *Order) TryStamp(q *times.Sequence, v record.Value) (record.Instant, times.Stamp, bool) {
+	if o.byBytes {
+		return 0, 0, false
+	}
+	return q.TryStamp(&cmp.Or(o.own, o.times).first, v)
+}
+
 // KeyOrSelf is Key for a value that must be ordered, whatever it is.
 func (o *Order) KeyOrSelf(v record.Value) record.Value {
 	key, _ := o.Key(v)

@@ -33,9 +33,16 @@ func wordBefore(s string, end int) uint64 { return binary.LittleEndian.Uint64([]
 
 // Try is Parser.Try.
 func (q *Sequence) Try(p *Parser, v record.Value) (record.Instant, bool) {
+	if t, ok := q.tryRFC3339(p, v); ok {
+		return t, true
+	}
+	return p.Try(v)
+}
+
+func (q *Sequence) tryRFC3339(p *Parser, v record.Value) (record.Instant, bool) {
 	s := v.Str()
 	if v.Kind() != record.Text || len(s) < secondBytes || p.format != "" {
-		return p.Try(v)
+		return 0, false
 	}
 	if len(s) == q.length && p == q.parser && wordBefore(s, 8) == q.hour[0] && wordBefore(s, hourBytes) == q.hour[1] &&
 		(q.zone == "Z" && s[len(s)-1] == 'Z' || s[q.zoneAt:] == q.zone) {
@@ -44,11 +51,10 @@ func (q *Sequence) Try(p *Parser, v record.Value) (record.Instant, bool) {
 		}
 	}
 	t, ok := readRFC3339(s, p.zone)
-	if !ok {
-		return p.Try(v)
+	if ok {
+		q.remember(p, s, t)
 	}
-	q.remember(p, s, t)
-	return t, true
+	return t, ok
 }
 
 // withinHour reads the minute and the second of a text that is written like the last.
