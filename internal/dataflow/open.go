@@ -112,6 +112,9 @@ func (o *opener) chain(root program.Ref) *Chain {
 		}
 		kind, b := o.kind(n), o.Builder(n)
 		own.step, own.inPlace = kind.BuildMap(b), kind.InPlace != nil && kind.InPlace(b)
+		if kind.BuildBulk != nil {
+			own.bulk = kind.BuildBulk(b)
+		}
 		return own.step(next)
 	}
 	chain.Run = build(root)

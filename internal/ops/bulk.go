@@ -85,6 +85,9 @@ func WithWhole(next Run) Run {
 
 // InPlace takes the Bulk through some steps that pass each row on at most once, and change no slot after that.
 func InPlace(steps []Step, next Run) Run {
+	if len(steps) == 0 {
+		return next
+	}
 	run := Run(func(e *Env) { e.passed = true })
 	for i := range steps {
 		run = steps[len(steps)-1-i](run)

@@ -36,7 +36,7 @@ func tableOf(t fatal, keys []record.Value) *ops.LookupTable {
 func TestLookupMatchesAsAJoinDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		keys := rapid.SliceOfNDistinct(lookupKeys(), 1, 6, func(v record.Value) string { return spelling(v.AsKey()) }).Draw(t, "keys")
-		c := newChain(ops.Lookup(compile("x"), tableOf(t, keys), []record.Slot{first}, 0))
+		c := newChain((&ops.Lookup{Value: expr.Vector{Eval: compile("x")}, Table: tableOf(t, keys), Slots: []record.Slot{first}}).Step)
 		c.Findings = make([]expr.Finding, 1)
 		for _, v := range rapid.SliceOfN(lookupKeys(), 20, 20).Draw(t, "values") {
 			var want []string

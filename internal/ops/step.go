@@ -51,6 +51,7 @@ type Env struct {
 	scratch    []byte
 	names      []string
 	ends       []int
+	lookup     lookupBulk
 	_          state.Padding
 }
 

@@ -32,6 +32,8 @@ const (
 // cachedBytes is the size below which entries need no prefetching.
 const cachedBytes = 128 << 10
 
+const mostFetchedBytes = 256
+
 // FetchAhead is how many entries are worth fetching at once.
 const FetchAhead = 128
 
@@ -109,18 +111,23 @@ func (e *Entries) Bytes() int { return e.bytes + 4*len(e.refs) }
 // prefetch starts to bring some of an entry into the processor's cache. It does not wait for the lengths.
 func (e *Entries) prefetch(ref Ref, bytes int) { simd.Prefetch((*byte)(e.Row(ref).entry), bytes) }
 
+// Prefetch starts to bring an entry with so many bytes of key and value into the processor's cache, or the start of a long one.
+func (e *Entries) Prefetch(ref Ref, bytes int) {
+	e.prefetch(ref, min(entryHeaderBytes+bytes, mostFetchedBytes))
+}
+
+// Cached reports whether the entries are too few to need prefetching.
+func (e *Entries) Cached() bool { return e.bytes < cachedBytes }
+
 // PrefetchAfter is for a caller that is about to visit the first of some entries, and will go on with the others.
 func (e *Entries) PrefetchAfter(refs []Ref) {
-	if len(refs) > prefetchAhead && e.bytes >= cachedBytes {
+	if len(refs) > prefetchAhead && !e.Cached() {
 		e.prefetch(refs[prefetchAhead], e.usualBytes())
 	}
 }
 
 // usualBytes returns how much of an entry is worth fetching.
-func (e *Entries) usualBytes() int {
-	const mostBytes = 256
-	return min(e.bytes/len(e.refs), mostBytes)
-}
+func (e *Entries) usualBytes() int { return min(e.bytes/len(e.refs), mostFetchedBytes) }
 
 // Truncate keeps the first n entries.
 func (e *Entries) Truncate(n int) {

@@ -16,6 +16,8 @@ import (
 type Strings struct {
 	data []byte
 	ends []int
+	// hashes is where a Table puts theirs, while it looks for them.
+	hashes []uint32
 }
 
 // Add appends a copy of b.

@@ -22,7 +22,6 @@ type Table struct {
 	slots  []uint64
 	shift  uint
 	hasher hasher
-	hashes []uint32
 }
 
 // NoRef is what FindAll gives for a key that the table lacks.
@@ -56,9 +55,11 @@ func (t *Table) AddAll(refs []Ref, keys *Strings) []Ref {
 	return t.probeAll(refs, keys, true)
 }
 
-// FindAll appends what Find gives for each key.
+// FindAll appends what Find gives for each key. Goroutines may share it.
 func (t *Table) FindAll(refs []Ref, keys *Strings) []Ref {
-	t.reserve(1)
+	if t.slots == nil {
+		return append(refs, slices.Repeat([]Ref{NoRef}, keys.Len())...)
+	}
 	return t.probeAll(refs, keys, false)
 }
 
@@ -66,19 +67,19 @@ func (t *Table) FindAll(refs []Ref, keys *Strings) []Ref {
 // for memory, so it sends for each key's slot as it hashes them all, and for its entry a few keys ahead.
 func (t *Table) probeAll(refs []Ref, keys *Strings, adds bool) []Ref {
 	start := 0
-	if t.bytes < cachedBytes {
+	if t.Cached() {
 		for _, end := range keys.ends {
 			key := keys.data[start:end]
 			refs, start = append(refs, t.visit(key, t.hasher.hash(key), adds)), end
 		}
 		return refs
 	}
-	hashes, usualBytes := slices.Grow(t.hashes[:0], keys.Len())[:keys.Len()], t.usualBytes()
+	hashes, usualBytes := slices.Grow(keys.hashes[:0], keys.Len())[:keys.Len()], t.usualBytes()
 	for i, end := range keys.ends {
 		hashes[i], start = t.hasher.hash(keys.data[start:end]), end
 		simd.Prefetch((*byte)(unsafe.Pointer(&t.slots[hashes[i]>>(t.shift&31)])), 1)
 	}
-	t.hashes, start = hashes, 0
+	keys.hashes, start = hashes, 0
 	for _, hash := range hashes[:min(prefetchAhead, len(hashes))] {
 		t.prefetchLikely(hash, usualBytes)
 	}

@@ -22,6 +22,9 @@ type Linker struct {
 	ReducedFormats []format.Name
 	// Err is the first failure. What was built after one must not be run.
 	Err error
+
+	// tables has the assets that have been opened as such.
+	tables map[int64]*ops.LookupTable
 }
 
 // Check notes err, if there is one.
@@ -120,4 +123,20 @@ func (l *Linker) Origin(a plan.Arg) ops.Origin {
 		return ops.Origin{}
 	}
 	return ops.Origin{Value: l.Compile(a.Exprs[0].Tree), To: a.Slots[0]}
+}
+
+// Table returns an argument's asset as the table of a lookup.
+func (b *Builder) Table(name string) *ops.LookupTable {
+	asset := b.Args[name].Number
+	if b.tables[asset] == nil {
+		table, err := ops.OpenTable(b.Asset(name))
+		if b.Check(err); err != nil {
+			return new(ops.LookupTable)
+		}
+		if b.tables == nil {
+			b.tables = map[int64]*ops.LookupTable{}
+		}
+		b.tables[asset] = table
+	}
+	return b.tables[asset]
 }

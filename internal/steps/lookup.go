@@ -37,14 +37,19 @@ func lookupStep() Kind {
 			if b.Args.Has("record") {
 				return ops.Extend(b.Slot("to"), b.Shape("record"), b.Shape("columns").Trailing)
 			}
-			table, err := ops.OpenTable(b.Asset("table"))
-			if err != nil {
-				b.Check(err)
-				table = new(ops.LookupTable)
+			return buildLookup(b).Step
+		},
+		BuildBulk: func(b *Builder) ops.Step {
+			if b.Args.Has("record") {
+				return nil
 			}
-			return ops.Lookup(b.Eval("value"), table, b.Args["to"].Slots, int(b.Args["check"].Number))
+			return buildLookup(b).BulkStep
 		},
 	}
+}
+
+func buildLookup(b *Builder) *ops.Lookup {
+	return &ops.Lookup{Value: b.Vectors("value")[0], Table: b.Table("table"), Slots: b.Args["to"].Slots, Check: int(b.Args["check"].Number)}
 }
 
 func resolveLookup(s *resolve.Step, rows *resolve.Rows) {

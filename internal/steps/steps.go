@@ -21,6 +21,8 @@ type Kind struct {
 	BuildMap   func(b *Builder) ops.Step
 	// InPlace may be nil. It reports whether a node's operator is one for ops.InPlace.
 	InPlace func(b *Builder) bool
+	// BuildBulk may be nil, or return nil. It returns what such an operator is for all the kept rows of a bulk at once.
+	BuildBulk func(b *Builder) ops.Step
 	// A reduce step has these. Its Reducer is built from a Combine node.
 	ResolveReduce func(s *resolve.Step, r *resolve.Reduction) plan.Args
 	BuildReduce   func(b *Builder) ops.Reducer
