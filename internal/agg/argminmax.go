@@ -85,6 +85,7 @@ func (w *argExtremes) Cells(offset int) (Cells, int) {
 }
 
 func (c *argExtremeCells) Add(rows []state.Row, args, seconds []record.Value) {
+	c.Fetch(rows)
 	key := c.scratch
 	for i, row := range rows {
 		if args[i].IsNull() || seconds[i].IsNull() {
@@ -103,6 +104,17 @@ func (c *argExtremeCells) Add(rows []state.Row, args, seconds []record.Value) {
 		}
 	}
 	c.scratch = key
+}
+
+func (c *argExtremeCells) Fetch(rows []state.Row) {
+	if c.keys.Cached() {
+		return
+	}
+	for _, row := range rows {
+		if cell := state.Field[argExtremeCell](row, c.offset); cell.bytes > 0 {
+			c.keys.Prefetch(cell.entry, int(cell.bytes))
+		}
+	}
 }
 
 func (c *argExtremeCells) key(cell *argExtremeCell) []byte {

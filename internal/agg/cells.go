@@ -11,6 +11,8 @@ type Cells interface {
 	// Add takes for each of some rows its group's, its argument, and its second, which is the argument again if
 	// the call has no other. It passes over the rows in which either is null. A call with no argument has nil for both.
 	Add(rows []state.Row, args, seconds []record.Value)
+	// Fetch brings into the processor's cache what Append will read of some rows, outside those.
+	Fetch(rows []state.Row)
 	// Append writes what Accumulator.Append would have. It may be called once for a row.
 	Append(dst []byte, row state.Row) []byte
 	// Reset is for when the rows have been dropped.
@@ -61,6 +63,20 @@ func (o *overflow) addWaiting(args, seconds []record.Value) {
 	}
 }
 
+// fetch is Cells.Fetch for cells that have their groupNumber at an offset.
+func (o *overflow) fetch(rows []state.Row, offset int) {
+	if o.groups == 0 {
+		return
+	}
+	for _, row := range rows {
+		if number := *state.Field[groupNumber](row, offset); number != 0 {
+			o.waiting = append(o.waiting, uint32(number)-1)
+		}
+	}
+	o.accumulator.Fetch(o.waiting)
+	o.waiting = o.waiting[:0]
+}
+
 func (o *overflow) Reset() {
 	o.accumulator.Reset()
 	o.groups = 0
@@ -85,6 +101,8 @@ func (c *numberedCells) Add(rows []state.Row, args, seconds []record.Value) {
 	c.addWaiting(args, seconds)
 }
 
+func (c *numberedCells) Fetch(rows []state.Row) { c.fetch(rows, c.offset) }
+
 func (c *numberedCells) Append(dst []byte, row state.Row) []byte {
 	return c.accumulator.Append(dst, int(c.group(state.Field[groupNumber](row, c.offset))))
 }
@@ -95,6 +113,7 @@ type noCells struct{}
 func (noPartials) Cells(int) (Cells, int) { return noCells{}, 0 }
 
 func (noCells) Add([]state.Row, []record.Value, []record.Value) {}
+func (noCells) Fetch([]state.Row)                               {}
 func (noCells) Append(dst []byte, _ state.Row) []byte           { return dst }
 func (noCells) Reset()                                          {}
 func (noCells) Bytes() int                                      { return 0 }

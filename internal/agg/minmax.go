@@ -3,6 +3,7 @@ package agg
 import (
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/simd"
 )
 
 func minimum() Function {
@@ -73,6 +74,15 @@ func (e *extremes) offer(group int, key, v record.Value) {
 		at.key = at.value()
 	} else if !detached {
 		at.key = key.Clone()
+	}
+}
+
+func (e *extremes) Fetch(groups []uint32) {
+	e.partials.Fetch(groups)
+	for _, group := range groups {
+		if encoded := e.At[group].encoded; len(encoded) > 0 {
+			simd.Prefetch(&encoded[0], 1)
+		}
 	}
 }
 

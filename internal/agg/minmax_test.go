@@ -14,7 +14,8 @@ import (
 func TestCellsGiveWhatTheAccumulatorDoes(t *testing.T) {
 	values := rapid.OneOf(
 		rapid.Map(rapid.StringMatching(`2026-03-14[T ]08:3[01]:00(\.[05]{1,2})?(Z|Z|\+01:00|)`), record.TextOf),
-		rapid.SampledFrom([]record.Value{record.Int(7), record.Decimal(75, -1), record.TextOf("8"), record.TextOf("n/a"), record.NullValue(), record.TimeOf(1773477000e9)}))
+		rapid.Map(rapid.StringMatching(`(abcdef)?[\x00bé]{0,4}`), record.TextOf),
+		rapid.SampledFrom([]record.Value{record.Int(7), record.Decimal(700, -2), record.Decimal(75, -1), record.TextOf("8"), record.TextOf("n/a"), record.NullValue(), record.TimeOf(1773477000e9)}))
 	rapid.Check(t, func(t *rapid.T) {
 		of := expr.Declare(expr.Slot(0), expr.Declaration{Kind: rapid.SampledFrom([]record.Kind{record.Null, record.Time, record.Text}).Draw(t, "declared")})
 		f, params := rapid.SampledFrom([]Function{minimum(), maximum()}).Draw(t, "function"), Params{Order: expr.OrderOf(of, expr.Options{})}

@@ -1,29 +1,48 @@
 package agg
 
 import (
+	"cmp"
+	"encoding/binary"
+	"unsafe"
+
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/times"
 )
 
-// extremeCell has the extreme of the numbers whose coefficients fit 64 bits, of the times in UTC, or of
-// the text that has a times.Stamp, whichever came first. For text, exp is that stamp.
+// extremeCell has the extreme of the values of one form: that of the first to come.
 type extremeCell struct {
-	coefficient int64
-	overflow    groupNumber
-	exp         int16
-	kind        record.Kind
+	// bits and more say which value it is, in a way that goes by the form.
+	bits     int64
+	overflow groupNumber
+	more     int16
+	form     extremeForm
 }
 
-// key returns what the cell's value orders as.
+type extremeForm uint8
+
+const (
+	noExtreme extremeForm = iota
+	// shortNumber has a coefficient and a power of ten.
+	shortNumber
+	// utcTime has an instant, and stampedText that and a times.Stamp.
+	utcTime
+	stampedText
+	// plainText orders as itself. It has state.FirstWord and the length. Of longer text than that word, it has only longText, and the overflow the rest.
+	plainText
+)
+
+const longText = 8 + 1
+
+// key returns what the cell's value orders as, unless that is text.
 func (c *extremeCell) key() record.Value {
-	switch c.kind {
-	case record.Null:
-		return record.Value{}
-	case record.Number:
-		return record.Decimal(c.coefficient, int(c.exp))
+	switch c.form {
+	case shortNumber:
+		return record.Decimal(c.bits, int(c.more))
+	case utcTime, stampedText:
+		return record.TimeOf(record.Instant(c.bits))
 	}
-	return record.TimeOf(record.Instant(c.coefficient))
+	return record.Value{}
 }
 
 type extremeCells struct {
@@ -44,59 +63,85 @@ func (c *extremeCells) Add(rows []state.Row, args, _ []record.Value) {
 	for i, row := range rows {
 		cell := state.Field[extremeCell](row, c.offset)
 		switch coefficient, exp, short := args[i].Short(); {
-		case !short || cell.kind != record.Number || exp != cell.exp:
-			c.addUnlike(cell, args[i])
+		case !short || cell.form != shortNumber || exp != cell.more:
+			if !args[i].IsNull() && !c.settle(cell, args[i]) {
+				c.push(&cell.overflow, args[i])
+			}
 		case greatest:
-			cell.coefficient = max(cell.coefficient, coefficient)
+			cell.bits = max(cell.bits, coefficient)
 		default:
-			cell.coefficient = min(cell.coefficient, coefficient)
+			cell.bits = min(cell.bits, coefficient)
 		}
 	}
 	c.addWaiting(c.values, c.values)
 }
 
-func (c *extremeCells) addUnlike(cell *extremeCell, v record.Value) {
-	order := c.extremes.order
-	if v.Kind() == record.Text && order != nil && (cell.kind == record.Text || cell.kind == record.Null) && c.addText(cell, v) {
-		return
+// settle reports whether the cell has taken v, or has a value that beats it.
+func (c *extremeCells) settle(cell *extremeCell, v record.Value) bool {
+	own, greatest := c.cellOf(v), c.extremes.greatest
+	if own.form == noExtreme || cell.form != noExtreme && cell.form != own.form {
+		return false
 	}
-	coefficient, exp, fits := v.Short()
-	fits = fits && (order == nil || order.KeepsNumbers()) || v == record.TimeOf(v.Instant())
+	var order int
+	switch cell.form {
+	case shortNumber:
+		order = record.CompareNumbers(v, cell.key())
+	case plainText:
+		order = cmp.Or(cmp.Compare(uint64(own.bits), uint64(cell.bits)), cmp.Compare(own.more, cell.more))
+	default:
+		order = cmp.Compare(own.bits, cell.bits)
+	}
 	switch {
-	case v.IsNull():
-	case !fits || cell.kind != record.Null && cell.kind != v.Kind():
-		c.push(&cell.overflow, v)
-	case cell.kind == record.Null || record.Compare(v.Shortest(), cell.key()) > 0 == c.extremes.greatest:
-		cell.coefficient, cell.exp, cell.kind = coefficient, exp, v.Kind()
+	case cell.form == noExtreme || order != 0 && order > 0 == greatest:
+		cell.bits, cell.more, cell.form = own.bits, own.more, own.form
+	case order != 0:
+		return true
 	}
+	// Two ways to write one time tie.
+	return (own.form != plainText || own.more != longText) && (own.form != stampedText || own.more == cell.more)
 }
 
-// addText reports whether the cell has settled it. It does not settle a tie between two ways to write one time.
-func (c *extremeCells) addText(cell *extremeCell, v record.Value) bool {
-	t, stamp, ok := c.extremes.order.TryStamp(&c.times, v)
-	switch {
-	case !ok:
-		return false
-	case cell.kind == record.Text && int64(t) == cell.coefficient:
-		return int16(stamp) == cell.exp
-	case cell.kind == record.Null || int64(t) > cell.coefficient == c.extremes.greatest:
-		cell.coefficient, cell.exp, cell.kind = int64(t), int16(stamp), record.Text
+// cellOf returns a cell with just v, or with noExtreme if v has none of the forms.
+func (c *extremeCells) cellOf(v record.Value) (own extremeCell) {
+	order := c.extremes.order
+	switch coefficient, exp, short := v.Short(); {
+	case short && (order == nil || order.KeepsNumbers()):
+		return extremeCell{bits: coefficient, more: exp, form: shortNumber}
+	case v == record.TimeOf(v.Instant()):
+		return extremeCell{bits: int64(v.Instant()), form: utcTime}
+	case v.Kind() != record.Text || order == nil:
+		return own
 	}
-	return true
+	if t, stamp, ok := order.TryStamp(&c.times, v); ok {
+		return extremeCell{bits: int64(t), more: int16(stamp), form: stampedText}
+	}
+	if order.KeyOrSelf(v).Kind() == record.Text {
+		c.text = append(c.text[:0], v.Str()[:min(len(v.Str()), longText)]...)
+		own = extremeCell{bits: int64(state.FirstWord(c.text)), more: int16(len(c.text)), form: plainText}
+	}
+	return own
+}
+
+func (c *extremeCells) Fetch(rows []state.Row) {
+	c.fetch(rows, c.offset+int(unsafe.Offsetof(extremeCell{}.overflow)))
 }
 
 func (c *extremeCells) Append(dst []byte, row state.Row) []byte {
 	cell := state.Field[extremeCell](row, c.offset)
 	own := extreme{key: cell.key()}
-	if cell.kind == record.Text {
-		c.text = times.Stamp(cell.exp).Append(c.text[:0], own.key.Instant())
+	switch {
+	case cell.form == stampedText:
+		c.text = times.Stamp(cell.more).Append(c.text[:0], own.key.Instant())
 		c.encoded = record.AppendName(c.encoded[:0], record.Borrow(c.text))
 		own.encoded = c.encoded
+	case cell.form == plainText && cell.more != longText:
+		c.text = binary.BigEndian.AppendUint64(c.text[:0], uint64(cell.bits))
+		own.key = record.TextOf(record.Borrow(c.text[:cell.more]))
 	}
 	if cell.overflow == 0 {
 		return c.extremes.appendExtreme(dst, &own)
 	}
-	if cell.kind != record.Null {
+	if !own.key.IsNull() {
 		c.extremes.add(int(cell.overflow-1), own.value())
 	}
 	return c.extremes.Append(dst, int(cell.overflow-1))

@@ -80,7 +80,11 @@ func (a *sketchedQuantile) Reset() {
 	a.greatest.Reset()
 }
 
-func (a *sketchedQuantile) Fetch(groups []uint32) { a.sketches.Fetch(groups) }
+func (a *sketchedQuantile) Fetch(groups []uint32) {
+	a.sketches.Fetch(groups)
+	a.least.Fetch(groups)
+	a.greatest.Fetch(groups)
+}
 
 func (a *sketchedQuantile) Bytes() int { return a.sketches.Bytes() + 2*a.least.Bytes() }
 

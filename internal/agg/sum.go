@@ -117,6 +117,9 @@ func (c *sumCells) addUnlike(cell *sumCell, v record.Value) {
 	cell.count++
 }
 
+// Fetch does nothing, as few sums overflow.
+func (*sumCells) Fetch([]state.Row) {}
+
 func (c *sumCells) Append(dst []byte, row state.Row) []byte {
 	cell, all := state.Field[sumCell](row, c.offset), new(total)
 	if cell.overflow != 0 {

@@ -95,6 +95,9 @@ func (c *momentCells) Add(rows []state.Row, args, _ []record.Value) {
 	c.addWaiting(c.values, c.values)
 }
 
+// Fetch does nothing, as few moments overflow.
+func (*momentCells) Fetch([]state.Row) {}
+
 func (c *momentCells) Append(dst []byte, row state.Row) []byte {
 	cell, all := state.Field[momentCell](row, c.offset), new(moment)
 	if cell.overflow != 0 {

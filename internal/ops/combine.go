@@ -185,7 +185,7 @@ func (c *aggregateCombiner) Flush(route *Router) {
 		out.group(last, value)
 	}
 	if len(c.Series) == 0 {
-		c.sorter.Each(&c.groups.Entries, writeGroup)
+		c.eachGroup(writeGroup)
 		c.groups.restart(distinct)
 	} else {
 		c.members.flush(&c.sorter, writeGroup, out.member)
@@ -196,6 +196,27 @@ func (c *aggregateCombiner) Flush(route *Router) {
 	for _, cells := range c.cells {
 		cells.Reset()
 	}
+}
+
+// eachGroup visits the groups in order, a few dozen after their cells have fetched what lies outside their rows.
+func (c *aggregateCombiner) eachGroup(visit func(state.Ref)) {
+	const together = 32
+	c.refs, c.rows = c.refs[:0], c.rows[:0]
+	visitAll := func() {
+		for _, cells := range c.cells {
+			cells.Fetch(c.rows)
+		}
+		for _, ref := range c.refs {
+			visit(ref)
+		}
+		c.refs, c.rows = c.refs[:0], c.rows[:0]
+	}
+	c.sorter.Each(&c.groups.Entries, func(ref state.Ref) {
+		if c.refs, c.rows = append(c.refs, ref), append(c.rows, c.groups.Row(ref)); len(c.refs) == together {
+			visitAll()
+		}
+	})
+	visitAll()
 }
 
 // groupWriter routes the entries of one flush.
