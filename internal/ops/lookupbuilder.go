@@ -63,8 +63,8 @@ func (b *TableBuilder) Add(row record.Value, line int64) error {
 		}
 		return fmt.Errorf("the key %s is in line %d too, with other cells; a lookup needs one row for each key, and `join` takes several", record.Describe(key), b.lines[earlier])
 	}
-	b.lines, b.starts = append(b.lines, line), append(b.starts, len(b.rows))
-	b.rows = record.Append(append(b.rows, record.BeginList), key)
+	b.lines, b.starts = append(state.Reserve(b.lines, 1), line), append(state.Reserve(b.starts, 1), len(b.rows))
+	b.rows = record.Append(append(state.Reserve(b.rows, row.Size()+len(b.cells)), record.BeginList), key)
 	for _, v := range b.cells {
 		b.rows = record.Append(b.rows, v)
 	}
