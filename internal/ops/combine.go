@@ -212,7 +212,8 @@ func (c *aggregateCombiner) eachGroup(visit func(state.Ref)) {
 		c.refs, c.rows = c.refs[:0], c.rows[:0]
 	}
 	c.sorter.Each(&c.groups.Entries, func(ref state.Ref) {
-		if c.refs, c.rows = append(c.refs, ref), append(c.rows, c.groups.Row(ref)); len(c.refs) == together {
+		c.refs, c.rows = append(c.refs, ref), append(c.rows, c.groups.Row(ref))
+		if len(c.refs) == together {
 			visitAll()
 		}
 	})

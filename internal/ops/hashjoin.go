@@ -264,7 +264,8 @@ func (h *hashJoiner) sortBucket(in *state.Merge, bucket []byte) bool {
 	}
 	add := func(side Side, pack []byte) {
 		for len(pack) > 0 {
-			if pack = h.addEntry(&entries, side, pack); entries.Entries.Bytes() >= maxTableBucketBytes {
+			pack = h.addEntry(&entries, side, pack)
+			if entries.Entries.Bytes() >= maxTableBucketBytes {
 				flush()
 			}
 		}

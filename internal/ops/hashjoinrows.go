@@ -94,7 +94,8 @@ func (r *joinRows) sendEach(rows []joinRow) bool {
 		row := &rows[i]
 		r.key = record.ExpandCompact(append(r.key[:0], r.joiner.prefix...), row.key)
 		r.key = append(append(r.key, row.values[Left]...), row.values[Right]...)
-		if r.fill(r.joiner.env.Slots, row); !r.joiner.emit(r.key) {
+		r.fill(r.joiner.env.Slots, row)
+		if !r.joiner.emit(r.key) {
 			return false
 		}
 	}

@@ -177,8 +177,9 @@ func (c *gatherCombiner) Flush(route *Router) {
 	c.drain(func(key, value []byte) {
 		if out == nil || !bytes.HasPrefix(key, group) {
 			group = key[:c.Prefix.length(key, len(c.By))]
+			out = route.To(c.Route(group, &scratch))
 			// A run must start each group with its entry, which the last flush may have had.
-			if out = route.To(c.Route(group, &scratch)); len(group) < len(key) {
+			if len(group) < len(key) {
 				out.Add(group, c.emptyPartials())
 			}
 		}

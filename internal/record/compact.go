@@ -158,7 +158,8 @@ func CompactValues(list []byte) iter.Seq2[int, Value] {
 	return func(yield func(int, Value) bool) {
 		var row [1]Value
 		for i, rest := 0, Borrow(list); rest != ""; i++ {
-			if rest = DecodeCompact(rest, []Slot{0}, row[:]); !yield(i, row[0]) {
+			rest = DecodeCompact(rest, []Slot{0}, row[:])
+			if !yield(i, row[0]) {
 				return
 			}
 		}

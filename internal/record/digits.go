@@ -62,7 +62,8 @@ func appendShortFraction(dst []byte, v Value) (_ []byte, ok bool) {
 		dst = append(dst, '-')
 	}
 	n, unit := magnitude(v.num), uint64(powersOfTen[-v.exp])
-	if dst = appendUint(dst, n/unit); n%unit == 0 {
+	dst = appendUint(dst, n/unit)
+	if n%unit == 0 {
 		return dst, true
 	}
 	// The first of the eight digits makes way for the point.

@@ -205,11 +205,11 @@ func buildAggregate(b *Builder) ops.Reducer {
 	for _, args := range b.Args["calls"].Groups {
 		aggregate.Calls = append(aggregate.Calls, buildCall(&Builder{Linker: b.Linker, Args: args}, aggregate))
 	}
-	if entry := b.Args[plan.Spreads].Slots; b.Args.Has(plan.Spreads) {
-		return &ops.Spread{Aggregate: aggregate, Key: entry[0], Value: entry[1]}
-	}
-	if entry := b.Args[plan.Gathers].Slots; b.Args.Has(plan.Gathers) {
-		return &ops.Gather{Aggregate: aggregate, Key: entry[0], Value: entry[1]}
+	switch spreads, gathers := b.Args[plan.Spreads].Slots, b.Args[plan.Gathers].Slots; {
+	case len(spreads) > 0:
+		return &ops.Spread{Aggregate: aggregate, Key: spreads[0], Value: spreads[1]}
+	case len(gathers) > 0:
+		return &ops.Gather{Aggregate: aggregate, Key: gathers[0], Value: gathers[1]}
 	}
 	return aggregate
 }

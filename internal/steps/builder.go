@@ -130,7 +130,8 @@ func (b *Builder) Table(name string) *ops.LookupTable {
 	asset := b.Args[name].Number
 	if b.tables[asset] == nil {
 		table, err := ops.OpenTable(b.Asset(name))
-		if b.Check(err); err != nil {
+		if err != nil {
+			b.Check(err)
 			return new(ops.LookupTable)
 		}
 		if b.tables == nil {

@@ -35,7 +35,8 @@ func (r *bulkRelease) Emit(prefix []byte) (taken, going bool) {
 	r.chain.beginBulk(0, r.out.batch.Live())
 	taken = r.out.runBulk(r.chain)
 	env.Slots = own
-	if env.Begin(); taken {
+	env.Begin()
+	if taken {
 		r.emitted, r.out.emitted, r.out.tally.rows = r.emitted+int64(rows.Len), r.out.emitted+int64(rows.Len), true
 		*r.err = r.commitIfFull(r.out, r.commit)
 	}
