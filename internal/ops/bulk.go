@@ -27,6 +27,10 @@ type Bulk struct {
 	whole bool
 }
 
+// maxBulkBytes is about how much a join or a lookup may put in the rows of a Bulk. A sink copies them all
+// before it is weighed, and one large record may be in each.
+const maxBulkBytes = 256 << 10
+
 // BulkSink is a Sink that is quicker at taking all the kept rows of an Env's Bulk at once. Their values
 // are valid only until Apply or Discard.
 type BulkSink interface {

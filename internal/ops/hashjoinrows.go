@@ -19,8 +19,9 @@ type joinRows struct {
 	// lacking are the outputs that neither side has.
 	lacking []record.Slot
 
-	waiting []joinRow
-	key     []byte
+	waiting      []joinRow
+	waitingBytes int
+	key          []byte
 }
 
 // joinRow borrows the key and, by Side, the values of its records. Those of one side may be nil.
@@ -65,14 +66,15 @@ func (r *joinRows) add(key, left, right []byte) bool {
 	r.waiting = state.Reserve(r.waiting, 1)[:len(r.waiting)+1]
 	row := &r.waiting[len(r.waiting)-1]
 	row.key, row.values[Left], row.values[Right] = key, left, right
-	return len(r.waiting) < vec.MaxRows || r.send()
+	r.waitingBytes += len(left) + len(right)
+	return len(r.waiting) < vec.MaxRows && r.waitingBytes < maxBulkBytes || r.send()
 }
 
 // send emits the waiting rows, and reports whether to go on.
 func (r *joinRows) send() bool {
 	const fewRows = 8
 	waiting := r.waiting
-	r.waiting = r.waiting[:0]
+	r.waiting, r.waitingBytes = r.waiting[:0], 0
 	for r.bulk != nil && len(waiting) > fewRows {
 		rows := r.bulk.Rows()
 		rows.Len = min(len(waiting), rows.Cap())
@@ -93,7 +95,7 @@ func (r *joinRows) sendEach(rows []joinRow) bool {
 	for i := range rows {
 		row := &rows[i]
 		r.key = record.ExpandCompact(append(r.key[:0], r.joiner.prefix...), row.key)
-		r.key = append(append(r.key, row.values[Left]...), row.values[Right]...)
+		r.key = record.ExpandCompact(append(record.ExpandCompact(r.key, row.values[Left]), record.End), row.values[Right])
 		r.fill(r.joiner.env.Slots, row)
 		if !r.joiner.emit(r.key) {
 			return false

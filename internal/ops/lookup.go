@@ -51,16 +51,21 @@ func (l *Lookup) BulkStep(next Run) Run {
 				simd.Prefetch(&l.Table.stored[row.start], int(min(row.end-row.start, mostBytes)))
 			}
 		}
+		bytes := 0
 		for n, i := range e.Bulk.Kept {
 			e.Slots = e.Bulk.Row(i)
-			l.fill(e, b.values[n], rowAt(table, b.refs[n]))
+			bytes += l.fill(e, b.values[n], rowAt(table, b.refs[n]))
+			if bytes > maxBulkBytes {
+				e.Fail(expr.ErrCannotHold)
+				return
+			}
 		}
 		next(e)
 	}
 }
 
-// fill is given the row that is spelled like v.
-func (l *Lookup) fill(e *Env, v record.Value, alike tableRow) {
+// fill is given the row that is spelled like v, and returns the size of the one that it finds.
+func (l *Lookup) fill(e *Env, v record.Value, alike tableRow) (bytes int) {
 	row := l.Table.find(e, v, alike)
 	if finding := &e.Findings[l.Check]; finding.Seen&expr.SawMatch == 0 {
 		e.scratch = record.Append(e.scratch[:0], v)
@@ -75,4 +80,5 @@ func (l *Lookup) fill(e *Env, v record.Value, alike tableRow) {
 			e.Slots[slot], cells = record.Decode(cells)
 		}
 	}
+	return int(row.end - row.start)
 }

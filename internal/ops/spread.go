@@ -3,9 +3,11 @@ package ops
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/riffle/riffle/internal/agg"
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -21,8 +23,8 @@ type Spread struct {
 	Key, Value record.Slot
 }
 
-// Gather is the second stage: the Aggregate, with a combiner that takes what a Spread emits.
-type Gather Spread
+// Final is the second stage: the Aggregate, with a combiner that takes what a Spread emits.
+type Final Spread
 
 // NewCombiner implements Reducer.
 func (s *Spread) NewCombiner() Combiner {
@@ -33,18 +35,18 @@ func (s *Spread) NewCombiner() Combiner {
 		if len(s.By) > 0 && route.Partitions() <= 2 {
 			return whole(route)
 		}
-		return &spreadingWriter{Aggregate: s.Aggregate, route: route, counted: s.countedSeries(), empty: s.emptyPartials(),
+		return &spreadingWriter{Aggregate: s.Aggregate, route: route, counted: s.onlyCounted(), empty: s.emptyPartials(),
 			lastGroups: make([]int, route.Partitions()), key: state.Scratch(), scratch: state.Scratch()}
 	}
 	return c
 }
 
-// countedSeries says of each whether only the number of its members is read.
-func (a *Aggregate) countedSeries() []bool {
-	counted := make([]bool, len(a.Series))
+// onlyCounted says of each series whether only the number of its members is read.
+func (a *Aggregate) onlyCounted() []bool {
+	counted := slices.Repeat([]bool{true}, len(a.Series))
 	for _, call := range a.Calls {
-		if call.Series != NoSeries {
-			counted[call.Series] = !call.ByRank
+		if _, counts := call.New().(agg.CountReader); call.Series != NoSeries && !counts {
+			counted[call.Series] = false
 		}
 	}
 	return counted
@@ -111,7 +113,7 @@ func (s *Spread) NewOperator(host Host) Operator { return byWindow(s, &s.Prefix,
 
 func (s *Spread) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
 	r := &groupReader{in: in, accumulators: s.newAccumulators(), group: state.Scratch(), member: state.Scratch()}
-	counted, checks := s.countedSeries(), s.checksBySeries()
+	counted, checks := s.onlyCounted(), s.checksBySeries()
 	send := func(key, value []byte) bool {
 		env.Slots[s.Key], env.Slots[s.Value] = record.TextOf(record.Borrow(key)), record.TextOf(record.Borrow(value))
 		return in.Err() == nil && emit(key)
@@ -150,28 +152,28 @@ func (r *groupReader) countMembers(checks []int, env *expr.Env) (count int64) {
 	return count
 }
 
-type gatherCombiner struct {
-	*Gather
+type finalCombiner struct {
+	*Final
 	SortBuffer
 }
 
 // NewCombiner implements Reducer.
-func (g *Gather) NewCombiner() Combiner { return &gatherCombiner{g, newSortBuffer(nil)} }
+func (f *Final) NewCombiner() Combiner { return &finalCombiner{f, newSortBuffer(nil)} }
 
 // Push counts nothing towards the limit on a row's size, as an entry must not be rejected.
-func (c *gatherCombiner) Push(env *expr.Env) {
+func (c *finalCombiner) Push(env *expr.Env) {
 	c.key, c.value = append(c.key[:0], env.Slots[c.Key].Str()...), append(c.value[:0], env.Slots[c.Value].Str()...)
 	c.Entries.Add(c.key, c.value)
 	env.NotePushed(0, c.pushedBytes())
 }
 
 // Bytes counts the entries several times over, as nothing is gained by keeping many.
-func (c *gatherCombiner) Bytes() int {
+func (c *finalCombiner) Bytes() int {
 	const weight = 8
 	return weight * c.SortBuffer.Bytes()
 }
 
-func (c *gatherCombiner) Flush(route *Router) {
+func (c *finalCombiner) Flush(route *Router) {
 	var group, scratch []byte
 	var out *state.Writer
 	c.drain(func(key, value []byte) {

@@ -15,8 +15,8 @@ const KindAggregate = "aggregate"
 const (
 	// Spreads is given to those that take rows.
 	Spreads = "spreads"
-	// Gathers is given to the one that takes entries. It has the arguments of the others too, and evaluates none of them.
-	Gathers = "gathers"
+	// Final is given to the one that takes entries. It has the arguments of the others too, and evaluates none of them.
+	Final = "final"
 )
 
 // SpreadGroups gives an aggregate a stage ahead of its own, in which all partitions count the distinct values
@@ -57,16 +57,16 @@ func suitsSpreading(combine *Node) bool {
 
 // addCountingStage appends the nodes of a stage that reads some Combine nodes, and returns its own. chain is that of the first.
 func (r *Resolved) addCountingStage(combines []int, chain Chain) int {
-	entry, gather := Writes(0, 1), r.Nodes[combines[0]]
+	entry, final := Writes(0, 1), r.Nodes[combines[0]]
 	for _, i := range combines {
 		r.Nodes[i].Args = maps.Clone(r.Nodes[i].Args)
 		r.Nodes[i].Args[Spreads] = entry
 	}
 	chain.Slots = len(entry.Slots)
-	r.Nodes = append(r.Nodes, Node{Role: Reduce, Kind: KindAggregate, Inputs: combines, Text: "count distinct values, each in its own partition",
+	r.Nodes = append(r.Nodes, Node{Role: Reduce, Kind: KindAggregate, Inputs: combines, Text: "count each partition's distinct values",
 		Args: Args{"row": Reads(record.Shape{Object: record.NoSlot})}, Prefix: new(NoPrefix()), Chain: &chain})
-	gather.Inputs, gather.Args = []int{len(r.Nodes) - 1}, maps.Clone(gather.Args)
-	gather.Args[Gathers] = entry
-	r.Nodes = append(r.Nodes, gather)
+	final.Inputs, final.Args = []int{len(r.Nodes) - 1}, maps.Clone(final.Args)
+	final.Args[Final] = entry
+	r.Nodes = append(r.Nodes, final)
 	return len(r.Nodes) - 1
 }

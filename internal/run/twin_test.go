@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/resolve"
 	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/topology"
@@ -38,17 +40,30 @@ func drawTwin(random *rand.Rand) twinRun {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
+// tableFiles has each input's lines as a file of its name.
+type tableFiles struct {
+	inputs map[string][]string
+	built  [][]byte
+}
+
+func (f *tableFiles) Get(r resolve.AssetRequest) (int, []byte, error) {
+	asset, err := r.Build(strings.NewReader(strings.Join(f.inputs[r.Path], "\n")), r.Path)
+	f.built = append(f.built, asset)
+	return len(f.built) - 1, asset, err
+}
+
 type outcome struct{ rows, rejects, summary string }
 
 // run takes each input's lines by its name.
 func (w twinRun) run(t *testing.T, job string, inputs map[string][]string) outcome {
 	t.Helper()
+	tables := tableFiles{inputs: inputs}
 	p, mistakes := topology.Read("job.yaml", []byte(job), steps.All().Signatures())
-	program, err := (&compile.Compiler{Steps: steps.All(), Rewrites: w.rewrites}).Compile(p, mistakes)
+	program, err := (&compile.Compiler{Steps: steps.All(), Rewrites: w.rewrites, Assets: &tables}).Compile(p, mistakes)
 	if err != nil {
 		t.Fatal(err)
 	}
-	graph, err := dataflow.Open(program, steps.All(), nil, nil)
+	graph, err := dataflow.Open(program, steps.All(), tables.built, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +123,10 @@ func drawLines(random *rand.Rand, count int) (lines []string) {
 }
 
 func TestRecordsInBulkGiveWhatTheyGiveOneByOne(t *testing.T) {
-	inputs := map[string][]string{"": drawLines(rand.New(rand.NewPCG(1, 1)), 30_000)}
+	inputs := map[string][]string{"": drawLines(rand.New(rand.NewPCG(1, 1)), 30_000), "few.jsonl": {`{"k":"b","x":1}`, `{"k":2.0,"x":"k7"}`}}
+	for n := range 5000 {
+		inputs["many.jsonl"] = append(inputs["many.jsonl"], fmt.Sprintf(`{"k":"k%d","y":%d}`, 2*n+1, n))
+	}
 	for seed, steps := range []string{
 		"[{aggregate: {by: few, values: {s: sum(v), m: avg(v), l: min(v), h: max(v), d: stddev(v), n: count(v), t: max(ts)}}}]",
 		"[{aggregate: {by: [id, many], values: {n: count(), s: sum(v), l: min(v), w: max(w)}}}]",
@@ -124,6 +142,7 @@ func TestRecordsInBulkGiveWhatTheyGiveOneByOne(t *testing.T) {
 		"[{top: {n: 40, by: few, order: [many desc], ties: true, rank: r}}]",
 		"[{select: [many, v]}, {top: {n: 300, order: many asc, unique: true}}]",
 		"[{distinct: all}]",
+		"[{lookup: {file: few.jsonl, key: k, value: few}}, {filter: x != 1 or v > 0}, {lookup: {file: many.jsonl, key: k, value: 'x ?? many'}}, {filter: y != 9}]",
 		"[{drop: [ts, id, many]}, {set: {v: 'v > 3 and v < 300 ? null : v'}}, {distinct: all}]",
 		"[{drop: [id]}, {sort: [few, ts desc]}]",
 		"[{partition: {by: few}}, {filter: v * 2 > 0}]",
@@ -191,4 +210,22 @@ func TestAJoinByHashTakesAKeyWithMoreRecordsThanItsTable(t *testing.T) {
 	}
 	got := twinRun{compile.Rewrites(), 50, 2, 1, 1 << 20}.run(t, job, inputs)
 	sameText(t, job, got.rows, `{"k":1,"n":60000000}`+"\n"+`{"k":2,"n":10}`+"\n")
+}
+
+func TestALargeRecordIsNotCopiedForEachRowOfABulk(t *testing.T) {
+	const padBytes, count = 400_000, "{aggregate: {by: pad, values: {n: count()}}}, {select: [n]}]"
+	large := []string{`{"k":1,"pad":"` + strings.Repeat("p", padBytes) + `"}`}
+	inputs := map[string][]string{"a": slices.Repeat([]string{`{"k":1}`}, 500), "b": large, "b.jsonl": large}
+	for _, job := range []string{
+		"inputs: {a: {}, b: {}}\nsteps: [{join: {left: {input: a, key: k}, right: {input: b, key: k}}}, " + count,
+		"inputs: {a: {}}\nsteps: [{lookup: {file: b.jsonl, key: k, value: k}}, " + count,
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		sameText(t, job, twinRun{compile.Rewrites(), 500, 1, 1 << 30, 1 << 20}.run(t, job, inputs).rows, `{"n":500}`+"\n")
+		runtime.ReadMemStats(&after)
+		if copies := (after.TotalAlloc - before.TotalAlloc) / padBytes; copies > 100 {
+			t.Errorf("%s takes room for %d copies", job, copies)
+		}
+	}
 }

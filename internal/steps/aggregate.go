@@ -205,11 +205,11 @@ func buildAggregate(b *Builder) ops.Reducer {
 	for _, args := range b.Args["calls"].Groups {
 		aggregate.Calls = append(aggregate.Calls, buildCall(&Builder{Linker: b.Linker, Args: args}, aggregate))
 	}
-	switch spreads, gathers := b.Args[plan.Spreads].Slots, b.Args[plan.Gathers].Slots; {
+	switch spreads, final := b.Args[plan.Spreads].Slots, b.Args[plan.Final].Slots; {
 	case len(spreads) > 0:
 		return &ops.Spread{Aggregate: aggregate, Key: spreads[0], Value: spreads[1]}
-	case len(gathers) > 0:
-		return &ops.Gather{Aggregate: aggregate, Key: gathers[0], Value: gathers[1]}
+	case len(final) > 0:
+		return &ops.Final{Aggregate: aggregate, Key: final[0], Value: final[1]}
 	}
 	return aggregate
 }

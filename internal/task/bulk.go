@@ -19,7 +19,7 @@ func suitsBulk(m *Message, chunk *format.Chunk) bool {
 	return len(chunk.Data) >= leastBytes && (m.Chunk != nil || bytes.IndexByte(chunk.Data[:len(chunk.Data)-1], '\n') >= 0)
 }
 
-// bulkReading is what a lane keeps to run records many at a time.
+// bulkReading is what a task keeps to run records many at a time.
 type bulkReading struct {
 	// single is how many records are yet to be run one by one. Each bulk that fails in a row doubles that,
 	// so that input with many rejects is not all run twice.
@@ -29,10 +29,16 @@ type bulkReading struct {
 	times    times.Sequence
 }
 
+// backOff is for a bulk of so many rows that has failed.
+func (b *bulkReading) backOff(rows int) {
+	const mostDoublings = 6
+	b.single = rows<<min(b.failures, mostDoublings) - 1
+	b.failures++
+}
+
 // readInBulk runs the records that follow the one with the given number in m, until one must be run alone.
 // It returns the number of the last that it has applied.
 func (l *Lane) readInBulk(out *outbox, m *Message, input int, number uint32) uint32 {
-	const mostDoublings = 6
 	c, decoder := out.chains[input], l.decoders[input]
 	if c.bulk.single > 0 {
 		c.bulk.single--
@@ -54,8 +60,7 @@ func (l *Lane) readInBulk(out *outbox, m *Message, input int, number uint32) uin
 			return number
 		}
 		if !l.runBulk(out, m, input, number+1) {
-			c.bulk.single = rows.Len<<min(c.bulk.failures, mostDoublings) - 1
-			c.bulk.failures++
+			c.bulk.backOff(rows.Len)
 			return number
 		}
 		decoder.Pass()

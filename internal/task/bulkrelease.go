@@ -26,8 +26,12 @@ func (r *bulkRelease) Emit(prefix []byte) (taken, going bool) {
 	if r.emitted < r.last.Emitted || r.emitted == r.last.Emitted && r.last.Partial != nil {
 		return false, true
 	}
-	env := r.chain.env
+	env, bulk := r.chain.env, &r.chain.bulk
 	own, rows := env.Slots, env.Bulk.Rows
+	if bulk.single >= rows.Len {
+		bulk.single -= rows.Len
+		return false, true
+	}
 	for i := range rows.Len {
 		r.stage.Prefix.Restore(prefix, rows.Row(i))
 	}
@@ -36,9 +40,12 @@ func (r *bulkRelease) Emit(prefix []byte) (taken, going bool) {
 	taken = r.out.runBulk(r.chain)
 	env.Slots = own
 	env.Begin()
-	if taken {
-		r.emitted, r.out.emitted, r.out.tally.rows = r.emitted+int64(rows.Len), r.out.emitted+int64(rows.Len), true
-		*r.err = r.commitIfFull(r.out, r.commit)
+	if !taken {
+		bulk.backOff(rows.Len)
+		return false, true
 	}
-	return taken, *r.err == nil
+	bulk.single, bulk.failures = 0, 0
+	r.emitted, r.out.emitted, r.out.tally.rows = r.emitted+int64(rows.Len), r.out.emitted+int64(rows.Len), true
+	*r.err = r.commitIfFull(r.out, r.commit)
+	return true, *r.err == nil
 }
