@@ -59,7 +59,7 @@ func (l *Lane) readInBulk(out *outbox, m *Message, input int, number uint32) uin
 		if rows.Len == 0 {
 			return number
 		}
-		if !l.runBulk(out, m, input, number+1) {
+		if !l.applyBulk(out, m, input, number+1) {
 			c.bulk.backOff(rows.Len)
 			return number
 		}
@@ -72,8 +72,8 @@ func (l *Lane) readInBulk(out *outbox, m *Message, input int, number uint32) uin
 	}
 }
 
-// runBulk reports whether the rows have been applied. Otherwise they have left no trace.
-func (l *Lane) runBulk(out *outbox, m *Message, input int, first uint32) bool {
+// applyBulk reports whether the rows have been applied. Otherwise they have left no trace.
+func (l *Lane) applyBulk(out *outbox, m *Message, input int, first uint32) bool {
 	c, source, live := out.chains[input], &l.job.Graph.Inputs[input].Time, out.batch.Live()
 	c.beginBulk(first, live)
 	if source.Slot != record.NoSlot {
@@ -81,6 +81,7 @@ func (l *Lane) runBulk(out *outbox, m *Message, input int, first uint32) bool {
 	}
 	clock := l.clock
 	if live && source.Slot != record.NoSlot && c.env.Err() == nil {
+		// Records change no sender, and there may be too many to copy for each bulk.
 		clock.Leaps, clock.Strays = slices.Clone(clock.Leaps), slices.Clone(clock.Strays)
 		c.env.Watermark = clock.advanceAll(c.env.Bulk.Rows, source, m.Stored)
 	}

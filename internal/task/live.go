@@ -3,6 +3,7 @@ package task
 import (
 	"fmt"
 
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -22,7 +23,7 @@ func (l *Lane) readLive(m *Message) error {
 	}
 	if known > 0 {
 		// Earlier commits have dealt with its first records, which came in another message.
-		l.partial = &wire.Partial{Sequence: m.Sequence, Stored: m.Stored, Batch: l.live, Records: int64(known)}
+		l.partial = &wire.Partial{Sequence: m.Sequence, Stored: m.Stored, Batch: l.live, Records: int64(known), Reached: record.Earliest}
 	}
 	sender := l.clock.beginMessage(m)
 	var late int64
@@ -32,11 +33,14 @@ func (l *Lane) readLive(m *Message) error {
 		urgent = m.Header.Goodbye || sender != nil && sender.Overdue
 	} else {
 		out := l.outbox(l.live)
-		lateBefore := l.last.Totals.Late + out.tally.Late
+		l.lateBefore = l.lateSoFar(out)
+		if l.resumes(m) {
+			l.lateBefore, l.clock.reached = l.lateBefore-l.partial.Late, max(l.clock.reached, l.partial.Reached)
+		}
 		if bad := l.readRecords(out, m); bad != nil {
 			return Faultf("%s (on_error is fail)", bad)
 		}
-		late = l.last.Totals.Late + out.tally.Late - lateBefore
+		late = l.lateSoFar(out) - l.lateBefore
 		wasIdle := l.clock.hear(m)
 		urgent = wasIdle || l.job.Edges.Has(0, l.job.Publisher().Stage)
 		l.commitWithin(liveLinger)
@@ -52,6 +56,9 @@ func (l *Lane) readLive(m *Message) error {
 	}
 	return nil
 }
+
+// lateSoFar counts the lane's late records. out is that of live traffic.
+func (l *Lane) lateSoFar(out *outbox) int64 { return l.last.Totals.Late + out.tally.Late }
 
 // inherit takes this lane's share of the senders that the deployment before was waiting for.
 // A lane that has committed has them in its commit.

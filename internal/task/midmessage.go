@@ -14,6 +14,8 @@ type midMessage struct {
 	commit func() error
 	// partial is that of the last commit, until its message has been read to the end.
 	partial *wire.Partial
+	// lateBefore counts the lane's late records up to the live message at hand.
+	lateBefore int64
 	// halted is why the lane broke off in the middle of a message.
 	halted error
 }
@@ -87,8 +89,9 @@ func (l *Lane) pause(out *outbox, m *Message, records, rows int64) error {
 	}
 	first := !isAt(l.last.Partial, m)
 	l.partial = &wire.Partial{Sequence: m.Sequence, Stored: m.Stored, Foreign: m.Foreign, Batch: out.batch, Records: records, Rows: rows}
-	if out.batch.Live() && l.clock.Fed {
-		l.clock.Idle = false
+	if out.batch.Live() {
+		l.partial.Late, l.partial.Reached = l.lateSoFar(out)-l.lateBefore, l.clock.reached
+		l.clock.Idle = l.clock.Idle && !l.clock.Fed
 	}
 	if first && out.batch.Live() && l.job.Graph.OnError == plan.Fail {
 		if err := l.dryRun(m); err != nil {

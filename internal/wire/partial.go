@@ -16,4 +16,7 @@ type Partial struct {
 	// Rows counts the rows that are dealt with too, of those that the next record or row makes.
 	// If there are any, that one is known not to fail, and has been counted as read.
 	Rows int64 `msgpack:"rows"`
+	// Of a live message's records so far, Late counts those that were, and Reached is the highest time that they have shown.
+	Late    int64          `msgpack:"late"`
+	Reached record.Instant `msgpack:"reached"`
 }
