@@ -27,7 +27,11 @@ type Sender struct {
 
 // NewSender returns a sender to the job.
 func (s Store) NewSender(waiting func(cause error)) *Sender {
-	sender := &Sender{store: s, chunks: wire.ChunkEncoder{Format: s.Format}, waiting: waiting}
+	sender := &Sender{store: s, waiting: waiting}
+	// Until a migration has ended, a lane of an earlier release may still read.
+	if s.Migration == nil {
+		sender.chunks.Format = s.Format
+	}
 	sender.out = pipeline{conn: s.Conn, resend: sender.resend}
 	return sender
 }

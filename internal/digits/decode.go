@@ -41,8 +41,8 @@ func (d *Decoder) decode(room, block []byte, limit int, vectors bool) (text []by
 		return nil, false
 	}
 	spreadHalves(d.numbers, halves)
-	d.placeholders = findAll(d.placeholders, d.template[:templateBytes], placeholder)
-	d.terminators = findAll(d.terminators, d.numbers[:2*len(halves)], terminator)
+	d.terminators = findAll(d.terminators, d.numbers[:2*len(halves)], terminator, templateBytes)
+	d.placeholders = findAll(d.placeholders, d.template[:templateBytes], placeholder, len(d.terminators))
 	count, size := len(d.terminators), templateBytes
 	if count > 0 {
 		size += int(d.terminators[count-1]) + 1 - 2*count
@@ -71,13 +71,13 @@ func spreadHalves(characters, halves []byte) {
 	}
 }
 
-// findAll returns the positions of a byte other than 0, in room.
-func findAll(room []uint32, text []byte, sought byte) []uint32 {
+// findAll returns the positions of a byte other than 0, in room. It may stop once it has more than most.
+func findAll(room []uint32, text []byte, sought byte, most int) []uint32 {
 	const blocks, pieceBytes = 64, 64 * simd.BlockBytes
 	var classes [blocks]simd.Classes
 	var sets [blocks]uint64
 	positions := room[:0]
-	for at := 0; at < len(text); at += pieceBytes {
+	for at := 0; at < len(text) && len(positions) <= most; at += pieceBytes {
 		piece := text[at:min(at+pieceBytes, len(text))]
 		found := simd.Classify(classes[:], record.Borrow(piece), [4]byte{sought})
 		for i := range found {

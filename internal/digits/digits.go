@@ -3,11 +3,13 @@
 // Numbers are what breaks S2's matches in logs and tables. So each is taken out of the text, and
 // stored in four bits a character. What remains is the template, which S2 packs in few and long matches.
 //
-// A block is the placeholder that stands for each number in the template, the length of the packed
-// template as a varint, that template, and the numbers. The low halves of the bytes of those hold the
-// first half of their characters, and the high halves the rest.
+// A block is the placeholder, which stands for each number in the template and is not 0, the length of the packed
+// template as a varint, that template, and the numbers. Each of their characters is a code of four bits: its distance from ','
+// in ASCII. Each number ends in the code 15, and a 0 is added if that leaves the count odd. The low halves of
+// the bytes hold the first half of the codes, and the high halves the rest.
 //
 // Any bytes come back as they were. Decoding never panics, and allocates in proportion to its limit.
+// A block has no checksum, as NATS keeps one for each message.
 package digits
 
 const (

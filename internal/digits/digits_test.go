@@ -88,8 +88,9 @@ func FuzzDecode(f *testing.F) {
 	f.Add(new(Encoder).Append(nil, []byte(`{"ts":"2026-03-01T00:00:04.049Z","n":5} and a tail of more than 32 bytes, 7`)))
 	f.Fuzz(func(t *testing.T, block []byte) {
 		const limit = 1 << 10
-		if text, _ := new(Decoder).Decode(nil, block, limit); len(text) > limit {
-			t.Errorf("got %d bytes", len(text))
+		text, ok := new(Decoder).Decode(nil, block, limit)
+		if plain, plainOK := new(Decoder).decode(nil, block, limit, false); len(text) > limit || ok != plainOK || !bytes.Equal(text, plain) {
+			t.Errorf("got %q, and %q with no vectors", text, plain)
 		}
 	})
 }

@@ -79,6 +79,7 @@ func FuzzChunkToRecords(f *testing.F) {
 	} {
 		f.Add(EncodeChunk(&format.Chunk{Source: "in", Line: 1, Dialect: seed.dialect}), []byte(seed.data))
 	}
+	f.Add(encodeByDigits(&format.Chunk{Line: 1, Dialect: format.Dialect{Format: format.JSONL}, Data: []byte(`{"n":1234.5}`)}), []byte{})
 	f.Fuzz(func(t *testing.T, head, data []byte) {
 		c, err := DecodeChunk(append(bytes.Clone(head), data...), new([]byte))
 		if err != nil {

@@ -36,7 +36,7 @@ func isPackable(c *format.Chunk) bool {
 
 // ChunkEncoder encodes one sender's chunks for a job, packed in the way that suits them.
 type ChunkEncoder struct {
-	// Format is the job's.
+	// Format is the job's. With 0, every release reads the chunks.
 	Format Format
 	// untilTrial counts down the chunks for which byDigits holds.
 	untilTrial int

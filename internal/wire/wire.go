@@ -22,7 +22,7 @@ type Format uint8
 // Version is the newest Format: that of a job which is deployed now, and the only one that nodes run.
 const Version Format = 2
 
-// sharedVersion is that of what belongs to no one job's tasks, and so passes between releases: leases, receipts and chunks.
+// sharedVersion is that of what belongs to no one job's tasks, and so passes between releases: leases, receipts, and chunks but for those of digitsVersion.
 const sharedVersion Format = 1
 
 // The ways in which stored bytes can be unreadable.
