@@ -3,6 +3,8 @@ package ops
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/riffle/riffle/internal/simd"
 )
 
 // packBytes is about the most that a pack of a HashJoin holds.
@@ -44,6 +46,8 @@ func (d *packDealer) add(prefix, bucket int, record []byte) {
 		to, from := b.records[end:end+shortBytes], record[:shortBytes]
 		*(*half)(to), *(*half)(to[len(half{}):]) = half(from), half(from[len(half{}):])
 		b.records = b.records[:end+len(record)]
+		// The processor does not follow so many buckets.
+		simd.Prefetch(&to[shortBytes-1], 2*shortBytes)
 		return
 	}
 	b.records = append(slices.Grow(b.records, len(record)+shortBytes), record...)
