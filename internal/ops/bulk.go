@@ -92,24 +92,31 @@ func InPlace(steps []Step, next Run) Run {
 	if len(steps) == 0 {
 		return next
 	}
-	run := Run(func(e *Env) { e.passed = true })
+	run := Run(markPassed)
 	for i := range steps {
 		run = steps[len(steps)-1-i](run)
 	}
 	return func(e *Env) {
 		kept, n := e.Bulk.Kept, 0
 		for _, i := range kept {
-			e.Seek(i, 0)
-			e.passed = false
-			run(e)
 			kept[n] = i
-			if e.passed {
+			if e.passes(i, run) {
 				n++
 			}
 		}
 		e.Bulk.Kept = kept[:n]
 		next(e)
 	}
+}
+
+func markPassed(e *Env) { e.passed = true }
+
+// passes reports whether a row of the Bulk gets through some steps, which end in markPassed.
+func (e *Env) passes(i int, steps Run) bool {
+	e.Seek(i, 0)
+	e.passed = false
+	steps(e)
+	return e.passed
 }
 
 // RowByRow gives each kept row of the Bulk to the rest of a chain.
@@ -191,12 +198,14 @@ func (c *columns) gather(e *Env, vectors []expr.Vector) {
 // appendGroups adds to keys the prefix and the group of each kept row of the Bulk. rearrange, unless it is nil, may change the key from start on.
 func (e *Env) appendGroups(keys *state.Strings, prefix *KeyPrefix, by []expr.Vector, rearrange func(buffer []byte, start int) []byte) {
 	plain := !slices.ContainsFunc(by, func(v expr.Vector) bool { return v.Passes != expr.AllValues })
-	prefixed, values, width := prefix.Windowed() || prefix.Output != record.NoSlot, e.Bulk.Values, e.Bulk.Width
+	values, width := e.Bulk.Values, e.Bulk.Width
 	key, ends := keys.Begin(), e.ends[:0]
 	for _, i := range e.Bulk.Kept {
 		row, start := values[i*width:], len(key)
-		if prefixed {
+		if prefix.Output != record.NoSlot {
 			key = prefix.AppendKey(key, row)
+		} else if prefix.Windowed() {
+			key = prefix.window(row).AppendKey(key)
 		}
 		if !plain {
 			e.Seek(i, 1)

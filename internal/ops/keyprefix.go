@@ -23,10 +23,14 @@ func NoPrefix() KeyPrefix {
 // Windowed reports whether rows have a window.
 func (p *KeyPrefix) Windowed() bool { return p.End != record.NoSlot }
 
+func (p *KeyPrefix) window(row []record.Value) windows.Window {
+	return windows.Window{Start: row[p.Start].Instant(), End: row[p.End].Instant()}
+}
+
 // AppendKey writes the start of a row's key.
 func (p *KeyPrefix) AppendKey(dst []byte, row []record.Value) []byte {
 	if p.Windowed() {
-		dst = windows.Window{Start: row[p.Start].Instant(), End: row[p.End].Instant()}.AppendKey(dst)
+		dst = p.window(row).AppendKey(dst)
 	}
 	if p.Output != record.NoSlot {
 		dst = record.Append(dst, row[p.Output])

@@ -51,6 +51,26 @@ func (w *Window) Step(next Run) Run {
 	}
 }
 
+// BulkStep is Step for the Bulk, unless the window Repeats. Most rows lie in the pane of the one before.
+func (w *Window) BulkStep(next Run) Run {
+	alone := w.Step(markPassed)
+	return func(e *Env) {
+		kept, values, width, n := e.Bulk.Kept, e.Bulk.Values, e.Bulk.Width, 0
+		for _, i := range kept {
+			row := values[i*width:]
+			if t := row[w.Time].Instant(); e.paneScheme == w.Scheme && t >= max(e.pane.Start, e.Watermark) && t < e.pane.End {
+				row[w.Start], row[w.End] = e.paneValues[0], e.paneValues[1]
+			} else if !e.passes(i, alone) {
+				continue
+			}
+			kept[n] = i
+			n++
+		}
+		e.Bulk.Kept = kept[:n]
+		next(e)
+	}
+}
+
 // fittingPane takes or refuses a pane as a whole, so that a cached one admits no other times than a fresh one.
 func fittingPane(scheme *windows.Scheme, t record.Instant) (windows.Window, bool) {
 	if !scheme.Fits(t) {

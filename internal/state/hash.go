@@ -28,6 +28,13 @@ func twoWords(b []byte) (first, second uint64) {
 	return binary.LittleEndian.Uint64(both[:8]), binary.LittleEndian.Uint64(both[8:])
 }
 
+// differingBits is 0 if the first two words of a and b are equal. Comparing them as arrays would copy both.
+func differingBits(a, b []byte) uint64 {
+	a1, a2 := twoWords(a)
+	b1, b2 := twoWords(b)
+	return (a1 ^ b1) | (a2 ^ b2)
+}
+
 // keyMasks returns what tells a short key from what follows it in its two words.
 func keyMasks(bytes int) (first, second uint64) {
 	return 1<<(8*uint(bytes)) - 1, 1<<(8*uint(max(bytes, 8)-8)) - 1

@@ -125,7 +125,7 @@ func (t *Table) visit(key []byte, hash uint32, adds bool) Ref {
 				return ref
 			}
 		case n > shortKeyBytes:
-			if [shortKeyBytes]byte(key) == [shortKeyBytes]byte(own) && [shortKeyBytes]byte(key[n-shortKeyBytes:]) == [shortKeyBytes]byte(own[n-shortKeyBytes:]) {
+			if differingBits(key, own)|differingBits(key[n-shortKeyBytes:], own[n-shortKeyBytes:]) == 0 {
 				return ref
 			}
 		default:

@@ -32,8 +32,9 @@ func windowStep() Kind {
 			}
 			rows.StartWindow(s, window)
 		},
-		InPlace:  func(b *Builder) bool { return !buildWindow(b).Repeats() },
-		BuildMap: func(b *Builder) ops.Step { return buildWindow(b).Step },
+		InPlace:   func(b *Builder) bool { return !buildWindow(b).Repeats() },
+		BuildMap:  func(b *Builder) ops.Step { return buildWindow(b).Step },
+		BuildBulk: func(b *Builder) ops.Step { return buildWindow(b).BulkStep },
 	}
 }
 
