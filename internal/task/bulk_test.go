@@ -48,6 +48,7 @@ func TestLiveRecordsFareTheSameInBulk(t *testing.T) {
 		"{input: {time: ts, delay: 5s}, steps: [{counters: {large: n + 1 > 5}}, {window: 1m}, " + count + "]}",
 		"{input: {time: ts, delay: 0s}, steps: [{filter: n + 1 > 3}, {window: 10s}, " + count + "]}",
 		"{input: {time: ts, delay: 1s}, steps: [{window: {size: 1m, every: 20s}}, {window: 30s}, " + count + "]}",
+		"{input: {time: ts, delay: 1s}, steps: [{window: 1m}, {window: 10s}, " + count + "]}",
 		"{input: {time: ts, delay: 1s}, steps: [{window: {gap: 2s}}, " + count + "]}",
 		"{steps: [{window: 1s}, " + count + "]}",
 		"{input: {time: ts}, steps: [" + count + "]}",
