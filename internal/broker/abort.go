@@ -161,7 +161,7 @@ func (s Store) MarkAborted(ctx context.Context, batch wire.BatchID, cause string
 		})
 	}
 	err := mark(s.AbortSubject())
-	if errors.Is(err, jetstream.ErrNoStreamResponse) {
+	if reachedNoStream(err) {
 		return mark(s.EndSubject())
 	}
 	return err

@@ -37,17 +37,41 @@ func attempt[T any](ctx context.Context, c *Conn, request func(context.Context) 
 	for began := time.Now(); ; {
 		answer, err := limited(ctx, c, request)
 		waited := time.Since(began)
-		again := IsTransient(err) && waited < patience || errors.Is(err, nats.ErrNoResponders) && waited < unansweredFor
+		again := IsTransient(err) && waited < patience || isUnanswered(err) && waited < unansweredFor
 		if !c.patient || !again || Sleep(ctx, retryWait) != nil {
 			return answer, err
 		}
 	}
 }
 
+// attemptWrite is attempt for a write to one of a job's streams, which is repeated after the errors that
+// repeatable accepts. Nobody answers for a stream that is between leaders, or that is so new that its
+// subjects have not reached the connection's server. Nor for one that is deleted, which ends the tries.
+func (c *Conn) attemptWrite(ctx context.Context, stream string, repeatable func(error) bool, write func() error) error {
+	for began := time.Now(); ; {
+		err := write()
+		if !c.patient || !repeatable(err) || time.Since(began) >= patience || Sleep(ctx, retryWait) != nil {
+			return err
+		}
+		if _, trouble := c.Extent(ctx, stream); trouble != nil {
+			return trouble
+		}
+	}
+}
+
+// isUnanswered reports whether nothing listened for a request of JetStream's API.
+func isUnanswered(err error) bool {
+	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled)
+}
+
+// reachedNoStream reports whether a publish went to no stream, and so is not stored.
+func reachedNoStream(err error) bool { return errors.Is(err, jetstream.ErrNoStreamResponse) }
+
 // IsTransient reports whether an error may go by itself.
 func IsTransient(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrReconnectBufExceeded) ||
-		errors.Is(err, jetstream.ErrNoStreamResponse) || hasCode(err, codeNoLeader) || hasCode(err, codeStreamOffline)
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrAsyncPublishTimeout) ||
+		errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrDisconnected) ||
+		reachedNoStream(err) || hasCode(err, codeNoLeader) || hasCode(err, codeStreamOffline)
 }
 
 func hasCode(err error, code jetstream.ErrorCode) bool {

@@ -15,8 +15,20 @@ import (
 // NewID returns a name that is never used again.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 
-// putBlob stores the blocks that fill writes, under a new subject that starts with name.
-func (s Store) putBlob(ctx context.Context, name string, fill func(write func([]byte) error) error) (wire.Blob, error) {
+// putBlob stores the blocks that fill writes, under a new subject that starts with name. Frames are
+// read in their order, so each try calls fill again, and takes another subject.
+func (s Store) putBlob(ctx context.Context, name string, fill func(write func([]byte) error) error) (blob wire.Blob, err error) {
+	err = s.attemptWrite(ctx, s.BlobStream(), IsTransient, func() (err error) {
+		if blob.Subject != "" {
+			_ = s.DropBlob(ctx, blob) // what stays goes with the stream
+		}
+		blob, err = s.writeBlob(ctx, name, fill)
+		return err
+	})
+	return blob, err
+}
+
+func (s Store) writeBlob(ctx context.Context, name string, fill func(write func([]byte) error) error) (wire.Blob, error) {
 	blob, out := &wire.Blob{Subject: s.Private("blob." + name + "." + NewID())}, pipeline{conn: s.Conn}
 	err := fill(func(block []byte) error {
 		for frame := range wire.Frames(s.Format, block, s.MessageBytes) {

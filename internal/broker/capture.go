@@ -24,13 +24,7 @@ func (s Store) outputSubjects() []string {
 
 // StreamsOn returns the names of the streams whose subjects overlap a subject.
 func (c *Conn) StreamsOn(ctx context.Context, subject string) ([]string, error) {
-	return attempt(ctx, c, func(ctx context.Context) (names []string, err error) {
-		list := c.js.StreamNames(ctx, jetstream.WithStreamListSubject(subject))
-		for name := range list.Name() {
-			names = append(names, name)
-		}
-		return names, list.Err()
-	})
+	return c.streamNames(ctx, jetstream.WithStreamListSubject(subject))
 }
 
 // intruder returns a stream that is not the job's and takes one of the subjects, and that subject.

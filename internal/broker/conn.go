@@ -48,11 +48,16 @@ type Options struct {
 
 // Conn is a connection that comes back by itself. It is safe for concurrent use.
 type Conn struct {
+	*session
+	patient bool
+}
+
+// session is what a Conn shares with the one that its Patient returns.
+type session struct {
 	nc *nats.Conn
 	js jetstream.JetStream
 	// api is the start of JetStream's subjects. A domain, if there is one, decides it.
 	api, domain string
-	patient     bool
 	// connected is when the connection was last made.
 	connected atomic.Pointer[time.Time]
 	listing   listing
@@ -60,7 +65,7 @@ type Conn struct {
 
 // Connect connects once.
 func Connect(o Options) (*Conn, error) {
-	c := &Conn{patient: o.Patient}
+	c := &Conn{session: new(session), patient: o.Patient}
 	options := append(c.options(o.Name), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3))
 	if o.Refused != nil {
 		options = append(options, (&refusals{tell: o.Refused, listing: &c.listing}).options()...)
@@ -79,7 +84,7 @@ func Connect(o Options) (*Conn, error) {
 
 // ConnectInProcess connects to a server inside the process.
 func ConnectInProcess(server nats.InProcessConnProvider, login ...nats.Option) (_ *Conn, err error) {
-	c := new(Conn)
+	c := &Conn{session: new(session)}
 	if c.nc, err = nats.Connect("", slices.Concat(c.options("riffle"), login, []nats.Option{nats.InProcessServer(server)})...); err != nil {
 		return nil, err
 	}
@@ -130,6 +135,9 @@ func versionNumbers(version string) (numbers []int) {
 	}
 	return numbers
 }
+
+// Patient returns the same connection, as Options.Patient would have made it.
+func (c *Conn) Patient() *Conn { return &Conn{session: c.session, patient: true} }
 
 // Close closes the connection.
 func (c *Conn) Close() { c.nc.Close() }

@@ -85,7 +85,7 @@ func (c *Conn) sample(ctx context.Context, extent *Extent, at wire.Sequence) (*M
 		m, err := c.consumeOne(ctx, extent.stream, request{Sequence: at}, false)
 		return cmp.Or(m, new(Message)), err
 	}
-	reply, err := limited(ctx, c, func(ctx context.Context) (*nats.Msg, error) {
+	reply, err := attempt(ctx, c, func(ctx context.Context) (*nats.Msg, error) {
 		return c.request(ctx, "DIRECT.GET", extent.stream, request{Sequence: at})
 	})
 	if err != nil {

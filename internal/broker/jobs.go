@@ -121,7 +121,7 @@ func (c *Conn) PurgeJob(ctx context.Context, name string, revision wire.Sequence
 
 // PutBlocks stores blocks as one blob, under a new subject that starts with name.
 func (s Store) PutBlocks(ctx context.Context, name string, blocks ...[]byte) (wire.Blob, error) {
-	return s.putBlob(ctx, name, func(write func([]byte) error) error {
+	blob, err := s.putBlob(ctx, name, func(write func([]byte) error) error {
 		for _, block := range blocks {
 			if err := write(block); err != nil {
 				return err
@@ -129,6 +129,10 @@ func (s Store) PutBlocks(ctx context.Context, name string, blocks ...[]byte) (wi
 		}
 		return nil
 	})
+	if err != nil {
+		return blob, fmt.Errorf("cannot store the job in the stream %s: %w", s.BlobStream(), err)
+	}
+	return blob, nil
 }
 
 // DropBlob deletes a blob that nothing names.

@@ -34,10 +34,10 @@ func (s Store) CreateShared(ctx context.Context, name, subject string, maxBytes 
 	config := jetstream.StreamConfig{Name: name, Description: "Shared input of Riffle jobs", AllowDirect: true,
 		Subjects: []string{subject}, NoAck: true, MaxAge: sharedAge, MaxBytes: maxBytes, Replicas: s.Replicas}
 	err = contended(ctx, func() error {
-		_, err := s.js.CreateStream(ctx, config)
+		_, err := attempt(ctx, s.Conn, func(ctx context.Context) (jetstream.Stream, error) { return s.js.CreateStream(ctx, config) })
 		if hasCode(err, jetstream.JSErrCodeStreamNameInUse) {
 			existed = true
-			_, err = s.js.Stream(ctx, name)
+			_, err = s.streamInfo(ctx, name)
 		}
 		return err
 	})

@@ -75,7 +75,8 @@ func (c *Conn) NewSource(ctx context.Context, r SourceRequest) (source wire.Sour
 
 // StreamTaking returns the name of the stream that takes a subject, or "" if one can be created for it.
 func (c *Conn) StreamTaking(ctx context.Context, subject string) (string, error) {
-	if name, err := c.js.StreamNameBySubject(ctx, subject); !errors.Is(err, jetstream.ErrStreamNotFound) {
+	name, err := attempt(ctx, c, func(ctx context.Context) (string, error) { return c.js.StreamNameBySubject(ctx, subject) })
+	if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return name, err
 	}
 	return "", c.checkNoneRenamesTo(ctx, subject)
@@ -84,13 +85,12 @@ func (c *Conn) StreamTaking(ctx context.Context, subject string) (string, error)
 // checkNoneRenamesTo refuses a subject that a stream's transform makes, since nothing is published on it.
 func (c *Conn) checkNoneRenamesTo(ctx context.Context, subject string) error {
 	const mostStreams = 1000
-	lister, names := c.js.StreamNames(ctx), []string(nil)
-	for name := range lister.Name() {
-		if !strings.HasPrefix(name, "riffle_") && len(names) < mostStreams {
-			names = append(names, name)
-		}
+	names, err := c.streamNames(ctx)
+	if err != nil {
+		return err
 	}
-	for _, name := range names {
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "riffle_") })
+	for _, name := range names[:min(len(names), mostStreams)] {
 		// A stream that does not answer is someone else's trouble.
 		stream, err := limited(ctx, c, func(ctx context.Context) (jetstream.Stream, error) { return c.js.Stream(ctx, name) })
 		if err != nil {
@@ -101,7 +101,7 @@ func (c *Conn) checkNoneRenamesTo(ctx context.Context, subject string) error {
 			return Unfit("no stream takes %s, and the stream %s stores %s as %s; to read that, add `stream: %[2]s`", subject, name, orAll(t.Source), t.Destination)
 		}
 	}
-	return lister.Err()
+	return nil
 }
 
 // filterFor returns the subject under which a stream stores what a job asks for. With a stream that

@@ -33,8 +33,13 @@ func (s Store) LastCommit(ctx context.Context, t wire.Task) (*Message, error) {
 
 // Commit stores c if its task's last commit is still at fence. After an error it may be stored or not.
 func (s Store) Commit(ctx context.Context, c *wire.Commit, fence wire.Sequence) (wire.Sequence, error) {
-	ack, err := s.publish(ctx, &nats.Msg{Subject: s.CommitSubject(c.Task), Data: wire.EncodeIn(s.Format, c)},
-		jetstream.WithExpectLastSequencePerSubject(uint64(fence)))
+	var ack *jetstream.PubAck
+	// One that may be stored is not sent again, since NeverStores would then speak for the last try alone.
+	err := s.attemptWrite(ctx, s.LogStream(), reachedNoStream, func() (err error) {
+		ack, err = s.publish(ctx, &nats.Msg{Subject: s.CommitSubject(c.Task), Data: wire.EncodeIn(s.Format, c)},
+			jetstream.WithExpectLastSequencePerSubject(uint64(fence)))
+		return err
+	})
 	if err != nil {
 		return 0, fmt.Errorf("cannot commit: %w", err)
 	}

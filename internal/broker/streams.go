@@ -126,6 +126,16 @@ func (c *Conn) streamInfo(ctx context.Context, name string) (*jetstream.StreamIn
 	return stream.CachedInfo(), nil
 }
 
+func (c *Conn) streamNames(ctx context.Context, options ...jetstream.StreamListOpt) ([]string, error) {
+	return attempt(ctx, c, func(ctx context.Context) (names []string, err error) {
+		list := c.js.StreamNames(ctx, options...)
+		for name := range list.Name() {
+			names = append(names, name)
+		}
+		return names, list.Err()
+	})
+}
+
 // Consumers returns how many consumers a stream has, and how many it may have if that is above 0.
 func (c *Conn) Consumers(ctx context.Context, stream string) (count, most int, err error) {
 	info, err := c.streamInfo(ctx, stream)
@@ -176,14 +186,14 @@ func (s Store) DeleteOwnStreams(ctx context.Context, of *wire.Deployment) error 
 func (c *Conn) DeleteStreamsNamedFor(ctx context.Context, job string) error {
 	s := Store{c, &wire.Deployment{Name: job}}
 	var streams []jetstream.StreamConfig
-	names := c.js.StreamNames(ctx)
-	for stream := range names.Name() {
+	names, err := c.streamNames(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot list the streams: %w", err)
+	}
+	for _, stream := range names {
 		if strings.HasPrefix(stream, "riffle_"+job+"_") {
 			streams = append(streams, jetstream.StreamConfig{Name: stream, Subjects: []string{s.Private(">")}})
 		}
-	}
-	if err := names.Err(); err != nil {
-		return fmt.Errorf("cannot list the streams: %w", err)
 	}
 	return s.delete(ctx, streams)
 }

@@ -64,7 +64,7 @@ func serveCommand(own extension.Set) *cobra.Command {
 		site.Observe(conn)
 		for _, job := range jobs {
 			changed.say = func(format string, args ...any) { n.Log.Info(fmt.Sprintf(format, args...), "job", job.Name) }
-			if err := deployJob(ctx, conn, job, changed); err != nil {
+			if err := deployJob(ctx, conn.Patient(), job, changed); err != nil {
 				return untilStopped(ctx, err)
 			}
 		}

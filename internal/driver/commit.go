@@ -66,8 +66,8 @@ func (a *attempt) putCheckpoint(ctx context.Context, e *task.Entry, state *check
 		return nil
 	}
 	number := a.journal.Last.Number + 1
-	a.savedBytes = 0
 	blob, err := a.log.PutCheckpoint(ctx, a.task, number, func(write func([]byte) error) error {
+		a.savedBytes = 0
 		return state.save(number, func(block []byte) error {
 			a.savedBytes += int64(len(block))
 			return write(block)

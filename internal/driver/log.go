@@ -80,6 +80,7 @@ type FrameStore interface {
 // CheckpointStore holds the state of tasks.
 type CheckpointStore interface {
 	// PutCheckpoint stores the blocks that fill writes, for the task's commit of the given number to name.
+	// It may start again, with another call of fill.
 	PutCheckpoint(ctx context.Context, t wire.Task, number uint64, fill func(write func([]byte) error) error) (wire.Blob, error)
 	// DropCheckpoint deletes what a PutCheckpoint that failed has left.
 	DropCheckpoint(ctx context.Context, blob wire.Blob) error
