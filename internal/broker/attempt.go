@@ -44,19 +44,30 @@ func attempt[T any](ctx context.Context, c *Conn, request func(context.Context) 
 	}
 }
 
-// attemptWrite is attempt for a write to one of a job's streams, which is repeated after the errors that
-// repeatable accepts. Nobody answers for a stream that is between leaders, or that is so new that its
-// subjects have not reached the connection's server. Nor for one that is deleted, which ends the tries.
-func (c *Conn) attemptWrite(ctx context.Context, stream string, repeatable func(error) bool, write func() error) error {
+// persist calls try, and on a patient connection calls it again after the errors that repeatable accepts.
+func (c *Conn) persist(ctx context.Context, repeatable func(error) bool, try func() error) error {
 	for began := time.Now(); ; {
-		err := write()
+		err := try()
 		if !c.patient || !repeatable(err) || time.Since(began) >= patience || Sleep(ctx, retryWait) != nil {
 			return err
 		}
-		if _, trouble := c.Extent(ctx, stream); trouble != nil {
-			return trouble
-		}
 	}
+}
+
+// persistWrite is persist for a write to one of a job's streams. Nobody answers for a stream that is between
+// leaders, or so new that its subjects have not reached the connection's server. Nor for one that is deleted,
+// which ends the tries.
+func (c *Conn) persistWrite(ctx context.Context, stream string, repeatable func(error) bool, write func() error) error {
+	return c.persist(ctx, repeatable, func() error {
+		before := c.nc.LastError()
+		err := c.blameRefusal(before, write())
+		if c.patient && reachedNoStream(err) {
+			if _, trouble := c.impatient().Extent(ctx, stream); isGone(trouble) {
+				return trouble
+			}
+		}
+		return err
+	})
 }
 
 // isUnanswered reports whether nothing listened for a request of JetStream's API.
@@ -69,9 +80,12 @@ func reachedNoStream(err error) bool { return errors.Is(err, jetstream.ErrNoStre
 
 // IsTransient reports whether an error may go by itself.
 func IsTransient(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrAsyncPublishTimeout) ||
-		errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrDisconnected) ||
+	return isTimeout(err) || errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrDisconnected) ||
 		reachedNoStream(err) || hasCode(err, codeNoLeader) || hasCode(err, codeStreamOffline)
+}
+
+func isTimeout(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrAsyncPublishTimeout)
 }
 
 func hasCode(err error, code jetstream.ErrorCode) bool {

@@ -18,9 +18,9 @@ func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 // putBlob stores the blocks that fill writes, under a new subject that starts with name. Frames are
 // read in their order, so each try calls fill again, and takes another subject.
 func (s Store) putBlob(ctx context.Context, name string, fill func(write func([]byte) error) error) (blob wire.Blob, err error) {
-	err = s.attemptWrite(ctx, s.BlobStream(), IsTransient, func() (err error) {
+	err = s.persistWrite(ctx, s.BlobStream(), IsTransient, func() (err error) {
 		if blob.Subject != "" {
-			_ = s.DropBlob(ctx, blob) // what stays goes with the stream
+			_ = s.impatient().purgeAll(ctx, s.BlobStream(), blob.Subject) // what stays goes with the stream
 		}
 		blob, err = s.writeBlob(ctx, name, fill)
 		return err

@@ -139,6 +139,8 @@ func versionNumbers(version string) (numbers []int) {
 // Patient returns the same connection, as Options.Patient would have made it.
 func (c *Conn) Patient() *Conn { return &Conn{session: c.session, patient: true} }
 
+func (c *Conn) impatient() *Conn { return &Conn{session: c.session} }
+
 // Close closes the connection.
 func (c *Conn) Close() { c.nc.Close() }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"time"
 
@@ -38,7 +39,17 @@ func (s Store) fetcher(ctx context.Context, stream string) (func(request) (*Mess
 }
 
 // consumeOne returns a message with its Pending, or nil.
-func (c *Conn) consumeOne(ctx context.Context, stream string, r request, headersOnly bool) (*Message, error) {
+func (c *Conn) consumeOne(ctx context.Context, stream string, r request, headersOnly bool) (m *Message, err error) {
+	// A new consumer's subject, like a new stream's, may not have reached the connection's server yet.
+	repeatable := func(err error) bool { return errors.Is(err, errDetached) || IsTransient(err) }
+	err = c.persist(ctx, repeatable, func() (err error) {
+		m, err = c.tryConsumeOne(ctx, stream, r, headersOnly)
+		return err
+	})
+	return m, err
+}
+
+func (c *Conn) tryConsumeOne(ctx context.Context, stream string, r request, headersOnly bool) (*Message, error) {
 	config := jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(r.Sequence), FilterSubject: r.NextOn}
 	if r.LastOn != "" {
 		config = jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverLastPolicy, FilterSubject: r.LastOn}

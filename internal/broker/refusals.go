@@ -54,19 +54,24 @@ func (r *refusals) reconnect(nc *nats.Conn, err error) {
 	}
 }
 
-// limited makes a request with a time-out. If the server has refused something meanwhile, that is
-// taken for the time-out's cause, as a connection with its owner's handlers tells in no other way.
+// limited makes a request with a time-out.
 func limited[T any](ctx context.Context, c *Conn, request func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	before := c.nc.LastError()
 	answer, err := request(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
+	return answer, c.blameRefusal(before, err)
+}
+
+// blameRefusal takes a request's error, and the connection's last from before the request. If the server has refused
+// something since, that is taken for a time-out's cause, as a connection with its owner's handlers tells in no other way.
+func (c *Conn) blameRefusal(before, err error) error {
+	if isTimeout(err) {
 		if last := c.nc.LastError(); errors.Is(last, nats.ErrPermissionViolation) && !errors.Is(last, before) {
-			err = nameViolation(last)
+			return nameViolation(last)
 		}
 	}
-	return answer, err
+	return err
 }
 
 func nameViolation(err error) error {

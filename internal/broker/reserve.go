@@ -67,7 +67,10 @@ func (s Store) FillReserve(ctx context.Context) error {
 		if held[subject] > 0 {
 			continue
 		}
-		_, err := s.publish(ctx, &nats.Msg{Subject: subject, Data: make([]byte, reservePieceBytes)}, jetstream.WithExpectLastSequencePerSubject(0))
+		err := s.persistWrite(ctx, s.BlobStream(), IsTransient, func() error {
+			_, err := s.publish(ctx, &nats.Msg{Subject: subject, Data: make([]byte, reservePieceBytes)}, jetstream.WithExpectLastSequencePerSubject(0))
+			return err
+		})
 		if err != nil && !IsConflict(err) {
 			return err
 		}

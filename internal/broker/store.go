@@ -35,7 +35,7 @@ func (s Store) LastCommit(ctx context.Context, t wire.Task) (*Message, error) {
 func (s Store) Commit(ctx context.Context, c *wire.Commit, fence wire.Sequence) (wire.Sequence, error) {
 	var ack *jetstream.PubAck
 	// One that may be stored is not sent again, since NeverStores would then speak for the last try alone.
-	err := s.attemptWrite(ctx, s.LogStream(), reachedNoStream, func() (err error) {
+	err := s.persistWrite(ctx, s.LogStream(), reachedNoStream, func() (err error) {
 		ack, err = s.publish(ctx, &nats.Msg{Subject: s.CommitSubject(c.Task), Data: wire.EncodeIn(s.Format, c)},
 			jetstream.WithExpectLastSequencePerSubject(uint64(fence)))
 		return err
@@ -48,7 +48,12 @@ func (s Store) Commit(ctx context.Context, c *wire.Commit, fence wire.Sequence) 
 
 // PutFrames stores the blocks of the sends that c does not carry itself, and notes in c where they are.
 // After a refusal for want of room, those that are not stored are at 0.
-func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.Block) (err error) {
+func (s Store) PutFrames(ctx context.Context, c *wire.Commit, blocks [][]state.Block) error {
+	// Those of a try that has failed go with a later commit's.
+	return s.persistWrite(ctx, s.FrameStream(0), IsTransient, func() error { return s.writeFrames(ctx, c, blocks) })
+}
+
+func (s Store) writeFrames(ctx context.Context, c *wire.Commit, blocks [][]state.Block) (err error) {
 	out := pipeline{conn: s.Conn}
 	defer func() {
 		for IsFull(err) && len(out.pending) > 0 {

@@ -26,6 +26,19 @@ func TestARefusedDeployKeepsAStreamThatItDidNotCreate(t *testing.T) {
 	}
 }
 
+func TestServeTakesBackADeployThatLacksAPermission(t *testing.T) {
+	t.Parallel()
+	g := newGuarded(t)
+	g.demand(`authorization {users: [{user: ann, permissions: {publish: {deny: "_riffle.>"}}}]}, no_auth_user: ann`)
+	g.connect()
+	serve := g.start("riffle", "serve", g.write("j.yaml", sumJob), "--no-nodes", "--http", "off", "--server", urlOf(g.addresses...))
+	serve.exits(1)
+	serve.says("_blobs: this user has no permission to publish to _riffle.")
+	if g.hasStream("riffle_j_") {
+		t.Errorf("it has left %s", g.streamNames())
+	}
+}
+
 func TestARefusedForcedReplaceCanBeRunAgain(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)

@@ -151,6 +151,20 @@ func TestAReplaceThatIsRefusedLeavesTheJobToOldNodes(t *testing.T) {
 	b.formatIs("j", releasedFormat)
 }
 
+func TestAReplaceThatMigratesRepeatsWhatNobodyAnswers(t *testing.T) {
+	t.Parallel()
+	b := newNATSBed(t, 1)
+	b.startReleased("riffle", "deploy", b.write("j.yaml", "lanes: 1\npartitions: 1\nsteps: [{sort: n}]")).exits(0)
+	oldMap := b.startReleased("mapnode")
+	b.run("producer", "j", b.write("in.jsonl", padded(2)), "--batch", "b", "--no-wait")
+	b.until("j", "has mapped the batch", func(s status) bool { return s.Totals.Read == 2<<10 })
+	oldMap.kill()
+	b.unanswered(t, "deploy", "--replace", b.write("j.yaml", sumJob))
+	if rows := strings.Count(b.run("riffle", "results", "j", "--batch", "b"), "\n"); rows != 2<<10 {
+		t.Errorf("the batch has %d rows", rows)
+	}
+}
+
 func TestDeployingAgainRepairsAJobOfTheRelease(t *testing.T) {
 	t.Parallel()
 	for _, format := range []wire.Format{releasedFormat, wire.Version} {

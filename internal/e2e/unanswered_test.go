@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/riffle/riffle/internal/broker"
 )
 
 // varying matches IDs and numbers, by which requests of one kind differ.
@@ -106,14 +108,11 @@ func (b *bed) unanswered(t *testing.T, args ...string) string {
 	return b.run("riffle", append(args, "--server", newDeafServer(t, b.addresses[0]).url)...)
 }
 
+const onSubjects = "input: {subjects: web}\n" + sumJob
+
 func TestCommandsRepeatWhatNobodyAnswers(t *testing.T) {
 	t.Parallel()
-	const onSubjects = "input: {subjects: web}\n" + sumJob
 	for name, try := range map[string]func(*testing.T, *bed){
-		"deploy": func(t *testing.T, b *bed) {
-			b.unanswered(t, "deploy", b.write("j.yaml", onSubjects))
-			b.sums("j", "b")
-		},
 		"serve": func(t *testing.T, b *bed) {
 			deaf := newDeafServer(t, b.addresses[0])
 			b.start("riffle", "serve", b.write("j.yaml", onSubjects), "--no-nodes", "--http", "off", "--server", deaf.url).says("msg=ready")
@@ -145,4 +144,31 @@ func TestCommandsRepeatWhatNobodyAnswers(t *testing.T) {
 			try(t, newServeBed(t))
 		})
 	}
+}
+
+func TestADeployThatIsNotAnsweredAtFirstStoresAll(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.unanswered(t, "deploy", b.write("j.yaml", onSubjects))
+	if reserved, err := b.open("j").ReservedBytes(t.Context()); reserved != broker.ReserveBytes {
+		t.Errorf("the reserve has %d bytes: %v", reserved, err)
+	}
+	b.nodes(1)
+	b.sums("j", "b")
+}
+
+func TestAReplaceAcrossALeafLinkRepeatsWhatNobodyAnswers(t *testing.T) {
+	t.Parallel()
+	b, _ := newHubBed(t, "")
+	const domain = "--js-domain=hub"
+	b.replace("j", "input: {subjects: web}", domain).exits(0)
+	maps, _ := b.start("mapnode", domain), b.start("reducenode", domain)
+	results := b.start("riffle", "results", "j", "--follow", domain)
+	b.check(b.nc.Publish("web", []byte(`{"n":1}`)))
+	eventually(t, "the old job has read a record", func() bool { return results.stdout.String() == `{"n":1}`+"\n" })
+	maps.kill()
+	b.check(b.nc.Publish("web", []byte(`{"n":2}`)))
+	b.unanswered(t, "deploy", "--replace", "--force", b.write("j.yaml", "input: {subjects: web}\nsteps: [{set: {n: -n}}]"), domain)
+	b.start("mapnode", domain)
+	eventually(t, "the new job has read the next", func() bool { return results.stdout.String() == `{"n":1}`+"\n"+`{"n":-2}`+"\n" })
 }
