@@ -205,12 +205,7 @@ func hasNoPeersFor(err error, cause string) bool {
 
 // contended repeats the creation of streams for as long as its refusal may pass.
 func contended(ctx context.Context, create func() error) error {
-	for began := time.Now(); ; {
-		err := create()
-		if time.Since(began) >= mayPassWithin(err) || Sleep(ctx, retryWait) != nil {
-			return err
-		}
-	}
+	return repeat(ctx, mayPassWithin, create)
 }
 
 // mayPassWithin is how long a stream may be refused only because another command is in its way, or

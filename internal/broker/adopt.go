@@ -18,6 +18,6 @@ func Adopt(ctx context.Context, nc *nats.Conn, domain string) (*Conn, error) {
 			return nil, fmt.Errorf("%w: %w", errAway, err)
 		}
 	}
-	c := &Conn{session: &session{nc: nc, domain: domain}, patient: true}
+	c := &Conn{connState: &connState{nc: nc, domain: domain}, patient: true}
 	return c, c.setUp()
 }

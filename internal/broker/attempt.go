@@ -31,27 +31,44 @@ const (
 	codeBusyOrWrongSequence jetstream.ErrorCode = 10164
 )
 
-// attempt makes a request that is safe to repeat, with a time-out. A patient connection repeats it
-// while the server is away or a stream has no leader.
-func attempt[T any](ctx context.Context, c *Conn, request func(context.Context) (T, error)) (T, error) {
+// repeat calls try until it has taken as long as limit allows for its last outcome.
+func repeat(ctx context.Context, limit func(error) time.Duration, try func() error) error {
 	for began := time.Now(); ; {
-		answer, err := limited(ctx, c, request)
-		waited := time.Since(began)
-		again := IsTransient(err) && waited < patience || isUnanswered(err) && waited < unansweredFor
-		if !c.patient || !again || Sleep(ctx, retryWait) != nil {
-			return answer, err
+		err := try()
+		if time.Since(began) >= limit(err) || Sleep(ctx, retryWait) != nil {
+			return err
 		}
 	}
 }
 
+// attempt makes a request that is safe to repeat, with a time-out. A patient connection repeats it
+// while the server is away or a stream has no leader.
+func attempt[T any](ctx context.Context, c *Conn, request func(context.Context) (T, error)) (answer T, err error) {
+	limit := func(err error) time.Duration {
+		switch {
+		case c.patient && IsTransient(err):
+			return patience
+		case c.patient && isUnanswered(err):
+			return unansweredFor
+		}
+		return 0
+	}
+	err = repeat(ctx, limit, func() (err error) {
+		answer, err = limited(ctx, c, request)
+		return err
+	})
+	return answer, err
+}
+
 // persist calls try, and on a patient connection calls it again after the errors that repeatable accepts.
 func (c *Conn) persist(ctx context.Context, repeatable func(error) bool, try func() error) error {
-	for began := time.Now(); ; {
-		err := try()
-		if !c.patient || !repeatable(err) || time.Since(began) >= patience || Sleep(ctx, retryWait) != nil {
-			return err
+	limit := func(err error) time.Duration {
+		if c.patient && repeatable(err) {
+			return patience
 		}
+		return 0
 	}
+	return repeat(ctx, limit, try)
 }
 
 // persistWrite is persist for a write to one of a job's streams. Nobody answers for a stream that is between

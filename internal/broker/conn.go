@@ -48,12 +48,12 @@ type Options struct {
 
 // Conn is a connection that comes back by itself. It is safe for concurrent use.
 type Conn struct {
-	*session
+	*connState
 	patient bool
 }
 
-// session is what a Conn shares with the one that its Patient returns.
-type session struct {
+// connState is what a Conn shares with the one that its Patient returns.
+type connState struct {
 	nc *nats.Conn
 	js jetstream.JetStream
 	// api is the start of JetStream's subjects. A domain, if there is one, decides it.
@@ -65,7 +65,7 @@ type session struct {
 
 // Connect connects once.
 func Connect(o Options) (*Conn, error) {
-	c := &Conn{session: new(session), patient: o.Patient}
+	c := &Conn{connState: new(connState), patient: o.Patient}
 	options := append(c.options(o.Name), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3))
 	if o.Refused != nil {
 		options = append(options, (&refusals{tell: o.Refused, listing: &c.listing}).options()...)
@@ -84,7 +84,7 @@ func Connect(o Options) (*Conn, error) {
 
 // ConnectInProcess connects to a server inside the process.
 func ConnectInProcess(server nats.InProcessConnProvider, login ...nats.Option) (_ *Conn, err error) {
-	c := &Conn{session: new(session)}
+	c := &Conn{connState: new(connState)}
 	if c.nc, err = nats.Connect("", slices.Concat(c.options("riffle"), login, []nats.Option{nats.InProcessServer(server)})...); err != nil {
 		return nil, err
 	}
@@ -137,9 +137,9 @@ func versionNumbers(version string) (numbers []int) {
 }
 
 // Patient returns the same connection, as Options.Patient would have made it.
-func (c *Conn) Patient() *Conn { return &Conn{session: c.session, patient: true} }
+func (c *Conn) Patient() *Conn { return &Conn{connState: c.connState, patient: true} }
 
-func (c *Conn) impatient() *Conn { return &Conn{session: c.session} }
+func (c *Conn) impatient() *Conn { return &Conn{connState: c.connState} }
 
 // Close closes the connection.
 func (c *Conn) Close() { c.nc.Close() }
