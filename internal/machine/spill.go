@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/riffle/riffle/internal/scratch"
 	"github.com/riffle/riffle/internal/state"
 )
@@ -17,11 +19,13 @@ const pageBytes = 16 << 10
 var errSpillTooLarge = errors.New("the spilled state is larger than the limit of 64 TiB")
 
 // Spill is a state.Spill. It keeps the blocks of all tasks in one scratch file, which it makes when the first comes.
+// They take the lowest pages that are free, so that the file can shrink as they go.
 type Spill struct {
-	mu    sync.Mutex
-	file  *scratch.File
-	pages uint32
-	free  []uint32
+	mu   sync.Mutex
+	file *scratch.File
+	used bitset.BitSet
+	// No page below lowestFree is free, and none from usedPages on is used. The file has at most filePages.
+	lowestFree, usedPages, filePages uint
 }
 
 func (s *Spill) allocate(bytes int) (*scratch.File, []uint32, error) {
@@ -34,16 +38,19 @@ func (s *Spill) allocate(bytes int) (*scratch.File, []uint32, error) {
 		}
 		s.file = file
 	}
-	count := (bytes + pageBytes - 1) / pageBytes
-	reused := max(len(s.free)-count, 0)
-	if int64(s.pages)+int64(count) > math.MaxUint32 {
+	pages := make([]uint32, (bytes+pageBytes-1)/pageBytes)
+	if uint64(s.usedPages)+uint64(len(pages)) > math.MaxUint32 {
 		return nil, nil, errSpillTooLarge
 	}
-	pages := append(make([]uint32, 0, count), s.free[reused:]...)
-	s.free = s.free[:reused]
-	for ; len(pages) < count; s.pages++ {
-		pages = append(pages, s.pages)
+	for i := range pages {
+		page, found := s.used.NextClear(s.lowestFree)
+		if !found {
+			page = s.usedPages
+		}
+		s.used.Set(page)
+		pages[i], s.lowestFree, s.usedPages = uint32(page), page+1, max(s.usedPages, page+1)
 	}
+	s.filePages = max(s.filePages, s.usedPages)
 	return s.file, pages, nil
 }
 
@@ -83,13 +90,20 @@ func (s *Spill) Read(e state.Extent, buf []byte) (state.Block, error) {
 	return buf, eachSpan(e.Pages, buf, s.file.ReadAt)
 }
 
-// Free gives the disk back once nothing is spilled.
+// Free gives the end of the file back once that is a quarter of it. What it took of the disk and the
+// page cache is then there for the job's output.
 func (s *Spill) Free(e state.Extent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.free = append(s.free, e.Pages...)
-	if s.pages > 0 && len(s.free) == int(s.pages) && s.file.Truncate(0) == nil {
-		s.free, s.pages = nil, 0
+	for _, page := range e.Pages {
+		s.used.Clear(uint(page))
+		s.lowestFree = min(s.lowestFree, uint(page))
+	}
+	for s.usedPages > 0 && !s.used.Test(s.usedPages-1) {
+		s.usedPages--
+	}
+	if s.usedPages < s.filePages-s.filePages/4 && s.file.Truncate(int64(s.usedPages)*pageBytes) == nil {
+		s.filePages = s.usedPages
 	}
 }
 
