@@ -178,7 +178,8 @@ func (b *bed) consume(stream string, messages int) {
 	<-done
 }
 
-// BenchmarkLatency times each window's row from the publish of the record that closes it.
+// BenchmarkLatency times each window's row from the publish of the record that closes it. It also
+// reports how late the sender's own sleeps end, which shows a machine that stalls all of its processes.
 func BenchmarkLatency(b *testing.B) {
 	const perMillisecond, windowMillis, windows = 20, 100, 300
 	bed := newNATSBed(b, 1)
@@ -194,9 +195,11 @@ func BenchmarkLatency(b *testing.B) {
 		}
 	})
 	bed.check(err)
-	began := time.Now()
-	for ms := range windows*windowMillis + 1 {
-		outlast(time.Until(began.Add(time.Duration(ms) * time.Millisecond)))
+	began, overslept := time.Now(), make([]time.Duration, windows*windowMillis+1)
+	for ms := range overslept {
+		due := began.Add(time.Duration(ms) * time.Millisecond)
+		outlast(time.Until(due))
+		overslept[ms] = time.Since(due)
 		if ms%windowMillis == 0 {
 			closed[ms/windowMillis].Store(new(time.Now()))
 		}
@@ -204,7 +207,7 @@ func BenchmarkLatency(b *testing.B) {
 			bed.check(bed.nc.Publish("riffle.j.in", fmt.Appendf(nil, `{"ts":%d,"url":"/p/%d","bytes":%d}`, 1_700_000_000_000+ms, i, ms)))
 		}
 	}
-	bed.hasRead("j", (windows*windowMillis+1)*perMillisecond)
+	bed.hasRead("j", int64(len(overslept))*perMillisecond)
 	all := make([]time.Duration, windows)
 	for i := range all {
 		all[i] = <-waits
@@ -212,4 +215,5 @@ func BenchmarkLatency(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(percentile(all, 50), "p50-ms")
 	b.ReportMetric(percentile(all, 99), "p99-ms")
+	b.ReportMetric(percentile(overslept, 99), "overslept-p99-ms")
 }
