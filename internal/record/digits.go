@@ -74,14 +74,6 @@ func appendShortFraction(dst []byte, v Value) (_ []byte, ok bool) {
 
 // appendShortMagnitude writes the tag, the place and the pairs of a number with up to 16 digits, unless its place needs a marker.
 func appendShortMagnitude(dst []byte, coefficient int64, exp int) (_ []byte, ok bool) {
-	if n := uint64(coefficient); n-1 < 99 && exp == 0 {
-		// Such a number is one pair, and is a common key.
-		place, pair := byte(placeBias+2), byte(2*n)
-		if n < 10 {
-			place, pair = place-1, 10*pair
-		}
-		return append(dst, tagPositive, place, pair), true
-	}
 	n := magnitude(coefficient)
 	if n >= eightDigits*eightDigits {
 		return dst, false

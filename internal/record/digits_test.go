@@ -78,6 +78,9 @@ func checkCells(t *testing.T, text string, n int64, count int) {
 }
 
 func TestWordsGiveWhatBytesDo(t *testing.T) {
+	for n := range int64(2 * len(smallNumbers)) {
+		checkNumber(t, n, 0, "")
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200_000 {
 		after := "\x02\x03\xff\x00more bytes"[:random.IntN(12)]

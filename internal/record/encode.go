@@ -139,7 +139,26 @@ func AppendInstant(dst []byte, t Instant) []byte {
 // ReadInstant is the inverse of AppendInstant.
 func ReadInstant(src []byte) Instant { return Instant(binary.BigEndian.Uint64(src) ^ 1<<63) }
 
+// smallNumbers has the encodings of the first whole numbers, which are common keys. The last byte of each is its length.
+var smallNumbers = func() (all [1 << 10][8]byte) {
+	var buf [16]byte
+	for n := range all {
+		all[n][7] = byte(copy(all[n][:], appendAnyNumber(buf[:0], Int(int64(n)))))
+	}
+	return all
+}()
+
 func appendNumber(dst []byte, v Value) []byte {
+	if uint64(v.num) >= uint64(len(smallNumbers)) || v.exp != 0 || v.flags&(long|respelled) != 0 {
+		return appendAnyNumber(dst, v)
+	}
+	start, encoded := len(dst), &smallNumbers[v.num]
+	dst = slices.Grow(dst, len(encoded))
+	*(*[8]byte)(dst[start : start+len(encoded)]) = *encoded
+	return dst[:start+int(encoded[7])]
+}
+
+func appendAnyNumber(dst []byte, v Value) []byte {
 	if v.num == 0 {
 		return appendSpelling(append(dst, tagZero), v)
 	}
