@@ -105,6 +105,7 @@ type packedSeries struct {
 	found            keyRange
 	sorted           []floatKey
 	packedInFound    int64
+	counts           []int64
 	encoded, scratch []byte
 }
 
@@ -215,19 +216,21 @@ func (s *packedSeries) search(rank int64) {
 
 // narrow cuts a range into equal parts, and returns the one that has a rank.
 func (s *packedSeries) narrow(r keyRange, rank int64) keyRange {
-	const partBits = 8
-	var counts [1 << partBits]int64
+	// More parts save a pass over a long series, and would cost a short one more than that.
+	partBits := min(max(bits.Len64(uint64(r.count))-6, 8), 12)
+	s.counts = append(s.counts[:0], make([]int64, 1<<partBits)...)
+	counts := s.counts
 	shift := uint(max(bits.Len64(uint64(r.high-r.low))-partBits, 0)) & 63
 	for pack := range s.packs.all() {
 		for ; len(pack) >= packedBytes; pack = pack[packedBytes:] {
 			if key := floatKey(binary.LittleEndian.Uint64(pack)); r.has(key) {
-				counts[uint8((key-r.low)>>shift)]++
+				counts[(key-r.low)>>shift]++
 			}
 		}
 	}
 	for member := range s.members.all() {
 		if key, count, _ := cutMember(member); r.has(key) {
-			counts[uint8((key-r.low)>>shift)] += count
+			counts[(key-r.low)>>shift] += count
 		}
 	}
 	part := 0

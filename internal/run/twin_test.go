@@ -163,6 +163,17 @@ func TestRecordsInBulkGiveWhatTheyGiveOneByOne(t *testing.T) {
 	}
 }
 
+func TestQuantilesOfALongSeries(t *testing.T) {
+	const count = 300_001
+	lines := make([]string, count)
+	for i, n := range rand.New(rand.NewPCG(1, 4)).Perm(count) {
+		lines[i] = fmt.Sprintf(`{"v":%d}`, n-count/3)
+	}
+	job := "steps: [{aggregate: {values: {a: 'quantile(v, 0)', b: 'quantile(v, 0.3)', m: median(v), c: 'quantile(v, 1)'}}}]"
+	got := twinRun{compile.Rewrites(), 2000, 2, 1 << 30, 64 << 20}.run(t, job, map[string][]string{"": lines})
+	sameText(t, job, got.rows, `{"a":-100000,"b":-10000,"m":50000,"c":200000}`+"\n")
+}
+
 func drawSide(random *rand.Rand, count int, names ...string) (lines []string) {
 	for range count {
 		n := random.IntN(count)
