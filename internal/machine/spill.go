@@ -90,8 +90,8 @@ func (s *Spill) Read(e state.Extent, buf []byte) (state.Block, error) {
 	return buf, eachSpan(e.Pages, buf, s.file.ReadAt)
 }
 
-// Free gives the end of the file back once that is a quarter of it. What it took of the disk and the
-// page cache is then there for the job's output.
+// Free gives the end of the file back once a quarter of it is free there, which leaves that much of the disk
+// and the page cache to the job's output. A job whose last blocks lie at the end keeps the whole file.
 func (s *Spill) Free(e state.Extent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -79,6 +79,9 @@ func checkCells(t *testing.T, text string, n int64, count int) {
 
 func TestWordsGiveWhatBytesDo(t *testing.T) {
 	for n := range int64(2 * len(smallNumbers)) {
+		if got, want := Append(nil, Int(n)), appendAnyNumber(nil, Int(n)); !bytes.Equal(got, want) {
+			t.Fatalf("%d is encoded as %x, want %x", n, got, want)
+		}
 		checkNumber(t, n, 0, "")
 	}
 	random := rand.New(rand.NewPCG(1, 2))
