@@ -5,6 +5,8 @@
 package agg
 
 import (
+	"iter"
+
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 )
@@ -23,18 +25,25 @@ type Accumulator interface {
 	// Read takes the next distinct value of a series, after all partials. There is then only the group 0.
 	Read(encoded []byte, count int64)
 	// ReadAll takes a whole series that is not empty, in place of Read. It looks at no more values than it must.
-	ReadAll(series *state.Multiset)
+	ReadAll(series Series)
 	Result(group int) (record.Value, error)
 	// Reset drops all groups.
 	Reset()
 	Bytes() int
 }
 
+// Series is the distinct values of an argument, in order, with their counts.
+type Series interface {
+	Ranked
+	Distinct() int64
+	All() iter.Seq2[[]byte, int64]
+}
+
 // partials is the part of an Accumulator that keeps a T for each group, and reads no series.
 type partials[T any] struct{ state.Column[T] }
 
-func (*partials[T]) Read([]byte, int64)      {}
-func (*partials[T]) ReadAll(*state.Multiset) {}
+func (*partials[T]) Read([]byte, int64) {}
+func (*partials[T]) ReadAll(Series)     {}
 
 // addEach is adder.Add for a function that takes one row at a time.
 func addEach(groups []uint32, args, seconds []record.Value, add func(group int, v, second record.Value)) {

@@ -5,7 +5,6 @@ import (
 	"math/big"
 
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/state"
 )
 
 func median() Function {
@@ -102,7 +101,7 @@ func decodeOwn(encoded []byte) record.Value {
 	return v.Clone()
 }
 
-func (q *exactQuantile) ReadAll(series *state.Multiset) { q.ReadRanked(series) }
+func (q *exactQuantile) ReadAll(series Series) { q.ReadRanked(series) }
 
 func (q *exactQuantile) Result(int) (record.Value, error) {
 	if q.near.seen == 0 {

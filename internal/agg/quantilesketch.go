@@ -88,8 +88,8 @@ func (a *sketchedQuantile) Fetch(groups []uint32) {
 
 func (a *sketchedQuantile) Bytes() int { return a.sketches.Bytes() + 2*a.least.Bytes() }
 
-func (a *sketchedQuantile) Read([]byte, int64)      {}
-func (a *sketchedQuantile) ReadAll(*state.Multiset) {}
+func (a *sketchedQuantile) Read([]byte, int64) {}
+func (a *sketchedQuantile) ReadAll(Series)     {}
 
 func (a *sketchedQuantile) Cells(offset int) (Cells, int) { return newNumberedCells(a, offset) }
 

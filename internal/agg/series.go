@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/state"
 )
 
 func countDistinct() Function {
@@ -51,7 +50,7 @@ type distinctCount struct {
 func (d *distinctCount) Reset()                           { d.count = 0 }
 func (d *distinctCount) Read([]byte, int64)               { d.count++ }
 func (d *distinctCount) ReadCount(distinct int64)         { d.count += distinct }
-func (d *distinctCount) ReadAll(series *state.Multiset)   { d.count = series.Distinct() }
+func (d *distinctCount) ReadAll(series Series)            { d.count = series.Distinct() }
 func (d *distinctCount) Result(int) (record.Value, error) { return record.Int(d.count), nil }
 
 // collection gives the values as a sorted list, with or without their repeats.
@@ -82,7 +81,7 @@ func (c *collection) Read(encoded []byte, count int64) {
 	}
 }
 
-func (c *collection) ReadAll(series *state.Multiset) {
+func (c *collection) ReadAll(series Series) {
 	for encoded, count := range series.All() {
 		c.Read(encoded, count)
 	}

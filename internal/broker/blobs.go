@@ -63,6 +63,33 @@ func (s Store) SweepCheckpoints(ctx context.Context, t wire.Task, committed wire
 	return s.purge(ctx, s.BlobStream(), s.Private("blob."+t.String()+".>"), committed.First)
 }
 
+// PutRun stores a run of a task's keyed table, for its checkpoints to name.
+func (s Store) PutRun(ctx context.Context, t wire.Task, fill func(write func([]byte) error) error) (wire.Blob, error) {
+	blob, err := s.putBlob(ctx, "run."+runName(t), fill)
+	if err != nil {
+		return blob, fmt.Errorf("cannot store a checkpoint: %w", err)
+	}
+	return blob, nil
+}
+
+// SweepRuns deletes the runs that a task's owners began before a checkpoint that is committed, but for those that it names.
+// A later owner names only those, and runs that it has begun after that checkpoint.
+func (s Store) SweepRuns(ctx context.Context, t wire.Task, committed wire.Blob, named []wire.Blob) error {
+	info, err := s.subjectCounts(ctx, s.BlobStream(), s.Private("blob.run."+runName(t)+".*"))
+	if err != nil {
+		return err
+	}
+	for _, run := range named {
+		delete(info.State.Subjects, run.Subject)
+	}
+	for subject := range info.State.Subjects {
+		if err := s.purge(ctx, s.BlobStream(), subject, committed.First); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // drafts are the subjects of the checkpoints that were stored with the number 0, for no commit in particular.
 func (s Store) drafts() string { return s.Private("blob.*.*.0.*") }
 
@@ -103,3 +130,6 @@ func (s Store) OpenBlob(ctx context.Context, blob wire.Blob) func() ([]byte, err
 		return nil, io.EOF
 	}
 }
+
+// runName is one token, so that no filter of checkpoints matches the subject of a run.
+func runName(t wire.Task) string { return fmt.Sprintf("%d-%d", t.Stage, t.Index) }

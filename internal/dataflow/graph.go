@@ -31,8 +31,7 @@ type Graph struct {
 	Inputs []*Input
 	// Stages has those between the lanes and the publisher, so that the first is the stage 1.
 	Stages []*Stage
-	// Windows has each way in which the job divides time.
-	Windows []*windows.Scheme
+	Schedule
 }
 
 // Input is one kind of records, and what lanes do with them.
@@ -60,6 +59,8 @@ type EventTime struct {
 	Parser *times.Parser
 	// Required is set if a record cannot do without one.
 	Required bool
+	// Moves is set if it moves the watermark, where a record has one. Replaced is set if `time` steps give the lane's rows others, which then do too.
+	Moves, Replaced bool
 }
 
 // Stage is one reduce step and the map steps that follow it.
@@ -70,15 +71,35 @@ type Stage struct {
 	// Row is the shape of what an operator emits, to show in rejects.
 	Row   record.Shape
 	Chain *Chain
+	// Sequence is nil unless the step takes each key's records in order. HasTable is set if its operators are ops.TableOperators.
+	Sequence *ops.Sequence
+	HasTable bool
+	// Unbounded says how its state grows for good on live traffic, if it does.
+	Unbounded string
+
+	// retimedIn has the windows of rows that the chain gives a new time, or is nil.
+	retimedIn *windows.Scheme
 }
 
 // Hold returns the watermark that the stage can pass on when it has reached one. With no window, all rows wait for the marker.
 func (s *Stage) Hold(watermark record.Instant) record.Instant {
-	if s.Prefix.Windowed() {
-		return watermark
+	if s.Sequence != nil {
+		watermark = s.Sequence.Hold(watermark)
+	} else if !s.Prefix.Windowed() {
+		return record.Earliest
 	}
-	return record.Earliest
+	if s.retimedIn != nil && s.retimedIn.Fits(watermark) {
+		// So a row can have any time in its window.
+		return s.retimedIn.First(watermark).Start
+	}
+	return watermark
 }
+
+// ByArrival reports whether the stage takes live records at that windows.Pace.
+func (s *Stage) ByArrival() bool { return s.Sequence != nil && s.Sequence.Pace == windows.ByArrival }
+
+// WaitsForMarker reports whether the stage emits no live row before one.
+func (s *Stage) WaitsForMarker() bool { return !s.ByArrival() && s.Hold(0) == record.Earliest }
 
 // Chain is map steps that run in one task, and where their rows go.
 type Chain struct {
@@ -86,6 +107,8 @@ type Chain struct {
 	Run   ops.Run
 	// RunBulk is Run for the records of an Env's Bulk.
 	RunBulk ops.Run
+	// Retimes is set if it has a `time` step.
+	Retimes bool
 	// Exits are numbered as Run does.
 	Exits []Exit
 }
@@ -113,9 +136,27 @@ func (g *Graph) Input(name string) (int, bool) {
 // InputNames returns the names under `inputs`.
 func (g *Graph) InputNames() []string { return plan.InputNames(g.Program.Inputs) }
 
-// WaitsForMarker reports whether some reduce step has no window, and so emits live results only at a marker.
-func (g *Graph) WaitsForMarker() bool {
-	return slices.ContainsFunc(g.Stages, func(s *Stage) bool { return !s.Prefix.Windowed() })
+// WaitsForMarker reports whether some reduce step emits live results only at a marker.
+func (g *Graph) WaitsForMarker() bool { return slices.ContainsFunc(g.Stages, (*Stage).WaitsForMarker) }
+
+// Remembers reports whether some step takes each key's records in order.
+func (g *Graph) Remembers() bool {
+	return slices.ContainsFunc(g.Stages, func(s *Stage) bool { return s.Sequence != nil })
+}
+
+// EmitsAtOnce reports whether some live rows wait for no watermark or marker.
+func (g *Graph) EmitsAtOnce() bool {
+	return g.Edges().Has(0, len(g.Stages)+1) || slices.ContainsFunc(g.Stages, (*Stage).ByArrival)
+}
+
+// Unbounded says of each step whose state grows for good on live traffic how it does.
+func (g *Graph) Unbounded() (causes []string) {
+	for _, s := range g.Stages {
+		if s.Unbounded != "" {
+			causes = append(causes, s.Unbounded)
+		}
+	}
+	return causes
 }
 
 // Describe returns the graph as `riffle check` prints it.

@@ -3,12 +3,15 @@ package dataflow
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/program"
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/steps"
+	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -71,13 +74,41 @@ func (o *opener) open() {
 		o.ReducedFormats = append(o.ReducedFormats, in.Format)
 	}
 	for number := 1; number < len(p.Stages); number++ {
-		root, reducer := &p.Stages[number].Chains[0].Nodes[0], o.reducers[p.Stages[number].Reducer]
-		if reducer == nil {
-			o.Check(wire.ErrDamaged)
-		}
-		o.Stages = append(o.Stages, &Stage{Reducer: reducer, Prefix: o.KeyPrefix(root.Prefix), Row: *root.Args["row"].Shape,
-			Chain: o.chain(program.Ref{Stage: number})})
+		o.Stages = append(o.Stages, o.stage(number))
 	}
+	laterTimes := slices.ContainsFunc(o.Stages, func(s *Stage) bool { return s.Chain.Retimes })
+	for _, in := range o.Inputs {
+		in.Time.Replaced = in.Chain.Retimes
+		in.Time.Moves = in.Time.Required || in.Time.Slot != record.NoSlot && (o.tick > 0 || laterTimes || in.Time.Replaced && in.Time.Value.Eval != nil)
+		if laterTimes || in.Time.Replaced && in.Time.Moves {
+			// Nothing tells how far ahead of the watermark such times are.
+			o.extend(ops.Forever)
+		}
+	}
+}
+
+func (o *opener) stage(number int) *Stage {
+	root, reducer := &o.Program.Stages[number].Chains[0].Nodes[0], o.reducers[o.Program.Stages[number].Reducer]
+	if reducer == nil {
+		o.Check(wire.ErrDamaged)
+	}
+	s := &Stage{Reducer: reducer, Prefix: o.KeyPrefix(root.Prefix), Row: *root.Args["row"].Shape, Chain: o.chain(program.Ref{Stage: number}),
+		Unbounded: root.Args[plan.Unbounded].Text}
+	if finish := o.kind(root).FinishReduce; finish != nil {
+		finish(o.Builder(root), reducer)
+	}
+	if s.Chain.Retimes && s.Prefix.Windowed() && s.Prefix.Scheme.Kind != windows.Sessions {
+		s.retimedIn = s.Prefix.Scheme
+	}
+	switch step := reducer.(type) {
+	case ops.Sequencer:
+		s.Sequence, s.HasTable = step.Sequenced(), true
+		s.Sequence.Out, s.Prefix = s.Prefix, ops.NoPrefix()
+	case *ops.Aggregate:
+		s.HasTable = step.InSessions()
+	}
+	o.add(reducer)
+	return s
 }
 
 // chain leaves the linker's options as the chain has them.
@@ -111,6 +142,7 @@ func (o *opener) chain(root program.Ref) *Chain {
 			return next
 		}
 		kind, b := o.kind(n), o.Builder(n)
+		chain.Retimes = chain.Retimes || n.Kind == plan.KindTime && n.Args.Has("to")
 		own.step, own.inPlace = kind.BuildMap(b), kind.InPlace != nil && kind.InPlace(b)
 		if kind.BuildBulk != nil {
 			own.bulk = kind.BuildBulk(b)

@@ -48,6 +48,10 @@ func (o *opener) timeValues(stored *plan.Input, nodes []plan.Node) []TimeValue {
 	f.addTyped(stored.Types, &scan.Projection)
 	for _, n := range nodes {
 		f.search(n.Args)
+		// The reader tries such values in the input's format.
+		if n.Kind == plan.KindTime && n.Args.Has("to") && n.Args["style"].Texts[0] == "" {
+			f.add(n.Args["value"].Exprs[0].Tree, false)
+		}
 		if n.Role == plan.Map && n.Kind == plan.KindSet {
 			f.noteCopy(n.Args["value"].Exprs[0].Tree, n.Args["to"].Slots[0])
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -13,6 +14,9 @@ type checkpoint struct {
 	save  func(number uint64, write func([]byte) error) error
 	bytes func() int64
 	needs []wire.Sequence
+	// saveTables may be nil. It leaves in runs all that the checkpoint names.
+	saveTables func(state.PutRun) ([]wire.Blob, error)
+	runs       []wire.Blob
 }
 
 // commit makes one step of the task happen. state may be nil.
@@ -39,6 +43,9 @@ func (a *attempt) commit(ctx context.Context, e *task.Entry, state *checkpoint) 
 	if state != nil {
 		// What this leaves goes with the next checkpoint.
 		_ = a.log.SweepCheckpoints(ctx, a.task, e.Recovery.Checkpoint)
+		if state.saveTables != nil {
+			_ = a.log.SweepRuns(ctx, a.task, e.Recovery.Checkpoint, state.runs)
+		}
 	}
 	return nil
 }
@@ -61,9 +68,26 @@ func (a *attempt) awaitQuota(ctx context.Context, e *task.Entry) error {
 }
 
 // putCheckpoint stores state, unless that is nil, and makes e name it.
-func (a *attempt) putCheckpoint(ctx context.Context, e *task.Entry, state *checkpoint) error {
+func (a *attempt) putCheckpoint(ctx context.Context, e *task.Entry, state *checkpoint) (err error) {
 	if state == nil {
 		return nil
+	}
+	var begun []wire.Blob
+	defer func() {
+		for i := 0; err != nil && i < len(begun); i++ {
+			// If this fails too, the next checkpoint sweeps it away.
+			_ = a.log.DropCheckpoint(ctx, begun[i])
+		}
+	}()
+	if state.saveTables != nil {
+		state.runs, err = state.saveTables(func(fill func(write func([]byte) error) error) (wire.Blob, error) {
+			run, err := a.log.PutRun(ctx, a.task, fill)
+			begun = append(begun, run)
+			return run, err
+		})
+		if err != nil {
+			return err
+		}
 	}
 	number := a.journal.Last.Number + 1
 	blob, err := a.log.PutCheckpoint(ctx, a.task, number, func(write func([]byte) error) error {
@@ -74,8 +98,7 @@ func (a *attempt) putCheckpoint(ctx context.Context, e *task.Entry, state *check
 		})
 	})
 	if err != nil {
-		// If this fails too, the next checkpoint sweeps it away.
-		_ = a.log.DropCheckpoint(ctx, blob)
+		begun = append(begun, blob)
 		return err
 	}
 	a.View(func(c *task.LastCommits) { a.journal.Checkpointed(e, blob, state.bytes(), state.needs, c) })

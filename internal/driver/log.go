@@ -82,7 +82,11 @@ type CheckpointStore interface {
 	// PutCheckpoint stores the blocks that fill writes, for the task's commit of the given number to name.
 	// It may start again, with another call of fill.
 	PutCheckpoint(ctx context.Context, t wire.Task, number uint64, fill func(write func([]byte) error) error) (wire.Blob, error)
-	// DropCheckpoint deletes what a PutCheckpoint that failed has left.
+	// PutRun is PutCheckpoint for a run of a keyed table, which any number of the task's checkpoints may name.
+	PutRun(ctx context.Context, t wire.Task, fill func(write func([]byte) error) error) (wire.Blob, error)
+	// SweepRuns deletes the runs that a task's owners began before a checkpoint that is committed, but for those that it names.
+	SweepRuns(ctx context.Context, t wire.Task, committed wire.Blob, named []wire.Blob) error
+	// DropCheckpoint deletes a blob that no commit names, as a put that failed leaves it.
 	DropCheckpoint(ctx context.Context, blob wire.Blob) error
 	// SweepCheckpoints deletes all that a task's owners began before a checkpoint that is committed.
 	SweepCheckpoints(ctx context.Context, t wire.Task, committed wire.Blob) error

@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // partition is a reader whose only effects are its commits.
@@ -22,8 +24,16 @@ func (a *attempt) runPartition(ctx context.Context) error {
 	return a.runReader(ctx, p)
 }
 
-func (p partition) read(ctx context.Context, e *task.Entry, _ record.Instant) error {
+func (p partition) read(ctx context.Context, e *task.Entry, _ record.Instant, backlogged bool) error {
+	p.Backlogged = backlogged
 	return p.Read(e, func(step *task.Entry) error { return p.attempt.commit(ctx, step, nil) })
+}
+
+func (p partition) saveTables() func(state.PutRun) ([]wire.Blob, error) {
+	if !p.HasTables() {
+		return nil
+	}
+	return p.SaveTables
 }
 
 func (partition) send(context.Context) error               { return nil }

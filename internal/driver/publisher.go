@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -45,7 +46,7 @@ func (a *attempt) runPublisher(ctx context.Context) (err error) {
 	return a.runReader(ctx, p)
 }
 
-func (p *publisher) read(ctx context.Context, e *task.Entry, stored record.Instant) error {
+func (p *publisher) read(ctx context.Context, e *task.Entry, stored record.Instant, _ bool) error {
 	err := p.Read(e, func(r *wire.Result) error { return p.publish(ctx, r, e.Sequence, stored) })
 	if err != nil || p.driver.OnPublished == nil {
 		return err
@@ -70,6 +71,8 @@ func (p *publisher) publish(ctx context.Context, r *wire.Result, entry wire.Sequ
 	}
 	return p.out.Write(ctx, r)
 }
+
+func (*publisher) saveTables() func(state.PutRun) ([]wire.Blob, error) { return nil }
 
 func (p *publisher) send(ctx context.Context) error  { return p.out.Send(ctx) }
 func (p *publisher) flush(ctx context.Context) error { return p.out.Flush(ctx) }

@@ -15,7 +15,7 @@ const tidyEvery = time.Second
 
 // reader is a task that folds over the commit log, with its effects on anything but that log.
 type reader interface {
-	Load(task.Blocks) error
+	Load(task.Blocks, state.OpenRun) error
 	Wants(*wire.Commit, *wire.Send) bool
 	Current() bool
 	MustCommit() bool
@@ -23,10 +23,13 @@ type reader interface {
 	Needs() []wire.Sequence
 	Step() *task.Entry
 	Bytes() int64
+	Held() wire.Held
 	Save(number uint64, write func([]byte) error) error
 
-	// read also gets the time at which the entry was stored.
-	read(ctx context.Context, e *task.Entry, stored record.Instant) error
+	// read also gets the time at which the entry was stored, and whether the next has arrived.
+	read(ctx context.Context, e *task.Entry, stored record.Instant, backlogged bool) error
+	// saveTables returns nil for a reader that has no keyed tables.
+	saveTables() func(state.PutRun) ([]wire.Blob, error)
 	// send starts the effects of what was read, and flush finishes them.
 	send(ctx context.Context) error
 	flush(ctx context.Context) error
@@ -57,7 +60,7 @@ func (a *attempt) loadCheckpoint(ctx context.Context, r reader) error {
 		block, err := next()
 		a.savedBytes += int64(len(block))
 		return block, err
-	})
+	}, func(run wire.Blob) func() ([]byte, error) { return a.log.OpenBlob(ctx, run) })
 }
 
 // runReader takes a reader that has loaded its checkpoint.
@@ -117,7 +120,7 @@ func (r *readerAttempt) readEntry(ctx context.Context, c *StoredCommit) (err err
 			}
 		}
 	}
-	return r.reader.read(ctx, e, c.Stored)
+	return r.reader.read(ctx, e, c.Stored, r.poll != nil && r.cursor.Buffered())
 }
 
 func (r *readerAttempt) tickIfDue(ctx context.Context) (bool, error) {
@@ -133,7 +136,8 @@ func (r *readerAttempt) tickIfDue(ctx context.Context) (bool, error) {
 		return true, err
 	}
 	due = due || r.holdsFloor()
-	save := r.wantsCheckpoint(r.reader.Bytes) || r.journal.CheckpointFrees(r.reader.Position(), r.reader.Needs(), r.reader.Bytes())
+	save := r.wantsCheckpoint(r.reader.Bytes) || r.journal.CheckpointFrees(r.reader.Position(), r.reader.Needs(), r.reader.Bytes()) ||
+		r.journal.HoldsStaleRuns(r.reader.Held())
 	if !save {
 		if save, err = r.checkpointPays(r.quiet); err != nil {
 			return true, err
@@ -174,7 +178,7 @@ func (r *readerAttempt) commit(ctx context.Context, save bool) error {
 	}
 	var state *checkpoint
 	if save {
-		state = &checkpoint{save: r.reader.Save, bytes: r.reader.Bytes, needs: r.reader.Needs()}
+		state = &checkpoint{save: r.reader.Save, bytes: r.reader.Bytes, needs: r.reader.Needs(), saveTables: r.reader.saveTables()}
 	}
 	return r.attempt.commit(ctx, r.reader.Step(), state)
 }

@@ -105,3 +105,14 @@ func (s pathSet) appendOthers(dst []byte, fields string) []byte {
 	}
 	return dst
 }
+
+// ObjectOf gives the record of a shape.
+func ObjectOf(shape *record.Shape) Eval {
+	return func(e *Env) record.Value {
+		start := len(e.draft)
+		e.draft = shape.AppendObject(e.draft, e.Slots)
+		fields := e.Keep(e.draft[start+1 : len(e.draft)-1])
+		e.drop(start)
+		return record.ObjectOf(fields)
+	}
+}

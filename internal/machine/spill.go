@@ -55,14 +55,14 @@ func (s *Spill) allocate(bytes int) (*scratch.File, []uint32, error) {
 }
 
 // eachSpan calls transfer once for each run of pages that follow each other.
-func eachSpan(pages []uint32, data []byte, transfer func([]byte, int64) (int, error)) error {
-	for len(pages) > 0 {
+func eachSpan(e state.Extent, data []byte, transfer func([]byte, int64) (int, error)) error {
+	for pages, from := e.Pages[e.From/pageBytes:], e.From%pageBytes; len(data) > 0; from = 0 {
 		n := 1
 		for n < len(pages) && pages[n] == pages[n-1]+1 {
 			n++
 		}
-		size := min(n*pageBytes, len(data))
-		if _, err := transfer(data[:size], int64(pages[0])*pageBytes); err != nil {
+		size := min(n*pageBytes-from, len(data))
+		if _, err := transfer(data[:size], int64(pages[0])*pageBytes+int64(from)); err != nil {
 			return fmt.Errorf("cannot spill to %s: %w; make room there, set TMPDIR to another folder, or raise --memory", os.TempDir(), err)
 		}
 		pages, data = pages[n:], data[size:]
@@ -77,7 +77,7 @@ func (s *Spill) Write(b state.Block) (state.Extent, error) {
 		return state.Extent{}, err
 	}
 	extent := state.Extent{Pages: pages, Bytes: len(b)}
-	if err := eachSpan(pages, b, file.WriteAt); err != nil {
+	if err := eachSpan(extent, b, file.WriteAt); err != nil {
 		s.Free(extent)
 		return state.Extent{}, err
 	}
@@ -87,7 +87,7 @@ func (s *Spill) Write(b state.Block) (state.Extent, error) {
 // Read returns a block, in buf if that is large enough.
 func (s *Spill) Read(e state.Extent, buf []byte) (state.Block, error) {
 	buf = slices.Grow(buf[:0], e.Bytes)[:e.Bytes]
-	return buf, eachSpan(e.Pages, buf, s.file.ReadAt)
+	return buf, eachSpan(e, buf, s.file.ReadAt)
 }
 
 // Free gives the end of the file back once a quarter of it is free there, which leaves that much of the disk

@@ -5,15 +5,38 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // PutCheckpoint is that of driver.CheckpointStore. It holds no lock while fill runs.
 func (l *Log) PutCheckpoint(_ context.Context, t wire.Task, number uint64, fill func(write func([]byte) error) error) (wire.Blob, error) {
+	return l.putBlob(fmt.Sprintf("%s.%d", t, number), fill)
+}
+
+// PutRun is that of driver.CheckpointStore.
+func (l *Log) PutRun(_ context.Context, t wire.Task, fill func(write func([]byte) error) error) (wire.Blob, error) {
+	return l.putBlob("run."+t.String(), fill)
+}
+
+// SweepRuns is that of driver.CheckpointStore.
+func (l *Log) SweepRuns(_ context.Context, t wire.Task, committed wire.Blob, named []wire.Blob) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for sequence := l.blobs.first(); sequence < committed.First; sequence++ {
+		m := l.blobs.get(sequence)
+		if m != nil && matches("run."+t.String()+".*", m.Subject) && !slices.ContainsFunc(named, func(run wire.Blob) bool { return run.Subject == m.Subject }) {
+			l.blobs.delete(sequence)
+		}
+	}
+	return nil
+}
+
+func (l *Log) putBlob(name string, fill func(write func([]byte) error) error) (wire.Blob, error) {
 	l.mu.Lock()
 	l.checkpoints++
-	blob := wire.Blob{Subject: fmt.Sprintf("%s.%d.%d", t, number, l.checkpoints)}
+	blob := wire.Blob{Subject: fmt.Sprintf("%s.%d", name, l.checkpoints)}
 	l.mu.Unlock()
 	err := fill(func(block []byte) error {
 		l.mu.Lock()

@@ -52,8 +52,10 @@ type Call struct {
 	Series int
 	// ByRank is set if all calls that read its series are agg.RankReaders.
 	ByRank bool
-	Result record.Slot
-	New    func() agg.Accumulator
+	// ByPosition is set if its second argument is to be the record's position among its key's, which only a Running knows.
+	ByPosition bool
+	Result     record.Slot
+	New        func() agg.Accumulator
 }
 
 func (a *Aggregate) newAccumulators() []agg.Accumulator {
@@ -93,7 +95,7 @@ func (a *Aggregate) checksBySeries() [][]int {
 func (a *Aggregate) NewOperator(host Host) Operator {
 	switch {
 	case a.InSessions():
-		return &sessions{wholeWindows: newWholeWindows(a, &a.Prefix, host), aggregate: a}
+		return &sessions{wholeWindows: newWholeWindows(a, &a.Prefix, host), aggregate: a, open: newOpenSessions(a, host)}
 	case a.Prefix.ByPane && len(a.Series) > 0:
 		return newSeriesPanes(a, host)
 	case len(a.By) == 0 && !a.Prefix.Windowed() && a.Prefix.Output == record.NoSlot && PartitionOf(nil, host.Partitions) == host.Partition:
@@ -108,15 +110,15 @@ type grandTotal struct {
 	aggregate *Aggregate
 }
 
-func (g *grandTotal) Advance(watermark record.Instant, env *expr.Env, emit Emit) error {
-	if watermark == record.Latest {
+func (g *grandTotal) Advance(to Frontier, env *expr.Env, emit Emit) error {
+	if to.Ends() {
 		route := NewRouter(1, g.host.BlockBytes)
 		route.To(nil).Add(nil, g.aggregate.emptyPartials())
 		if err := g.Add(fromItself, route.Runs()[0]); err != nil {
 			return err
 		}
 	}
-	return g.wholeWindows.Advance(watermark, env, emit)
+	return g.wholeWindows.Advance(to, env, emit)
 }
 
 // groupReader merges the entries of one group after another.

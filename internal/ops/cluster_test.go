@@ -23,6 +23,7 @@ import (
 	"github.com/riffle/riffle/internal/steps"
 	"github.com/riffle/riffle/internal/topology"
 	"github.com/riffle/riffle/internal/windows"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // fatal is what testing.T and rapid.T have in common.
@@ -73,7 +74,7 @@ func (s *spill) Read(e state.Extent, buf []byte) (state.Block, error) {
 	if s.reads == s.failingRead {
 		return nil, io.ErrUnexpectedEOF
 	}
-	return append(buf[:0], s.blocks[e.Pages[0]][:e.Bytes]...), nil
+	return append(buf[:0], s.blocks[e.Pages[0]][e.From:][:e.Bytes]...), nil
 }
 
 func (s *spill) Free(e state.Extent) {
@@ -117,6 +118,8 @@ type sender struct {
 
 // cluster runs a job with one reduce step, as tasks would but in one loop.
 type cluster struct {
+	// storedRuns are those of the operators' tables.
+	storedRuns [][][]byte
 	setup
 	t         fatal
 	graph     *dataflow.Graph
@@ -251,10 +254,37 @@ func (c *cluster) restart(partition int) {
 	must(c.t, c.operators[partition].Save(out))
 	out.Flush()
 	c.checkRun(saved)
-	c.operators[partition].Close()
+	old := c.operators[partition]
+	defer old.Close()
 	c.operators[partition] = c.newOperator(partition)
 	must(c.t, c.operators[partition].Add(-1, saved))
-	must(c.t, c.operators[partition].Advance(c.watermark, nil, nil))
+	if kept, ok := old.(ops.TableOperator); ok {
+		c.copyTable(kept.Table(), c.operators[partition].(ops.TableOperator).Table())
+	}
+	must(c.t, c.operators[partition].Advance(ops.Frontier{Watermark: c.watermark}, nil, nil))
+}
+
+// copyTable takes a table through a snapshot. Its runs outlive the call, as a later snapshot names them again.
+func (c *cluster) copyTable(from, to *state.Keyed) {
+	must(c.t, from.Snapshot(func(fill func(func([]byte) error) error) (wire.Blob, error) {
+		var blocks [][]byte
+		err := fill(func(block []byte) error {
+			blocks = append(blocks, bytes.Clone(block))
+			return nil
+		})
+		c.storedRuns = append(c.storedRuns, blocks)
+		return wire.Blob{First: wire.Sequence(len(c.storedRuns)), Frames: len(blocks)}, err
+	}))
+	must(c.t, to.Restore(from.Manifest(), func(blob wire.Blob) func() ([]byte, error) {
+		blocks := c.storedRuns[blob.First-1]
+		return func() (block []byte, _ error) {
+			if len(blocks) == 0 {
+				return nil, io.EOF
+			}
+			block, blocks = blocks[0], blocks[1:]
+			return block, nil
+		}
+	}))
 }
 
 type keyed struct {
@@ -281,7 +311,7 @@ func (c *cluster) release(watermark record.Instant) {
 	out := &results{shape: *c.resultShape()}
 	env := c.newEnv(c.stage.Chain, out)
 	for _, operator := range c.operators {
-		must(c.t, operator.Advance(watermark, &env.Env, func(key []byte) bool {
+		must(c.t, operator.Advance(ops.Frontier{Watermark: watermark}, &env.Env, func(key []byte) bool {
 			c.stage.Prefix.Restore(key, env.Slots)
 			if c.stage.Prefix.Windowed() {
 				if end := windows.FromKey(key).End; end <= c.watermark || end > watermark {

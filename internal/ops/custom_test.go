@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/riffle/riffle/internal/extension"
-	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/ops"
 )
 
 // wordList is the aggregate `list`, for words, as a user would write it.
@@ -106,7 +106,7 @@ func echoing(t *testing.T, s setup, records int) *cluster {
 }
 
 func (c *cluster) releaseTo(emit func() bool) error {
-	return c.operators[0].Advance(record.Latest, &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool { return emit() })
+	return c.operators[0].Advance(ops.End(), &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool { return emit() })
 }
 
 func TestAReducersGroupAndItsRowsSpill(t *testing.T) {

@@ -192,7 +192,7 @@ func (h *hashJoiner) takeLefts(pack []byte) bool {
 		pack = left.cut(pack)
 		switch place := h.match(&left); {
 		case place == nil:
-			going = !h.Type.keepsUnmatched(Left) || h.rows.add(left.key, left.values, nil)
+			going = !h.Type.KeepsUnmatched(Left) || h.rows.add(left.key, left.values, nil)
 		case !pairs:
 			going = h.Type == AntiJoin || h.rows.add(left.key, left.values, nil)
 		default:
@@ -235,7 +235,7 @@ func (h *hashJoiner) noteMatch(side Side, key []byte, found bool) {
 
 // finishRights deals with the right records that no left one has matched.
 func (h *hashJoiner) finishRights() bool {
-	kept := h.Type.keepsUnmatched(Right)
+	kept := h.Type.KeepsUnmatched(Right)
 	if !kept && h.sorted.env.Findings[h.Check].Seen&expr.SawMatch != 0 {
 		return true
 	}

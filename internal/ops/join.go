@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -26,7 +28,8 @@ const (
 // Pairs reports whether rows have the fields of both sides, and not of the left alone.
 func (t JoinType) Pairs() bool { return t != SemiJoin && t != AntiJoin }
 
-func (t JoinType) keepsUnmatched(side Side) bool {
+// KeepsUnmatched reports whether the records of a side that have no match are emitted.
+func (t JoinType) KeepsUnmatched(side Side) bool {
 	if side == Left {
 		return t == LeftJoin || t == FullJoin || t == AntiJoin
 	}
@@ -62,9 +65,18 @@ type Join struct {
 	Origin Origin
 	// Check notes whether any keys match.
 	Check int
+	// TestsPairs is set if the join has a Where, which only the Join that emits needs. It reads a pair as an object in Pair.
+	TestsPairs bool
+	Where      func(*expr.Env) bool
+	Pair       record.Slot
+	// Out is where that finds the window and the output.
+	Out KeyPrefix
 	// AnySpelling matches all keys that are equal, prefers none that is spelled alike, and keys rows by their fields. Only a migration sets it.
 	AnySpelling bool
 }
+
+// readsRight reports whether the join needs more of a right record than its key.
+func (j *Join) readsRight() bool { return j.Type.Pairs() || j.TestsPairs }
 
 // joinEntry is the parts of an entry's key.
 type joinEntry struct {
@@ -122,7 +134,7 @@ func (c *joinCombiner) Push(env *expr.Env) {
 	var key []byte
 	key, c.spelled = appendKeyParts(c.Prefix.AppendKey(c.key[:0], env.Slots), c.spelled[:0], c.Key, env)
 	key, value := appendJoinHead(key, c.value[:0], c.Side, c.spelled)
-	if c.Side == Left || c.Type.Pairs() {
+	if c.Side == Left || c.readsRight() {
 		key = c.From.AppendObject(key, env.Slots)
 	}
 	if c.Side == Left && c.Origin.Value != nil {
@@ -134,7 +146,7 @@ func (c *joinCombiner) Push(env *expr.Env) {
 }
 
 func (c *joinCombiner) Apply() {
-	if c.Type.Pairs() && !c.From.Closed() {
+	if c.readsRight() && !c.From.Closed() {
 		for _, ref := range c.Entries.Refs()[c.applied:] {
 			c.noteFields(cutJoinEntry(c.Entries.At(ref)))
 		}
@@ -184,9 +196,12 @@ type joiner struct {
 	naming naming
 
 	// rights has the right records of the place at hand, each after its key's number in keys.
-	rights     *spillBuffer
-	keys       keyChoice
-	right, row []byte
+	rights *spillBuffer
+	keys   keyChoice
+	right  []byte
+	pairRows
+	// matched has the numbers of those rights for which the join's Where has held.
+	matched bitset.BitSet
 	// records counts the distinct ones of the place so far.
 	records int64
 	// number counts the rows of the left record at hand, or of the rights that have none.
@@ -200,7 +215,7 @@ type joiner struct {
 
 func (j *Join) newJoiner(buffer *spillBuffer, env *expr.Env, emit Emit) *joiner {
 	return &joiner{Join: j, env: env, emit: emit, rights: buffer, keys: keyChoice{anySpelling: j.AnySpelling},
-		right: state.Scratch(), lastRight: state.Scratch(), row: state.Scratch(), order: state.Scratch()}
+		right: state.Scratch(), lastRight: state.Scratch(), pairRows: pairRows{row: state.Scratch()}, order: state.Scratch()}
 }
 
 // emit keys a row by the join's key, that of the left if it has one, and then by its left record and its right.
@@ -235,6 +250,7 @@ func (r *joiner) meetAll(in *state.Merge) bool {
 func (r *joiner) meet(in *state.Merge, place []byte) bool {
 	r.rights.clear()
 	r.keys.reset()
+	r.matched = bitset.BitSet{}
 	r.records, r.lastRight, r.unordered = 0, r.lastRight[:0], r.AnySpelling
 	for ; in.Under(place); in.Next() {
 		e := cutJoinEntry(in.Key(), in.Value())
@@ -248,12 +264,16 @@ func (r *joiner) meet(in *state.Merge, place []byte) bool {
 	for i, used := range r.keys.used {
 		noteMatch(r.env, r.Check, Right, r.keys.keys.At(i), used)
 	}
-	if in.Err() == nil && r.Type.keepsUnmatched(Right) {
+	if in.Err() == nil && r.Type.KeepsUnmatched(Right) {
 		r.number = 0
+		var i uint
 		for right := range r.rights.all() {
-			if spelling, fields := state.CutCount(right); !r.keys.used[spelling] && !r.send(r.keys.keys.At(int(spelling)), r.naming.nulls[Left], fields) {
+			spelling, fields := state.CutCount(right)
+			matched := r.keys.used[spelling] && (!r.TestsPairs || r.matched.Test(i))
+			if !matched && !r.send(r.keys.keys.At(int(spelling)), r.naming.nulls[Left], fields) {
 				return false
 			}
+			i++
 		}
 	}
 	return r.rights.err == nil
@@ -262,10 +282,10 @@ func (r *joiner) meet(in *state.Merge, place []byte) bool {
 func (r *joiner) takeRight(e joinEntry) bool {
 	if !matchesItself(e.key) {
 		r.right, r.unordered = r.naming.appendRight(r.right[:0], e.fields), true
-		return !r.Type.keepsUnmatched(Right) || r.send(e.key, r.naming.nulls[Left], r.right)
+		return !r.Type.KeepsUnmatched(Right) || r.send(e.key, r.naming.nulls[Left], r.right)
 	}
 	spelling := r.keys.add(e.key)
-	if r.Type.Pairs() {
+	if r.readsRight() {
 		r.right = r.naming.appendRight(binary.AppendUvarint(r.right[:0], uint64(spelling)), e.fields)
 		r.rights.add(r.right)
 		r.unordered = r.unordered || spelling > 0 || bytes.Compare(r.right, r.lastRight) < 0
@@ -281,8 +301,10 @@ func (r *joiner) takeLeft(e joinEntry) bool {
 	r.Origin.restore(record.Borrow(e.origin), r.env.Slots)
 	switch {
 	case !found:
-		return !r.Type.keepsUnmatched(Left) || r.send(e.key, e.fields, r.naming.nulls[Right])
-	case !r.Type.Pairs():
+		return !r.Type.KeepsUnmatched(Left) || r.send(e.key, e.fields, r.naming.nulls[Right])
+	case r.TestsPairs && ambiguous == nil:
+		return r.testPairs(e)
+	case !r.readsRight():
 		return r.Type == AntiJoin || r.send(e.key, e.fields, nil)
 	case ambiguous != nil:
 		r.env.Fail(ambiguous)
@@ -296,19 +318,32 @@ func (r *joiner) takeLeft(e joinEntry) bool {
 	return true
 }
 
+// testPairs is the rest of takeLeft in a join with a Where.
+func (r *joiner) testPairs(e joinEntry) bool {
+	matched, i := false, uint(0)
+	r.Out.Restore(r.prefix, r.env.Slots)
+	for right := range r.rights.all() {
+		if spelling, fields := state.CutCount(right); r.keys.chosen[spelling] && r.holds(r.Join, r.env, e.fields, fields) {
+			if !r.Type.Pairs() {
+				return r.Type == AntiJoin && r.env.Err() == nil || r.send(e.key, e.fields, nil)
+			}
+			matched = true
+			r.matched.Set(i)
+			if !r.send(e.key, e.fields, fields) {
+				return false
+			}
+		}
+		i++
+	}
+	return r.rights.err == nil && (matched || !r.Type.KeepsUnmatched(Left) || r.send(e.key, e.fields, r.naming.nulls[Right]))
+}
+
 // send emits the row that has these encoded fields.
 func (r *joiner) send(key, left, right []byte) bool {
-	r.row = append(append(r.row[:0], left...), right...)
-	fields := record.Borrow(r.row)
-	if r.Record != record.NoSlot {
-		r.env.Slots[r.Record] = record.ObjectOf(fields)
+	if !r.Type.Pairs() {
+		right = nil
 	}
-	for _, slot := range r.Columns {
-		r.env.Slots[slot], fields = record.Decode(record.Skip(fields))
-	}
-	if r.naming.tooMany {
-		r.env.Fail(errTooManyFields)
-	}
+	r.fill(r.Join, &r.naming, r.env, left, right)
 	r.order = append(append(r.order[:0], r.prefix...), key...)
 	if r.unordered {
 		// With End, no row's key is the start of another's.

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -180,7 +181,7 @@ func TestAHotKeySpills(t *testing.T) {
 	c.flush(0)
 	c.flush(1)
 	rows := 0
-	must(t, c.operators[0].Advance(record.Latest, &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
+	must(t, c.operators[0].Advance(ops.End(), &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
 		// By now the store has let go of the right records.
 		rows++
 		if rows == rights && (c.memory.Used() > memoryBytes || len(c.spill.blocks) < 50) {
@@ -199,7 +200,7 @@ func TestJoinReportsAFullDisk(t *testing.T) {
 	c.flush(0)
 	c.flush(1)
 	c.spill.broken = errors.New("no space left")
-	err := c.operators[0].Advance(record.Latest, &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
+	err := c.operators[0].Advance(ops.End(), &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
 		t.Error("a row was emitted")
 		return true
 	})
@@ -214,7 +215,7 @@ func TestJoinStopsWhenToldTo(t *testing.T) {
 		for _, last := range []int{1, 3, 30} {
 			s := setup{senders: 1, partitions: 1, blockBytes: 50, flushes: 1}
 			c, emitted := joinOf(t, s, kind, "", records[:22], records), 0
-			must(t, c.operators[0].Advance(record.Latest, &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
+			must(t, c.operators[0].Advance(ops.End(), &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
 				emitted++
 				return emitted < last
 			}))

@@ -88,7 +88,7 @@ type naming struct {
 
 // read takes the entries that name fields off the start of a window and output.
 func (n *naming) read(f *JoinFields, in *state.Merge, prefix []byte) {
-	*n = naming{renamed: map[string]string{}}
+	n.tooMany = false
 	names := [2][]string{slices.Clone(f.Known[0]), slices.Clone(f.Known[1])}
 	var seen [2]state.Index
 	for ; in.Under(prefix) && len(in.Value()) == 0; in.Next() {
@@ -101,6 +101,12 @@ func (n *naming) read(f *JoinFields, in *state.Merge, prefix []byte) {
 		}
 		n.tooMany = len(names[side]) > maxJoinFields
 	}
+	n.set(f, names)
+}
+
+// set takes, by Side, the names of all fields.
+func (n *naming) set(f *JoinFields, names [2][]string) {
+	*n = naming{renamed: map[string]string{}, tooMany: max(len(names[Left]), len(names[Right])) > maxJoinFields}
 	if n.tooMany {
 		return
 	}

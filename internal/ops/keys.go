@@ -196,6 +196,23 @@ func appendSpelling(dst []byte, v record.Value) []byte {
 	return dst
 }
 
+// spelledAlike reports whether two keys of one meeting place are the same thing.
+func spelledAlike(a, b []byte) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
+	var one, other [32]byte
+	for x, y := record.Borrow(a), record.Borrow(b); x != ""; {
+		var u, v record.Value
+		u, x = record.Decode(x)
+		v, y = record.Decode(y)
+		if !expr.Equal(u, v) || !bytes.Equal(appendSpelling(one[:0], u.AsKey()), appendSpelling(other[:0], v.AsKey())) {
+			return false
+		}
+	}
+	return true
+}
+
 // DescribeKey shows encoded key parts in a message.
 func DescribeKey(key []byte) string {
 	if first, rest := record.Decode(record.Borrow(key)); rest == "" {

@@ -3,7 +3,7 @@ package ops_test
 import (
 	"testing"
 
-	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/ops"
 )
 
 func TestTheChildrenOfOneKeySpill(t *testing.T) {
@@ -15,7 +15,7 @@ func TestTheChildrenOfOneKeySpill(t *testing.T) {
 	}
 	c.flush(1)
 	var orphans int
-	must(t, c.operators[0].Advance(record.Latest, &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
+	must(t, c.operators[0].Advance(ops.End(), &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
 		orphans++
 		// By now the store has let go of them all.
 		if orphans == 1 && (c.memory.Used() > memoryBytes || len(c.spill.blocks) < 50) {

@@ -7,6 +7,7 @@ import (
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/windows"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // Emit takes the row in an Env's slots, and reports whether to go on. The rows' keys give their
@@ -17,15 +18,29 @@ type Emit func(key []byte) bool
 type Operator interface {
 	// Add keeps one run of a sender's entries.
 	Add(sender int, blocks []state.Block) error
-	// Advance emits what a watermark closes, or everything at record.Latest. With a nil emit it
-	// drops that. After emit returns false, only Close may be called.
-	Advance(watermark record.Instant, env *expr.Env, emit Emit) error
+	// Advance emits what a frontier closes, or everything at the End. With a nil emit it drops that, and
+	// then only a TableOperator needs env. After emit returns false, only Close may be called.
+	Advance(to Frontier, env *expr.Env, emit Emit) error
 	// Save writes one run from which Add, and an Advance to the last watermark with no emit, rebuild it.
 	Save(out *state.Writer) error
 	// Bytes returns the size of what it holds.
 	Bytes() int64
 	Close()
 }
+
+// Frontier is how far all that a task reads has come. It never retreats within a batch.
+type Frontier struct {
+	// Watermark is a time before which no record follows.
+	Watermark record.Instant
+	// Arrival is an entry of the log. No row follows that comes of a lane's commit up to there.
+	Arrival wire.Sequence
+}
+
+// End returns the Frontier at the end of a batch.
+func End() Frontier { return Frontier{Watermark: record.Latest} }
+
+// Ends reports whether f is the End.
+func (f Frontier) Ends() bool { return f.Watermark == record.Latest }
 
 // Host is what a task gives its operators.
 type Host struct {
@@ -70,13 +85,13 @@ func (w *wholeWindows) emit(in *state.Merge, env *expr.Env, emit Emit) error {
 	return cmp.Or(in.Err(), w.buffer.err)
 }
 
-func (w *wholeWindows) Advance(watermark record.Instant, env *expr.Env, emit Emit) error {
+func (w *wholeWindows) Advance(to Frontier, env *expr.Env, emit Emit) error {
 	var limit []byte
-	if watermark != record.Latest {
+	if !to.Ends() {
 		if !w.windowed {
 			return nil
 		}
-		limit = windows.ClosedBelow(watermark)
+		limit = windows.ClosedBelow(to.Watermark)
 	}
 	in := w.Drain(limit)
 	if emit != nil {

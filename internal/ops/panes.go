@@ -34,9 +34,9 @@ func newPanes(m merger, prefix *KeyPrefix, host Host) *panes {
 	return p
 }
 
-func (p *panes) Advance(watermark record.Instant, env *expr.Env, emit Emit) error {
+func (p *panes) Advance(to Frontier, env *expr.Env, emit Emit) error {
 	for going := true; going; {
-		w, due, err := p.nextWindow(watermark)
+		w, due, err := p.nextWindow(to.Watermark)
 		if err != nil || !due {
 			return err
 		}

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/ops"
 )
 
 // drawDeepFrame gives windows of many panes.
@@ -81,7 +81,7 @@ func (c *cluster) drain(interrupt func() error) error {
 	c.operators[0] = c.newOperator(0)
 	c.flush(0)
 	defer c.close()
-	return c.operators[0].Advance(record.Latest, &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool { return true })
+	return c.operators[0].Advance(ops.End(), &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool { return true })
 }
 
 func TestAWindowReadsNoMoreForHavingMorePanes(t *testing.T) {

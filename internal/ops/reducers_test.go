@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -139,7 +140,7 @@ func TestReleaseStopsWhenToldTo(t *testing.T) {
 				c.add(0, fmt.Sprintf(`{"t":%q,"v":%d}`, stamp(int64(i)), i%4))
 			}
 			emitted := 0
-			must(t, c.operators[0].Advance(record.Latest, &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
+			must(t, c.operators[0].Advance(ops.End(), &c.newEnv(c.stage.Chain, nil).Env, func([]byte) bool {
 				emitted++
 				return emitted < 3
 			}))
@@ -174,8 +175,8 @@ func TestAFailedReadEmitsNoWrongRow(t *testing.T) {
 					env.Begin()
 					return true
 				}
-				if err = c.operators[0].Advance(1e9, &env.Env, emit); err == nil {
-					err = c.operators[0].Advance(20e9, &env.Env, emit)
+				if err = c.operators[0].Advance(ops.Frontier{Watermark: 1e9}, &env.Env, emit); err == nil {
+					err = c.operators[0].Advance(ops.Frontier{Watermark: 20e9}, &env.Env, emit)
 				}
 				return rows, c.spill.reads, err
 			}

@@ -18,15 +18,27 @@ func (a *Aggregate) InSessions() bool {
 	return a.Prefix.ByPane && a.Prefix.Scheme.Kind == windows.Sessions
 }
 
-// sessions is the Operator for sessions. Advance walks each group's panes in order, joins those less
-// than a gap apart, emits the sessions that are over, and puts the others back as one pane each.
+// sessions is the Operator for sessions. Its store has the entries that have come since the last watermark, which
+// moves them into the open sessions, and puts in their place those that it ends. A batch needs only the store.
 type sessions struct {
 	wholeWindows
 	aggregate *Aggregate
-	// nextEnd is a time before which no session ends, if known is set. Records yet to come are not
-	// behind the last watermark, so their sessions end at least a gap after it.
-	nextEnd record.Instant
-	known   bool
+	open      *openSessions
+}
+
+func (s *sessions) Table() *state.Keyed { return s.open.table }
+
+// Unload leaves all of the state to Save.
+func (s *sessions) Unload() error {
+	return state.Guard(func() error {
+		defer s.open.table.Close()
+		return s.open.close(record.Latest, s.Store)
+	})
+}
+
+func (s *sessions) Close() {
+	s.Store.Close()
+	s.open.table.Close()
 }
 
 // An Aggregate in sessions starts with these calls: the min and the max of the event time.
@@ -43,38 +55,39 @@ func (r *groupReader) time(call int) record.Instant {
 
 // session is the one being gathered.
 type session struct {
-	// key is that of its first pane.
-	key         []byte
+	group       []byte
 	first, last record.Instant
 	// entries are keyed by a blank window and the group, so that those of all panes merge.
 	entries *state.Store
 }
 
-func (s *sessions) Advance(watermark record.Instant, env *expr.Env, emit Emit) error {
-	if s.known && watermark < s.nextEnd {
-		return nil
+func (s *sessions) Advance(to Frontier, env *expr.Env, emit Emit) error {
+	err := state.Guard(func() error {
+		if !to.Ends() {
+			if err := s.open.schedule(s.Drain(nil)); err != nil {
+				return err
+			}
+		}
+		return s.open.close(to.Watermark, s.Store)
+	})
+	defer s.Store.Close()
+	if err != nil || emit == nil {
+		return err
 	}
-	gap := s.aggregate.Prefix.Scheme.Gap()
-	s.nextEnd, s.known = watermark+min(gap, record.Latest-max(watermark, 0)), true
+	return s.emitAll(env, emit)
+}
 
-	all := s.Store
-	defer all.Close()
-	s.Store = s.host.newStore(s.merger)
-	var failure error
-	open := state.NewWriter(s.host.BlockBytes, func(b state.Block) { failure = cmp.Or(failure, s.Add(fromItself, []state.Block{b})) })
-	panes := groupReader{in: all.Drain(nil), accumulators: s.aggregate.newAccumulators()}
+// emitAll walks each group's panes in order, and joins those less than a gap apart.
+func (s *sessions) emitAll(env *expr.Env, emit Emit) (failure error) {
+	gap := s.aggregate.Prefix.Scheme.Gap()
+	panes := groupReader{in: s.Drain(nil), accumulators: s.aggregate.newAccumulators()}
 	whole := groupReader{accumulators: s.aggregate.newAccumulators()}
 	going := true
 	var current session
 	finish := func() {
 		whole.in = current.entries.Drain(nil)
-		switch w := (windows.Window{Start: current.first, End: current.last + gap}); {
-		case w.End > watermark:
-			s.nextEnd = min(s.nextEnd, w.End)
-			if whole.nextGroup() {
-				whole.copyGroup(current.key, open)
-			}
-		case emit != nil:
+		if going && failure == nil {
+			w := windows.Window{Start: current.first, End: current.last + gap}
 			s.aggregate.emitGroups(&whole, env, func(key []byte) bool {
 				w.AppendKey(key[:0])
 				going = emit(key)
@@ -89,11 +102,11 @@ func (s *sessions) Advance(watermark record.Instant, env *expr.Env, emit Emit) e
 	for going && failure == nil && panes.nextGroup() {
 		group := panes.group[:len(panes.group)-paneSuffixBytes]
 		first, last := panes.time(SessionStart), panes.time(SessionEnd)
-		if current.entries != nil && (string(current.key[:len(current.key)-paneSuffixBytes]) != string(group) || first >= current.last+gap) {
+		if current.entries != nil && (string(current.group) != string(group) || first >= current.last+gap) {
 			finish()
 		}
 		if current.entries == nil {
-			current = session{append(current.key[:0], panes.group...), first, last, s.host.newStore(s.merger)}
+			current = session{append(current.group[:0], group...), first, last, s.host.newStore(s.merger)}
 		}
 		current.last = max(current.last, last)
 		blank = append(windows.Window{}.AppendKey(blank[:0]), group...)
@@ -103,11 +116,7 @@ func (s *sessions) Advance(watermark record.Instant, env *expr.Env, emit Emit) e
 	}
 	failure = cmp.Or(failure, panes.in.Err())
 	if current.entries != nil {
-		if !going || failure != nil {
-			emit = nil
-		}
 		finish()
 	}
-	open.Flush()
 	return failure
 }

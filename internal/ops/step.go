@@ -31,9 +31,13 @@ type Env struct {
 	Exit int
 	// Watermark makes records late. It is record.Earliest for all but live input.
 	Watermark record.Instant
-	// Late is set if the record came after its window had closed, and ClosedAt to when that was.
+	// Late is set if the record came too late, and LateTime to the time that made it so.
 	Late     bool
-	ClosedAt record.Instant
+	LateTime record.Instant
+	// Stored is when the server stored a live record, and otherwise 0.
+	Stored record.Instant
+	// Retimed has the times that `time` steps have given the record's rows.
+	Retimed TimeSpan
 	// Counters, if they are set, take each value to count at once. Otherwise values are held back.
 	Counters []Counter
 
@@ -63,7 +67,7 @@ func NewEnv(slots int, sink Sink) *Env {
 // Begin readies e for the next record.
 func (e *Env) Begin() {
 	e.Reset()
-	e.Late, e.counted, e.counts = false, e.counted[:0], 0
+	e.Late, e.Retimed.Any, e.counted, e.counts = false, false, e.counted[:0], 0
 }
 
 // Run is a step together with all that follow it.

@@ -84,7 +84,7 @@ func (c *chain) send(v record.Value) string {
 	case c.Err() != nil:
 		return c.Err().Error()
 	case c.Late:
-		return "late since " + c.ClosedAt.UTC().Format("15:04:05.999999999")
+		return "late at " + c.LateTime.UTC().Format("15:04:05.999999999")
 	}
 	return strings.Join(c.rows, "")
 }

@@ -33,11 +33,9 @@ func (w *Window) Step(next Run) Run {
 			}
 			e.pane, e.paneScheme, e.paneValues = pane, scheme, [2]record.Value{scheme.Value(pane.Start), scheme.Value(pane.End)}
 		}
-		if t < e.Watermark {
-			if closes := scheme.Closes(t, e.pane); closes <= e.Watermark {
-				e.Late, e.ClosedAt = true, closes
-				return
-			}
+		if t < e.Watermark && scheme.Closes(t, e.pane) <= e.Watermark {
+			e.Late, e.LateTime = true, t
+			return
 		}
 		if !repeat {
 			e.Slots[w.Start], e.Slots[w.End] = e.paneValues[0], e.paneValues[1]

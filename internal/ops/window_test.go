@@ -26,9 +26,9 @@ func TestRecordIsInAllOfItsWindowsOrLate(t *testing.T) {
 	}{
 		{9, 0, "(00 10)(04 14)(08 18)", "(08 10)"},
 		{9, 9, "(00 10)(04 14)(08 18)", "(08 10)"},
-		{9, 10, "late since 00:00:10", "late since 00:00:10"},
+		{9, 10, "late at 00:00:09", "late at 00:00:09"},
 		{10, 13, "(04 14)(08 18)", "(10 12)"},
-		{11, 14, "late since 00:00:14", "late since 00:00:14"},
+		{11, 14, "late at 00:00:11", "late at 00:00:11"},
 	} {
 		for chain, want := range map[*chain]string{whole: c.windows, byPane: c.pane} {
 			chain.Watermark = c.watermark * 1e9

@@ -31,7 +31,7 @@ const MaxHashFields = 64
 func UseHashJoins(r *Resolved) *Resolved {
 	out, heads := r.copied(), r.Heads()
 	for head, n := range r.Nodes {
-		if n.Role != Reduce || n.Kind != KindJoin {
+		if _, paced := r.PaceOf(head); n.Role != Reduce || n.Kind != KindJoin || paced || n.Args.Has(Where) {
 			continue
 		}
 		j := hashJoin{out: out, head: head, args: r.Nodes[n.Inputs[0]].Args}
@@ -61,14 +61,14 @@ type hashJoin struct {
 func (j *hashJoin) orderShows() bool {
 	return len(j.args["origin"].Exprs) > 0 || slices.ContainsFunc(j.later, func(i int) bool {
 		n := &j.out.Nodes[i]
-		return n.Role == Results || n.Args.hasNode(func(n *expr.Node) bool { return n.Op == expr.OpOrigin })
+		return n.Role == Results || n.Args.Has(Paced) || n.Args.Has(SessionTime) || n.Args.hasNode(func(n *expr.Node) bool { return n.Op == expr.OpOrigin })
 	})
 }
 
 // findOutputs reports whether the join can write its rows as columns.
 func (j *hashJoin) findOutputs() bool {
 	head := &j.out.Nodes[j.head]
-	row, prefix := head.Args["row"].Shape, j.args["prefix"].Text
+	row := head.Args["row"].Shape
 	j.object = row.Object
 	if row.Closed() {
 		j.outputs = slices.DeleteFunc(row.Columns(), func(c record.Column) bool { return !slices.Contains(j.args["columns"].Slots, c.Slot) })
@@ -80,7 +80,13 @@ func (j *hashJoin) findOutputs() bool {
 			return false
 		}
 	}
+	return j.namesOutputs()
+}
+
+// namesOutputs reports whether the fields that the outputs may be can be told by their names.
+func (j *hashJoin) namesOutputs() bool {
 	// A name with the prefix twice depends on the order of the right's fields.
+	prefix := j.args["prefix"].Text
 	return 2*len(j.outputs) <= MaxHashFields && (prefix == "" || !slices.ContainsFunc(j.outputs, func(c record.Column) bool { return strings.HasPrefix(c.Name, prefix+prefix) }))
 }
 

@@ -35,7 +35,7 @@ func UsePanes(r *Resolved) *Resolved {
 // paneWindow returns the node that gives a Combine node its windows, if that could give panes in their place.
 func (r *Resolved) paneWindow(combine int, readers []int) (window int, fits bool) {
 	prefix := r.Nodes[combine].Prefix
-	if !prefix.Windowed() || !r.Windows[prefix.Window].Kind.Overlaps() {
+	if !prefix.Windowed() || r.Nodes[combine].Args.Has(Paced) || !r.Windows[prefix.Window].Kind.Overlaps() {
 		return 0, false
 	}
 	for i := combine; r.Nodes[i].Chain == nil && readers[i] == 1; i = r.Nodes[i].Inputs[0] {

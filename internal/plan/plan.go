@@ -2,8 +2,8 @@
 //
 // A front end makes a Plan: a graph of steps whose expressions name fields. Once those names are
 // resolved it is a Resolved: a graph of operators that read and write numbered slots. A rewrite is
-// a pure function from one Resolved to another. Project and AddSorts complete a plan, so every job needs
-// them. UsePanes only saves work.
+// a pure function from one Resolved to another. Project, KeepSessions, FillWindows and AddSorts
+// complete a plan, so every job needs them. The others only save work.
 package plan
 
 // Plan is a job as its author wrote it.

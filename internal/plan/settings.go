@@ -49,8 +49,9 @@ type Output struct {
 	Labelled bool `msgpack:"labelled"`
 	// Names are the outputs that are known beforehand.
 	Names []string `msgpack:"names"`
-	// Windowed is set if the results of reduce steps come window by window.
-	Windowed bool `msgpack:"windowed"`
+	// Windowed is set if the results of reduce steps come window by window, or by their times. ByArrival is set if they come at that Pace.
+	Windowed  bool `msgpack:"windowed"`
+	ByArrival bool `msgpack:"by_arrival"`
 }
 
 // Input is one kind of records.

@@ -10,6 +10,8 @@ type Signature struct {
 	Value *Param
 	// Reduces is set for a step that shuffles.
 	Reduces bool
+	// Sides are the two keys, if it has such, whose "input" names what it brings together. With none, the first is the rows so far.
+	Sides []string
 	// OwnInput is set if it may stand among an input's own steps, and MayBeEmpty if it needs no value.
 	OwnInput, MayBeEmpty bool
 }
@@ -39,6 +41,7 @@ type Type uint8
 const (
 	Text        Type = iota // Text
 	Choice                  // Text
+	Texts                   // Texts
 	Bool                    // Flag
 	Integer                 // Number
 	Count                   // Number, from 1

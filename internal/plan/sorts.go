@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/windows"
 )
 
 // AddSorts puts the results of a reduce step in order of their window and their output. The step
@@ -13,11 +14,21 @@ func AddSorts(r *Resolved) *Resolved {
 	out := ranked(r)
 	for i, head := range r.Heads() {
 		results := out.Nodes[i]
-		if results.Role != Results || r.Nodes[head].Role != Reduce || !results.Prefix.Windowed() && results.Prefix.Output == record.NoSlot {
+		if results.Role != Results || r.Nodes[head].Role != Reduce {
+			continue
+		}
+		order := *results.Prefix
+		if pace, paced := r.PaceOf(head); paced && r.Nodes[head].Kind != KindWindow {
+			// The step's own order holds across outputs.
+			order.Output = record.NoSlot
+			out.Output.Windowed = out.Output.Windowed || pace == windows.ByTime
+			out.Output.ByArrival = pace == windows.ByArrival && !order.Windowed()
+		}
+		if !order.Windowed() && order.Output == record.NoSlot {
 			continue
 		}
 		// Nothing reads results, so they can move to the end.
-		out.Nodes[i] = Node{Role: Sort, Inputs: results.Inputs, Prefix: results.Prefix}
+		out.Nodes[i] = Node{Role: Sort, Inputs: results.Inputs, Prefix: &order}
 		results.Inputs = []int{i}
 		out.Nodes = append(out.Nodes, results)
 		out.Output.Windowed = out.Output.Windowed || results.Prefix.Windowed()

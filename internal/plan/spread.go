@@ -22,29 +22,19 @@ const (
 // SpreadGroups gives an aggregate a stage ahead of its own, in which all partitions count the distinct values
 // of each group. So one large group is not left to one task. Windows already share such a group out.
 func SpreadGroups(r *Resolved) *Resolved {
-	out, heads := r.copied(), r.Heads()
-	out.Nodes = nil
-	stages := 0
+	heads, stages := r.Heads(), 0
 	for _, n := range r.Nodes {
 		if n.Role == Reduce {
 			stages++
 		}
 	}
-	moved := make([]int, len(r.Nodes))
-	for i, n := range r.Nodes {
-		spreads := n.Role == Reduce && stages < MaxStages && suitsSpreading(&r.Nodes[n.Inputs[0]])
-		inputs := n.Inputs
-		n.Inputs = nil
-		for _, input := range inputs {
-			n.Inputs = append(n.Inputs, moved[input])
-		}
-		if spreads {
+	return r.withNodes(func(out *Resolved, i int, n Node) int {
+		if n.Role == Reduce && stages < MaxStages && suitsSpreading(&out.Nodes[n.Inputs[0]]) {
 			stages++
-			n.Inputs = []int{out.addCountingStage(n.Inputs, *r.Nodes[heads[inputs[0]]].Chain)}
+			n.Inputs = []int{out.addCountingStage(n.Inputs, *r.Nodes[heads[r.Nodes[i].Inputs[0]]].Chain)}
 		}
-		moved[i], out.Nodes = len(out.Nodes), append(out.Nodes, n)
-	}
-	return out
+		return out.add(n)
+	})
 }
 
 // suitsSpreading leaves out the aggregates that collect values, all of which would pass through both stages.

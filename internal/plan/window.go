@@ -10,17 +10,29 @@ import (
 // KindWindow is the kind of step that assigns rows to windows. Its argument "zone" names their zone.
 const KindWindow = "window"
 
+// KindTime is the kind of step that gives rows a new time, which its node writes to the slot "to". Its argument "zone" names their zone.
+const KindTime = "time"
+
 // Window is one way to divide time.
 type Window struct {
 	Kind windows.Kind `msgpack:"kind"`
 	// Size is the gap of sessions. Slide is how far hopping and growing windows move.
-	Size  windows.Length `msgpack:"size"`
-	Slide windows.Length `msgpack:"step"`
-	Zone  string         `msgpack:"zone"`
+	Size   windows.Length `msgpack:"size"`
+	Slide  windows.Length `msgpack:"step"`
+	Zone   string         `msgpack:"zone"`
+	Offset time.Duration  `msgpack:"offset"`
 }
 
 // Scheme returns the windows, or why there can be none such.
-func (w Window) Scheme() (_ *windows.Scheme, err error) {
+func (w Window) Scheme() (*windows.Scheme, error) {
+	scheme, err := w.unmoved()
+	if err != nil {
+		return nil, err
+	}
+	return scheme.Moved(w.Offset)
+}
+
+func (w Window) unmoved() (_ *windows.Scheme, err error) {
 	var zone *time.Location
 	if w.Zone != "" {
 		if zone, err = times.LoadZone(w.Zone); err != nil {

@@ -38,7 +38,7 @@ func (rows *Rows) slotOf(name string) (slot record.Slot, found bool, err error) 
 	for _, column := range rows.header() {
 		if column.Name == name {
 			if name != rows.label && rows.sessionsAt != nil {
-				err = errors.New("a session's start and end are known only after its `aggregate`")
+				err = errors.New("a session's start and end are known only after its reduce step")
 			}
 			return column.Slot, true, err
 		}

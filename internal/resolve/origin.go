@@ -29,22 +29,29 @@ func (r *Reduction) KeepOrigin(of ...*Rows) plan.Arg {
 	}
 	slot, otherwise := r.Out.NewSlot(), r.Out.since
 	r.Out.since = func(rows *Rows) *expr.Node { return expr.First(expr.Slot(slot), otherwise(rows)) }
-	origin.Slots, r.Out.timed = append(origin.Slots, slot), true
+	origin.Slots, r.Out.timed, r.Out.hasOrigin = append(origin.Slots, slot), true, true
 	return origin
 }
 
-// orderMatters says of each step whether a later one calls `first` or `last` on its rows.
-func orderMatters(steps []plan.Step, kinds []Kind) []bool {
-	matters := make([]bool, len(steps))
+// laterUse is what later steps go by, of a step's rows.
+type laterUse struct {
+	// order is set if one calls `first` or `last`, or takes them in order. time is set if one may read their time, or needs their watermark.
+	order, time bool
+}
+
+func laterUses(steps []plan.Step, kinds []Kind) []laterUse {
+	uses := make([]laterUse, len(steps))
 	for i, step := range slices.Backward(steps) {
 		kind := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == step.Kind })
 		passes := kind < 0 || !kinds[kind].Reduces || keepsRecords(&kinds[kind], step.Args)
-		asks := passes && matters[i] || callsForOrigin(step.Args)
+		remembers := kind >= 0 && kinds[kind].remembers(step.Args)
 		for _, input := range step.Inputs {
-			matters[input] = matters[input] || asks
+			use := &uses[input]
+			use.order = use.order || passes && uses[i].order || remembers || callsForOrigin(step.Args)
+			use.time = use.time || uses[i].time || remembers || step.Kind == plan.KindWindow || step.Kind == plan.KindTime || len(step.Inputs) > 1
 		}
 	}
-	return matters
+	return uses
 }
 
 // keepsRecords is false of a step that lists the fields to emit, as `distinct` may.

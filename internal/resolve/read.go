@@ -5,13 +5,14 @@ import (
 
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/windows"
 )
 
 // read starts the chain of an input.
 func (s *Step) read() *Rows {
 	input := int(s.Args["input"].Number)
 	in := &s.out.Inputs[input]
-	rows := &Rows{branch: s.newBranch(in.Times, in.Decimal), prefix: plan.NoPrefix(), order: plan.NoPrefix()}
+	rows := &Rows{branch: s.newBranch(in.Times, in.Decimal), prefix: plan.NoPrefix(), order: plan.NoPrefix(), pace: windows.ByArrival, fromLane: true}
 	scan := &plan.Scan{Input: input, Projection: record.Projection{Whole: rows.NewSlot()}, Time: rows.NewSlot()}
 	rows.start(plan.Node{Role: plan.Read, Scan: scan})
 	node := rows.last

@@ -23,17 +23,21 @@ type Kind struct {
 	Map func(s *Step, rows *Rows)
 	// Reduce returns the arguments of the Combine node for one input, and lays out the step's rows.
 	Reduce func(s *Step, r *Reduction) plan.Args
-	// TakesSessions is set for a reduce step that can follow a window with a gap.
-	TakesSessions bool
+	// Sessions says how a reduce step can follow a window with a gap. It may be nil.
+	Sessions func(plan.Args) SessionUse
+	// Remembers may be nil. It reports whether a reduce step, as it is written, takes each key's records in order.
+	Remembers func(plan.Args) bool
 	// KeepsRecords is set for a reduce step that may pass whole records on.
 	KeepsRecords bool
 }
+
+func (k *Kind) remembers(args plan.Args) bool { return k.Remembers != nil && k.Remembers(args) }
 
 // Step is a step that is being resolved.
 type Step struct {
 	*plan.Step
 	*Resolver
-	orderMatters bool
+	later laterUse
 }
 
 // Resolver is what the steps of one plan share.
@@ -44,6 +48,8 @@ type Resolver struct {
 	assets   Assets
 	// deployed is set for a job that runs already, and so cannot be refused.
 	deployed bool
+	// stages counts those of the reduce steps so far.
+	stages int
 	// pathPartsLeft counts down from maxPathParts.
 	pathPartsLeft int
 	// offered are the extensions that the job may use, and used those that it does.
@@ -66,9 +72,9 @@ func Plan(p *plan.Plan, kinds []Kind, assets Assets, own extension.Set) (*plan.R
 	}
 	// A step that has several inputs gives the rows of each apart, until a reduce step brings them together.
 	given := make([][]*Rows, len(p.Steps))
-	matters := orderMatters(p.Steps, kinds)
+	uses := laterUses(p.Steps, kinds)
 	for i := range p.Steps {
-		s := &Step{&p.Steps[i], r, matters[i]}
+		s := &Step{&p.Steps[i], r, uses[i]}
 		if (readers[i] == 0) != (s.Kind == plan.KindResults) {
 			panic("a plan's steps must all lead to its results")
 		}

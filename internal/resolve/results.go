@@ -12,7 +12,10 @@ import (
 func (s *Step) results(last []*Rows) {
 	out := &s.out.Output
 	for i, rows := range last {
-		rows.refuseSessions("it is the job's last")
+		rows.refuseUnused("it is the job's last")
+		if rows.sequencedAt != nil && len(last) > 1 {
+			s.Fail(*rows.sequencedAt, "this step's rows have an order of their own, so a reduce step or a join among the job's steps must bring the inputs together")
+		}
 		shape, prefix := rows.resultShape(), rows.order
 		prefix.Output = rows.prefix.Output
 		rows.add(plan.Node{Role: plan.Results, Args: plan.Args{"row": plan.Reads(shape)}, Prefix: &prefix})

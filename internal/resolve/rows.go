@@ -6,6 +6,7 @@ import (
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/windows"
 )
 
 // Rows is what the rows at one point of a chain hold.
@@ -38,6 +39,22 @@ type Rows struct {
 	// since returns the argument of expr.Origin. timed is set if that has a time which records came with.
 	since func(rows *Rows) *expr.Node
 	timed bool
+	// hasOrigin is set if since gives an origin that records had before a reduce step.
+	hasOrigin bool
+	// pace is how the rows come on live traffic.
+	pace windows.Pace
+	// fromLane is set before any reduce step. sequencedAt is where the job has the last, if that takes records in order.
+	fromLane    bool
+	sequencedAt *plan.Pos
+	// reduced is set if the rows are those of a reduce step in their window, and retimed once their chain has a `time` step.
+	reduced, retimed bool
+	// ownTime is set if a `time` step has come since the last window.
+	ownTime bool
+	// If grouped is set, no two rows of a window have the same values in the slots of groups.
+	grouped bool
+	groups  []record.Slot
+	// empty is set if the job asks for empty windows that no reduce step has taken up yet. Its Number is for how long.
+	empty *plan.Arg
 }
 
 func (rows *Rows) fork() *Rows {
@@ -49,6 +66,11 @@ func (rows *Rows) fork() *Rows {
 // With returns these rows as if they had only some columns and a source.
 func (rows *Rows) With(columns []record.Column, source OpenRecord) *Rows {
 	return &Rows{branch: rows.branch, Trailing: columns, Open: source, prefix: plan.NoPrefix()}
+}
+
+// Beside returns rows with the window and the output of these, and no fields but those of a source.
+func (rows *Rows) Beside(source OpenRecord) *Rows {
+	return &Rows{branch: rows.branch, Open: source, prefix: rows.prefix, label: rows.label, Broken: rows.Broken}
 }
 
 // Clear drops all fields but those of the window and the output.

@@ -18,6 +18,11 @@ type Aggregates interface {
 	CallCustom(e *extension.Extension, args []*expr.Node) (*expr.Node, error)
 }
 
+// Running is the Aggregates of a step whose values can also read the record at hand, and those before it.
+type Running interface {
+	Previous(args []*expr.Node) (*expr.Node, error)
+}
+
 // scope gives an expression the fields of some rows.
 type scope struct {
 	rows *Rows
@@ -29,7 +34,7 @@ type scope struct {
 
 func (s *scope) Field(path []string) (*expr.Node, error) {
 	value, err := s.rows.Field(Request{Path: path, Needed: true, Unless: s.unless})
-	if err != nil && s.aggregates != nil {
+	if _, running := s.aggregates.(Running); err != nil && s.aggregates != nil && !running {
 		err = fmt.Errorf("%w; outside an aggregate's brackets, as in max(%s), a name is a `by` field or an earlier value", err, strings.Join(path, "."))
 	}
 	return value, err
@@ -38,11 +43,18 @@ func (s *scope) Field(path []string) (*expr.Node, error) {
 func (s *scope) Call(name string, args []*expr.Node) (value *expr.Node, ok bool, err error) {
 	function, builtIn := agg.Find(name)
 	custom := s.rows.resolver.Extension(extension.Aggregate, name)
+	running, isRunning := s.aggregates.(Running)
+	// A program may have a function of its own by this name.
+	previous := name == "previous" && custom == nil
 	switch {
+	case previous && isRunning:
+		value, err = running.Previous(args)
+	case previous:
+		err = errors.New("previous belongs in the values of a `running` step, and not inside an aggregate")
 	case !builtIn && custom == nil:
 		return nil, false, nil
 	case s.aggregates == nil:
-		err = fmt.Errorf("%s is an aggregate: it belongs in the values of an `aggregate` step, and not inside another", name)
+		err = fmt.Errorf("%s is an aggregate: it belongs in the values of an `aggregate` or `running` step, and not inside another", name)
 	case custom != nil:
 		value, err = s.aggregates.CallCustom(custom, args)
 	default:
@@ -53,6 +65,9 @@ func (s *scope) Call(name string, args []*expr.Node) (value *expr.Node, ok bool,
 
 func (s *scope) Callable() []string {
 	names := s.rows.resolver.Extensions(extension.Function, extension.Aggregate)
+	if _, running := s.aggregates.(Running); running {
+		names = append(names, "previous")
+	}
 	for _, f := range agg.All() {
 		names = append(names, f.Name)
 	}

@@ -15,33 +15,87 @@ const (
 	windowEnd   = "window_end"
 )
 
+// SessionUse says how a reduce step takes the records of sessions.
+type SessionUse uint8
+
+const (
+	noSessions SessionUse = iota
+	mergedSessions
+	wholeSessions
+)
+
+// MergedSessions is the Kind.Sessions of a step whose operator joins the panes of a session.
+func MergedSessions(plan.Args) SessionUse { return mergedSessions }
+
+// WholeSessions is that of a step that gets each session's records at its end. Its argument "by" is their key.
+func WholeSessions(plan.Args) SessionUse { return wholeSessions }
+
+func (k *Kind) sessions(args plan.Args) SessionUse {
+	if k.Sessions == nil {
+		return noSessions
+	}
+	return k.Sessions(args)
+}
+
 // StartWindow adds the node of a step that assigns the rows to windows.
 func (rows *Rows) StartWindow(s *Step, window plan.Window) {
-	rows.refuseSessions("another `window` comes first")
-	if rows.order.Windowed() {
+	rows.refuseUnused("another `window` comes first")
+	if rows.order.Windowed() && !rows.ownTime {
 		rows.timeBefore(rows.order.End)
 	}
 	if rows.time == nil {
-		s.Fail(s.At, "rows have no time after a reduce step with no window; put the `window` before that step")
+		s.Fail(s.At, "rows have no time after a reduce step with no window; put the `window` before that step, or give them one with a `time` step")
 		rows.timeBefore(rows.NewSlot())
 	}
 	time := expr.Slot(rows.time(rows, true))
 	rows.remove(windowStart, windowEnd)
 	rows.prefix.Start, rows.prefix.End, rows.prefix.Window = rows.NewSlot(), rows.NewSlot(), indexIn(&s.out.Windows, window)
-	rows.order, rows.showWindow = rows.prefix, true
+	rows.order, rows.showWindow, rows.reduced, rows.ownTime = rows.prefix, true, false, false
 	if window.Kind == windows.Sessions {
 		rows.sessionsAt = &s.At
 	}
 	prefix := rows.prefix
 	prefix.Output = record.NoSlot
-	rows.add(plan.Node{Role: plan.Map, Kind: s.Kind, Args: plan.Args{"time": plan.Values(time)}, Prefix: &prefix})
+	rows.add(plan.Node{Role: plan.Map, Kind: plan.KindWindow, Args: plan.Args{"time": plan.Values(time)}, Prefix: &prefix})
 }
 
 // EndWindow makes the window's fields ordinary ones.
 func (rows *Rows) EndWindow() {
-	rows.refuseSessions("another `window` comes first")
+	rows.refuseUnused("another `window` comes first")
 	rows.windowToColumns()
-	rows.prefix.Start, rows.prefix.End = record.NoSlot, record.NoSlot
+	rows.prefix.Start, rows.prefix.End, rows.reduced = record.NoSlot, record.NoSlot, false
+}
+
+// Windowed reports whether the rows have a window.
+func (rows *Rows) Windowed() bool { return rows.prefix.Windowed() }
+
+// WantEmpty asks the next reduce step for empty windows. The Number is for how long.
+func (rows *Rows) WantEmpty(length plan.Arg) { rows.empty = &length }
+
+// TakeEmpty returns what WantEmpty was given, or nil.
+func (rows *Rows) TakeEmpty() (length *plan.Arg) {
+	length, rows.empty = rows.empty, nil
+	return length
+}
+
+// Times returns how the rows' input spells its times.
+func (rows *Rows) Times() plan.TimeStyle { return rows.chain.Times }
+
+// Retime adds the node of a `time` step.
+func (rows *Rows) Retime(s *Step, args plan.Args) {
+	if rows.prefix.Windowed() && !rows.reduced {
+		s.Fail(s.At, "the rows have their windows already; put `time` before the `window`, or end that with `window: none`")
+	}
+	rows.EndWindow()
+	if rows.time != nil && (rows.timed || !rows.fromLane) && rows.pace == windows.ByArrival {
+		// The watermark goes by that time too.
+		rows.time(rows, false)
+	}
+	slot := rows.NewSlot()
+	args["to"] = plan.Writes(slot)
+	rows.Add(plan.KindTime, args)
+	rows.time = func(*Rows, bool) record.Slot { return slot }
+	rows.since, rows.timed, rows.hasOrigin, rows.retimed, rows.ownTime = sinceOf(rows.time), true, false, true, true
 }
 
 // windowToColumns makes ordinary columns of the window's fields that the rows show.
@@ -74,10 +128,17 @@ func (rows *Rows) Time() *expr.Node {
 // InSessions reports whether the rows wait for a reduce step to make sessions of them.
 func (rows *Rows) InSessions() bool { return rows.sessionsAt != nil }
 
-// refuseSessions reports a window with a gap that no `aggregate` follows. instead says what does.
-func (rows *Rows) refuseSessions(instead string) {
+// refuseUnused reports a window that needs a reduce step, and has none. instead says what follows it.
+func (rows *Rows) refuseUnused(instead string) {
 	if rows.sessionsAt != nil {
-		rows.resolver.Fail(*rows.sessionsAt, "a window with a gap needs `aggregate` as the next reduce step, but %s", instead)
+		rows.resolver.Fail(*rows.sessionsAt, "a window with a gap needs a reduce step with a `by` next, but %s", instead)
 		rows.sessionsAt = nil
+	}
+	rows.refuseEmpty(instead)
+}
+
+func (rows *Rows) refuseEmpty(instead string) {
+	if empty := rows.TakeEmpty(); empty != nil {
+		rows.resolver.Fail(empty.At, "empty windows need `aggregate` as the next reduce step, but %s", instead)
 	}
 }

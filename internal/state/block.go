@@ -188,3 +188,16 @@ func bounds(blocks []Block) (first, last []byte, err error) {
 	}
 	return e.suffix, last, nil
 }
+
+// Stamped returns a copy of the block whose keys start with stamp in place of their own first bytes, which must be the same in all.
+func (b Block) Stamped(stamp []byte) (Block, error) {
+	if len(b) == 0 {
+		return nil, ErrCorrupt
+	}
+	stamped := slices.Clone(b)
+	first, _, ok := stamped.cut(0)
+	if !ok || copy(first.suffix, stamp) < len(stamp) {
+		return nil, ErrCorrupt
+	}
+	return stamped, nil
+}

@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 	"pgregory.net/rapid"
 
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 )
 
@@ -79,4 +81,19 @@ func FuzzBlock(f *testing.F) {
 		entries := read(t, store.Drain(nil))
 		sameEntries(t, read(t, merge(runOf(t, ample(), blocksOf(entries, 100)...))), entries)
 	})
+}
+
+func TestABlockIsWrittenAsItWasReleased(t *testing.T) {
+	const noon = 1_772_366_400_000_000_000
+	var entries []entry
+	respelled, _ := record.ParseNumber("007.50", '.')
+	for i, v := range []record.Value{record.NullValue(), record.Int(-12), record.Int(0), respelled, record.TimeOf(noon), record.TextOf("a\x00"),
+		record.TextOf("ab"), record.ListOf(string(record.Append(nil, record.Int(1)))), record.ObjectOf(string(record.AppendField(nil, "k", record.Int(1))))} {
+		entries = append(entries, entry{string(record.Append(nil, v)), string(rune(i))})
+	}
+	const want = "00c40102c4010000c404057de702c4010100c4020602c4010200c40b078196013030372e353000c4010300c40b089898b5d9b3d680" +
+		"008000c4010400c4050961010100c4010502c4026200c4010600c4060a0781140200c4010700c4090b096b000781140200c40108"
+	if got := hex.EncodeToString(blocksOf(entries, 1<<10)[0]); got != want {
+		t.Errorf("the block is now %s", got)
+	}
 }

@@ -113,7 +113,7 @@ func (s *spill) Read(e state.Extent, buf []byte) (state.Block, error) {
 	if s.calls == s.failAt {
 		return nil, errDisk
 	}
-	return append(buf[:0], s.blocks[e.Pages[0]][:e.Bytes]...), nil
+	return append(buf[:0], s.blocks[e.Pages[0]][e.From:][:e.Bytes]...), nil
 }
 
 func (s *spill) Free(e state.Extent) {

@@ -45,7 +45,9 @@ func fold(a, b uint64) uint64 {
 	return high ^ low
 }
 
-func (h *hasher) hash(key []byte) uint32 {
+func (h *hasher) hash(key []byte) uint32 { return uint32(h.hash64(key) >> 32) }
+
+func (h *hasher) hash64(key []byte) uint64 {
 	const odd = 0x9E3779B97F4A7C15
 	var a, b uint64
 	switch n := len(key); {
@@ -62,7 +64,7 @@ func (h *hasher) hash(key []byte) uint32 {
 		a, b = twoWords(key[n-shortKeyBytes:])
 		a ^= fold(first^h.words[2], second^h.words[3])
 	default:
-		return uint32(maphash.Bytes(h.seed, key))
+		return maphash.Bytes(h.seed, key)
 	}
-	return uint32(fold(fold(a^h.words[0], b^h.words[1])+uint64(len(key)), odd) >> 32)
+	return fold(fold(a^h.words[0], b^h.words[1])+uint64(len(key)), odd)
 }

@@ -2,10 +2,10 @@ package state
 
 import "sync/atomic"
 
-// Extent is where a Spill put a block.
+// Extent is where a Spill put a block. To read a part of that, set From and Bytes to the part's.
 type Extent struct {
-	Pages []uint32
-	Bytes int
+	Pages       []uint32
+	From, Bytes int
 }
 
 // Spill keeps blocks outside memory. It is safe for concurrent use.

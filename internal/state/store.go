@@ -118,12 +118,15 @@ func runsOf(tiers []*tier) []*Run {
 func (s *Store) Drain(limit []byte) *Merge { return NewMerge(runsOf(s.runs), limit) }
 
 // Peek returns a merge of all entries that leaves them in the store.
-func (s *Store) Peek() *Merge {
+func (s *Store) Peek() *Merge { return s.PeekBelow(nil) }
+
+// PeekBelow is Peek for the entries that Drain would take out.
+func (s *Store) PeekBelow(limit []byte) *Merge {
 	views := runsOf(s.runs)
 	for i, r := range views {
 		views[i] = r.View(nil)
 	}
-	return NewMerge(views, nil)
+	return NewMerge(views, limit)
 }
 
 // Bytes returns the size of what the store holds, spilled or not.

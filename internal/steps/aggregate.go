@@ -16,18 +16,25 @@ import (
 
 func aggregateStep() Kind {
 	return Kind{
-		Signature: plan.Signature{Name: plan.KindAggregate, Example: "{by: [url], values: {hits: count()}}",
+		Signature: plan.Signature{Name: plan.KindAggregate, Example: "{by: [url], values: {hits: count()}}", OwnInput: true,
 			Doc: "Emits a row for each group. With no `by` and no window there is one row, even for no records.",
 			Keys: []plan.Param{
 				{Name: "by", Type: plan.Fields, Doc: "The fields to group by, written as for `select`."},
 				{Name: "values", Type: plan.Named, Example: "{hits: count()}", Doc: "Names with their aggregates. Those may stand inside an expression, which can also read the `by` fields and earlier values."},
 			}},
-		TakesSessions: true,
+		Sessions: resolve.MergedSessions,
 		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
 			if !s.Faulty && len(s.Args["by"].Exprs)+len(s.Args["values"].Exprs) == 0 {
 				s.Fail(s.At, "aggregate needs `by`, `values` or both")
 			}
-			return resolveAggregate(s, s.Args["by"], s.Args["values"], r)
+			args := resolveAggregate(s, s.Args["by"], s.Args["values"], r)
+			if empty := r.In.TakeEmpty(); empty != nil {
+				args[plan.EmptyFor] = *empty
+				if record.Instant(empty.Number) == ops.Forever && len(args["by"].Exprs) > 0 {
+					r.Head[plan.Unbounded] = plan.Arg{Text: "`empty: true` keeps every group for good; a length such as `empty: 1h` would bound that"}
+				}
+			}
+			return args
 		},
 		BuildReduce: buildAggregate,
 	}
@@ -42,6 +49,7 @@ func resolveAggregate(s *resolve.Step, by, values plan.Arg, r *resolve.Reduction
 	}
 	r.Out.Broken = false
 	by = groupBy(s, by, r)
+	r.Out.Grouped(by.Slots)
 	r.Emitted()
 	for _, value := range values.Exprs {
 		r.Out.CheckNotLabel(value.Name, value.NameAt)
@@ -75,6 +83,8 @@ type aggregateCalls struct {
 	series []seriesKey
 	// loose is that of the value at hand.
 	loose bool
+	// byPosition is set if the operator tells `first` and `last` the order of the records.
+	byPosition bool
 }
 
 type seriesKey struct {
@@ -141,6 +151,9 @@ func (a *aggregateCalls) Call(f agg.Function, args []*expr.Node) (_ *expr.Node, 
 	if call["of"], err = a.arguments(&f, source, args); err != nil {
 		return nil, err
 	}
+	if f.Second == agg.Origin && a.byPosition {
+		call["by position"] = plan.Arg{Flag: true}
+	}
 	if f.Series {
 		key := seriesKey{argument: args[0].Written(), takes: f.Takes}
 		if len(args) > 1 {
@@ -183,6 +196,8 @@ func (a *aggregateCalls) arguments(f *agg.Function, source string, args []*expr.
 		order(0, expr.OpOrdered)
 	case f.Orders == agg.OrdersSecond && len(args) > 1:
 		order(1, expr.OpOrderKey)
+	case f.Second == agg.Origin && a.byPosition:
+		values = append(values, resolve.Null())
 	case f.Second == agg.Origin:
 		values = append(values, a.In.Origin())
 	}
@@ -200,11 +215,16 @@ func (a *aggregateCalls) seriesOf(key seriesKey) (plan.Arg, error) {
 	return plan.Arg{Number: int64(slices.Index(a.series, key))}, nil
 }
 
-func buildAggregate(b *Builder) ops.Reducer {
+func buildCalls(b *Builder) *ops.Aggregate {
 	aggregate := &ops.Aggregate{Prefix: b.Prefix, By: b.Vectors("by"), Keys: b.Args["by"].Slots, Checks: b.Args["by"].Numbers, SeriesChecks: map[int]int{}}
 	for _, args := range b.Args["calls"].Groups {
 		aggregate.Calls = append(aggregate.Calls, buildCall(&Builder{Linker: b.Linker, Args: args}, aggregate))
 	}
+	return aggregate
+}
+
+func buildAggregate(b *Builder) ops.Reducer {
+	aggregate := buildCalls(b)
 	switch spreads, final := b.Args[plan.Spreads].Slots, b.Args[plan.Final].Slots; {
 	case len(spreads) > 0:
 		return &ops.Spread{Aggregate: aggregate, Key: spreads[0], Value: spreads[1]}
@@ -216,7 +236,7 @@ func buildAggregate(b *Builder) ops.Reducer {
 
 // buildCall also gives the aggregate the call's series, if it is the first to read that.
 func buildCall(b *Builder, aggregate *ops.Aggregate) ops.Call {
-	call := ops.Call{Source: b.Args["source"].Text, Series: ops.NoSeries, Result: b.Slot("to")}
+	call := ops.Call{Source: b.Args["source"].Text, Series: ops.NoSeries, Result: b.Slot("to"), ByPosition: b.Args["by position"].Flag}
 	if b.Args.Has("with") {
 		site := b.Extensions.Find(b.Args["with"].Text).CalledWith(b.Evals("of"), b.Options.TimeReader())
 		call.Source, call.Args, call.New = site.Name, []expr.Vector{{Eval: site.Checked}}, func() agg.Accumulator { return agg.Custom(site) }

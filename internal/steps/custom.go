@@ -20,6 +20,7 @@ func mapStep() Kind {
 			args := plan.Args{}
 			e := callSite(s, extension.Map, plan.Bare, rows, args)
 			rows.Clear()
+			rows.Ungrouped()
 			rows.Broken = e == nil
 			if e != nil {
 				args["to"] = layOutCustom(s, e, rows)
@@ -32,7 +33,7 @@ func mapStep() Kind {
 
 func reduceStep() Kind {
 	return Kind{
-		Signature: plan.Signature{Name: "reduce", Example: "{with: longest_gap, by: [user], order: [ts]}",
+		Signature: plan.Signature{Name: "reduce", Example: "{with: longest_gap, by: [user], order: [ts]}", OwnInput: true,
 			Doc: "Gives the records of each group to a reducer written in Go. Its rows start with the `by` fields, and come by group, then as it emits them. " +
 				"It needs a program that has that reducer: see [Go](go.md).",
 			Keys: []plan.Param{
@@ -40,6 +41,7 @@ func reduceStep() Kind {
 				{Name: "by", Type: plan.Fields, Doc: "The fields that make a group, written as for `select`. By default all records are one."},
 				{Name: "order", Type: plan.Order, Doc: "The order of a group's records, written as for `sort`. Ties go to the smaller record, in the fields that the reducer reads."},
 			}},
+		Sessions: resolve.WholeSessions,
 		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
 			args := plan.Args{}
 			e := callSite(s, extension.Reducer, "with", r.In, args)

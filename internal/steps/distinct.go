@@ -8,7 +8,7 @@ import (
 
 func distinctStep() Kind {
 	return Kind{
-		Signature: plan.Signature{Name: plan.KindDistinct, Value: &plan.Param{Type: plan.Fields, Words: []string{"all"}}, Example: "[user, url]",
+		Signature: plan.Signature{Name: plan.KindDistinct, Value: &plan.Param{Type: plan.Fields, Words: []string{"all"}}, Example: "[user, url]", OwnInput: true,
 			Doc: "Emits each combination of these fields once. `distinct: all` emits each whole record once; the order of its fields and its nulls do not make a record another."},
 		KeepsRecords: true,
 		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {

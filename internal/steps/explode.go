@@ -19,6 +19,7 @@ func explodeStep() Kind {
 				rows.CheckNotLabel(field.Name, field.NameAt)
 				list := rows.Value(field)
 				slot := rows.PutNew(field.Name)
+				rows.Ungrouped()
 				rows.Declare(slot, expr.DeclarationOf(list))
 				rows.Add(s.Kind, plan.Args{"list": plan.Values(list), "to": plan.Writes(slot)})
 			}

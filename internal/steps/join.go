@@ -15,20 +15,25 @@ import (
 func joinStep() Kind {
 	types := []string{string(ops.InnerJoin), string(ops.LeftJoin), string(ops.RightJoin), string(ops.FullJoin), string(ops.SemiJoin), string(ops.AntiJoin)}
 	return Kind{
-		Signature: plan.Signature{Name: plan.KindJoin, Example: "{left: {input: posts, key: id}, right: {input: comments, key: post}, type: left}",
+		Signature: plan.Signature{Name: plan.KindJoin, Example: "{left: {input: posts, key: id}, right: {input: comments, key: post}, type: left}", Sides: []string{"left", "right"},
 			Doc: "Emits a row for each pair of records whose keys match, with the left's fields and then the right's. " +
-				"It must be the first reduce step of a job with two inputs. A left key matches the right's as in `lookup`; null keys match nothing. " +
+				"With `within` or `as_of` it is a [step that remembers](state.md#joins-over-time), and a job may have [several](state.md#several-joins). A left key matches the right's as in `lookup`; null keys match nothing. " +
 				"Rows come by key, then field by field. The records of a key spill to disk when they outgrow the memory.\n\n" +
 				"A right field whose name is taken becomes `INPUT_name`. A name is taken if any left record of the batch or window has it, " +
 				"or if a later step reads `INPUT_name`. A record with no match gets a null for each field of the other side. " +
 				"With a `select` in each input's own steps, all rows have the same fields, and a later step that misspells one is refused. " +
 				"With none, a field that neither side has is null, and is warned of.",
 			Keys: []plan.Param{
-				{Name: "left", Required: true, Type: plan.Group, Keys: sideKeys(), Doc: "`input` names the left input, and `key` has its key: a field or a list of them."},
-				{Name: "right", Required: true, Type: plan.Group, Keys: sideKeys(), Doc: "`input` and `key` likewise, for the right input."},
+				{Name: "left", Required: true, Type: plan.Group, Keys: sideKeys(true), Doc: "`input` names the left input, and `key` has its key: a field or a list of them. With no `input` it is the rows so far."},
+				{Name: "right", Required: true, Type: plan.Group, Keys: sideKeys(false), Doc: "`input` and `key` likewise, for the right input."},
 				{Name: "type", Default: "inner", Type: plan.Choice, Words: types, Doc: "`inner` emits only pairs. `left`, `right` and `full` also emit the records with no match of that side, or of both. " +
 					"`semi` emits each left record that has a match, once and as it is, and `anti` each that has none."},
+				{Name: "within", Type: plan.Texts, Doc: "Pairs only records whose right time less left time lies in a range such as `[0s, 30m]`, both ends included. `3m` is either way, and `always` has no bound."},
+				{Name: "as_of", Default: "false", Type: plan.Bool, Doc: "Pairs each left record with its key's latest right record at or before its time."},
+				{Name: "where", Type: plan.Expression, Doc: "A further condition on the pair, which decides what counts as a match."},
 			}},
+		Remembers:     goesByTime,
+		FinishReduce:  finishJoin,
 		KeepsRecords:  true,
 		ResolveReduce: resolveJoin,
 		BuildReduce:   buildJoin,
@@ -36,8 +41,9 @@ func joinStep() Kind {
 }
 
 func resolveJoin(s *resolve.Step, r *resolve.Reduction) plan.Args {
-	left, right := twoSides(s, r, "left", "right")
+	left, right := r.Sides[0], r.Sides[1]
 	if left == nil {
+		r.Out.Broken = true
 		return nil
 	}
 	joinType, own := cmp.Or(ops.JoinType(s.Args["type"].Text), ops.InnerJoin), s.Args.Group("right")
@@ -45,19 +51,42 @@ func resolveJoin(s *resolve.Step, r *resolve.Reduction) plan.Args {
 		own = s.Args.Group("left")
 	}
 	args := plan.Args{"type": {Text: string(joinType)}, "left": {Flag: r.In == left}, "key": r.In.Values(own["key"])}
-	if r.In == left || joinType.Pairs() {
+	// An inner join leaves its condition to a filter.
+	testsPairs := s.Args.Has("where") && joinType != ops.InnerJoin
+	if r.In == left || joinType.Pairs() || testsPairs {
 		args["record"] = plan.Reads(r.In.Shape())
 	}
-	if joinType.Pairs() {
+	if joinType.Pairs() || testsPairs {
 		args["prefix"], args["taken"] = plan.Arg{Text: right.Name + "_"}, plan.Arg{Texts: takenNames(left, s.Args.Group("left")["key"])}
 		args["left fields"], args["right fields"] = plan.Arg{Texts: knownNames(left)}, plan.Arg{Texts: knownNames(right)}
 	}
-	if !joinType.Pairs() {
+	if goesByTime(s.Args) {
+		resolveTimes(s, r, joinType, args)
+	} else if !joinType.Pairs() {
 		args["origin"] = r.KeepOrigin(left)
 	}
 	args["check"] = watchMatches(s, r, left, right)
 	layOutJoin(r, joinType, left, right, args)
+	if testsPairs {
+		pair := r.Out.NewSlot()
+		where := plan.Values(r.Out.Beside(&joined{Object: resolve.Object(pair), join: r, left: left, right: right, prefix: args["prefix"].Text}).One(s.Args["where"]))
+		where.Slots = []record.Slot{pair}
+		r.Head[plan.Where], args["tests pairs"] = where, plan.Arg{Flag: true}
+	} else if s.Args.Has("where") {
+		r.Out.Add(filterStep().Name, plan.Args{"if": plan.Values(r.Out.One(s.Args["where"]))})
+	}
 	return args
+}
+
+func finishJoin(b *Builder, reducer ops.Reducer) {
+	if !b.Args.Has(plan.Where) {
+		return
+	}
+	join, plain := reducer.(*ops.Join)
+	if !plain {
+		join = &reducer.(*ops.TimedJoin).Join
+	}
+	join.Where, join.Pair, join.Out = expr.Condition(b.Eval(plan.Where)), b.Slot(plan.Where), b.Prefix
 }
 
 // layOutJoin gives the join's rows their fields: columns if those are known, and otherwise an object.
@@ -68,7 +97,10 @@ func layOutJoin(r *resolve.Reduction, joinType ops.JoinType, left, right *resolv
 		var columns plan.Arg
 		names, fields := knownNames(left), joinFields(args)
 		declared := slices.Concat(declarations(left), declarations(right))
-		for i, name := range append(names, fields.RightNames(names, fields.Known[ops.Right])...) {
+		if joinType.Pairs() {
+			names = append(names, fields.RightNames(names, fields.Known[ops.Right])...)
+		}
+		for i, name := range names {
 			columns.Slots = append(columns.Slots, r.Out.PutNew(name))
 			r.Out.Declare(columns.Slots[i], declared[i])
 		}
@@ -92,10 +124,14 @@ func joinFields(args plan.Args) ops.JoinFields {
 func buildJoin(b *Builder) ops.Reducer {
 	join := &ops.Join{Prefix: b.Prefix, Type: ops.JoinType(b.Args["type"].Text), Side: ops.Right, Key: b.Evals("key"),
 		From: b.Shape("record"), Fields: joinFields(b.Args), Record: b.Slot("to"), Columns: b.Args["columns"].Slots,
-		Origin: b.Origin(b.Args["origin"]), Check: int(b.Args["check"].Number)}
+		Check: int(b.Args["check"].Number), TestsPairs: b.Args["tests pairs"].Flag}
 	if b.Args["left"].Flag {
 		join.Side = ops.Left
 	}
+	if b.Args.Has(plan.Paced) {
+		return buildTimedJoin(b, join)
+	}
+	join.Origin = b.Origin(b.Args["origin"])
 	if !b.Args.Has(plan.HashFields) {
 		return join
 	}

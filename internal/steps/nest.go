@@ -7,12 +7,12 @@ import (
 )
 
 func nestStep() Kind {
-	childKeys := append(sideKeys(), plan.Param{Name: "order", Type: plan.Order, Doc: "The children's order, written as for `sort`."})
+	childKeys := append(sideKeys(false), plan.Param{Name: "order", Type: plan.Order, Doc: "The children's order, written as for `sort`."})
 	return Kind{
-		Signature: plan.Signature{Name: "nest", Example: "{parent: {input: posts, key: id}, child: {input: comments, key: post, order: id}, as: comments}",
-			Doc: "Emits each parent with its children as a list in a last field. A child's key matches a parent's as in `lookup`, and children with no parent are rejected. It must be the first reduce step of a job with two inputs.",
+		Signature: plan.Signature{Name: "nest", Example: "{parent: {input: posts, key: id}, child: {input: comments, key: post, order: id}, as: comments}", Sides: []string{"parent", "child"},
+			Doc: "Emits each parent with its children as a list in a last field. A child's key matches a parent's as in `lookup`, and children with no parent are rejected.",
 			Keys: []plan.Param{
-				{Name: "parent", Required: true, Type: plan.Group, Keys: sideKeys(), Doc: "`input` names the parents' input, and `key` has their key: a field or a list of them."},
+				{Name: "parent", Required: true, Type: plan.Group, Keys: sideKeys(true), Doc: "`input` names the parents' input, and `key` has their key: a field or a list of them. With no `input` they are the rows so far."},
 				{Name: "child", Required: true, Type: plan.Group, Keys: childKeys, Doc: "`input` and `key` likewise, and perhaps an `order` for the children, written as for `sort`."},
 				{Name: "as", Doc: "The name of the list. By default, that of the children's input."},
 			}},
@@ -27,8 +27,9 @@ func nestStep() Kind {
 }
 
 func resolveNest(s *resolve.Step, r *resolve.Reduction) plan.Args {
-	parents, children := twoSides(s, r, "parent", "child")
+	parents, children := r.Sides[0], r.Sides[1]
 	if parents == nil {
+		r.Out.Broken = true
 		return nil
 	}
 	own, parent := s.Args.Group("child"), r.Out.NewSlot()

@@ -8,7 +8,7 @@ import (
 
 func shuffleStep() Kind {
 	return Kind{
-		Signature: plan.Signature{Name: "shuffle", Example: "{seed: 7}", MayBeEmpty: true,
+		Signature: plan.Signature{Name: "shuffle", Example: "{seed: 7}", MayBeEmpty: true, OwnInput: true,
 			Doc:  "Emits all records, duplicates too, in a uniformly random order that the seed and the input fix.",
 			Keys: []plan.Param{{Name: "seed", Default: "0", Type: plan.Integer, Doc: "A whole number."}}},
 		KeepsRecords: true,

@@ -8,7 +8,7 @@ import (
 
 func sortStep() Kind {
 	return Kind{
-		Signature: plan.Signature{Name: plan.KindSort, Value: &plan.Param{Type: plan.Order}, Example: "[bytes desc, ts]",
+		Signature: plan.Signature{Name: plan.KindSort, Value: &plan.Param{Type: plan.Order}, Example: "[bytes desc, ts]", OwnInput: true,
 			Doc: "Emits all records in one total order, `asc` by default. Ties go to the smaller record, field by field. Nulls come last."},
 		KeepsRecords: true,
 		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {

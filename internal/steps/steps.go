@@ -26,8 +26,11 @@ type Kind struct {
 	// A reduce step has these. Its Reducer is built from a Combine node.
 	ResolveReduce func(s *resolve.Step, r *resolve.Reduction) plan.Args
 	BuildReduce   func(b *Builder) ops.Reducer
-	// TakesSessions is set for a reduce step that can follow a window with a gap.
-	TakesSessions bool
+	// FinishReduce may be nil. It gives that Reducer what the Reduce node has for it.
+	FinishReduce func(b *Builder, reducer ops.Reducer)
+	// Sessions and Remembers are as in resolve.Kind.
+	Sessions  func(plan.Args) resolve.SessionUse
+	Remembers func(plan.Args) bool
 	// KeepsRecords is set for a reduce step that may pass whole records on.
 	KeepsRecords bool
 }
@@ -50,6 +53,7 @@ func All() Kinds {
 		lookupStep(),
 		partitionStep(),
 		binStep(),
+		timeStep(),
 		windowStep(),
 		mapStep(),
 		aggregateStep(),
@@ -57,6 +61,8 @@ func All() Kinds {
 		distinctStep(),
 		sortStep(),
 		shuffleStep(),
+		dedupeStep(),
+		runningStep(),
 		nestStep(),
 		joinStep(),
 		reduceStep(),
@@ -88,7 +94,8 @@ func (k *Kind) signature() plan.Signature {
 // Resolvers returns what it takes to resolve them.
 func (kinds Kinds) Resolvers() (resolvers []resolve.Kind) {
 	for _, k := range kinds {
-		resolvers = append(resolvers, resolve.Kind{Signature: k.signature(), Map: k.ResolveMap, Reduce: k.ResolveReduce, TakesSessions: k.TakesSessions, KeepsRecords: k.KeepsRecords})
+		resolvers = append(resolvers, resolve.Kind{Signature: k.signature(), Map: k.ResolveMap, Reduce: k.ResolveReduce, Sessions: k.Sessions,
+			Remembers: k.Remembers, KeepsRecords: k.KeepsRecords})
 	}
 	return resolvers
 }

@@ -10,7 +10,7 @@ import (
 
 func topStep() Kind {
 	return Kind{
-		Signature: plan.Signature{Name: "top", Example: "{n: 3, order: hits desc}",
+		Signature: plan.Signature{Name: "top", Example: "{n: 3, order: hits desc}", OwnInput: true,
 			Doc: "Emits the first n records of each group. Remaining ties go to the smaller record, field by field. Nulls come last.",
 			Keys: []plan.Param{
 				{Name: "n", Required: true, Type: plan.Count, Most: math.MaxInt32, Doc: "How many records to keep."},
@@ -21,6 +21,7 @@ func topStep() Kind {
 				{Name: "rank", Doc: "The name of a last field with the rank, from 1. Ranks are equal for ties only under `ties`."},
 			}},
 		KeepsRecords: true,
+		Sessions:     resolve.WholeSessions,
 		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
 			args := plan.Args{"n": s.Args["n"], "ties": s.Args["ties"], "unique": s.Args["unique"]}
 			args["order"] = r.In.Order(s.Args["order"], s.Kind)

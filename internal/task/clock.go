@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/vec"
 	"github.com/riffle/riffle/internal/wire"
@@ -89,6 +90,27 @@ func (c *eventClock) advance(t, stored record.Instant) {
 	c.credit(t)
 }
 
+// advanceBy takes the times of a record that has been applied in env. Where it has both its own and new ones, the earlier count.
+func (c *eventClock) advanceBy(env *ops.Env, source *dataflow.EventTime, stored record.Instant) {
+	own := record.Latest
+	if source.Moves && !env.Slots[source.Slot].IsNull() {
+		own = env.Slots[source.Slot].Instant()
+	}
+	if !env.Retimed.Any {
+		if own != record.Latest && (source.Required || !source.Replaced) {
+			c.advance(own, stored)
+		}
+		return
+	}
+	first, last := min(env.Retimed.First, own), min(env.Retimed.Last, own)
+	for _, t := range slices.Compact([]record.Instant{first, last}) {
+		if len(c.Leaps) > 0 {
+			c.judgeFirst(record.TimeOf(t))
+		}
+		c.advance(t, stored)
+	}
+}
+
 // advanceAll takes the times of some rows, as if none were late. It returns one watermark by which each
 // is late that would be by its own: the last that any is behind. No window times a row before its record.
 func (c *eventClock) advanceAll(rows *vec.Rows, source *dataflow.EventTime, stored record.Instant) record.Instant {
@@ -96,7 +118,7 @@ func (c *eventClock) advanceAll(rows *vec.Rows, source *dataflow.EventTime, stor
 	for i := range rows.Len {
 		row := rows.Row(i)
 		watermark := c.watermarkFor(row, source.Slot)
-		if !source.Required {
+		if !source.Moves || row[source.Slot].IsNull() {
 			continue
 		}
 		t := row[source.Slot].Instant()
@@ -228,7 +250,7 @@ func (c *eventClock) leader(epoch wire.Epoch, commits *LastCommits) (target reco
 }
 
 // pace returns the watermark as if event time had kept up with the clock since the last record.
-// It stops once every window with a record has closed, so that a quiet job is quiet. Where the
+// It stops once all that is due for the records has come, so that a quiet job is quiet. Where the
 // senders have vouched only until sent, a lane that has had records since may be ahead of theirs.
 func (c *eventClock) pace(epoch wire.Epoch, sent, now record.Instant, commits *LastCommits) record.Instant {
 	clocks, high, newest := append(slices.Collect(c.peers(epoch, commits)), &c.Clock), record.Earliest, record.Earliest
@@ -240,8 +262,5 @@ func (c *eventClock) pace(epoch wire.Epoch, sent, now record.Instant, commits *L
 	for _, clock := range clocks {
 		newest = max(newest, horizon(clock, high))
 	}
-	for _, scheme := range c.job.Graph.Windows {
-		newest = scheme.LastEnd(newest)
-	}
-	return min(before(high, c.delay), newest)
+	return min(before(high, c.delay), c.job.Graph.LastDue(newest))
 }

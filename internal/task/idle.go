@@ -10,7 +10,7 @@ import (
 // after so long a silence. It changes nothing, so a lane with no such reason need not ask the server.
 func (l *Lane) WouldAdvance(now record.Instant, silence time.Duration, commits *LastCommits) bool {
 	trial := l.clock
-	return len(l.job.Graph.Windows) > 0 && trial.advanceIdle(l.epoch, max(now, l.readUntil), silence, commits)
+	return l.job.Graph.NeedsWatermark() && trial.advanceIdle(l.epoch, max(now, l.readUntil), silence, commits)
 }
 
 // NoteConnected stands for AdvanceIdle where WouldAdvance has said no. It only notes that the server was there.

@@ -13,7 +13,6 @@ import (
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
-	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -134,7 +133,5 @@ func (j *Job) Describe(t wire.Task) string {
 	return fmt.Sprintf("lane %d", t.Index)
 }
 
-// closes reports whether some window may end as the watermark moves from one time to another.
-func (j *Job) closes(from, to record.Instant) bool {
-	return slices.ContainsFunc(j.Graph.Windows, func(s *windows.Scheme) bool { return s.MayClose(from, to) })
-}
+// closes reports whether anything may fall due as the watermark moves from one time to another.
+func (j *Job) closes(from, to record.Instant) bool { return j.Graph.Matters(from, to) }

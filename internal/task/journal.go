@@ -128,6 +128,11 @@ func (j *Journal) WantsCheckpoint(commits *LastCommits, stateBytes int64) bool {
 	return commits.storedBytes-j.Last.Recovery.JobBytes >= j.least+2*stateBytes*int64(j.job.Width(j.Last.Task.Stage))
 }
 
+// HoldsStaleRuns reports whether the last checkpoint names far more runs than the task's tables now have, as after a marker.
+func (j *Journal) HoldsStaleRuns(held wire.Held) bool {
+	return j.Last.Recovery.TableBytes > j.job.Limits.CheckpointBytes+2*held.Bytes
+}
+
 // Received notes a send that a reader has taken.
 func (j *Journal) Received(s *wire.Send) { j.received += s.Bytes }
 
@@ -180,7 +185,8 @@ func (j *Journal) CheckpointFrees(position wire.Sequence, needs []wire.Sequence,
 
 // Checkpointed makes e name a checkpoint of its task as e leaves it. needs is nil for a lane.
 func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, stateBytes int64, needs []wire.Sequence, commits *LastCommits) {
-	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: commits.storedBytes, StateBytes: stateBytes}
+	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: commits.storedBytes, StateBytes: stateBytes,
+		TableBytes: e.Held.Bytes}
 	j.received, j.weighed, j.weighedFrames = 0, 0, 0
 	if e.Task.Stage == 0 {
 		e.Recovery.Replay, e.Recovery.Needs = max(commits.Sequence, j.Last.Sequence)+1, j.Last.Recovery.Needs

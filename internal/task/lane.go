@@ -17,6 +17,8 @@ import (
 const (
 	liveLinger  = 200 * time.Millisecond
 	batchLinger = 2 * time.Second
+	// sequenceLinger is for records that a watermark has passed. Any record may move that, and all partitions then commit.
+	sequenceLinger = 50 * time.Millisecond
 	// heartbeat is how often a quiet lane commits, which shows that a silent batch really is silent.
 	heartbeat = 10 * time.Minute
 )
@@ -60,6 +62,8 @@ type Lane struct {
 	place      []byte
 	// unpacked holds the chunk at hand, if that was packed.
 	unpacked []byte
+	// emitsAtOnce is the graph's.
+	emitsAtOnce bool
 	// records counts those read so far.
 	records int64
 	midMessage
@@ -80,7 +84,7 @@ type Lane struct {
 func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
 		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newEventClock(job, last), admissions: newAdmissions(job, last.Task.Index),
-		midMessage: midMessage{partial: last.Partial}, last: last, linger: -1, place: state.Scratch()}
+		midMessage: midMessage{partial: last.Partial}, last: last, linger: -1, place: state.Scratch(), emitsAtOnce: job.Graph.EmitsAtOnce()}
 	for _, in := range job.Graph.Inputs {
 		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
 	}
@@ -285,7 +289,7 @@ func (l *Lane) Drained(input, source wire.Sequence, now record.Instant) {
 // silence is how long it has been connected and has heard nothing. The commits must be from before
 // the server was asked: a later one may be ahead of records that the lane has got since.
 func (l *Lane) AdvanceIdle(silence time.Duration, commits *LastCommits) {
-	if len(l.job.Graph.Windows) > 0 && l.clock.advanceIdle(l.epoch, l.readUntil, silence, commits) {
+	if l.job.Graph.NeedsWatermark() && l.clock.advanceIdle(l.epoch, l.readUntil, silence, commits) {
 		l.commitWithin(0)
 	}
 }

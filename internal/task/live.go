@@ -42,7 +42,7 @@ func (l *Lane) readLive(m *Message) error {
 		}
 		late = l.lateSoFar(out) - l.lateBefore
 		wasIdle := l.clock.hear(m)
-		urgent = wasIdle || l.job.Edges.Has(0, l.job.Publisher().Stage)
+		urgent = wasIdle || l.emitsAtOnce
 		l.commitWithin(liveLinger)
 	}
 	if sender != nil {
@@ -51,8 +51,10 @@ func (l *Lane) readLive(m *Message) error {
 	} else if late > 0 && m.Header.Sender != "" {
 		l.clock.Unreported = m.Sequence
 	}
-	if urgent || l.job.closes(l.last.Watermark, l.clock.watermark) {
+	if urgent || l.job.Graph.ClosesWindow(l.last.Watermark, l.clock.watermark) {
 		l.commitWithin(0)
+	} else if l.job.closes(l.last.Watermark, l.clock.watermark) {
+		l.commitWithin(sequenceLinger)
 	}
 	return nil
 }

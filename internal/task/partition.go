@@ -2,8 +2,10 @@ package task
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
@@ -16,6 +18,8 @@ type Partition struct {
 	_ state.Padding
 	// OnRow may be nil.
 	OnRow RowHook
+	// Backlogged may be set before a Read if another follows at once. Several may then share a commit.
+	Backlogged bool
 
 	senders
 	stage   *dataflow.Stage
@@ -27,7 +31,11 @@ type Partition struct {
 	ended    []wire.End
 	// emitted counts the rows of the current entry.
 	emitted int64
-	_       state.Padding
+	// owed counts the entries since one that called for a commit and got none.
+	owed int
+	// muted is where a TableOperator makes the rows of a replay.
+	muted *expr.Env
+	_     state.Padding
 }
 
 // RowHook is given the slots of each row that an operator emits, before the steps that follow it, and may change them.
@@ -44,8 +52,13 @@ func (b *partitionBatch) endedBy() senderSet { return b.ended }
 // NewPartition returns a reduce task that has read nothing. Give it its checkpoint, if it has one,
 // and then the log from there on.
 func NewPartition(job *Job, last *wire.Commit) *Partition {
-	return &Partition{senders: newSenders(job, last.Task), stage: job.Graph.Stages[last.Task.Stage-1],
-		batches: openBatches[*partitionBatch]{}, last: last}
+	stage := job.Graph.Stages[last.Task.Stage-1]
+	p := &Partition{senders: newSenders(job, last.Task, stage.ByArrival()), stage: stage, batches: openBatches[*partitionBatch]{}, last: last}
+	if stage.HasTable {
+		p.muted = &ops.NewEnv(stage.Chain.Slots, nil).Env
+		p.muted.Findings = make([]expr.Finding, len(job.Graph.Program.Tables.Checks))
+	}
+	return p
 }
 
 func (p *Partition) newOperator() ops.Operator {
@@ -63,19 +76,15 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 	}
 	for i := range e.Sends {
 		if send := &e.Sends[i]; p.Wants(e.Commit, send) {
-			if b := p.batches.of(send.Batch, p.index(e.Task), p.newBatch); !b.failed {
-				if err := b.operator.Add(p.index(e.Task), e.Blocks[i]); err != nil {
-					return err
-				}
+			if err := p.receive(e, send.Batch, e.Blocks[i]); err != nil {
+				return err
 			}
 		}
 	}
 	replayed := e.Sequence <= p.last.Position
-	release := func(id wire.BatchID, watermark record.Instant) error {
-		return p.release(id, watermark, replayed, commit)
-	}
+	release := func(id wire.BatchID, to ops.Frontier) error { return p.release(id, to, replayed, commit) }
 	p.emitted = 0
-	if err := p.advance(p.batches.epochs, release); err != nil {
+	if err := p.advance(e.Sequence, p.batches.epochs, release); err != nil {
 		return err
 	}
 	for _, end := range e.Ended {
@@ -87,7 +96,7 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 		}
 		if len(b.ended) == p.ends {
 			p.ended = append(p.ended, wire.End{Batch: end.Batch, Failed: b.failed})
-			if err := release(end.Batch, record.Latest); err != nil {
+			if err := release(end.Batch, ops.End()); err != nil {
 				return err
 			}
 		}
@@ -97,35 +106,67 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 		p.ended = nil
 		return nil
 	}
-	if len(p.outboxes) > 0 || p.ended != nil || p.epoch > p.last.Epoch || p.job.closes(p.last.Watermark, p.stage.Hold(p.watermark)) {
+	if p.ended != nil || p.epoch > p.last.Epoch {
 		return commit(p.Step())
 	}
-	return nil
+	if p.owed == 0 && len(p.outboxes) == 0 && !p.job.closes(p.last.Watermark, p.stage.Hold(p.watermark)) && !p.holdsUpArrival(e) {
+		return nil
+	}
+	// Nearly every entry calls for a commit where steps remember, and one for each could not keep up with the lanes.
+	const mostOwed = 64
+	if p.Backlogged && p.owed < mostOwed && p.Current() && p.job.Graph.Remembers() {
+		p.owed++
+		return nil
+	}
+	return commit(p.Step())
 }
 
-// release emits what a watermark closes of a batch, and at record.Latest forgets the batch.
-func (p *Partition) release(id wire.BatchID, watermark record.Instant, replayed bool, commit func(*Entry) error) (err error) {
-	if watermark != record.Latest && (p.batches[id] == nil || p.stage.Hold(watermark) == record.Earliest) {
+func (p *Partition) receive(e *Entry, id wire.BatchID, blocks []state.Block) (err error) {
+	b := p.batches.of(id, p.index(e.Task), p.newBatch)
+	if p.byArrival && id.Live() && e.Task.Stage == 0 {
+		blocks, err = ops.Stamp(blocks, e.Sequence)
+	}
+	if b.failed || err != nil {
+		return err
+	}
+	return b.operator.Add(p.index(e.Task), blocks)
+}
+
+// holdsUpArrival reports whether rows of other partitions may be waiting to hear that this one has none before them.
+func (p *Partition) holdsUpArrival(e *Entry) bool {
+	return p.arrival > p.last.Arrival &&
+		(e.Task.Stage > 0 || slices.ContainsFunc(e.Sends, func(s wire.Send) bool { return s.Cargo == wire.Rows && s.Batch.Live() }))
+}
+
+// release emits what a frontier closes of a batch, and at its end forgets the batch.
+func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, commit func(*Entry) error) (err error) {
+	if !to.Ends() && (p.batches[id] == nil || p.stage.WaitsForMarker()) {
 		return nil
 	}
 	b := p.batches.of(id, noSender, p.newBatch)
-	if watermark == record.Latest {
+	if to.Ends() {
 		defer p.batches.take(id).operator.Close()
 		if replayed || b.failed {
 			return nil
 		}
 	}
 	if replayed {
-		return b.operator.Advance(watermark, nil, nil)
+		return b.operator.Advance(to, p.muted, nil)
 	}
-	out := newOutbox(p.job, p.reader, id)
-	p.outboxes = append(p.outboxes, out)
+	isNew := p.owed == 0 || len(p.outboxes) == 0 || p.outboxes[len(p.outboxes)-1].batch != id
+	if isNew {
+		p.outboxes = append(p.outboxes, newOutbox(p.job, p.reader, id))
+	}
+	out := p.outboxes[len(p.outboxes)-1]
 	chain := out.chain(0, p.stage.Chain)
 	chain.env.Begin()
+	if p.stage.Chain.Retimes && id.Live() {
+		chain.env.Watermark = p.stage.Hold(p.watermark)
+	}
 	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil {
 		operator.EmitInBulk(&bulkRelease{Partition: p, out: out, chain: chain, commit: commit, err: &err})
 	}
-	failure := b.operator.Advance(watermark, &chain.env.Env, func(key []byte) bool {
+	failure := b.operator.Advance(to, &chain.env.Env, func(key []byte) bool {
 		stop := p.take(out, chain, key, commit)
 		if stop != nil {
 			err = stop
@@ -133,7 +174,7 @@ func (p *Partition) release(id wire.BatchID, watermark record.Instant, replayed 
 		chain.env.Begin()
 		return stop == nil
 	})
-	if p.emitted == 0 && !anyFound(chain.env.Findings) {
+	if isNew && p.emitted == 0 && !anyFound(chain.env.Findings) {
 		p.outboxes = p.outboxes[:len(p.outboxes)-1]
 	}
 	if err != nil {
@@ -195,10 +236,11 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 	if applied || err != nil {
 		return err
 	}
-	r := &wire.Reject{Kind: wire.RejectRow, Cause: chain.env.Err().Error(), Source: fmt.Sprintf("reduce %d", p.reader.Stage),
+	r := &wire.Reject{Kind: wire.RejectRow, Source: fmt.Sprintf("reduce %d", p.reader.Stage),
 		Record: string(p.stage.Row.AppendJSON(nil, chain.env.Slots))}
+	explain(r, chain.env)
 	out.reject(r)
-	if out.batch.Live() && p.job.Graph.OnError == plan.Fail {
+	if out.batch.Live() && r.Kind != wire.RejectLate && p.job.Graph.OnError == plan.Fail {
 		return Faultf("%s (on_error is fail)", r)
 	}
 	return nil
@@ -206,6 +248,7 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 
 func (p *Partition) flush(c *wire.Commit) *Entry {
 	e := &Entry{Commit: c}
+	c.Held = p.Held()
 	for _, out := range p.outboxes {
 		out.flush(e)
 	}
@@ -215,13 +258,14 @@ func (p *Partition) flush(c *wire.Commit) *Entry {
 
 // partialStep covers some rows of the current entry. The watermark and the ends wait for its last.
 func (p *Partition) partialStep(emitted int64, next *wire.Partial) *Entry {
-	return p.flush(&wire.Commit{Task: p.reader, Position: p.position, Emitted: emitted, Partial: next, Epoch: p.last.Epoch, Watermark: p.last.Watermark})
+	return p.flush(&wire.Commit{Task: p.reader, Position: p.position, Emitted: emitted, Partial: next, Epoch: p.last.Epoch, Watermark: p.last.Watermark,
+		Arrival: p.last.Arrival})
 }
 
 // Step covers all entries so far. Call it only between entries, and only once the task is Current.
 func (p *Partition) Step() *Entry {
-	e := p.flush(&wire.Commit{Task: p.reader, Position: p.position, Ended: p.ended, Epoch: p.epoch, Watermark: p.stage.Hold(p.watermark)})
-	p.outboxes, p.ended, p.unreported = nil, nil, 0
+	e := p.flush(&wire.Commit{Task: p.reader, Position: p.position, Ended: p.ended, Epoch: p.epoch, Watermark: p.stage.Hold(p.watermark), Arrival: p.arrival})
+	p.outboxes, p.ended, p.unreported, p.owed = nil, nil, 0, 0
 	return e
 }
 
@@ -235,14 +279,18 @@ func (p *Partition) Bytes() (total int64) {
 	for _, b := range p.batches.all() {
 		total += b.operator.Bytes()
 	}
-	return total
+	return total + p.unsavedBytes()
 }
 
 // Save writes a checkpoint, between entries.
 func (p *Partition) Save(number uint64, write func([]byte) error) error {
 	head := p.save(number)
 	for id, b := range p.batches.all() {
-		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, EndedBy: b.ended, Failed: b.failed})
+		open := wire.OpenBatch{Batch: id, EndedBy: b.ended, Failed: b.failed}
+		if table := b.table(); table != nil {
+			open.Table = table.Manifest()
+		}
+		head.Batches = append(head.Batches, open)
 	}
 	err := write(wire.EncodeIn(p.job.Format, head))
 	for _, b := range p.batches.all() {
@@ -254,7 +302,7 @@ func (p *Partition) Save(number uint64, write func([]byte) error) error {
 }
 
 // Load restores a checkpoint.
-func (p *Partition) Load(blocks Blocks) error {
+func (p *Partition) Load(blocks Blocks, openRun state.OpenRun) error {
 	head, err := loadHead(blocks)
 	if err != nil {
 		return err
@@ -268,11 +316,16 @@ func (p *Partition) Load(blocks Blocks) error {
 		if err := loadRun(blocks, b.operator.Add); err != nil {
 			return err
 		}
+		if table := b.table(); table != nil && open.Table != nil {
+			if err := table.Restore(open.Table, openRun); err != nil {
+				return err
+			}
+		}
 	}
 	if p.watermark == record.Earliest {
 		return nil
 	}
-	return p.release(p.epoch.Batch(), p.watermark, true, nil)
+	return p.release(p.epoch.Batch(), ops.Frontier{Watermark: p.watermark, Arrival: p.arrival}, true, nil)
 }
 
 // Close frees the task's state.

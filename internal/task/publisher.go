@@ -39,7 +39,7 @@ func (b *publisherBatch) endedBy() senderSet { return b.ended }
 // NewPublisher returns a publisher that has read nothing. Give it its checkpoint, if it has one,
 // and then the log from there on.
 func NewPublisher(job *Job, last *wire.Commit) *Publisher {
-	return &Publisher{senders: newSenders(job, last.Task), batches: openBatches[*publisherBatch]{}, live: newTally(job.Graph),
+	return &Publisher{senders: newSenders(job, last.Task, job.Graph.Output.ByArrival), batches: openBatches[*publisherBatch]{}, live: newTally(job.Graph),
 		published: job.Published, last: last}
 }
 
@@ -86,7 +86,7 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 		}
 	}
 	before := p.published
-	if err := p.advance(p.batches.epochs, out.releaseLive); err != nil {
+	if err := p.advance(e.Sequence, p.batches.epochs, out.releaseLive); err != nil {
 		return err
 	}
 	p.news = p.news || p.published > before
@@ -235,6 +235,9 @@ func (p *Publisher) Bytes() (total int64) {
 	return total
 }
 
+// Held is nothing, since the publisher has no keyed table.
+func (*Publisher) Held() wire.Held { return wire.Held{} }
+
 // Save writes a checkpoint, between entries.
 func (p *Publisher) Save(number uint64, write func([]byte) error) error {
 	head := p.save(number)
@@ -256,7 +259,7 @@ func (p *Publisher) Save(number uint64, write func([]byte) error) error {
 }
 
 // Load restores a checkpoint.
-func (p *Publisher) Load(blocks Blocks) error {
+func (p *Publisher) Load(blocks Blocks, _ state.OpenRun) error {
 	head, err := loadHead(blocks)
 	if err != nil {
 		return err

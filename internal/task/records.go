@@ -12,9 +12,9 @@ import (
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/times"
 	"github.com/riffle/riffle/internal/vec"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -132,10 +132,13 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 	env, timed := chain.env, in.Time.Slot != record.NoSlot
 	env.Subject, env.Place = m.Subject, l.place
 	env.FromXML = chunk.Dialect.Format == format.XML
+	if live {
+		env.Stored = m.Stored
+	}
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)
 	decoder.Reset(*chunk)
-	for inBulk := suitsBulk(m, chunk); ; {
+	for inBulk := suitsBulk(m, chunk) && !(live && in.Time.Replaced); ; {
 		if inBulk && int64(number) >= doneRecords+min(doneRows, 1) {
 			number = l.readInBulk(out, m, input, number)
 			if l.halted != nil {
@@ -171,7 +174,9 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 			if timed {
 				env.Slots[in.Time.Slot] = eventTime(&in.Time, chain, m, live, number)
 			}
-			if live {
+			if live && in.Time.Replaced {
+				env.Watermark = l.clock.watermark
+			} else if live {
 				env.Watermark = l.clock.watermarkFor(env.Slots, in.Time.Slot)
 			}
 		}
@@ -180,8 +185,8 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 			applied = l.runAgain(out, chain, *m, &in.Time, number, done)
 		}
 		if applied {
-			if live && in.Time.Required {
-				l.clock.advance(env.Slots[in.Time.Slot].Instant(), m.Stored)
+			if live {
+				l.clock.advanceBy(env, &in.Time, m.Stored)
 			}
 			continue
 		}
@@ -193,17 +198,22 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 		if m.Chunk == nil {
 			r.Message = m.Sequence
 		}
-		if err := env.Err(); err != nil {
-			r.Cause = err.Error()
-		} else {
-			r.Kind, r.Cause = wire.RejectLate, fmt.Sprintf("its time is %s, and the watermark had reached %s",
-				env.Slots[in.Time.Slot].Instant().UTC().Format(time.RFC3339Nano), env.Watermark.UTC().Format(time.RFC3339Nano))
-		}
+		explain(r, env)
 		out.reject(r)
 		if l.stopsAt(r) != nil {
 			return r
 		}
 	}
+}
+
+// explain gives a reject the cause for which env's record or row has not been applied.
+func explain(r *wire.Reject, env *ops.Env) {
+	if err := env.Err(); err != nil {
+		r.Cause = err.Error()
+		return
+	}
+	r.Kind, r.Cause = wire.RejectLate, fmt.Sprintf("its time is %s, and the watermark had reached %s",
+		env.LateTime.UTC().Format(time.RFC3339Nano), env.Watermark.UTC().Format(time.RFC3339Nano))
 }
 
 // runAgain is outbox.runAgain for the record that has the given number in m, which it
@@ -229,18 +239,12 @@ func eventTime(source *dataflow.EventTime, c *runningChain, m *Message, live boo
 	switch {
 	case source.Value.Eval != nil:
 		v := source.Value.Eval(&c.env.Env)
-		if v.IsNull() {
-			if source.Required {
-				c.env.Fail(fmt.Errorf("the record has no time: %s is null or missing", source.Source))
-			}
+		if v.IsNull() && !source.Required {
 			return record.NullValue()
 		}
-		t, err := source.Parser.Parse(v)
-		if live && errors.Is(err, times.ErrNoYear) {
-			t, err = source.Parser.ParseNear(v, m.Stored)
-		}
+		t, err := ops.EventTime(v, source.Source, source.Parser, c.env.Stored)
 		if err != nil {
-			return c.env.Fail(fmt.Errorf("%s: %w", source.Source, err))
+			return c.env.Fail(err)
 		}
 		return record.TimeOf(t)
 	case live:
@@ -248,15 +252,15 @@ func eventTime(source *dataflow.EventTime, c *runningChain, m *Message, live boo
 	case source.Required:
 		return c.env.Fail(ErrNoTime)
 	}
-	// Only first and last ask, and they go by the input's order.
+	// Whatever asks goes by the input's order.
 	const messageBits, numberBits = 31, 22
 	part, message := m.order()
 	return record.TimeOf(record.Instant(part)<<(messageBits+numberBits) |
 		record.Instant(message%(1<<messageBits))<<numberBits | record.Instant(min(number, 1<<numberBits-1)))
 }
 
-// ErrNoTime is why a job with a window and no `time` cannot read a batch.
-var ErrNoTime = errors.New("the job has a window, and records of a batch have no time unless `time` under `input` names their field")
+// ErrNoTime is why a job that goes by time, and has no `time`, cannot read a batch.
+var ErrNoTime = errors.New("the job has a window or a step that measures time, and records of a batch have no time unless `time` under `input` names their field")
 
 // maxSamples bounds how many records of a commit have their names looked up for a hint.
 const maxSamples = 4

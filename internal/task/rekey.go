@@ -41,6 +41,11 @@ func rekeyBatch(partitions []*Partition, id wire.BatchID, age int, b *partitionB
 			next.ended, next.failed = slices.Clone(b.ended), b.failed
 		}
 	}
+	if operator, ok := b.operator.(ops.Unloader); ok {
+		if err := operator.Unload(); err != nil {
+			return err
+		}
+	}
 	job := partitions[0].job
 	entries := state.NewRun(job.Memory)
 	defer entries.Close()

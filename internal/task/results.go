@@ -57,16 +57,18 @@ func (o *resultEmitter) rejects(batch wire.BatchID, in *state.Merge) error {
 	return in.Err()
 }
 
-func (o *resultEmitter) releaseLive(id wire.BatchID, watermark record.Instant) error {
+func (o *resultEmitter) releaseLive(id wire.BatchID, to ops.Frontier) error {
 	switch {
 	case o.batches[id] == nil:
 		return nil
-	case watermark == record.Latest:
+	case to.Ends():
 		b := o.batches.take(id)
 		defer b.close()
 		return o.liveRows(b.rows.Drain(nil))
+	case o.byArrival:
+		return o.liveRows(o.batches[id][0].rows.Drain(windows.ClosedBelow(record.Instant(to.Arrival))))
 	case o.job.Graph.Output.Windowed:
-		return o.liveRows(o.batches[id][0].rows.Drain(windows.ClosedBelow(watermark)))
+		return o.liveRows(o.batches[id][0].rows.Drain(windows.ClosedBelow(to.Watermark)))
 	}
 	return nil
 }

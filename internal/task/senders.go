@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -26,12 +27,15 @@ type senders struct {
 	// epoch is the first that some sender has not ended, and watermark how far that has been emitted.
 	epoch     wire.Epoch
 	watermark record.Instant
+	// arrival is that of the epoch's frontier. It stays 0 unless byArrival is set.
+	arrival   wire.Sequence
+	byArrival bool
 	// unreported is how much was read since the reader's last commit.
 	unreported int64
 }
 
-func newSenders(job *Job, reader wire.Task) senders {
-	s := senders{job: job, reader: reader, watermark: record.Earliest, first: make([]int, len(job.Edges)), fanOut: 1}
+func newSenders(job *Job, reader wire.Task, byArrival bool) senders {
+	s := senders{job: job, reader: reader, byArrival: byArrival, watermark: record.Earliest, first: make([]int, len(job.Edges)), fanOut: 1}
 	for _, stage := range job.Upstream(reader) {
 		s.first[stage] = len(s.all)
 		for range job.Width(stage) {
@@ -69,7 +73,7 @@ func (s *senders) note(e *Entry) error {
 	if e.Number != sender.Number+1 {
 		return Faultf("the commit log has lost entries: %s went from commit %d to %d", s.job.Describe(e.Task), sender.Number, e.Number)
 	}
-	*sender = wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Floor: e.Floor}
+	*sender = wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Arrival: e.Arrival, Floor: e.Floor}
 	if e.Lane != nil {
 		sender.ReadUntil = e.Lane.ReadUntil
 	}
@@ -81,37 +85,51 @@ func (s *senders) note(e *Entry) error {
 	return nil
 }
 
-// advance calls release with each epoch that all senders have ended, at record.Latest, and then
-// with the current one if its watermark has moved. Once the senders have sent their last, it
-// releases the epochs that open returns.
-func (s *senders) advance(open func() []wire.BatchID, release func(wire.BatchID, record.Instant) error) error {
+// advance calls release with each epoch that all senders have ended, at ops.End, and then with the current one if its
+// frontier has moved by the given entry. Once the senders have sent their last, it releases the epochs that open returns.
+func (s *senders) advance(entry wire.Sequence, open func() []wire.BatchID, release func(wire.BatchID, ops.Frontier) error) error {
 	if !slices.ContainsFunc(s.direct, func(i int) bool { return s.all[i].Epoch != wire.LastEpoch }) {
 		for _, epoch := range open() {
-			if err := release(epoch, record.Latest); err != nil {
+			if err := release(epoch, ops.End()); err != nil {
 				return err
 			}
 		}
-		s.epoch, s.watermark = wire.LastEpoch, record.Earliest
+		s.epoch, s.watermark, s.arrival = wire.LastEpoch, record.Earliest, 0
 		return nil
 	}
 	for {
-		low, ended := record.Latest, true
-		for _, i := range s.direct {
-			if sender := &s.all[i]; sender.Epoch == s.epoch {
-				low, ended = min(low, sender.Watermark), false
-			}
-		}
-		if !ended && low <= s.watermark {
+		to := s.frontier(entry)
+		if to.Watermark <= s.watermark && to.Arrival <= s.arrival {
 			return nil
 		}
-		if err := release(s.epoch.Batch(), low); err != nil {
+		if err := release(s.epoch.Batch(), to); err != nil {
 			return err
 		}
-		s.watermark = low
-		if ended {
-			s.epoch, s.watermark = s.epoch+1, record.Earliest
+		s.watermark, s.arrival = to.Watermark, to.Arrival
+		if to.Ends() {
+			s.epoch, s.watermark, s.arrival = s.epoch+1, record.Earliest, 0
 		}
 	}
+}
+
+// frontier returns that of the current epoch. A lane's rows come with its commit, so only partitions hold their arrival back.
+func (s *senders) frontier(entry wire.Sequence) ops.Frontier {
+	to, lanes := ops.End(), 0
+	if s.byArrival {
+		to.Arrival = entry
+	}
+	if s.job.Edges.Has(0, s.reader.Stage) || s.reader == s.job.Publisher() {
+		lanes = s.job.Width(0)
+	}
+	for _, i := range s.direct {
+		if sender := &s.all[i]; sender.Epoch == s.epoch {
+			to.Watermark = min(to.Watermark, sender.Watermark)
+			if i >= lanes {
+				to.Arrival = min(to.Arrival, sender.Arrival)
+			}
+		}
+	}
+	return to
 }
 
 // MustCommit reports whether the reader has read so much that its senders may be waiting to hear of it.
@@ -132,13 +150,13 @@ func (s *senders) Needs() []wire.Sequence {
 }
 
 func (s *senders) save(number uint64) *wire.Checkpoint {
-	return &wire.Checkpoint{Number: number, Position: s.position, Senders: s.all, Epoch: s.epoch, Watermark: s.watermark}
+	return &wire.Checkpoint{Number: number, Position: s.position, Senders: s.all, Epoch: s.epoch, Watermark: s.watermark, Arrival: s.arrival}
 }
 
 func (s *senders) load(head *wire.Checkpoint) error {
 	if len(head.Senders) != len(s.all) || slices.ContainsFunc(head.Senders, func(sender wire.Sender) bool { return len(sender.Floor) != s.job.FrameStreams }) {
 		return fmt.Errorf("a checkpoint does not fit its job: %w", wire.ErrDamaged)
 	}
-	s.position, s.all, s.epoch, s.watermark = head.Position, head.Senders, head.Epoch, head.Watermark
+	s.position, s.all, s.epoch, s.watermark, s.arrival = head.Position, head.Senders, head.Epoch, head.Watermark, head.Arrival
 	return nil
 }

@@ -37,7 +37,7 @@ func (d *disk) Read(e state.Extent, buf []byte) (state.Block, error) {
 	if d.fails("an unreadable disk") {
 		return nil, errFault
 	}
-	return append(buf[:0], d.blocks[e.Pages[0]]...), nil
+	return append(buf[:0], d.blocks[e.Pages[0]][e.From:][:e.Bytes]...), nil
 }
 
 func (d *disk) Free(e state.Extent) {

@@ -54,6 +54,8 @@ func ourKeys(word string) []string {
 		return []string{"explode"}
 	case "unique", "uniq", "dropduplicates":
 		return []string{"distinct"}
+	case "dedup", "deduplicate":
+		return []string{"dedupe"}
 	case "timezone", "tz":
 		return []string{"zone"}
 	case "year":
@@ -82,7 +84,9 @@ func whatToWrite(word string) string {
 	case "datetrunc", "timebucket", "resample", "tumble":
 		return "write a `window` step, as in `window: 1h`, or the function truncate(t, \"1h\")"
 	case "lag", "lead":
-		return "no step sees a neighbouring record; in an `aggregate`, last(x) - first(x) is a group's change, and list(x, by) gives its values in order"
+		return "write a `running` step, as in `running: {by: meter, values: {before: previous(kwh)}}`; with `order: ts desc` that is the next record"
+	case "over", "cumsum", "rolling":
+		return "write a `running` step, as in `running: {by: meter, values: {total: sum(kwh)}}`"
 	case "percentile", "percentiles":
 		return "write quantile(x, 0.99) in the `values` of an `aggregate`"
 	case "timezone", "tz", "zone":

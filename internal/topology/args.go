@@ -26,6 +26,8 @@ func (l *loader) arg(param *plan.Param, n *yaml.Node) plan.Arg {
 	switch param.Type {
 	case plan.Text:
 		arg.Text = l.text(n)
+	case plan.Texts:
+		arg.Texts = l.texts(n)
 	case plan.Choice:
 		arg.Text = l.choice(n, param.Words...)
 	case plan.Bool:

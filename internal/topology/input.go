@@ -47,7 +47,7 @@ func InputKeys() []Key {
 }
 
 func namedInputKeys() []Key {
-	return append(InputKeys(), Key{Name: "steps", form: stepList(inputStep), Doc: "Map steps for this input alone, ahead of the job's."})
+	return append(InputKeys(), Key{Name: "steps", form: stepList(inputStep), Doc: "Steps for this input alone, ahead of the job's."})
 }
 
 func gapChoices() []string { return []string{"stop", "continue"} }
@@ -82,7 +82,12 @@ func (l *loader) inputs(single, several *yaml.Node) (last []int) {
 			l.fail(p.key, "an input's name is %s, and %q is not", wire.NameRule, p.name)
 		}
 		keys := l.settings(p.value, "an input", namedInputKeys())
-		last = append(last, l.steps(keys["steps"], []int{l.input(p.name, keys)}, false)...)
+		own := l.input(p.name, keys)
+		for _, step := range l.steps(keys["steps"], false) {
+			step.Inputs, step.Name = []int{own}, p.name
+			own = l.plan.Add(step)
+		}
+		last = append(last, own)
 	}
 	return last
 }

@@ -93,7 +93,8 @@ func (l *loader) job(top *yaml.Node) {
 	if p.Output.Keep < time.Second {
 		l.fail(output["keep"], "results must be kept for at least 1s")
 	}
-	p.Add(plan.Step{Kind: plan.KindResults, Inputs: l.steps(job["steps"], l.inputs(job["input"], job["inputs"]), true)})
+	inputs := l.inputs(job["input"], job["inputs"])
+	p.Add(plan.Step{Kind: plan.KindResults, Inputs: l.link(l.steps(job["steps"], true), inputs)})
 	if !p.Deployed {
 		shareZone(p)
 	}

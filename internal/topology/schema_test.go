@@ -91,7 +91,7 @@ func TestSchemaRefusesWhatTheLoaderDoes(t *testing.T) {
 	validate := validator(t)
 	for _, job := range []string{
 		"step: []", "name: a b", "lanes: 257", "on_error: ignore", "input: {format: yaml}", "input: {types: {a: int}}", "input: {time: {zone: UTC, sone: UTC}}",
-		"inputs: {a: {steps: {sort: v}}}", "steps: [{filtr: a}]", "steps: [{filter: a, sort: b}]", "steps: {top: {n: 3}}", "steps: {window: {sise: 1m}}",
+		"inputs: {a: {steps: {partition: {by: v}}}}", "steps: [{filtr: a}]", "steps: [{filter: a, sort: b}]", "steps: {top: {n: 3}}", "steps: {window: {sise: 1m}}",
 		"steps: {join: {left: {input: a}, right: {input: b, key: k}}}", "steps: {set: [a]}", "tests: [{wants: []}]", "tests: {summary: {late: none}}",
 	} {
 		if _, err := load(job); err == nil || validate(job) == nil {

@@ -9,11 +9,10 @@ import (
 	"github.com/riffle/riffle/internal/plan"
 )
 
-// steps adds a list of steps that follow some others, and returns those that are then the last.
-// shared is false for an input's own steps.
-func (l *loader) steps(n *yaml.Node, last []int, shared bool) []int {
+// steps reads a list of steps, which have no inputs yet. shared is false for an input's own.
+func (l *loader) steps(n *yaml.Node, shared bool) (steps []plan.Step) {
 	if isNothing(n) {
-		return last
+		return nil
 	}
 	for i, item := range items(n) {
 		if i == maxSteps {
@@ -27,10 +26,9 @@ func (l *loader) steps(n *yaml.Node, last []int, shared bool) []int {
 				step = plan.Step{}
 			}
 		}
-		step.Inputs = last
-		last = []int{l.plan.Add(step)}
+		steps = append(steps, step)
 	}
-	return last
+	return steps
 }
 
 // admit reports whether a step may stand where it does.

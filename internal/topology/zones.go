@@ -10,7 +10,7 @@ import (
 )
 
 // shareZone gives the job's zone to the inputs and windows that name none. That is the zone on which
-// its inputs agree or, if they name none, its windows. Where they differ, the others stay in UTC.
+// its inputs agree or, if they name none, its windows and `time` steps. Where they differ, the others stay in UTC.
 func shareZone(p *plan.Plan) {
 	var ofInputs, ofWindows []string
 	var bare []*plan.Step
@@ -21,6 +21,8 @@ func shareZone(p *plan.Plan) {
 	}
 	for i, step := range p.Steps {
 		switch {
+		case step.Kind == plan.KindTime && step.Args.Has("zone"):
+			ofWindows = append(ofWindows, step.Args["zone"].Text)
 		case step.Kind != plan.KindWindow || step.Args[plan.Bare].Text == "none":
 		case step.Args.Has("zone"):
 			ofWindows = append(ofWindows, step.Args["zone"].Text)

@@ -15,6 +15,8 @@ const firstMonday = record.Instant(4 * day)
 type grid struct {
 	step   Length
 	origin record.Instant
+	// offset moves all borders on by so much on the clock.
+	offset record.Instant
 	// zone is nil for UTC.
 	zone *time.Location
 }
@@ -46,6 +48,11 @@ func (g grid) cell(t record.Instant) Window {
 
 // clockCell is cell for a clock that never changes.
 func (g grid) clockCell(t record.Instant) Window {
+	w := g.unmovedCell(t - g.offset)
+	return Window{w.Start + g.offset, w.End + g.offset}
+}
+
+func (g grid) unmovedCell(t record.Instant) Window {
 	if g.step.Months == 0 {
 		step := record.Instant(g.step.Duration)
 		start := t - floorMod(t-g.origin, step)
@@ -72,7 +79,7 @@ func (g grid) even() (grid, bool) {
 			return g, false
 		}
 	}
-	return grid{step: g.step, origin: g.origin - first}, true
+	return grid{step: g.step, origin: g.origin - first, offset: g.offset}, true
 }
 
 // next returns the first border after t, in a zone.

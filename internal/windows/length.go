@@ -58,6 +58,21 @@ func ParseLength(s string) (Length, error) {
 	return length, nil
 }
 
+// ParseDuration reads a length that is not in months, and may have a sign.
+func ParseDuration(s string) (time.Duration, error) {
+	rest, negative := strings.CutPrefix(s, "-")
+	length, err := ParseLength(rest)
+	switch {
+	case err != nil:
+		return 0, err
+	case length.Months > 0:
+		return 0, fmt.Errorf("months differ in length, so write %s in days, such as 30d", s)
+	case negative:
+		return -length.Duration, nil
+	}
+	return length.Duration, nil
+}
+
 // IsZero reports whether the length is no time at all.
 func (l Length) IsZero() bool { return l.Duration == 0 && l.Months == 0 }
 

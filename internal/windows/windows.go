@@ -152,11 +152,26 @@ func NewSessions(gap Length, zone *time.Location) (*Scheme, error) {
 	return &s, nil
 }
 
+// Moved returns windows that start so much later on the clock.
+func (s *Scheme) Moved(offset time.Duration) (*Scheme, error) {
+	switch {
+	case offset == 0:
+		return s, nil
+	case s.Kind == Sessions:
+		return nil, errors.New("a session starts with its first record, so it can have no offset")
+	case record.Instant(offset.Abs()) >= s.size.Longest():
+		return nil, errors.New("offset must be shorter than size")
+	}
+	moved := *s
+	moved.outer.offset, moved.inner.offset = record.Instant(offset), record.Instant(offset)
+	return &moved, nil
+}
+
 func checkStep(key string, size, step Length) error {
 	switch {
-	case step.IsZero() || step.longest() > size.longest():
+	case step.IsZero() || step.Longest() > size.Longest():
 		return fmt.Errorf("%s must be longer than zero and no longer than size", key)
-	case (size.longest()-1)/step.longest() >= MaxPerRecord:
+	case (size.Longest()-1)/step.Longest() >= MaxPerRecord:
 		return fmt.Errorf("a record would be in more windows than the limit of 10,000; make %s longer or size shorter", key)
 	}
 	return nil
@@ -164,13 +179,14 @@ func checkStep(key string, size, step Length) error {
 
 // timesInto returns how many steps make exactly size, or 0.
 func timesInto(size, step Length) int {
-	if (size.Months == 0) != (step.Months == 0) || size.longest()%step.longest() != 0 {
+	if (size.Months == 0) != (step.Months == 0) || size.Longest()%step.Longest() != 0 {
 		return 0
 	}
-	return int(size.longest() / step.longest())
+	return int(size.Longest() / step.Longest())
 }
 
-func (l Length) longest() record.Instant {
+// Longest returns the most time that the length can take, on a clock that never changes.
+func (l Length) Longest() record.Instant {
 	return record.Instant(l.Duration + time.Duration(l.Months)*31*day)
 }
 
@@ -178,11 +194,11 @@ func (l Length) longest() record.Instant {
 func (k Kind) Overlaps() bool { return k == Hopping || k == Growing }
 
 // Gap returns the silence that ends a session.
-func (s *Scheme) Gap() record.Instant { return s.size.longest() }
+func (s *Scheme) Gap() record.Instant { return s.size.Longest() }
 
 // Fits reports whether t's windows lie within the times that Riffle can hold.
 func (s *Scheme) Fits(t record.Instant) bool {
-	margin := 2*s.size.longest() + record.Instant(week)
+	margin := 2*s.size.Longest() + max(s.outer.offset, -s.outer.offset) + record.Instant(week)
 	return record.Earliest+margin < t && t < record.Latest-margin
 }
 
@@ -194,7 +210,7 @@ func (s *Scheme) Pane(t record.Instant) Window {
 	case s.Kind == Hopping && s.hops == 0:
 		starts := s.outer.cell(t)
 		end := s.First(t).End
-		return Window{max(starts.Start, end-s.outer.step.longest()), min(starts.End, end)}
+		return Window{max(starts.Start, end-s.outer.step.Longest()), min(starts.End, end)}
 	}
 	return s.outer.cell(t)
 }
@@ -216,8 +232,8 @@ func (s *Scheme) First(t record.Instant) Window {
 	case s.Kind == Growing:
 		return Window{s.outer.cell(t).Start, s.inner.cell(t).End}
 	case s.Kind == Hopping && s.hops == 0:
-		start := s.outer.cell(t - s.size.longest()).End
-		return Window{start, start + s.size.longest()}
+		start := s.outer.cell(t - s.size.Longest()).End
+		return Window{start, start + s.size.Longest()}
 	}
 	w := s.outer.cell(t)
 	for range s.hops - 1 {
@@ -251,7 +267,7 @@ func (s *Scheme) LastEnd(t record.Instant) record.Instant {
 	case s.Kind == Sessions:
 		return t + s.Gap()
 	case s.Kind == Hopping && s.hops == 0:
-		return s.outer.cell(t).Start + s.size.longest()
+		return s.outer.cell(t).Start + s.size.Longest()
 	}
 	end := s.outer.cell(t).End
 	for range s.hops - 1 {
@@ -291,6 +307,9 @@ func (s *Scheme) String() string {
 		text += " growing by " + s.inner.step.String()
 	case Sessions:
 		text = "sessions with a gap of " + text
+	}
+	if s.outer.offset != 0 {
+		text += " moved by " + time.Duration(s.outer.offset).String()
 	}
 	if s.zone != nil {
 		text += " in " + s.zone.String()

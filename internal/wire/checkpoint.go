@@ -17,6 +17,7 @@ type Checkpoint struct {
 	Senders   []Sender       `msgpack:"senders"`
 	Epoch     Epoch          `msgpack:"epoch"`
 	Watermark record.Instant `msgpack:"mark"`
+	Arrival   Sequence       `msgpack:"arrival"`
 	Batches   []OpenBatch    `msgpack:"batches"`
 
 	// Published counts the messages of the results stream.
@@ -29,6 +30,7 @@ type Sender struct {
 	Number    uint64         `msgpack:"n"`
 	Epoch     Epoch          `msgpack:"epoch"`
 	Watermark record.Instant `msgpack:"mark"`
+	Arrival   Sequence       `msgpack:"arrival"`
 	Floor     []Sequence     `msgpack:"floor"`
 	ReadUntil record.Instant `msgpack:"until"`
 }
@@ -40,6 +42,8 @@ type OpenBatch struct {
 	// EndedBy has the senders that have ended it.
 	EndedBy []int `msgpack:"enders"`
 	Failed  bool  `msgpack:"failed"`
+	// Table is that of a partition's operator, if it has one.
+	Table *Table `msgpack:"table"`
 	// The publisher also keeps the batch's tally, when a lane last heard of it, when its ID is free, and its parts.
 	Tally    *Tally         `msgpack:"tally"`
 	Heard    record.Instant `msgpack:"heard"`

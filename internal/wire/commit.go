@@ -56,6 +56,8 @@ type Commit struct {
 	Epoch     Epoch          `msgpack:"epoch"`
 	Watermark record.Instant `msgpack:"mark"`
 
+	// Arrival is set by a partition whose rows go by their arrival. It has sent all that come of the lanes' commits up to that entry of the log.
+	Arrival Sequence `msgpack:"arrival"`
 	// Floor has for each stream of frames a sequence below which no later commit of the task names any.
 	Floor []Sequence `msgpack:"floor"`
 	// StoredBytes is about how much all of the task's commits and frames so far took.
@@ -64,6 +66,8 @@ type Commit struct {
 	// Totals are those of all the task's commits so far, for the status. A reduce task counts as
 	// read the rows that its reduce step emits. Results are the rows sent to the publisher.
 	Totals Totals `msgpack:"totals"`
+	// Held is a partition's, for the status.
+	Held Held `msgpack:"held"`
 
 	Lane *Lane `msgpack:"lane"`
 	// Account is the publisher's, for the status.
@@ -140,8 +144,9 @@ type Recovery struct {
 	Needs []Sequence `msgpack:"n"`
 	// JobBytes is the sum of all tasks' StoredBytes when the checkpoint was taken.
 	JobBytes int64 `msgpack:"j"`
-	// StateBytes is about how large the checkpoint is.
+	// StateBytes is about how large the checkpoint is, and TableBytes how large the runs are that it names.
 	StateBytes int64 `msgpack:"b"`
+	TableBytes int64 `msgpack:"t"`
 }
 
 // Blob is a series of blocks, stored as frames on a subject that is never used again.

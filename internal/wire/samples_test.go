@@ -1,11 +1,11 @@
 package wire
 
 import (
+	"encoding/hex"
 	"slices"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/state"
 )
 
 // sample is a value of one stored format.
@@ -71,16 +71,10 @@ func samples() []sample {
 	}
 }
 
-// frameSample holds a block of entries, with a key for each kind of value.
+// frameSample holds a block of entries, whose own encoding the tests of their writer pin.
 func frameSample() sample {
-	var block []byte
-	w := state.NewWriter(1<<10, func(b state.Block) { block = b })
-	respelled, _ := record.ParseNumber("007.50", '.')
-	for i, v := range []record.Value{record.NullValue(), record.Int(-12), record.Int(0), respelled, record.TimeOf(noon), record.TextOf("a\x00"),
-		record.TextOf("ab"), record.ListOf(string(record.Append(nil, record.Int(1)))), record.ObjectOf(string(record.AppendField(nil, "k", record.Int(1))))} {
-		w.Add(record.Append(nil, v), []byte{byte(i)})
-	}
-	w.Flush()
+	block, _ := hex.DecodeString("00c40102c4010000c404057de702c4010100c4020602c4010200c40b078196013030372e353000c4010300c40b089898b5d9b3d680" +
+		"008000c4010400c4050961010100c4010502c4026200c4010600c4060a0781140200c4010700c4090b096b000781140200c40108")
 	return sample{name: "frame", value: block, encoded: slices.Collect(Frames(1, block, len(block)))[0], decode: func(frame []byte) (any, error) {
 		block, _, err := new(Joiner).Add(frame)
 		return block, err

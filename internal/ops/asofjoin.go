@@ -1,0 +1,124 @@
+package ops
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/riffle/riffle/internal/record"
+)
+
+// asOfJoiner gives each left record the latest right one. A meeting place's state is the time of that, and the latest record of each spelling of its key.
+type asOfJoiner struct {
+	*timedJoiner
+	rights []sideRecord
+	keys   keyChoice
+}
+
+// life returns how long a right record can match.
+func (j *asOfJoiner) life() record.Instant {
+	if j.step.From == -Forever {
+		return Forever
+	}
+	return 1 - j.step.From
+}
+
+func (j *asOfJoiner) readRights(group []byte) {
+	j.rights = j.rights[:0]
+	for rest := j.state[min(record.InstantBytes, len(j.state)):]; len(rest) > 0; {
+		j.rights = append(j.rights, sideRecord{})
+		rest = j.rights[len(j.rights)-1].cut(rest, group, Right)
+	}
+}
+
+func (j *asOfJoiner) store(group []byte, found bool) {
+	latest := record.Earliest
+	for i := range j.rights {
+		latest = max(latest, j.rights[i].time)
+	}
+	j.next = record.AppendInstant(j.next[:0], latest)
+	for i := range j.rights {
+		j.next = j.rights[i].append(j.next, j.join.Type.KeepsUnmatched(Right))
+	}
+	j.table.Put(group, j.next, found)
+}
+
+func (j *asOfJoiner) take(in *sequenced) {
+	r, mayMatch := j.read(in)
+	if !mayMatch {
+		return
+	}
+	var found bool
+	j.state, found = j.table.Get(j.state[:0], r.group)
+	j.readRights(r.group)
+	if Side(r.side) == Left {
+		j.takeLeft(&r)
+		return
+	}
+	noteMatch(j.env, j.join.Check, Right, r.key, false)
+	if i := slices.IndexFunc(j.rights, func(kept sideRecord) bool { return spelledAlike(kept.key, r.key) }); i < 0 {
+		j.rights = append(j.rights, r)
+	} else {
+		j.release(&j.rights[i], true)
+		j.rights[i] = r
+	}
+	j.store(r.group, found)
+	if !found {
+		j.open(in, j.life())
+		if j.timersEmit && j.deadline(r.group, j.life()) == Forever {
+			j.table.SetTimer(Forever, r.group, nil)
+		}
+	}
+}
+
+func (j *asOfJoiner) takeLeft(left *sideRecord) {
+	right, ambiguous := j.choose(left)
+	noteMatch(j.env, j.join.Check, Left, left.key, right != nil || ambiguous != nil)
+	if ambiguous != nil {
+		j.env.Fail(ambiguous)
+		j.sendPair(left, &sideRecord{}, &left.sequenced)
+		return
+	}
+	var match, rejected bool
+	if right != nil {
+		match, rejected = j.holds(left, right, &left.sequenced)
+	}
+	if !match {
+		j.sendUnmatched(left)
+		return
+	}
+	if !rejected && j.join.Type != AntiJoin {
+		j.sendPair(left, right, &left.sequenced)
+	}
+	if !right.matched && j.join.Type.KeepsUnmatched(Right) {
+		right.matched = true
+		j.store(left.group, true)
+	}
+}
+
+// choose returns the right record that a left one's key matches, or nil.
+func (j *asOfJoiner) choose(left *sideRecord) (chosen *sideRecord, ambiguous error) {
+	oldest := Shifted(left.time, j.step.From)
+	if len(j.rights) == 1 && bytes.Equal(j.rights[0].key, left.key) && j.rights[0].time >= oldest {
+		return &j.rights[0], nil
+	}
+	j.keys.reset()
+	for i := range j.rights {
+		j.keys.add(j.rights[i].key)
+	}
+	_, ambiguous = j.keys.choose(left.key)
+	for i, isChosen := range j.keys.chosen {
+		if isChosen && j.rights[i].time >= oldest {
+			chosen = &j.rights[i]
+		}
+	}
+	return chosen, ambiguous
+}
+
+func (j *asOfJoiner) fire(due record.Instant, group, _ []byte) {
+	if j.expires(due, group, j.life()) {
+		j.readRights(group)
+		for i := range j.rights {
+			j.release(&j.rights[i], true)
+		}
+	}
+}

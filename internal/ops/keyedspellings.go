@@ -1,0 +1,61 @@
+package ops
+
+import (
+	"bytes"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+)
+
+// A group that spells a number in another way than its shortest leaves its key in an entry of the group that does.
+// So any two spellings that are kept at once find each other.
+
+func (o *keyedOperator) watchSpelling(group []byte) {
+	if len(o.Checks) == 0 {
+		return
+	}
+	from := o.Prefix.length(group, 0)
+	respelled := record.HasSpellings(record.Borrow(group[from:]))
+	if !respelled && o.table.Counts.Respelled == 0 {
+		return
+	}
+	key := append(appendByValue(nil, group, from), spellingEntry)
+	other, found := o.table.Get(nil, key)
+	if respelled {
+		if !found {
+			o.table.Put(key, group, false)
+			o.table.Counts.Respelled++
+			_, found = o.table.Get(nil, key[:len(key)-1])
+		}
+		other = group
+	}
+	if found {
+		o.env.Findings[o.Checks[min(firstRespelled(record.Borrow(other[from:])), len(o.Checks)-1)]].Seen |= expr.SawTwoSpellings
+	}
+}
+
+func (o *keyedOperator) forgetSpelling(group []byte) {
+	if o.table.Counts.Respelled == 0 {
+		return
+	}
+	key := append(appendByValue(nil, group, o.Prefix.length(group, 0)), spellingEntry)
+	if kept, _ := o.table.Get(nil, key); bytes.Equal(kept, group) && len(kept) > 0 {
+		o.table.Delete(key)
+		o.table.Counts.Respelled--
+	}
+}
+
+// watchMember takes a value that is new to a set, with its rank. Its other spellings are next to it.
+func (o *keyedOperator) watchMember(set *state.KeyedSet, member []byte, rank int64, check int) {
+	if record.HasSpellings(record.Borrow(member)) {
+		o.table.Counts.Respelled++
+	}
+	if o.table.Counts.Respelled == 0 || record.KindAt(member) != record.Number {
+		return
+	}
+	lead := member[:record.ThroughFirstNumber(record.Borrow(member))]
+	if rank > 0 && bytes.HasPrefix(set.At(rank-1), lead) || rank+1 < set.Total() && bytes.HasPrefix(set.At(rank+1), lead) {
+		o.env.Findings[check].Seen |= expr.SawTwoSpellings
+	}
+}

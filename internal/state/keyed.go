@@ -1,0 +1,318 @@
+package state
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// Keyed is a table that is read and written by key, with timers. Recent changes are in a hash table, over
+// immutable sorted runs that may spill. What it answers depends on neither.
+//
+// Its methods have no errors to return, since an operator could do nothing with half of a key's state.
+// Call them within Guard.
+type Keyed struct {
+	_ Padding
+	// Counts are the operator's to keep, and are stored with the table.
+	Counts wire.TableCounts
+
+	memory     *Memory
+	blockBytes int
+
+	// recent has a cell for each key that has changed, and large the values that do not fit one.
+	recent Table
+	large  Entries
+	// found is the entry of the key that was last looked for, which is mostly the next to be written.
+	found Ref
+	// changedBytes is about what a run of the recent changes would take.
+	changedBytes int64
+	reservation  Reservation
+	allowedBytes int
+
+	// runs has the oldest first.
+	runs []*indexedRun
+	// entries counts those that are not deleted.
+	entries int64
+	timers  timers
+
+	hasher hasher
+	sorter Sorter
+	reader spanReader
+	refs   []Ref
+	_      Padding
+}
+
+// cell is the value of a recent entry.
+type cell struct {
+	size uint32
+	// shadows is set if a run has a value for the key.
+	live, shadows bool
+	// A value lies in small unless the cell has room among the large ones.
+	small [smallValueBytes]byte
+	room  uint32
+	large Ref
+}
+
+const smallValueBytes = 26
+
+// NewKeyed returns an empty table.
+func NewKeyed(memory *Memory, blockBytes int) *Keyed {
+	t := &Keyed{memory: memory, blockBytes: blockBytes, found: NoRef, reservation: NewReservation(memory), hasher: newHasher(),
+		timers: newTimers(memory, blockBytes)}
+	t.recent.ValueBytes = FieldBytes[cell]()
+	return t
+}
+
+// failure is what a Keyed panics with when it cannot read or write its runs.
+type failure struct{ error }
+
+func abortOn(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+// Guard calls use, and ends it at the first error of any Keyed. That table can then only be closed.
+func Guard(use func() error) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			err = cause.error
+		default:
+			panic(cause)
+		}
+	}()
+	return use()
+}
+
+func (t *Keyed) valueOf(c *cell) []byte {
+	if c.room == 0 {
+		return c.small[:c.size]
+	}
+	_, room := t.large.At(c.large)
+	return room[:c.size]
+}
+
+// Get appends a key's value to dst, and reports whether it has one.
+func (t *Keyed) Get(dst, key []byte) (_ []byte, found bool) {
+	if t.found = t.recent.Find(key); t.found != NoRef {
+		c := Field[cell](t.recent.Row(t.found), 0)
+		return append(dst, t.valueOf(c)...), c.live
+	}
+	if len(t.runs) == 0 {
+		return dst, false
+	}
+	hash := t.hasher.hash64(key)
+	for _, run := range slices.Backward(t.runs) {
+		if !run.filter.mayHave(hash) {
+			continue
+		}
+		if stored, found := t.reader.find(run, key); found && len(stored) == 0 {
+			return dst, false
+		} else if found {
+			return append(dst, stored[1:]...), true
+		}
+	}
+	return dst, false
+}
+
+// Prefetch starts to bring the recent values of some keys into the processor's cache.
+func (t *Keyed) Prefetch(keys *Strings) {
+	if !t.recent.Cached() {
+		t.refs = t.recent.FindAll(t.refs[:0], keys)
+	}
+	for i := 0; len(t.runs) > 0 && i < keys.Len(); i++ {
+		hash := t.hasher.hash64(keys.At(i))
+		for _, run := range t.runs {
+			run.filter.prefetch(hash)
+		}
+	}
+}
+
+// cellOf returns a key's cell. existed says whether the table has had a value for the key until now.
+func (t *Keyed) cellOf(key []byte, existed bool) *cell {
+	if t.found != NoRef && string(t.recent.Key(t.found)) == string(key) {
+		return Field[cell](t.recent.Row(t.found), 0)
+	}
+	ref, added := t.recent.Add(key)
+	c := Field[cell](t.recent.Row(ref), 0)
+	if added {
+		c.shadows, t.changedBytes = existed, t.changedBytes+int64(len(key))
+	}
+	return c
+}
+
+// Put gives a key a value. existed must say whether it has one already, which spares a look at the runs.
+func (t *Keyed) Put(key, value []byte, existed bool) {
+	c := t.cellOf(key, existed)
+	if !existed {
+		t.entries++
+	}
+	if len(value) > max(int(c.room), smallValueBytes) {
+		// The value may well go on growing.
+		c.room = uint32(len(value) + len(value)/4)
+		c.large, _ = t.large.add(nil, int(c.room))
+	}
+	t.changedBytes += int64(len(value)) - int64(c.size)
+	c.size, c.live = uint32(len(value)), true
+	copy(t.valueOf(c), value)
+	t.fit()
+}
+
+// Delete removes a key that has a value.
+func (t *Keyed) Delete(key []byte) {
+	c := t.cellOf(key, true)
+	t.changedBytes -= int64(c.size)
+	c.size, c.live = 0, false
+	t.entries--
+	t.fit()
+}
+
+// fit makes a run of the recent changes once they have outgrown their share of the memory.
+func (t *Keyed) fit() {
+	const leastBlocks, shareOfBudget = 8, 6
+	bytes := t.recent.Bytes() + SortingBytes*t.recent.Len() + t.large.Bytes()
+	if bytes <= t.allowedBytes {
+		return
+	}
+	if bytes <= leastBlocks*t.blockBytes {
+		t.allowedBytes = leastBlocks * t.blockBytes
+	} else if wanted := bytes + bytes/4; int64(wanted) <= t.memory.limitBytes/shareOfBudget && t.reservation.Resize(wanted) {
+		t.allowedBytes = wanted
+	} else {
+		t.flush()
+	}
+}
+
+// In a run, a value follows hasValue, and a key that was deleted has none.
+const hasValue = 1
+
+func (t *Keyed) flush() {
+	if t.recent.Len() == 0 {
+		return
+	}
+	value := []byte{hasValue}
+	t.addRun(int64(t.recent.Len()), func(out *Writer) {
+		t.sorter.Each(&t.recent.Entries, func(ref Ref) {
+			if c := Field[cell](t.recent.Row(ref), 0); c.live {
+				value = append(value[:1], t.valueOf(c)...)
+				out.Add(t.recent.Key(ref), value)
+			} else if c.shadows {
+				out.Add(t.recent.Key(ref), nil)
+			}
+		})
+	})
+	t.forgetRecent()
+	for n := len(t.runs); n >= tableFanIn && levelOf(t.runs[n-tableFanIn].bytes) <= levelOf(t.runs[n-1].bytes); n = len(t.runs) {
+		t.compact(n - tableFanIn)
+	}
+	t.dropStale()
+}
+
+func (t *Keyed) forgetRecent() {
+	t.recent.Reset()
+	t.large.Reset()
+	t.reservation.Resize(0)
+	t.found, t.changedBytes, t.allowedBytes = NoRef, 0, 0
+}
+
+// tableFanIn is how many runs of one level are merged. Each run costs a key that is new a look at its filter.
+const tableFanIn = 4
+
+// levelOf returns the class of a run's size. A merge mostly gives a run of the next.
+func levelOf(bytes int64) int { return bits.Len64(uint64(bytes)) / 2 }
+
+// addRun appends the run that fill writes, which has no more than so many entries, unless it has none.
+func (t *Keyed) addRun(mostEntries int64, fill func(*Writer)) {
+	run := newIndexedRun(t.memory, mostEntries)
+	t.runs = append(t.runs, run)
+	out := NewWriter(t.blockBytes, func(b Block) { abortOn(run.add(b, &t.hasher)) })
+	fill(out)
+	out.Flush()
+	if run.entries == 0 {
+		run.close()
+		t.runs = t.runs[:len(t.runs)-1]
+	}
+}
+
+// compact merges the runs from an index on into one.
+func (t *Keyed) compact(from int) {
+	merged := slices.Clone(t.runs[from:])
+	t.runs = t.runs[:from]
+	defer func() {
+		for _, run := range merged {
+			run.close()
+		}
+	}()
+	var newestFirst []*Run
+	var entries int64
+	for _, run := range slices.Backward(merged) {
+		run.dropIndex()
+		newestFirst, entries = append(newestFirst, run.Run), entries+run.entries
+	}
+	in := NewMerge(newestFirst, nil)
+	t.addRun(entries, func(out *Writer) {
+		for ; in.Valid(); in.Next() {
+			if !in.Repeats() && (from > 0 || len(in.Value()) > 0) {
+				out.Add(in.Key(), in.Value())
+			}
+		}
+	})
+	abortOn(in.Err())
+}
+
+// dropStale merges all runs once most of their entries have been replaced or deleted.
+func (t *Keyed) dropStale() {
+	var stored int64
+	for _, run := range t.runs {
+		stored += run.entries
+	}
+	const stalePerLive = 3
+	if len(t.runs) > 1 && stored > (1+stalePerLive)*t.entries {
+		t.compact(0)
+	}
+}
+
+// SetTimer has NextTimer give a key and a value once a time is due. One that has been due already is so at the next FinishTimers.
+func (t *Keyed) SetTimer(due record.Instant, key, value []byte) { t.timers.set(due, key, value) }
+
+// TimerIsDue reports whether some timer is due by a time.
+func (t *Keyed) TimerIsDue(by record.Instant) bool { return t.timers.count > 0 && t.timers.next <= by }
+
+// NextTimer removes the first timer by time and key. Its key and value are valid until the next.
+func (t *Keyed) NextTimer() (due record.Instant, key, value []byte) { return t.timers.take() }
+
+// FinishTimers notes that no timer up to a time is left, and frees what is no longer needed.
+func (t *Keyed) FinishTimers(through record.Instant) {
+	t.timers.fired = max(t.timers.fired, through)
+	if t.entries == 0 {
+		t.closeEntries()
+	}
+}
+
+// Bytes returns about how much the table holds, spilled or not.
+func (t *Keyed) Bytes() int64 {
+	total := t.changedBytes + t.timers.bytes()
+	for _, run := range t.runs {
+		total += run.bytes
+	}
+	return total
+}
+
+func (t *Keyed) closeEntries() {
+	for _, run := range t.runs {
+		run.close()
+	}
+	t.runs = nil
+	t.forgetRecent()
+}
+
+// Close frees all that the table holds, and leaves it empty.
+func (t *Keyed) Close() {
+	t.closeEntries()
+	t.timers.close()
+	t.entries, t.Counts = 0, wire.TableCounts{}
+}

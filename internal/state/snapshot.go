@@ -1,0 +1,127 @@
+package state
+
+import (
+	"errors"
+	"io"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// PutRun stores the blocks that fill writes. It may call fill again, to start anew.
+type PutRun func(fill func(write func([]byte) error) error) (wire.Blob, error)
+
+// OpenRun returns a function that returns each block of a run that was stored, and then io.EOF.
+type OpenRun func(wire.Blob) func() ([]byte, error)
+
+func (t *Keyed) allRuns() []*tableRun {
+	var all []*tableRun
+	for _, run := range t.runs {
+		all = append(all, &run.tableRun)
+	}
+	return append(all, t.timers.runs...)
+}
+
+// UnsavedBytes returns about how much Snapshot would store.
+func (t *Keyed) UnsavedBytes() int64 {
+	total := t.changedBytes + t.timers.freshBytes()
+	for _, run := range t.allRuns() {
+		if run.stored.Frames == 0 {
+			total += run.Bytes()
+		}
+	}
+	return total
+}
+
+// Snapshot stores the runs that are new, so that Manifest has all of the table. Call it only after FinishTimers.
+func (t *Keyed) Snapshot(put PutRun) error {
+	return Guard(func() (err error) {
+		t.flush()
+		t.timers.flush()
+		for _, run := range t.allRuns() {
+			if run.stored.Frames > 0 {
+				continue
+			}
+			if run.stored, err = put(run.eachBlock); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Manifest returns what Restore takes.
+func (t *Keyed) Manifest() *wire.Table {
+	m := &wire.Table{Entries: t.entries, Counts: t.Counts, Fired: t.timers.fired}
+	for _, run := range t.runs {
+		m.Runs = append(m.Runs, wire.TableRun{Blob: run.stored, Entries: run.entries})
+	}
+	for _, run := range t.timers.runs {
+		m.Timers = append(m.Timers, wire.TableRun{Blob: run.stored})
+	}
+	return m
+}
+
+// Restore fills an empty table.
+func (t *Keyed) Restore(m *wire.Table, open OpenRun) error {
+	t.entries, t.Counts, t.timers.fired = m.Entries, m.Counts, m.Fired
+	for _, stored := range m.Runs {
+		// An entry takes some bytes of a frame.
+		const mostPerFrame = 64 << 20
+		if stored.Entries <= 0 || stored.Entries/mostPerFrame > int64(stored.Blob.Frames) || stored.Blob.Frames <= 0 {
+			return ErrCorrupt
+		}
+		run := newIndexedRun(t.memory, stored.Entries)
+		run.stored, t.runs = stored.Blob, append(t.runs, run)
+		if err := readBlocks(open(stored.Blob), func(b Block) error { return run.add(b, &t.hasher) }); err != nil {
+			return err
+		}
+	}
+	for _, stored := range m.Timers {
+		run := &tableRun{Run: NewRun(t.memory), stored: stored.Blob}
+		t.timers.runs = append(t.timers.runs, run)
+		if err := readBlocks(open(stored.Blob), run.Append); err != nil {
+			return err
+		}
+	}
+	return Guard(func() error {
+		for in := t.timers.readRuns(); in.Valid() && record.ReadInstant(in.Key()) <= m.Fired; {
+			in.Next()
+		}
+		t.timers.findNext()
+		return nil
+	})
+}
+
+func readBlocks(next func() ([]byte, error), add func(Block) error) error {
+	for {
+		block, err := next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = add(block)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// eachBlock gives write the blocks that are left, the one that is being read included.
+func (r *Run) eachBlock(write func([]byte) error) (err error) {
+	var buffer Block
+	for _, h := range r.blocks {
+		block := h.data
+		if block == nil {
+			if buffer, err = r.memory.spill.Read(h.extent, buffer); err != nil {
+				return err
+			}
+			block = buffer
+		}
+		if err := write(block); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package task
+
+import (
+	"slices"
+
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+func (b *partitionBatch) table() *state.Keyed {
+	if operator, ok := b.operator.(ops.TableOperator); ok {
+		return operator.Table()
+	}
+	return nil
+}
+
+// tables returns those of the open batches.
+func (p *Partition) tables() (tables []*state.Keyed) {
+	for _, b := range p.batches.all() {
+		if table := b.table(); table != nil {
+			tables = append(tables, table)
+		}
+	}
+	return tables
+}
+
+// Held returns how much the task keeps in keyed tables.
+func (p *Partition) Held() (held wire.Held) {
+	for _, table := range p.tables() {
+		held.Keys, held.Bytes = held.Keys+table.Counts.Keys, held.Bytes+table.Bytes()
+	}
+	return held
+}
+
+// unsavedBytes is what the tables' changes count for in the cost of a checkpoint. They are stored once, however
+// often one is taken, so they may put it off only a little.
+func (p *Partition) unsavedBytes() (total int64) {
+	for _, table := range p.tables() {
+		total += table.UnsavedBytes()
+	}
+	return min(total, p.job.Limits.CheckpointBytes+1)
+}
+
+// SaveTables stores the runs of the task's tables that are new, and returns all that a checkpoint now names. Call it before Save.
+func (p *Partition) SaveTables(put state.PutRun) (named []wire.Blob, err error) {
+	for _, table := range p.tables() {
+		if err := table.Snapshot(put); err != nil {
+			return nil, err
+		}
+		manifest := table.Manifest()
+		for _, run := range slices.Concat(manifest.Runs, manifest.Timers) {
+			named = append(named, run.Blob)
+		}
+	}
+	return named, nil
+}
+
+// HasTables reports whether the task's operators have any.
+func (p *Partition) HasTables() bool { return p.stage.HasTable }
