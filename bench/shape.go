@@ -40,6 +40,19 @@ func readings() *shape {
 		`{site: 'VARCHAR', model: 'VARCHAR', device: 'VARCHAR', rack: 'INTEGER', slot: 'INTEGER', sensor: 'INTEGER', errors: 'INTEGER', retries: 'INTEGER', level: 'DOUBLE'}`}
 }
 
+func trades() *shape {
+	return &shape{"trades", []events.Format{events.JSONL, events.CSV}, events.WriteTrades, `{ts: 'TIMESTAMP', symbol: 'VARCHAR', size: 'INTEGER', price: 'DOUBLE'}`}
+}
+
+// quotes has one for every ten records.
+func quotes() *shape {
+	return &shape{"quotes", []events.Format{events.JSONL, events.CSV},
+		func(w io.Writer, records int, format events.Format) error {
+			return events.WriteQuotes(w, records/10, format)
+		},
+		`{since: 'TIMESTAMP', listed: 'VARCHAR', depth: 'INTEGER', bid: 'DOUBLE'}`}
+}
+
 // orders tells DuckDB of only the fields that the query reads, which is quickest.
 func orders() *shape {
 	return &shape{"orders", []events.Format{events.JSONL},

@@ -38,6 +38,10 @@ func allWorkloads() []workload {
 		{name: "top-two", inputs: []*shape{readings()}},
 		{name: "join", inputs: []*shape{webEvents(), users()}, orderedBy: []string{"user", "ts"}},
 		{name: "join-sum", inputs: []*shape{webEvents(), users()}},
+		{name: "running", inputs: []*shape{trades()}},
+		{name: "moving", inputs: []*shape{trades()}},
+		{name: "as-of", inputs: []*shape{trades(), quotes()}},
+		{name: "as-of-sum", inputs: []*shape{trades(), quotes()}},
 	}
 }
 

@@ -23,7 +23,8 @@ type Table struct {
 
 // Args returns the arguments that have DuckDB write a query's rows to a CSV file. It may spill into the folder scratch.
 func Args(query string, tables []Table, output, scratch string) []string {
-	script := []string{"set preserve_insertion_order = false", "set temp_directory = " + sqlString(filepath.Join(scratch, "duckdb"))}
+	// With no sample of a file DuckDB takes it to be tiny, and would run an as-of join as a nested loop.
+	script := []string{"set preserve_insertion_order = false", "set asof_loop_join_threshold = 0", "set temp_directory = " + sqlString(filepath.Join(scratch, "duckdb"))}
 	for _, t := range tables {
 		view := "create view %s as select * from read_json(%s, format = 'newline_delimited', columns = %s)"
 		if t.Format == events.CSV {

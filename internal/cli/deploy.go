@@ -65,7 +65,7 @@ func deployJob(ctx context.Context, conn *broker.Conn, job *input.Job, flags *re
 	for _, note := range result.Notes {
 		flags.say("note: %s", note)
 	}
-	noteMarker(job.Graph, flags.say)
+	noteLive(job.Graph, flags.say)
 	return nil
 }
 

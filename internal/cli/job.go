@@ -13,7 +13,11 @@ import (
 	"github.com/riffle/riffle/internal/output"
 )
 
-func noteMarker(graph *dataflow.Graph, say func(string, ...any)) {
+// noteLive says what a user may not expect of a job on live traffic.
+func noteLive(graph *dataflow.Graph, say func(string, ...any)) {
+	for _, cause := range graph.Unbounded() {
+		say("note: on live traffic, %s. `riffle status` shows how much it holds", cause)
+	}
 	if graph.WaitsForMarker() {
 		say("note: a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end", graph.Name)
 	}
@@ -41,7 +45,7 @@ func checkCommand(own extension.Set) *cobra.Command {
 		if _, err := fmt.Fprint(output.ForTerminal(os.Stdout), job.Describe()); err != nil {
 			return err
 		}
-		noteMarker(job.Graph, say)
+		noteLive(job.Graph, say)
 		return nil
 	}
 	return cmd

@@ -63,6 +63,13 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 	}
 	row(table, "", "storage", fmt.Sprintf("%s in all: %s of input, %s of state",
 		humanize.IBytes(s.WorkingBytes), humanize.IBytes(s.InputBytes), humanize.IBytes(uint64(s.StateBytes))))
+	for _, held := range s.Held {
+		text := fmt.Sprintf("reduce %d (%s) has %s in %s", held.Stage, held.Step, hint.Plural(held.Keys, "key"), humanize.IBytes(uint64(held.Bytes)))
+		if held.Unbounded != "" {
+			text += ", with no bound"
+		}
+		row(table, "", "held", text)
+	}
 	for _, n := range s.Nodes {
 		row(table, "", "node", fmt.Sprintf("%s, a %s with %s", n.Name, n.Kind(), hint.Plural(n.Tasks, "task")))
 	}

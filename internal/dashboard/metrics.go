@@ -86,6 +86,11 @@ func (s series) sendJob(j *status.Job) {
 	s.counter("results", j.Totals.Results, "Rows that have come out of the last step.")
 	s.gauge("open_batches", float64(len(j.OpenBatches)), "Batches that have not ended, up to 20.")
 	s.gauge("state_bytes", float64(j.StateBytes), "The size of the tasks' last checkpoints.")
+	for _, held := range j.Held {
+		step := s.with("stage", strconv.Itoa(held.Stage))
+		step.gauge("held_keys", float64(held.Keys), "The keys that a step remembers.")
+		step.gauge("held_bytes", float64(held.Bytes), "What it keeps for them.")
+	}
 	s.gauge("working_bytes", float64(j.WorkingBytes), "All that the job stores besides its results.")
 	s.gauge("input_bytes", float64(j.InputBytes), "What the stream of the job's own subjects holds.")
 	s.gauge("input_limit_bytes", float64(j.Deployment.InputLimit()), "How much that stream holds before senders must wait.")

@@ -54,6 +54,9 @@ func FillWindows(r *Resolved) *Resolved {
 		}
 		args[Carried] = carried
 		fill := n
+		// The aggregate itself keeps nothing past its window.
+		n.Args = maps.Clone(n.Args)
+		delete(n.Args, Unbounded)
 		fill.Kind, fill.Text = KindWindow, "add the empty windows"
 		fill.Inputs = []int{out.add(Node{Role: Combine, Kind: KindWindow, Inputs: []int{out.add(n)}, Args: args, Prefix: n.Prefix})}
 		return out.add(fill)

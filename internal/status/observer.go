@@ -116,6 +116,7 @@ func (o *Observer) outline(ctx context.Context, store broker.Store) (*Outline, e
 
 func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
 	job := &task.Job{Deployment: migrate.View(store).Deployment}
+	j.Held = slices.Clone(j.Outline.tables)
 	for _, id := range store.Tasks() {
 		var last *wire.Commit
 		m, err := store.LastCommit(ctx, id)
@@ -126,7 +127,7 @@ func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
 			return err
 		}
 		last = cmp.Or(last, job.Origin(id))
-		t := Task{ID: id, Task: job.Describe(id), Records: last.Totals.Read, StateBytes: last.Recovery.StateBytes, last: last}
+		t := Task{ID: id, Task: job.Describe(id), Records: last.Totals.Read, StateBytes: last.Recovery.StateBytes + last.Recovery.TableBytes, last: last}
 		if last.Watermark != record.Earliest {
 			t.Watermark = new(last.Watermark.UTC())
 		}
@@ -139,6 +140,9 @@ func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
 			totals.Read = 0
 		}
 		j.Totals.Add(totals)
+		if i := slices.IndexFunc(j.Held, func(h Held) bool { return h.Stage == id.Stage }); i >= 0 {
+			j.Held[i].Keys, j.Held[i].Bytes = j.Held[i].Keys+last.Held.Keys, j.Held[i].Bytes+last.Held.Bytes
+		}
 		j.Tasks, j.StateBytes = append(j.Tasks, t), j.StateBytes+t.StateBytes
 		if last.Account != nil {
 			j.OpenBatches = append(j.OpenBatches, last.Account.Open...)
@@ -178,11 +182,11 @@ func (j *Job) readBacklogs(ctx context.Context, store broker.Store) error {
 const crowdedFor = 2 * time.Minute
 
 func (j *Job) noteSenders(lane *Task, now record.Instant) {
-	if len(j.Outline.windows) > 0 && now < lane.last.Lane.Clock.Crowded+record.Instant(crowdedFor) {
+	if j.Outline.needsWatermark && now < lane.last.Lane.Clock.Crowded+record.Instant(crowdedFor) {
 		j.CrowdedLanes = append(j.CrowdedLanes, lane.ID.Index)
 	}
 	for _, s := range lane.last.Lane.Clock.Senders {
-		if !s.Gone && len(j.Outline.windows) > 0 {
+		if !s.Gone && j.Outline.needsWatermark {
 			j.Senders = append(j.Senders, Sender{Name: s.Name, Lane: lane.ID.Index, WaitedFor: s.Overdue, HoldSeconds: s.Hold.Seconds(),
 				SilentSeconds: time.Duration(max(now-s.Heard, 0)).Round(time.Millisecond).Seconds(), Until: s.Until.UTC()})
 		}

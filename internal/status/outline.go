@@ -14,11 +14,21 @@ type Outline struct {
 	Ranked bool
 
 	waitsForMarker bool
-	windows        []*windows.Scheme
+	// needsWatermark is set if some rows wait for one, and emitsAtOnce if some do not. followsTime is set if any move of it may release some.
+	needsWatermark, emitsAtOnce, followsTime bool
+	windows                                  []*windows.Scheme
+	// tables has the steps with keyed tables, and no counts.
+	tables []Held
 }
 
 func outlineOf(graph *dataflow.Graph) *Outline {
-	o := &Outline{waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows}
+	o := &Outline{waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows, needsWatermark: graph.NeedsWatermark(), emitsAtOnce: graph.EmitsAtOnce()}
+	for i, stage := range graph.Stages {
+		if stage.HasTable {
+			o.tables = append(o.tables, Held{Stage: i + 1, Step: graph.Program.Stages[i+1].Chains[0].Nodes[0].Kind, Unbounded: stage.Unbounded})
+		}
+		o.followsTime = o.followsTime || stage.Sequence != nil && stage.Sequence.Pace == windows.ByTime
+	}
 	for _, stage := range graph.Program.Stages {
 		var steps []string
 		for _, chain := range stage.Chains {

@@ -45,7 +45,9 @@ type Job struct {
 	// AbortedBatches are the last that did not fit or were aborted by hand.
 	AbortedBatches wire.Aborts `json:"aborted_batches,omitempty"`
 	// StateBytes is as of each task's last checkpoint.
-	StateBytes   int64  `json:"state_bytes"`
+	StateBytes int64 `json:"state_bytes"`
+	// Held has what each step that remembers keeps, as of its tasks' last commits.
+	Held         []Held `json:"held,omitempty"`
 	InputBytes   uint64 `json:"input_bytes"`
 	WorkingBytes uint64 `json:"working_bytes"`
 	Nodes        []Node `json:"nodes"`
@@ -60,6 +62,16 @@ type Job struct {
 	// Deployment and Outline are nil if the state is Unknown.
 	Deployment *wire.Deployment `json:"-"`
 	Outline    *Outline         `json:"-"`
+}
+
+// Held is what one reduce step keeps in keyed tables.
+type Held struct {
+	Stage int    `json:"stage"`
+	Step  string `json:"step"`
+	Keys  int64  `json:"keys"`
+	Bytes int64  `json:"bytes"`
+	// Unbounded says how that grows for good, if it does.
+	Unbounded string `json:"unbounded,omitempty"`
 }
 
 // Node is a node that is running.

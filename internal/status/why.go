@@ -84,10 +84,10 @@ func (j *Job) whyNoLiveResult() string {
 		return "no live record has come, and no batch is open"
 	case !fed:
 		return "no record has come"
-	case j.Deployment.Stages == 0:
-		return "live results go out as records come"
 	case j.Outline.waitsForMarker:
 		return "a reduce step has no window, so live results wait for a marker on " + j.Deployment.EndSubject()
+	case j.Deployment.Stages == 0, j.Outline.emitsAtOnce && !j.Outline.followsTime && len(j.Outline.windows) == 0:
+		return "live results go out as records come"
 	}
 	if busy := j.busyPartition(); busy != nil {
 		return busy.Task + " is still working on a window that the lanes have closed"
@@ -105,8 +105,13 @@ func (j *Job) whyNoLiveResult() string {
 			holder = &lanes[i]
 		}
 	}
-	if holder == nil {
+	switch {
+	case holder == nil && len(j.Outline.windows) == 0 && j.Outline.followsTime:
+		return "all lanes are idle, so the rows that wait come by the clock"
+	case holder == nil:
 		return "all lanes are idle, so open windows close by the clock"
+	case len(j.Outline.windows) == 0 && j.Outline.followsTime:
+		return fmt.Sprintf("%s holds the watermark at %s; a row comes when that passes its time", holder.Task, holder.Watermark.Format(time.RFC3339))
 	}
 	return fmt.Sprintf("%s holds the watermark at %s; a window closes when that passes its end", holder.Task, holder.Watermark.Format(time.RFC3339))
 }

@@ -1,0 +1,4 @@
+select symbol, count_if(size > usual) as large
+from (select *, avg(size) over (partition by symbol order by ts rows 9 preceding) as usual from trades)
+group by all
+order by symbol
