@@ -36,6 +36,8 @@ type Env struct {
 	ClosedAt record.Instant
 	// Counters, if they are set, take each value to count at once. Otherwise values are held back.
 	Counters []Counter
+	// Buckets has those that the chain's lookups read.
+	Buckets BucketViews
 
 	Bulk Bulk
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/windows"
@@ -25,6 +26,8 @@ type Job struct {
 	Limits Limits
 	// EncodeRow writes the rows of a named batch. If it is nil they are lines of JSON, as in the results stream.
 	EncodeRow record.RowEncoder
+	// Buckets belongs to one task, whose driver keeps it fresh.
+	Buckets ops.BucketViews
 
 	interrupt func() error
 }

@@ -60,6 +60,7 @@ func (o *outbox) chain(i int, chain *dataflow.Chain) *runningChain {
 		c.sink = ops.AllExits(c.env, c.combiners)
 		c.env.Sink, c.env.Findings = c.sink, state.Apart[expr.Finding](len(o.tally.findings))[:len(o.tally.findings)]
 		c.env.Interrupt, c.env.Rows.MostBytes = o.job.interrupt, o.job.Limits.slackBytes()
+		c.env.Buckets = o.job.Buckets
 		o.chains[i] = c
 	}
 	return o.chains[i]
