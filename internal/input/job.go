@@ -22,8 +22,17 @@ type Job struct {
 	Tests []plan.Test
 }
 
-// LoadJob reads a job file, and the files that it names. own are the program's extensions.
+// LoadJob reads a job file, and the files that it names, as it would be deployed. own are the program's extensions.
 func LoadJob(path string, own extension.Set) (*Job, error) {
+	return loadJob(path, jobfile.Files{}, own)
+}
+
+// LoadLocalJob is LoadJob for a run on this machine, where a lookup's file stands in for its KV bucket.
+func LoadLocalJob(path string, own extension.Set) (*Job, error) {
+	return loadJob(path, jobfile.Files{ReplaceBuckets: true}, own)
+}
+
+func loadJob(path string, files jobfile.Files, own extension.Set) (*Job, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, ArgumentError{ReadError(path, err)}
@@ -33,7 +42,7 @@ func LoadJob(path string, own extension.Set) (*Job, error) {
 	if job.Text, err = io.ReadAll(io.LimitReader(file, topology.MaxJobBytes+1)); err != nil {
 		return nil, ArgumentError{ReadError(path, err)}
 	}
-	files := jobfile.Files{Open: func(name string) (io.ReadCloser, error) { return os.Open(job.Resolve(name)) }}
+	files.Open = func(name string) (io.ReadCloser, error) { return os.Open(job.Resolve(name)) }
 	job.Graph, job.Tests, err = jobfile.LoadWithTests(path, job.Text, files, own...)
 	if err == nil {
 		return job, nil

@@ -12,6 +12,8 @@ import (
 type Files struct {
 	// Open opens a path as the job writes it. If it is nil, the job can name no file.
 	Open func(path string) (io.ReadCloser, error)
+	// ReplaceBuckets makes a lookup that has both a file and a KV bucket use the file. It is not for a job to deploy.
+	ReplaceBuckets bool
 }
 
 // fileAssets builds assets from files, once for each use in the job, however many inputs pass through that.

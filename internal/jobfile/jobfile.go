@@ -27,6 +27,9 @@ func Load(file string, text []byte, files Files, own ...*extension.Extension) (*
 // LoadWithTests is Load, and also returns the job's tests.
 func LoadWithTests(file string, text []byte, files Files, own ...*extension.Extension) (*dataflow.Graph, []plan.Test, error) {
 	kinds := steps.All()
+	if files.ReplaceBuckets {
+		kinds.PreferLookupFiles()
+	}
 	p, mistakes := topology.Read(file, text, kinds.Signatures())
 	graph, err := Build(p, mistakes, kinds, files, own)
 	return graph, p.Tests, err

@@ -101,10 +101,13 @@ func (b *TableBuilder) Columns() []string {
 }
 
 // Stored returns the table's stored form.
-func (b *TableBuilder) Stored() []byte {
+func (b *TableBuilder) Stored() []byte { return append(b.Header(), b.rows...) }
+
+// Header returns the stored form of a table with the same columns and no rows.
+func (b *TableBuilder) Header() []byte {
 	stored := []byte{tableVersion, record.BeginList}
 	for _, name := range b.Columns() {
 		stored = record.AppendName(stored, name)
 	}
-	return append(append(stored, record.End), b.rows...)
+	return append(stored, record.End)
 }
