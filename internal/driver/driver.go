@@ -31,6 +31,8 @@ type Driver struct {
 	// CommitGap is how long after one commit such a commit waits in any case. A lane that keeps up
 	// with a fast sender would otherwise commit every few messages, and each commit costs a sync.
 	CommitGap time.Duration
+	// Buckets must be set to run a job whose lookups read any.
+	Buckets Buckets
 
 	job   *task.Job
 	log   Log
@@ -55,6 +57,9 @@ func New(job *task.Job, log Log, clock Clock) *Driver {
 // attempt is one run of one task, from its last commit to the first error.
 type attempt struct {
 	*Driver
+	// job is the driver's, with the attempt's own views of buckets.
+	job     *task.Job
+	buckets bucketViews
 	task    wire.Task
 	journal *task.Journal
 	// aborts are the job's as of the attempt's start.
@@ -77,7 +82,7 @@ func (d *Driver) begin(ctx context.Context, t wire.Task) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &attempt{Driver: d, task: t, journal: task.NewJournal(d.job, last)}, nil
+	return &attempt{Driver: d, job: d.job, task: t, journal: task.NewJournal(d.job, last)}, nil
 }
 
 // Run runs a task from its last commit until ctx ends or something goes wrong. Unless the error is a
@@ -99,6 +104,13 @@ func (d *Driver) Run(ctx context.Context, t wire.Task) (err error) {
 	// Read after the last commit, the aborts include all that an earlier owner has acted on.
 	if a.aborts, err = d.log.Aborts(ctx); err != nil {
 		return err
+	}
+	a.viewBuckets()
+	// A job that is being replaced may be able to finish without its buckets.
+	if !d.job.Ending {
+		if err := a.buckets.load(ctx); err != nil {
+			return err
+		}
 	}
 	switch {
 	case t.Stage == 0:

@@ -162,6 +162,9 @@ func (l *laneAttempt) readBurst(ctx context.Context, from *feed, read func(conte
 			l.poll.wake()
 		}
 		if wanted {
+			err = l.buckets.cover(ctx, from.stream, m.Sequence, from.cursor)
+		}
+		if wanted && err == nil {
 			err = read(ctx, &m.Message)
 		}
 		switch {
@@ -177,6 +180,7 @@ func (l *laneAttempt) readBurst(ctx context.Context, from *feed, read func(conte
 }
 
 func (l *laneAttempt) endBurst() {
+	l.buckets.release()
 	if l.hearing {
 		l.heard, l.hearing = l.clock.Now(), false
 	}
