@@ -91,9 +91,13 @@ func (r *readerAttempt) releaseFloor(ctx context.Context) (bool, error) {
 func (r *readerAttempt) pollLog(ctx context.Context) (bool, error) {
 	c, err := r.cursor.Poll()
 	if c == nil {
+		r.buckets.release()
 		return false, err
 	}
 	r.poll.wake()
+	if err := r.buckets.cover(ctx, r.job.LogStream(), c.Sequence, r.cursor); err != nil {
+		return true, err
+	}
 	if err := r.readEntry(ctx, c); err != nil {
 		return true, err
 	}
