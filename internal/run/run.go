@@ -4,6 +4,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/machine"
+	"github.com/riffle/riffle/internal/memlog"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
@@ -28,6 +31,8 @@ type Batch struct {
 	MemoryBytes       int64
 	// Live sends the chunks as live messages, with watermarks, and then a marker. Lanes must be 1.
 	Live bool
+	// Buckets has those that the job's lookups read.
+	Buckets ops.BucketViews
 	// Tune, if it is set, may change the sizes on which no result depends.
 	Tune func(*task.Limits)
 	// Next returns the next chunk, built in buf, with the name of its input, or io.EOF. A call that
@@ -45,6 +50,11 @@ var errDone = errors.New("the batch is done")
 
 // Run returns once Result has taken the summary. No task is started again after an error.
 func (b *Batch) Run(ctx context.Context) error {
+	for _, name := range b.Graph.Buckets() {
+		if b.Buckets[name] == nil {
+			return fmt.Errorf("the job looks up keys in the bucket %s, and there is no server to read it from; give its lookup a `file` and a `key`", name)
+		}
+	}
 	spill := new(machine.Spill)
 	defer spill.Close()
 	job := b.job(spill)
@@ -54,6 +64,7 @@ func (b *Batch) Run(ctx context.Context) error {
 	publish := func(r *wire.Result) error { return results.push(ctx, r) }
 	d := driver.New(job, newLog(job, input, publish), stoppedClock{})
 	d.OnRecords, d.OnPublished = b.Progress, input.stopIfFailed
+	d.Buckets = memlog.NewBuckets(b.Buckets)
 	if b.Live {
 		d.OnPublished = func(p *task.Publisher) error { return endLive(p, publish) }
 		// On a stopped clock, a commit that is put off would never fall due.
