@@ -87,6 +87,25 @@ func Deploy(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Result
 	if o.Observer == nil {
 		o.Observer = nobody{}
 	}
+	result, err := installOrReplace(ctx, conn, job, o)
+	if err == nil {
+		result.Notes = append(result.Notes, missingBuckets(ctx, conn, job)...)
+	}
+	return result, err
+}
+
+// missingBuckets returns a note on each bucket of the job's lookups that does not exist. That is no
+// reason to refuse the job: nobody can make a bucket before `riffle serve` has started its server.
+func missingBuckets(ctx context.Context, conn *broker.Conn, job Job) (notes []string) {
+	for _, name := range job.Graph.Buckets() {
+		if err := conn.CheckBucket(ctx, name); errors.Is(err, broker.ErrNoBucket) {
+			notes = append(notes, fmt.Sprintf("%s, and the job is held up until it does", err))
+		}
+	}
+	return notes
+}
+
+func installOrReplace(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Result, error) {
 	switch mustReplace, err := skipLoss(ctx, conn, job, o); {
 	case err != nil:
 		return nil, err

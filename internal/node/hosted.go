@@ -14,6 +14,7 @@ import (
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/migrate"
+	"github.com/riffle/riffle/internal/natslog"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -42,9 +43,12 @@ func newHostedJob(store broker.Store, log *slog.Logger) *hostedJob {
 		due: make(chan struct{}, 1), refused: make(chan error, 1)}
 }
 
-func (j *hostedJob) drive(job *task.Job) {
+// drive makes the job's driver. The buckets that it reads are kept until ctx ends.
+func (j *hostedJob) drive(ctx context.Context, job *task.Job, buckets *natslog.Buckets) {
 	j.job = job
 	j.driver = NewDriver(j.store.Conn, job)
+	j.driver.Buckets = buckets
+	context.AfterFunc(ctx, buckets.Keep(job.Graph.Buckets()))
 }
 
 // noteFull takes any error of a write, and heeds one for want of room.
@@ -141,7 +145,7 @@ func (m *member) load(ctx context.Context, job *hostedJob) error {
 		return err
 	}
 	limits := driver.Limits(graph, job.Deployment, m.MemoryBytes)
-	job.drive(&task.Job{Deployment: job.Deployment, Graph: graph, Memory: m.memory, Limits: limits})
+	job.drive(ctx, &task.Job{Deployment: job.Deployment, Graph: graph, Memory: m.memory, Limits: limits}, m.buckets)
 	job.lacks = strings.Join(graph.Lacking, ", ")
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/machine"
+	"github.com/riffle/riffle/internal/natslog"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/wire"
@@ -54,8 +55,10 @@ func (n *Node) Run(ctx context.Context, conn *broker.Conn) {
 	spill := new(machine.Spill)
 	defer spill.Close()
 	memory, id := driver.StoreMemory(n.MemoryBytes, spill), n.Name+"-"+broker.NewID()
+	buckets := natslog.NewBuckets(conn, n.MemoryBytes)
+	defer buckets.Close()
 	_ = persist(ctx, n.Log, func() error {
-		m := &member{Node: n, id: id, conn: conn, memory: memory, jobs: map[string]*hostedJob{}, leases: map[string]heardLease{}, loaded: make(chan *hostedJob)}
+		m := &member{Node: n, id: id, conn: conn, memory: memory, buckets: buckets, jobs: map[string]*hostedJob{}, leases: map[string]heardLease{}, loaded: make(chan *hostedJob)}
 		return m.run(ctx)
 	}) // it ends only with ctx
 	n.Log.Info("stopped", "cause", context.Cause(ctx))
@@ -67,7 +70,9 @@ type member struct {
 	id     string
 	conn   *broker.Conn
 	memory *state.Memory
-	nodes  *broker.Bucket
+	// buckets has the copies that all jobs' lookups share.
+	buckets *natslog.Buckets
+	nodes   *broker.Bucket
 	// jobs are by name, and leases by node.
 	jobs   map[string]*hostedJob
 	leases map[string]heardLease

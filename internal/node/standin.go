@@ -10,6 +10,7 @@ import (
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/machine"
+	"github.com/riffle/riffle/internal/natslog"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -22,9 +23,10 @@ const (
 
 // StandIn runs those tasks of one job that no node holds. It takes no lease, and gives way to any node.
 type StandIn struct {
-	job   *hostedJob
-	ctx   context.Context
-	spill machine.Spill
+	job     *hostedJob
+	ctx     context.Context
+	spill   machine.Spill
+	buckets *natslog.Buckets
 	// held is when each task was last seen with a node.
 	held       map[wire.Task]time.Time
 	watching   sync.Once
@@ -35,8 +37,9 @@ type StandIn struct {
 func NewStandIn(ctx context.Context, store broker.Store, graph *dataflow.Graph) *StandIn {
 	s := &StandIn{job: newHostedJob(store, slog.New(slog.DiscardHandler)), held: map[wire.Task]time.Time{}}
 	s.ctx, s.job.unload = context.WithCancel(ctx)
-	s.job.drive(&task.Job{Deployment: store.Deployment, Graph: graph, Memory: driver.StoreMemory(standInMemoryBytes, &s.spill),
-		Limits: driver.Limits(graph, store.Deployment, standInMemoryBytes)})
+	s.buckets = natslog.NewBuckets(store.Conn, standInMemoryBytes)
+	s.job.drive(s.ctx, &task.Job{Deployment: store.Deployment, Graph: graph, Memory: driver.StoreMemory(standInMemoryBytes, &s.spill),
+		Limits: driver.Limits(graph, store.Deployment, standInMemoryBytes)}, s.buckets)
 	for _, t := range store.Tasks() {
 		s.held[t] = time.Now()
 	}
@@ -75,5 +78,6 @@ func (s *StandIn) Cover() error {
 func (s *StandIn) Close() {
 	s.job.stop()
 	s.goroutines.Wait()
+	s.buckets.Close()
 	s.spill.Close()
 }
