@@ -17,30 +17,42 @@ import (
 )
 
 func testCommand(own extension.Set) *cobra.Command {
-	return &cobra.Command{Use: "test JOB...", Short: "Run the tests in job files",
-		Long: "Run the `tests` in job files, each in this process with the tasks that production uses.\n\n" +
+	cmd := &cobra.Command{Use: "test JOB...", Short: "Run the tests in job files",
+		Long: "Run the `tests` in job files, each in this process with the tasks that production uses.\n" +
+			serverForBuckets + "\n\n" +
 			"Exit codes: 0 all passed; 1 some failed; 2 a job is wrong, or there are no tests.",
 		Example: "  riffle test top-pages.yaml\n  riffle test jobs/*.yaml",
-		Args:    needs("a job file", 0),
-		RunE:    func(cmd *cobra.Command, paths []string) error { return testJobs(cmd.Context(), paths, own) }}
+		Args:    needs("a job file", 0)}
+	server, budget := addConnection(cmd), addMemory(cmd)
+	cmd.Flags().Lookup("memory").Usage = "a job's KV buckets may take a quarter of this"
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		return testJobs(cmd.Context(), paths, own, server, *budget)
+	}
+	return cmd
 }
 
 // testJobs runs the tests of all jobs that load, whatever becomes of the others.
-func testJobs(ctx context.Context, paths []string, own extension.Set) error {
+func testJobs(ctx context.Context, paths []string, own extension.Set, server *connection, budget memory) error {
 	var unloaded []error
 	var tests, failed int
 	for _, path := range paths {
-		job, err := input.LoadJob(path, own)
+		job, err := input.LoadLocalJob(path, own)
 		if err != nil {
 			unloaded = append(unloaded, err)
 			continue
 		}
 		if len(job.Tests) == 0 {
 			say("note: %s has no tests", path)
+			continue
+		}
+		buckets, err := server.readBuckets(ctx, job, budget)
+		if err != nil {
+			unloaded = append(unloaded, err)
+			continue
 		}
 		for i := range job.Tests {
 			test := &job.Tests[i]
-			faults := jobtest.Run(ctx, job, test)
+			faults := jobtest.Run(ctx, job, test, buckets)
 			tests++
 			if len(faults) > 0 {
 				failed++

@@ -19,6 +19,7 @@ import (
 	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/input"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/run"
@@ -35,17 +36,18 @@ const (
 
 // testRun is one run of a job's test, with what has come of it.
 type testRun struct {
-	job  *input.Job
-	test *plan.Test
+	job     *input.Job
+	test    *plan.Test
+	buckets ops.BucketViews
 
 	rows    [][]byte
 	rejects []string
 	summary []byte
 }
 
-// Run returns lines that say how the test failed, or none if it passed.
-func Run(ctx context.Context, job *input.Job, test *plan.Test) []string {
-	t := &testRun{job: job, test: test}
+// Run returns lines that say how the test failed, or none if it passed. buckets has those that the job's lookups read.
+func Run(ctx context.Context, job *input.Job, test *plan.Test, buckets ops.BucketViews) []string {
+	t := &testRun{job: job, test: test, buckets: buckets}
 	if err := t.run(ctx); err != nil {
 		return strings.Split(err.Error(), "\n")
 	}
@@ -70,7 +72,7 @@ func (s *samples) next(buf []byte) (string, format.Chunk, error) {
 
 func (t *testRun) run(ctx context.Context) error {
 	graph := t.job.Graph
-	batch := &run.Batch{Graph: graph, Lanes: 2, Partitions: min(graph.Partitions, 2), MemoryBytes: memoryBytes, Result: t.take}
+	batch := &run.Batch{Graph: graph, Lanes: 2, Partitions: min(graph.Partitions, 2), MemoryBytes: memoryBytes, Buckets: t.buckets, Result: t.take}
 	var limits format.Limits
 	if t.test.Live {
 		// Each record is a message.
