@@ -66,7 +66,7 @@ func (b *Batch) load(ctx context.Context) (*run.Batch, error) {
 	if err := own.Check(); err != nil {
 		return nil, err
 	}
-	graph, err := jobfile.Load("job", []byte(b.Job), jobfile.Files{Open: func(path string) (io.ReadCloser, error) { return os.Open(path) }}, own...)
+	graph, err := jobfile.Load("job", []byte(b.Job), jobfile.Files{Open: func(path string) (io.ReadCloser, error) { return os.Open(path) }, ReplaceBuckets: true}, own...)
 	if err != nil {
 		return nil, err
 	}
