@@ -88,6 +88,7 @@ func TestExamples(t *testing.T) {
 				b.check(os.RemoveAll(filepath.Join(b.dir, "out")))
 			}
 			gives(append([]string{"run", "job.yaml"}, e.files...)...)
+			b.fillBuckets(e.body)
 			b.run("riffle", "deploy", "job.yaml")
 			b.run("producer", append([]string{e.name, "--batch", "example"}, e.files...)...)
 			gives("results", e.name, "--batch", "example")
