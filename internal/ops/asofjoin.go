@@ -43,8 +43,8 @@ func (j *asOfJoiner) store(group []byte, found bool) {
 }
 
 func (j *asOfJoiner) take(in *sequenced) {
-	r, mayMatch := j.read(in)
-	if !mayMatch {
+	var r sideRecord
+	if !j.read(in, &r) {
 		return
 	}
 	var found bool
@@ -75,7 +75,7 @@ func (j *asOfJoiner) takeLeft(left *sideRecord) {
 	noteMatch(j.env, j.join.Check, Left, left.key, right != nil || ambiguous != nil)
 	if ambiguous != nil {
 		j.env.Fail(ambiguous)
-		j.sendPair(left, &sideRecord{}, &left.sequenced)
+		j.sendPair(left, nil, &left.sequenced)
 		return
 	}
 	var match, rejected bool

@@ -3,21 +3,23 @@ package ops
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/riffle/riffle/internal/agg"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 )
 
-// frame keeps the aggregates of a Running over the records of a key that count.
+// frame keeps the aggregates of a Running over the records of a key that count. A series is a set in the table.
 //
-// One that slides keeps two stacks, so any aggregate costs a record a few merges. Each record has an entry with its time, a
-// partial, and its values in the series. In the older stack that partial covers the stack's later records too. A series is a set in the table.
+// One that slides keeps two stacks, so any aggregate costs a record a few merges. Each record has an element with its time if that
+// matters, a partial, and its values in the series. In the older stack that partial covers the stack's later records too.
+// The oldest and the newest elements are in the key's state, which has all of a small frame. Those between are in numbered pages.
 type frame struct {
 	*keyedOperator
-	step   *Running
-	calls  []Call
-	slides bool
+	step          *Running
+	calls         []Call
+	slides, timed bool
 	// accumulators have the partials of the newer stack, after add or read.
 	accumulators []agg.Accumulator
 	// cells make the partials of one record, in row.
@@ -26,34 +28,54 @@ type frame struct {
 	rowBytes []byte
 	set      state.KeyedSet
 
-	own, newer, entry, rewritten, member []byte
+	own, newer, member, oldest, newest, page []byte
+	// starts and rewritten have the elements of a page that is being turned over.
+	starts    []int
+	rewritten state.Strings
 }
 
-// frameState numbers a key's records from 0. Those from oldest up to count are in the frame, and the newer stack has those from split on.
+// framePageBytes is the size from which on a frame's newest elements become a page.
+const framePageBytes = 256
+
+// frameState is part of a key's state. The oldest elements and the pages up to split are the older stack.
 type frameState struct {
-	oldest, split, count int64
-	// newer has the partials of that stack. It may be empty if that is.
-	newer []byte
+	// count is of all the key's records, and size of those in a frame that slides.
+	count, size       int64
+	first, split, end int64
+	// newer has the partials of the newer stack. It may be empty if that is.
+	newer, oldest, newest []byte
 }
 
-func (s *frameState) append(dst []byte) []byte {
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.oldest)), uint64(s.split-s.oldest))
-	return state.AppendSized(binary.AppendUvarint(dst, uint64(s.count-s.split)), s.newer)
+func (f *frame) appendState(dst []byte, s *frameState) []byte {
+	dst = state.AppendSized(binary.AppendUvarint(dst, uint64(s.count)), s.newer)
+	if !f.slides {
+		return dst
+	}
+	for _, n := range [...]int64{s.size, s.first, s.split, s.end} {
+		dst = binary.AppendUvarint(dst, uint64(n))
+	}
+	return state.AppendSized(state.AppendSized(dst, s.oldest), s.newest)
 }
 
-func (s *frameState) cut(src []byte) (rest []byte) {
-	s.oldest, src = state.CutCount(src)
-	s.split, src = state.CutCount(src)
-	s.count, src = state.CutCount(src)
-	s.split += s.oldest
-	s.count += s.split
-	s.newer, rest = state.CutSized(src)
+func (f *frame) cutState(src []byte, s *frameState) (rest []byte) {
+	s.count, rest = state.CutCount(src)
+	s.newer, rest = state.CutSized(rest)
+	if !f.slides {
+		return rest
+	}
+	s.size, rest = state.CutCount(rest)
+	s.first, rest = state.CutCount(rest)
+	s.split, rest = state.CutCount(rest)
+	s.end, rest = state.CutCount(rest)
+	s.oldest, rest = state.CutSized(rest)
+	s.newest, rest = state.CutSized(rest)
 	return rest
 }
 
 func newFrame(o *keyedOperator, step *Running) *frame {
 	a := step.Aggregate
 	f := &frame{keyedOperator: o, step: step, calls: a.Calls, accumulators: a.newAccumulators(), own: state.Scratch(), newer: state.Scratch(),
+		newest: state.Scratch(), timed: step.Within != Forever,
 		slides: len(a.Calls) > 0 && (step.Rows > 0 || step.Within != Forever)}
 	size := 0
 	for _, call := range a.Calls {
@@ -101,96 +123,143 @@ func (f *frame) read(s *frameState) {
 	f.merge(s.newer)
 }
 
+// element is one record of a frame that slides. Its time is empty unless that matters.
+type element struct{ time, partials, members []byte }
+
+func (f *frame) cutElement(src []byte) (e element, rest []byte) {
+	if f.timed {
+		e.time, src = src[:record.InstantBytes], src[record.InstantBytes:]
+	}
+	e.partials, src = state.CutSized(src)
+	rest = src
+	for range f.step.Aggregate.Series {
+		_, rest = state.CutSized(rest)
+	}
+	e.members = src[:len(src)-len(rest)]
+	return e, rest
+}
+
 // add takes a key's next record, and drops those that then no longer count.
 func (f *frame) add(group []byte, s *frameState, t record.Instant, arguments []record.Value) {
-	for f.slides && s.oldest < s.count && f.dropsOldest(group, s, t) {
-		s.oldest++
+	if f.slides {
+		f.slide(group, s, t)
 	}
 	series := f.setOwn(arguments, s.count)
 	f.read(s)
 	f.merge(f.own)
 	f.newer = appendPartials(f.newer[:0], f.accumulators, 0)
-	s.newer = f.newer
-	f.entry = state.AppendSized(record.AppendInstant(f.entry[:0], t), f.own)
+	s.newer, s.count, f.newest = f.newer, s.count+1, append(f.newest[:0], s.newest...)
+	if f.timed {
+		f.newest = record.AppendInstant(f.newest, t)
+	}
+	f.newest = state.AppendSized(f.newest, f.own)
 	for i, v := range series {
-		f.member = f.member[:0]
-		if !v.IsNull() {
-			f.member = record.AppendKey(f.member, v)
-			f.openSet(group, i)
-			count, rank := f.set.Add(f.member, 1)
-			if check, checked := f.step.Aggregate.SeriesChecks[i]; checked && count == 1 {
-				f.watchMember(&f.set, f.member, rank, check)
-			}
-		}
-		f.entry = state.AppendSized(f.entry, f.member)
+		f.newest = state.AppendSized(f.newest, f.addMember(group, i, v))
 	}
-	if f.slides {
-		f.table.Put(f.keyOf(group, s.count), f.entry, false)
+	if !f.slides {
+		return
 	}
-	s.count++
+	s.newest, s.size = f.newest, s.size+1
+	if len(s.newest) >= framePageBytes {
+		f.endPage(group, s)
+	}
 }
 
-// keyOf uses the keys of a frame of so many rows again and again, so that they need not be deleted for good.
-func (f *frame) keyOf(group []byte, number int64) []byte {
-	if f.step.Rows > 0 {
-		number %= f.step.Rows
+// addMember returns the value as its series has it, which is empty for null.
+func (f *frame) addMember(group []byte, series int, v record.Value) []byte {
+	if v.IsNull() {
+		return nil
 	}
-	return f.entryKey(group, recordEntry, number)
+	f.member = record.AppendKey(f.member[:0], v)
+	f.openSet(group, series)
+	count, rank := f.set.Add(f.member, 1)
+	if check, checked := f.step.Aggregate.SeriesChecks[series]; checked && count == 1 {
+		f.watchMember(&f.set, f.member, rank, check)
+	}
+	return f.member
 }
 
 func (f *frame) openSet(group []byte, series int) {
 	f.set.Open(f.table, f.entryKey(group, seriesEntry, int64(series)))
 }
 
-// get returns the parts of a record's entry, which are valid until the next.
-func (f *frame) get(group []byte, number int64) (t record.Instant, partials, members []byte) {
-	f.entry, _ = f.table.Get(f.entry[:0], f.keyOf(group, number))
-	partials, members = state.CutSized(f.entry[record.InstantBytes:])
-	return record.ReadInstant(f.entry), partials, members
+func (f *frame) endPage(group []byte, s *frameState) {
+	f.table.Put(f.entryKey(group, recordEntry, s.end), s.newest, false)
+	s.newest, s.end = nil, s.end+1
 }
 
-// dropsOldest removes the entry of the oldest record, if that does not count for the next, whose time is t.
-func (f *frame) dropsOldest(group []byte, s *frameState, t record.Instant) bool {
-	full := f.step.Rows > 0 && s.count-s.oldest >= f.step.Rows
-	if !full && f.step.Within == Forever {
-		return false
-	}
-	oldest, _, members := f.get(group, s.oldest)
-	if !full && t < Shifted(oldest, f.step.Within) {
-		return false
-	}
-	f.table.Delete(f.keyOf(group, s.oldest))
-	for series := 0; len(members) > 0; series++ {
-		var member []byte
-		if member, members = state.CutSized(members); len(member) > 0 {
-			f.openSet(group, series)
-			f.set.Add(member, -1)
+// slide drops the records that do not count for the next, whose time is t. The state then has the oldest that is left.
+func (f *frame) slide(group []byte, s *frameState, t record.Instant) {
+	for ; s.size > 0; s.size-- {
+		if len(s.oldest) == 0 {
+			f.loadOldest(group, s)
+		}
+		e, rest := f.cutElement(s.oldest)
+		if (f.step.Rows == 0 || s.size < f.step.Rows) && (!f.timed || t < Shifted(record.ReadInstant(e.time), f.step.Within)) {
+			return
+		}
+		s.oldest = rest
+		for series := 0; len(e.members) > 0; series++ {
+			var member []byte
+			if member, e.members = state.CutSized(e.members); len(member) > 0 {
+				f.openSet(group, series)
+				f.set.Add(member, -1)
+			}
 		}
 	}
-	if s.oldest == s.split {
-		f.turnOver(group, s)
-	}
-	return true
 }
 
-// turnOver makes the older stack of the newer, but for its oldest record.
-func (f *frame) turnOver(group []byte, s *frameState) {
-	s.split, s.newer = s.count, nil
-	f.read(s)
-	for number := s.count - 1; number > s.oldest; number-- {
-		t, partials, members := f.get(group, number)
-		f.merge(partials)
-		f.own = appendPartials(f.own[:0], f.accumulators, 0)
-		f.rewritten = append(state.AppendSized(record.AppendInstant(f.rewritten[:0], t), f.own), members...)
-		f.table.Put(f.keyOf(group, number), f.rewritten, true)
+// loadOldest takes the next page of the older stack. If that has none, the newer stack becomes the older.
+func (f *frame) loadOldest(group []byte, s *frameState) {
+	if s.first == s.split {
+		s.newer = nil
+		f.read(s)
+		if s.first == s.end {
+			f.oldest = f.turnOver(f.oldest[:0], s.newest)
+			s.oldest, s.newest = f.oldest, nil
+			return
+		}
+		if len(s.newest) > 0 {
+			f.endPage(group, s)
+		}
+		for number := s.end - 1; number >= s.split; number-- {
+			key := f.entryKey(group, recordEntry, number)
+			f.page, _ = f.table.Get(f.page[:0], key)
+			f.oldest = f.turnOver(f.oldest[:0], f.page)
+			f.table.Put(key, f.oldest, true)
+		}
+		s.split = s.end
 	}
+	key := f.entryKey(group, recordEntry, s.first)
+	f.oldest, _ = f.table.Get(f.oldest[:0], key)
+	f.table.Delete(key)
+	s.oldest, s.first = f.oldest, s.first+1
+}
+
+// turnOver appends some elements, each with the partials of itself, of those after it, and of the accumulators.
+func (f *frame) turnOver(dst, elements []byte) []byte {
+	f.starts = f.starts[:0]
+	for rest := elements; len(rest) > 0; _, rest = f.cutElement(rest) {
+		f.starts = append(f.starts, len(elements)-len(rest))
+	}
+	f.rewritten.Truncate(0)
+	for _, start := range slices.Backward(f.starts) {
+		e, _ := f.cutElement(elements[start:])
+		f.merge(e.partials)
+		f.own = appendPartials(f.own[:0], f.accumulators, 0)
+		f.rewritten.End(append(state.AppendSized(append(f.rewritten.Begin(), e.time...), f.own), e.members...))
+	}
+	for i := range slices.Backward(f.starts) {
+		dst = append(dst, f.rewritten.At(i)...)
+	}
+	return dst
 }
 
 // results puts each call's in its slot, after add or read.
 func (f *frame) results(group []byte, s *frameState) {
-	if s.oldest < s.split {
-		_, older, _ := f.get(group, s.oldest)
-		f.merge(older)
+	if len(s.oldest) > 0 {
+		e, _ := f.cutElement(s.oldest)
+		f.merge(e.partials)
 	}
 	for i := range f.calls {
 		call := &f.calls[i]
@@ -210,8 +279,8 @@ func (f *frame) results(group []byte, s *frameState) {
 
 // clear deletes all entries of a key's frame.
 func (f *frame) clear(group []byte, s *frameState) {
-	for number := s.oldest; f.slides && number < s.count; number++ {
-		f.table.Delete(f.keyOf(group, number))
+	for number := s.first; number < s.end; number++ {
+		f.table.Delete(f.entryKey(group, recordEntry, number))
 	}
 	for series := range f.step.Aggregate.Series {
 		f.openSet(group, series)

@@ -18,12 +18,7 @@ type HashJoin struct {
 	// Join takes the buckets that the table cannot. Its Key and its From are not used.
 	Join
 	KeyParts []expr.Vector
-	// Names has, by Side, the fields that a record sends, and Values has this side's. The first KnownValues are never missing.
-	Names       [2][]string
-	Values      []expr.Vector
-	KnownValues int
-	// Outputs receive the fields of a row.
-	Outputs []record.Column
+	JoinColumns
 }
 
 // These are part of the stored format, and the order of the rows depends on them.
@@ -116,7 +111,7 @@ func (o *hashJoinOperator) emit(in *state.Merge, buffer *spillBuffer, env *expr.
 	var bucket []byte
 	for in.Valid() {
 		h.sorted.beginPrefix(in)
-		for h.rows.findSlots(h.HashJoin); in.Under(h.sorted.prefix); {
+		for h.rows.findSlots(&h.JoinColumns, &h.sorted.naming); in.Under(h.sorted.prefix); {
 			bucket = append(bucket[:0], in.Key()[:len(h.sorted.prefix)+bucketBytes]...)
 			if !h.joinBucket(in, bucket) {
 				return

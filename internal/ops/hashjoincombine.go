@@ -46,7 +46,7 @@ func (j *HashJoin) NewCombiner() Combiner {
 }
 
 func (c *hashJoinCombiner) Push(env *expr.Env) {
-	c.add(env, c.Values)
+	c.add(env, len(c.Values))
 	env.NotePushed(len(c.encoded), len(c.encoded))
 }
 
@@ -59,29 +59,20 @@ func (c *hashJoinCombiner) PushAll(e *Env) {
 	}
 	for _, i := range e.Bulk.Kept {
 		e.Seek(i, 1)
-		c.add(&e.Env, c.Values[:count])
+		c.add(&e.Env, count)
 	}
 	e.NotePushed(len(c.encoded), len(c.encoded))
 }
 
-// add takes a row that has no other values than these.
-func (c *hashJoinCombiner) add(env *expr.Env, values []expr.Vector) {
+// add takes a row that has no other values than so many of the first.
+func (c *hashJoinCombiner) add(env *expr.Env, count int) {
 	if len(c.present) == 0 || c.Prefix.Windowed() || c.Prefix.Output != record.NoSlot {
 		c.findPrefix(env.Slots)
 	}
 	c.pushed = state.Reserve(c.pushed, 1)[:len(c.pushed)+1]
 	r := &c.pushed[len(c.pushed)-1]
 	c.addKey(r, env)
-	var fields uint64
-	for i := range values {
-		v := &c.values[i]
-		*v = values[i].Value(env)
-		if !v.Missing() {
-			fields |= 1 << i
-		} else if i < c.KnownValues {
-			*v, fields = record.NullValue(), fields|1<<i
-		}
-	}
+	fields := c.gather(c.values, count, env)
 	c.encoded = record.AppendCompact(c.encoded, c.values[:bits.Len64(fields)])
 	r.end, r.prefix, r.fields = len(c.encoded), c.lastPrefix, fields
 }

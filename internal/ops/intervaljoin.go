@@ -113,8 +113,8 @@ func (j *intervalJoiner) eachInSpan(r *sideRecord, visit func(other *sideRecord,
 }
 
 func (j *intervalJoiner) take(in *sequenced) {
-	r, mayMatch := j.read(in)
-	if !mayMatch {
+	r := sideRecord{}
+	if !j.read(in, &r) {
 		return
 	}
 	j.load(r.group)

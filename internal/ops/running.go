@@ -72,7 +72,7 @@ type runner struct {
 	recent []byte
 }
 
-// runningState is what is kept under a key, which starts with last.
+// runningState is what is kept under a key, which starts with last if the key can expire.
 type runningState struct {
 	last record.Instant
 	frameState
@@ -80,12 +80,13 @@ type runningState struct {
 	recent []byte
 }
 
-func (s *runningState) append(dst []byte) []byte {
-	return append(s.frameState.append(record.AppendInstant(dst, s.last)), s.recent...)
-}
-
-func (s *runningState) read(src []byte) {
-	s.last, s.recent = record.ReadInstant(src), s.frameState.cut(src[record.InstantBytes:])
+// readState takes the key's state from r.state.
+func (r *runner) readState(s *runningState) {
+	rest := r.state
+	if r.life != Forever {
+		s.last, rest = record.ReadInstant(rest), rest[record.InstantBytes:]
+	}
+	s.recent = r.frame.cutState(rest, &s.frameState)
 }
 
 // NewOperator implements Reducer.
@@ -113,7 +114,7 @@ func (r *runner) load(in *sequenced, s *runningState) (found bool) {
 		s.last = in.time
 		return false
 	}
-	s.read(r.state)
+	r.readState(s)
 	if in.time >= Shifted(s.last, r.life) {
 		r.frame.clear(in.group, &s.frameState)
 		*s = runningState{last: in.time}
@@ -124,7 +125,11 @@ func (r *runner) load(in *sequenced, s *runningState) (found bool) {
 }
 
 func (r *runner) store(in *sequenced, s *runningState, found bool) {
-	r.next = s.append(r.next[:0])
+	r.next = r.next[:0]
+	if r.life != Forever {
+		r.next = record.AppendInstant(r.next, s.last)
+	}
+	r.next = append(r.frame.appendState(r.next, &s.frameState), s.recent...)
 	r.table.Put(in.group, r.next, found)
 	if !found {
 		r.open(in, r.life)
@@ -197,7 +202,7 @@ func (r *runner) lookBack(s *runningState) {
 func (r *runner) fire(due record.Instant, group, _ []byte) {
 	if r.expires(due, group, r.life) {
 		var s runningState
-		s.read(r.state)
+		r.readState(&s)
 		r.frame.clear(group, &s.frameState)
 	}
 }

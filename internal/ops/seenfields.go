@@ -41,12 +41,13 @@ func (f *seenFields) add(table *state.Keyed, note []byte) {
 	}
 }
 
-func (f *seenFields) naming(table *state.Keyed, known *JoinFields) *naming {
+// update brings the current naming and the table up to the notes, and reports whether there was any need to.
+func (f *seenFields) update(table *state.Keyed, known *JoinFields) bool {
 	if !f.loaded {
 		f.load(table)
 	}
 	if !f.changed {
-		return &f.current
+		return false
 	}
 	var all []byte
 	names := [2][]string{slices.Clone(known.Known[0]), slices.Clone(known.Known[1])}
@@ -59,5 +60,5 @@ func (f *seenFields) naming(table *state.Keyed, known *JoinFields) *naming {
 	}
 	f.current.set(known, names)
 	f.changed = false
-	return &f.current
+	return true
 }

@@ -1,7 +1,9 @@
 package ops
 
 import (
+	"bytes"
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
@@ -10,7 +12,7 @@ import (
 )
 
 // TimedJoin pairs the records of two inputs by their keys and their times. Its Sequence has the meeting place as the group.
-// After its head, an entry has the record's key as it was, and its encoded fields. A note names a field.
+// After its head, an entry has the record's key as it was, unless that is its meeting place, and its fields. A note names a field.
 type TimedJoin struct {
 	Sequence
 	// Join has all that a join with no times has too.
@@ -19,10 +21,8 @@ type TimedJoin struct {
 	From, To record.Instant
 	// AsOf pairs a left record with the latest right one alone.
 	AsOf bool
-	// If Narrowed is set, Fields has all that is sent of this side's records, under Names.
-	Narrowed bool
-	Fields   []expr.Vector
-	Names    []string
+	// Columns is nil if the fields are encoded with their names. A join with a Where has none.
+	Columns *JoinColumns
 }
 
 type timedJoinCombiner struct {
@@ -33,12 +33,17 @@ type timedJoinCombiner struct {
 	noted state.Index
 	sent  int
 	names []byte
+	// pushed has a bit for each of the Columns that a pushed record has had, and present for each that has been noted.
+	pushed, present uint64
 }
 
 // NewCombiner implements Reducer.
 func (j *TimedJoin) NewCombiner() Combiner {
 	c := &timedJoinCombiner{sequenceCombiner: j.newCombiner(false), step: j, spelled: state.Scratch()}
 	c.side = byte(j.Join.Side)
+	if j.Columns != nil {
+		c.values = state.Apart[record.Value](len(j.Columns.Values))[:len(j.Columns.Values)]
+	}
 	return c
 }
 
@@ -46,25 +51,36 @@ func (c *timedJoinCombiner) Push(env *expr.Env) {
 	j := c.step
 	c.group, c.spelled = appendKeyParts(c.Prefix.AppendKey(c.group[:0], env.Slots), c.spelled[:0], j.Join.Key, env)
 	c.begin(env)
+	if bytes.Equal(c.spelled, c.group) {
+		c.spelled = c.spelled[:0]
+	}
 	c.key = state.AppendSized(c.key, c.spelled)
-	switch {
-	case j.Join.Side == Right && !j.Join.readsRight():
-	case !j.Narrowed:
+	if j.Columns != nil {
+		fields := j.Columns.gather(c.values, len(c.values), env)
+		c.key, c.pushed = record.AppendCompact(c.key, c.values[:bits.Len64(fields)]), c.pushed|fields
+	} else if j.Join.Side == Left || j.Join.readsRight() {
 		start := len(c.key)
 		c.key = j.Join.From.AppendObject(c.key, env.Slots)
 		c.key = append(c.key[:start], c.key[start+1:len(c.key)-1]...)
-	default:
-		for i := range j.Fields {
-			if v := j.Fields[i].Value(env); !v.Missing() {
-				c.key = record.AppendField(c.key, j.Names[i], v)
-			}
-		}
 	}
 	c.push(env)
 }
 
+func (c *timedJoinCombiner) Discard() {
+	c.pushed = 0
+	c.SortBuffer.Discard()
+}
+
 func (c *timedJoinCombiner) Apply() {
-	if j := c.step; j.Join.readsRight() && (j.Narrowed || !j.Join.From.Closed()) {
+	switch j := c.step; {
+	case !j.Join.readsRight() || j.Join.Fields.Known[j.Join.Side] != nil:
+	case j.Columns != nil:
+		for unnoted := c.pushed &^ c.present; unnoted != 0; unnoted &= unnoted - 1 {
+			i := bits.TrailingZeros64(unnoted)
+			c.noted.Add(fieldKey(nil, []byte(noteHead), j.Join.Side, i, j.Columns.Names[j.Join.Side][i]))
+		}
+		c.present |= c.pushed
+	default:
 		var r sequenced
 		for _, ref := range c.Entries.Refs()[c.applied:] {
 			key, value := c.Entries.At(ref)
@@ -121,7 +137,11 @@ func (r *sideRecord) append(dst []byte, mayStandAlone bool) []byte {
 		head = r.head
 	}
 	dst = binary.AppendUvarint(state.AppendSized(dst, head), uint64(min(len(r.tie), len(head))))
-	return state.AppendSized(state.AppendSized(state.AppendSized(dst, r.key), r.bound), r.fields)
+	key := r.key
+	if bytes.Equal(key, r.group) {
+		key = nil
+	}
+	return state.AppendSized(state.AppendSized(state.AppendSized(dst, key), r.bound), r.fields)
 }
 
 func (r *sideRecord) cut(src, group []byte, side Side) (rest []byte) {
@@ -129,7 +149,9 @@ func (r *sideRecord) cut(src, group []byte, side Side) (rest []byte) {
 	r.head, rest = state.CutSized(src[record.InstantBytes+1:])
 	tieBytes, rest := state.CutCount(rest)
 	r.tie = r.head[len(r.head)-int(tieBytes):]
-	r.key, rest = state.CutSized(rest)
+	if r.key, rest = state.CutSized(rest); len(r.key) == 0 {
+		r.key = group
+	}
 	r.bound, rest = state.CutSized(rest)
 	r.fields, rest = state.CutSized(rest)
 	return rest
@@ -138,11 +160,12 @@ func (r *sideRecord) cut(src, group []byte, side Side) (rest []byte) {
 // timedJoiner is what the two kinds of TimedJoin share: how a row is made.
 type timedJoiner struct {
 	*keyedOperator
-	step   *TimedJoin
-	join   *Join
-	rows   pairRows
-	fields seenFields
-	head   []byte
+	step    *TimedJoin
+	join    *Join
+	rows    pairRows
+	columns columnSlots
+	fields  seenFields
+	head    []byte
 }
 
 // NewOperator implements Reducer.
@@ -161,15 +184,17 @@ func (j *TimedJoin) NewOperator(host Host) Operator {
 
 func (t *timedJoiner) noteField(note []byte) { t.fields.add(t.table, note[1:]) }
 
-// read returns a record that has come, and whether its key can match any. One that cannot has been dealt with.
-func (t *timedJoiner) read(in *sequenced) (r sideRecord, mayMatch bool) {
+// read takes a record that has come, and reports whether its key can match any. One that cannot has been dealt with.
+func (t *timedJoiner) read(in *sequenced, r *sideRecord) (mayMatch bool) {
 	r.sequenced = *in
-	r.key, r.fields = state.CutSized(in.values)
-	if !hasNull(r.key) {
-		return r, true
+	if r.key, r.fields = state.CutSized(in.values); len(r.key) == 0 {
+		r.key = in.group
 	}
-	t.sendUnmatched(&r)
-	return r, false
+	if !hasNull(r.key) {
+		return true
+	}
+	t.sendUnmatched(r)
+	return false
 }
 
 // hasNull is the opposite of matchesItself, and quicker for the usual keys.
@@ -180,7 +205,12 @@ func hasNull(key []byte) bool {
 	return !matchesItself(key)
 }
 
-func (t *timedJoiner) naming() *naming { return t.fields.naming(t.table, &t.join.Fields) }
+func (t *timedJoiner) naming() *naming {
+	if t.fields.update(t.table, &t.join.Fields) && t.step.Columns != nil {
+		t.columns.findSlots(t.step.Columns, &t.fields.current)
+	}
+	return &t.fields.current
+}
 
 // holds reports whether a pair is a match. If the condition fails, a rejected row stands for the pair, in the place of r.
 func (t *timedJoiner) holds(left, right *sideRecord, r *sequenced) (match, rejected bool) {
@@ -195,20 +225,39 @@ func (t *timedJoiner) holds(left, right *sideRecord, r *sequenced) (match, rejec
 	return match, rejected
 }
 
-// sendPair emits the row of two records, in the place of r.
+// sendPair emits the row of two records, of which one may be nil, in the place of r.
 func (t *timedJoiner) sendPair(left, right *sideRecord, r *sequenced) {
-	if t.emit == nil || !t.join.Type.Pairs() {
-		t.sendFields(left.fields, nil, r)
-		return
-	}
-	t.sendFields(left.fields, t.rows.renamed(t.naming(), right.fields), r)
-}
-
-func (t *timedJoiner) sendFields(left, right []byte, r *sequenced) {
 	if t.emit != nil {
-		t.rows.fill(t.join, t.naming(), t.env, left, right)
+		t.fill(left, right)
 	}
 	t.send(r)
+}
+
+func (t *timedJoiner) fill(left, right *sideRecord) {
+	var sides [2][]byte
+	if left != nil {
+		sides[Left] = left.fields
+	}
+	if right != nil {
+		sides[Right] = right.fields
+	}
+	naming := t.naming()
+	if t.step.Columns != nil {
+		t.columns.fill(t.env.Slots, &sides)
+		return
+	}
+	if left == nil {
+		sides[Left] = naming.nulls[Left]
+	}
+	switch {
+	case !t.join.Type.Pairs():
+		sides[Right] = nil
+	case right == nil:
+		sides[Right] = naming.nulls[Right]
+	default:
+		sides[Right] = t.rows.renamed(naming, right.fields)
+	}
+	t.rows.fill(t.join, naming, t.env, sides[Left], sides[Right])
 }
 
 // sendUnmatched emits a record that has no match, if the join keeps such.
@@ -216,11 +265,9 @@ func (t *timedJoiner) sendUnmatched(r *sideRecord) {
 	switch side := Side(r.side); {
 	case !t.join.Type.KeepsUnmatched(side):
 	case side == Right:
-		t.sendFields(t.naming().nulls[Left], t.rows.renamed(t.naming(), r.fields), &r.sequenced)
-	case t.join.Type.Pairs():
-		t.sendFields(r.fields, t.naming().nulls[Right], &r.sequenced)
+		t.sendPair(nil, r, &r.sequenced)
 	default:
-		t.sendFields(r.fields, nil, &r.sequenced)
+		t.sendPair(r, nil, &r.sequenced)
 	}
 }
 

@@ -80,11 +80,7 @@ func (j *hashJoin) findOutputs() bool {
 			return false
 		}
 	}
-	return j.namesOutputs()
-}
 
-// namesOutputs reports whether the fields that the outputs may be can be told by their names.
-func (j *hashJoin) namesOutputs() bool {
 	// A name with the prefix twice depends on the order of the right's fields.
 	prefix := j.args["prefix"].Text
 	return 2*len(j.outputs) <= MaxHashFields && (prefix == "" || !slices.ContainsFunc(j.outputs, func(c record.Column) bool { return strings.HasPrefix(c.Name, prefix+prefix) }))

@@ -9,9 +9,6 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-// SentFields is the argument that NarrowRecords gives a join's Combine node: the Exprs, by name, that are sent in place of its "record".
-const SentFields = "sent fields"
-
 // Where is the argument of a join's Reduce node with the condition on a pair, which reads that as an object in its one slot.
 const Where = "where"
 
@@ -30,7 +27,11 @@ func NarrowRecords(r *Resolved) *Resolved {
 			}
 		}
 		if r.Nodes[head].Kind == KindJoin {
-			n.narrowJoin()
+			// It sends its records and writes its rows as a hash join does.
+			j := hashJoin{out: out, head: head, later: n.later, args: out.Nodes[r.Nodes[head].Inputs[0]].Args}
+			if !r.Nodes[head].Args.Has(Where) && j.findOutputs() {
+				j.rewrite()
+			}
 		} else if len(r.Nodes[head].Inputs) == 1 {
 			n.narrowCarried()
 		}
@@ -45,12 +46,12 @@ type narrowing struct {
 	later []int
 }
 
-// pathsOf returns what some nodes read of a slot: all of it, or else the values at some paths.
-func (n *narrowing) pathsOf(slot record.Slot, nodes []int) (paths [][]string, whole bool) {
+// pathsOf returns what later nodes read of a slot: all of it, or else the values at some paths.
+func (n *narrowing) pathsOf(slot record.Slot) (paths [][]string, whole bool) {
 	seen := map[string]bool{}
-	for _, i := range nodes {
+	for _, i := range n.later {
 		args := n.out.Nodes[i].Args
-		whole = whole || i != n.head && args.has(func(a Arg) bool { return a.Shape != nil && shapeReads(a.Shape, slot) })
+		whole = whole || args.has(func(a Arg) bool { return a.Shape != nil && shapeReads(a.Shape, slot) })
 		args.hasNode(func(e *expr.Node) bool {
 			if e.Op == expr.OpSlot && e.Slot == slot && !seen[pathKey(e.Path)] {
 				seen[pathKey(e.Path)], paths, whole = true, append(paths, e.Path), whole || len(e.Path) == 0
@@ -68,7 +69,7 @@ func (n *narrowing) narrowCarried() {
 	var carried Arg
 	for i, slot := range combine.Args[Carried].Slots {
 		value := combine.Args[Carried].Exprs[i]
-		paths, whole := n.pathsOf(slot, n.later)
+		paths, whole := n.pathsOf(slot)
 		if whole || len(paths) > 0 && (slot != row.Object || len(paths) > MaxHashFields) {
 			carried.Exprs, carried.Slots = append(carried.Exprs, value), append(carried.Slots, slot)
 			continue
@@ -102,31 +103,5 @@ func (n *narrowing) redirect(slot record.Slot, path []string, own record.Slot) {
 			}
 			return nil
 		})
-	}
-}
-
-func (n *narrowing) narrowJoin() {
-	head := &n.out.Nodes[n.head]
-	j := hashJoin{args: n.out.Nodes[head.Inputs[0]].Args}
-	for _, slot := range slices.Concat(j.args["to"].Slots, head.Args[Where].Slots) {
-		paths, whole := n.pathsOf(slot, append([]int{n.head}, n.later...))
-		if whole {
-			return
-		}
-		for _, path := range paths {
-			j.object = slot
-			j.addOutput(expr.Slot(slot, path...))
-		}
-	}
-	if !j.namesOutputs() {
-		return
-	}
-	for _, i := range head.Inputs {
-		if shape := n.out.Nodes[i].Args["record"].Shape; shape != nil && !shape.Closed() {
-			args := maps.Clone(n.out.Nodes[i].Args)
-			args[SentFields] = j.fieldsOf(shape)
-			delete(args, "record")
-			n.out.Nodes[i].Args = args
-		}
 	}
 }

@@ -94,7 +94,7 @@ func describeNode(n *plan.Node) string {
 	switch {
 	case n.Role == plan.Combine && n.Prefix.ByPane:
 		return n.Text + ", by pane"
-	case n.Args.Has(plan.HashFields):
+	case n.Args.Has(plan.HashFields) && !n.Args.Has(plan.Paced):
 		return n.Text + ", by hash"
 	case n.Role != plan.Sort:
 		return n.Text

@@ -123,6 +123,14 @@ func (t *Keyed) Get(dst, key []byte) (_ []byte, found bool) {
 func (t *Keyed) Prefetch(keys *Strings) {
 	if !t.recent.Cached() {
 		t.refs = t.recent.FindAll(t.refs[:0], keys)
+		for _, ref := range t.refs {
+			if ref == NoRef {
+				continue
+			}
+			if c := Field[cell](t.recent.Row(ref), 0); c.room > 0 {
+				t.large.Prefetch(c.large, int(c.size))
+			}
+		}
 	}
 	for i := 0; len(t.runs) > 0 && i < keys.Len(); i++ {
 		hash := t.hasher.hash64(keys.At(i))

@@ -135,12 +135,16 @@ func buildJoin(b *Builder) ops.Reducer {
 	if !b.Args.Has(plan.HashFields) {
 		return join
 	}
+	return &ops.HashJoin{Join: *join, KeyParts: b.Vectors("key"), JoinColumns: buildJoinColumns(b)}
+}
+
+func buildJoinColumns(b *Builder) ops.JoinColumns {
 	names := b.Args[plan.HashNames].Groups
 	var outputs []record.Column
 	for i, name := range b.Args[plan.HashOutputs].Texts {
 		outputs = append(outputs, record.Column{Name: name, Slot: b.Args[plan.HashOutputs].Slots[i]})
 	}
-	return &ops.HashJoin{Join: *join, KeyParts: b.Vectors("key"), Names: [2][]string{ops.Left: names[0]["names"].Texts, ops.Right: names[1]["names"].Texts},
+	return ops.JoinColumns{Names: [2][]string{ops.Left: names[0]["names"].Texts, ops.Right: names[1]["names"].Texts},
 		Values: b.Vectors(plan.HashFields), KnownValues: int(b.Args[plan.HashFields].Number), Outputs: outputs}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/ops"
@@ -54,7 +55,8 @@ func resolveRunning(s *resolve.Step, r *resolve.Reduction) plan.Args {
 	calls := &runningCalls{aggregateCalls: aggregateCalls{Reduction: r, results: map[string]*expr.Node{}, byPosition: true}, rows: s.Args["rows"].Number}
 	for _, value := range s.Args["values"].Exprs {
 		r.Out.CheckNotLabel(value.Name, value.NameAt)
-		calls.loose = value.Loose
+		// What calls a function is no name of a field.
+		calls.loose, value.Loose = value.Loose, value.Loose && (value.Tree == nil || !slices.ContainsFunc(slices.Collect(value.Tree.All()), isCall))
 		r.Out.Put(value.Name, r.Out.Compute(r.Out.ValueWith(value, calls)))
 	}
 	args["by"], args["order"], args[plan.Carried] = by, order, carried
@@ -63,6 +65,8 @@ func resolveRunning(s *resolve.Step, r *resolve.Reduction) plan.Args {
 	args["rows"], args["whole"] = plan.Arg{Number: calls.rows}, plan.Arg{Flag: whole}
 	return args
 }
+
+func isCall(n *expr.Node) bool { return n.Op == expr.OpCall }
 
 // runningCalls also gathers the calls of `previous`: their values, how far back each looks, and the slots of their results.
 type runningCalls struct {

@@ -79,8 +79,8 @@ func resolveTimes(s *resolve.Step, r *resolve.Reduction, joinType ops.JoinType, 
 func buildTimedJoin(b *Builder, join *ops.Join) ops.Reducer {
 	timed := &ops.TimedJoin{Sequence: b.sequence(), Join: *join, From: b.Length("from"), To: b.Length("until"), AsOf: b.Args["as of"].Flag}
 	timed.Lag = b.Length("lag")
-	if b.Args.Has(plan.SentFields) {
-		timed.Narrowed, timed.Fields, timed.Names = true, b.Vectors(plan.SentFields), namesOf(b.Args[plan.SentFields])
+	if b.Args.Has(plan.HashFields) {
+		timed.Columns = new(buildJoinColumns(b))
 	}
 	return timed
 }

@@ -66,9 +66,10 @@ func (e *encoder) AppendRow(dst []byte, row record.Row) []byte {
 		line = append(line, wholeLine)
 		start, formulas, fits := len(line), 0, false
 		if fields, ok := row.Encoded(); ok {
-			line, fits = e.appendEncodedCells(line, fields, usual, &formulas)
-		} else {
-			line, fits = e.appendCells(line, row, usual.names, &formulas)
+			line, fits = e.appendEncodedCells(line, fields, usual, 0, len(usual.names), &formulas)
+		} else if line, fits = e.appendAround(line, row, usual, &formulas); !fits {
+			formulas = 0
+			line, fits = e.appendCells(line[:start], row, usual.names, &formulas)
 		}
 		if fits {
 			// The last cell's separator makes way for the line end.
@@ -84,13 +85,7 @@ func (e *encoder) AppendRow(dst []byte, row record.Row) []byte {
 // appendCells writes a separator after each, and reports whether the row has just these names.
 func (e *encoder) appendCells(dst []byte, row record.Row, names []string, formulas *int) (_ []byte, fits bool) {
 	if columns, ok := row.Columns(); ok && len(columns) == len(names) {
-		for i, column := range columns {
-			if column.Name != names[i] {
-				return dst, false
-			}
-			dst = append(e.appendValue(dst, row.Slots[column.Slot], formulas), e.separator)
-		}
-		return dst, true
+		return e.appendColumns(dst, row.Slots, columns, names, formulas)
 	}
 	fits = true
 	row.Each(func(name string, v record.Value) {
@@ -102,9 +97,36 @@ func (e *encoder) appendCells(dst []byte, row record.Row, names []string, formul
 	return dst, fits && len(names) == 0
 }
 
-// appendEncodedCells is appendCells for encoded fields and names.
-func (e *encoder) appendEncodedCells(dst []byte, fields string, l *layout, formulas *int) (_ []byte, fits bool) {
-	for names := l.encoded; len(names) > 0; names = names[1:] {
+// appendAround is appendCells for an object with columns around it. It does not fit if a column takes the place of a field.
+func (e *encoder) appendAround(dst []byte, row record.Row, l *layout, formulas *int) (_ []byte, fits bool) {
+	shape := row.Shape
+	from, to := len(shape.Leading), len(l.names)-len(shape.Trailing)
+	if shape.Closed() || row.SkipFirst || from > to {
+		return dst, false
+	}
+	if dst, fits = e.appendColumns(dst, row.Slots, shape.Leading, l.names, formulas); fits {
+		dst, fits = e.appendEncodedCells(dst, row.Slots[shape.Object].Str(), l, from, to, formulas)
+	}
+	if !fits {
+		return dst, false
+	}
+	return e.appendColumns(dst, row.Slots, shape.Trailing, l.names[to:], formulas)
+}
+
+// appendColumns is appendCells for columns, and names that start with theirs.
+func (e *encoder) appendColumns(dst []byte, slots []record.Value, columns []record.Column, names []string, formulas *int) (_ []byte, fits bool) {
+	for i, column := range columns {
+		if column.Name != names[i] {
+			return dst, false
+		}
+		dst = append(e.appendValue(dst, slots[column.Slot], formulas), e.separator)
+	}
+	return dst, true
+}
+
+// appendEncodedCells is appendCells for encoded fields, and some of a layout's names.
+func (e *encoder) appendEncodedCells(dst []byte, fields string, l *layout, from, to int, formulas *int) (_ []byte, fits bool) {
+	for names := l.encoded[from:to]; len(names) > 0; names = names[1:] {
 		var count int
 		dst, fields, count = record.AppendPlainCells(dst, fields, names, e.separator, &l.wary)
 		names = names[count:]
