@@ -76,6 +76,8 @@ func suggestFlag(err error) error {
 		return usageErrorf("%w; --replace finishes that and goes on with this one, or give this one another `name`", err)
 	case errors.Is(err, deploy.ErrEnding):
 		return usageErrorf("%w; --replace finishes that with this job", err)
+	case errors.Is(err, deploy.ErrWouldForget):
+		return usageErrorf("%w; --replace --force goes ahead, and a job under another `name` can read the same subjects from their start", err)
 	case errors.Is(err, deploy.ErrCannotFinish):
 		return fmt.Errorf("%w; --replace --force drops what it has read and not yet emitted", err)
 	}

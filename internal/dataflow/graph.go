@@ -98,6 +98,12 @@ func (s *Stage) Hold(watermark record.Instant) record.Instant {
 // ByArrival reports whether the stage takes live records at that windows.Pace.
 func (s *Stage) ByArrival() bool { return s.Sequence != nil && s.Sequence.Pace == windows.ByArrival }
 
+// OutlastsWindows reports whether the stage keeps something of live records after their rows have come, and after any window.
+func (s *Stage) OutlastsWindows() bool {
+	_, sessions := s.Reducer.(*ops.SessionRecords)
+	return s.Sequence != nil && !sessions && s.Sequence.Pace != windows.AtEnd && !s.Sequence.Prefix.Windowed()
+}
+
 // WaitsForMarker reports whether the stage emits no live row before one.
 func (s *Stage) WaitsForMarker() bool { return !s.ByArrival() && s.Hold(0) == record.Earliest }
 

@@ -54,6 +54,9 @@ func replace(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Resul
 	if err := checkNodes(ctx, old); err != nil {
 		return nil, err
 	}
+	if err := r.checkRemembered(ctx, old); err != nil {
+		return nil, err
+	}
 	if r.replacement, err = prepare(ctx, old, job); err != nil {
 		return nil, err
 	}

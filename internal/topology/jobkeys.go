@@ -20,7 +20,7 @@ func JobKeys() []Key {
 	return []Key{
 		{Name: "name", form: aName(), Doc: "The job's name in NATS: " + wire.NameRule + ". By default, the file's name without its extension."},
 		{Name: "input", form: mappingOf(InputKeys()), Doc: "How records are read."},
-		{Name: "inputs", form: namesWith(mappingOf(namedInputKeys())), Doc: "In place of `input`: names, each with such a block and optional map `steps` of its own. Files are then given as `name=FILE`."},
+		{Name: "inputs", form: namesWith(mappingOf(namedInputKeys())), Doc: "In place of `input`: names, each with such a block and optional `steps` of its own. Files are then given as `name=FILE`."},
 		{Name: "steps", form: stepList(jobStep), Doc: "What is done to the records, in order."},
 		{Name: "output", form: mappingOf(OutputKeys()), Doc: "How results are kept and written."},
 		{Name: "on_error", Default: "reject", form: oneOf(onErrors()...), Doc: "`reject` keeps a bad record among the rejects and goes on; `skip` does the same and counts as success; `fail` stops at the first."},
