@@ -115,12 +115,12 @@ func (p *projection) finish(timed, required bool) *Scan {
 	return &p.scan
 }
 
-func (r *Resolved) share(sides [2]Demand, projections map[int]*projection) {
-	var needs [2]InputNeed
+func (r *Resolved) share(sides []Demand, projections map[int]*projection) {
+	needs := make([]InputNeed, len(sides))
 	for i, d := range sides {
 		needs[i] = InputNeed{Input: projections[d.Node].scan.Input, Need: projections[d.Node].need(d)}
 	}
-	if slices.ContainsFunc(r.SharedNeeds, func(known [2]InputNeed) bool {
+	if slices.ContainsFunc(r.SharedNeeds, func(known []InputNeed) bool {
 		return known[0].Input == needs[0].Input && slices.Equal(known[0].Need, needs[0].Need)
 	}) {
 		return

@@ -17,9 +17,9 @@ type Resolved struct {
 
 	// Demands are the fields that are read of records whose fields are not known, in the order in which they were named.
 	Demands []Demand
-	// Either has the fields that are read after a join, and that one side or the other should have.
+	// Either has the fields that are read after joins, each with the inputs of which one should have it.
 	// Project turns it into SharedNeeds.
-	Either [][2]Demand
+	Either [][]Demand
 	// Timed has the Read nodes whose event time is asked for, and whether a record cannot do without one.
 	Timed map[int]bool
 }
@@ -32,7 +32,7 @@ type Tables struct {
 	// Checks are the places that note an expr.Finding.
 	Checks []Check `msgpack:"checks"`
 	// SharedNeeds is what Project makes of Either.
-	SharedNeeds [][2]InputNeed `msgpack:"shared_needs"`
+	SharedNeeds [][]InputNeed `msgpack:"shared_needs"`
 	// Extensions declares the Go code that the job uses, as extension.Set.Encode writes it. It is nil for none.
 	Extensions []byte `msgpack:"extensions"`
 }

@@ -117,13 +117,25 @@ func (rows *Rows) MayHave(r Request) bool {
 }
 
 // AskEither counts on one kind of rows or the other for a field, unless one is known to have it.
+// Where the request comes through a later join, that join's other side may meet it too.
 func AskEither(left, right *Rows, r Request) {
-	var demands []plan.Demand
-	r.either = &demands
-	if left.Ask(r) == nil && right.Ask(r) == nil && len(demands) == 2 {
-		out := &left.resolver.out
-		out.Either = append(out.Either, [2]plan.Demand(demands))
+	var ofLeft, ofRight []plan.Demand
+	later := r.either
+	r.either = &ofLeft
+	if left.Ask(r) != nil {
+		return
 	}
+	r.either = &ofRight
+	if right.Ask(r) != nil || ofLeft == nil || ofRight == nil {
+		return
+	}
+	demands := slices.Concat(ofLeft, ofRight)
+	if later != nil {
+		*later = append(*later, demands...)
+		return
+	}
+	out := &left.resolver.out
+	out.Either = append(out.Either, demands)
 }
 
 // Null stands for a value that cannot be had.

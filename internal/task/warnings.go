@@ -36,6 +36,23 @@ func (t *tally) lacking(g *dataflow.Graph, n plan.InputNeed) *wire.Fields {
 	return fields
 }
 
+// sharedWarning is for a field that one of the inputs of joins should have, if none did.
+func (t *tally) sharedWarning(g *dataflow.Graph, sides []plan.InputNeed) string {
+	var known []string
+	for _, side := range sides {
+		fields := t.lacking(g, side)
+		if fields == nil {
+			return ""
+		}
+		known = append(known, fields.Names...)
+	}
+	of := " of either input"
+	if len(sides) > 2 {
+		of = " of any joined input"
+	}
+	return noSuchField(of, g.Inputs[sides[0].Input].Options.Projection.Fields[sides[0].Need[0]], known)
+}
+
 func (t *tally) warnings(g *dataflow.Graph) (warnings []string) {
 	for i, in := range g.Inputs {
 		fields, of := t.fields[i], ""
@@ -50,12 +67,7 @@ func (t *tally) warnings(g *dataflow.Graph) (warnings []string) {
 		}
 	}
 	for _, sides := range g.Program.Tables.SharedNeeds {
-		left, right := t.lacking(g, sides[0]), t.lacking(g, sides[1])
-		if left == nil || right == nil {
-			continue
-		}
-		warning := noSuchField(" of either input", g.Inputs[sides[0].Input].Options.Projection.Fields[sides[0].Need[0]], slices.Concat(left.Names, right.Names))
-		if !slices.Contains(warnings, warning) {
+		if warning := t.sharedWarning(g, sides); warning != "" && !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)
 		}
 	}
