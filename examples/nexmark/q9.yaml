@@ -1,10 +1,15 @@
-# Winning bids: each auction with its highest bid, the earliest among equals.
+# Winning bids: as each auction expires, its highest bid, the earliest among equals.
 #
 #   riffle run q9.yaml auction=auction.jsonl bid=bid.jsonl
-inputs: {auction: {}, bid: {}}
+inputs: {auction: {time: date_time}, bid: {time: date_time}}
 steps:
-  - join: {left: {input: auction, key: id}, right: {input: bid, key: auction}}
-  - filter: time(bid_date_time) >= time(date_time) && time(bid_date_time) <= time(expires)
+  - join:
+      left: {input: auction, key: id}
+      right: {input: bid, key: auction}
+      within: [0s, 1h]    # the longest auction
+      where: bid_date_time <= time(expires)
+  - time: expires
+  - window: 1s
   - top: {n: 1, by: id, order: [price desc, time(bid_date_time)]}
   - select: [id, item_name, seller, category, bidder, price, bid_date_time]
 tests:

@@ -21,14 +21,18 @@ func TestTheNexmarkQueries(t *testing.T) {
 			t.Errorf("the page lacks the link %s", link)
 		}
 		if m := command.FindStringSubmatch(readText(t, job)); m != nil {
-			if b.run("riffle", strings.Fields(m[1])...)+filesText(t, filepath.Join(b.dir, "out", "*")) == "" {
+			run := b.start("riffle", strings.Fields(m[1])...)
+			if run.exits(0)+filesText(t, filepath.Join(b.dir, "out", "*")) == "" {
 				t.Errorf("riffle %s gives nothing", m[1])
+			}
+			if said := run.stderr.String(); strings.Contains(said, "warning") {
+				t.Errorf("riffle %s says %s", m[1], said)
 			}
 			b.check(os.RemoveAll(filepath.Join(b.dir, "out")))
 		}
 	}
 	tests := b.start("riffle", append([]string{"test"}, jobs...)...)
-	if printed := tests.exits(0) + tests.stderr.String(); !strings.Contains(printed, "23 tests passed") {
+	if printed := tests.exits(0) + tests.stderr.String(); !strings.Contains(printed, "25 tests passed") {
 		t.Error(printed)
 	}
 }
