@@ -97,8 +97,8 @@ func TestExamples(t *testing.T) {
 	}
 }
 
-func TestThePatternsPageShowsOnlyExamplesAsTheyAre(t *testing.T) {
-	page, examples := readText(t, "../../docs/patterns.md"), readExamples(t)
+func TestPatternsAndRecipesShowOnlyExamplesAsTheyAre(t *testing.T) {
+	page, examples := readText(t, "../../docs/patterns.md")+readText(t, "../../docs/recipes.md"), readExamples(t)
 	for _, m := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		if !slices.ContainsFunc(examples, func(e example) bool { return e.body == m[1] }) {
 			t.Errorf("no example has this job:\n%s", m[1])
@@ -106,8 +106,11 @@ func TestThePatternsPageShowsOnlyExamplesAsTheyAre(t *testing.T) {
 	}
 	for _, e := range examples {
 		if link := "(../examples/" + filepath.Base(e.dir) + ")"; !strings.Contains(page, link) {
-			t.Errorf("the page lacks the link %s", link)
+			t.Errorf("neither page has the link %s", link)
 		}
+	}
+	if alerts := readText(t, "../../examples/error-alert/expected.csv"); !strings.Contains(page, alerts) {
+		t.Errorf("the recipe of the alert lacks its rows:\n%s", alerts)
 	}
 }
 
