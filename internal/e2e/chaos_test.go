@@ -23,7 +23,7 @@ var (
 
 const faultsPerRound = 18
 
-// chaosJobs take the batches in turn. The first also takes live traffic.
+// chaosJobs take the batches in turn. The first two also take live traffic.
 var chaosJobs = [...]struct{ name, text string }{
 	{"mixed", `
 lanes: 2
@@ -34,6 +34,25 @@ steps:
   - window: {size: 2m, every: 1m}
   - aggregate: {by: [country, user], values: {hits: count(), bytes: sum(bytes)}}
   - top: {n: 5, by: country, order: bytes desc}
+`},
+	// Its few rows sum up all that its steps remember, so that a wrong state shows in them.
+	{"keyed", `
+lanes: 2
+partitions: 2
+inputs:
+  hits: {time: ts, idle: never, steps: [{select: [ts, user, country, status, bytes]}]}
+steps:
+  - dedupe: {by: [user, status], within: 2m}
+  - running: {by: user, rows: 3, values: {recent: sum(bytes), before: previous(status)}}
+  - join: {left: {key: user}, right: {input: hits, key: user}, type: left, within: [1ms, 20s]}
+  - select: [country, status, bytes, recent, before, {next: hits_bytes}]
+  - join: {left: {key: next}, right: {input: hits, key: bytes}, type: left, as_of: true}
+  - window: {size: 10s, empty: 30s}
+  - aggregate:
+      by: [country, status]
+      values: {rows: count(), recent: sum(recent), before: sum(before), next: sum(next), latest: sum(hits_status)}
+  - window: none
+  - running: {by: country, values: {total: sum(rows)}}
 `},
 	{"sorted", "{lanes: 3, partitions: 2, steps: [{filter: status == 404}, {sort: [bytes desc, ts]}]}"},
 }
@@ -115,16 +134,18 @@ func (c *chaos) campaign() {
 	for i := range stored {
 		stored[i] = map[string]string{}
 	}
-	for round := 0; round*faultsPerRound < *chaosFaults; round++ {
+	rounds, live := (*chaosFaults+faultsPerRound-1)/faultsPerRound, lines[:30_000]
+	for round := range rounds {
 		i, batch := round%len(chaosJobs), fmt.Sprint("b", round)
 		job := chaosJobs[i].name
 		c.producers = nil
 		for part, file := range parts {
 			c.producers = append(c.producers, c.start("producer", job, file, "--batch", batch, "--part", fmt.Sprint(part+1, "/2"), "--server", linksURL(c.producerLinks())))
 		}
+		c.producers = append(c.producers, c.replay(round, live[round*len(live)/rounds:(round+1)*len(live)/rounds]))
 		// A part is soon sent, so the first fault does not wait.
 		outlast(time.Duration(c.random.IntN(100)) * time.Millisecond)
-		c.strike(c.harm("batch producer", pick(c.random, c.producers), true))
+		c.strike(c.harm("file producer", pick(c.random, c.producers), true))
 		c.strike(c.partitionForRound(round))
 		for range min(faultsPerRound, *chaosFaults-round*faultsPerRound) - 2 {
 			c.strike("")
@@ -138,6 +159,7 @@ func (c *chaos) campaign() {
 		stored[i]["batch."+batch+".all"], stored[i]["done."+batch] = rows[i], strings.TrimSpace(summaries[i])
 	}
 	stored[0]["results.all"] = strings.ReplaceAll(c.traffic.finish(), "\n", "")
+	stored[1]["results.all"] = strings.ReplaceAll(c.finishKeyed(live), "\n", "")
 	for i, job := range chaosJobs {
 		c.holdsExactly(job.name, stored[i])
 		c.totalsAddUp(job.name, stored[i])
@@ -150,6 +172,26 @@ func (c *chaos) campaign() {
 		total += c.caused[kind]
 	}
 	c.t.Logf("%4d faults in all, with seed %d", total, *chaosSeed)
+}
+
+// replay starts a producer that sends web events to the job "keyed" as live traffic, over some seconds.
+func (c *chaos) replay(round int, events []string) *process {
+	const eventsASecond, seconds = 100, 3
+	file := c.write(fmt.Sprint("replay-", round, ".jsonl"), strings.Join(events, ""))
+	speed := fmt.Sprint(max(len(events)/eventsASecond/seconds, 1), "x")
+	return c.start("producer", "keyed", file, "--live", "--lane", "0", "--speed", speed, "--server", linksURL(c.producerLinks()))
+}
+
+// finishKeyed ends the live traffic of the job "keyed", and returns its rows, which must be those of a batch.
+func (c *chaos) finishKeyed(events []string) string {
+	runs := c.storedRuns("keyed")
+	eventually(c.t, "keyed has tables in its checkpoints", func() bool { return len(runs()) > 0 })
+	c.publish("riffle.keyed.end", "")
+	want := c.run("riffle", "run", "keyed.yaml", c.write("replayed.jsonl", strings.Join(events, "")))
+	c.resultsAre("keyed", want)
+	c.until("keyed", "has counted its rows", func(s status) bool { return s.Live.Results >= int64(strings.Count(want, "\n")) })
+	c.t.Logf("%d live records gave %d rows of keyed steps", len(events), strings.Count(want, "\n"))
+	return want
 }
 
 // strike counts a fault of the given kind, or with none causes one, and lets a little time pass.
@@ -176,7 +218,7 @@ func (c *chaos) tryFault() string {
 	case n < 33:
 		return c.harm("node", pick(c.random, c.nodes), true)
 	case n < 44:
-		return c.harm("batch producer", pick(c.random, c.producers), true)
+		return c.harm("file producer", pick(c.random, c.producers), true)
 	case n < 50:
 		// What such a producer has read and not sent would die with it.
 		return c.harm("live producer", pick(c.random, c.traffic.lanes), false)
