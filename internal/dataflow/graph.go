@@ -4,6 +4,7 @@
 package dataflow
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/riffle/riffle/internal/expr"
@@ -157,9 +158,9 @@ func (g *Graph) EmitsAtOnce() bool {
 
 // Unbounded says of each step whose state grows for good on live traffic how it does.
 func (g *Graph) Unbounded() (causes []string) {
-	for _, s := range g.Stages {
+	for i, s := range g.Stages {
 		if s.Unbounded != "" {
-			causes = append(causes, s.Unbounded)
+			causes = append(causes, fmt.Sprintf("in reduce %d, %s", i+1, s.Unbounded))
 		}
 	}
 	return causes

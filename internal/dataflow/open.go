@@ -80,10 +80,7 @@ func (o *opener) open() {
 	for _, in := range o.Inputs {
 		in.Time.Replaced = in.Chain.Retimes
 		in.Time.Moves = in.Time.Required || in.Time.Slot != record.NoSlot && (o.tick > 0 || laterTimes || in.Time.Replaced && in.Time.Value.Eval != nil)
-		if laterTimes || in.Time.Replaced && in.Time.Moves {
-			// Nothing tells how far ahead of the watermark such times are.
-			o.extend(ops.Forever)
-		}
+
 	}
 }
 
@@ -99,6 +96,8 @@ func (o *opener) stage(number int) *Stage {
 	}
 	if s.Chain.Retimes && s.Prefix.Windowed() && s.Prefix.Scheme.Kind != windows.Sessions {
 		s.retimedIn = s.Prefix.Scheme
+		// Hold stays up to a window behind.
+		o.extend(2 * s.retimedIn.Size())
 	}
 	switch step := reducer.(type) {
 	case ops.Sequencer:

@@ -85,6 +85,8 @@ type aggregateCalls struct {
 	loose bool
 	// byPosition is set if the operator tells `first` and `last` the order of the records.
 	byPosition bool
+	// earlier has the names of the step's values so far, where an argument may be taken to read those.
+	earlier []string
 }
 
 type seriesKey struct {
@@ -109,6 +111,11 @@ func callSource(name string, args []*expr.Node) string {
 
 func (a *aggregateCalls) resolveAll(args []*expr.Node) (values []*expr.Node, _ error) {
 	for _, arg := range args {
+		for n := range arg.All() {
+			if n.Op == expr.OpField && slices.Contains(a.earlier, n.Path[0]) {
+				return nil, fmt.Errorf("%q is a value of this step, and an argument reads the record as it came; use it in a second `running` step, or give the value another name", n.Path[0])
+			}
+		}
 		value, err := a.In.Resolve(plan.Expr{Tree: arg, Source: arg.Written(), Loose: a.loose}, nil)
 		if err != nil {
 			return nil, err

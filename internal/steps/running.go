@@ -58,6 +58,7 @@ func resolveRunning(s *resolve.Step, r *resolve.Reduction) plan.Args {
 		// What calls a function is no name of a field.
 		calls.loose, value.Loose = value.Loose, value.Loose && (value.Tree == nil || !slices.ContainsFunc(slices.Collect(value.Tree.All()), isCall))
 		r.Out.Put(value.Name, r.Out.Compute(r.Out.ValueWith(value, calls)))
+		calls.earlier = append(calls.earlier, value.Name)
 	}
 	args["by"], args["order"], args[plan.Carried] = by, order, carried
 	args["calls"], args["previous"] = plan.Arg{Groups: calls.calls}, calls.previous

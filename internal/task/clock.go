@@ -16,6 +16,8 @@ import (
 type eventClock struct {
 	wire.Clock
 	watermark record.Instant
+	// ahead is as in a commit.
+	ahead record.Instant
 
 	job         *Job
 	lane        int
@@ -35,7 +37,7 @@ type eventClock struct {
 
 // newEventClock goes by the lane's input or, where a lane carries several, by the most patient.
 func newEventClock(job *Job, last *wire.Commit) eventClock {
-	c := eventClock{Clock: last.Lane.Clock, watermark: last.Watermark, job: job, lane: last.Task.Index,
+	c := eventClock{Clock: last.Lane.Clock, watermark: last.Watermark, ahead: last.Ahead, job: job, lane: last.Task.Index,
 		reached: record.Latest, ceiling: record.Latest, seen: last.Lane.ReadUntil, lastIdle: record.Latest}
 	c.unshare()
 	if !c.Fed {
@@ -69,6 +71,7 @@ func (c *eventClock) save() wire.Clock {
 func (c *eventClock) restart() {
 	c.Clock, c.watermark = wire.Clock{High: record.Earliest, Newest: record.Earliest, Senders: c.Senders,
 		Crowded: c.Crowded, Unreported: c.Unreported}, record.Earliest
+	c.ahead = 0
 	for i := range c.Senders {
 		c.Senders[i].Watermark = record.Earliest
 	}
@@ -101,6 +104,9 @@ func (c *eventClock) advanceBy(env *ops.Env, source *dataflow.EventTime, stored 
 			c.advance(own, stored)
 		}
 		return
+	}
+	if env.Retimed.Last > own {
+		c.ahead = max(c.ahead, env.Retimed.Last)
 	}
 	first, last := min(env.Retimed.First, own), min(env.Retimed.Last, own)
 	for _, t := range slices.Compact([]record.Instant{first, last}) {
@@ -253,7 +259,7 @@ func (c *eventClock) leader(epoch wire.Epoch, commits *LastCommits) (target reco
 // It stops once all that is due for the records has come, so that a quiet job is quiet. Where the
 // senders have vouched only until sent, a lane that has had records since may be ahead of theirs.
 func (c *eventClock) pace(epoch wire.Epoch, sent, now record.Instant, commits *LastCommits) record.Instant {
-	clocks, high, newest := append(slices.Collect(c.peers(epoch, commits)), &c.Clock), record.Earliest, record.Earliest
+	clocks, high, newest := append(slices.Collect(c.peers(epoch, commits)), &c.Clock), record.Earliest, commits.ahead(epoch)
 	for _, clock := range clocks {
 		if vouched := sent == now || clock.Heard <= sent; vouched && clock.High != record.Earliest {
 			high = max(high, clock.High+max(sent-clock.Heard, 0))

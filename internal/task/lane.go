@@ -322,7 +322,7 @@ func (l *Lane) progress() *wire.Commit {
 	// The lane's own clock keeps its lists, since the message at hand may point into them.
 	clock := l.clock
 	clock.unshare()
-	return &wire.Commit{Task: l.task, Position: l.position, Partial: l.partial, Epoch: l.epoch, Watermark: l.clock.watermark,
+	return &wire.Commit{Task: l.task, Position: l.position, Partial: l.partial, Epoch: l.epoch, Watermark: l.clock.watermark, Ahead: l.clock.ahead,
 		Lane: &wire.Lane{Source: l.source, Clock: clock.save(), ReadUntil: l.readUntil}}
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -50,6 +51,17 @@ func (l *LastCommits) Clone() *LastCommits {
 
 // Last returns a task's last commit, or its origin.
 func (l *LastCommits) Last(t wire.Task) *wire.Commit { return l.last[t].Commit }
+
+// ahead returns the latest time that some task has given a row of an epoch, or record.Earliest.
+func (l *LastCommits) ahead(epoch wire.Epoch) record.Instant {
+	latest := record.Earliest
+	for _, last := range l.last {
+		if last.Ahead != 0 && last.Epoch == epoch {
+			latest = max(latest, last.Ahead)
+		}
+	}
+	return latest
+}
 
 // Floor returns for each stream of frames a sequence that is past all that commits have named.
 func (l *LastCommits) Floor() []wire.Sequence { return slices.Clone(l.floor) }

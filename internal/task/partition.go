@@ -31,6 +31,8 @@ type Partition struct {
 	ended    []wire.End
 	// emitted counts the rows of the current entry.
 	emitted int64
+	// ahead is as in a commit.
+	ahead record.Instant
 	// owed counts the entries since one that called for a commit and got none.
 	owed int
 	// muted is where a TableOperator makes the rows of a replay.
@@ -53,7 +55,7 @@ func (b *partitionBatch) endedBy() senderSet { return b.ended }
 // and then the log from there on.
 func NewPartition(job *Job, last *wire.Commit) *Partition {
 	stage := job.Graph.Stages[last.Task.Stage-1]
-	p := &Partition{senders: newSenders(job, last.Task, stage.ByArrival()), stage: stage, batches: openBatches[*partitionBatch]{}, last: last}
+	p := &Partition{senders: newSenders(job, last.Task, stage.ByArrival()), stage: stage, batches: openBatches[*partitionBatch]{}, last: last, ahead: last.Ahead}
 	if stage.HasTable {
 		p.muted = &ops.NewEnv(stage.Chain.Slots, nil).Env
 		p.muted.Findings = make([]expr.Finding, len(job.Graph.Program.Tables.Checks))
@@ -146,6 +148,9 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 	b := p.batches.of(id, noSender, p.newBatch)
 	if to.Ends() {
 		defer p.batches.take(id).operator.Close()
+		if id.Live() && !replayed {
+			defer func() { p.ahead = 0 }()
+		}
 		if replayed || b.failed {
 			return nil
 		}
@@ -163,7 +168,7 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 	if p.stage.Chain.Retimes && id.Live() {
 		chain.env.Watermark = p.stage.Hold(p.watermark)
 	}
-	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil {
+	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil && (!p.stage.Chain.Retimes || !id.Live()) {
 		operator.EmitInBulk(&bulkRelease{Partition: p, out: out, chain: chain, commit: commit, err: &err})
 	}
 	failure := b.operator.Advance(to, &chain.env.Env, func(key []byte) bool {
@@ -225,6 +230,7 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 		out.emitted++
 	}
 	if done == 0 && out.run(chain) {
+		p.noteTimes(out, chain.env)
 		return nil
 	}
 	applied, err := out.runAgain(chain, rerun{done: done, begin: chain.env.Begin, pause: func(rows int64) error {
@@ -234,6 +240,7 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 		return commit(p.partialStep(p.emitted-1, &wire.Partial{Rows: rows}))
 	}})
 	if applied || err != nil {
+		p.noteTimes(out, chain.env)
 		return err
 	}
 	r := &wire.Reject{Kind: wire.RejectRow, Source: fmt.Sprintf("reduce %d", p.reader.Stage),
@@ -246,9 +253,16 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 	return nil
 }
 
+// noteTimes takes a row that has been applied in env.
+func (p *Partition) noteTimes(out *outbox, env *ops.Env) {
+	if env.Retimed.Any && out.batch.Live() {
+		p.ahead = max(p.ahead, env.Retimed.Last)
+	}
+}
+
 func (p *Partition) flush(c *wire.Commit) *Entry {
 	e := &Entry{Commit: c}
-	c.Held = p.Held()
+	c.Held, c.Ahead = p.Held(), p.ahead
 	for _, out := range p.outboxes {
 		out.flush(e)
 	}

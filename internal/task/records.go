@@ -138,7 +138,7 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)
 	decoder.Reset(*chunk)
-	for inBulk := suitsBulk(m, chunk) && !(live && in.Time.Replaced); ; {
+	for inBulk := suitsBulk(m, chunk) && (!live || !in.Time.Replaced); ; {
 		if inBulk && int64(number) >= doneRecords+min(doneRows, 1) {
 			number = l.readInBulk(out, m, input, number)
 			if l.halted != nil {

@@ -193,6 +193,9 @@ func (l Length) Longest() record.Instant {
 // Overlaps reports whether a record can be in several windows.
 func (k Kind) Overlaps() bool { return k == Hopping || k == Growing }
 
+// Size returns the most time that a window takes, on a clock that never changes.
+func (s *Scheme) Size() record.Instant { return s.size.Longest() }
+
 // Gap returns the silence that ends a session.
 func (s *Scheme) Gap() record.Instant { return s.size.Longest() }
 

@@ -58,6 +58,8 @@ type Commit struct {
 
 	// Arrival is set by a partition whose rows go by their arrival. It has sent all that come of the lanes' commits up to that entry of the log.
 	Arrival Sequence `msgpack:"arrival"`
+	// Ahead is the latest time that a `time` step of the task has given a live row of its epoch, or 0. An idle job's watermark goes on until there.
+	Ahead record.Instant `msgpack:"ahead"`
 	// Floor has for each stream of frames a sequence below which no later commit of the task names any.
 	Floor []Sequence `msgpack:"floor"`
 	// StoredBytes is about how much all of the task's commits and frames so far took.
