@@ -39,6 +39,12 @@ type Series interface {
 	All() iter.Seq2[[]byte, int64]
 }
 
+// Retractor is an Accumulator that can take a value out again, and then gives what it would have without it.
+type Retractor interface {
+	// Change adds a value that is not null to a group if times is 1, and takes it out if that is -1.
+	Change(group int, v *record.Value, times int64)
+}
+
 // partials is the part of an Accumulator that keeps a T for each group, and reads no series.
 type partials[T any] struct{ state.Column[T] }
 

@@ -29,6 +29,8 @@ func (c *counts) Merge(group int, src []byte) []byte {
 	return rest
 }
 
+func (c *counts) Change(group int, _ *record.Value, times int64) { c.At[group] += times }
+
 func (c *counts) Result(group int) (record.Value, error) { return record.Int(c.At[group]), nil }
 
 // countCells never overflow.

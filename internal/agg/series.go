@@ -36,6 +36,8 @@ func (noPartials) Append(dst []byte, _ int) []byte { return dst }
 func (noPartials) Merge(_ int, src []byte) []byte  { return src }
 func (noPartials) Bytes() int                      { return 0 }
 
+func (noPartials) Change(int, *record.Value, int64) {}
+
 // CountReader is an Accumulator that needs only the number of a series' distinct values.
 type CountReader interface {
 	// ReadCount stands for a Read of so many.

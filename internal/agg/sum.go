@@ -53,6 +53,19 @@ func (s *sums) Add(groups []uint32, args, _ []record.Value) {
 	}
 }
 
+func (s *sums) Change(group int, v *record.Value, times int64) {
+	t := &s.At[group]
+	t.count += times
+	switch {
+	case t.count == 0:
+		t.sum = record.Sum{}
+	case times > 0:
+		t.sum.Add(*v)
+	default:
+		t.sum.Add(record.Negate(*v))
+	}
+}
+
 func (s *sums) Append(dst []byte, group int) []byte { return s.At[group].Append(dst) }
 func (s *sums) Merge(group int, src []byte) []byte  { return s.At[group].Merge(src) }
 

@@ -12,8 +12,8 @@ import (
 func Limits(graph *dataflow.Graph, d *wire.Deployment, memoryBytes int64) task.Limits {
 	inputBytes, lanes := d.InputLimit(), int64(d.Width(0))
 	combineBytes := int64(80 << 20)
-	if len(graph.Windows) > 0 {
-		// A window's keys stop coming, so a larger table would only be slower.
+	if len(graph.Windows) > 0 || graph.Remembers() {
+		// A window's keys stop coming, and records that go in order do not combine, so a larger table would only be slower.
 		combineBytes = 16 << 20
 	}
 	if inputBytes < wire.DefaultInputBytes {

@@ -12,8 +12,9 @@ import (
 
 // frame keeps the aggregates of a Running over the records of a key that count. A series is a set in the table.
 //
-// One that slides keeps two stacks, so any aggregate costs a record a few merges. Each record has an element with its time if that
-// matters, a partial, and its values in the series. In the older stack that partial covers the stack's later records too.
+// One that slides has an element for each record: its time if that matters, and its values in the series. If all aggregates can take a
+// value out again, it has their arguments too. Otherwise it has a partial, and the elements are two stacks, so that any aggregate costs
+// a record a few merges. In the older stack that partial covers the stack's later records too.
 // The oldest and the newest elements are in the key's state, which has all of a small frame. Those between are in numbered pages.
 type frame struct {
 	*keyedOperator
@@ -22,6 +23,10 @@ type frame struct {
 	slides, timed bool
 	// accumulators have the partials of the newer stack, after add or read.
 	accumulators []agg.Accumulator
+	// retractors are the same, or nil unless all are such. They then have the partials of the whole frame, and leaving the arguments of an element.
+	retractors []agg.Retractor
+	leaving    []record.Value
+	slots      []record.Slot
 	// cells make the partials of one record, in row.
 	cells    []agg.Cells
 	row      []state.Row
@@ -77,6 +82,18 @@ func newFrame(o *keyedOperator, step *Running) *frame {
 	f := &frame{keyedOperator: o, step: step, calls: a.Calls, accumulators: a.newAccumulators(), own: state.Scratch(), newer: state.Scratch(),
 		newest: state.Scratch(), timed: step.Within != Forever,
 		slides: len(a.Calls) > 0 && (step.Rows > 0 || step.Within != Forever)}
+	for i, accumulator := range f.accumulators {
+		retractor, ok := accumulator.(agg.Retractor)
+		if !ok {
+			f.retractors = nil
+			break
+		}
+		f.retractors = append(f.retractors, retractor)
+		if len(a.Calls[i].Args) > 0 {
+			f.slots = append(f.slots, record.Slot(len(f.slots)))
+		}
+	}
+	f.leaving = state.Apart[record.Value](len(f.slots))[:len(f.slots)]
 	size := 0
 	for _, call := range a.Calls {
 		cells, bytes := call.New().Cells(size)
@@ -108,6 +125,20 @@ func (f *frame) setOwn(arguments []record.Value, number int64) (series []record.
 	return arguments[:len(f.step.Aggregate.Series)]
 }
 
+// change gives the retractors a record's arguments, each of which has one at most.
+func (f *frame) change(arguments []record.Value, times int64) {
+	for i, retractor := range f.retractors {
+		if len(f.calls[i].Args) == 0 {
+			retractor.Change(0, nil, times)
+			continue
+		}
+		if !arguments[0].IsNull() {
+			retractor.Change(0, &arguments[0], times)
+		}
+		arguments = arguments[1:]
+	}
+}
+
 func (f *frame) merge(partials []byte) {
 	for i := 0; i < len(f.accumulators) && len(partials) > 0; i++ {
 		partials = f.accumulators[i].Merge(0, partials)
@@ -123,7 +154,7 @@ func (f *frame) read(s *frameState) {
 	f.merge(s.newer)
 }
 
-// element is one record of a frame that slides. Its time is empty unless that matters.
+// element is one record of a frame that slides. Its time is empty unless that matters, and its partials may be its arguments.
 type element struct{ time, partials, members []byte }
 
 func (f *frame) cutElement(src []byte) (e element, rest []byte) {
@@ -141,23 +172,36 @@ func (f *frame) cutElement(src []byte) (e element, rest []byte) {
 
 // add takes a key's next record, and drops those that then no longer count.
 func (f *frame) add(group []byte, s *frameState, t record.Instant, arguments []record.Value) {
-	if f.slides {
+	var series []record.Value
+	if f.retractors != nil {
+		f.read(s)
 		f.slide(group, s, t)
+		f.change(arguments, 1)
+		series = arguments[len(f.slots):][:len(f.step.Aggregate.Series)]
+		if f.slides {
+			f.own = record.AppendCompact(f.own[:0], arguments[:len(f.slots)])
+		}
+	} else {
+		f.slide(group, s, t)
+		series = f.setOwn(arguments, s.count)
+		f.read(s)
+		f.merge(f.own)
 	}
-	series := f.setOwn(arguments, s.count)
-	f.read(s)
-	f.merge(f.own)
 	f.newer = appendPartials(f.newer[:0], f.accumulators, 0)
-	s.newer, s.count, f.newest = f.newer, s.count+1, append(f.newest[:0], s.newest...)
+	s.newer, s.count = f.newer, s.count+1
+	if !f.slides {
+		for i, v := range series {
+			f.addMember(group, i, v)
+		}
+		return
+	}
+	f.newest = append(f.newest[:0], s.newest...)
 	if f.timed {
 		f.newest = record.AppendInstant(f.newest, t)
 	}
 	f.newest = state.AppendSized(f.newest, f.own)
 	for i, v := range series {
 		f.newest = state.AppendSized(f.newest, f.addMember(group, i, v))
-	}
-	if !f.slides {
-		return
 	}
 	s.newest, s.size = f.newest, s.size+1
 	if len(s.newest) >= framePageBytes {
@@ -199,6 +243,10 @@ func (f *frame) slide(group []byte, s *frameState, t record.Instant) {
 			return
 		}
 		s.oldest = rest
+		if f.retractors != nil {
+			record.DecodeCompact(record.Borrow(e.partials), f.slots, f.leaving)
+			f.change(f.leaving, -1)
+		}
 		for series := 0; len(e.members) > 0; series++ {
 			var member []byte
 			if member, e.members = state.CutSized(e.members); len(member) > 0 {
@@ -211,7 +259,11 @@ func (f *frame) slide(group []byte, s *frameState, t record.Instant) {
 
 // loadOldest takes the next page of the older stack. If that has none, the newer stack becomes the older.
 func (f *frame) loadOldest(group []byte, s *frameState) {
-	if s.first == s.split {
+	if f.retractors != nil && s.first == s.end {
+		s.oldest, s.newest = s.newest, nil
+		return
+	}
+	if f.retractors == nil && s.first == s.split {
 		s.newer = nil
 		f.read(s)
 		if s.first == s.end {
@@ -257,7 +309,7 @@ func (f *frame) turnOver(dst, elements []byte) []byte {
 
 // results puts each call's in its slot, after add or read.
 func (f *frame) results(group []byte, s *frameState) {
-	if len(s.oldest) > 0 {
+	if len(s.oldest) > 0 && f.retractors == nil {
 		e, _ := f.cutElement(s.oldest)
 		f.merge(e.partials)
 	}

@@ -113,7 +113,7 @@ func (o *keyedOperator) readAll(in *state.Merge, firesTimers bool, take func(*se
 			}
 		}
 		o.table.Prefetch(&o.groups)
-		for i := 0; i < o.waiting.Len() && o.going; i += 2 {
+		for i, records := 0, 0; i < o.waiting.Len() && o.going; i += 2 {
 			key, value := o.waiting.At(i), o.waiting.At(i+1)
 			if len(value) == 0 {
 				o.note(key[len(noteHead):])
@@ -123,6 +123,8 @@ func (o *keyedOperator) readAll(in *state.Merge, firesTimers bool, take func(*se
 				o.fireThrough(record.ReadInstant(key) - 1)
 			}
 			o.cut(key, value, r)
+			o.table.Expect(records)
+			records++
 			take(r)
 		}
 	}

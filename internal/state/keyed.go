@@ -55,7 +55,7 @@ type cell struct {
 	large Ref
 }
 
-const smallValueBytes = 26
+const smallValueBytes = 50
 
 // NewKeyed returns an empty table.
 func NewKeyed(memory *Memory, blockBytes int) *Keyed {
@@ -98,7 +98,10 @@ func (t *Keyed) valueOf(c *cell) []byte {
 
 // Get appends a key's value to dst, and reports whether it has one.
 func (t *Keyed) Get(dst, key []byte) (_ []byte, found bool) {
-	if t.found = t.recent.Find(key); t.found != NoRef {
+	if !t.hasFound(key) {
+		t.found = t.recent.Find(key)
+	}
+	if t.found != NoRef {
 		c := Field[cell](t.recent.Row(t.found), 0)
 		return append(dst, t.valueOf(c)...), c.live
 	}
@@ -121,8 +124,9 @@ func (t *Keyed) Get(dst, key []byte) (_ []byte, found bool) {
 
 // Prefetch starts to bring the recent values of some keys into the processor's cache.
 func (t *Keyed) Prefetch(keys *Strings) {
+	t.refs = t.refs[:0]
 	if !t.recent.Cached() {
-		t.refs = t.recent.FindAll(t.refs[:0], keys)
+		t.refs = t.recent.FindAll(t.refs, keys)
 		for _, ref := range t.refs {
 			if ref == NoRef {
 				continue
@@ -140,9 +144,20 @@ func (t *Keyed) Prefetch(keys *Strings) {
 	}
 }
 
+// Expect says which of the keys of the last Prefetch is likely to be the next to be looked for.
+func (t *Keyed) Expect(i int) {
+	if i < len(t.refs) {
+		t.found = t.refs[i]
+	}
+}
+
+func (t *Keyed) hasFound(key []byte) bool {
+	return t.found != NoRef && string(t.recent.Key(t.found)) == string(key)
+}
+
 // cellOf returns a key's cell. existed says whether the table has had a value for the key until now.
 func (t *Keyed) cellOf(key []byte, existed bool) *cell {
-	if t.found != NoRef && string(t.recent.Key(t.found)) == string(key) {
+	if t.hasFound(key) {
 		return Field[cell](t.recent.Row(t.found), 0)
 	}
 	ref, added := t.recent.Add(key)
@@ -224,7 +239,7 @@ func (t *Keyed) forgetRecent() {
 	t.recent.Reset()
 	t.large.Reset()
 	t.reservation.Resize(0)
-	t.found, t.changedBytes, t.allowedBytes = NoRef, 0, 0
+	t.found, t.refs, t.changedBytes, t.allowedBytes = NoRef, t.refs[:0], 0, 0
 }
 
 // tableFanIn is how many runs of one level are merged. Each run costs a key that is new a look at its filter.
