@@ -70,8 +70,7 @@ func ourName(name string) string {
 
 var percentileName = regexp.MustCompile(`^(?:p|pct|perc|percentile)_?(\d\d+)$`)
 
-const neighbourAdvice = "no function sees a neighbouring record; in an `aggregate`, last(x) - first(x) is a group's change, " +
-	"and list(x, by) gives its values in order, where map(xs, # - xs[#index - 1])[1:] has the differences"
+const neighbourAdvice = "write previous(x) in the `values` of a `running` step; with `order: ts desc` that is the next record's"
 
 // whatToWrite is for functions of other languages that take more than another name.
 func whatToWrite(name string) string {

@@ -25,7 +25,8 @@ func TestRewrites(t *testing.T) {
 	for path, rewrite := range map[string]func(*plan.Resolved) *plan.Resolved{
 		"testdata/project.txt": plan.Project, "testdata/panes.txt": plan.UsePanes, "testdata/sorts.txt": plan.AddSorts,
 		"testdata/hashjoins.txt": plan.UseHashJoins, "testdata/leads.txt": plan.ShortenLeads, "testdata/spread.txt": plan.SpreadGroups,
-		"testdata/hashedrecords.txt": plan.HashRecords,
+		"testdata/hashedrecords.txt": plan.HashRecords, "testdata/narrow.txt": plan.NarrowRecords,
+		"testdata/emptywindows.txt": plan.FillWindows, "testdata/sessions.txt": plan.KeepSessions,
 	} {
 		stories, err := os.ReadFile(path)
 		if err != nil {
