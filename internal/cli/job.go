@@ -15,11 +15,8 @@ import (
 
 // noteLive says what a user may not expect of a job on live traffic.
 func noteLive(graph *dataflow.Graph, say func(string, ...any)) {
-	for _, cause := range graph.Unbounded() {
-		say("note: %s. On live traffic, `riffle status` shows how much it holds", cause)
-	}
-	if graph.WaitsForMarker() {
-		say("note: a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end", graph.Name)
+	for _, note := range graph.LiveNotes() {
+		say("note: %s", note)
 	}
 }
 

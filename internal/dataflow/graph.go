@@ -89,9 +89,9 @@ func (s *Stage) Hold(watermark record.Instant) record.Instant {
 	} else if !s.Prefix.Windowed() {
 		return record.Earliest
 	}
-	if s.retimedIn != nil && s.retimedIn.Fits(watermark) {
+	if s.retimedIn != nil {
 		// So a row can have any time in its window.
-		return s.retimedIn.First(watermark).Start
+		return s.retimedIn.OpenSince(watermark)
 	}
 	return watermark
 }
@@ -156,14 +156,22 @@ func (g *Graph) EmitsAtOnce() bool {
 	return g.Edges().Has(0, len(g.Stages)+1) || slices.ContainsFunc(g.Stages, (*Stage).ByArrival)
 }
 
-// Unbounded says of each step whose state grows for good on live traffic how it does.
-func (g *Graph) Unbounded() (causes []string) {
+// LiveNotes says what the job's steps do on live traffic that a user may not expect.
+func (g *Graph) LiveNotes() (notes []string) {
 	for i, s := range g.Stages {
 		if s.Unbounded != "" {
-			causes = append(causes, fmt.Sprintf("in reduce %d, %s", i+1, s.Unbounded))
+			notes = append(notes, fmt.Sprintf("in reduce %d, %s. On live traffic, `riffle status` shows how much it holds", i+1, s.Unbounded))
+		}
+		for _, n := range g.Program.Stages[i+1].Chains[0].Nodes {
+			if risk := n.Args[plan.MayBeLate].Text; risk != "" {
+				notes = append(notes, fmt.Sprintf("in reduce %d, %s", i+1, risk))
+			}
 		}
 	}
-	return causes
+	if g.WaitsForMarker() {
+		notes = append(notes, fmt.Sprintf("a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end", g.Name))
+	}
+	return notes
 }
 
 // Describe returns the graph as `riffle check` prints it.

@@ -80,7 +80,6 @@ func (o *opener) open() {
 	for _, in := range o.Inputs {
 		in.Time.Replaced = in.Chain.Retimes
 		in.Time.Moves = in.Time.Required || in.Time.Slot != record.NoSlot && (o.tick > 0 || laterTimes || in.Time.Replaced && in.Time.Value.Eval != nil)
-
 	}
 }
 

@@ -29,7 +29,10 @@ func (s *Schedule) extend(by record.Instant) { s.reach = ops.Shifted(s.reach, by
 func (s *Schedule) add(reducer ops.Reducer) {
 	switch step := reducer.(type) {
 	case *ops.EmptyWindows:
-		s.extend(step.For)
+		if step.For.IsZero() {
+			s.extend(ops.Forever)
+		}
+		s.extend(step.For.Longest() + 2*step.Window.Scheme.Size())
 	case *ops.SessionRecords:
 	case ops.Sequencer:
 		sequence := step.Sequenced()
@@ -42,6 +45,8 @@ func (s *Schedule) add(reducer ops.Reducer) {
 		}
 		if sequence.Lag != ops.Forever {
 			s.extend(sequence.Lag)
+		} else if sequence.Prefix.Windowed() {
+			s.extend(2 * sequence.Prefix.Scheme.Size())
 		}
 	}
 }

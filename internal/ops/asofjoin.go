@@ -7,35 +7,30 @@ import (
 	"github.com/riffle/riffle/internal/record"
 )
 
-// asOfJoiner gives each left record the latest right one. A meeting place's state is the time of that, and the latest record of each spelling of its key.
+// asOfJoiner gives each left record the latest right one. A meeting place's state is the latest record of each spelling of its key.
 type asOfJoiner struct {
 	*timedJoiner
 	rights []sideRecord
 	keys   keyChoice
 }
 
-// life returns how long a right record can match.
-func (j *asOfJoiner) life() record.Instant {
-	if j.step.From == -Forever {
-		return Forever
-	}
-	return 1 - j.step.From
+// due returns the watermark from which on a right record can match no more.
+func (j *asOfJoiner) due(right *sideRecord) record.Instant {
+	return j.deadline(right.group, Shifted(Shifted(right.time, -j.step.From), 1))
 }
+
+func (j *asOfJoiner) unbounded() bool { return j.step.From == -Forever }
 
 func (j *asOfJoiner) readRights(group []byte) {
 	j.rights = j.rights[:0]
-	for rest := j.state[min(record.InstantBytes, len(j.state)):]; len(rest) > 0; {
+	for rest := j.state; len(rest) > 0; {
 		j.rights = append(j.rights, sideRecord{})
 		rest = j.rights[len(j.rights)-1].cut(rest, group, Right)
 	}
 }
 
 func (j *asOfJoiner) store(group []byte, found bool) {
-	latest := record.Earliest
-	for i := range j.rights {
-		latest = max(latest, j.rights[i].time)
-	}
-	j.next = record.AppendInstant(j.next[:0], latest)
+	j.next = j.next[:0]
 	for i := range j.rights {
 		j.next = j.rights[i].append(j.next, j.join.Type.KeepsUnmatched(Right))
 	}
@@ -58,15 +53,15 @@ func (j *asOfJoiner) take(in *sequenced) {
 	if i := slices.IndexFunc(j.rights, func(kept sideRecord) bool { return spelledAlike(kept.key, r.key) }); i < 0 {
 		j.rights = append(j.rights, r)
 	} else {
-		j.release(&j.rights[i], true)
+		j.release(&j.rights[i], j.unbounded())
 		j.rights[i] = r
 	}
 	j.store(r.group, found)
 	if !found {
-		j.open(in, j.life())
-		if j.timersEmit && j.deadline(r.group, j.life()) == Forever {
-			j.table.SetTimer(Forever, r.group, nil)
-		}
+		j.table.Counts.Keys++
+	}
+	if due := j.due(&r); !j.unbounded() || !found && (due != Forever || j.timersEmit) {
+		j.table.SetTimer(due, r.group, nil)
 	}
 }
 
@@ -115,10 +110,23 @@ func (j *asOfJoiner) choose(left *sideRecord) (chosen *sideRecord, ambiguous err
 }
 
 func (j *asOfJoiner) fire(due record.Instant, group, _ []byte) {
-	if j.expires(due, group, j.life()) {
-		j.readRights(group)
-		for i := range j.rights {
-			j.release(&j.rights[i], true)
+	var found bool
+	if j.state, found = j.table.Get(j.state[:0], group); !found {
+		return
+	}
+	j.readRights(group)
+	before := len(j.rights)
+	j.rights = slices.DeleteFunc(j.rights, func(right sideRecord) bool {
+		if j.due(&right) > due {
+			return false
 		}
+		j.release(&right, j.unbounded())
+		return true
+	})
+	if len(j.rights) == 0 {
+		j.table.Delete(group)
+		j.table.Counts.Keys--
+	} else if len(j.rights) < before {
+		j.store(group, true)
 	}
 }

@@ -26,8 +26,8 @@ type EmptyWindows struct {
 	// Aggregate is the one that has made the rows. Window has their slots, on both sides of the step.
 	Aggregate *Aggregate
 	Window    KeyPrefix
-	// For is how long after a group's last row windows get one. It may be Forever.
-	For record.Instant
+	// For is how long after the end of a group's last row its windows go on getting one. It is zero if they do for good.
+	For windows.Length
 }
 
 type emptyCombiner struct {
@@ -112,12 +112,12 @@ func (f *filler) take(r *sequenced) {
 
 // await sets the timer of the window after w, or forgets a group that is to get no more rows.
 func (f *filler) await(group []byte, w windows.Window, lastEnd record.Instant, empty int64) {
-	if scheme := f.step.Window.Scheme; empty <= MaxEmptyWindows && scheme.Fits(w.End) {
-		if next := scheme.After(w); next.End <= Shifted(lastEnd, f.step.For) {
-			f.next = binary.AppendUvarint(record.AppendInstant(f.next[:0], next.Start), uint64(empty))
-			f.table.SetTimer(next.End, group, f.next)
-			return
-		}
+	scheme := f.step.Window.Scheme
+	if empty <= MaxEmptyWindows && scheme.Fits(w.End) && (f.step.For.IsZero() || w.End < scheme.Later(lastEnd, f.step.For)) {
+		next := scheme.After(w)
+		f.next = binary.AppendUvarint(record.AppendInstant(f.next[:0], next.Start), uint64(empty))
+		f.table.SetTimer(next.End, group, f.next)
+		return
 	}
 	f.table.Delete(group)
 	f.table.Counts.Keys--

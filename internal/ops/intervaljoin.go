@@ -138,7 +138,8 @@ func (j *intervalJoiner) keep(r *sideRecord) {
 	side, p := Side(r.side), &j.place
 	j.put(r, p.end[side], false)
 	if due := j.due(r); due != Forever || p.first[side] == p.end[side] && j.join.Type.KeepsUnmatched(side) {
-		j.table.SetTimer(due, r.group, []byte{r.side})
+		j.scratch = append(append(j.scratch[:0], r.group...), r.side)
+		j.table.SetTimer(due, j.scratch, nil)
 	}
 	p.end[side]++
 }
@@ -226,8 +227,8 @@ func (j *intervalJoiner) pair(left, right, later *sideRecord) bool {
 	return true
 }
 
-func (j *intervalJoiner) fire(due record.Instant, group, value []byte) {
-	side, p := Side(value[0]), &j.place
+func (j *intervalJoiner) fire(due record.Instant, key, _ []byte) {
+	group, side, p := key[:len(key)-1], Side(key[len(key)-1]), &j.place
 	for j.load(group); p.first[side] < p.end[side] && j.going; j.dropFirst(group, side) {
 		r := j.get(group, side, p.first[side])
 		if j.due(&r) > due {

@@ -39,7 +39,7 @@ type Sequence struct {
 	TimeTo, OriginTo record.Slot
 	// Measures is set if the step goes by lengths of time.
 	Measures bool
-	// Lag is how far rows may be behind the watermark at which they are emitted. It may be Forever.
+	// Lag is how far rows may be behind the watermark at which they are emitted. It may be Forever, which a window bounds.
 	Lag record.Instant
 	// Checks are as in Aggregate.
 	Checks []int
@@ -59,8 +59,13 @@ func (s *Sequence) Sequenced() *Sequence { return s }
 
 // Hold returns the watermark that the step can pass on when it has reached one.
 func (s *Sequence) Hold(watermark record.Instant) record.Instant {
-	if s.Lag == Forever || s.Pace == windows.AtEnd && !s.Prefix.Windowed() {
+	switch {
+	case s.Prefix.Windowed() && s.Lag == Forever && s.Pace != windows.AtEnd:
+		return s.Prefix.Scheme.OpenSince(watermark)
+	case !s.Prefix.Windowed() && (s.Lag == Forever || s.Pace == windows.AtEnd):
 		return record.Earliest
+	case s.Pace == windows.AtEnd:
+		return watermark
 	}
 	return Shifted(watermark, -s.Lag)
 }

@@ -279,7 +279,7 @@ func (t *timedJoiner) release(r *sideRecord, unbounded bool) {
 	}
 	switch {
 	case t.Lag == Forever && t.Pace != windows.ByArrival:
-	case unbounded || t.Pace == windows.ByArrival && t.to.Ends():
+	case unbounded && !t.Prefix.Windowed() || t.Pace == windows.ByArrival && t.to.Ends():
 		t.head = append(record.AppendInstant(t.head[:0], record.Latest), r.head...)
 		r.head = t.head
 	case t.Pace == windows.ByArrival:

@@ -13,7 +13,7 @@ import (
 
 // The arguments of a Combine node that call for such a stage.
 const (
-	// EmptyFor is given to an aggregate with empty windows. Its Number is for how long a group has them.
+	// EmptyFor is given to an aggregate with empty windows. Its Text is for how long a group has them, or empty.
 	EmptyFor = "empty for"
 	// SessionTime is given to a step that needs its records in whole sessions. It has their time. The step's "by" is their key.
 	SessionTime = "session time"

@@ -13,6 +13,9 @@ const KindWindow = "window"
 // KindTime is the kind of step that gives rows a new time, which its node writes to the slot "to". Its argument "zone" names their zone.
 const KindTime = "time"
 
+// MayBeLate is the argument of such a node whose live rows may well be late. Its Text says why.
+const MayBeLate = "may be late"
+
 // Window is one way to divide time.
 type Window struct {
 	Kind windows.Kind `msgpack:"kind"`

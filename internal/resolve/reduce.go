@@ -93,7 +93,6 @@ func (s *Step) checkWindows(sessions SessionUse, in *Rows, all []*Rows) {
 	switch {
 	case in.label != all[0].label || !sameWindows(in, all[0]):
 		s.Fail(s.At, "the rows that %s brings together must have the same windows and outputs", s.Kind)
-
 	case !in.prefix.Windowed() || s.out.Windows[in.prefix.Window].Kind != windows.Sessions:
 	case !in.InSessions():
 		s.Fail(s.At, "each session is a window of its own, so %s needs a new `window` step before it, such as `window: none`", s.Kind)

@@ -53,7 +53,7 @@ type Rows struct {
 	// If grouped is set, no two rows of a window have the same values in the slots of groups.
 	grouped bool
 	groups  []record.Slot
-	// empty is set if the job asks for empty windows that no reduce step has taken up yet. Its Number is for how long.
+	// empty is set if the job asks for empty windows that no reduce step has taken up yet.
 	empty *plan.Arg
 }
 

@@ -20,8 +20,14 @@ type Sequencing struct {
 // hasTime reports whether the rows have a time that is more than when the server stored them.
 func (rows *Rows) hasTime() bool { return rows.timed || rows.pace == windows.ByTime }
 
+// mixesTimes reports whether some of the rows have a time, and some do not.
+func (r *Reduction) mixesTimes() bool {
+	return slices.ContainsFunc(r.All, func(rows *Rows) bool { return rows.hasTime() != r.In.hasTime() })
+}
+
 func (r *Reduction) paceOf(wanted Sequencing) (pace windows.Pace, timed bool) {
-	timed = slices.ContainsFunc(r.All, (*Rows).hasTime)
+	// When a record was stored is no time to order others by, unless the step cannot do without one.
+	timed = slices.ContainsFunc(r.All, (*Rows).hasTime) && (wanted.Measures != "" || !r.mixesTimes())
 	switch {
 	case wanted.Waits || r.In.InSessions():
 		return windows.AtEnd, timed
@@ -39,7 +45,11 @@ func (r *Reduction) Sequence(s *Step, wanted Sequencing) plan.Args {
 	pace, timed := r.paceOf(wanted)
 	args := plan.Args{plan.Paced: {Number: int64(pace)}, plan.FromLane: {Flag: in.fromLane}, "timed": {Flag: timed}, "measures": {Flag: wanted.Measures != ""}}
 	windowEnds := pace == windows.AtEnd && in.prefix.Windowed()
-	keepsTime := r.TimeMatters && !windowEnds && (timed || in.time != nil)
+	keepsTime := r.TimeMatters && !windowEnds && (timed || in.time != nil && !r.mixesTimes())
+	if r.TimeMatters && in.timed && in.fromLane {
+		// A later `time` step needs a watermark.
+		in.time(in, false)
+	}
 
 	var time plan.Arg
 	switch {
@@ -48,10 +58,8 @@ func (r *Reduction) Sequence(s *Step, wanted Sequencing) plan.Args {
 		time = plan.Values(expr.Slot(in.time(in, in.hasTime() || wanted.Measures != "")))
 	case in.timed:
 		time = plan.Values(&expr.Node{Op: expr.OpIndex, Args: []*expr.Node{in.Origin(), expr.Literal(record.Int(0))}})
-	case wanted.Measures != "":
-		s.Fail(s.Args[wanted.Measures].At, "%s needs a time, and rows have none after a reduce step with no window; give them one with a `time` step", wanted.Measures)
 	default:
-		time = plan.Values(expr.Literal(record.TimeOf(0)))
+		s.Fail(s.Args[wanted.Measures].At, "%s needs a time, and rows have none after a reduce step with no window; give them one with a `time` step", wanted.Measures)
 	}
 	if pace == windows.ByTime && in.time != nil && (in.fromLane || in.retimed) {
 		in.Add(plan.KindTime, plan.Args{"of": time})

@@ -26,6 +26,10 @@ func (s *Step) sides(kind *Kind, all []*Rows) (_ []*Rows, sides [2]*Rows) {
 		right = left.fork()
 		all = append(all, right)
 	}
+	if len(all) != 2 && first.Has("input") && !all[0].fromLane && all[0].Name == "" {
+		s.Fail(first["input"].At, "the steps before have reduced the inputs together; leave out this `input` to take their rows, or move them into an input's own `steps`")
+		return all, sides
+	}
 	if len(all) != 2 {
 		s.Fail(s.At, "%s brings exactly two inputs together, one as %s and the other as %s; a later %[1]s whose %[2]s has no `input` adds a third",
 			s.Kind, kind.Sides[0], kind.Sides[1])

@@ -69,7 +69,7 @@ func (rows *Rows) EndWindow() {
 // Windowed reports whether the rows have a window.
 func (rows *Rows) Windowed() bool { return rows.prefix.Windowed() }
 
-// WantEmpty asks the next reduce step for empty windows. The Number is for how long.
+// WantEmpty asks the next reduce step for empty windows. The argument is as plan.EmptyFor.
 func (rows *Rows) WantEmpty(length plan.Arg) { rows.empty = &length }
 
 // TakeEmpty returns what WantEmpty was given, or nil.
@@ -85,6 +85,14 @@ func (rows *Rows) Times() plan.TimeStyle { return rows.chain.Times }
 func (rows *Rows) Retime(s *Step, args plan.Args) {
 	if rows.prefix.Windowed() && !rows.reduced {
 		s.Fail(s.At, "the rows have their windows already; put `time` before the `window`, or end that with `window: none`")
+	}
+	switch {
+	case !s.later.time || rows.fromLane:
+	case rows.prefix.Windowed() && s.out.Windows[rows.prefix.Window].Kind == windows.Sessions:
+		args[plan.MayBeLate] = plan.Arg{Text: "a session's row comes at its end, so on live traffic a `time` before that makes it late"}
+	case rows.pace == windows.ByArrival && rows.time != nil && !rows.timed:
+		args[plan.MayBeLate] = plan.Arg{Text: "the watermark goes by when records were stored, so on live traffic a `time` more than `delay` before that " +
+			"makes a row late; put `time` before the first reduce step, or under `input`"}
 	}
 	rows.EndWindow()
 	if rows.time != nil && (rows.timed || !rows.fromLane) && rows.pace == windows.ByArrival {

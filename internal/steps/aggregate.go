@@ -30,7 +30,7 @@ func aggregateStep() Kind {
 			args := resolveAggregate(s, s.Args["by"], s.Args["values"], r)
 			if empty := r.In.TakeEmpty(); empty != nil {
 				args[plan.EmptyFor] = *empty
-				if record.Instant(empty.Number) == ops.Forever && len(args["by"].Exprs) > 0 {
+				if empty.Text == "" && len(args["by"].Exprs) > 0 {
 					r.Head[plan.Unbounded] = plan.Arg{Text: "`empty: true` keeps every group for good; a length such as `empty: 1h` would bound that"}
 				}
 			}

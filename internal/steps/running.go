@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/riffle/riffle/internal/agg"
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/plan"
@@ -75,6 +76,14 @@ type runningCalls struct {
 	previous plan.Arg
 	// rows is the step's, or 0.
 	rows int64
+}
+
+// Call counts distinct values exactly, since that costs a record far less than to read and write a sketch.
+func (c *runningCalls) Call(f agg.Function, args []*expr.Node) (*expr.Node, error) {
+	if f.Name == "approx_count_distinct" && len(args) == 1 {
+		f, _ = agg.Find("count_distinct")
+	}
+	return c.aggregateCalls.Call(f, args)
 }
 
 func (c *runningCalls) Previous(args []*expr.Node) (*expr.Node, error) {

@@ -65,9 +65,6 @@ func resolveTimes(s *resolve.Step, r *resolve.Reduction, joinType ops.JoinType, 
 	}
 	if joinType.KeepsUnmatched(ops.Right) {
 		lag = max(lag, -from)
-		if asOf {
-			lag = ops.Forever
-		}
 	}
 	if lag == ops.Forever && !r.TimeMatters && !r.In.Windowed() {
 		lag = 0

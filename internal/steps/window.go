@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/riffle/riffle/internal/expr"
@@ -55,13 +56,12 @@ func resolveEmpty(s *resolve.Step, rows *resolve.Rows) {
 	if !given || strings.EqualFold(text, "false") {
 		return
 	}
-	empty := plan.Arg{Number: int64(ops.Forever), At: s.Args["empty"].At}
+	empty := plan.Arg{At: s.Args["empty"].At}
 	if !strings.EqualFold(text, "true") {
-		length, err := windows.ParseLength(text)
-		if err != nil {
+		if length, err := windows.ParseLength(text); err != nil || length.IsZero() {
 			s.Fail(empty.At, "empty is true, false or a length of time such as 1h, and %q is none", text)
 		}
-		empty.Number = int64(length.Longest())
+		empty.Text = text
 	}
 	if rows.InSessions() {
 		s.Fail(empty.At, "a session always has a record, so none can be empty")
@@ -80,7 +80,9 @@ func buildWindowStage(b *Builder) ops.Reducer {
 	}
 	sequence.Time = b.Vector(&expr.Node{Op: expr.OpJustBefore, Args: []*expr.Node{expr.Slot(b.Prefix.End)}})
 	aggregate := buildCalls(&Builder{Linker: b.Linker, Args: b.Args.Group("aggregate")})
-	return &ops.EmptyWindows{Sequence: sequence, Aggregate: aggregate, Window: b.Prefix, For: b.Length(plan.EmptyFor)}
+	length, err := windows.ParseLength(cmp.Or(b.Args[plan.EmptyFor].Text, "0s"))
+	b.Check(err)
+	return &ops.EmptyWindows{Sequence: sequence, Aggregate: aggregate, Window: b.Prefix, For: length}
 }
 
 // windowOf reports false after a mistake.

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -96,7 +97,9 @@ func warningOf(check plan.Check, f expr.Finding) string {
 				check.Place, check.Values[0])
 		}
 	case plan.Matching:
-		if left, right := f.Samples[ops.Left], f.Samples[ops.Right]; left != nil || right != nil {
+		if left, right := f.Samples[ops.Left], f.Samples[ops.Right]; left != nil && bytes.Equal(left, right) {
+			return fmt.Sprintf("%s matched nothing: both sides have the key %s, but not at times that it pairs", check.Place, ops.DescribeKey(left))
+		} else if left != nil || right != nil {
 			return fmt.Sprintf("%s matched nothing: %s, and %s", check.Place, describeSide(check.Values[0], left), describeSide(check.Values[1], right))
 		}
 	}

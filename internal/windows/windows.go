@@ -4,6 +4,7 @@
 package windows
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -243,6 +244,36 @@ func (s *Scheme) First(t record.Instant) Window {
 		w.Start = s.outer.cell(w.Start - 1).Start
 	}
 	return w
+}
+
+// OpenSince returns the earliest time in any window that a watermark has not closed. Sessions have none.
+func (s *Scheme) OpenSince(watermark record.Instant) record.Instant {
+	if !s.Fits(watermark) {
+		return watermark
+	}
+	return s.First(watermark).Start
+}
+
+// Later returns the time some length after the end of a window. Days and months go by the clock, as the windows do.
+func (s *Scheme) Later(end record.Instant, length Length) record.Instant {
+	clock := end.UTC().In(cmp.Or(s.zone, time.UTC))
+	if length.Months > 0 {
+		// An offset may have moved the end to a day that not every month has.
+		moved := time.Duration(s.outer.offset)
+		clock = onClock(onClock(clock, 0, -moved), length.Months, moved)
+	} else if length.Duration%day == 0 {
+		clock = onClock(clock, 0, length.Duration)
+	} else {
+		clock = clock.Add(length.Duration)
+	}
+	if later, ok := record.InstantOf(clock); ok {
+		return later
+	}
+	return record.Latest
+}
+
+func onClock(t time.Time, months int, d time.Duration) time.Time {
+	return time.Date(t.Year(), t.Month()+time.Month(months), t.Day(), t.Hour(), t.Minute(), t.Second()+int(d/time.Second), t.Nanosecond()+int(d%time.Second), t.Location())
 }
 
 // After returns the window that ends next after w.
