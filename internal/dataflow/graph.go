@@ -77,6 +77,8 @@ type Stage struct {
 	HasTable bool
 	// Unbounded says how its state grows for good on live traffic, if it does.
 	Unbounded string
+	// HoldsStarts is as in ops.Aggregate. Hold cannot know of the sessions that are open.
+	HoldsStarts bool
 
 	// retimedIn has the windows of rows that the chain gives a new time, or is nil.
 	retimedIn *windows.Scheme
@@ -89,11 +91,18 @@ func (s *Stage) Hold(watermark record.Instant) record.Instant {
 	} else if !s.Prefix.Windowed() {
 		return record.Earliest
 	}
-	if s.retimedIn != nil {
+	if s.retimesWholeSessions() {
+		return record.Earliest
+	} else if s.retimedIn != nil {
 		// So a row can have any time in its window.
 		return s.retimedIn.OpenSince(watermark)
 	}
 	return watermark
+}
+
+// retimesWholeSessions reports whether rows may get a time within a session of whose start the stage learns only at its end.
+func (s *Stage) retimesWholeSessions() bool {
+	return s.retimedIn != nil && s.retimedIn.Kind == windows.Sessions && !s.HoldsStarts
 }
 
 // ByArrival reports whether the stage takes live records at that windows.Pace.
@@ -168,7 +177,9 @@ func (g *Graph) LiveNotes() (notes []string) {
 			}
 		}
 	}
-	if g.WaitsForMarker() {
+	if slices.ContainsFunc(g.Stages, (*Stage).retimesWholeSessions) {
+		notes = append(notes, fmt.Sprintf("only an aggregate can give a session's rows a new `time` as they come, so on live traffic this job emits only at a marker on riffle.%s.end", g.Name))
+	} else if g.WaitsForMarker() {
 		notes = append(notes, fmt.Sprintf("a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end", g.Name))
 	}
 	return notes

@@ -11,7 +11,6 @@ import (
 	"github.com/riffle/riffle/internal/program"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/steps"
-	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -93,7 +92,7 @@ func (o *opener) stage(number int) *Stage {
 	if finish := o.kind(root).FinishReduce; finish != nil {
 		finish(o.Builder(root), reducer)
 	}
-	if s.Chain.Retimes && s.Prefix.Windowed() && s.Prefix.Scheme.Kind != windows.Sessions {
+	if s.Prefix.Windowed() && slices.ContainsFunc(o.Program.Stages[number].Chains[0].Nodes, func(n plan.Node) bool { return n.Args[plan.TimeMatters].Flag }) {
 		s.retimedIn = s.Prefix.Scheme
 		// Hold stays up to a window behind.
 		o.extend(2 * s.retimedIn.Size())
@@ -104,6 +103,8 @@ func (o *opener) stage(number int) *Stage {
 		s.Sequence.Out, s.Prefix = s.Prefix, ops.NoPrefix()
 	case *ops.Aggregate:
 		s.HasTable = step.InSessions()
+		step.HoldsStarts = s.HasTable && s.retimedIn != nil
+		s.HoldsStarts = step.HoldsStarts
 	}
 	o.add(reducer)
 	return s

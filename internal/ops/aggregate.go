@@ -29,6 +29,8 @@ type Aggregate struct {
 	// Checks has for each of By the check that notes two spellings of one number. SeriesChecks has those of the series that need one.
 	Checks       []int
 	SeriesChecks map[int]int
+	// HoldsStarts is set in sessions if the watermark that the stage passes on must wait for their starts.
+	HoldsStarts bool
 }
 
 // Route returns what picks the partition of a group's key. It may use scratch.

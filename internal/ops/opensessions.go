@@ -144,6 +144,7 @@ func (s *openSessions) extend(group []byte, part sessionPart) (err error) {
 		whole.first, whole.last, whole.partials = min(whole.first, part.first), max(whole.last, part.last), appendPartials(nil, s.accumulators, 0)
 	} else {
 		s.table.Counts.Keys++
+		s.countStart(part.first, 1)
 		s.awaitEnd(group, part.last)
 	}
 	whole.members = nil
@@ -213,6 +214,7 @@ func (s *openSessions) end(due record.Instant, group []byte, into *state.Store) 
 	}
 	s.table.Delete(group)
 	s.table.Counts.Keys--
+	s.countStart(whole.first, -1)
 	s.timer = record.AppendInstant(append(s.timer[:0], group...), scheme.Pane(whole.first).End)
 	s.closed.Entries.Add(s.timer, whole.partials)
 	if err := s.takeChunks(group, &whole, s.timer, &s.closed, into); err != nil {

@@ -13,6 +13,9 @@ const KindWindow = "window"
 // KindTime is the kind of step that gives rows a new time, which its node writes to the slot "to". Its argument "zone" names their zone.
 const KindTime = "time"
 
+// TimeMatters is the flag of such a node if a later step goes by that time.
+const TimeMatters = "time matters"
+
 // MayBeLate is the argument of such a node whose live rows may well be late. Its Text says why.
 const MayBeLate = "may be late"
 

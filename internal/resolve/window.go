@@ -86,11 +86,8 @@ func (rows *Rows) Retime(s *Step, args plan.Args) {
 	if rows.prefix.Windowed() && !rows.reduced {
 		s.Fail(s.At, "the rows have their windows already; put `time` before the `window`, or end that with `window: none`")
 	}
-	switch {
-	case !s.later.time || rows.fromLane:
-	case rows.prefix.Windowed() && s.out.Windows[rows.prefix.Window].Kind == windows.Sessions:
-		args[plan.MayBeLate] = plan.Arg{Text: "a session's row comes at its end, so on live traffic a `time` before that makes it late"}
-	case rows.pace == windows.ByArrival && rows.time != nil && !rows.timed:
+	args[plan.TimeMatters] = plan.Arg{Flag: s.later.time}
+	if s.later.time && !rows.fromLane && rows.pace == windows.ByArrival && rows.time != nil && !rows.timed {
 		args[plan.MayBeLate] = plan.Arg{Text: "the watermark goes by when records were stored, so on live traffic a `time` more than `delay` before that " +
 			"makes a row late; put `time` before the first reduce step, or under `input`"}
 	}

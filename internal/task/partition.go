@@ -111,7 +111,7 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 	if p.ended != nil || p.epoch > p.last.Epoch {
 		return commit(p.Step())
 	}
-	if p.owed == 0 && len(p.outboxes) == 0 && !p.job.closes(p.last.Watermark, p.stage.Hold(p.watermark)) && !p.holdsUpArrival(e) {
+	if p.owed == 0 && len(p.outboxes) == 0 && !p.job.closes(p.last.Watermark, p.hold()) && !p.holdsUpArrival(e) {
 		return nil
 	}
 	// Nearly every entry calls for a commit where steps remember, and one for each could not keep up with the lanes.
@@ -166,7 +166,7 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 	chain := out.chain(0, p.stage.Chain)
 	chain.env.Begin()
 	if p.stage.Chain.Retimes && id.Live() {
-		chain.env.Watermark = p.stage.Hold(p.watermark)
+		chain.env.Watermark = p.hold()
 	}
 	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil && (!p.stage.Chain.Retimes || !id.Live()) {
 		operator.EmitInBulk(&bulkRelease{Partition: p, out: out, chain: chain, commit: commit, err: &err})
@@ -278,7 +278,7 @@ func (p *Partition) partialStep(emitted int64, next *wire.Partial) *Entry {
 
 // Step covers all entries so far. Call it only between entries, and only once the task is Current.
 func (p *Partition) Step() *Entry {
-	e := p.flush(&wire.Commit{Task: p.reader, Position: p.position, Ended: p.ended, Epoch: p.epoch, Watermark: p.stage.Hold(p.watermark), Arrival: p.arrival})
+	e := p.flush(&wire.Commit{Task: p.reader, Position: p.position, Ended: p.ended, Epoch: p.epoch, Watermark: p.hold(), Arrival: p.arrival})
 	p.outboxes, p.ended, p.unreported, p.owed = nil, nil, 0, 0
 	return e
 }

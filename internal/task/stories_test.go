@@ -168,4 +168,8 @@ func TestSealing(t *testing.T) { tellAll(t, "testdata/sealing.txt", false) }
 
 func TestSealingThroughCrashes(t *testing.T) { tellAll(t, "testdata/sealing.txt", true) }
 
+func TestHolding(t *testing.T) { tellAll(t, "testdata/holding.txt", false) }
+
+func TestHoldingThroughCrashes(t *testing.T) { tellAll(t, "testdata/holding.txt", true) }
+
 func TestSummaries(t *testing.T) { tellAll(t, "testdata/summaries.txt", false) }

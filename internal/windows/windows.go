@@ -246,10 +246,13 @@ func (s *Scheme) First(t record.Instant) Window {
 	return w
 }
 
-// OpenSince returns the earliest time in any window that a watermark has not closed. Sessions have none.
+// OpenSince returns the earliest time in any window that a watermark has not closed. Of sessions it knows only the open pane.
 func (s *Scheme) OpenSince(watermark record.Instant) record.Instant {
-	if !s.Fits(watermark) {
+	switch {
+	case !s.Fits(watermark):
 		return watermark
+	case s.Kind == Sessions:
+		return s.Pane(watermark).Start
 	}
 	return s.First(watermark).Start
 }

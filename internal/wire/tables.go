@@ -20,6 +20,8 @@ type TableCounts struct {
 	Keys int64 `msgpack:"keys"`
 	// Respelled are the keys and values in which a number has another spelling than its shortest.
 	Respelled int64 `msgpack:"respelled"`
+	// OpenSince is no later than the start of any open session, in a table that has Keys and keeps track of that.
+	OpenSince record.Instant `msgpack:"since,omitempty"`
 }
 
 // TableRun is one sorted run of a Table.
