@@ -191,14 +191,17 @@ type joined struct {
 // Read passes the request on as resolve.Carried does. It counts on a side only if the other cannot have the field.
 func (j *joined) Read(rows *resolve.Rows, r resolve.Request, readings [][]string) ([]*expr.Node, error) {
 	values, _ := j.Object.Read(rows, r, readings) // an object may have any field
+	renamed := false
 	for _, path := range readings {
 		if name, prefixed := strings.CutPrefix(path[0], j.prefix); prefixed && j.right.MayHave(r.For(append([]string{name}, path[1:]...))) {
 			j.join.Demand(name)
-			r.Needed = false
+			r.Needed, renamed = false, true
 		}
 	}
 	inLeft, inRight := j.left.MayHave(r), j.right.MayHave(r)
 	switch {
+	case !inLeft && !inRight && renamed:
+		return values, nil
 	case !inLeft:
 		return values, j.right.Ask(r)
 	case !inRight:
