@@ -206,7 +206,7 @@ type joiner struct {
 	records int64
 	// number counts the rows of the left record at hand, or of the rights that have none.
 	number int64
-	// lastRight is the one before right, and unordered is set if their new names have changed the order of the rights.
+	// lastRight is the one before right, and unordered is set if the rows of a key may not be made in their order.
 	lastRight []byte
 	unordered bool
 	order     []byte
@@ -251,7 +251,9 @@ func (r *joiner) meet(in *state.Merge, place []byte) bool {
 	r.rights.clear()
 	r.keys.reset()
 	r.matched = bitset.BitSet{}
-	r.records, r.lastRight, r.unordered = 0, r.lastRight[:0], r.AnySpelling
+	r.records, r.lastRight = 0, r.lastRight[:0]
+	// Under a Where, right records with no match are known last, and their nulls put them first.
+	r.unordered = r.AnySpelling || r.TestsPairs && r.Type.KeepsUnmatched(Right)
 	for ; in.Under(place); in.Next() {
 		e := cutJoinEntry(in.Key(), in.Value())
 		if !in.Repeats() {
