@@ -64,7 +64,7 @@ func (s *Step) named(keys plan.Args, all []*Rows) *Rows {
 
 func (s *Step) alignWindows(kind *Kind, left, right *Rows, soFar bool) {
 	overTime := kind.remembers(s.Args)
-	if soFar && left.prefix.Windowed() && !right.prefix.Windowed() && right.timed && right.time != nil && (!overTime || !left.reduced) {
+	if soFar && left.prefix.Windowed() && !right.prefix.Windowed() && right.hasTime() && right.time != nil && (!overTime || !left.reduced) {
 		if window := s.out.Windows[left.prefix.Window]; window.Kind != windows.Sessions {
 			right.caption = "window as the rows so far"
 			right.StartWindow(s, window)
