@@ -2,8 +2,10 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -71,13 +73,11 @@ func variance(values []value) *big.Rat {
 	return squares.Quo(squares, big.NewRat(int64(len(values)-1), 1))
 }
 
+// root is always rounded to a float.
 func root(r *big.Rat) *big.Rat {
-	if exact := new(big.Rat).SetFrac(new(big.Int).Sqrt(r.Num()), new(big.Int).Sqrt(r.Denom())); new(big.Rat).Mul(exact, exact).Cmp(r) == 0 {
-		return exact
-	}
 	precise := new(big.Float).SetPrec(400).SetRat(r)
-	near, _ := precise.Sqrt(precise).Rat(nil)
-	return near
+	near, _ := precise.Sqrt(precise).Float64()
+	return spelled(strconv.FormatFloat(near, 'e', -1, 64)).exact
 }
 
 // quantile takes q in hundredths.
@@ -91,7 +91,11 @@ func quantile(sorted []value, q int) *big.Rat {
 func (d *drawer) statistic() aggregation {
 	e, name := d.number(), pick(d.t, "statistic", "sum", "avg", "median", "quantile", "variance", "stddev", "sum_if")
 	if name == "sum" || name == "avg" || name == "sum_if" {
-		e = boolsAsNumbers(pick(d.t, "addend", e, e, d.condition(), d.field()))
+		addends := []expression{e, e, d.condition()}
+		if !d.careful {
+			addends = append(addends, d.field())
+		}
+		e = boolsAsNumbers(pick(d.t, "addend", addends...))
 	}
 	e = asNumbers(e)
 	source, q := name+"("+e.source+")", 50
@@ -207,6 +211,22 @@ func (d *drawer) orderedList() aggregation {
 	}}
 }
 
+// boundedSketch draws whether a sketch is within its stated error.
+func (d *drawer) boundedSketch() aggregation {
+	e := d.safeNumber()
+	if oneIn(d.t, 2, "sketch") {
+		source := fmt.Sprintf("abs(approx_count_distinct(%s) - count_distinct(%[1]s)) <= 0.02 * count_distinct(%[1]s)", e.source)
+		return over(source, e, func([]value) (value, error) { return boolOf(true), nil })
+	}
+	source := fmt.Sprintf("abs(approx_quantile(%s, 1) - max(%[1]s)) <= 0.0101 * abs(max(%[1]s))", e.source)
+	return over(source, e, func(all []value) (value, error) {
+		if len(all) == 0 {
+			return value{}, nil
+		}
+		return boolOf(true), nil
+	})
+}
+
 func (d *drawer) aggregation() (a aggregation) {
 	count := aggregation{source: "count()", result: func(rows []row) (value, error) { return intOf(len(rows)), nil }}
 	switch pick(d.t, "sort of aggregate", "count", "statistic", "values", "extreme", "statistic", "values", "count_if", "extreme", "ordered list", "sketch", "ratio", "statistic") {
@@ -226,10 +246,18 @@ func (d *drawer) aggregation() (a aggregation) {
 			return intOf(len(slices.DeleteFunc(all, func(v value) bool { return !v.isTrue() }))), nil
 		})
 	case "sketch":
+		if d.boundsSketches {
+			a = d.boundedSketch()
+			break
+		}
 		a, d.sketched = count, true
 		a.source = pick(d.t, "sketch", "approx_count_distinct("+d.field().source+")", "approx_quantile("+d.number().source+", 0.9)")
 	case "ratio":
 		inner := d.ofValues()
+		if d.careful && !strings.HasPrefix(inner.source, "count") {
+			a = inner
+			break
+		}
 		a = aggregation{source: inner.source + " / count()", args: inner.args, distinct: inner.distinct, result: func(rows []row) (value, error) {
 			v, _ := inner.result(rows)
 			return numeric("/", constant(v), constant(intOf(len(rows)))).eval(row{})
@@ -264,6 +292,16 @@ func distinctWarnings(groups [][]row, values []aggregation) []string {
 	return nil
 }
 
+// summarise adds the values over a group to the row that has its place and key.
+func summarise(place row, values []aggregation, group []row) row {
+	place.fields = slices.Clip(place.fields)
+	for _, a := range values {
+		v, err := a.result(group)
+		place.fields, place.failed = append(place.fields, field{a.name, v}), place.failed || err != nil
+	}
+	return place
+}
+
 func (d *drawer) aggregateBy() (step, columns, []aggregation) {
 	by, values := d.columns(0, 2), some(d.t, 1, 4, d.aggregation)
 	var yaml []string
@@ -274,38 +312,25 @@ func (d *drawer) aggregateBy() (step, columns, []aggregation) {
 		yaml, args, d.fields = append(yaml, a.name+": '"+a.source+"'"), append(args, a.args...), append(d.fields, a.name)
 	}
 	always := by == nil && !d.routed && (d.windowing == noWindowYet || d.windowing == windowsEnded)
-	summarise := func(place row, group []row) row {
-		for _, a := range values {
-			v, err := a.result(group)
-			place.fields, place.failed = append(place.fields, field{a.name, v}), place.failed || err != nil
-		}
-		return place
-	}
 	warnings := func(rows []row) []string {
 		return append(twoSpellings("aggregate", by.key)(rows), distinctWarnings(groups(rows, by.compareGroups), values)...)
 	}
 	return step{yaml: "aggregate: {by: " + by.yaml() + ", values: " + flowMap(yaml) + "}", apply: fit(args...), warnings: warnings, reduce: func(rows []row) []row {
 		if len(rows) == 0 && always {
-			return []row{summarise(row{}, nil)}
+			return []row{summarise(row{}, values, nil)}
 		}
 		return eachGroup(rows, by, func(group []row) []row {
-			return []row{summarise(row{output: group[0].output, window: group[0].window, fields: by.key(group[0]).fields}, group)}
+			return []row{summarise(row{output: group[0].output, window: group[0].window, fields: by.key(group[0]).fields}, values, group)}
 		})
 	}}, by, values
 }
 
 func (d *drawer) aggregateSessions() step {
 	s, by, values := d.aggregateBy()
-	merge := func(rows []row) (merged []row) {
-		for _, key := range groups(rows, func(a, b row) int { return cmp.Or(compare(objectOf(a.output), objectOf(b.output)), by.compare(a, b)) }) {
-			merged = append(merged, mergeSessions(key)...)
-		}
-		return merged
-	}
 	reduce := s.reduce
-	s.reduce = func(rows []row) []row { return reduce(merge(rows)) }
+	s.reduce = func(rows []row) []row { return reduce(by.sessions(rows)) }
 	s.warnings = func(rows []row) []string {
-		rows = merge(rows)
+		rows = by.sessions(rows)
 		warnings := distinctWarnings(groups(rows, by.compareGroups), values)
 		// Each key has sessions of its own, so its spellings meet across them.
 		for i := range rows {

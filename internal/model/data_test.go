@@ -161,6 +161,12 @@ func (w *written) writeCSV(t *rapid.T, fields []field) {
 	}
 }
 
+// add writes a record on the file's next line.
+func (f *file) add(w written, lineEnd string) {
+	w.line = 1 + strings.Count(f.text, "\n")
+	f.text, f.records = f.text+w.text+lineEnd, append(f.records, w)
+}
+
 func drawFile(t *rapid.T, name string, origin time.Time) file {
 	f, write := file{name: name + ".jsonl"}, (*written).writeJSON
 	if oneIn(t, 3, "csv") {
@@ -186,8 +192,7 @@ func drawFile(t *rapid.T, name string, origin time.Time) file {
 		if i > 0 && oneIn(t, 8, "repeat") {
 			w = f.records[i/2]
 		}
-		w.line = 1 + strings.Count(f.text, "\n")
-		f.text, f.records = f.text+w.text+lineEnd+pick(t, "blank line", "", "", "", "", lineEnd, ""), append(f.records, w)
+		f.add(w, lineEnd+pick(t, "blank line", "", "", "", "", lineEnd, ""))
 	}
 	return f
 }

@@ -47,10 +47,16 @@ type observed struct {
 	failure  string
 }
 
-func (s setting) chunks(t *rapid.T, j *job, graph *dataflow.Graph) func([]byte) (string, format.Chunk, error) {
+// tester is a *testing.T or a *rapid.T.
+type tester interface {
+	rapid.TB
+	Context() context.Context
+}
+
+func (s setting) chunks(t tester, from []input, graph *dataflow.Graph) func([]byte) (string, format.Chunk, error) {
 	var inputs []string
 	var chunks []format.Chunk
-	for i, in := range j.inputs {
+	for i, in := range from {
 		for _, f := range in.files {
 			name, _ := formats.ByExtension(f.name)
 			splitter := formats.NewSplitter(strings.NewReader(f.text), f.name, name, &graph.Inputs[i].Options, format.Limits{ChunkBytes: s.chunkBytes})
@@ -77,13 +83,19 @@ func (s setting) chunks(t *rapid.T, j *job, graph *dataflow.Graph) func([]byte) 
 	}
 }
 
-func (s setting) run(t *rapid.T, j *job) (o observed) {
-	graph, err := jobfile.Load("job.yaml", []byte(j.yaml()), jobfile.Files{})
+func load(t tester, yaml string) *dataflow.Graph {
+	graph, err := jobfile.Load("job.yaml", []byte(yaml), jobfile.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return graph
+}
+
+func (s setting) run(t tester, j *job) observed { return s.runBatch(t, load(t, j.yaml()), j.inputs) }
+
+func (s setting) runBatch(t tester, graph *dataflow.Graph, inputs []input) (o observed) {
 	batch := run.Batch{Graph: graph, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes,
-		Tune: func(l *task.Limits) { *l = s.limits }, Next: s.chunks(t, j, graph), Result: o.take}
+		Tune: func(l *task.Limits) { *l = s.limits }, Next: s.chunks(t, inputs, graph), Result: o.take}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	if err := batch.Run(ctx); err != nil {

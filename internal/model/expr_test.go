@@ -151,10 +151,14 @@ func (d *drawer) likely(wanted kind) expression {
 			fitting = append(fitting, name)
 		}
 	}
-	if fitting == nil || oneIn(d.t, 10, "unlikely field") {
-		return d.field()
+	if fitting == nil || !d.careful && oneIn(d.t, 10, "unlikely field") {
+		fitting = d.fields
 	}
-	return d.named(pick(d.t, "field", fitting...))
+	e := d.named(pick(d.t, "field", fitting...))
+	if d.careful && wanted == number && e.source != "id" && e.source != "n" {
+		return asNumber(guardedNumber, e)
+	}
+	return e
 }
 
 func (d *drawer) smallNumber() expression {
@@ -165,22 +169,33 @@ func (d *drawer) literal() value {
 	return pick(d.t, "literal", value{}, intOf(7), textOf("007"), textOf("a"), textOf(""), textOf("7"), textOf("7.0"), boolOf(true), textOf("TRUE"))
 }
 
+const guardedNumber = "(number(%s) ?? null)"
+
+func asNumber(form string, e expression) expression {
+	return call(form, func(args ...value) (value, error) {
+		exact, err := args[0].asAmount()
+		switch {
+		case err == nil:
+			return shortest(exact), nil
+		case form != guardedNumber && !args[0].isEmpty():
+			return value{}, err
+		}
+		return value{}, nil
+	}, e)
+}
+
+// safeNumber fails on no row.
+func (d *drawer) safeNumber() expression { return asNumber(guardedNumber, d.likely(number)) }
+
 func (d *drawer) number() expression {
 	switch operator := pick(d.t, "number", "", "", "+", "-", "*", "/", "", "number"); operator {
 	case "":
 		return d.likely(number)
 	case "number":
-		form := pick(d.t, "guard", "(number(%s) ?? null)", "number(%s)")
-		return call(form, func(args ...value) (value, error) {
-			exact, err := args[0].asAmount()
-			switch {
-			case err == nil:
-				return shortest(exact), nil
-			case form == "number(%s)" && !args[0].isEmpty():
-				return value{}, err
-			}
-			return value{}, nil
-		}, d.field())
+		if d.careful {
+			return asNumber(guardedNumber, d.field())
+		}
+		return asNumber(pick(d.t, "guard", guardedNumber, "number(%s)"), d.field())
 	case "+":
 		return numeric(operator, d.likely(number), d.likely(number))
 	case "-":
@@ -194,7 +209,7 @@ func (d *drawer) number() expression {
 func (d *drawer) condition() expression {
 	switch operator := pick(d.t, "condition", "!=", "<", ">=", "!=", ">=", "==", "or", "and", "not", "in"); operator {
 	case "<", ">=":
-		if oneIn(d.t, 3, "any kinds") {
+		if !d.careful && oneIn(d.t, 3, "any kinds") {
 			return comparison(operator, d.field(), pick(d.t, "other", d.field(), constant(textOf("10")), constant(textOf("2026-03")), constant(textOf("2026-03-28"))))
 		}
 		return comparison(operator, d.number(), d.smallNumber())

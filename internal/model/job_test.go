@@ -12,8 +12,12 @@ import (
 type job struct {
 	inputs []input
 	steps  []step
-	// timed is set if the job names the field with the event time.
-	timed, hasWindow bool
+	// timed is set if the job names the field with the event time, and needsTime if a record with none is rejected.
+	timed, needsTime bool
+	// delay is set for live traffic.
+	delay time.Duration
+	// maxRows, if it is set, bounds the rows of one step. Windows, joins and `explode` multiply them.
+	maxRows int
 	// keyIsText is `types: {k: text}`.
 	keyIsText bool
 	// stops is `on_error: fail`.
@@ -29,6 +33,8 @@ type input struct {
 	files []file
 	// ordersByTime is set if a `first` or a `last` goes by the times of its records.
 	ordersByTime bool
+	// joinedLater is set if it is only joined to the rows so far.
+	joinedLater bool
 }
 
 var inputNames = []string{"parents", "children"}
@@ -37,12 +43,18 @@ func (j *job) yaml() string {
 	var settings, inputs []string
 	if j.timed {
 		settings = []string{"time: {field: ts, zone: UTC}"}
+	} else if j.needsTime {
+		// A window's zone would otherwise hold for the others too.
+		settings = []string{"time: {zone: UTC}"}
 	}
 	if j.keyIsText {
 		settings = append(settings, "types: {k: text}")
 	}
+	if j.delay > 0 {
+		settings = append(settings, "idle: never", "delay: "+length(j.delay))
+	}
 	text := "input: " + flowMap(settings)
-	if len(j.inputs) > 1 {
+	if j.inputs[0].name != "" {
 		for _, in := range j.inputs {
 			var steps []string
 			for _, s := range in.steps {
@@ -78,6 +90,18 @@ type drawer struct {
 
 	// placesUnknown is set while a reduce step is drawn that follows a shuffle of rows with no origins.
 	placesUnknown bool
+
+	// fixed has the fields that no step may replace.
+	fixed []string
+	// known is set if all rows have the same fields: first those of unread, which no expression reads, and then fields.
+	known  bool
+	unread []string
+	// leastKeys is how many fields the `by` of a `top` has at least.
+	leastKeys int
+	// boundsSketches is set if a sketch shows only whether it is near enough to the exact value.
+	boundsSketches bool
+	// careful is set if expressions avoid what rejects most records, so that long jobs have rows left.
+	careful bool
 
 	reduced, routed, windowShown bool
 	windowing                    windowing
@@ -181,11 +205,11 @@ func (d *drawer) mapSteps() {
 }
 
 func (d *drawer) reduceStep() {
-	inSessions := false
+	bySessions := false
 	if d.windowing == sessionsUsed || oneIn(d.t, 2, "window") {
 		if d.mayWindow() && oneIn(d.t, 5, "sessions") {
-			d.sessions()
-			inSessions = true
+			d.addWindow(d.sessions())
+			bySessions = true
 		} else {
 			d.window()
 			if oneIn(d.t, 4, "steps in window") {
@@ -200,7 +224,7 @@ func (d *drawer) reduceStep() {
 	}
 	d.shuffled, d.placesUnknown = false, d.shuffled && !d.hasOrigins()
 	switch {
-	case inSessions:
+	case bySessions:
 		d.steps, d.windowing = append(d.steps, d.aggregateSessions()), sessionsUsed
 	case len(d.inputs) > 1 && !d.reduced && !oneIn(d.t, 4, "read as one"):
 		d.steps = append(d.steps, pick(d.t, "pairing", d.nest, d.join, d.join)())

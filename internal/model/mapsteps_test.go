@@ -31,7 +31,7 @@ func (d *drawer) filter() step {
 func (d *drawer) target(likely kind, declared declaration) string {
 	name := d.newName(likely)
 	// The model has one declaration for a field of all inputs.
-	if old := d.field(); oneIn(d.t, 3, "replace") && (!d.inOwnSteps || old.declared == declared) {
+	if old := d.field(); oneIn(d.t, 3, "replace") && (!d.inOwnSteps || old.declared == declared) && !slices.Contains(d.fixed, old.source) {
 		name = old.source
 	}
 	d.addField(name)
@@ -123,7 +123,7 @@ func (c columns) compare(a, b row) int { return compare(c.key(a), c.key(b)) }
 
 // become makes the columns all of the rows' fields.
 func (d *drawer) become(c columns) {
-	d.fields = c.names()
+	d.fields, d.known, d.unread = c.names(), true, nil
 	for _, column := range c {
 		d.declared[column.name] = column.declared
 	}

@@ -4,13 +4,17 @@
 // The model holds all rows in slices, computes with math/big, and uses none of the engine's code.
 // It has only tests. They start from a fixed seed; for a long search from a new one, run
 //
-//	go test ./internal/model -rapid.seed=0 -rapid.checks=10000
+//	go test ./internal/model -rapid.seed=0 -rapid.checks=10000 -timeout 1h
+//
+// The steps that remember have jobs of their own, which run as batches and on live traffic. Where the
+// manual leaves a result open, the model says so, and the engine is held only to itself. -v counts those jobs.
 package model
 
 import (
 	"flag"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -28,12 +32,7 @@ func TestMain(m *testing.M) {
 func TestEngineAgreesWithModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		j := drawJob(t)
-		t.Logf("the job:\n%s", j.yaml())
-		for _, in := range j.inputs {
-			for _, f := range in.files {
-				t.Logf("%s:\n%s", f.name, f.text)
-			}
-		}
+		logJob(t, j)
 		want, got := j.model(), drawSetting(t).run(t, j)
 		other := drawSetting(t).run(t, j)
 		if j.stops && got.failure != "" {
@@ -61,12 +60,12 @@ func TestEngineAgreesWithModel(t *testing.T) {
 	})
 }
 
-func same(t *rapid.T, what string, got, want []string) {
+func same(t tester, what string, got, want []string) {
 	t.Helper()
 	for i := range max(len(got), len(want)) {
 		if i == len(got) || i == len(want) || got[i] != want[i] {
-			t.Fatalf("%s differ from line %d on:\n got %d lines, %s\nwant %d lines, %s",
-				what, i+1, len(got), got[i:min(i+3, len(got))], len(want), want[i:min(i+3, len(want))])
+			from := func(lines []string) string { return strings.Join(lines[i:min(i+3, len(lines))], "\n") }
+			t.Fatalf("%s differ from line %d on. Got %d lines:\n%s\nWant %d lines:\n%s", what, i+1, len(got), from(got), len(want), from(want))
 		}
 	}
 }

@@ -13,8 +13,9 @@ func (c columns) compareGroups(a, b row) int { return cmp.Or(comparePlaces(a, b)
 // eachGroup calls reduce for each window, output and key in turn. Its rows show their window again.
 func eachGroup(rows []row, by columns, reduce func(group []row) []row) (out []row) {
 	for _, group := range groups(rows, by.compareGroups) {
+		key := by.key(group[0])
 		for _, r := range reduce(group) {
-			r.hidden, r.ended = false, window{}
+			r.hidden, r.ended, r.key = false, window{}, key
 			out = append(out, r)
 		}
 	}
@@ -62,7 +63,7 @@ func (d *drawer) shuffle() step {
 }
 
 func (d *drawer) top() step {
-	n, o, by, mode, rank := pick(d.t, "n", 1, 2, 3, 10), d.order(), d.columns(0, 2), pick(d.t, "mode", "", "ties", "unique"), ""
+	n, o, by, mode, rank := pick(d.t, "n", 1, 2, 3, 10), d.order(), d.columns(d.leastKeys, 2), pick(d.t, "mode", "", "ties", "unique"), ""
 	keys := []string{fmt.Sprint("n: ", n), "order: " + o.yaml(), "by: " + by.yaml()}
 	if mode != "" {
 		keys = append(keys, mode+": true")
@@ -93,7 +94,7 @@ func (d *drawer) top() step {
 		}
 		return kept
 	}
-	return step{yaml: "top: " + flowMap(keys), apply: fit(append(by.expressions(), o.terms...)...), keepsOrigins: d.hasOrigins(), warnings: twoSpellings("top", by.key),
+	return step{yaml: "top: " + flowMap(keys), by: by, apply: fit(append(by.expressions(), o.terms...)...), keepsOrigins: d.hasOrigins(), warnings: twoSpellings("top", by.key),
 		reduce: func(rows []row) []row { return eachGroup(rows, by, first) }}
 }
 
@@ -108,7 +109,8 @@ func essence(r row) value {
 func oneOfCopies(copies []row) row {
 	kept := slices.MinFunc(copies, compareRecords)
 	if timed := slices.DeleteFunc(copies, func(r row) bool { return r.origin.time.kind == null }); len(timed) > 0 {
-		kept.origin = slices.MinFunc(timed, compareOrigins).origin
+		earliest := slices.MinFunc(timed, compareOrigins)
+		kept.origin, kept.time = earliest.origin, slices.MinFunc(timed, compareTimes).time
 	}
 	return kept
 }

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"strings"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -18,9 +18,9 @@ func TestTheModelHasEachKindOfStep(t *testing.T) {
 	const jobs = 300
 	drawn := map[string]bool{}
 	for seed := range jobs {
-		for _, s := range rapid.Custom(drawJob).Example(seed).steps {
-			kind, _, _ := strings.Cut(s.yaml, ":")
-			drawn[kind] = true
+		remembering := rapid.Custom(func(t *rapid.T) *job { return drawRememberingJob(t, false).job })
+		for _, s := range slices.Concat(rapid.Custom(drawJob).Example(seed).steps, remembering.Example(seed).steps) {
+			drawn[s.kind()] = true
 		}
 	}
 	for _, kind := range steps.All() {
