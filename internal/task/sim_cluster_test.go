@@ -29,6 +29,9 @@ type cluster struct {
 	results []wire.Result
 	// unread has for each user's stream the records that no commit has counted.
 	unread [][]*event
+	// uncommitted has for each lane the live records that it has yet to commit, and turns counts the others.
+	uncommitted [][]*event
+	turns       int
 	// inputLimit is how many messages the input holds before it refuses more.
 	inputLimit int
 	// fullUntil is a time before which the server has no room for frames, checkpoints and commits.
@@ -36,6 +39,8 @@ type cluster struct {
 	// last has each task's last commit.
 	last       map[wire.Task]task.Entry
 	lastCommit record.Instant
+	// calmCheckpoint has the tasks whose last checkpoint came after the faults had ended.
+	calmCheckpoint map[wire.Task]bool
 	// numbered has each result as it was first made, stored or not.
 	numbered map[wire.Sequence]wire.Result
 
@@ -55,8 +60,8 @@ type node struct {
 
 func newCluster(w *world, job *task.Job) *cluster {
 	c := &cluster{world: w, job: job, log: memlog.New(job, func() record.Instant { return w.now }), unread: make([][]*event, len(job.Sources)),
-		inputLimit: 1 << 20, last: map[wire.Task]task.Entry{}, numbered: map[wire.Sequence]wire.Result{},
-		owners: map[wire.Task]*actor{}, away: map[wire.Task]bool{}, disk: &disk{world: w, blocks: map[uint32]state.Block{}}}
+		uncommitted: make([][]*event, job.Width(0)), inputLimit: 1 << 20, last: map[wire.Task]task.Entry{}, numbered: map[wire.Sequence]wire.Result{},
+		calmCheckpoint: map[wire.Task]bool{}, owners: map[wire.Task]*actor{}, away: map[wire.Task]bool{}, disk: &disk{world: w, blocks: map[uint32]state.Block{}}}
 	for _, t := range job.Tasks() {
 		c.last[t] = task.Entry{Commit: job.Origin(t)}
 	}

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -21,9 +23,31 @@ func (c *cluster) checkCommit(last, next *wire.Commit) {
 	}
 	if next.Recovery.Checkpoint != last.Recovery.Checkpoint {
 		c.checkCheckpoint(next.Task)
+		c.calmCheckpoint[next.Task] = c.faultRate == 0
 	}
 	if source := next.Task.Index - c.job.Lanes; next.Lane != nil && source >= 0 && c.broken == nil {
 		c.checkSourceRead(source, last, next)
+	}
+	if next.Lane != nil {
+		c.noteTurns(next)
+	}
+}
+
+// noteTurns gives the live records of a lane's commit their places in the order of a job with no time.
+func (c *cluster) noteTurns(commit *wire.Commit) {
+	lane := commit.Task.Index
+	position, partial := commit.Position, cmp.Or(commit.Partial, &wire.Partial{})
+	if lane >= c.job.Lanes {
+		position = commit.Lane.Source
+	}
+	for ; len(c.uncommitted[lane]) > 0; c.uncommitted[lane] = c.uncommitted[lane][1:] {
+		e := c.uncommitted[lane][0]
+		begun := e.sequence == partial.Sequence && partial.Foreign == (lane >= c.job.Lanes)
+		if begun && int64(e.index) >= partial.Records || !begun && e.sequence > position {
+			return
+		}
+		c.turns++
+		e.turn = c.turns
 	}
 }
 
@@ -112,19 +136,58 @@ func (c *cluster) checkRecoveries() {
 	}
 }
 
-// checkCheckpoint checks that all of a task's last is there, and returns its size.
-func (c *cluster) checkCheckpoint(t wire.Task) (size int) {
-	blob := c.last[t].Recovery.Checkpoint
-	for _, m := range c.messages(c.job.BlobStream()) {
-		if m.Subject == blob.Subject {
-			size += len(m.Data)
-			blob.Frames--
+// runPrefix starts the subjects under which a memlog keeps the runs of keyed tables.
+const runPrefix = "run."
+
+// checkBlob checks that all of one is there, and returns its blocks.
+func (c *cluster) checkBlob(t wire.Task, what string, blob wire.Blob) (blocks [][]byte) {
+	for next := c.log.OpenBlob(context.Background(), blob); ; {
+		block, err := next()
+		if errors.Is(err, io.EOF) {
+			return blocks
+		}
+		if err != nil {
+			c.failf("%s needs its %s: %w", c.job.Describe(t), what, errLost)
+			return nil
+		}
+		blocks = append(blocks, block)
+	}
+}
+
+// checkCheckpoint checks that all of a task's last is there, with the runs that it names. It returns its size, and those.
+func (c *cluster) checkCheckpoint(t wire.Task) (size int, runs []wire.Blob) {
+	blocks := c.checkBlob(t, "checkpoint", c.last[t].Recovery.Checkpoint)
+	if len(blocks) == 0 {
+		return 0, nil
+	}
+	for _, block := range blocks {
+		size += len(block)
+	}
+	if t.Stage == 0 || t == c.job.Publisher() || !c.job.Graph.Stages[t.Stage-1].HasTable {
+		return size, nil
+	}
+	for _, open := range must(wire.Decode[wire.Checkpoint](blocks[0])).Batches {
+		if open.Table != nil {
+			runs = append(runs, each(slices.Concat(open.Table.Runs, open.Table.Timers), func(run wire.TableRun) wire.Blob { return run.Blob })...)
 		}
 	}
-	if blob.Frames != 0 {
-		c.failf("%s needs its checkpoint: %w", c.job.Describe(t), errLost)
+	for _, run := range runs {
+		for _, block := range c.checkBlob(t, "run "+run.Subject, run) {
+			size += len(block)
+		}
 	}
-	return size
+	return size, runs
+}
+
+// checkRunsSwept checks that a task has no runs but the named, and those that an owner has begun since its last checkpoint.
+// Call it only if that was taken with no faults.
+func (c *cluster) checkRunsSwept(t wire.Task, named []wire.Blob) {
+	for _, m := range c.messages(c.job.BlobStream()) {
+		isNamed := slices.ContainsFunc(named, func(run wire.Blob) bool { return run.Subject == m.Subject })
+		if strings.HasPrefix(m.Subject, runPrefix+t.String()+".") && !isNamed && m.Sequence < c.last[t].Recovery.Checkpoint.First {
+			c.failf("%s has left the run %s", c.job.Describe(t), m.Subject)
+		}
+	}
 }
 
 // checkReplay checks that a result is the same whoever makes it. Any of them may be the one that is stored.
@@ -158,8 +221,13 @@ func (c *cluster) checkStorage() {
 		c.failf("the log still has %d commits, and may have %d", n, most)
 	}
 	for _, t := range tasks {
-		if size := c.checkCheckpoint(t); size > headBytes+int(c.job.Limits.CheckpointBytes) {
+		size, runs := c.checkCheckpoint(t)
+		if size > headBytes+int(c.job.Limits.CheckpointBytes) {
 			c.failf("the checkpoint of %s still has %d bytes", c.job.Describe(t), size)
+		}
+		if c.calmCheckpoint[t] {
+			c.happened["a check for runs that are left"]++
+			c.checkRunsSwept(t, runs)
 		}
 	}
 }

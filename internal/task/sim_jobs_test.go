@@ -21,6 +21,12 @@ type recipe struct {
 	rows func([]*event) []string
 	// refuses, if set, returns how many rows the steps after a reduce step reject.
 	refuses func([]*event) int
+	// trailing, if set, returns the rows that follow on live traffic for as far as the watermark comes.
+	trailing func([]*event) []string
+	// remembers is set if it may keep state until a marker, and needsMarker if some rows come only then.
+	remembers, needsMarker bool
+	// untimed is set if its input has no `time`.
+	untimed bool
 }
 
 const countAndSum = "\n- aggregate: {by: [k], values: {n: count(), total: sum(v)}}"

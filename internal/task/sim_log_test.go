@@ -121,12 +121,43 @@ func (l *remoteLog) Blocks(ctx context.Context, send *wire.Send) ([]state.Block,
 	return query(l.world, func() ([]state.Block, error) { return l.Log.Blocks(ctx, send) })
 }
 
-func (l *remoteLog) PutCheckpoint(ctx context.Context, t wire.Task, number uint64, fill func(func([]byte) error) error) (wire.Blob, error) {
-	return l.Log.PutCheckpoint(ctx, t, number, func(write func([]byte) error) error {
+// blockByBlock makes each block of a blob a request of its own.
+func (l *remoteLog) blockByBlock(fill func(func([]byte) error) error) func(func([]byte) error) error {
+	return func(write func([]byte) error) error {
 		return fill(func(block []byte) error {
 			block = bytes.Clone(block)
 			return l.put(func() error { return write(block) })
 		})
+	}
+}
+
+func (l *remoteLog) PutCheckpoint(ctx context.Context, t wire.Task, number uint64, fill func(func([]byte) error) error) (wire.Blob, error) {
+	return l.Log.PutCheckpoint(ctx, t, number, l.blockByBlock(fill))
+}
+
+// PutRun may start again under a new subject, as a log on a cluster does, and leave its first attempt behind.
+func (l *remoteLog) PutRun(ctx context.Context, t wire.Task, fill func(func([]byte) error) error) (wire.Blob, error) {
+	for {
+		run, err := l.Log.PutRun(ctx, t, l.blockByBlock(fill))
+		if err != nil {
+			l.happened["a run that is cut short"]++
+		}
+		if !l.fault("a run that is begun again") {
+			return run, err
+		}
+	}
+}
+
+func (l *remoteLog) SweepRuns(ctx context.Context, t wire.Task, committed wire.Blob, named []wire.Blob) error {
+	return l.running.write(func() error {
+		before := l.extent(l.job.BlobStream()).Messages
+		err := l.Log.SweepRuns(ctx, t, committed, named)
+		l.happened["a swept run"] += int(min(before-l.extent(l.job.BlobStream()).Messages, 1))
+		if committed != l.last[t].Recovery.Checkpoint {
+			l.happened["a sweep of runs by an overtaken owner"]++
+		}
+		l.checkCheckpoint(t)
+		return err
 	})
 }
 
@@ -142,9 +173,12 @@ func (l *remoteLog) SweepCheckpoints(ctx context.Context, t wire.Task, committed
 }
 
 func (l *remoteLog) OpenBlob(ctx context.Context, blob wire.Blob) func() ([]byte, error) {
-	if strings.HasPrefix(blob.Subject, "0.") {
+	switch {
+	case strings.HasPrefix(blob.Subject, runPrefix):
+		l.happened["a reader loads a run"]++
+	case strings.HasPrefix(blob.Subject, "0."):
 		l.happened["a lane loads a checkpoint"]++
-	} else {
+	default:
 		l.happened["a reader loads a checkpoint"]++
 	}
 	next := l.Log.OpenBlob(ctx, blob)

@@ -13,6 +13,7 @@ import (
 
 // outcome is what a consumer reads of one batch, or of all live traffic.
 type outcome struct {
+	live    bool
 	rows    []string
 	rejects []wire.Reject
 	summary wire.Summary
@@ -22,7 +23,7 @@ type outcome struct {
 
 // outcomes returns those of live traffic and of each use of each batch ID.
 func (c *cluster) outcomes() (live *outcome, batches map[wire.BatchID][]*outcome) {
-	live, batches = new(outcome), map[wire.BatchID][]*outcome{}
+	live, batches = &outcome{live: true}, map[wire.BatchID][]*outcome{}
 	batch, first := new(outcome), wire.Sequence(0)
 	var data []byte
 	decode := func(data []byte, into any) {
@@ -86,7 +87,7 @@ func (o *outcome) rejected(kind string) []string {
 func (s *simulation) checkAccount(what string, got *outcome, epochs [][]*event, strays []string) (rows []string) {
 	late, invalid, keys := got.rejected(wire.RejectLate), slices.Clone(strays), map[string]int{}
 	want := wire.Totals{Read: int64(len(strays))}
-	for _, events := range epochs {
+	for i, events := range epochs {
 		var used []*event
 		for _, e := range events {
 			want.Read++
@@ -104,6 +105,9 @@ func (s *simulation) checkAccount(what string, got *outcome, epochs [][]*event, 
 			}
 		}
 		rows = append(rows, s.recipe.rows(used)...)
+		if s.recipe.trailing != nil && got.live {
+			rows = append(rows, s.trailingRows(used, got.rows[min(len(rows), len(got.rows)):], i == int(s.epoch))...)
+		}
 		if s.recipe.refuses != nil {
 			want.Rejected += int64(s.recipe.refuses(used))
 		}
@@ -121,8 +125,21 @@ func (s *simulation) checkAccount(what string, got *outcome, epochs [][]*event, 
 	return rows
 }
 
+// trailingRows returns those of an epoch that have come before its marker. With no marker, all must have.
+func (s *simulation) trailingRows(used []*event, got []string, open bool) []string {
+	rows, n := s.recipe.trailing(used), 0
+	for n < len(rows) && (open || n < len(got) && got[n] == rows[n]) {
+		s.happened["an empty window in silence"]++
+		n++
+	}
+	return rows[:n]
+}
+
 func (s *simulation) checkLive(got *outcome) {
 	epochs := make([][]*event, s.epoch+1)
+	if s.recipe.untimed {
+		slices.SortFunc(s.live, func(a, b *event) int { return a.turn - b.turn })
+	}
 	for _, e := range s.live {
 		epochs[e.epoch] = append(epochs[e.epoch], e)
 		if !e.settled {

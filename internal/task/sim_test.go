@@ -28,7 +28,8 @@ import (
 var (
 	oneSeed     = flag.Uint64("sim.seed", 0, "simulate this seed alone, and with -v print all that happens")
 	firstSeed   = flag.Uint64("sim.from", 1, "the first seed to simulate")
-	seeds       = flag.Uint64("sim.seeds", 300, "how many seeds to simulate")
+	seeds       = flag.Uint64("sim.seeds", 600, "how many seeds to simulate")
+	onlyJobs    = flag.String("sim.jobs", "", "simulate only the jobs whose names have this text")
 	maxFailures = flag.Int("sim.failures", 10, "how many seeds may fail before the simulation stops")
 )
 
@@ -70,11 +71,15 @@ func newRewiredJob(text string, rewire func([]plan.Step), lanes, partitions int)
 func newSimulation(seed uint64, flaw sabotage) *simulation {
 	w := newWorld(seed)
 	w.latency = 2 * time.Millisecond
-	recipe, onError := pick(w, recipes()...), pick(w, "reject", "reject", "reject", "fail")
+	wanted := where(append(recipes(), rememberingRecipes()...), func(r recipe) bool { return strings.Contains(r.name, *onlyJobs) })
+	recipe, onError := pick(w, wanted...), pick(w, "reject", "reject", "reject", "fail")
 	if recipe.refuses != nil {
 		onError = "reject"
 	}
-	clock := fmt.Sprintf("time: ts, delay: %s, idle: %s", pick(w, "1500ms", "3s"), pick(w, "1s", "5s"))
+	clock := fmt.Sprintf("delay: %s, idle: %s", pick(w, "1500ms", "3s"), pick(w, "1s", "5s"))
+	if !recipe.untimed {
+		clock += ", time: ts"
+	}
 	input := "input: {" + clock + "}"
 	if recipe.inputs != nil {
 		input = fmt.Sprintf("inputs: {l: {%s, steps: {%s}}, r: {%[1]s, steps: {%[3]s}}}", clock, recipe.inputs[0], recipe.inputs[1])
@@ -90,7 +95,7 @@ func newSimulation(seed uint64, flaw sabotage) *simulation {
 		InputBytes: pick[int64](w, 300, 1<<20), QuotaBytes: pick[int64](w, 1, 1000, 1<<20), CheckpointBytes: pick[int64](w, 1, 500, 20_000)}
 	c := newCluster(w, job)
 	c.sabotage, c.inputLimit, c.disk.worn = flaw, pick(w, 8, 1000, 1000), pick(w, 0, 0.003, 0.03)
-	t := &traffic{cluster: c, age: pick(w, 0, 3*tomorrow), sloppy: pick(w, 0, 0.2)}
+	t := &traffic{cluster: c, age: pick(w, 0, 3*tomorrow), sloppy: pick(w, 0, 0.2), ties: recipe.remembers}
 	if t.age == 0 {
 		t.futureRate = pick(w, 0, 0.03)
 	}
@@ -153,7 +158,7 @@ func (s *simulation) run() error {
 		s.round(s.newBatches(each(free, func(b *batch) wire.BatchID { return b.id })))
 		s.sendAll()
 	}
-	if s.job.Graph.WaitsForMarker() || s.chance(0.3) {
+	if s.job.Graph.WaitsForMarker() || s.recipe.needsMarker || s.chance(0.3) {
 		s.sender("the last marker", s.endEpoch)
 		s.sendAll()
 	}
@@ -168,6 +173,11 @@ func (s *simulation) run() error {
 	live, batches := s.outcomes()
 	s.checkLive(live)
 	s.checkBatches(batches)
+	if s.recipe.remembers {
+		s.sender("a marker that frees all", s.endEpoch)
+		s.sendAll()
+		s.rest()
+	}
 	s.checkStorage()
 	s.close()
 	s.checkFreed()
@@ -265,8 +275,9 @@ func TestSimulation(t *testing.T) {
 		"a recovery in the middle of a message", "a recovery in the middle of a record", "a recovery in the middle of a row",
 		"a recovery in the middle of an entry", "an overtaken owner misses what was trimmed", "a late record", "a failed batch",
 		"a batch like an undisturbed run's", "a result in pieces", "frames that are taken back", "a refused commit that is stored",
-		"a deletion from a user's stream"} {
-		if happened[what] == 0 && *seeds >= 100 && !t.Failed() {
+		"a deletion from a user's stream", "a reader loads a run", "a run that is cut short", "a run that is begun again", "a swept run",
+		"a sweep of runs by an overtaken owner", "an empty window in silence"} {
+		if happened[what] == 0 && *seeds >= 100 && *onlyJobs == "" && !t.Failed() {
 			t.Errorf("no seed had %s", what)
 		}
 	}

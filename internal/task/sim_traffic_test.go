@@ -23,8 +23,13 @@ type event struct {
 	// epoch is valid once settled is set. Until then it is the latest that the record may be in.
 	epoch   wire.Epoch
 	settled bool
-	// sequence is that of its message, in a user's stream.
+	// sequence is that of its message, if it is live, and index its place in that.
 	sequence wire.Sequence
+	index    int
+	// turn is its place in the order in which the lanes have committed live records.
+	turn int
+	// total is what a `running` has added.
+	total int
 }
 
 func (e *event) line() string {
@@ -80,6 +85,8 @@ type traffic struct {
 	age time.Duration
 	// sloppy, brokenRate and futureRate are the chances of records that may be late, are no JSON, or are dated tomorrow.
 	sloppy, brokenRate, futureRate float64
+	// ties makes many records of a batch or a lane share their time, and none of two lanes.
+	ties bool
 
 	ids     int
 	senders int
@@ -96,12 +103,15 @@ func (t *traffic) inputOf(events []*event) string { return t.job.Graph.Inputs[ev
 
 func (t *traffic) newEvent(input int, ms int64) *event {
 	t.ids++
+	if t.ties {
+		ms += 250 - ms%250
+	}
 	return &event{id: t.ids, input: input, ms: ms, k: pick(t.world, "1", "2", "3", "4", "5", "x"), v: t.IntN(10), broken: t.chance(t.brokenRate)}
 }
 
-func (t *traffic) newLiveEvents(input int) (events []*event) {
+func (t *traffic) newLiveEvents(lane, input int) (events []*event) {
 	delay := t.job.Graph.Inputs[0].Live.Delay
-	for range 1 + t.IntN(5) {
+	for i := range 1 + t.IntN(5) {
 		behind := t.upTo(delay - driver.SlowAnswer)
 		switch {
 		case t.chance(t.sloppy):
@@ -111,9 +121,13 @@ func (t *traffic) newLiveEvents(input int) (events []*event) {
 		}
 		e := t.newEvent(input, t.after(-t.age-behind).UTC().UnixMilli())
 		e.punctual, e.epoch = behind < delay-driver.SlowAnswer, t.epoch
+		e.index = i
+		if t.ties {
+			e.ms += int64(lane)
+		}
 		events = append(events, e)
 	}
-	t.live = append(t.live, events...)
+	t.live, t.uncommitted[lane] = append(t.live, events...), append(t.uncommitted[lane], events...)
 	return events
 }
 
@@ -146,9 +160,9 @@ func (t *traffic) sendLive(a *actor, lane, messages int) {
 	for seq := range uint64(messages) {
 		t.pause(a)
 		t.send(a, func() *message {
-			events := t.newLiveEvents(t.anyInput())
+			events := t.newLiveEvents(lane, t.anyInput())
 			for _, e := range events {
-				e.settled = true
+				e.settled, e.sequence = true, t.extent(t.job.InputStream()).Last+1
 			}
 			m := message{subject: t.job.LaneSubject(lane), data: lines(events), header: wire.Header{Input: t.inputOf(events), Producer: producer, Seq: seq, Numbered: producer != ""}}
 			sent = append(sent, m)
@@ -167,7 +181,7 @@ func (t *traffic) sendForeign(a *actor, source, messages int) {
 		t.pause(a)
 		var events []*event
 		if t.chance(0.8) {
-			events = t.newLiveEvents(t.job.Sources[source].Input)
+			events = t.newLiveEvents(t.job.Lanes+source, t.job.Sources[source].Input)
 			m.subject, m.data = t.job.Sources[source].Subject, lines(events)
 		}
 		sequence := t.store(t.job.Sources[source].Stream, m)
