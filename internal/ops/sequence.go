@@ -155,7 +155,7 @@ func (c *sequenceCombiner) begin(env *expr.Env) {
 	var groupAt, headEnd int
 	if c.Timed || len(c.Order) > 0 {
 		groupAt, key = len(key), append(append(key, c.group...), c.side)
-		if c.Timed && len(c.Order) > 0 && c.Origin == nil {
+		if c.Timed && len(c.Order) > 0 {
 			key = record.AppendInstant(key, t)
 		}
 		key = c.appendTie(key, env)
@@ -225,6 +225,10 @@ func (s *Sequence) cut(key, value []byte, r *sequenced) {
 	headEnd, _ := state.CutCount(value)
 	r.head, r.group, r.side = key[:headEnd], key[groupAt:groupEnd], key[groupEnd]
 	r.tie, r.values = key[min(groupEnd+1, headEnd):headEnd], key[max(groupEnd+1, headEnd):]
+	if s.Timed && len(s.Order) > 0 {
+		// Ties of the order go by the time first.
+		r.tie = r.tie[record.InstantBytes:]
+	}
 	if s.Pace == windows.ByTime {
 		r.time = record.ReadInstant(key) - 1
 	} else if s.Time.Eval != nil {
