@@ -146,6 +146,8 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 		return nil
 	}
 	b := p.batches.of(id, noSender, p.newBatch)
+	// The batch's open sessions count only until it is taken.
+	held := p.hold()
 	if to.Ends() {
 		defer p.batches.take(id).operator.Close()
 		if id.Live() && !replayed {
@@ -166,7 +168,7 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 	chain := out.chain(0, p.stage.Chain)
 	chain.env.Begin()
 	if p.stage.Chain.Retimes && id.Live() {
-		chain.env.Watermark = p.hold()
+		chain.env.Watermark = held
 	}
 	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil && (!p.stage.Chain.Retimes || !id.Live()) {
 		operator.EmitInBulk(&bulkRelease{Partition: p, out: out, chain: chain, commit: commit, err: &err})
