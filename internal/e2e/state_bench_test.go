@@ -43,7 +43,15 @@ func BenchmarkDedupeMemory(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			run := bed.command("riffle", "run", bed.write("job.yaml", job), "in.csv", "--memory", "128MiB", "-o", "out.csv")
 			took := timed(func() { run.start().exits(0) })
-			if rows := strings.Count(bed.read("out.csv"), "\n") - 1; rows != keys {
+			// A child's peak starts from its parent's, so the rows are not read all at once.
+			written, err := os.Open(filepath.Join(bed.dir, "out.csv"))
+			bed.check(err)
+			rows := -1
+			for lines := bufio.NewScanner(written); lines.Scan(); {
+				rows++
+			}
+			bed.check(written.Close())
+			if rows != keys {
 				b.Errorf("%d rows came, want %d", rows, keys)
 			}
 			b.ReportMetric(0, "ns/op")
