@@ -162,34 +162,33 @@ func BenchmarkHeldKeys(b *testing.B) {
 
 // BenchmarkDedupeLatency times each record's row from its publish, in a job with no `time`.
 func BenchmarkDedupeLatency(b *testing.B) {
-	const perMillisecond, millis = 2, 20_000
-	for name, newBed := range map[string]func(*testing.B) *bed{
-		"nats-server": func(b *testing.B) *bed { return newNATSBed(b, 1) },
-		"serve":       func(b *testing.B) *bed { return newBed(b) },
-	} {
-		b.Run(name, func(b *testing.B) {
-			bed := newBed(b)
-			bed.deploy("j", "steps: [dedupe: {by: id, within: 24h}, select: sent]")
-			bed.nodes(1)
-			bed.staffed("j", 2)
-			began, waits := time.Now(), make(chan time.Duration, perMillisecond*millis)
-			_, err := bed.nc.Subscribe("riffle.j.results.>", func(m *nats.Msg) {
-				var sent time.Duration
-				_, _ = fmt.Sscanf(string(m.Data), `{"sent":%d}`, &sent) // another row shows as a long wait
-				waits <- time.Since(began) - sent
-			})
-			bed.check(err)
-			for n := range cap(waits) {
-				outlast(time.Until(began.Add(time.Duration(n/perMillisecond) * time.Millisecond)))
-				bed.check(bed.nc.Publish("riffle.j.in", fmt.Appendf(nil, `{"id":"%s","sent":%d}`, appendID(nil, n), time.Since(began))))
-			}
-			all := make([]time.Duration, cap(waits))
-			for i := range all {
-				all[i] = <-waits
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(percentile(all, 50), "p50-ms")
-			b.ReportMetric(percentile(all, 99), "p99-ms")
-		})
+	for _, perMillisecond := range []int{2, 20} {
+		b.Run(fmt.Sprintf("nats-server/%d000", perMillisecond), func(b *testing.B) { timeDedupe(b, newNATSBed(b, 1), perMillisecond) })
+		b.Run(fmt.Sprintf("serve/%d000", perMillisecond), func(b *testing.B) { timeDedupe(b, newBed(b), perMillisecond) })
 	}
+}
+
+func timeDedupe(b *testing.B, bed *bed, perMillisecond int) {
+	const millis = 20_000
+	bed.deploy("j", "steps: [dedupe: {by: id, within: 24h}, select: sent]")
+	bed.nodes(1)
+	bed.staffed("j", 2)
+	began, waits := time.Now(), make(chan time.Duration, perMillisecond*millis)
+	_, err := bed.nc.Subscribe("riffle.j.results.>", func(m *nats.Msg) {
+		var sent time.Duration
+		_, _ = fmt.Sscanf(string(m.Data), `{"sent":%d}`, &sent) // another row shows as a long wait
+		waits <- time.Since(began) - sent
+	})
+	bed.check(err)
+	for n := range cap(waits) {
+		outlast(time.Until(began.Add(time.Duration(n/perMillisecond) * time.Millisecond)))
+		bed.check(bed.nc.Publish("riffle.j.in", fmt.Appendf(nil, `{"id":"%s","sent":%d}`, appendID(nil, n), time.Since(began))))
+	}
+	all := make([]time.Duration, cap(waits))
+	for i := range all {
+		all[i] = <-waits
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(percentile(all, 50), "p50-ms")
+	b.ReportMetric(percentile(all, 99), "p99-ms")
 }

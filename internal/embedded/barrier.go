@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// While plain publishes of busyWeight or more come in during each sync, syncs are busyPause apart.
-	// They would otherwise follow one another without a break, and take a good part of a core.
-	busyWeight = 4 * leastWeight
-	busyPause  = 8 * time.Millisecond
+	// Under a flood, syncs would follow one another without a break, and take a good part of a core. So each plain publish
+	// of the least weight puts the next one off a little. A row waits for about ten in turn, so light traffic must not.
+	pausePerPublish = 20 * time.Microsecond
+	floodPause      = 8 * time.Millisecond
 )
 
 // barrier is group commit: all who wait at one time share one sync. A nil barrier is that of a
@@ -73,8 +73,8 @@ func (b *barrier) wait() error {
 		err := b.syncer.sync()
 		b.mu.Lock()
 		b.broken = err
-		if b.inflow.Swap(0) >= busyWeight {
-			b.notBefore = time.Now().Add(busyPause)
+		if publishes := b.inflow.Swap(0) / leastWeight; publishes >= 4 {
+			b.notBefore = time.Now().Add(min(time.Duration(publishes)*pausePerPublish, floodPause))
 		}
 		b.done++
 		b.ended.Broadcast()
