@@ -13,7 +13,7 @@ func variance() Function {
 }
 
 func stddev() Function {
-	return Function{Name: "stddev", Signature: "stddev(x)", Doc: "The standard deviation of a sample; null for fewer than two values.",
+	return Function{Name: "stddev", Signature: "stddev(x)", Doc: "The standard deviation of a sample, as a float; null for fewer than two values.",
 		Takes: Numbers, New: func(Params) Accumulator { return &moments{root: true} }}
 }
 

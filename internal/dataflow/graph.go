@@ -79,6 +79,8 @@ type Stage struct {
 	Unbounded string
 	// HoldsStarts is as in ops.Aggregate. Hold cannot know of the sessions that are open.
 	HoldsStarts bool
+	// NumbersRows is set if rows with equal keys need places of their own, so that a later step takes what comes of each together.
+	NumbersRows bool
 
 	// retimedIn has the windows of rows that the chain gives a new time, or is nil.
 	retimedIn *windows.Scheme
@@ -127,6 +129,9 @@ type Chain struct {
 	Retimes bool
 	// Exits are numbered as Run does.
 	Exits []Exit
+
+	// multiplies is set if a step may make several rows of one.
+	multiplies bool
 }
 
 // Exit is a place where rows leave a chain.

@@ -75,6 +75,9 @@ func (o *opener) open() {
 	for number := 1; number < len(p.Stages); number++ {
 		o.Stages = append(o.Stages, o.stage(number))
 	}
+	for _, s := range o.Stages {
+		s.NumbersRows = s.Sequence == nil && s.Chain.multiplies && o.Remembers()
+	}
 	laterTimes := slices.ContainsFunc(o.Stages, func(s *Stage) bool { return s.Chain.Retimes })
 	for _, in := range o.Inputs {
 		in.Time.Replaced = in.Chain.Retimes
@@ -143,6 +146,7 @@ func (o *opener) chain(root program.Ref) *Chain {
 		kind, b := o.kind(n), o.Builder(n)
 		chain.Retimes = chain.Retimes || n.Kind == plan.KindTime && n.Args.Has("to")
 		own.step, own.inPlace = kind.BuildMap(b), kind.InPlace != nil && kind.InPlace(b)
+		chain.multiplies = chain.multiplies || !own.inPlace
 		if kind.BuildBulk != nil {
 			own.bulk = kind.BuildBulk(b)
 		}

@@ -285,9 +285,6 @@ func (l *loop) follow(rows []row, steps []step) []row {
 		}
 		head, rest = untilReduce(rest)
 		rows = nil
-		if (!s.keepsOrigins || retimes(head)) && hasKind(head, "explode") && hasKind(slices.Concat(head, rest), "dedupe", "running", "join") && hasCopies(reduced) {
-			l.undecided = "the order of the elements of rows that are alike"
-		}
 		for i, r := range reduced {
 			if !s.keepsTimes && !r.window.end.IsZero() {
 				r.time = timeOf(r.window.end.Add(-time.Nanosecond))
@@ -306,10 +303,6 @@ func (l *loop) follow(rows []row, steps []step) []row {
 		}
 	}
 	return rows
-}
-
-func hasCopies(rows []row) bool {
-	return len(groups(rows, func(a, b row) int { return cmp.Or(comparePlaces(a, b), compareRecords(a, b)) })) < len(rows)
 }
 
 // passOn takes a row of a reduce step through the map steps that follow.

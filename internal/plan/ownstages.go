@@ -2,6 +2,8 @@ package plan
 
 import (
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
@@ -77,11 +79,32 @@ func KeepSessions(r *Resolved) *Resolved {
 		delete(n.Args, FromLane)
 		args[Carried] = carryReads(&n, &chain)
 		head := Node{Role: Reduce, Kind: KindWindow, Text: "keep each session's records", Prefix: n.Prefix, Chain: &chain,
-			Args:   Args{"row": Reads(record.Shape{Object: record.NoSlot})},
+			Args:   Args{"row": Reads(carriedRow(&r.Nodes[heads[i]], args[Carried].Slots))},
 			Inputs: []int{out.add(Node{Role: Combine, Kind: KindWindow, Inputs: n.Inputs, Args: args, Prefix: n.Prefix})}}
 		n.Inputs = []int{out.add(head)}
 		return out.add(n)
 	})
+}
+
+// carriedRow returns as much of the record or row that a chain starts with as some slots have.
+func carriedRow(head *Node, slots []record.Slot) record.Shape {
+	var row record.Shape
+	if head.Role == Read {
+		row.Object = head.Scan.Projection.Whole
+		if !slices.Contains(slots, row.Object) {
+			for _, field := range head.Scan.Projection.Fields {
+				row.Trailing = append(row.Trailing, record.Column{Name: strings.Join(field.Path, "."), Slot: field.Slot})
+			}
+		}
+	} else {
+		row = *head.Args["row"].Shape
+	}
+	if !slices.Contains(slots, row.Object) {
+		row.Object = record.NoSlot
+	}
+	lost := func(c record.Column) bool { return !slices.Contains(slots, c.Slot) }
+	row.Leading, row.Trailing = slices.DeleteFunc(slices.Clone(row.Leading), lost), slices.DeleteFunc(slices.Clone(row.Trailing), lost)
+	return row
 }
 
 // carryReads returns what a node reads of its row. What is in no slot gets one, which the node then reads.

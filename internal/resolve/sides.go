@@ -31,7 +31,7 @@ func (s *Step) sides(kind *Kind, all []*Rows) (_ []*Rows, sides [2]*Rows) {
 		return all, sides
 	}
 	if len(all) != 2 {
-		s.Fail(s.At, "%s brings exactly two inputs together, one as %s and the other as %s; a later %[1]s whose %[2]s has no `input` adds a third",
+		s.Fail(s.At, "%s brings exactly two inputs together, so name one as the `input` of %s and the other as that of %s; a later %[1]s whose %[2]s has no `input` adds a third",
 			s.Kind, kind.Sides[0], kind.Sides[1])
 		return all, sides
 	}

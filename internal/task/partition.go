@@ -1,6 +1,7 @@
 package task
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -37,6 +38,7 @@ type Partition struct {
 	owed int
 	// muted is where a TableOperator makes the rows of a replay.
 	muted *expr.Env
+	place []byte
 	_     state.Padding
 }
 
@@ -225,6 +227,11 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 		p.OnRow(out.batch, chain.env.Slots)
 	}
 	out.context.Place, chain.env.Place, out.tally.rows = key, key, true
+	if p.stage.NumbersRows {
+		// Such rows are alike, so it does not matter which comes first.
+		p.place = binary.AppendUvarint(binary.AppendUvarint(append(p.place[:0], key...), uint64(p.emitted)), uint64(p.reader.Index))
+		chain.env.Place = p.place
+	}
 	var done int64
 	if p.last.Partial != nil && p.emitted == p.last.Emitted+1 {
 		done = p.last.Partial.Rows
