@@ -41,6 +41,8 @@ type Series interface {
 
 // Retractor is an Accumulator that can take a value out again, and then gives what it would have without it.
 type Retractor interface {
+	// Load leaves one group, which has the partial that src starts with, or no values if src is empty. It returns the rest.
+	Load(src []byte) []byte
 	// Change adds a value that is not null to a group if times is 1, and takes it out if that is -1.
 	Change(group int, v *record.Value, times int64)
 }

@@ -29,6 +29,13 @@ func (c *counts) Merge(group int, src []byte) []byte {
 	return rest
 }
 
+func (c *counts) Load(src []byte) []byte {
+	if c.At = append(c.At[:0], 0); len(src) == 0 {
+		return nil
+	}
+	return c.Merge(0, src)
+}
+
 func (c *counts) Change(group int, _ *record.Value, times int64) { c.At[group] += times }
 
 func (c *counts) Result(group int) (record.Value, error) { return record.Int(c.At[group]), nil }

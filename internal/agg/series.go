@@ -49,6 +49,11 @@ type distinctCount struct {
 	count int64
 }
 
+func (d *distinctCount) Load(src []byte) []byte {
+	d.Reset()
+	return src
+}
+
 func (d *distinctCount) Reset()                           { d.count = 0 }
 func (d *distinctCount) Read([]byte, int64)               { d.count++ }
 func (d *distinctCount) ReadCount(distinct int64)         { d.count += distinct }
@@ -62,6 +67,11 @@ type collection struct {
 	paired   bool
 	elements []byte
 	tooLong  bool
+}
+
+func (c *collection) Load(src []byte) []byte {
+	c.Reset()
+	return src
 }
 
 func (c *collection) Reset() { c.elements, c.tooLong = c.elements[:0], false }

@@ -53,6 +53,13 @@ func (s *sums) Add(groups []uint32, args, _ []record.Value) {
 	}
 }
 
+func (s *sums) Load(src []byte) []byte {
+	if s.At = append(s.At[:0], total{}); len(src) == 0 {
+		return nil
+	}
+	return s.At[0].Merge(src)
+}
+
 func (s *sums) Change(group int, v *record.Value, times int64) {
 	t := &s.At[group]
 	t.count += times

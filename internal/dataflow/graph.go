@@ -127,6 +127,8 @@ type Chain struct {
 	RunBulk ops.Run
 	// Retimes is set if it has a `time` step.
 	Retimes bool
+	// ReadsPlaces is set if a step goes by the order of the rows.
+	ReadsPlaces bool
 	// Exits are numbered as Run does.
 	Exits []Exit
 

@@ -131,6 +131,7 @@ func (o *opener) chain(root program.Ref) *Chain {
 	build = func(at program.Ref) (run ops.Run) {
 		n, own := &stored.Nodes[at.Node], &built[at.Node]
 		defer func() { own.run = run }()
+		chain.ReadsPlaces = chain.ReadsPlaces || n.Role != plan.Reduce && n.ReadsPlace()
 		if n.Role == plan.Combine || n.Role == plan.Results {
 			chain.Exits = append(chain.Exits, Exit{Edge: stored.Edges[at.Node], NewCombiner: o.combiner(at, n, &stored.Nodes[n.Inputs[0]])})
 			return ops.Exit(len(chain.Exits) - 1)

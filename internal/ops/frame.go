@@ -174,7 +174,10 @@ func (f *frame) cutElement(src []byte) (e element, rest []byte) {
 func (f *frame) add(group []byte, s *frameState, t record.Instant, arguments []record.Value) {
 	var series []record.Value
 	if f.retractors != nil {
-		f.read(s)
+		partials := s.newer
+		for _, retractor := range f.retractors {
+			partials = retractor.Load(partials)
+		}
 		f.slide(group, s, t)
 		f.change(arguments, 1)
 		series = arguments[len(f.slots):][:len(f.step.Aggregate.Series)]

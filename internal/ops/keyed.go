@@ -45,6 +45,7 @@ type keyedOperator struct {
 	env   *expr.Env
 	emit  Emit
 	going bool
+	rows  keyedRows
 
 	// waiting has the keys and values of some entries, while the states of their groups are fetched.
 	waiting, groups state.Strings
@@ -66,7 +67,17 @@ func (s *Sequence) newOperator(host Host) *keyedOperator {
 
 func (o *keyedOperator) Table() *state.Keyed { return o.table }
 
+// EmitInBulk implements BulkOperator.
+func (o *keyedOperator) EmitInBulk(bulk BulkEmitter) { o.rows.bulk = bulk }
+
 func (o *keyedOperator) Advance(to Frontier, env *expr.Env, emit Emit) error {
+	o.rows.env, o.rows.emit = env, emit
+	err := o.advance(to, env, emit)
+	o.rows.finish(o.going && err == nil)
+	return err
+}
+
+func (o *keyedOperator) advance(to Frontier, env *expr.Env, emit Emit) error {
 	var limit []byte
 	switch {
 	case to.Ends():
@@ -123,11 +134,13 @@ func (o *keyedOperator) readAll(in *state.Merge, firesTimers bool, take func(*se
 				o.fireThrough(record.ReadInstant(key) - 1)
 			}
 			o.cut(key, value, r)
-			o.table.Expect(records)
+			o.table.Expect(records, r.group)
 			records++
 			take(r)
 		}
 	}
+	o.groups.Truncate(0)
+	o.table.Prefetch(&o.groups)
 	return in.Err()
 }
 
@@ -167,7 +180,7 @@ func (o *keyedOperator) sendPrefixed(r *sequenced) {
 		o.origin = record.Append(append(o.origin[:0], r.tie[:len(r.tie)-1]...), record.Int(o.number))
 		o.env.Slots[o.OriginTo] = record.ListOf(record.Borrow(o.origin))
 	}
-	o.going = o.emit(o.key)
+	o.going = o.rows.add(o.key)
 }
 
 // deadline returns the watermark by which what a group keeps until some time can go. That is Forever if none will do.
@@ -203,6 +216,10 @@ func (o *keyedOperator) entryKey(group []byte, kind byte, number int64) []byte {
 func (o *keyedOperator) open(r *sequenced, life record.Instant) {
 	o.table.Counts.Keys++
 	o.watchSpelling(r.group)
+	// At the end, all is freed soon. Until the table has outgrown its memory, that costs less than timers do.
+	if o.to.Ends() && !o.timersEmit && !o.table.HasRuns() {
+		return
+	}
 	if due := o.deadline(r.group, Shifted(r.time, life)); due != Forever {
 		o.table.SetTimer(due, r.group, nil)
 	}

@@ -100,11 +100,25 @@ func (r *Running) NewOperator(host Host) Operator {
 	for _, p := range r.Previous {
 		run.kept = max(run.kept, p.Back)
 	}
-	o.step = run
+	o.step, o.table.UsualBytes = run, run.usualBytes()
 	if r.Whole {
 		o.preview = run.preview
 	}
 	return o
+}
+
+// usualBytes guesses the size of a key's state.
+func (r *runner) usualBytes() int {
+	const partialBytes, valueBytes, usualRows = 8, 5, 16
+	calls, timeBytes := len(r.step.Aggregate.Calls), 0
+	if r.life != Forever {
+		timeBytes = record.InstantBytes
+	}
+	bytes := timeBytes + valueBytes + calls*partialBytes + r.kept*(timeBytes+len(r.step.Previous)*2*valueBytes)
+	if r.frame.slides {
+		bytes += int(min(r.step.Rows, usualRows)) * calls * valueBytes
+	}
+	return bytes
 }
 
 // load reads a record's values, and returns the state of its key.
@@ -148,7 +162,7 @@ func (r *runner) take(in *sequenced) {
 	found := r.load(in, &s)
 	if r.step.Whole {
 		r.frame.read(&s.frameState)
-	} else {
+	} else if len(r.frame.calls) > 0 {
 		r.frame.add(in.group, &s.frameState, s.last, r.arguments)
 	}
 	if r.emit != nil {

@@ -61,7 +61,7 @@ type hashJoin struct {
 func (j *hashJoin) orderShows() bool {
 	return len(j.args["origin"].Exprs) > 0 || slices.ContainsFunc(j.later, func(i int) bool {
 		n := &j.out.Nodes[i]
-		return n.Role == Results || n.Args.Has(Paced) || n.Args.Has(SessionTime) || n.Args.hasNode(func(n *expr.Node) bool { return n.Op == expr.OpOrigin })
+		return n.ReadsPlace()
 	})
 }
 

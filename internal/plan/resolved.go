@@ -178,3 +178,8 @@ func (r *Resolved) Heads() []int {
 	}
 	return heads
 }
+
+// ReadsPlace reports whether a node goes by where a row stands among the others.
+func (n *Node) ReadsPlace() bool {
+	return n.Role == Results || n.Args.Has(Paced) || n.Args.Has(SessionTime) || n.Args.hasNode(func(n *expr.Node) bool { return n.Op == expr.OpOrigin })
+}

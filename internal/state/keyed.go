@@ -3,6 +3,7 @@ package state
 import (
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
@@ -17,6 +18,8 @@ type Keyed struct {
 	_ Padding
 	// Counts are the operator's to keep, and are stored with the table.
 	Counts wire.TableCounts
+	// UsualBytes is how large the operator expects a value to become. It affects only the speed.
+	UsualBytes int
 
 	memory     *Memory
 	blockBytes int
@@ -25,7 +28,8 @@ type Keyed struct {
 	recent Table
 	large  Entries
 	// found is the entry of the key that was last looked for, which is mostly the next to be written.
-	found Ref
+	found    Ref
+	foundKey []byte
 	// changedBytes is about what a run of the recent changes would take.
 	changedBytes int64
 	reservation  Reservation
@@ -44,25 +48,26 @@ type Keyed struct {
 	_      Padding
 }
 
-// cell is the value of a recent entry.
+// cell starts the value of a recent entry. The key's value follows it, unless the cell has room among the large ones.
 type cell struct {
 	size uint32
 	// shadows is set if a run has a value for the key.
 	live, shadows bool
-	// A value lies in small unless the cell has room among the large ones.
-	small [smallValueBytes]byte
+	// small is how many bytes follow.
+	small uint16
 	room  uint32
 	large Ref
 }
 
-const smallValueBytes = 50
+const cellBytes = int(unsafe.Sizeof(cell{}))
+
+// mostSmallBytes bounds what follows a cell.
+const mostSmallBytes = 256
 
 // NewKeyed returns an empty table.
 func NewKeyed(memory *Memory, blockBytes int) *Keyed {
-	t := &Keyed{memory: memory, blockBytes: blockBytes, found: NoRef, reservation: NewReservation(memory), hasher: newHasher(),
+	return &Keyed{memory: memory, blockBytes: blockBytes, found: NoRef, reservation: NewReservation(memory), hasher: newHasher(),
 		timers: newTimers(memory, blockBytes)}
-	t.recent.ValueBytes = FieldBytes[cell]()
-	return t
 }
 
 // failure is what a Keyed panics with when it cannot read or write its runs.
@@ -89,8 +94,10 @@ func Guard(use func() error) (err error) {
 }
 
 func (t *Keyed) valueOf(c *cell) []byte {
-	if c.room == 0 {
-		return c.small[:c.size]
+	if c.size == 0 {
+		return nil
+	} else if c.room == 0 {
+		return unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(c), cellBytes)), c.size)
 	}
 	_, room := t.large.At(c.large)
 	return room[:c.size]
@@ -99,7 +106,9 @@ func (t *Keyed) valueOf(c *cell) []byte {
 // Get appends a key's value to dst, and reports whether it has one.
 func (t *Keyed) Get(dst, key []byte) (_ []byte, found bool) {
 	if !t.hasFound(key) {
-		t.found = t.recent.Find(key)
+		if t.found = t.recent.Find(key); t.found != NoRef {
+			t.foundKey = t.recent.Key(t.found)
+		}
 	}
 	if t.found != NoRef {
 		c := Field[cell](t.recent.Row(t.found), 0)
@@ -122,9 +131,12 @@ func (t *Keyed) Get(dst, key []byte) (_ []byte, found bool) {
 	return dst, false
 }
 
+// HasRuns reports whether some entries have left the hash table.
+func (t *Keyed) HasRuns() bool { return len(t.runs) > 0 }
+
 // Prefetch starts to bring the recent values of some keys into the processor's cache.
 func (t *Keyed) Prefetch(keys *Strings) {
-	t.refs = t.refs[:0]
+	t.refs, t.found = t.refs[:0], NoRef
 	if !t.recent.Cached() {
 		t.refs = t.recent.FindAll(t.refs, keys)
 		for _, ref := range t.refs {
@@ -144,25 +156,35 @@ func (t *Keyed) Prefetch(keys *Strings) {
 	}
 }
 
-// Expect says which of the keys of the last Prefetch is likely to be the next to be looked for.
-func (t *Keyed) Expect(i int) {
+// Expect says which of the keys of the last Prefetch is likely to be the next to be looked for. Its bytes must not
+// change until the next Prefetch. To look for those very bytes takes no comparison.
+func (t *Keyed) Expect(i int, key []byte) {
 	if i < len(t.refs) {
-		t.found = t.refs[i]
+		t.found, t.foundKey = t.refs[i], key
 	}
 }
 
 func (t *Keyed) hasFound(key []byte) bool {
-	return t.found != NoRef && string(t.recent.Key(t.found)) == string(key)
+	return t.found != NoRef && string(t.foundKey) == string(key)
 }
 
 // cellOf returns a key's cell. existed says whether the table has had a value for the key until now.
-func (t *Keyed) cellOf(key []byte, existed bool) *cell {
+// A new one has room for so many bytes, or for the usual.
+func (t *Keyed) cellOf(key []byte, existed bool, bytes int) *cell {
 	if t.hasFound(key) {
 		return Field[cell](t.recent.Row(t.found), 0)
 	}
+	if bytes > mostSmallBytes {
+		bytes = 0
+	} else {
+		bytes = max(bytes, min(t.UsualBytes, mostSmallBytes))
+	}
+	// The key follows, and the entry fills whole words.
+	t.recent.ValueBytes = entryBytes(len(key), cellBytes+bytes) - entryHeaderBytes - len(key)
 	ref, added := t.recent.Add(key)
 	c := Field[cell](t.recent.Row(ref), 0)
 	if added {
+		c.small = uint16(t.recent.ValueBytes - cellBytes)
 		c.shadows, t.changedBytes = existed, t.changedBytes+int64(len(key))
 	}
 	return c
@@ -170,13 +192,13 @@ func (t *Keyed) cellOf(key []byte, existed bool) *cell {
 
 // Put gives a key a value. existed must say whether it has one already, which spares a look at the runs.
 func (t *Keyed) Put(key, value []byte, existed bool) {
-	c := t.cellOf(key, existed)
+	c := t.cellOf(key, existed, len(value))
 	if !existed {
 		t.entries++
 	}
-	if len(value) > max(int(c.room), smallValueBytes) {
+	if len(value) > max(int(c.room), int(c.small)) {
 		// The value may well go on growing.
-		c.room = uint32(len(value) + len(value)/4)
+		c.room = uint32(len(value) + max(len(value)/4, wordBytes))
 		c.large, _ = t.large.add(nil, int(c.room))
 	}
 	t.changedBytes += int64(len(value)) - int64(c.size)
@@ -187,7 +209,7 @@ func (t *Keyed) Put(key, value []byte, existed bool) {
 
 // Delete removes a key that has a value.
 func (t *Keyed) Delete(key []byte) {
-	c := t.cellOf(key, true)
+	c := t.cellOf(key, true, 0)
 	t.changedBytes -= int64(c.size)
 	c.size, c.live = 0, false
 	t.entries--

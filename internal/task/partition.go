@@ -172,7 +172,7 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 	if p.stage.Chain.Retimes && id.Live() {
 		chain.env.Watermark = held
 	}
-	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil && (!p.stage.Chain.Retimes || !id.Live()) {
+	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil && !p.stage.Chain.ReadsPlaces && (!p.stage.Chain.Retimes || !id.Live()) {
 		operator.EmitInBulk(&bulkRelease{Partition: p, out: out, chain: chain, commit: commit, err: &err})
 	}
 	failure := b.operator.Advance(to, &chain.env.Env, func(key []byte) bool {
