@@ -30,7 +30,8 @@ func (c *counts) Merge(group int, src []byte) []byte {
 }
 
 func (c *counts) Load(src []byte) []byte {
-	if c.At = append(c.At[:0], 0); len(src) == 0 {
+	c.At = append(c.At[:0], 0)
+	if len(src) == 0 {
 		return nil
 	}
 	return c.Merge(0, src)

@@ -54,7 +54,8 @@ func (s *sums) Add(groups []uint32, args, _ []record.Value) {
 }
 
 func (s *sums) Load(src []byte) []byte {
-	if s.At = append(s.At[:0], total{}); len(src) == 0 {
+	s.At = append(s.At[:0], total{})
+	if len(src) == 0 {
 		return nil
 	}
 	return s.At[0].Merge(src)

@@ -75,6 +75,8 @@ func (d *deduper) keeps(r *sequenced) bool {
 	d.table.Put(r.group, d.next, found)
 	if !found {
 		d.open(r, d.within)
+	} else {
+		d.watchSpelling(r, d.within)
 	}
 	return true
 }

@@ -157,7 +157,7 @@ func (f *frame) read(s *frameState) {
 // element is one record of a frame that slides. Its time is empty unless that matters, and its partials may be its arguments.
 type element struct{ time, partials, members []byte }
 
-func (f *frame) cutElement(src []byte) (e element, rest []byte) {
+func (f *frame) cutElement(src []byte, e *element) (rest []byte) {
 	if f.timed {
 		e.time, src = src[:record.InstantBytes], src[record.InstantBytes:]
 	}
@@ -167,7 +167,7 @@ func (f *frame) cutElement(src []byte) (e element, rest []byte) {
 		_, rest = state.CutSized(rest)
 	}
 	e.members = src[:len(src)-len(rest)]
-	return e, rest
+	return rest
 }
 
 // add takes a key's next record, and drops those that then no longer count.
@@ -241,7 +241,8 @@ func (f *frame) slide(group []byte, s *frameState, t record.Instant) {
 		if len(s.oldest) == 0 {
 			f.loadOldest(group, s)
 		}
-		e, rest := f.cutElement(s.oldest)
+		var e element
+		rest := f.cutElement(s.oldest, &e)
 		if (f.step.Rows == 0 || s.size < f.step.Rows) && (!f.timed || t < Shifted(record.ReadInstant(e.time), f.step.Within)) {
 			return
 		}
@@ -294,12 +295,13 @@ func (f *frame) loadOldest(group []byte, s *frameState) {
 // turnOver appends some elements, each with the partials of itself, of those after it, and of the accumulators.
 func (f *frame) turnOver(dst, elements []byte) []byte {
 	f.starts = f.starts[:0]
-	for rest := elements; len(rest) > 0; _, rest = f.cutElement(rest) {
+	var e element
+	for rest := elements; len(rest) > 0; rest = f.cutElement(rest, &e) {
 		f.starts = append(f.starts, len(elements)-len(rest))
 	}
 	f.rewritten.Truncate(0)
 	for _, start := range slices.Backward(f.starts) {
-		e, _ := f.cutElement(elements[start:])
+		f.cutElement(elements[start:], &e)
 		f.merge(e.partials)
 		f.own = appendPartials(f.own[:0], f.accumulators, 0)
 		f.rewritten.End(append(state.AppendSized(append(f.rewritten.Begin(), e.time...), f.own), e.members...))
@@ -313,7 +315,8 @@ func (f *frame) turnOver(dst, elements []byte) []byte {
 // results puts each call's in its slot, after add or read.
 func (f *frame) results(group []byte, s *frameState) {
 	if len(s.oldest) > 0 && f.retractors == nil {
-		e, _ := f.cutElement(s.oldest)
+		var e element
+		f.cutElement(s.oldest, &e)
 		f.merge(e.partials)
 	}
 	for i := range f.calls {

@@ -215,9 +215,9 @@ func (o *keyedOperator) entryKey(group []byte, kind byte, number int64) []byte {
 // open notes a group that is new, and that is of no use some time after its last record. Its state must start with the time of that.
 func (o *keyedOperator) open(r *sequenced, life record.Instant) {
 	o.table.Counts.Keys++
-	o.watchSpelling(r.group)
+	o.watchSpelling(r, life)
 	// At the end, all is freed soon. Until the table has outgrown its memory, that costs less than timers do.
-	if o.to.Ends() && !o.timersEmit && !o.table.HasRuns() {
+	if o.to.Ends() && !o.timersEmit && !o.table.HasRuns() && !record.HasSpellings(record.Borrow(r.group[o.Prefix.length(r.group, 0):])) {
 		return
 	}
 	if due := o.deadline(r.group, Shifted(r.time, life)); due != Forever {

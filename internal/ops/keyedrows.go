@@ -27,7 +27,8 @@ type keyedRows struct {
 func (r *keyedRows) add(key []byte) bool {
 	if r.rows == nil {
 		going := r.emit(key)
-		if r.sent++; r.sent == vec.MaxRows && r.bulk != nil {
+		r.sent++
+		if r.sent == vec.MaxRows && r.bulk != nil {
 			r.rows, r.own = r.bulk.Rows(), r.env.Slots
 			r.begin()
 		}

@@ -11,22 +11,28 @@ import (
 // A group that spells a number in another way than its shortest leaves its key in an entry of the group that does.
 // So any two spellings that are kept at once find each other.
 
-func (o *keyedOperator) watchSpelling(group []byte) {
+// watchSpelling takes the record that begins a group's life, or begins it anew.
+func (o *keyedOperator) watchSpelling(r *sequenced, life record.Instant) {
 	if len(o.Checks) == 0 {
 		return
 	}
-	from := o.Prefix.length(group, 0)
+	group, from := r.group, o.Prefix.length(r.group, 0)
 	respelled := record.HasSpellings(record.Borrow(group[from:]))
 	if !respelled && o.table.Counts.Respelled == 0 {
 		return
 	}
 	key := append(appendByValue(nil, group, from), spellingEntry)
 	other, found := o.table.Get(nil, key)
+	if found && bytes.Equal(other, group) {
+		return
+	}
 	if respelled {
 		if !found {
 			o.table.Put(key, group, false)
 			o.table.Counts.Respelled++
-			_, found = o.table.Get(nil, key[:len(key)-1])
+			other, found = o.table.Get(nil, key[:len(key)-1])
+			// It may have been left past its life.
+			found = found && (life == Forever || r.time < Shifted(record.ReadInstant(other), life))
 		}
 		other = group
 	}

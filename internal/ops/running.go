@@ -132,6 +132,7 @@ func (r *runner) load(in *sequenced, s *runningState) (found bool) {
 	if in.time >= Shifted(s.last, r.life) {
 		r.frame.clear(in.group, &s.frameState)
 		*s = runningState{last: in.time}
+		r.watchSpelling(in, r.life)
 	}
 	// Records that go by their arrival may be a little out of order.
 	s.last = max(s.last, in.time)

@@ -110,7 +110,7 @@ type sequenceCombiner struct {
 // newCombiner takes whether groups are values, which meet in one partition however they spell their numbers.
 func (s *Sequence) newCombiner(byValue bool) sequenceCombiner {
 	var scratch []byte
-	return sequenceCombiner{Sequence: s, group: state.Scratch(), values: state.Apart[record.Value](0), SortBuffer: newSortBuffer(func(key, value []byte) []byte {
+	return sequenceCombiner{Sequence: s, group: state.Scratch(), SortBuffer: newSortBuffer(func(key, value []byte) []byte {
 		if byValue {
 			return s.Prefix.valueGroup(groupOf(key, value), &scratch)
 		}
@@ -188,15 +188,24 @@ func (c *sequenceCombiner) appendTie(dst []byte, env *expr.Env) []byte {
 
 // pushValues ends the entry with the carried values, and some more.
 func (c *sequenceCombiner) pushValues(more []expr.Vector, env *expr.Env) {
-	c.values = c.values[:0]
-	for i := range c.Carried {
-		c.values = append(c.values, c.Carried[i].Value(env))
+	if len(c.values) == 0 {
+		c.values = state.Apart[record.Value](len(c.Carried) + len(more))[:len(c.Carried)+len(more)]
 	}
-	for i := range more {
-		c.values = append(c.values, more[i].Value(env))
-	}
+	fillValues(c.values, c.Carried, env)
+	fillValues(c.values[len(c.Carried):], more, env)
 	c.key = record.AppendCompact(c.key, c.values)
 	c.push(env)
+}
+
+// fillValues is quicker than a Value for each, which would be copied twice.
+func fillValues(dst []record.Value, vectors []expr.Vector, env *expr.Env) {
+	for i := range vectors {
+		if v := &vectors[i]; v.Passes == expr.AllValues {
+			dst[i] = env.Slots[v.Slot]
+		} else {
+			dst[i] = v.Eval(env)
+		}
+	}
 }
 
 // flushWithNotes is Flush, after some notes have been added to the entries.

@@ -59,10 +59,7 @@ type hashJoin struct {
 }
 
 func (j *hashJoin) orderShows() bool {
-	return len(j.args["origin"].Exprs) > 0 || slices.ContainsFunc(j.later, func(i int) bool {
-		n := &j.out.Nodes[i]
-		return n.ReadsPlace()
-	})
+	return len(j.args["origin"].Exprs) > 0 || slices.ContainsFunc(j.later, func(i int) bool { return j.out.Nodes[i].ReadsPlace() })
 }
 
 // findOutputs reports whether the join can write its rows as columns.

@@ -4,11 +4,14 @@ import "encoding/binary"
 
 // CutCount reads the unsigned varint that src starts with.
 func CutCount(src []byte) (n int64, rest []byte) {
-	if len(src) > 0 && src[0] < 0x80 {
-		return int64(src[0]), src[1:]
+	// Unlike binary.Uvarint, this is small enough to be inlined.
+	for i, b := range src {
+		n |= int64(b&0x7f) << (7 * uint(i))
+		if b < 0x80 {
+			return n, src[i+1:]
+		}
 	}
-	count, size := binary.Uvarint(src)
-	return int64(count), src[size:]
+	return 0, src
 }
 
 // AppendSized writes b after its length.
