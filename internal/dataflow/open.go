@@ -64,7 +64,7 @@ func (o *opener) open() {
 		o.Check(err)
 		o.Graph.Windows = append(o.Graph.Windows, scheme)
 	}
-	o.Linker.Windows, o.Linker.Assets = o.Graph.Windows, o.Graph.Assets
+	o.Windows, o.Linker.Assets = o.Graph.Windows, o.Graph.Assets
 	for i := range p.Inputs {
 		chain := o.chain(program.Ref{Chain: i})
 		o.Inputs = append(o.Inputs, o.input(&p.Inputs[i], p.Stages[0].Chains[i].Nodes, chain))

@@ -17,7 +17,8 @@ var ErrWouldForget = errors.New("the new job would start with none of that")
 // checkRemembered refuses a replace after which results would be wrong for good, as a total that starts again is.
 // What a step keeps within a window is only split, like the window.
 func (r *replacer) checkRemembered(ctx context.Context, old broker.Store) error {
-	if r.options.Force || old.Ending || r.unrunnable != nil || r.oldGraph == nil {
+	runs := r.unrunnable == nil && r.oldGraph != nil
+	if r.options.Force || old.Ending || !runs {
 		return nil
 	}
 	var remembering []int

@@ -68,9 +68,10 @@ func (a *Aggregate) newAccumulators() []agg.Accumulator {
 	return all
 }
 
-func appendPartials(dst []byte, all []agg.Accumulator, group int) []byte {
+// appendPartials writes those of the group 0.
+func appendPartials(dst []byte, all []agg.Accumulator) []byte {
 	for _, c := range all {
-		dst = c.Append(dst, group)
+		dst = c.Append(dst, 0)
 	}
 	return dst
 }
@@ -81,7 +82,7 @@ func (a *Aggregate) emptyPartials() []byte {
 	for _, c := range empty {
 		c.Grow()
 	}
-	return appendPartials(nil, empty, 0)
+	return appendPartials(nil, empty)
 }
 
 // checksBySeries returns for each the checks of its members: one, or none.
@@ -205,7 +206,7 @@ func (r *groupReader) readPacked() {
 
 // copyGroup writes the current group, merged, under another key.
 func (r *groupReader) copyGroup(key []byte, out *state.Writer) {
-	r.scratch = appendPartials(r.scratch[:0], r.accumulators, 0)
+	r.scratch = appendPartials(r.scratch[:0], r.accumulators)
 	out.Add(key, r.scratch)
 	var value [binary.MaxVarintLen64]byte
 	for r.in.Under(r.group) {

@@ -190,7 +190,7 @@ func (f *frame) add(group []byte, s *frameState, t record.Instant, arguments []r
 		f.read(s)
 		f.merge(f.own)
 	}
-	f.newer = appendPartials(f.newer[:0], f.accumulators, 0)
+	f.newer = appendPartials(f.newer[:0], f.accumulators)
 	s.newer, s.count = f.newer, s.count+1
 	if !f.slides {
 		for i, v := range series {
@@ -303,7 +303,7 @@ func (f *frame) turnOver(dst, elements []byte) []byte {
 	for _, start := range slices.Backward(f.starts) {
 		f.cutElement(elements[start:], &e)
 		f.merge(e.partials)
-		f.own = appendPartials(f.own[:0], f.accumulators, 0)
+		f.own = appendPartials(f.own[:0], f.accumulators)
 		f.rewritten.End(append(state.AppendSized(append(f.rewritten.Begin(), e.time...), f.own), e.members...))
 	}
 	for i := range slices.Backward(f.starts) {

@@ -119,7 +119,7 @@ func (j *intervalJoiner) take(in *sequenced) {
 	}
 	j.load(r.group)
 	noteMatch(j.env, j.join.Check, Side(r.side), r.key, false)
-	keeps := true
+	var keeps bool
 	if Side(r.side) == Left {
 		keeps = j.takeLeft(&r)
 	} else {

@@ -6,6 +6,7 @@ import (
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/vec"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -61,7 +62,8 @@ type keyedOperator struct {
 }
 
 func (s *Sequence) newOperator(host Host) *keyedOperator {
-	return &keyedOperator{Store: state.NewStore(host.Memory, host.BlockBytes, state.Copy), Sequence: s, table: state.NewKeyed(host.Memory, host.BlockBytes),
+	const rowBytes = 64
+	return &keyedOperator{rows: keyedRows{many: min(host.BlockBytes/rowBytes, vec.MaxRows)}, Store: state.NewStore(host.Memory, host.BlockBytes, state.Copy), Sequence: s, table: state.NewKeyed(host.Memory, host.BlockBytes),
 		key: state.Scratch(), state: state.Scratch(), next: state.Scratch(), origin: state.Scratch(), scratch: state.Scratch()}
 }
 

@@ -13,8 +13,8 @@ type keyedRows struct {
 	emit Emit
 	// bulk may be nil.
 	bulk BulkEmitter
-	// sent counts the rows that have gone on their own.
-	sent int
+	// sent counts the rows that have gone on their own. A bulk's room is worth making after many.
+	sent, many int
 
 	// Unless rows is nil, the Env's slots are the next of those, and own are what they were. arena has what the rows borrow.
 	rows  *vec.Rows
@@ -28,7 +28,7 @@ func (r *keyedRows) add(key []byte) bool {
 	if r.rows == nil {
 		going := r.emit(key)
 		r.sent++
-		if r.sent == vec.MaxRows && r.bulk != nil {
+		if r.sent >= r.many && r.bulk != nil {
 			r.rows, r.own = r.bulk.Rows(), r.env.Slots
 			r.begin()
 		}
@@ -92,5 +92,5 @@ func (r *keyedRows) finish(going bool) {
 		}
 		r.env.Slots = r.own
 	}
-	*r = keyedRows{}
+	*r = keyedRows{many: r.many}
 }

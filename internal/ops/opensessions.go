@@ -87,7 +87,7 @@ func (s *openSessions) eachChunk(r *groupReader, take func(members []byte)) {
 // schedule takes the entries of some panes.
 func (s *openSessions) schedule(in *state.Merge) error {
 	for r := (groupReader{in: in, accumulators: s.accumulators}); r.nextGroup(); {
-		s.state = appendPartials(s.state[:0], r.accumulators, 0)
+		s.state = appendPartials(s.state[:0], r.accumulators)
 		part := sessionPart{first: r.time(SessionStart), last: r.time(SessionEnd), partials: s.state}
 		s.key = append(append(s.key[:0], paneTimer), r.group[:len(r.group)-paneSuffixBytes]...)
 		s.eachChunk(&r, func(members []byte) {
@@ -141,7 +141,7 @@ func (s *openSessions) extend(group []byte, part sessionPart) (err error) {
 			a.Grow()
 			own, other = a.Merge(0, own), a.Merge(0, other)
 		}
-		whole.first, whole.last, whole.partials = min(whole.first, part.first), max(whole.last, part.last), appendPartials(nil, s.accumulators, 0)
+		whole.first, whole.last, whole.partials = min(whole.first, part.first), max(whole.last, part.last), appendPartials(nil, s.accumulators)
 	} else {
 		s.table.Counts.Keys++
 		s.countStart(part.first, 1)

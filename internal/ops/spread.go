@@ -119,7 +119,7 @@ func (s *Spread) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit)
 		return in.Err() == nil && emit(key)
 	}
 	for going := true; going && r.nextGroup(); {
-		r.scratch = appendPartials(r.scratch[:0], r.accumulators, 0)
+		r.scratch = appendPartials(r.scratch[:0], r.accumulators)
 		r.members.forget()
 		for going = send(r.group, r.scratch); going && in.Under(r.group); {
 			var count int64

@@ -198,7 +198,7 @@ func (t *Keyed) Put(key, value []byte, existed bool) {
 	}
 	if len(value) > max(int(c.room), int(c.small)) {
 		// The value may well go on growing.
-		c.room = uint32(len(value) + max(len(value)/4, wordBytes))
+		c.room = uint32(len(value) + max(len(value)/4, min(len(value), mostSmallBytes)))
 		c.large, _ = t.large.add(nil, int(c.room))
 	}
 	t.changedBytes += int64(len(value)) - int64(c.size)

@@ -92,7 +92,8 @@ func (s *KeyedSet) read(depth int, number uint64) *setNode {
 }
 
 func (s *KeyedSet) write(number uint64, inner bool, items []setItem, existed bool) {
-	out := append(s.encoded[:0], 0)
+	s.encoded = append(s.encoded[:0], 0)
+	out := s.encoded
 	if inner {
 		out[0] = 1
 	}

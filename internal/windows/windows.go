@@ -260,13 +260,14 @@ func (s *Scheme) OpenSince(watermark record.Instant) record.Instant {
 // Later returns the time some length after the end of a window. Days and months go by the clock, as the windows do.
 func (s *Scheme) Later(end record.Instant, length Length) record.Instant {
 	clock := end.UTC().In(cmp.Or(s.zone, time.UTC))
-	if length.Months > 0 {
+	switch {
+	case length.Months > 0:
 		// An offset may have moved the end to a day that not every month has.
 		moved := time.Duration(s.outer.offset)
 		clock = onClock(onClock(clock, 0, -moved), length.Months, moved)
-	} else if length.Duration%day == 0 {
+	case length.Duration%day == 0:
 		clock = onClock(clock, 0, length.Duration)
-	} else {
+	default:
 		clock = clock.Add(length.Duration)
 	}
 	if later, ok := record.InstantOf(clock); ok {
