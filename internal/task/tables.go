@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/riffle/riffle/internal/ops"
-	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -24,19 +23,6 @@ func (p *Partition) tables() (tables []*state.Keyed) {
 		}
 	}
 	return tables
-}
-
-// hold returns the watermark that the task can pass on.
-func (p *Partition) hold() record.Instant {
-	watermark := p.stage.Hold(p.watermark)
-	if p.stage.HoldsStarts {
-		for _, b := range p.batches[p.epoch.Batch()] {
-			if counts := &b.table().Counts; counts.Keys > 0 {
-				watermark = min(watermark, counts.OpenSince)
-			}
-		}
-	}
-	return watermark
 }
 
 // Held returns how much the task keeps in keyed tables.
