@@ -113,7 +113,7 @@ func (f *filler) take(r *sequenced) {
 // await sets the timer of the window after w, or forgets a group that is to get no more rows.
 func (f *filler) await(group []byte, w windows.Window, lastEnd record.Instant, empty int64) {
 	scheme := f.step.Window.Scheme
-	if empty <= MaxEmptyWindows && scheme.Fits(w.End) && (f.step.For.IsZero() || w.End < scheme.Later(lastEnd, f.step.For)) {
+	if empty <= MaxEmptyWindows && scheme.Fits(w.End) && (f.step.For.IsZero() || !scheme.Covers(lastEnd, w.End, f.step.For)) {
 		next := scheme.After(w)
 		f.next = binary.AppendUvarint(record.AppendInstant(f.next[:0], next.Start), uint64(empty))
 		f.table.SetTimer(next.End, group, f.next)

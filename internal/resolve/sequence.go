@@ -15,6 +15,8 @@ type Sequencing struct {
 	Measures string
 	// Waits is set if it needs all of a batch or window before its first row.
 	Waits bool
+	// Pairs is set for a join, whose rows are the same in any order of its two sides.
+	Pairs bool
 }
 
 // hasTime reports whether the rows have a time that is more than when the server stored them.
@@ -45,7 +47,10 @@ func (r *Reduction) Sequence(s *Step, wanted Sequencing) plan.Args {
 	pace, timed := r.paceOf(wanted)
 	args := plan.Args{plan.Paced: {Number: int64(pace)}, plan.FromLane: {Flag: in.fromLane}, "timed": {Flag: timed}, "measures": {Flag: wanted.Measures != ""}}
 	windowEnds := pace == windows.AtEnd && in.prefix.Windowed()
-	keepsTime := r.TimeMatters && !windowEnds && (timed || in.time != nil && !r.mixesTimes())
+	keepsTime := r.TimeMatters && !windowEnds && (timed || in.time != nil)
+	if !timed && !wanted.Pairs && in.hasTime() && !in.fromLane {
+		s.Fail(s.At, "the rows of %s come by their time, and those of another input have none, so %s has no order to take them in; give each input a `time`", in.Name, s.Kind)
+	}
 	if r.TimeMatters && in.timed && in.fromLane {
 		// A later `time` step needs a watermark.
 		in.time(in, false)
@@ -61,7 +66,8 @@ func (r *Reduction) Sequence(s *Step, wanted Sequencing) plan.Args {
 	default:
 		s.Fail(s.Args[wanted.Measures].At, "%s needs a time, and rows have none after a reduce step with no window; give them one with a `time` step", wanted.Measures)
 	}
-	if pace == windows.ByTime && in.time != nil && (in.fromLane || in.retimed) {
+	// A time that is carried on must not be behind the watermark either.
+	if (pace == windows.ByTime || keepsTime && r.mixesTimes()) && in.time != nil && (in.fromLane || in.retimed) {
 		in.Add(plan.KindTime, plan.Args{"of": time})
 	}
 

@@ -56,7 +56,7 @@ func resolveTimes(s *resolve.Step, r *resolve.Reduction, joinType ops.JoinType, 
 	default:
 		r.Unbounded(s, "keeps every record for good; a length under `within` would bound that")
 	}
-	maps.Copy(args, r.Sequence(s, resolve.Sequencing{Measures: measures}))
+	maps.Copy(args, r.Sequence(s, resolve.Sequencing{Measures: measures, Pairs: true}))
 
 	// A record is emitted in its own place once it can match no more. Where only the end shows that, it comes last, unless its time must hold.
 	var lag record.Instant

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
@@ -257,27 +258,23 @@ func (s *Scheme) OpenSince(watermark record.Instant) record.Instant {
 	return s.First(watermark).Start
 }
 
-// Later returns the time some length after the end of a window. Days and months go by the clock, as the windows do.
-func (s *Scheme) Later(end record.Instant, length Length) record.Instant {
-	clock := end.UTC().In(cmp.Or(s.zone, time.UTC))
-	switch {
-	case length.Months > 0:
-		// An offset may have moved the end to a day that not every month has.
-		moved := time.Duration(s.outer.offset)
-		clock = onClock(onClock(clock, 0, -moved), length.Months, moved)
-	case length.Duration%day == 0:
-		clock = onClock(clock, 0, length.Duration)
-	default:
-		clock = clock.Add(length.Duration)
+// Covers reports whether some length has passed from the end of one window to that of another. Days and months go by the clock, as the windows do.
+func (s *Scheme) Covers(from, to record.Instant, length Length) bool {
+	if length.Months == 0 && length.Duration%day != 0 {
+		return to.UTC().Sub(from.UTC()) >= length.Duration
 	}
-	if later, ok := record.InstantOf(clock); ok {
-		return later
+	// An offset may have moved the ends to a day that not every month has.
+	reading := func(t record.Instant) time.Time {
+		_, seconds := t.UTC().In(cmp.Or(s.zone, time.UTC)).Zone()
+		return t.UTC().Add(time.Duration(seconds)*time.Second - time.Duration(s.outer.offset))
 	}
-	return record.Latest
-}
-
-func onClock(t time.Time, months int, d time.Duration) time.Time {
-	return time.Date(t.Year(), t.Month()+time.Month(months), t.Day(), t.Hour(), t.Minute(), t.Second()+int(d/time.Second), t.Nanosecond()+int(d%time.Second), t.Location())
+	// A clock that has jumped at that end shows more than it was due at.
+	start := slices.MinFunc([]time.Time{reading(from), reading(from - 1).Add(1)}, time.Time.Compare)
+	due := start.AddDate(0, length.Months, 0)
+	if due.Day() != start.Day() {
+		due = due.AddDate(0, 0, -due.Day())
+	}
+	return !reading(to).Before(due.Add(length.Duration))
 }
 
 // After returns the window that ends next after w.

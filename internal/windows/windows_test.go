@@ -216,6 +216,37 @@ func TestWindowsThatFitNeverOverflow(t *testing.T) {
 	}
 }
 
+func TestALengthIsCoveredByTheClock(t *testing.T) {
+	for _, c := range []struct {
+		scheme, at, length string
+		windows            int
+	}{
+		{"1h", "2026-01-30T15:00:00Z", "90m", 2},
+		{"1d", "2026-01-30T15:00:00Z", "1mo", 28},
+		{"1d in Europe/Berlin", "2026-03-28T15:00:00Z", "1d", 1},
+		{"1d in Europe/Berlin", "2026-10-24T15:00:00Z", "1d", 1},
+		{"1h in Europe/Berlin", "2026-10-24T15:00:00Z", "1d", 25},
+		// There the clocks skip the midnight at which the first window ends, or the second.
+		{"1d in America/Santiago", "2026-09-05T15:00:00Z", "1d", 1},
+		{"1d in America/Santiago", "2026-09-04T15:00:00Z", "1d", 1},
+		{"1mo in America/Asuncion", "2023-09-10T15:00:00Z", "1mo", 1},
+	} {
+		scheme, schemeErr := build(c.scheme)
+		at, timeErr := time.Parse(time.RFC3339, c.at)
+		length, lengthErr := windows.ParseLength(c.length)
+		if err := cmp.Or(schemeErr, timeErr, lengthErr); err != nil {
+			t.Fatal(err)
+		}
+		first, count := scheme.First(record.Instant(at.UnixNano())), 0
+		for w := first; !scheme.Covers(first.End, w.End, length); w = scheme.After(w) {
+			count++
+		}
+		if count != c.windows {
+			t.Errorf("%s after %s takes %d windows of %s, want %d", c.length, c.at, count, c.scheme, c.windows)
+		}
+	}
+}
+
 func TestKeysSortByEndThenStart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		instant := func() record.Instant {
