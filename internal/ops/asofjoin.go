@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 )
 
 // asOfJoiner gives each left record the latest right one. A meeting place's state is the latest record of each spelling of its key.
@@ -24,7 +25,7 @@ func (j *asOfJoiner) unbounded() bool { return j.step.From == -Forever }
 func (j *asOfJoiner) readRights(group []byte) {
 	j.rights = j.rights[:0]
 	for rest := j.state; len(rest) > 0; {
-		j.rights = append(j.rights, sideRecord{})
+		j.rights = state.Reserve(j.rights, 1)[:len(j.rights)+1]
 		rest = j.rights[len(j.rights)-1].cut(rest, group, Right)
 	}
 }

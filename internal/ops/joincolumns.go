@@ -19,9 +19,9 @@ type JoinColumns struct {
 
 // gather puts a record's first values in dst, and returns a bit for each that it has.
 func (j *JoinColumns) gather(dst []record.Value, count int, env *expr.Env) (fields uint64) {
+	fillValues(dst, j.Values[:count], env)
 	for i := range count {
 		v := &dst[i]
-		*v = j.Values[i].Value(env)
 		if !v.Missing() {
 			fields |= 1 << i
 		} else if i < j.KnownValues {

@@ -48,9 +48,11 @@ type keyedOperator struct {
 	going bool
 	rows  keyedRows
 
-	// waiting has the keys and values of some entries, while the states of their groups are fetched.
-	waiting, groups state.Strings
-	record          sequenced
+	// waiting has the keys of some entries, and parts what their values say, while the states of their groups are fetched.
+	waiting []byte
+	parts   []entryParts
+	groups  state.Strings
+	record  sequenced
 	// key is that of the last row: headBytes of its head, and its number among the rows with that head.
 	key       []byte
 	headBytes int
@@ -116,26 +118,28 @@ func (o *keyedOperator) advance(to Frontier, env *expr.Env, emit Emit) error {
 func (o *keyedOperator) readAll(in *state.Merge, firesTimers bool, take func(*sequenced)) error {
 	const mostWaiting, mostWaitingBytes = 64, 64 << 10
 	for r := &o.record; in.Valid() && o.going; {
-		o.waiting.Truncate(0)
+		o.waiting, o.parts = o.waiting[:0], state.Reserve(o.parts[:0], mostWaiting)
 		o.groups.Truncate(0)
-		for ; in.Valid() && o.groups.Len() < mostWaiting && o.waiting.Bytes() < mostWaitingBytes; in.Next() {
-			o.waiting.Add(in.Key())
-			o.waiting.Add(in.Value())
-			if len(in.Value()) > 0 {
-				o.groups.Add(groupOf(in.Key(), in.Value()))
+		for ; in.Valid() && len(o.parts) < mostWaiting && len(o.waiting) < mostWaitingBytes; in.Next() {
+			key := in.Key()
+			o.waiting, o.parts = append(state.Reserve(o.waiting, len(key)), key...), o.parts[:len(o.parts)+1]
+			if p := &o.parts[len(o.parts)-1]; p.read(key, in.Value()) {
+				o.groups.Add(key[p.groupAt:p.groupEnd])
 			}
 		}
 		o.table.Prefetch(&o.groups)
-		for i, records := 0, 0; i < o.waiting.Len() && o.going; i += 2 {
-			key, value := o.waiting.At(i), o.waiting.At(i+1)
-			if len(value) == 0 {
+		for i, records, rest := 0, 0, o.waiting; i < len(o.parts) && o.going; i++ {
+			p := &o.parts[i]
+			key := rest[:p.end]
+			rest = rest[p.end:]
+			if p.headEnd == 0 {
 				o.note(key[len(noteHead):])
 				continue
 			}
 			if firesTimers {
 				o.fireThrough(record.ReadInstant(key) - 1)
 			}
-			o.cut(key, value, r)
+			o.cut(key, p, r)
 			o.table.Expect(records, r.group)
 			records++
 			take(r)

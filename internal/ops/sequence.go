@@ -120,7 +120,8 @@ func (s *Sequence) newCombiner(byValue bool) sequenceCombiner {
 
 func groupOf(key, value []byte) []byte {
 	from, rest := state.CutCount(value)
-	return key[from:uvarint(rest)]
+	to, _ := state.CutCount(rest)
+	return key[from:to]
 }
 
 func (c *sequenceCombiner) setGroup(by []expr.Vector, env *expr.Env) {
@@ -228,10 +229,20 @@ type sequenced struct {
 	time                     record.Instant
 }
 
-func (s *Sequence) cut(key, value []byte, r *sequenced) {
-	groupAt, value := state.CutCount(value)
-	groupEnd, value := state.CutCount(value)
-	headEnd, _ := state.CutCount(value)
+// entryParts has the places in an entry's key that its value tells of, and the key's length. A note has no headEnd.
+type entryParts struct{ groupAt, groupEnd, headEnd, end int64 }
+
+// read reports whether the entry is a record.
+func (p *entryParts) read(key, value []byte) bool {
+	p.groupAt, value = state.CutCount(value)
+	p.groupEnd, value = state.CutCount(value)
+	p.headEnd, _ = state.CutCount(value)
+	p.end = int64(len(key))
+	return p.headEnd > 0
+}
+
+func (s *Sequence) cut(key []byte, p *entryParts, r *sequenced) {
+	groupAt, groupEnd, headEnd := p.groupAt, p.groupEnd, p.headEnd
 	r.head, r.group, r.side = key[:headEnd], key[groupAt:groupEnd], key[groupEnd]
 	r.tie, r.values = key[min(groupEnd+1, headEnd):headEnd], key[max(groupEnd+1, headEnd):]
 	if s.Timed && len(s.Order) > 0 {

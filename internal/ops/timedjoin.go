@@ -82,9 +82,11 @@ func (c *timedJoinCombiner) Apply() {
 		c.present |= c.pushed
 	default:
 		var r sequenced
+		var parts entryParts
 		for _, ref := range c.Entries.Refs()[c.applied:] {
 			key, value := c.Entries.At(ref)
-			c.cut(key, value, &r)
+			parts.read(key, value)
+			c.cut(key, &parts, &r)
 			_, fields := state.CutSized(r.values)
 			c.noteFields(record.Borrow(fields))
 		}
@@ -175,7 +177,8 @@ func (j *TimedJoin) NewOperator(host Host) Operator {
 	o.finish = func() { t.naming() }
 	o.note, o.timersEmit = t.noteField, j.Join.Type.KeepsUnmatched(Left) && !j.AsOf || j.Join.Type.KeepsUnmatched(Right)
 	if j.AsOf {
-		o.step = &asOfJoiner{timedJoiner: t}
+		const usualBytes = 32
+		o.step, o.table.UsualBytes = &asOfJoiner{timedJoiner: t}, usualBytes
 	} else {
 		o.step = &intervalJoiner{timedJoiner: t}
 	}
@@ -186,7 +189,8 @@ func (t *timedJoiner) noteField(note []byte) { t.fields.add(t.table, note[1:]) }
 
 // read takes a record that has come, and reports whether its key can match any. One that cannot has been dealt with.
 func (t *timedJoiner) read(in *sequenced, r *sideRecord) (mayMatch bool) {
-	r.sequenced = *in
+	// To copy it whole would wait for the stores that have just made it.
+	r.head, r.group, r.tie, r.side, r.time = in.head, in.group, in.tie, in.side, in.time
 	if r.key, r.fields = state.CutSized(in.values); len(r.key) == 0 {
 		r.key = in.group
 	}

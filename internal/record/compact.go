@@ -15,6 +15,8 @@ const (
 	compactMissing = 0
 	// compactOther is followed by what Append writes.
 	compactOther = 1
+	// compactObject is followed by the length of its fields as a varint, and those.
+	compactObject = 2
 	// These have added to them how many bytes the coefficient takes, with its sign in the lowest
 	// bit. Those follow, lowest first. A decimal has its power of ten before them.
 	compactInteger, compactDecimal = 16, 32
@@ -44,6 +46,8 @@ func AppendCompact(dst []byte, values []Value) []byte {
 			dst = append(append(dst, compactText+byte(len(v.str))), v.str...)
 		case v.header == header{kind: Number}:
 			dst = appendCoefficient(append(dst, compactInteger), tagAt, v.num)
+		case v.kind == Object:
+			dst = append(binary.AppendUvarint(append(dst, compactObject), uint64(len(v.str))), v.str...)
 		case v.Missing():
 			dst = append(dst, compactMissing)
 		default:
@@ -88,7 +92,7 @@ func appendCompactOther(dst []byte, v Value) []byte {
 	return appendCoefficient(append(dst, compactDecimal, byte(v.exp)), tagAt, v.num)
 }
 
-// compactSizes has for each tag how many bytes its value takes, the tag included, or 0 for compactOther.
+// compactSizes has for each tag how many bytes its value takes, the tag included, or 0 if it does not say.
 var compactSizes = func() (sizes [lastTag]uint8) {
 	for tag := range sizes {
 		switch {
@@ -98,7 +102,7 @@ var compactSizes = func() (sizes [lastTag]uint8) {
 			sizes[tag] = uint8(2 + min(tag-compactDecimal, 8))
 		case tag >= compactInteger:
 			sizes[tag] = uint8(1 + min(tag-compactInteger, 8))
-		case tag != compactOther:
+		case tag != compactOther && tag != compactObject:
 			sizes[tag] = 1
 		}
 	}
@@ -111,6 +115,9 @@ func CutCompact(src []byte) (list, rest []byte) {
 		tag := src[at]
 		if size := compactSizes[tag%lastTag]; size != 0 {
 			at += int(size)
+		} else if tag%lastTag == compactObject {
+			_, rest := cutFields(Borrow(src[at+1:]))
+			at = len(src) - len(rest)
 		} else {
 			at = len(src) - len(Skip(Borrow(src[at+1:])))
 		}
@@ -119,6 +126,15 @@ func CutCompact(src []byte) (list, rest []byte) {
 		}
 	}
 	return src, nil
+}
+
+// cutFields reads what follows compactObject.
+func cutFields(src string) (fields, rest string) {
+	length, size := binary.Uvarint([]byte(src[:min(len(src), binary.MaxVarintLen64)]))
+	if size <= 0 || length > uint64(len(src)-size) {
+		return "", ""
+	}
+	return src[size:][:length], src[size:][length:]
 }
 
 // DecodeCompact gives each of some slots of a row the next value of a list, which it borrows from. It passes over
@@ -143,6 +159,10 @@ func DecodeCompact(list string, slots []Slot, row []Value) (rest string) {
 			*v = Decimal(coefficientOf(list[2:size]), int(int8(list[1])))
 		case tag >= compactInteger:
 			*v = Int(coefficientOf(list[1:size]))
+		case tag == compactObject:
+			var fields string
+			fields, list = cutFields(list[1:])
+			*v = ObjectOf(fields)
 		case tag == compactOther:
 			*v, list = Decode(list[1:])
 		default:
