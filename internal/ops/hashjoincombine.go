@@ -52,11 +52,7 @@ func (c *hashJoinCombiner) Push(env *expr.Env) {
 
 // PushAll implements BulkSink.
 func (c *hashJoinCombiner) PushAll(e *Env) {
-	// Most of the last values are sent only in case a record has them.
-	count := len(c.Values)
-	for count > c.KnownValues && c.Values[count-1].Passes == expr.AllValues && !e.Bulk.Has(c.Values[count-1].Slot) {
-		count--
-	}
+	count := c.countIn(e.Bulk.Rows)
 	for _, i := range e.Bulk.Kept {
 		e.Seek(i, 1)
 		c.add(&e.Env, count)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/vec"
 )
 
 // JoinColumns describes a join whose sides send only some values, as record.AppendCompact writes them, and whose rows are columns.
@@ -15,6 +16,15 @@ type JoinColumns struct {
 	KnownValues int
 	// Outputs receive the fields of a row.
 	Outputs []record.Column
+}
+
+// countIn returns how many of the values some rows may have. Most of the last are sent only in case a record has them.
+func (j *JoinColumns) countIn(rows *vec.Rows) int {
+	count := len(j.Values)
+	for count > j.KnownValues && j.Values[count-1].Passes == expr.AllValues && !rows.Has(j.Values[count-1].Slot) {
+		count--
+	}
+	return count
 }
 
 // gather puts a record's first values in dst, and returns a bit for each that it has.

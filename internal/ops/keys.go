@@ -17,15 +17,18 @@ import (
 // but "7" does not match 7.0. So records meet under what their keys spell, and are matched there.
 func appendKeyParts(place, spelled []byte, parts []expr.Eval, env *expr.Env) (_, _ []byte) {
 	for _, part := range parts {
-		v, start := part(env), len(spelled)
-		spelled = record.Append(spelled, v)
-		if spellsNothingElse(v) {
-			place = append(place, spelled[start:]...)
-		} else {
-			place = appendMeetingPlace(place, v)
-		}
+		place, spelled = appendKeyPart(place, spelled, part(env))
 	}
 	return place, spelled
+}
+
+func appendKeyPart(place, spelled []byte, v record.Value) (_, _ []byte) {
+	start := len(spelled)
+	spelled = record.Append(spelled, v)
+	if spellsNothingElse(v) {
+		return append(place, spelled[start:]...), spelled
+	}
+	return appendMeetingPlace(place, v), spelled
 }
 
 // spellsNothingElse reports whether v is its own meeting place at a glance, as most keys are.

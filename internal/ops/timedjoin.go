@@ -12,7 +12,7 @@ import (
 )
 
 // TimedJoin pairs the records of two inputs by their keys and their times. Its Sequence has the meeting place as the group.
-// After its head, an entry has the record's key as it was, unless that is its meeting place, and its fields. A note names a field.
+// After its head, an entry has the record's key as it was, unless that is plainly its meeting place, and its fields. A note names a field.
 type TimedJoin struct {
 	Sequence
 	// Join has all that a join with no times has too.
@@ -47,16 +47,46 @@ func (j *TimedJoin) NewCombiner() Combiner {
 	return c
 }
 
-func (c *timedJoinCombiner) Push(env *expr.Env) {
-	j := c.step
-	c.group, c.spelled = appendKeyParts(c.Prefix.AppendKey(c.group[:0], env.Slots), c.spelled[:0], j.Join.Key, env)
-	c.begin(env)
-	if bytes.Equal(c.spelled, c.group) {
-		c.spelled = c.spelled[:0]
+func (c *timedJoinCombiner) Push(env *expr.Env) { c.add(env, len(c.values)) }
+
+// PushAll implements BulkSink.
+func (c *timedJoinCombiner) PushAll(e *Env) {
+	if c.step.Columns == nil {
+		RowByRow(Exit(0))(e)
+		return
 	}
+	count := c.step.Columns.countIn(e.Bulk.Rows)
+	for _, i := range e.Bulk.Kept {
+		e.Seek(i, 1)
+		c.add(&e.Env, count)
+	}
+}
+
+// setKey leaves spelled empty if the key is plainly its own meeting place.
+func (c *timedJoinCombiner) setKey(env *expr.Env) {
+	c.group, c.spelled = c.Prefix.AppendKey(c.group[:0], env.Slots), c.spelled[:0]
+	plain := len(c.group) == 0
+	for _, part := range c.step.Join.Key {
+		v := part(env)
+		if plain && spellsNothingElse(v) {
+			c.group = record.Append(c.group, v)
+			continue
+		}
+		if plain {
+			c.spelled, plain = append(c.spelled, c.group...), false
+		}
+		c.group, c.spelled = appendKeyPart(c.group, c.spelled, v)
+	}
+}
+
+// add takes a row that has no other values of the Columns than so many of the first.
+func (c *timedJoinCombiner) add(env *expr.Env, count int) {
+	j := c.step
+	c.setKey(env)
+	c.begin(env)
 	c.key = state.AppendSized(c.key, c.spelled)
 	if j.Columns != nil {
-		fields := j.Columns.gather(c.values, len(c.values), env)
+		fields := j.Columns.gather(c.values, count, env)
 		c.key, c.pushed = record.AppendCompact(c.key, c.values[:bits.Len64(fields)]), c.pushed|fields
 	} else if j.Join.Side == Left || j.Join.readsRight() {
 		start := len(c.key)
@@ -193,20 +223,13 @@ func (t *timedJoiner) read(in *sequenced, r *sideRecord) (mayMatch bool) {
 	r.head, r.group, r.tie, r.side, r.time = in.head, in.group, in.tie, in.side, in.time
 	if r.key, r.fields = state.CutSized(in.values); len(r.key) == 0 {
 		r.key = in.group
+		return true
 	}
-	if !hasNull(r.key) {
+	if matchesItself(r.key) {
 		return true
 	}
 	t.sendUnmatched(r)
 	return false
-}
-
-// hasNull is the opposite of matchesItself, and quicker for the usual keys.
-func hasNull(key []byte) bool {
-	if kind := record.KindAt(key); (kind == record.Text || kind == record.Number) && record.Skip(record.Borrow(key)) == "" {
-		return false
-	}
-	return !matchesItself(key)
 }
 
 func (t *timedJoiner) naming() *naming {
