@@ -56,8 +56,9 @@ func (f *frame) appendState(dst []byte, s *frameState) []byte {
 	if !f.slides {
 		return dst
 	}
-	for _, n := range [...]int64{s.size, s.first, s.split, s.end} {
-		dst = binary.AppendUvarint(dst, uint64(n))
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.size)), uint64(s.end))
+	if s.end > 0 {
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.first)), uint64(s.split))
 	}
 	return state.AppendSized(state.AppendSized(dst, s.oldest), s.newest)
 }
@@ -69,9 +70,11 @@ func (f *frame) cutState(src []byte, s *frameState) (rest []byte) {
 		return rest
 	}
 	s.size, rest = state.CutCount(rest)
-	s.first, rest = state.CutCount(rest)
-	s.split, rest = state.CutCount(rest)
 	s.end, rest = state.CutCount(rest)
+	if s.end > 0 {
+		s.first, rest = state.CutCount(rest)
+		s.split, rest = state.CutCount(rest)
+	}
 	s.oldest, rest = state.CutSized(rest)
 	s.newest, rest = state.CutSized(rest)
 	return rest
