@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -42,23 +41,29 @@ func BenchmarkDedupeMemory(b *testing.B) {
 	for name, job := range map[string]string{"for-good": "steps: [dedupe: id]", "within": "input: {time: ts}\nsteps: [dedupe: {by: id, within: 24h}]"} {
 		b.Run(name, func(b *testing.B) {
 			run := bed.command("riffle", "run", bed.write("job.yaml", job), "in.csv", "--memory", "128MiB", "-o", "out.csv")
-			took := timed(func() { run.start().exits(0) })
-			// A child's peak starts from its parent's, so the rows are not read all at once.
-			written, err := os.Open(filepath.Join(bed.dir, "out.csv"))
-			bed.check(err)
-			rows := -1
-			for lines := bufio.NewScanner(written); lines.Scan(); {
-				rows++
-			}
-			bed.check(written.Close())
-			if rows != keys {
+			var peak int
+			took := timed(func() { peak = peakMiB(run.start()) })
+			run.exits(0)
+			if rows := strings.Count(bed.read("out.csv"), "\n") - 1; rows != keys {
 				b.Errorf("%d rows came, want %d", rows, keys)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(took.Seconds(), "s")
-			b.ReportMetric(float64(run.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10), "peak-MiB")
+			b.ReportMetric(float64(peak), "peak-MiB")
 		})
 	}
+}
+
+// peakMiB follows a process to its end. What the kernel reports then would start from the peak of its parent.
+func peakMiB(p *process) int {
+	var kib int
+	for ; p.running(); outlast(10 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid)) // it may just have ended
+		if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
+			_, _ = fmt.Sscan(rest, &kib) // a number follows
+		}
+	}
+	return kib >> 10
 }
 
 // heldKeys is a job that keeps a running total for each of many keys, and gives a row only for a probe.
