@@ -117,9 +117,7 @@ type joinCombiner struct {
 	*Join
 	SortBuffer
 	spelled []byte
-	// fields has the keys of the entries that name fields, and names the prefix and the names of the last record.
-	fields state.Index
-	names  []byte
+	fieldNotes
 }
 
 // NewOperator implements Reducer.
@@ -148,20 +146,21 @@ func (c *joinCombiner) Push(env *expr.Env) {
 func (c *joinCombiner) Apply() {
 	if c.readsRight() && !c.From.Closed() {
 		for _, ref := range c.Entries.Refs()[c.applied:] {
-			c.noteFields(cutJoinEntry(c.Entries.At(ref)))
+			e := cutJoinEntry(c.Entries.At(ref))
+			c.noteFields(e.place[:c.Prefix.length(e.place, 0)], c.Side, e.fields)
 		}
 	}
 	c.SortBuffer.Apply()
 }
 
-func (c *joinCombiner) Bytes() int { return c.SortBuffer.Bytes() + c.fields.Bytes() }
+func (c *joinCombiner) Bytes() int { return c.SortBuffer.Bytes() + c.noted.Bytes() }
 
 // Flush tells every partition of the records' fields, so that all name them alike.
 func (c *joinCombiner) Flush(route *Router) {
-	for i := range c.fields.Len() {
-		c.Entries.Add(c.fields.Key(i), nil)
+	for i := range c.noted.Len() {
+		c.Entries.Add(c.noted.Key(i), nil)
 	}
-	c.fields.Reset()
+	c.noted.Reset()
 	c.names = c.names[:0]
 	var last []byte
 	c.drain(func(key, value []byte) {

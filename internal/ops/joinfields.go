@@ -58,18 +58,24 @@ func fieldKey(dst, prefix []byte, side Side, position int, name string) []byte {
 	return append(binary.BigEndian.AppendUint32(dst, uint32(position)), name...)
 }
 
-// noteFields notes the names in an applied record.
-func (c *joinCombiner) noteFields(e joinEntry) {
-	prefix := e.place[:c.Prefix.length(e.place, 0)]
+// fieldNotes gathers the keys of those entries for one side of a join.
+type fieldNotes struct {
+	noted state.Index
+	// names has the prefix and the names of the last record.
+	names, note []byte
+}
+
+// noteFields takes the encoded fields of a record that has been applied.
+func (n *fieldNotes) noteFields(prefix []byte, side Side, fields []byte) {
 	// Most records have the fields of the one before.
-	if names, same := bytes.CutPrefix(c.names, prefix); same && record.HasNames(record.Borrow(e.fields), record.Borrow(names)) {
+	if names, same := bytes.CutPrefix(n.names, prefix); same && record.HasNames(record.Borrow(fields), record.Borrow(names)) {
 		return
 	}
-	c.names = append(c.names[:0], prefix...)
+	n.names = append(n.names[:0], prefix...)
 	position := 0
-	for name := range record.ObjectOf(record.Borrow(e.fields)).Fields() {
-		c.names, c.key = record.AppendName(c.names, name), fieldKey(c.key[:0], prefix, c.Side, position, name)
-		c.fields.Add(c.key)
+	for name := range record.ObjectOf(record.Borrow(fields)).Fields() {
+		n.names, n.note = record.AppendName(n.names, name), fieldKey(n.note[:0], prefix, side, position, name)
+		n.noted.Add(n.note)
 		position++
 	}
 }

@@ -29,10 +29,9 @@ type timedJoinCombiner struct {
 	sequenceCombiner
 	step    *TimedJoin
 	spelled []byte
-	// noted has the notes of all fields so far, of which sent have been flushed. names are those of the last record.
-	noted state.Index
-	sent  int
-	names []byte
+	// Of the notes of all fields so far, sent have been flushed.
+	fieldNotes
+	sent int
 	// pushed has a bit for each of the Columns that a pushed record has had, and present for each that has been noted.
 	pushed, present uint64
 }
@@ -118,23 +117,10 @@ func (c *timedJoinCombiner) Apply() {
 			parts.read(key, value)
 			c.cut(key, &parts, &r)
 			_, fields := state.CutSized(r.values)
-			c.noteFields(record.Borrow(fields))
+			c.noteFields([]byte(noteHead), j.Join.Side, fields)
 		}
 	}
 	c.SortBuffer.Apply()
-}
-
-func (c *timedJoinCombiner) noteFields(fields string) {
-	if record.HasNames(fields, record.Borrow(c.names)) {
-		return
-	}
-	c.names = c.names[:0]
-	position := 0
-	for name := range record.ObjectOf(fields).Fields() {
-		c.names, c.key = record.AppendName(c.names, name), fieldKey(c.key[:0], []byte(noteHead), c.step.Join.Side, position, name)
-		c.noted.Add(c.key)
-		position++
-	}
 }
 
 func (c *timedJoinCombiner) Bytes() int { return c.SortBuffer.Bytes() + c.noted.Bytes() }
