@@ -34,12 +34,7 @@ func UseHashJoins(r *Resolved) *Resolved {
 		if _, paced := r.PaceOf(head); n.Role != Reduce || n.Kind != KindJoin || paced || n.Args.Has(Where) {
 			continue
 		}
-		j := hashJoin{out: out, head: head, args: r.Nodes[n.Inputs[0]].Args}
-		for i := range r.Nodes {
-			if heads[i] == head && i != head {
-				j.later = append(j.later, i)
-			}
-		}
+		j := hashJoin{out: out, head: head, later: restOfChain(heads, head), args: r.Nodes[n.Inputs[0]].Args}
 		if !r.Nodes[n.Inputs[0]].Prefix.ByPane && !j.orderShows() && j.findOutputs() {
 			j.rewrite()
 		}

@@ -20,12 +20,7 @@ func NarrowRecords(r *Resolved) *Resolved {
 		if _, paced := r.PaceOf(head); !paced {
 			continue
 		}
-		n := narrowing{out: out, head: head}
-		for i := range r.Nodes {
-			if heads[i] == head && i != head {
-				n.later = append(n.later, i)
-			}
-		}
+		n := narrowing{out: out, head: head, later: restOfChain(heads, head)}
 		if r.Nodes[head].Kind == KindJoin {
 			// It sends its records and writes its rows as a hash join does.
 			j := hashJoin{out: out, head: head, later: n.later, args: out.Nodes[r.Nodes[head].Inputs[0]].Args}

@@ -179,6 +179,16 @@ func (r *Resolved) Heads() []int {
 	return heads
 }
 
+// restOfChain takes what Heads returns, and returns the nodes that follow one of those in its chain.
+func restOfChain(heads []int, head int) (later []int) {
+	for i := range heads {
+		if heads[i] == head && i != head {
+			later = append(later, i)
+		}
+	}
+	return later
+}
+
 // ReadsPlace reports whether a node goes by where a row stands among the others.
 func (n *Node) ReadsPlace() bool {
 	return n.Role == Results || n.Args.Has(Paced) || n.Args.Has(SessionTime) || n.Args.hasNode(func(n *expr.Node) bool { return n.Op == expr.OpOrigin })
