@@ -325,7 +325,7 @@ func (t *Keyed) dropStale() {
 func (t *Keyed) SetTimer(due record.Instant, key, value []byte) { t.timers.set(due, key, value) }
 
 // TimerIsDue reports whether some timer is due by a time.
-func (t *Keyed) TimerIsDue(by record.Instant) bool { return t.timers.count > 0 && t.timers.next <= by }
+func (t *Keyed) TimerIsDue(by record.Instant) bool { return t.timers.pending && t.timers.next <= by }
 
 // NextTimer removes the first timer by time and key. Its key and value are valid until the next.
 func (t *Keyed) NextTimer() (due record.Instant, key, value []byte) { return t.timers.take() }

@@ -16,9 +16,9 @@ type timers struct {
 	runs       []*tableRun
 	// merge reads the runs, and is nil if they have changed since.
 	merge *Merge
-	// count is 0 just if there are none. Otherwise next is the time of the first.
-	count int
-	next  record.Instant
+	// If any are pending, next is the time of the first.
+	pending bool
+	next    record.Instant
 	// All up to fired have been taken, though the runs that are stored still have them.
 	fired      record.Instant
 	key, value []byte
@@ -47,10 +47,9 @@ func (q *timers) set(due record.Instant, key, value []byte) {
 		q.heap[i] = q.heap[(i-1)/2]
 	}
 	q.heap[i] = added
-	if q.count == 0 || due < q.next {
-		q.next = due
+	if !q.pending || due < q.next {
+		q.pending, q.next = true, due
 	}
-	q.count++
 	const mostBlocks = 8
 	if q.fresh.Bytes() > mostBlocks*q.blockBytes {
 		q.flush()
@@ -105,12 +104,12 @@ func (q *timers) take() (due record.Instant, key, value []byte) {
 }
 
 func (q *timers) findNext() {
-	q.count, q.next = len(q.heap), record.Latest
-	if len(q.heap) > 0 {
+	q.pending, q.next = len(q.heap) > 0, record.Latest
+	if q.pending {
 		q.next = q.heap[0].due
 	}
 	if in := q.readRuns(); in.Valid() {
-		q.count, q.next = q.count+1, min(q.next, record.ReadInstant(in.Key()))
+		q.pending, q.next = true, min(q.next, record.ReadInstant(in.Key()))
 	}
 }
 

@@ -214,12 +214,12 @@ func (c *eventClock) advanceIdle(epoch wire.Epoch, now record.Instant, silence t
 		if !led && c.Fed && silence >= c.idle {
 			target, led = c.pace(epoch, sent, now, commits), true
 		}
-		if led && c.job.closes(c.watermark, target) {
+		if led && c.job.Graph.Matters(c.watermark, target) {
 			c.watermark = target
 		}
 	}
 	c.lastIdle = now
-	return news || c.Idle != idle || c.job.closes(watermark, c.watermark)
+	return news || c.Idle != idle || c.job.Graph.Matters(watermark, c.watermark)
 }
 
 // peers ranges over the other lanes that have had a record in an epoch.

@@ -135,6 +135,3 @@ func (j *Job) Describe(t wire.Task) string {
 	}
 	return fmt.Sprintf("lane %d", t.Index)
 }
-
-// closes reports whether anything may fall due as the watermark moves from one time to another.
-func (j *Job) closes(from, to record.Instant) bool { return j.Graph.Matters(from, to) }

@@ -297,7 +297,7 @@ func (l *Lane) AdvanceIdle(silence time.Duration, commits *LastCommits) {
 // Behind reports whether the lane is idle, and other lanes have closed a window that it holds open.
 func (l *Lane) Behind(commits *LastCommits) bool {
 	target, led := l.clock.leader(l.epoch, commits)
-	return led && (l.clock.Idle || !l.clock.Fed) && l.job.closes(l.clock.watermark, target)
+	return led && (l.clock.Idle || !l.clock.Fed) && l.job.Graph.Matters(l.clock.watermark, target)
 }
 
 // Full reports whether the lane must commit before it reads on.

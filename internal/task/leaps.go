@@ -87,7 +87,7 @@ func (c *eventClock) closesEarly(t, expected record.Instant) bool {
 		expected = after(expected, max(c.delay, liveJitter))
 	}
 	return c.Records >= stepKnownAfter && t > after(expected, closingSteps*c.Step) &&
-		c.job.closes(max(c.watermark, before(c.High, c.delay)), before(t, c.delay))
+		c.job.Graph.Matters(max(c.watermark, before(c.High, c.delay)), before(t, c.delay))
 }
 
 // supports reports whether a record at t shows that one at first was not far ahead of its time.

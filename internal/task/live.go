@@ -53,7 +53,7 @@ func (l *Lane) readLive(m *Message) error {
 	}
 	if urgent || l.job.Graph.ClosesWindow(l.last.Watermark, l.clock.watermark) {
 		l.commitWithin(0)
-	} else if l.job.closes(l.last.Watermark, l.clock.watermark) {
+	} else if l.job.Graph.Matters(l.last.Watermark, l.clock.watermark) {
 		l.commitWithin(sequenceLinger)
 	}
 	return nil

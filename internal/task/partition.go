@@ -110,7 +110,7 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 	if p.ended != nil || p.epoch > p.last.Epoch {
 		return commit(p.Step())
 	}
-	if p.owed == 0 && len(p.outboxes) == 0 && !p.job.closes(p.last.Watermark, p.hold()) && !p.holdsUpArrival(e) {
+	if p.owed == 0 && len(p.outboxes) == 0 && !p.job.Graph.Matters(p.last.Watermark, p.hold()) && !p.holdsUpArrival(e) {
 		return nil
 	}
 	// Nearly every entry calls for a commit where steps remember, and one for each could not keep up with the lanes.
