@@ -166,8 +166,10 @@ func TestAJobThatIsNotMigratedCanBeGivenUp(t *testing.T) {
 	t.Parallel()
 	b := newStoredBed(t, storedArchive(1), "--no-nodes")
 	b.editJob("replaced", func(d *wire.Deployment) { d.Files.Subject += "x" })
-	b.replace("replaced", "steps: [{set: {version: 3}}]").exits(1)
-	b.replace("replaced", "steps: [{set: {version: 3}}]", "--force").exits(0)
+	// The archive's results are older than the default `keep`.
+	const job = "output: {keep: 36500d}\nsteps: [{set: {version: 3}}]"
+	b.replace("replaced", job).exits(1)
+	b.replace("replaced", job, "--force").exits(0)
 	b.nodes(1)
 	b.resultsAre("replaced", `{"n":0,"version":1}`+"\n"+`{"n":1,"version":3}`+"\n")
 }
