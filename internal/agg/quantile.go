@@ -66,6 +66,11 @@ func (q *exactQuantile) Reset() {
 	q.near = neighbours{}
 }
 
+func (q *exactQuantile) Load(src []byte) []byte {
+	q.near = neighbours{}
+	return q.counts.Load(src)
+}
+
 func (q *exactQuantile) Read(encoded []byte, count int64) {
 	if q.near.seen == 0 {
 		q.near.index, q.near.fraction = position(q.q, q.At[0])
