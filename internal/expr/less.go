@@ -51,7 +51,14 @@ func (c *compiler) ordering(name string, left, right operand) Eval {
 			return general(e, v, fixed)
 		}
 	}
-	return func(e *Env) record.Value { return general(e, a(e), b(e)) }
+	numbers := sides.numbersAreNumbers()
+	return func(e *Env) record.Value {
+		x, y := a(e), b(e)
+		if x.Kind() == record.Number && y.Kind() == record.Number && numbers {
+			return record.BoolOf(holds[record.CompareNumbers(x, y)+1])
+		}
+		return general(e, x, y)
+	}
 }
 
 // numbersAreNumbers reports whether neither side has a time format that may read a number as a date.

@@ -21,6 +21,8 @@ type frame struct {
 	step          *Running
 	calls         []Call
 	slides, timed bool
+	// short is nil unless a key's frame starts as one of those.
+	short *shortFrames
 	// accumulators have the partials of the newer stack, after add or read.
 	accumulators []agg.Accumulator
 	// retractors are the same, or nil unless all are such. They then have the partials of the whole frame, and leaving the arguments of an element.
@@ -44,7 +46,7 @@ const framePageBytes = 256
 
 // frameState is part of a key's state. The oldest elements and the pages up to split are the older stack.
 type frameState struct {
-	// count is of all the key's records, and size of those in a frame that slides.
+	// count is of all the key's records, and size of those in a frame that slides. While that is short, count is 0 and newer has it.
 	count, size       int64
 	first, split, end int64
 	// newer has the partials of the newer stack. It may be empty if that is.
@@ -53,7 +55,7 @@ type frameState struct {
 
 func (f *frame) appendState(dst []byte, s *frameState) []byte {
 	dst = state.AppendSized(binary.AppendUvarint(dst, uint64(s.count)), s.newer)
-	if !f.slides {
+	if !f.slides || s.count == 0 {
 		return dst
 	}
 	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.size)), uint64(s.end))
@@ -66,7 +68,7 @@ func (f *frame) appendState(dst []byte, s *frameState) []byte {
 func (f *frame) cutState(src []byte, s *frameState) (rest []byte) {
 	s.count, rest = state.CutCount(src)
 	s.newer, rest = state.CutSized(rest)
-	if !f.slides {
+	if !f.slides || s.count == 0 {
 		return rest
 	}
 	s.size, rest = state.CutCount(rest)
@@ -85,6 +87,9 @@ func newFrame(o *keyedOperator, step *Running) *frame {
 	f := &frame{keyedOperator: o, step: step, calls: a.Calls, accumulators: a.newAccumulators(), own: state.Scratch(), newer: state.Scratch(),
 		newest: state.Scratch(), timed: step.Within != Forever,
 		slides: len(a.Calls) > 0 && (step.Rows > 0 || step.Within != Forever)}
+	if f.slides {
+		f.short = newShortFrames(step, f.accumulators)
+	}
 	for i, accumulator := range f.accumulators {
 		retractor, ok := accumulator.(agg.Retractor)
 		if !ok {
@@ -175,6 +180,20 @@ func (f *frame) cutElement(src []byte, e *element) (rest []byte) {
 
 // add takes a key's next record, and drops those that then no longer count.
 func (f *frame) add(group []byte, s *frameState, t record.Instant, arguments []record.Value) {
+	if f.short != nil && s.count == 0 {
+		was := s.newer
+		if s.newer = f.short.add(was, t, arguments); s.newer != nil {
+			return
+		}
+		for earlier, own := range f.short.records(was) {
+			f.addPartials(group, s, earlier, own)
+		}
+	}
+	f.addPartials(group, s, t, arguments)
+}
+
+// addPartials is add for a frame that is not short.
+func (f *frame) addPartials(group []byte, s *frameState, t record.Instant, arguments []record.Value) {
 	var series []record.Value
 	if f.retractors != nil {
 		partials := s.newer
@@ -267,7 +286,8 @@ func (f *frame) slide(group []byte, s *frameState, t record.Instant) {
 // loadOldest takes the next page of the older stack. If that has none, the newer stack becomes the older.
 func (f *frame) loadOldest(group []byte, s *frameState) {
 	if f.retractors != nil && s.first == s.end {
-		s.oldest, s.newest = s.newest, nil
+		f.oldest = append(f.oldest[:0], s.newest...)
+		s.oldest, s.newest = f.oldest, nil
 		return
 	}
 	if f.retractors == nil && s.first == s.split {
@@ -330,7 +350,13 @@ func (f *frame) results(group []byte, s *frameState) {
 				f.accumulators[i].ReadAll(&f.set)
 			}
 		}
-		v, err := f.accumulators[i].Result(0)
+		var v record.Value
+		var err error
+		if f.short != nil && s.count == 0 {
+			v, err = f.short.result(s.newer, i)
+		} else {
+			v, err = f.accumulators[i].Result(0)
+		}
 		if err != nil {
 			f.env.Fail(fmt.Errorf("%s: %w", call.Source, err))
 		}
