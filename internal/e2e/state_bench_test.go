@@ -153,6 +153,7 @@ func BenchmarkHeldKeys(b *testing.B) {
 				b.ReportMetric(float64(took)/records, traffic.name+"-ns/record")
 				b.ReportMetric(float64(h.processorTime()-used)/records, traffic.name+"-reducenode-ns/record")
 				b.ReportMetric(float64(h.storedBytes.Load()-bytes)/float64(h.checkpoints.Load()-checkpoints)/1024, traffic.name+"-KiB/checkpoint")
+				b.ReportMetric(float64(h.storedBytes.Load()-bytes)/records, traffic.name+"-stored-B/record")
 			}
 			b.ReportMetric(float64(h.residentMiB(h.reducer)), "resident-MiB")
 			before := h.probe()

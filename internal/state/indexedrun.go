@@ -14,15 +14,17 @@ import (
 type tableRun struct {
 	*Run
 
-	// stored has no frames until a checkpoint has stored the run.
-	stored wire.Blob
+	// stored is empty until a checkpoint has stored the run. One that was merged of stored runs may keep those, the oldest first.
+	stored []wire.TableRun
+	// entries is 0 for timers.
+	entries int64
 }
 
 // indexedRun is a run in which a key can be found. Its filter and its index stay in memory, where they count as used.
 type indexedRun struct {
 	tableRun
-	entries, bytes int64
-	filter         filter
+	bytes  int64
+	filter filter
 	// Each span has in before the key that precedes it, against which its first entry is written.
 	spans      []span
 	before     Strings

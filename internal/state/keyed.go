@@ -236,6 +236,12 @@ func (t *Keyed) fit() {
 const hasValue = 1
 
 func (t *Keyed) flush() {
+	t.addRecent()
+	t.mergeRuns()
+}
+
+// addRecent makes a run of the recent changes.
+func (t *Keyed) addRecent() {
 	if t.recent.Len() == 0 {
 		return
 	}
@@ -251,6 +257,9 @@ func (t *Keyed) flush() {
 		})
 	})
 	t.forgetRecent()
+}
+
+func (t *Keyed) mergeRuns() {
 	for n := len(t.runs); n >= tableFanIn && levelOf(t.runs[n-tableFanIn].bytes) <= levelOf(t.runs[n-1].bytes); n = len(t.runs) {
 		t.compact(n - tableFanIn)
 	}
@@ -307,6 +316,9 @@ func (t *Keyed) compact(from int) {
 		}
 	})
 	abortOn(in.Err())
+	if len(t.runs) > from {
+		t.runs[from].keepStored(merged)
+	}
 }
 
 // dropStale merges all runs once most of their entries have been replaced or deleted.

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -127,8 +128,8 @@ func TestASnapshotStoresWhatHasChanged(t *testing.T) {
 		}
 		must(t, table.Snapshot(stored.put))
 	}
-	// Merging stores an entry again a few times.
-	if most := 4 * snapshots * changed * whole / held; stored.bytes-whole > most {
+	// Runs that are merged stay stored as they were.
+	if most := 2 * snapshots * changed * whole / held; stored.bytes-whole > most {
 		t.Errorf("%d snapshots of %d changes stored %d bytes, want at most %d of the table's %d", snapshots, changed, stored.bytes-whole, most, whole)
 	}
 }
@@ -213,4 +214,31 @@ func TestAKeyedSetIsAMultiset(t *testing.T) {
 			t.Fatalf("empty sets have %d entries", entries)
 		}
 	})
+}
+
+// BenchmarkSnapshot times one, with the merges that follow it, of a table that has an eighth of a job's keys.
+func BenchmarkSnapshot(b *testing.B) {
+	const few, many, changes, snapshots = 100_000 / 8, 10_000_000 / 8, 15_000, 256
+	for _, c := range []struct{ held, changing int }{{few, few}, {many, few}, {many, many}} {
+		b.Run(fmt.Sprintf("held-%d/changing-%d", c.held, c.changing), func(b *testing.B) {
+			table, random := state.NewKeyed(ample(), 128<<10), rand.New(rand.NewPCG(1, 1))
+			discard := func(fill func(func([]byte) error) error) (wire.Blob, error) {
+				return wire.Blob{Frames: 1}, fill(func([]byte) error { return nil })
+			}
+			for i := range c.held {
+				table.Put(numbered(i), []byte("old"), false)
+			}
+			must(b, table.Snapshot(discard))
+			var took time.Duration
+			for range snapshots {
+				for range changes {
+					table.Put(numbered(random.IntN(c.changing)), []byte("new"), true)
+				}
+				began := time.Now()
+				must(b, table.Snapshot(discard))
+				took += time.Since(began)
+			}
+			b.ReportMetric(float64(took)/snapshots, "ns/op")
+		})
+	}
 }

@@ -26,7 +26,7 @@ func (t *Keyed) allRuns() []*tableRun {
 func (t *Keyed) UnsavedBytes() int64 {
 	total := t.changedBytes + t.timers.freshBytes()
 	for _, run := range t.allRuns() {
-		if run.stored.Frames == 0 {
+		if run.stored == nil {
 			total += run.Bytes()
 		}
 	}
@@ -35,35 +35,66 @@ func (t *Keyed) UnsavedBytes() int64 {
 
 // Snapshot stores the runs that are new, so that Manifest has all of the table. Call it only after FinishTimers.
 func (t *Keyed) Snapshot(put PutRun) error {
-	return Guard(func() (err error) {
-		t.flush()
+	return Guard(func() error {
+		t.addRecent()
 		t.timers.flush()
-		for _, run := range t.allRuns() {
-			if run.stored.Frames > 0 {
-				continue
-			}
-			if run.stored, err = put(run.eachBlock); err != nil {
-				return err
-			}
-		}
+		// Runs that are stored before they are merged mostly need not be again.
+		t.storeNew(put)
+		t.mergeRuns()
+		t.storeNew(put)
 		return nil
 	})
+}
+
+func (t *Keyed) storeNew(put PutRun) {
+	for _, run := range t.allRuns() {
+		if run.stored == nil {
+			blob, err := put(run.eachBlock)
+			abortOn(err)
+			run.stored = []wire.TableRun{{Blob: blob, Entries: run.entries}}
+		}
+	}
+}
+
+// mostStoredParts bounds the stored runs that stand for one, which a restore must merge again.
+const mostStoredParts = 64
+
+// keepStored lets the stored forms of the runs that r was merged of stand for it, unless they are too many, or over half of them is stale.
+func (r *tableRun) keepStored(merged []*indexedRun) {
+	var parts []wire.TableRun
+	for _, run := range merged {
+		if run.stored == nil {
+			return
+		}
+		parts = append(parts, run.stored...)
+	}
+	var entries int64
+	for _, part := range parts {
+		entries += part.Entries
+	}
+	if len(parts) <= mostStoredParts && entries <= 2*r.entries {
+		r.stored = parts
+	}
 }
 
 // Manifest returns what Restore takes.
 func (t *Keyed) Manifest() *wire.Table {
 	m := &wire.Table{Entries: t.entries, Counts: t.Counts, Fired: t.timers.fired}
 	for _, run := range t.runs {
-		m.Runs = append(m.Runs, wire.TableRun{Blob: run.stored, Entries: run.entries})
+		m.Runs = append(m.Runs, run.stored...)
 	}
 	for _, run := range t.timers.runs {
-		m.Timers = append(m.Timers, wire.TableRun{Blob: run.stored})
+		m.Timers = append(m.Timers, run.stored...)
 	}
 	return m
 }
 
 // Restore fills an empty table.
 func (t *Keyed) Restore(m *wire.Table, open OpenRun) error {
+	return Guard(func() error { return t.restore(m, open) })
+}
+
+func (t *Keyed) restore(m *wire.Table, open OpenRun) error {
 	t.entries, t.Counts, t.timers.fired = m.Entries, m.Counts, m.Fired
 	for _, stored := range m.Runs {
 		// An entry takes some bytes of a frame.
@@ -72,25 +103,24 @@ func (t *Keyed) Restore(m *wire.Table, open OpenRun) error {
 			return ErrCorrupt
 		}
 		run := newIndexedRun(t.memory, stored.Entries)
-		run.stored, t.runs = stored.Blob, append(t.runs, run)
+		run.stored, t.runs = []wire.TableRun{stored}, append(t.runs, run)
 		if err := readBlocks(open(stored.Blob), func(b Block) error { return run.add(b, &t.hasher) }); err != nil {
 			return err
 		}
+		t.mergeRuns()
 	}
 	for _, stored := range m.Timers {
-		run := &tableRun{Run: NewRun(t.memory), stored: stored.Blob}
+		run := &tableRun{Run: NewRun(t.memory), stored: []wire.TableRun{stored}}
 		t.timers.runs = append(t.timers.runs, run)
 		if err := readBlocks(open(stored.Blob), run.Append); err != nil {
 			return err
 		}
 	}
-	return Guard(func() error {
-		for in := t.timers.readRuns(); in.Valid() && record.ReadInstant(in.Key()) <= m.Fired; {
-			in.Next()
-		}
-		t.timers.findNext()
-		return nil
-	})
+	for in := t.timers.readRuns(); in.Valid() && record.ReadInstant(in.Key()) <= m.Fired; {
+		in.Next()
+	}
+	t.timers.findNext()
+	return nil
 }
 
 func readBlocks(next func() ([]byte, error), add func(Block) error) error {

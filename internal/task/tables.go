@@ -39,7 +39,7 @@ func (p *Partition) unsavedBytes() (total int64) {
 	for _, table := range p.tables() {
 		total += table.UnsavedBytes()
 	}
-	return min(total, p.job.Limits.CheckpointBytes+1)
+	return min(total, p.job.Limits.CheckpointBytes/4)
 }
 
 // SaveTables stores the runs of the task's tables that are new, and returns all that a checkpoint now names. Call it before Save.
