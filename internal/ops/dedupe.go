@@ -22,19 +22,14 @@ type dedupeCombiner struct {
 }
 
 // NewCombiner implements Reducer.
-func (d *Dedupe) NewCombiner() Combiner { return &dedupeCombiner{d.newCombiner(true), d.By} }
+func (d *Dedupe) NewCombiner() Combiner { return &dedupeCombiner{d.newCombiner(len(d.Carried)), d.By} }
 
 func (c *dedupeCombiner) Push(env *expr.Env) {
-	c.group, c.side = c.Prefix.AppendKey(c.group[:0], env.Slots), 0
-	for i := range c.by {
-		v := c.by[i].Value(env)
-		if v.IsNull() {
-			c.side = nullKey
-		}
-		c.group = record.AppendKey(c.group, v)
+	if c.side = 0; c.setGroup(c.by, env) {
+		c.side = nullKey
 	}
 	c.begin(env)
-	c.pushValues(nil, env)
+	c.pushCarried(env)
 }
 
 type deduper struct {

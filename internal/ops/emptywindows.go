@@ -38,7 +38,7 @@ type emptyCombiner struct {
 
 // NewCombiner implements Reducer.
 func (e *EmptyWindows) NewCombiner() Combiner {
-	return &emptyCombiner{e.newCombiner(false), e, record.Earliest}
+	return &emptyCombiner{e.newCombiner(len(e.Carried)), e, record.Earliest}
 }
 
 func (c *emptyCombiner) Push(env *expr.Env) {
@@ -49,14 +49,14 @@ func (c *emptyCombiner) Push(env *expr.Env) {
 	}
 	c.begin(env)
 	c.key = record.AppendInstant(c.key, window.Start)
-	c.pushValues(nil, env)
+	c.pushCarried(env)
 }
 
 func (c *emptyCombiner) Flush(route *Router) {
 	if c.Entries.Len() > 0 {
 		c.Entries.Add(record.AppendInstant([]byte(noteHead), c.lastEnd), nil)
 	}
-	c.flushWithNotes(route)
+	c.sequenceCombiner.Flush(route)
 }
 
 // filler is the keyedStep of EmptyWindows.

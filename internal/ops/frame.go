@@ -46,40 +46,39 @@ const framePageBytes = 256
 
 // frameState is part of a key's state. The oldest elements and the pages up to split are the older stack.
 type frameState struct {
-	// count is of all the key's records, and size of those in a frame that slides. While that is short, count is 0 and newer has it.
+	// count is of all the key's records, and size of those in a frame that slides. While that is short, count is 0 and newer has it, with room to grow.
 	count, size       int64
 	first, split, end int64
 	// newer has the partials of the newer stack. It may be empty if that is.
 	newer, oldest, newest []byte
 }
 
+// appendState writes the end of a key's state.
 func (f *frame) appendState(dst []byte, s *frameState) []byte {
-	dst = state.AppendSized(binary.AppendUvarint(dst, uint64(s.count)), s.newer)
-	if !f.slides || s.count == 0 {
-		return dst
+	dst = binary.AppendUvarint(dst, uint64(s.count))
+	if f.slides && s.count > 0 {
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.size)), uint64(s.end))
+		if s.end > 0 {
+			dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.first)), uint64(s.split))
+		}
+		dst = state.AppendSized(state.AppendSized(dst, s.oldest), s.newest)
 	}
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.size)), uint64(s.end))
-	if s.end > 0 {
-		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.first)), uint64(s.split))
-	}
-	return state.AppendSized(state.AppendSized(dst, s.oldest), s.newest)
+	return append(dst, s.newer...)
 }
 
-func (f *frame) cutState(src []byte, s *frameState) (rest []byte) {
-	s.count, rest = state.CutCount(src)
-	s.newer, rest = state.CutSized(rest)
-	if !f.slides || s.count == 0 {
-		return rest
+func (f *frame) readState(src []byte, s *frameState) {
+	s.count, src = state.CutCount(src)
+	if f.slides && s.count > 0 {
+		s.size, src = state.CutCount(src)
+		s.end, src = state.CutCount(src)
+		if s.end > 0 {
+			s.first, src = state.CutCount(src)
+			s.split, src = state.CutCount(src)
+		}
+		s.oldest, src = state.CutSized(src)
+		s.newest, src = state.CutSized(src)
 	}
-	s.size, rest = state.CutCount(rest)
-	s.end, rest = state.CutCount(rest)
-	if s.end > 0 {
-		s.first, rest = state.CutCount(rest)
-		s.split, rest = state.CutCount(rest)
-	}
-	s.oldest, rest = state.CutSized(rest)
-	s.newest, rest = state.CutSized(rest)
-	return rest
+	s.newer = src
 }
 
 func newFrame(o *keyedOperator, step *Running) *frame {
@@ -337,6 +336,10 @@ func (f *frame) turnOver(dst, elements []byte) []byte {
 
 // results puts each call's in its slot, after add or read.
 func (f *frame) results(group []byte, s *frameState) {
+	if f.short != nil && s.count == 0 {
+		f.shortResults(s.newer)
+		return
+	}
 	if len(s.oldest) > 0 && f.retractors == nil {
 		var e element
 		f.cutElement(s.oldest, &e)
@@ -350,18 +353,23 @@ func (f *frame) results(group []byte, s *frameState) {
 				f.accumulators[i].ReadAll(&f.set)
 			}
 		}
-		var v record.Value
-		var err error
-		if f.short != nil && s.count == 0 {
-			v, err = f.short.result(s.newer, i)
-		} else {
-			v, err = f.accumulators[i].Result(0)
-		}
-		if err != nil {
-			f.env.Fail(fmt.Errorf("%s: %w", call.Source, err))
-		}
-		f.env.Slots[call.Result] = v
+		v, err := f.accumulators[i].Result(0)
+		f.setResult(call, v, err)
 	}
+}
+
+func (f *frame) shortResults(frame []byte) {
+	for i := range f.calls {
+		v, err := f.short.result(frame, i)
+		f.setResult(&f.calls[i], v, err)
+	}
+}
+
+func (f *frame) setResult(call *Call, v record.Value, err error) {
+	if err != nil {
+		f.env.Fail(fmt.Errorf("%s: %w", call.Source, err))
+	}
+	f.env.Slots[call.Result] = v
 }
 
 // clear deletes all entries of a key's frame.

@@ -358,7 +358,10 @@ func (r *joiner) send(key, left, right []byte) bool {
 
 // appendCount writes n so that it sorts as a number.
 func appendCount(dst []byte, n int64) []byte {
-	size := (bits.Len64(uint64(n)) + 7) / 8
-	dst = binary.BigEndian.AppendUint64(append(dst, byte(size)), uint64(n)<<(64-8*size))
+	if n == 0 {
+		return append(dst, 0)
+	}
+	size := (bits.Len64(uint64(n)) + 7) >> 3
+	dst = binary.BigEndian.AppendUint64(append(dst, byte(size)), uint64(n)<<(-8*size&63))
 	return dst[:len(dst)-8+size]
 }

@@ -45,7 +45,7 @@ func (r *keyedRows) add(key []byte) bool {
 		return r.flush(failure)
 	}
 	r.env.Reset()
-	if r.keys.Len() == r.rows.Cap() || len(r.arena)+r.keys.Bytes() >= maxBulkBytes {
+	if r.keys.Len()*len(row) == len(r.rows.Values) || len(r.arena)+r.keys.Bytes() >= maxBulkBytes {
 		return r.flush(nil)
 	}
 	r.env.Slots = r.rows.Row(r.keys.Len())

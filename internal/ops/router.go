@@ -11,7 +11,11 @@ func PartitionOf(group []byte, partitions int) int {
 	if partitions == 1 {
 		return 0
 	}
-	return int(xxhash.Sum64(group) % uint64(partitions))
+	hash, n := xxhash.Sum64(group), uint64(partitions)
+	if n&(n-1) == 0 {
+		return int(hash & (n - 1))
+	}
+	return int(hash % n)
 }
 
 // Router deals a combiner's entries into a run for each partition.

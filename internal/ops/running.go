@@ -29,32 +29,86 @@ type Previous struct {
 	Result record.Slot
 }
 
-type runningCombiner struct {
-	sequenceCombiner
-	by, arguments []expr.Vector
+// argument is one of the values that an entry has after the carried ones.
+type argument struct {
+	expr.Vector
+	// carriedTo is where the step's rows have the slot that the Vector may pass on, or record.NoSlot. If it has passed
+	// that on, the entry has a missing value in its place.
+	carriedTo record.Slot
 }
 
-// arguments returns what an entry has after its carried values: those of the calls, of the series and of `previous`.
-func (r *Running) arguments() (all []expr.Vector) {
-	for _, call := range r.Aggregate.Calls {
-		all = append(all, call.Args...)
+// arguments returns those of the calls, of the series and of `previous`.
+func (r *Running) arguments() (all []argument) {
+	add := func(vectors ...expr.Vector) {
+		for _, v := range vectors {
+			a := argument{v, record.NoSlot}
+			for i, carried := range r.Carried {
+				if v.Passes != expr.NoValues && carried.Passes == expr.AllValues && carried.Slot == v.Slot {
+					a.carriedTo = r.To[i]
+				}
+			}
+			all = append(all, a)
+		}
 	}
-	all = append(all, r.Aggregate.Series...)
+	for _, call := range r.Aggregate.Calls {
+		add(call.Args...)
+	}
+	add(r.Aggregate.Series...)
 	for _, p := range r.Previous {
-		all = append(all, p.Value)
+		add(p.Value)
 	}
 	return all
 }
 
+type runningCombiner struct {
+	sequenceCombiner
+	by        []expr.Vector
+	arguments []argument
+	// evaluated is set for an argument once its Eval has been given a value that passes, in the rows at hand.
+	evaluated []bool
+}
+
 // NewCombiner implements Reducer.
 func (r *Running) NewCombiner() Combiner {
-	return &runningCombiner{r.newCombiner(true), r.Aggregate.By, r.arguments()}
+	arguments := r.arguments()
+	return &runningCombiner{r.newCombiner(len(r.Carried) + len(arguments)), r.Aggregate.By, arguments, state.Apart[bool](len(arguments))[:len(arguments)]}
 }
 
 func (c *runningCombiner) Push(env *expr.Env) {
+	clear(c.evaluated)
+	c.add(env)
+}
+
+// PushAll implements BulkSink.
+func (c *runningCombiner) PushAll(e *Env) {
+	clear(c.evaluated)
+	for _, i := range e.Bulk.Kept {
+		if e.Err() != nil {
+			return
+		}
+		e.seekWhole(i, 1)
+		c.add(&e.Env)
+	}
+}
+
+func (c *runningCombiner) add(env *expr.Env) {
 	c.setGroup(c.by, env)
 	c.begin(env)
-	c.pushValues(c.arguments, env)
+	fillValues(c.values, c.Carried, env)
+	values := c.values[len(c.Carried):]
+	for i := range c.arguments {
+		a := &c.arguments[i]
+		passes := a.carriedTo != record.NoSlot && a.Passes.Has(&env.Slots[a.Slot])
+		if !passes || !c.evaluated[i] {
+			values[i], c.evaluated[i] = a.Eval(env), c.evaluated[i] || passes
+		}
+		if passes {
+			values[i] = record.Value{}
+		} else if a.carriedTo != record.NoSlot && values[i].Missing() {
+			values[i] = record.NullValue()
+		}
+	}
+	c.pushValues(env)
 }
 
 // runner is the keyedStep of a Running.
@@ -64,9 +118,9 @@ type runner struct {
 	frame *frame
 	// life is how long a key's state is of use after its last record.
 	life record.Instant
-	// arguments are those of the record at hand, and slots count from 0.
-	arguments []record.Value
-	slots     []record.Slot
+	// arguments are those of the record at hand. Their slots count from 0, and carriedTo is as in argument.
+	arguments        []record.Value
+	slots, carriedTo []record.Slot
 	// kept is how many records `previous` looks back at most.
 	kept   int
 	recent []byte
@@ -75,9 +129,9 @@ type runner struct {
 // runningState is what is kept under a key, which starts with last if the key can expire.
 type runningState struct {
 	last record.Instant
-	frameState
-	// recent has the time and the arguments of `previous` of the last few records, the newest first.
+	// recent has the time and the arguments of `previous` of the last few records, the newest first. Only a step with such calls stores it.
 	recent []byte
+	frameState
 }
 
 // readState takes the key's state from r.state.
@@ -86,7 +140,10 @@ func (r *runner) readState(s *runningState) {
 	if r.life != Forever {
 		s.last, rest = record.ReadInstant(rest), rest[record.InstantBytes:]
 	}
-	s.recent = r.frame.cutState(rest, &s.frameState)
+	if r.kept > 0 {
+		s.recent, rest = state.CutSized(rest)
+	}
+	r.frame.readState(rest, &s.frameState)
 }
 
 // NewOperator implements Reducer.
@@ -94,8 +151,9 @@ func (r *Running) NewOperator(host Host) Operator {
 	o := r.newOperator(host)
 	run := &runner{keyedOperator: o, step: r, frame: newFrame(o, r), life: min(r.Within, r.Forget), recent: state.Scratch()}
 	run.arguments = state.Apart[record.Value](len(r.arguments()))
-	for i := range r.arguments() {
+	for i, a := range r.arguments() {
 		run.arguments, run.slots = append(run.arguments, record.Value{}), append(run.slots, record.Slot(i))
+		run.carriedTo = append(run.carriedTo, a.carriedTo)
 	}
 	for _, p := range r.Previous {
 		run.kept = max(run.kept, p.Back)
@@ -121,9 +179,25 @@ func (r *runner) usualBytes() int {
 	return bytes
 }
 
-// load reads a record's values, and returns the state of its key.
+// readValues puts a record's carried values in their slots, and the others in r.arguments.
+func (r *runner) readValues(values []byte) {
+	rest := r.carry(values)
+	if rest != "" {
+		record.DecodeCompact(rest, r.slots, r.arguments)
+	}
+	for i, slot := range r.carriedTo {
+		switch {
+		case rest != "" && !r.arguments[i].Missing():
+		case slot != record.NoSlot:
+			r.arguments[i] = r.env.Slots[slot]
+		default:
+			r.arguments[i] = record.Value{}
+		}
+	}
+}
+
+// load returns the state of a record's key.
 func (r *runner) load(in *sequenced, s *runningState) (found bool) {
-	record.DecodeCompact(r.carry(in.values), r.slots, r.arguments)
 	if r.state, found = r.table.Get(r.state[:0], in.group); !found {
 		s.last = in.time
 		return false
@@ -144,7 +218,10 @@ func (r *runner) store(in *sequenced, s *runningState, found bool) {
 	if r.life != Forever {
 		r.next = record.AppendInstant(r.next, s.last)
 	}
-	r.next = append(r.frame.appendState(r.next, &s.frameState), s.recent...)
+	if r.kept > 0 {
+		r.next = state.AppendSized(r.next, s.recent)
+	}
+	r.next = r.frame.appendState(r.next, &s.frameState)
 	r.table.Put(in.group, r.next, found)
 	if !found {
 		r.open(in, r.life)
@@ -152,6 +229,7 @@ func (r *runner) store(in *sequenced, s *runningState, found bool) {
 }
 
 func (r *runner) preview(in *sequenced) {
+	r.readValues(in.values)
 	var s runningState
 	found := r.load(in, &s)
 	r.frame.add(in.group, &s.frameState, s.last, r.arguments)
@@ -159,6 +237,48 @@ func (r *runner) preview(in *sequenced) {
 }
 
 func (r *runner) take(in *sequenced) {
+	r.readValues(in.values)
+	if r.frame.short == nil || r.kept > 0 || !r.addInPlace(in) {
+		r.add(in)
+	}
+	r.send(in)
+}
+
+// addInPlace is add for a key whose state is in memory, and is a short frame that goes on being one. It reports whether the key is such.
+func (r *runner) addInPlace(in *sequenced) bool {
+	stored, last, countAt := r.table.Edit(in.group), in.time, 0
+	if stored == nil {
+		return false
+	}
+	if r.life != Forever {
+		before := record.ReadInstant(stored)
+		if last >= Shifted(before, r.life) {
+			return false
+		}
+		last, countAt = max(last, before), record.InstantBytes
+	}
+	if stored[countAt] != 0 {
+		return false
+	}
+	head, was := stored[:countAt+1], stored[countAt+1:]
+	frame := r.frame.short.add(was, last, r.arguments)
+	if frame == nil {
+		return false
+	}
+	if r.life != Forever {
+		record.AppendInstant(stored[:0], last)
+	}
+	if r.emit != nil {
+		r.frame.shortResults(frame)
+	}
+	if len(frame) != len(was) {
+		r.table.Put(in.group, append(head, frame...), true)
+	}
+	return true
+}
+
+// add gives a record to its key, and puts its results in their slots.
+func (r *runner) add(in *sequenced) {
 	var s runningState
 	found := r.load(in, &s)
 	if r.step.Whole {
@@ -175,7 +295,6 @@ func (r *runner) take(in *sequenced) {
 	if !r.step.Whole || r.kept > 0 {
 		r.store(in, &s, found)
 	}
-	r.send(in)
 }
 
 // lookBack gives the results of `previous`, and then adds the record at hand to the recent ones.

@@ -1,9 +1,6 @@
 package ops
 
 import (
-	"encoding/binary"
-	"errors"
-
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -94,134 +91,6 @@ func Stamp(blocks []state.Block, commit wire.Sequence) (stamped []state.Block, e
 // noteHead starts the key of a note, and puts it before all records that are due with it.
 const noteHead = "\x00\x00\x00\x00\x00\x00\x00\x00\x00"
 
-var errNoTime = errors.New("the record has no time")
-
-// sequenceCombiner is the part of a Combiner that writes the entries of a Sequence.
-type sequenceCombiner struct {
-	*Sequence
-	SortBuffer
-	// group and side are for the step to write before it calls begin.
-	group []byte
-	side  byte
-	// values are for those of a row.
-	values []record.Value
-}
-
-// newCombiner takes whether groups are values, which meet in one partition however they spell their numbers.
-func (s *Sequence) newCombiner(byValue bool) sequenceCombiner {
-	var scratch []byte
-	return sequenceCombiner{Sequence: s, group: state.Scratch(), SortBuffer: newSortBuffer(func(key, value []byte) []byte {
-		if byValue {
-			return s.Prefix.valueGroup(groupOf(key, value), &scratch)
-		}
-		return groupOf(key, value)
-	})}
-}
-
-func groupOf(key, value []byte) []byte {
-	from, rest := state.CutCount(value)
-	to, _ := state.CutCount(rest)
-	return key[from:to]
-}
-
-func (c *sequenceCombiner) setGroup(by []expr.Vector, env *expr.Env) {
-	c.group = appendGroup(c.Prefix.AppendKey(c.group[:0], env.Slots), by, env)
-}
-
-// begin writes an entry up to its values.
-func (c *sequenceCombiner) begin(env *expr.Env) {
-	var t record.Instant
-	if c.Time.Eval != nil {
-		v := c.Time.Value(env)
-		if v.Kind() != record.Time && c.Timed {
-			env.Fail(errNoTime)
-		}
-		t = v.Instant()
-	}
-	key := c.key[:0]
-	switch {
-	case c.Pace == windows.ByTime:
-		key = record.AppendInstant(key, t+1)
-	case c.Pace == windows.ByArrival && c.FromLane:
-		key = append(record.AppendInstant(key, record.Earliest), 1)
-	case c.Pace == windows.AtEnd:
-		if c.Prefix.Windowed() {
-			key = append(key, c.group[:windows.KeyBytes]...)
-		}
-		key = appendOrder(key, c.Order, env)
-		if c.Timed && len(c.Order) == 0 {
-			key = record.AppendInstant(key, t)
-		}
-	}
-	var groupAt, headEnd int
-	if c.Timed || len(c.Order) > 0 {
-		groupAt, key = len(key), append(append(key, c.group...), c.side)
-		if c.Timed && len(c.Order) > 0 {
-			key = record.AppendInstant(key, t)
-		}
-		key = c.appendTie(key, env)
-		headEnd = len(key)
-	} else {
-		key = c.appendTie(key, env)
-		groupAt, headEnd, key = len(key), len(key), append(append(key, c.group...), c.side)
-	}
-	if c.Pace != windows.ByTime && c.Time.Eval != nil {
-		key = record.AppendInstant(key, t)
-	}
-	c.key = key
-	c.value = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(c.value[:0], uint64(groupAt)), uint64(groupAt+len(c.group))), uint64(headEnd))
-}
-
-func (c *sequenceCombiner) appendTie(dst []byte, env *expr.Env) []byte {
-	place := env.Place
-	switch {
-	case c.Origin != nil:
-		return append(append(dst, c.Origin(env).Str()...), record.End)
-	case c.FromLane:
-		// A record's place is its part, its message and its number there, which have few digits.
-		dst = appendCount(dst, int64(binary.BigEndian.Uint16(place)))
-		dst = appendCount(appendCount(dst, int64(binary.BigEndian.Uint64(place[2:]))), int64(binary.BigEndian.Uint32(place[10:])))
-	default:
-		dst = append(dst, place...)
-	}
-	return appendCount(dst, env.Rows.Count-1)
-}
-
-// pushValues ends the entry with the carried values, and some more.
-func (c *sequenceCombiner) pushValues(more []expr.Vector, env *expr.Env) {
-	if len(c.values) == 0 {
-		c.values = state.Apart[record.Value](len(c.Carried) + len(more))[:len(c.Carried)+len(more)]
-	}
-	fillValues(c.values, c.Carried, env)
-	fillValues(c.values[len(c.Carried):], more, env)
-	c.key = record.AppendCompact(c.key, c.values)
-	c.push(env)
-}
-
-// fillValues is quicker than a Value for each, which would be copied twice.
-func fillValues(dst []record.Value, vectors []expr.Vector, env *expr.Env) {
-	for i := range vectors {
-		if v := &vectors[i]; v.Passes == expr.AllValues {
-			dst[i] = env.Slots[v.Slot]
-		} else {
-			dst[i] = v.Eval(env)
-		}
-	}
-}
-
-// flushWithNotes is Flush, after some notes have been added to the entries.
-func (c *sequenceCombiner) flushWithNotes(route *Router) {
-	c.drain(func(key, value []byte) {
-		if len(value) > 0 {
-			route.To(c.Group(key, value)).Add(key, value)
-			return
-		}
-		for _, out := range route.All() {
-			out.Add(key, nil)
-		}
-	})
-}
-
 // sequenced is a record as a step takes it. Its parts are valid until the next.
 type sequenced struct {
 	head, group, tie, values []byte
@@ -234,10 +103,13 @@ type entryParts struct{ groupAt, groupEnd, headEnd, end int64 }
 
 // read reports whether the entry is a record.
 func (p *entryParts) read(key, value []byte) bool {
+	if p.end = int64(len(key)); len(value) == 3 {
+		p.groupAt, p.groupEnd, p.headEnd = int64(value[0]), int64(value[1]), int64(value[2])
+		return p.headEnd > 0
+	}
 	p.groupAt, value = state.CutCount(value)
 	p.groupEnd, value = state.CutCount(value)
 	p.headEnd, _ = state.CutCount(value)
-	p.end = int64(len(key))
 	return p.headEnd > 0
 }
 

@@ -22,7 +22,7 @@ type SessionRecords struct {
 
 // NewCombiner implements Reducer.
 func (s *SessionRecords) NewCombiner() Combiner {
-	return &runningCombiner{sequenceCombiner: s.newCombiner(true), by: s.By}
+	return &runningCombiner{sequenceCombiner: s.newCombiner(len(s.Carried)), by: s.By}
 }
 
 type sessionKeeper struct {

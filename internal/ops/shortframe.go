@@ -15,19 +15,29 @@ import (
 //
 // It has a byte for each argument's decimal places, and then its records, the oldest first: any time, and 32 bits for each argument.
 type shortFrames struct {
-	rows   int64
 	within record.Instant
 	calls  []shortCall
-	// readsNumbers is by argument. Where it is false, only a null counts.
-	readsNumbers           []bool
+	// arguments has one for each call that takes any.
+	arguments              []shortArgument
 	timeBytes, recordBytes int
-	buffer                 []byte
+	// fullBytes is the size of the records of a frame that has all its rows, or 0 if there is no such limit.
+	fullBytes int64
+	buffer    []byte
 }
 
 type shortCall struct {
 	agg.Tallier
+	reads agg.TallyPart
 	// argument is -1 if it has none.
 	argument int
+}
+
+type shortArgument struct {
+	// Unless readsNumbers is set, only a null counts.
+	readsNumbers bool
+	// number and places are what the record at hand gives the frame.
+	number int32
+	places byte
 }
 
 const (
@@ -38,27 +48,25 @@ const (
 
 // newShortFrames returns nil unless all of a step's aggregates suit them.
 func newShortFrames(step *Running, accumulators []agg.Accumulator) *shortFrames {
-	f := &shortFrames{rows: step.Rows, within: step.Within, buffer: state.Scratch()}
+	f := &shortFrames{within: step.Within, buffer: state.Scratch()}
 	for i, accumulator := range accumulators {
 		tallier, ok := accumulator.(agg.Tallier)
 		// A quantile keeps a count beside its series, and is no Tallier for that.
-		if !ok || step.Aggregate.Calls[i].Series != NoSeries {
+		if !ok || step.Aggregate.Calls[i].Series != NoSeries || tallier.Tallies() == agg.TallyNothing {
 			return nil
 		}
-		tallies, readsNumbers := tallier.Tallies()
-		if !tallies {
-			return nil
-		}
-		call := shortCall{tallier, -1}
+		call := shortCall{tallier, tallier.Tallies(), -1}
 		if len(step.Aggregate.Calls[i].Args) > 0 {
-			call.argument, f.readsNumbers = len(f.readsNumbers), append(f.readsNumbers, readsNumbers)
+			call.argument = len(f.arguments)
+			f.arguments = append(state.Reserve(f.arguments, 1), shortArgument{readsNumbers: call.reads != agg.TallyCount})
 		}
 		f.calls = append(f.calls, call)
 	}
 	if step.Within != Forever {
 		f.timeBytes = record.InstantBytes
 	}
-	f.recordBytes = f.timeBytes + shortNumberBytes*len(f.readsNumbers)
+	f.recordBytes = f.timeBytes + shortNumberBytes*len(f.arguments)
+	f.fullBytes = step.Rows * int64(f.recordBytes)
 	if f.recordBytes == 0 {
 		return nil
 	}
@@ -67,17 +75,19 @@ func newShortFrames(step *Running, accumulators []agg.Accumulator) *shortFrames 
 
 func shortNumber(src []byte) int64 { return int64(int32(binary.LittleEndian.Uint32(src))) }
 
-// firstNumber returns where a frame has an argument of its first record.
-func (f *shortFrames) firstNumber(argument int) int {
-	return len(f.readsNumbers) + f.timeBytes + shortNumberBytes*argument
-}
+// numberAt returns where a record has an argument.
+func (f *shortFrames) numberAt(argument int) int { return f.timeBytes + shortNumberBytes*argument }
 
-// add returns a frame with its key's next record, and without those that then no longer count. That is
-// valid until the next call, or nil if it would not be short. A key with no record yet has an empty frame.
+// add appends its key's next record to a frame, and drops those that then no longer count. If the frame would not be short, it
+// returns nil and leaves it as it was. A key with no record yet has an empty frame, and is given one that is valid until the next such call.
 func (f *shortFrames) add(frame []byte, t record.Instant, arguments []record.Value) []byte {
-	head := len(f.readsNumbers)
-	kept := frame[min(head, len(frame)):]
-	if f.rows > 0 && int64(len(kept)) == f.rows*int64(f.recordBytes) {
+	head := len(f.arguments)
+	if len(frame) == 0 {
+		f.buffer = state.Reserve(f.buffer, head+f.recordBytes)
+		frame = f.buffer[:head]
+	}
+	kept := frame[head:]
+	if len(kept) > 0 && int64(len(kept)) == f.fullBytes {
 		kept = kept[f.recordBytes:]
 	}
 	for f.timeBytes > 0 && len(kept) > 0 && t >= Shifted(record.ReadInstant(kept), f.within) {
@@ -86,76 +96,109 @@ func (f *shortFrames) add(frame []byte, t record.Instant, arguments []record.Val
 	if len(kept) >= framePageBytes {
 		return nil
 	}
-	next := f.buffer[:0]
-	for i := range head {
-		next = append(next, 0)
-		if len(kept) > 0 {
-			next[i] = frame[i]
-		}
-	}
-	next = append(next, kept...)
-	if f.timeBytes > 0 {
-		next = record.AppendInstant(next, t)
-	}
-	for i, readsNumbers := range f.readsNumbers {
-		n, fits := int64(0), true
-		if arguments[i].IsNull() {
-			n = shortNull
-		} else if readsNumbers {
-			n, fits = f.fit(next[:head+len(kept)], i, &arguments[i])
-		}
-		if !fits {
+	for i := range f.arguments {
+		if !f.fit(i, &arguments[i], frame[i], kept) {
 			return nil
 		}
-		next = binary.LittleEndian.AppendUint32(next, uint32(n))
 	}
-	f.buffer = next
-	return next
+	frame = append(frame[:head], kept...)
+	if f.timeBytes > 0 {
+		frame = record.AppendInstant(frame, t)
+	}
+	for i := range f.arguments {
+		a := &f.arguments[i]
+		if a.places != frame[i] {
+			f.scaleUp(frame[head:head+len(kept)], i, int(a.places)-int(frame[i]))
+			frame[i] = a.places
+		}
+		frame = binary.LittleEndian.AppendUint32(frame, uint32(a.number))
+	}
+	return frame
 }
 
-// fit returns a value as a frame is to have it. If it has more decimal places than the argument's others, it gives them as many.
-func (f *shortFrames) fit(frame []byte, argument int, v *record.Value) (n int64, fits bool) {
+// fit sets an argument's number and places, and reports whether those suit a value and some records, which have had so many places.
+func (f *shortFrames) fit(argument int, v *record.Value, had byte, records []byte) bool {
+	a := &f.arguments[argument]
+	if a.places = had; len(records) == 0 {
+		a.places = 0
+	}
+	if a.number = shortNull; v.IsNull() {
+		return true
+	}
+	if a.number = 0; !a.readsNumbers {
+		return true
+	}
 	n, exp, fits := v.Short()
-	had, places := int(frame[argument]), -int(exp)
-	switch {
+	switch places := -int(exp); {
 	case !fits || places > mostShortPlaces:
-		return 0, false
-	case places < had:
-		n, fits = v.Scaled(had)
-	case places > had:
-		frame[argument] = byte(places)
-		for at := f.firstNumber(argument); at < len(frame) && fits; at += f.recordBytes {
-			if other := shortNumber(frame[at:]); other != shortNull {
-				other, _ = record.Int(other).Scaled(places - had) // 64 bits hold it
-				binary.LittleEndian.PutUint32(frame[at:], uint32(other))
-				fits = isShortNumber(other)
-			}
+		return false
+	case places < int(a.places):
+		n, fits = v.Scaled(int(a.places))
+	case places > int(a.places):
+		least, greatest := f.extremes(records, argument)
+		fits = least > greatest || isShortNumber(scaled(least, places-int(a.places))) && isShortNumber(scaled(greatest, places-int(a.places)))
+		a.places = byte(places)
+	}
+	a.number = int32(n)
+	return fits && isShortNumber(n)
+}
+
+// scaled gives a short number up to mostShortPlaces more, which 64 bits hold.
+func scaled(n int64, places int) int64 {
+	n, _ = record.Int(n).Scaled(places)
+	return n
+}
+
+func (f *shortFrames) scaleUp(records []byte, argument, places int) {
+	for at := f.numberAt(argument); at < len(records); at += f.recordBytes {
+		if n := shortNumber(records[at:]); n != shortNull {
+			binary.LittleEndian.PutUint32(records[at:], uint32(scaled(n, places)))
 		}
 	}
-	return n, fits && isShortNumber(n)
 }
 
 func isShortNumber(n int64) bool { return shortNull < n && n <= math.MaxInt32 }
 
-// result returns that of one of the step's calls.
-func (f *shortFrames) result(frame []byte, call int) (record.Value, error) {
-	argument := f.calls[call].argument
-	if argument < 0 {
-		return f.calls[call].ResultOf(agg.Tally{Count: int64((len(frame) - len(f.readsNumbers)) / f.recordBytes)})
-	}
-	var count, sum, least, greatest int64 = 0, 0, math.MaxInt32, shortNull
-	for at, step := f.firstNumber(argument), f.recordBytes; at < len(frame); at += step {
-		if n := shortNumber(frame[at : at+shortNumberBytes]); n != shortNull {
-			count, sum, least, greatest = count+1, sum+n, min(least, n), max(greatest, n)
+// sum returns how many of some records have a value for an argument, and the sum of those.
+func (f *shortFrames) sum(records []byte, argument int) (count, sum int64) {
+	for at, step := uint(f.numberAt(argument)), uint(f.recordBytes); at+shortNumberBytes <= uint(len(records)); at += step {
+		if n := shortNumber(records[at : at+shortNumberBytes : at+shortNumberBytes]); n != shortNull {
+			count, sum = count+1, sum+n
 		}
 	}
-	return f.calls[call].ResultOf(agg.Tally{Count: count, Sum: sum, Least: least, Greatest: greatest, Exp: -int(frame[argument])})
+	return count, sum
+}
+
+// extremes returns a least that is above the greatest if the records have no value for an argument.
+func (f *shortFrames) extremes(records []byte, argument int) (least, greatest int64) {
+	least, greatest = math.MaxInt32, shortNull
+	for at, step := uint(f.numberAt(argument)), uint(f.recordBytes); at+shortNumberBytes <= uint(len(records)); at += step {
+		if n := shortNumber(records[at : at+shortNumberBytes : at+shortNumberBytes]); n != shortNull {
+			least, greatest = min(least, n), max(greatest, n)
+		}
+	}
+	return least, greatest
+}
+
+// result returns that of one of the step's calls.
+func (f *shortFrames) result(frame []byte, call int) (record.Value, error) {
+	c, records := &f.calls[call], frame[len(f.arguments):]
+	if c.argument < 0 {
+		return c.ResultOf(agg.Tally{Count: int64(len(records) / f.recordBytes)})
+	}
+	tally := agg.Tally{Exp: -int(frame[c.argument])}
+	if c.reads == agg.TallyExtremes {
+		tally.Least, tally.Greatest = f.extremes(records, c.argument)
+	} else {
+		tally.Count, tally.Sum = f.sum(records, c.argument)
+	}
+	return c.ResultOf(tally)
 }
 
 // records ranges over the times and the arguments in a frame.
 func (f *shortFrames) records(frame []byte) iter.Seq2[record.Instant, []record.Value] {
 	return func(yield func(record.Instant, []record.Value) bool) {
-		arguments := make([]record.Value, len(f.readsNumbers))
+		arguments := make([]record.Value, len(f.arguments))
 		for at := len(arguments); at < len(frame); at += f.recordBytes {
 			var t record.Instant
 			if f.timeBytes > 0 {
@@ -163,7 +206,7 @@ func (f *shortFrames) records(frame []byte) iter.Seq2[record.Instant, []record.V
 			}
 			for i := range arguments {
 				arguments[i] = record.NullValue()
-				if n := shortNumber(frame[at+f.timeBytes+shortNumberBytes*i:]); n != shortNull {
+				if n := shortNumber(frame[at+f.numberAt(i):]); n != shortNull {
 					arguments[i] = record.Decimal(n, -int(frame[i]))
 				}
 			}

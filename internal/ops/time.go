@@ -22,6 +22,20 @@ func OnTime(time record.Slot) Step {
 	}
 }
 
+// AllOnTime is OnTime for a Bulk. No record of a batch is late.
+func AllOnTime(time record.Slot) Step {
+	return func(next Run) Run {
+		each := InPlace([]Step{OnTime(time)}, next)
+		return func(e *Env) {
+			if e.Watermark == record.Earliest {
+				next(e)
+			} else {
+				each(e)
+			}
+		}
+	}
+}
+
 // TimeSpan is the least and the greatest of some times. The zero TimeSpan has none.
 type TimeSpan struct {
 	First, Last record.Instant

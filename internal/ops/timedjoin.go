@@ -38,11 +38,12 @@ type timedJoinCombiner struct {
 
 // NewCombiner implements Reducer.
 func (j *TimedJoin) NewCombiner() Combiner {
-	c := &timedJoinCombiner{sequenceCombiner: j.newCombiner(false), step: j, spelled: state.Scratch()}
-	c.side = byte(j.Join.Side)
+	values := 0
 	if j.Columns != nil {
-		c.values = state.Apart[record.Value](len(j.Columns.Values))[:len(j.Columns.Values)]
+		values = len(j.Columns.Values)
 	}
+	c := &timedJoinCombiner{sequenceCombiner: j.newCombiner(values), step: j, spelled: state.Scratch()}
+	c.side = byte(j.Join.Side)
 	return c
 }
 
@@ -134,7 +135,7 @@ func (c *timedJoinCombiner) Flush(route *Router) {
 		c.noted.Reset()
 		c.sent = 0
 	}
-	c.flushWithNotes(route)
+	c.sequenceCombiner.Flush(route)
 }
 
 // sideRecord is a record of one side, as it is kept.

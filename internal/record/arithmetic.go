@@ -60,12 +60,15 @@ func Divide(a, b Value) (Value, error) {
 		for ; odd%5 == 0; odd /= 5 {
 			fives++
 		}
-		if x%odd != 0 {
-			// A quotient that never ends is a float.
-			return Float(float64(x) / float64(y))
+		if odd != 1 {
+			if x%odd != 0 {
+				// A quotient that never ends is a float.
+				return Float(float64(x) / float64(y))
+			}
+			x, y = x/odd, y/odd
 		}
 		if places := max(twos, fives); places < len(powersOfTen) {
-			if n, ok := product(x/odd, powersOfTen[places]/(y/odd)); ok && isExact(n, -places) {
+			if n, ok := product(x, powersOfTen[places]/y); ok && isExact(n, -places) {
 				return Decimal(n, -places), nil
 			}
 		}

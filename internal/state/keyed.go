@@ -97,21 +97,35 @@ func (t *Keyed) valueOf(c *cell) []byte {
 	if c.size == 0 {
 		return nil
 	} else if c.room == 0 {
-		return unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(c), cellBytes)), c.size)
+		return unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(c), cellBytes)), c.small)[:c.size]
 	}
 	_, room := t.large.At(c.large)
-	return room[:c.size]
+	return room[:c.size:c.room]
+}
+
+// findRecent returns a key's cell, or nil.
+func (t *Keyed) findRecent(key []byte) *cell {
+	if !t.hasFound(key) {
+		if t.found = t.recent.Find(key); t.found == NoRef {
+			return nil
+		}
+		t.foundKey = t.recent.Key(t.found)
+	}
+	return Field[cell](t.recent.Row(t.found), 0)
+}
+
+// Edit returns a key's value where it lies, or nil unless that is among the recent changes. Until the next Put or
+// Delete, the caller may change it there, and append to it. One that has changed its length must be given to Put.
+func (t *Keyed) Edit(key []byte) []byte {
+	if c := t.findRecent(key); c != nil {
+		return t.valueOf(c)
+	}
+	return nil
 }
 
 // Get appends a key's value to dst, and reports whether it has one.
 func (t *Keyed) Get(dst, key []byte) (_ []byte, found bool) {
-	if !t.hasFound(key) {
-		if t.found = t.recent.Find(key); t.found != NoRef {
-			t.foundKey = t.recent.Key(t.found)
-		}
-	}
-	if t.found != NoRef {
-		c := Field[cell](t.recent.Row(t.found), 0)
+	if c := t.findRecent(key); c != nil {
 		return append(dst, t.valueOf(c)...), c.live
 	}
 	if len(t.runs) == 0 {

@@ -58,7 +58,7 @@ func resolveRunning(s *resolve.Step, r *resolve.Reduction) plan.Args {
 		r.Out.CheckNotLabel(value.Name, value.NameAt)
 		// What calls a function is no name of a field.
 		calls.loose, value.Loose = value.Loose, value.Loose && (value.Tree == nil || !slices.ContainsFunc(slices.Collect(value.Tree.All()), isCall))
-		r.Out.Put(value.Name, r.Out.Compute(r.Out.ValueWith(value, calls)))
+		r.Out.Put(value.Name, calls.slotOf(r.Out.ValueWith(value, calls)))
 		calls.earlier = append(calls.earlier, value.Name)
 	}
 	args["by"], args["order"], args[plan.Carried] = by, order, carried
@@ -76,6 +76,20 @@ type runningCalls struct {
 	previous plan.Arg
 	// rows is the step's, or 0.
 	rows int64
+	// named has the slots of the results that are values of the step as they are.
+	named []record.Slot
+}
+
+// slotOf returns a slot with one of the step's values. The first that is just a call has the slot of its result.
+func (c *runningCalls) slotOf(value *expr.Node) record.Slot {
+	v := expr.VectorOf(value, nil)
+	isResult := slices.Contains(c.previous.Slots, v.Slot) || slices.ContainsFunc(c.calls, func(call plan.Args) bool { return call["to"].Slots[0] == v.Slot })
+	if v.Passes != expr.AllValues || !isResult || slices.Contains(c.named, v.Slot) {
+		return c.Out.Compute(value)
+	}
+	c.named = append(c.named, v.Slot)
+	c.Out.Declare(v.Slot, expr.DeclarationOf(value))
+	return v.Slot
 }
 
 // Call counts distinct values exactly, since that costs a record far less than to read and write a sketch.

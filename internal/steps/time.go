@@ -28,6 +28,12 @@ func timeStep() Kind {
 			b.Check(err)
 			return (&ops.Retime{Value: b.Eval("value"), Source: b.Args["value"].Text, Parser: options.Times, To: b.Slot("to")}).Step
 		},
+		BuildBulk: func(b *Builder) ops.Step {
+			if !b.Args.Has("of") {
+				return nil
+			}
+			return ops.AllOnTime(b.Args["of"].Exprs[0].Tree.Slot)
+		},
 	}
 }
 
