@@ -288,10 +288,10 @@ func (t *Keyed) forgetRecent() {
 }
 
 // tableFanIn is how many runs of one level are merged. Each run costs a key that is new a look at its filter.
-const tableFanIn = 4
+const tableFanIn = 8
 
 // levelOf returns the class of a run's size. A merge mostly gives a run of the next.
-func levelOf(bytes int64) int { return bits.Len64(uint64(bytes)) / 2 }
+func levelOf(bytes int64) int { return bits.Len64(uint64(bytes)) / 3 }
 
 // addRun appends the run that fill writes, which has no more than so many entries, unless it has none.
 func (t *Keyed) addRun(mostEntries int64, fill func(*Writer)) {

@@ -57,7 +57,7 @@ func (t *Keyed) storeNew(put PutRun) {
 }
 
 // mostStoredParts bounds the stored runs that stand for one, which a restore must merge again.
-const mostStoredParts = 64
+const mostStoredParts = 256
 
 // keepStored lets the stored forms of the runs that r was merged of stand for it, unless they are too many, or over half of them is stale.
 func (r *tableRun) keepStored(merged []*indexedRun) {
