@@ -30,9 +30,11 @@ func TestShortFramesGiveTheRowsOfLongOnes(t *testing.T) {
 		if frame == "rows: 1" {
 			values = strings.TrimSuffix(values, ", d: previous(v)")
 		}
-		job, inputs := "input: {time: ts}\nsteps:\n- running: {by: k, "+frame+", values: {"+values+"%s}}\n%s", []input{{files: []file{{name: "in.csv", text: text}}}}
-		got := drawSetting(t).runBatch(t, load(t, fmt.Sprintf(job, "", "")), inputs)
-		want := drawSetting(t).runBatch(t, load(t, fmt.Sprintf(job, ", spread: variance(w)", "- drop: spread")), inputs)
+		job, inputs := "input: {time: ts}\nsteps:\n%s- running: {by: k, "+frame+", values: {"+values+"%s}}\n%s", []input{{files: []file{{name: "in.csv", text: text}}}}
+		// A field that is selected is sent once, as a value that is carried and as an argument.
+		before := pick(t, "step before", "", "- select: [ts, k, v, w]\n")
+		got := drawSetting(t).runBatch(t, load(t, fmt.Sprintf(job, before, "", "")), inputs)
+		want := drawSetting(t).runBatch(t, load(t, fmt.Sprintf(job, "", ", spread: variance(w)", "- drop: spread")), inputs)
 		if len(want.rows) < 200 {
 			t.Fatalf("only %d rows have come: %s", len(want.rows), want.failure)
 		}

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"cmp"
+
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
@@ -167,14 +169,14 @@ func (r *Running) NewOperator(host Host) Operator {
 
 // usualBytes guesses the size of a key's state.
 func (r *runner) usualBytes() int {
-	const partialBytes, valueBytes, usualRows = 8, 5, 16
+	const partialBytes, valueBytes, usualRows, usualTimedRows = 8, 5, 16, 2
 	calls, timeBytes := len(r.step.Aggregate.Calls), 0
 	if r.life != Forever {
 		timeBytes = record.InstantBytes
 	}
 	bytes := timeBytes + valueBytes + calls*partialBytes + r.kept*(timeBytes+len(r.step.Previous)*2*valueBytes)
 	if r.frame.slides {
-		bytes += int(min(r.step.Rows, usualRows)) * calls * valueBytes
+		bytes += int(min(cmp.Or(r.step.Rows, usualTimedRows), usualRows)) * (timeBytes + calls*valueBytes)
 	}
 	return bytes
 }

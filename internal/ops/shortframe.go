@@ -44,6 +44,7 @@ const (
 	shortNumberBytes = 4
 	shortNull        = math.MinInt32
 	mostShortPlaces  = 9
+	mostShortRecords = 64
 )
 
 // newShortFrames returns nil unless all of a step's aggregates suit them.
@@ -93,7 +94,7 @@ func (f *shortFrames) add(frame []byte, t record.Instant, arguments []record.Val
 	for f.timeBytes > 0 && len(kept) > 0 && t >= Shifted(record.ReadInstant(kept), f.within) {
 		kept = kept[f.recordBytes:]
 	}
-	if len(kept) >= framePageBytes {
+	if len(kept) >= mostShortRecords*f.recordBytes {
 		return nil
 	}
 	for i := range f.arguments {

@@ -76,6 +76,16 @@ func TestAKeyedTableIsAMapWithTimersThroughSpillsAndRestores(t *testing.T) {
 				t.Fatalf("%s has %q, want %q", key, got, want)
 			}
 			switch action := random.IntN(100); {
+			case action < 20 && table.Edit([]byte(key)) != nil:
+				own := table.Edit([]byte(key))
+				own[0]++
+				if more := random.IntN(3); more > 0 {
+					own = append(own, strings.Repeat("+", more*more)...)
+					values[key] = string(own)
+					table.Put([]byte(key), own, true)
+				} else {
+					values[key] = string(own)
+				}
 			case action < 50:
 				values[key] = strings.Repeat(key, random.IntN(30))
 				table.Put([]byte(key), []byte(values[key]), had)
