@@ -61,6 +61,9 @@ type exactQuantile struct {
 	near neighbours
 }
 
+// Tallies overrides that of counts.
+func (*exactQuantile) Tallies() TallyPart { return TallyNothing }
+
 func (q *exactQuantile) Reset() {
 	q.counts.Reset()
 	q.near = neighbours{}

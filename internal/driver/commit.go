@@ -14,9 +14,9 @@ type checkpoint struct {
 	save  func(number uint64, write func([]byte) error) error
 	bytes func() int64
 	needs []wire.Sequence
-	// saveTables may be nil. It leaves in runs all that the checkpoint names.
-	saveTables func(state.PutRun) ([]wire.Blob, error)
-	runs       []wire.Blob
+	// saveTables may be nil. It leaves in tables all that the checkpoint names.
+	saveTables func(state.PutRun) (task.SavedTables, error)
+	tables     task.SavedTables
 }
 
 // commit makes one step of the task happen. state may be nil.
@@ -44,7 +44,7 @@ func (a *attempt) commit(ctx context.Context, e *task.Entry, state *checkpoint) 
 		// What this leaves goes with the next checkpoint.
 		_ = a.log.SweepCheckpoints(ctx, a.task, e.Recovery.Checkpoint)
 		if state.saveTables != nil {
-			_ = a.log.SweepRuns(ctx, a.task, e.Recovery.Checkpoint, state.runs)
+			_ = a.log.SweepRuns(ctx, a.task, e.Recovery.Checkpoint, state.tables.Runs)
 		}
 	}
 	return nil
@@ -80,7 +80,7 @@ func (a *attempt) putCheckpoint(ctx context.Context, e *task.Entry, state *check
 		}
 	}()
 	if state.saveTables != nil {
-		state.runs, err = state.saveTables(func(fill func(write func([]byte) error) error) (wire.Blob, error) {
+		state.tables, err = state.saveTables(func(fill func(write func([]byte) error) error) (wire.Blob, error) {
 			run, err := a.log.PutRun(ctx, a.task, fill)
 			begun = append(begun, run)
 			return run, err
@@ -101,7 +101,9 @@ func (a *attempt) putCheckpoint(ctx context.Context, e *task.Entry, state *check
 		begun = append(begun, blob)
 		return err
 	}
-	a.View(func(c *task.LastCommits) { a.journal.Checkpointed(e, blob, state.bytes(), state.needs, c) })
+	a.View(func(c *task.LastCommits) {
+		a.journal.Checkpointed(e, blob, state.bytes(), state.tables.Bytes, state.needs, c)
+	})
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
-	"github.com/riffle/riffle/internal/wire"
 )
 
 // partition is a reader whose only effects are its commits.
@@ -29,7 +28,7 @@ func (p partition) read(ctx context.Context, e *task.Entry, _ record.Instant, ba
 	return p.Read(e, func(step *task.Entry) error { return p.attempt.commit(ctx, step, nil) })
 }
 
-func (p partition) saveTables() func(state.PutRun) ([]wire.Blob, error) {
+func (p partition) saveTables() func(state.PutRun) (task.SavedTables, error) {
 	if !p.HasTables() {
 		return nil
 	}

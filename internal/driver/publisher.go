@@ -72,7 +72,7 @@ func (p *publisher) publish(ctx context.Context, r *wire.Result, entry wire.Sequ
 	return p.out.Write(ctx, r)
 }
 
-func (*publisher) saveTables() func(state.PutRun) ([]wire.Blob, error) { return nil }
+func (*publisher) saveTables() func(state.PutRun) (task.SavedTables, error) { return nil }
 
 func (p *publisher) send(ctx context.Context) error  { return p.out.Send(ctx) }
 func (p *publisher) flush(ctx context.Context) error { return p.out.Flush(ctx) }

@@ -29,7 +29,7 @@ type reader interface {
 	// read also gets the time at which the entry was stored, and whether the next has arrived.
 	read(ctx context.Context, e *task.Entry, stored record.Instant, backlogged bool) error
 	// saveTables returns nil for a reader that has no keyed tables.
-	saveTables() func(state.PutRun) ([]wire.Blob, error)
+	saveTables() func(state.PutRun) (task.SavedTables, error)
 	// send starts the effects of what was read, and flush finishes them.
 	send(ctx context.Context) error
 	flush(ctx context.Context) error

@@ -25,7 +25,8 @@ type dedupeCombiner struct {
 func (d *Dedupe) NewCombiner() Combiner { return &dedupeCombiner{d.newCombiner(len(d.Carried)), d.By} }
 
 func (c *dedupeCombiner) Push(env *expr.Env) {
-	if c.side = 0; c.setGroup(c.by, env) {
+	c.side = 0
+	if c.setGroup(c.by, env) {
 		c.side = nullKey
 	}
 	c.begin(env)

@@ -17,10 +17,11 @@ type keyedRows struct {
 	sent, many int
 
 	// Unless rows is nil, the Env's slots are the next of those, and own are what they were. arena has what the rows borrow.
-	rows  *vec.Rows
-	own   []record.Value
-	keys  state.Strings
-	arena []byte
+	rows     *vec.Rows
+	mostRows int
+	own      []record.Value
+	keys     state.Strings
+	arena    []byte
 }
 
 // add takes the row in the Env's slots, and reports whether to go on.
@@ -30,6 +31,7 @@ func (r *keyedRows) add(key []byte) bool {
 		r.sent++
 		if r.sent >= r.many && r.bulk != nil {
 			r.rows, r.own = r.bulk.Rows(), r.env.Slots
+			r.mostRows = r.rows.Cap()
 			r.begin()
 		}
 		return going
@@ -45,7 +47,7 @@ func (r *keyedRows) add(key []byte) bool {
 		return r.flush(failure)
 	}
 	r.env.Reset()
-	if r.keys.Len()*len(row) == len(r.rows.Values) || len(r.arena)+r.keys.Bytes() >= maxBulkBytes {
+	if r.keys.Len() == r.mostRows || len(r.arena)+r.keys.Bytes() >= maxBulkBytes {
 		return r.flush(nil)
 	}
 	r.env.Slots = r.rows.Row(r.keys.Len())

@@ -259,6 +259,7 @@ func (r *runner) addInPlace(in *sequenced) bool {
 		}
 		last, countAt = max(last, before), record.InstantBytes
 	}
+	// The count of a short frame is one byte, 0, and the frame is all that follows.
 	if stored[countAt] != 0 {
 		return false
 	}

@@ -103,7 +103,8 @@ type entryParts struct{ groupAt, groupEnd, headEnd, end int64 }
 
 // read reports whether the entry is a record.
 func (p *entryParts) read(key, value []byte) bool {
-	if p.end = int64(len(key)); len(value) == 3 {
+	p.end = int64(len(key))
+	if len(value) == 3 {
 		p.groupAt, p.groupEnd, p.headEnd = int64(value[0]), int64(value[1]), int64(value[2])
 		return p.headEnd > 0
 	}

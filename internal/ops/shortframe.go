@@ -52,7 +52,6 @@ func newShortFrames(step *Running, accumulators []agg.Accumulator) *shortFrames 
 	f := &shortFrames{within: step.Within, buffer: state.Scratch()}
 	for i, accumulator := range accumulators {
 		tallier, ok := accumulator.(agg.Tallier)
-		// A quantile keeps a count beside its series, and is no Tallier for that.
 		if !ok || step.Aggregate.Calls[i].Series != NoSeries || tallier.Tallies() == agg.TallyNothing {
 			return nil
 		}
@@ -79,8 +78,9 @@ func shortNumber(src []byte) int64 { return int64(int32(binary.LittleEndian.Uint
 // numberAt returns where a record has an argument.
 func (f *shortFrames) numberAt(argument int) int { return f.timeBytes + shortNumberBytes*argument }
 
-// add appends its key's next record to a frame, and drops those that then no longer count. If the frame would not be short, it
-// returns nil and leaves it as it was. A key with no record yet has an empty frame, and is given one that is valid until the next such call.
+// add drops from a frame the records that do not count for its key's next, and appends that. So a frame moves only if it grows past its room.
+// If it would not be short, add returns nil and leaves it as it was. A key with no record yet has an empty frame, and is given
+// one that is valid until the next such call.
 func (f *shortFrames) add(frame []byte, t record.Instant, arguments []record.Value) []byte {
 	head := len(f.arguments)
 	if len(frame) == 0 {
@@ -120,13 +120,15 @@ func (f *shortFrames) add(frame []byte, t record.Instant, arguments []record.Val
 // fit sets an argument's number and places, and reports whether those suit a value and some records, which have had so many places.
 func (f *shortFrames) fit(argument int, v *record.Value, had byte, records []byte) bool {
 	a := &f.arguments[argument]
-	if a.places = had; len(records) == 0 {
+	a.number, a.places = 0, had
+	if len(records) == 0 {
 		a.places = 0
 	}
-	if a.number = shortNull; v.IsNull() {
+	if v.IsNull() {
+		a.number = shortNull
 		return true
 	}
-	if a.number = 0; !a.readsNumbers {
+	if !a.readsNumbers {
 		return true
 	}
 	n, exp, fits := v.Short()

@@ -23,8 +23,10 @@ type tableRun struct {
 // indexedRun is a run in which a key can be found. Its filter and its index stay in memory, where they count as used.
 type indexedRun struct {
 	tableRun
-	bytes  int64
-	filter filter
+	bytes int64
+	// staleBytes is how much larger than the run its stored parts are.
+	staleBytes int64
+	filter     filter
 	// Each span has in before the key that precedes it, against which its first entry is written.
 	spans      []span
 	before     Strings

@@ -287,7 +287,7 @@ func (t *Keyed) forgetRecent() {
 	t.found, t.refs, t.changedBytes, t.allowedBytes = NoRef, t.refs[:0], 0, 0
 }
 
-// tableFanIn is how many runs of one level are merged. Each run costs a key that is new a look at its filter.
+// tableFanIn is how many runs of one level are merged, of entries or of timers. Each of the former costs a key that is new a look at its filter.
 const tableFanIn = 8
 
 // levelOf returns the class of a run's size. A merge mostly gives a run of the next.
@@ -331,7 +331,7 @@ func (t *Keyed) compact(from int) {
 	})
 	abortOn(in.Err())
 	if len(t.runs) > from {
-		t.runs[from].keepStored(merged)
+		t.runs[from].keepStored(merged, t.blockBytes)
 	}
 }
 

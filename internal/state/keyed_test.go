@@ -252,3 +252,30 @@ func BenchmarkSnapshot(b *testing.B) {
 		})
 	}
 }
+
+// Each of these tables would keep hundreds of parts, were those not weighed by their bytes.
+func TestStoredPartsAreNeitherMostlyStaleNorTiny(t *testing.T) {
+	const blockBytes = 64 << 10
+	for _, hotKeys := range []int{0, 20} {
+		table, stored := state.NewKeyed(ample(), blockBytes), new(runStore)
+		for round := range 300 {
+			for i := range hotKeys {
+				table.Put(numbered(-1-i), make([]byte, 2000), round > 0)
+			}
+			for i := range 100 {
+				table.Put(numbered(100*round+i), []byte("small"), false)
+			}
+			must(t, table.Snapshot(stored.put))
+			var named int64
+			parts := table.Manifest().Runs
+			for _, part := range parts {
+				for _, block := range stored.runs[part.Blob.First-1] {
+					named += int64(len(block))
+				}
+			}
+			if named != table.StoredBytes() || named > 2*table.Bytes() || int64(len(parts)) > 30+4*named/blockBytes {
+				t.Fatalf("with %d hot keys, a table of %d bytes names %d in %d parts, and says %d", hotKeys, table.Bytes(), named, len(parts), table.StoredBytes())
+			}
+		}
+	}
+}

@@ -59,25 +59,32 @@ func (t *Keyed) storeNew(put PutRun) {
 // mostStoredParts bounds the stored runs that stand for one, which a restore must merge again.
 const mostStoredParts = 256
 
-// keepStored lets the stored forms of the runs that r was merged of stand for it, unless they are too many, or over half of them is stale.
-func (r *tableRun) keepStored(merged []*indexedRun) {
+// keepStored lets the stored forms of the runs that r was merged of stand for it, unless over half of them is stale, or they
+// are so many or so small that a restore would spend its time on asking for them.
+func (r *indexedRun) keepStored(merged []*indexedRun, blockBytes int) {
 	var parts []wire.TableRun
+	var bytes int64
 	for _, run := range merged {
 		if run.stored == nil {
 			return
 		}
-		parts = append(parts, run.stored...)
+		parts, bytes = append(parts, run.stored...), bytes+run.bytes+run.staleBytes
 	}
-	var entries int64
-	for _, part := range parts {
-		entries += part.Entries
-	}
-	if len(parts) <= mostStoredParts && entries <= 2*r.entries {
-		r.stored = parts
+	if len(parts) <= mostStoredParts && bytes >= int64(len(parts)*blockBytes/4) && bytes <= 2*r.bytes {
+		r.stored, r.staleBytes = parts, bytes-r.bytes
 	}
 }
 
-// Manifest returns what Restore takes.
+// StoredBytes returns about how large the runs are that Manifest names. That is at most twice the Bytes.
+func (t *Keyed) StoredBytes() int64 {
+	total := t.Bytes()
+	for _, run := range t.runs {
+		total += run.staleBytes
+	}
+	return total
+}
+
+// Manifest returns what Restore takes. It lacks all that has changed since the last Snapshot.
 func (t *Keyed) Manifest() *wire.Table {
 	m := &wire.Table{Entries: t.entries, Counts: t.Counts, Fired: t.timers.fired}
 	for _, run := range t.runs {

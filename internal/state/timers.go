@@ -133,12 +133,11 @@ func (q *timers) flush() {
 	q.heap = q.heap[:0]
 	q.fresh.Reset()
 
-	const fanIn = 8
-	for n := len(q.runs); n >= fanIn && levelOf(q.runs[n-fanIn].Bytes()) <= levelOf(q.runs[n-1].Bytes()); n = len(q.runs) {
-		in := NewMerge(plainRuns(q.runs[n-fanIn:]), nil)
+	for n := len(q.runs); n >= tableFanIn && levelOf(q.runs[n-tableFanIn].Bytes()) <= levelOf(q.runs[n-1].Bytes()); n = len(q.runs) {
+		in := NewMerge(plainRuns(q.runs[n-tableFanIn:]), nil)
 		q.addRun(func(out *Writer) { Copy(in, out) })
 		abortOn(in.Err())
-		q.runs = slices.Delete(q.runs, n-fanIn, n)
+		q.runs = slices.Delete(q.runs, n-tableFanIn, n)
 	}
 }
 

@@ -116,7 +116,7 @@ func anyBelow(a, b []wire.Sequence) bool {
 
 // WantsCheckpoint reports whether the job has stored so much since the task's last checkpoint
 // that one of the given size pays. So all of a stage's checkpoints cost at most half of that.
-// One also pays if it replaces one that is much larger.
+// One also pays if it replaces one that is much larger. Here and in CheckpointFrees, a size has only a little of the tables' changes.
 func (j *Journal) WantsCheckpoint(commits *LastCommits, stateBytes int64) bool {
 	limits := &j.job.Limits
 	if limits.CheckpointBytes == 0 {
@@ -184,9 +184,9 @@ func (j *Journal) CheckpointFrees(position wire.Sequence, needs []wire.Sequence,
 }
 
 // Checkpointed makes e name a checkpoint of its task as e leaves it. needs is nil for a lane.
-func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, stateBytes int64, needs []wire.Sequence, commits *LastCommits) {
+func (j *Journal) Checkpointed(e *Entry, checkpoint wire.Blob, stateBytes, tableBytes int64, needs []wire.Sequence, commits *LastCommits) {
 	e.Recovery = wire.Recovery{Checkpoint: checkpoint, Replay: e.Position + 1, Needs: needs, JobBytes: commits.storedBytes, StateBytes: stateBytes,
-		TableBytes: e.Held.Bytes}
+		TableBytes: tableBytes}
 	j.received, j.weighed, j.weighedFrames = 0, 0, 0
 	if e.Task.Stage == 0 {
 		e.Recovery.Replay, e.Recovery.Needs = max(commits.Sequence, j.Last.Sequence)+1, j.Last.Recovery.Needs

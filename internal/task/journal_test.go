@@ -12,7 +12,7 @@ func checkpointed(stateBytes int64) (*task.Journal, *task.LastCommits) {
 	job := newJob("", 1, 1)
 	commits, e := task.NewLastCommits(job), task.Entry{Commit: job.Origin(job.Publisher())}
 	journal := task.NewJournal(job, e)
-	journal.Checkpointed(&e, wire.Blob{Frames: 1}, stateBytes, e.Recovery.Needs, commits)
+	journal.Checkpointed(&e, wire.Blob{Frames: 1}, stateBytes, 0, e.Recovery.Needs, commits)
 	journal.Committed(&e)
 	return journal, commits
 }

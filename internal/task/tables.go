@@ -33,8 +33,8 @@ func (p *Partition) Held() (held wire.Held) {
 	return held
 }
 
-// unsavedBytes is what the tables' changes count for in the cost of a checkpoint. They are stored once, however
-// often one is taken, so they may put it off only a little.
+// unsavedBytes is what the tables' changes count for in the cost of a checkpoint. They may put one off only a little:
+// those of a table that grows are as large as its traffic, so no wait would make them pay.
 func (p *Partition) unsavedBytes() (total int64) {
 	for _, table := range p.tables() {
 		total += table.UnsavedBytes()
@@ -42,18 +42,25 @@ func (p *Partition) unsavedBytes() (total int64) {
 	return min(total, p.job.Limits.CheckpointBytes/4)
 }
 
-// SaveTables stores the runs of the task's tables that are new, and returns all that a checkpoint now names. Call it before Save.
-func (p *Partition) SaveTables(put state.PutRun) (named []wire.Blob, err error) {
+// SavedTables is all the runs that a checkpoint names, with about their size.
+type SavedTables struct {
+	Runs  []wire.Blob
+	Bytes int64
+}
+
+// SaveTables stores the runs of the task's tables that are new. Call it before Save.
+func (p *Partition) SaveTables(put state.PutRun) (saved SavedTables, err error) {
 	for _, table := range p.tables() {
 		if err := table.Snapshot(put); err != nil {
-			return nil, err
+			return SavedTables{}, err
 		}
 		manifest := table.Manifest()
 		for _, run := range slices.Concat(manifest.Runs, manifest.Timers) {
-			named = append(named, run.Blob)
+			saved.Runs = append(saved.Runs, run.Blob)
 		}
+		saved.Bytes += table.StoredBytes()
 	}
-	return named, nil
+	return saved, nil
 }
 
 // HasTables reports whether the task's operators have any.
