@@ -156,6 +156,16 @@ func TestAStoredJobThatNoLongerLoadsStops(t *testing.T) {
 	}
 }
 
+func TestTheStatusTellsOfLostFilesBeforeANodeDoes(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.deploy("j", copyJob)
+	b.editJob("j", func(d *wire.Deployment) { d.Files.Subject += "x" })
+	if why := b.status("j").Why; !strings.Contains(why, "the stored job no longer loads") {
+		t.Errorf("the status says: %s", why)
+	}
+}
+
 func TestAnOlderNodeLeavesAJobToOthers(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)

@@ -66,7 +66,11 @@ func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
 	j := newJob(name)
 	j.Deployment, j.Failure, j.Trouble = store.Deployment, store.Failure, store.Trouble(ctx)
 	j.AbortedBatches = store.Aborted
-	if j.Outline, err = o.outline(ctx, store); err != nil && !j.excuses(err) {
+	j.Outline, err = o.outline(ctx, store)
+	if jobstore.IsUnloadable(err) {
+		// A node stops such a job, if one runs.
+		j.Trouble = cmp.Or(j.Trouble, "the stored job no longer loads: "+err.Error())
+	} else if err != nil && !j.excuses(err) {
 		return nil, err
 	}
 	for _, read := range []func(context.Context, broker.Store) error{j.readStorage, j.readCommits, j.readBacklogs, j.readLeases} {
