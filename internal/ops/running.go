@@ -62,57 +62,6 @@ func (r *Running) arguments() (all []argument) {
 	return all
 }
 
-type runningCombiner struct {
-	sequenceCombiner
-	by        []expr.Vector
-	arguments []argument
-	// evaluated is set for an argument once its Eval has been given a value that passes, in the rows at hand.
-	evaluated []bool
-}
-
-// NewCombiner implements Reducer.
-func (r *Running) NewCombiner() Combiner {
-	arguments := r.arguments()
-	return &runningCombiner{r.newCombiner(len(r.Carried) + len(arguments)), r.Aggregate.By, arguments, state.Apart[bool](len(arguments))[:len(arguments)]}
-}
-
-func (c *runningCombiner) Push(env *expr.Env) {
-	clear(c.evaluated)
-	c.add(env)
-}
-
-// PushAll implements BulkSink.
-func (c *runningCombiner) PushAll(e *Env) {
-	clear(c.evaluated)
-	for _, i := range e.Bulk.Kept {
-		if e.Err() != nil {
-			return
-		}
-		e.seekWhole(i, 1)
-		c.add(&e.Env)
-	}
-}
-
-func (c *runningCombiner) add(env *expr.Env) {
-	c.setGroup(c.by, env)
-	c.begin(env)
-	fillValues(c.values, c.Carried, env)
-	values := c.values[len(c.Carried):]
-	for i := range c.arguments {
-		a := &c.arguments[i]
-		passes := a.carriedTo != record.NoSlot && a.Passes.Has(&env.Slots[a.Slot])
-		if !passes || !c.evaluated[i] {
-			values[i], c.evaluated[i] = a.Eval(env), c.evaluated[i] || passes
-		}
-		if passes {
-			values[i] = record.Value{}
-		} else if a.carriedTo != record.NoSlot && values[i].Missing() {
-			values[i] = record.NullValue()
-		}
-	}
-	c.pushValues(env)
-}
-
 // runner is the keyedStep of a Running.
 type runner struct {
 	*keyedOperator
@@ -152,8 +101,9 @@ func (r *runner) readState(s *runningState) {
 func (r *Running) NewOperator(host Host) Operator {
 	o := r.newOperator(host)
 	run := &runner{keyedOperator: o, step: r, frame: newFrame(o, r), life: min(r.Within, r.Forget), recent: state.Scratch()}
-	run.arguments = state.Apart[record.Value](len(r.arguments()))
-	for i, a := range r.arguments() {
+	arguments := r.arguments()
+	run.arguments = state.Apart[record.Value](len(arguments))
+	for i, a := range arguments {
 		run.arguments, run.slots = append(run.arguments, record.Value{}), append(run.slots, record.Slot(i))
 		run.carriedTo = append(run.carriedTo, a.carriedTo)
 	}

@@ -39,10 +39,7 @@ func (s *Sequence) newCombiner(values int) sequenceCombiner {
 
 // setGroup reports whether one of the values is null.
 func (c *sequenceCombiner) setGroup(by []expr.Vector, env *expr.Env) (hasNull bool) {
-	group := c.group[:0]
-	if c.Prefix.Windowed() || c.Prefix.Output != record.NoSlot {
-		group = c.Prefix.AppendKey(group, env.Slots)
-	}
+	group := c.Prefix.AppendKey(c.group[:0], env.Slots)
 	for i := range by {
 		v := by[i].Value(env)
 		if v.Kind() == record.Text {
@@ -144,9 +141,8 @@ func fillValues(dst []record.Value, vectors []expr.Vector, env *expr.Env) {
 // Flush implements Combiner. It sends a note to all partitions.
 func (c *sequenceCombiner) Flush(route *Router) {
 	var scratch []byte
-	c.sorter.Each(&c.Entries, func(ref state.Ref) {
+	c.drain(func(key, value []byte) {
 		var parts entryParts
-		key, value := c.Entries.At(ref)
 		if !parts.read(key, value) {
 			for _, out := range route.All() {
 				out.Add(key, nil)
@@ -155,9 +151,8 @@ func (c *sequenceCombiner) Flush(route *Router) {
 		}
 		group := key[parts.groupAt:parts.groupEnd]
 		if c.respelled {
-			group = byValue(group, c.Prefix.length(group, 0), &scratch)
+			group = c.Prefix.valueGroup(group, &scratch)
 		}
 		route.To(group).Add(key, value)
 	})
-	c.reset()
 }

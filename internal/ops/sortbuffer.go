@@ -50,10 +50,6 @@ func (b *SortBuffer) Flush(route *Router) {
 // drain calls visit with the entries in order, and empties the buffer. They stay valid until it returns.
 func (b *SortBuffer) drain(visit func(key, value []byte)) {
 	b.sorter.Each(&b.Entries, func(ref state.Ref) { visit(b.Entries.At(ref)) })
-	b.reset()
-}
-
-func (b *SortBuffer) reset() {
 	b.Entries.Reset()
 	b.Apply()
 }
