@@ -45,7 +45,8 @@ steps:
   - dedupe: {by: [user, status], within: 2m}
   - running: {by: user, rows: 3, values: {recent: sum(bytes), before: previous(status)}}
   - join: {left: {key: user}, right: {input: hits, key: user}, type: left, within: [1ms, 20s]}
-  - select: [country, status, bytes, recent, before, {next: hits_bytes}]
+  - lookup: {kv: weights, file: statuses.jsonl, key: code, value: status}
+  - select: [country, status, bytes, {recent: 'recent * (weight ?? 1)'}, before, {next: hits_bytes}]
   - join: {left: {key: next}, right: {input: hits, key: bytes}, type: left, as_of: true}
   - window: {size: 10s, empty: 30s}
   - aggregate:
@@ -54,8 +55,18 @@ steps:
   - window: none
   - running: {by: country, values: {total: sum(rows)}}
 `},
-	{"sorted", "{lanes: 3, partitions: 2, steps: [{filter: status == 404}, {sort: [bytes desc, ts]}]}"},
+	{"sorted", `
+lanes: 3
+partitions: 2
+steps:
+  - filter: status == 404
+  - lookup: {kv: statuses, file: statuses.jsonl, key: code, value: status}
+  - sort: [bytes desc, ts]
+`},
 }
+
+// chaosStatuses are the rows of those jobs' buckets.
+const chaosStatuses = `{"code":200,"weight":2}` + "\n" + `{"code":404,"weight":3}` + "\n"
 
 // chaos is a campaign of faults. Each round sends a batch, causes faults while that and live
 // traffic flow, mends them all, and waits for the batch.
@@ -97,7 +108,9 @@ func newChaos(t *testing.T, n *network, servers int) *chaos {
 		return route.address
 	})
 	c.stream(jetstream.StreamConfig{Name: "HITS", Subjects: []string{"hits"}, Replicas: servers, Duplicates: time.Hour})
+	c.write("statuses.jsonl", chaosStatuses)
 	for _, job := range chaosJobs {
+		c.fillBuckets(job.text)
 		c.deploy(job.name, job.text)
 	}
 	c.deploy("echo", "lanes: 1")

@@ -15,6 +15,7 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/formats"
 	"github.com/riffle/riffle/internal/jobfile"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/run"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -26,6 +27,8 @@ type setting struct {
 	// At a memoryBytes of 0, every block spills.
 	memoryBytes int64
 	limits      task.Limits
+	// buckets are those that the job's lookups read.
+	buckets ops.BucketViews
 }
 
 func drawSetting(t *rapid.T) setting {
@@ -94,7 +97,7 @@ func load(t tester, yaml string) *dataflow.Graph {
 func (s setting) run(t tester, j *job) observed { return s.runBatch(t, load(t, j.yaml()), j.inputs) }
 
 func (s setting) runBatch(t tester, graph *dataflow.Graph, inputs []input) (o observed) {
-	batch := run.Batch{Graph: graph, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes,
+	batch := run.Batch{Graph: graph, Lanes: s.lanes, Partitions: s.partitions, MemoryBytes: s.memoryBytes, Buckets: s.buckets,
 		Tune: func(l *task.Limits) { *l = s.limits }, Next: s.chunks(t, inputs, graph), Result: o.take}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/memlog"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
@@ -44,6 +45,9 @@ type cluster struct {
 	// numbered has each result as it was first made, stored or not.
 	numbered map[wire.Sequence]wire.Result
 
+	// bucket is the one that lookups read.
+	bucket *ops.BucketBuilder
+
 	disk  *disk
 	nodes []*node
 	// owners has the last that each task was placed with, and away the tasks that are to have none.
@@ -61,7 +65,8 @@ type node struct {
 func newCluster(w *world, job *task.Job) *cluster {
 	c := &cluster{world: w, job: job, log: memlog.New(job, func() record.Instant { return w.now }), unread: make([][]*event, len(job.Sources)),
 		uncommitted: make([][]*event, job.Width(0)), inputLimit: 1 << 20, last: map[wire.Task]task.Entry{}, numbered: map[wire.Sequence]wire.Result{},
-		calmCheckpoint: map[wire.Task]bool{}, owners: map[wire.Task]*actor{}, away: map[wire.Task]bool{}, disk: &disk{world: w, blocks: map[uint32]state.Block{}}}
+		calmCheckpoint: map[wire.Task]bool{}, owners: map[wire.Task]*actor{}, away: map[wire.Task]bool{}, bucket: new(ops.BucketBuilder),
+		disk: &disk{world: w, blocks: map[uint32]state.Block{}}}
 	for _, t := range job.Tasks() {
 		c.last[t] = task.Entry{Commit: job.Origin(t)}
 	}
@@ -102,12 +107,18 @@ func (c *cluster) boot(n *node) {
 		a.stop()
 	}
 	d := driver.New(n.job, &remoteLog{Log: c.log, cluster: c, recent: map[string]recentExtent{}}, c.world)
-	n.driver, c.stirred = d, true
+	d.Buckets, n.driver, c.stirred = c, d, true
 	// Every node has a trimmer, as if each had once owned the publisher. It acts on what its node knows, however stale that is.
 	n.actors = []*actor{
 		c.spawn("a watcher", func(a *actor) { c.persist(a, func() error { return d.Watch(a.ctx) }) }),
 		c.spawn("a trimmer", func(a *actor) { d.Trim(a.ctx) }),
 	}
+}
+
+// Fresh implements driver.Buckets. As any request, it takes time and may fail.
+func (c *cluster) Fresh(context.Context, string) (*ops.Bucket, error) {
+	c.happened["a look at a bucket"]++
+	return query(c.world, func() (*ops.Bucket, error) { return c.bucket.Snapshot(), nil })
 }
 
 // own starts an owner of a task on some node.

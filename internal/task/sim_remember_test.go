@@ -175,9 +175,26 @@ func windowAndTimeRecipes() []recipe {
 	}
 }
 
+// lookupRecipes give other rows if a task reads a record with a view of the bucket that is older than that.
+func lookupRecipes() []recipe {
+	const lookup = "- lookup: {kv: things, value: id}\n- select: [id, {total: 'found ?? -1'}]"
+	row := func(e *event) string {
+		if !e.isInBucket() {
+			return totalRow(&event{id: e.id, total: -1})
+		}
+		return totalRow(&event{id: e.id, total: e.v})
+	}
+	return []recipe{
+		{name: "lookup in a bucket, with no time", untimed: true, steps: lookup + "\n- dedupe: id", rows: func(events []*event) []string { return each(events, row) }},
+		{name: "lookup in a bucket after dedupe", steps: "- dedupe: {by: k, within: 2s}\n" + lookup, rows: func(events []*event) []string {
+			return each(byTimeAndKey(deduped(byTime(events), keyK, 2000), keyK), row)
+		}},
+	}
+}
+
 // rememberingRecipes are those whose state outlasts windows, or that go by the order of records.
 func rememberingRecipes() []recipe {
-	all := slices.Concat(dedupeAndRunningRecipes(), timedJoinRecipes(), windowAndTimeRecipes())
+	all := slices.Concat(dedupeAndRunningRecipes(), timedJoinRecipes(), windowAndTimeRecipes(), lookupRecipes())
 	for i := range all {
 		all[i].remembers = true
 	}

@@ -191,6 +191,7 @@ func (s *simulation) undisturbed(b *batch) []string {
 	job.Graph, job.Deployment = s.job.Graph, &deployment
 	t := &traffic{cluster: newCluster(newWorld(0), job)}
 	defer t.close()
+	t.bucket = s.bucket
 	t.start(1 << 30)
 	for part := range b.parts {
 		for _, m := range t.messagesOf(b, part) {
@@ -276,7 +277,7 @@ func TestSimulation(t *testing.T) {
 		"a recovery in the middle of an entry", "an overtaken owner misses what was trimmed", "a late record", "a failed batch",
 		"a batch like an undisturbed run's", "a result in pieces", "frames that are taken back", "a refused commit that is stored",
 		"a deletion from a user's stream", "a reader loads a run", "a run that is cut short", "a run that is begun again", "a swept run",
-		"a sweep of runs by an overtaken owner", "an empty window in silence"} {
+		"a sweep of runs by an overtaken owner", "an empty window in silence", "a look at a bucket"} {
 		if happened[what] == 0 && *seeds >= 100 && *onlyJobs == "" && !t.Failed() {
 			t.Errorf("no seed had %s", what)
 		}

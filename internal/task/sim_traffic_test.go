@@ -32,6 +32,9 @@ type event struct {
 	total int
 }
 
+// isInBucket reports whether its ID is a key of the bucket, from just before it is published.
+func (e *event) isInBucket() bool { return e.k != "x" }
+
 func (e *event) line() string {
 	if e.broken {
 		return fmt.Sprintf(`{"id":%d,,}`, e.id)
@@ -106,7 +109,11 @@ func (t *traffic) newEvent(input int, ms int64) *event {
 	if t.ties {
 		ms += 250 - ms%250
 	}
-	return &event{id: t.ids, input: input, ms: ms, k: pick(t.world, "1", "2", "3", "4", "5", "x"), v: t.IntN(10), broken: t.chance(t.brokenRate)}
+	e := &event{id: t.ids, input: input, ms: ms, k: pick(t.world, "1", "2", "3", "4", "5", "x"), v: t.IntN(10), broken: t.chance(t.brokenRate)}
+	if e.isInBucket() {
+		t.bucket.Put(fmt.Sprint(e.id), fmt.Appendf(nil, `{"found":%d}`, e.v))
+	}
+	return e
 }
 
 func (t *traffic) newLiveEvents(lane, input int) (events []*event) {
