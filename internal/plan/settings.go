@@ -37,11 +37,16 @@ const (
 	Fail   OnError = "fail"
 )
 
-// Output describes the results. A front end sets only Keep, Root and Row.
+// Output describes the results. A front end sets only what comes before Columns.
 type Output struct {
 	Keep time.Duration `msgpack:"keep"`
 	Root string        `msgpack:"root"`
 	Row  string        `msgpack:"row"`
+	// Update, unless it is 0, makes live results a table, whose changes go out at most so often.
+	Update time.Duration `msgpack:"update"`
+	// KV is the bucket that keeps the rows, if one does.
+	KV string `msgpack:"kv"`
+
 	// Columns is nil unless every row has the same fields, and Closed is set.
 	Columns []string `msgpack:"columns"`
 	Closed  bool     `msgpack:"closed"`
@@ -52,6 +57,10 @@ type Output struct {
 	// Windowed is set if the results of reduce steps come window by window, or by their times. ByArrival is set if they come at that Pace.
 	Windowed  bool `msgpack:"windowed"`
 	ByArrival bool `msgpack:"by_arrival"`
+	// Key names the fields of a row that make its key, if the job has KV and no Update. Those of a table come with its changes.
+	Key []string `msgpack:"key"`
+	// KeyGiven is set if the job names them. Of a table's rows with one key, it then has only the last.
+	KeyGiven bool `msgpack:"key_given"`
 }
 
 // Input is one kind of records.

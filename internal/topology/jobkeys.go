@@ -32,12 +32,3 @@ func JobKeys() []Key {
 }
 
 func onErrors() []string { return []string{string(plan.Reject), string(plan.Skip), string(plan.Fail)} }
-
-// OutputKeys returns the keys of `output`.
-func OutputKeys() []Key {
-	return []Key{
-		{Name: "keep", Default: "7d", Doc: "How long NATS keeps results and rejects."},
-		{Name: "root", Doc: "The name of the root element in XML output."},
-		{Name: "row", Doc: "The name of each row's element in XML output."},
-	}
-}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
@@ -88,13 +87,9 @@ func (l *loader) job(top *yaml.Node) {
 	p.Partitions = l.positive(job["partitions"], 8, plan.MaxPartitions)
 	p.Replicas = l.positive(job["replicas"], 0, maxReplicas)
 
-	output := l.settings(job["output"], "output", OutputKeys())
-	p.Output = plan.Output{Keep: l.duration(output["keep"], 7*24*time.Hour), Root: l.text(output["root"]), Row: l.text(output["row"])}
-	if p.Output.Keep < time.Second {
-		l.fail(output["keep"], "results must be kept for at least 1s")
-	}
+	results := l.output(job["output"])
 	inputs := l.inputs(job["input"], job["inputs"])
-	p.Add(plan.Step{Kind: plan.KindResults, Inputs: l.link(l.steps(job["steps"], true), inputs)})
+	p.Add(plan.Step{Kind: plan.KindResults, Args: results, Inputs: l.link(l.steps(job["steps"], true), inputs)})
 	if !p.Deployed {
 		shareZone(p)
 	}

@@ -34,6 +34,11 @@ const (
 	GoodbyeHeader  = "Riffle-Goodbye"
 	AfterHeader    = "Riffle-After"
 	CommitHeader   = "Riffle-Commit"
+	KeyHeader      = "Riffle-Key"
+	OpHeader       = "Riffle-Op"
+	UpdateHeader   = "Riffle-Update"
+	LastHeader     = "Riffle-Last"
+	OrderHeader    = "Riffle-Order"
 )
 
 // MaxParts is how many producers may share a batch.

@@ -22,6 +22,10 @@ const (
 	ResultReject
 	// ResultDone is a batch's Summary.
 	ResultDone
+	// ResultChange is one row of an updating job's table, or the identity of one that goes.
+	ResultChange
+	// ResultSnapshot is a part of a snapshot of that table, as DecodeSnapshotPart reads it.
+	ResultSnapshot
 )
 
 // Result is one message of the results stream.
@@ -35,7 +39,11 @@ type Result struct {
 	// Piece is set if Data is but a part of something larger than a message.
 	Piece Fraction
 	// First, with a summary, is the batch's first message. All up to the summary are the batch's.
+	// With a part of a snapshot, it is the snapshot's first.
 	First Sequence
+	// EndsSnapshot is set for the last part of a snapshot.
+	EndsSnapshot bool
+	Change       Change
 	// Committed is when the commit that releases it was stored, if it may have been published before, and else 0.
 	Committed record.Instant
 }
