@@ -83,12 +83,19 @@ func (r *indexedRun) close() {
 	r.Close()
 }
 
+// spanOf returns the span that would have a key.
+func (r *indexedRun) spanOf(key []byte) span { return r.spans[r.search(key)] }
+
+func (r *indexedRun) search(key []byte) int {
+	return sort.Search(len(r.spans)-1, func(i int) bool { return bytes.Compare(r.before.At(i+1), key) >= 0 })
+}
+
 // spanReader finds keys in runs.
 type spanReader struct{ key, scratch []byte }
 
 // find returns a key's value as a run has it, which is valid until the next call.
 func (s *spanReader) find(r *indexedRun, key []byte) (value []byte, found bool) {
-	i := sort.Search(len(r.spans)-1, func(i int) bool { return bytes.Compare(r.before.At(i+1), key) >= 0 })
+	i := r.search(key)
 	at := r.spans[i]
 	entries := r.blocks[at.block].data
 	if entries != nil {

@@ -40,6 +40,7 @@ type Keyed struct {
 	// entries counts those that are not deleted.
 	entries int64
 	timers  timers
+	undo    undoLog
 
 	hasher hasher
 	sorter Sorter
@@ -117,7 +118,7 @@ func (t *Keyed) findRecent(key []byte) *cell {
 // Edit returns a key's value where it lies, or nil unless that is among the recent changes. Until the next Put or
 // Delete, the caller may change it there, and append to it. One that has changed its length must be given to Put.
 func (t *Keyed) Edit(key []byte) []byte {
-	if c := t.findRecent(key); c != nil {
+	if c := t.findRecent(key); c != nil && !t.undo.open {
 		return t.valueOf(c)
 	}
 	return nil
@@ -206,6 +207,9 @@ func (t *Keyed) cellOf(key []byte, existed bool, bytes int) *cell {
 
 // Put gives a key a value. existed must say whether it has one already, which spares a look at the runs.
 func (t *Keyed) Put(key, value []byte, existed bool) {
+	if t.undo.open {
+		t.noteBefore(key, existed)
+	}
 	c := t.cellOf(key, existed, len(value))
 	if !existed {
 		t.entries++
@@ -223,6 +227,9 @@ func (t *Keyed) Put(key, value []byte, existed bool) {
 
 // Delete removes a key that has a value.
 func (t *Keyed) Delete(key []byte) {
+	if t.undo.open {
+		t.noteBefore(key, true)
+	}
 	c := t.cellOf(key, true, 0)
 	t.changedBytes -= int64(c.size)
 	c.size, c.live = 0, false
