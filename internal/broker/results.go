@@ -20,14 +20,24 @@ func (s Store) parseResult(m *Message) (r *wire.Result, err error) {
 	switch tokens := strings.Split(strings.TrimPrefix(m.Subject, s.Public("")), "."); tokens[0] {
 	case "rejects":
 		r.Kind = wire.ResultReject
-	case "done":
+	case "done", "snapshot":
 		var first uint64
 		first, err = strconv.ParseUint(header.Get(wire.FirstHeader), 10, 64)
 		r.Kind, r.First = wire.ResultDone, wire.Sequence(first)
+		if tokens[0] == "snapshot" {
+			r.Kind, r.EndsSnapshot = wire.ResultSnapshot, strings.HasSuffix(m.Subject, snapshotEndTokens)
+			r.StartsTable = header.Get(wire.NewTableHeader) != ""
+		}
 	default:
 		first, _ := strconv.ParseUint(header.Get(wire.FirstHeader), 10, 64) // only an aborted batch's rows have one
 		r.First = wire.Sequence(first)
-		r.Output, err = wire.Unescape(tokens[len(tokens)-1])
+		var isChange bool
+		if r.Change, isChange, err = wire.ParseChange(header); isChange {
+			r.Kind = wire.ResultChange
+		}
+		if err == nil {
+			r.Output, err = wire.Unescape(tokens[len(tokens)-1])
+		}
 	}
 	if piece := header.Get(wire.PieceHeader); piece != "" && err == nil {
 		r.Piece, err = wire.ParseFraction(piece, math.MaxInt32)
@@ -48,6 +58,10 @@ type ResultReader struct {
 	Pending uint64
 	// Messages counts those read so far.
 	Messages uint64
+
+	// joined has the first pieces of a result, and pieces counts them.
+	joined []byte
+	pieces int
 }
 
 // ReadResults returns a reader of the messages after a sequence whose subjects end in the given tokens.
@@ -82,14 +96,22 @@ func (r *ResultReader) Drained(ctx context.Context) (bool, error) {
 
 // Next is as Reader.Next. It skips a result whose first pieces have expired.
 func (r *ResultReader) Next(ctx context.Context) (*wire.Result, error) {
-	var data []byte
-	for pieces := 0; ; {
-		m, err := r.reader.Next(ctx)
+	for {
+		if result, err := r.next(ctx); result != nil || err != nil || r.pieces == 0 {
+			return result, err
+		}
+	}
+}
+
+// next is Next, but does not wait for the rest of a result that has begun.
+func (r *ResultReader) next(ctx context.Context) (*wire.Result, error) {
+	for {
+		m, err := r.reader.Poll()
+		if m == nil && err == nil {
+			m, err = r.reader.Next(ctx)
+		}
 		if m == nil {
-			if err != nil || pieces == 0 {
-				return nil, err
-			}
-			continue
+			return nil, err
 		}
 		if m.anew {
 			if err := r.checkJob(ctx); err != nil {
@@ -100,14 +122,16 @@ func (r *ResultReader) Next(ctx context.Context) (*wire.Result, error) {
 		result, err := r.store.parseResult(m)
 		switch {
 		case err != nil || result.Piece.Of == 0:
+			r.joined, r.pieces = nil, 0
 			return result, err
 		case result.Piece.Number == 1:
-			data, pieces = result.Data, 1
-		case result.Piece.Number == pieces+1:
-			data, pieces = append(data, result.Data...), pieces+1
+			r.joined, r.pieces = result.Data, 1
+		case result.Piece.Number == r.pieces+1:
+			r.joined, r.pieces = append(r.joined, result.Data...), r.pieces+1
 		}
-		if pieces == result.Piece.Of {
-			result.Data, result.Piece = data, wire.Fraction{}
+		if r.pieces == result.Piece.Of {
+			result.Data, result.Piece = r.joined, wire.Fraction{}
+			r.joined, r.pieces = nil, 0
 			return result, nil
 		}
 	}

@@ -15,6 +15,9 @@ import (
 // resultsConfig keeps the writer off the public subjects, where plain subscribers would also see
 // the publishes that the fence refuses.
 func (s Store) resultsConfig(keep time.Duration) jetstream.StreamConfig {
+	if s.TrimsResults() {
+		keep = 0
+	}
 	return jetstream.StreamConfig{Name: s.ResultsStream(), Subjects: []string{s.Private("out.>")}, MaxAge: keep,
 		SubjectTransform: &jetstream.SubjectTransformConfig{Source: s.Private("out.>"), Destination: s.Public(">")},
 		RePublish:        &jetstream.RePublish{Source: s.Public(">"), Destination: s.Public(">")}}
@@ -37,7 +40,7 @@ type ResultWriter struct {
 	last wire.Sequence
 	// held is the last message written, which Send publishes with a request for an ack.
 	held *nats.Msg
-	// spare is a message that has been sent, with no header but the fence.
+	// spare is a message that has been sent, and that the next may use again.
 	spare *nats.Msg
 	// subject is that of the last message's destination.
 	destination destination
@@ -62,42 +65,70 @@ func (w *ResultWriter) Write(ctx context.Context, r *wire.Result) error {
 		return nil
 	}
 	m := w.message(r)
-	m.Header[jetstream.ExpectedLastSeqHeader][0] = strconv.FormatUint(uint64(r.Sequence-1), 10)
-	if r.Batch != "" {
-		m.Header.Set(wire.BatchHeader, string(r.Batch))
-	}
-	if r.Piece.Of > 0 {
-		m.Header.Set(wire.PieceHeader, r.Piece.String())
-	}
-	if r.First > 0 {
-		m.Header.Set(wire.FirstHeader, strconv.FormatUint(uint64(r.First), 10))
-	}
-	if r.Committed != 0 {
-		m.Header.Set(wire.CommitHeader, strconv.FormatInt(int64(r.Committed), 10))
-	}
+	w.setHeaders(m.Header, r)
 	err := w.sendHeld(ctx, false)
 	w.last, w.held = r.Sequence, m
 	return w.storingError(err)
 }
 
-// message returns one with r's subject and data, and room for the fence. Live rows take turns in two of them.
+// message returns one with r's subject and data. Live rows and changes take turns in two of them.
 func (w *ResultWriter) message(r *wire.Result) *nats.Msg {
 	m := w.spare
 	if m == nil {
-		m = &nats.Msg{Header: nats.Header{jetstream.ExpectedLastSeqHeader: {""}}}
+		m = &nats.Msg{Header: nats.Header{}}
 	}
-	if to := (destination{r.Kind, r.Batch, r.Output}); to != w.destination || w.subject == "" {
+	if to := (destination{r.Kind, r.Batch, r.Output, endsSnapshot(r)}); to != w.destination || w.subject == "" {
 		w.destination, w.subject = to, w.store.Private("out."+resultTokens(r))
 	}
 	w.spare, m.Subject, m.Data = nil, w.subject, append(m.Data[:0], r.Data...)
 	return m
 }
 
+// setHeaders takes those of an earlier message, and keeps their room where it can.
+func (w *ResultWriter) setHeaders(header nats.Header, r *wire.Result) {
+	set := func(name, value string) {
+		switch values := header[name]; {
+		case value == "":
+			delete(header, name)
+		case values != nil:
+			values[0] = value
+		default:
+			header[name] = []string{value}
+		}
+	}
+	var piece, first, committed, newTable string
+	if r.Piece.Of > 0 {
+		piece = r.Piece.String()
+	}
+	if r.First > 0 {
+		first = strconv.FormatUint(uint64(r.First), 10)
+	}
+	if r.Committed != 0 {
+		committed = strconv.FormatInt(int64(r.Committed), 10)
+	}
+	// A new table's snapshot is the first that its deployment publishes.
+	if r.Kind == wire.ResultSnapshot && r.First == w.store.Published+1 {
+		newTable = "true"
+	}
+	if r.Kind == wire.ResultChange {
+		r.Change.EachHeader(set)
+	} else if header[wire.OpHeader] != nil {
+		clear(header)
+	}
+	set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(uint64(r.Sequence-1), 10))
+	set(wire.BatchHeader, string(r.Batch))
+	set(wire.PieceHeader, piece)
+	set(wire.FirstHeader, first)
+	set(wire.CommitHeader, committed)
+	set(wire.NewTableHeader, newTable)
+}
+
 // destination is what a result's subject is made of.
 type destination struct {
-	kind   wire.ResultKind
-	batch  wire.BatchID
-	output string
+	kind         wire.ResultKind
+	batch        wire.BatchID
+	output       string
+	endsSnapshot bool
 }
 
 func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
@@ -108,9 +139,7 @@ func (w *ResultWriter) sendHeld(ctx context.Context, endsGroup bool) error {
 	w.held, w.unacked, w.unackedBytes = nil, w.unacked+1, w.unackedBytes+len(m.Data)
 	ofBatch := m.Header.Get(wire.BatchHeader) != ""
 	if !endsGroup && !ofBatch && w.unacked < groupMessages && w.unackedBytes < groupBytes {
-		if len(m.Header) == 1 {
-			w.spare = m
-		}
+		w.spare = m
 		return w.store.nc.PublishMsg(m)
 	}
 	w.unacked, w.unackedBytes = 0, 0
@@ -134,6 +163,10 @@ func (w *ResultWriter) Flush(ctx context.Context) error {
 }
 
 func (w *ResultWriter) storingError(err error) error {
+	if IsStreamFull(err) && w.store.TrimsResults() {
+		return fmt.Errorf("the results have filled their stream; give it more with `nats stream edit %s --max-bytes SIZE`, "+
+			"and the job a shorter `output: {keep: ...}`: %w", w.store.ResultsStream(), err)
+	}
 	if IsStreamFull(err) {
 		return fmt.Errorf("the results have filled their stream; give it more with `nats stream edit %[1]s --max-bytes SIZE`, "+
 			"or delete those that have been read with `nats stream purge %[1]s --seq FIRST_TO_KEEP`: %[2]w", w.store.ResultsStream(), err)
@@ -144,8 +177,20 @@ func (w *ResultWriter) storingError(err error) error {
 	return nil
 }
 
+// The last message of a snapshot has a subject of its own, so that one request finds it.
+const (
+	snapshotPartTokens = "snapshot.part"
+	snapshotEndTokens  = "snapshot.end"
+)
+
+func endsSnapshot(r *wire.Result) bool { return r.EndsSnapshot && r.Piece.Number == r.Piece.Of }
+
 func resultTokens(r *wire.Result) string {
 	switch {
+	case r.Kind == wire.ResultSnapshot && endsSnapshot(r):
+		return snapshotEndTokens
+	case r.Kind == wire.ResultSnapshot:
+		return snapshotPartTokens
 	case r.Kind == wire.ResultReject:
 		return "rejects"
 	case r.Kind == wire.ResultDone:

@@ -51,10 +51,19 @@ func (s Store) lastingStreams(keep time.Duration) []jetstream.StreamConfig {
 	if s.ReservesSubjects {
 		receipts.Subjects, receipts.FirstSeq = append(receipts.Subjects, s.outputSubjects()...), guardSequence
 	}
-	return []jetstream.StreamConfig{
+	var sinks []jetstream.StreamConfig
+	if len(s.Outputs.Sinks) > 0 {
+		sinks = append(sinks, s.sinksConfig())
+	}
+	return append(sinks,
 		bounded(receipts, s.StreamBytes/8),
 		bounded(s.resultsConfig(keep), s.StreamBytes),
-		bounded(s.takeAborts(jetstream.StreamConfig{Name: s.InputStream(), Subjects: s.inputSubjects(), AllowDirect: true}), s.InputLimit())}
+		bounded(s.takeAborts(jetstream.StreamConfig{Name: s.InputStream(), Subjects: s.inputSubjects(), AllowDirect: true}), s.InputLimit()))
+}
+
+func (s Store) sinksConfig() jetstream.StreamConfig {
+	const maxBytes = 256 << 10
+	return bounded(jetstream.StreamConfig{Name: s.SinkStream(), Subjects: []string{s.SinkSubject("*")}, MaxMsgsPerSubject: 1}, min(s.StreamBytes, maxBytes))
 }
 
 func (s Store) inputSubjects() []string {
@@ -171,7 +180,7 @@ func (c *Conn) editStream(ctx context.Context, name string, edit func(*jetstream
 
 // DeleteStreams deletes the job's streams, the input first, and those that a replace has left.
 func (s Store) DeleteStreams(ctx context.Context) error {
-	if err := s.delete(ctx, slices.Concat(s.streamsOf(s.Retired), s.streamsOf(s.Next), s.streams(0))); err != nil {
+	if err := s.delete(ctx, slices.Concat([]jetstream.StreamConfig{s.sinksConfig()}, s.streamsOf(s.Retired), s.streamsOf(s.Next), s.streams(0))); err != nil {
 		return err
 	}
 	return s.ClearProbes(ctx)
@@ -243,7 +252,7 @@ func (c *Conn) DeleteStream(ctx context.Context, name string) error {
 // WorkingBytes returns how much the job stores besides its results and its reserve.
 func (s Store) WorkingBytes(ctx context.Context) (total uint64, err error) {
 	for _, config := range s.streams(0) {
-		if config.Name != s.ResultsStream() {
+		if config.Name != s.ResultsStream() && config.Name != s.SinkStream() {
 			extent, err := s.Extent(ctx, config.Name)
 			if err != nil {
 				return 0, err

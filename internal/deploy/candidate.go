@@ -27,6 +27,7 @@ func newCandidate(conn *broker.Conn, job Job) *candidate {
 	d := &wire.Deployment{Name: graph.Name, ID: broker.NewID(), Format: wire.Version, Fingerprint: graph.Fingerprint, Digest: graph.Program.Digest(),
 		Lanes: graph.Lanes, Stages: len(graph.Stages),
 		Edges: graph.Edges(), Partitions: graph.Partitions, MessageBytes: conn.SafeMessageBytes(), ReservesSubjects: true}
+	setOutputs(d, &graph.Output)
 	return &candidate{Store: broker.Store{Conn: conn, Deployment: d}, job: job}
 }
 

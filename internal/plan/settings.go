@@ -46,6 +46,8 @@ type Output struct {
 	Update time.Duration `msgpack:"update"`
 	// KV is the bucket that keeps the rows, if one does.
 	KV string `msgpack:"kv"`
+	// Subject is where rows are also published, as wire.ParseSubjectTemplate reads it, or "".
+	Subject string `msgpack:"subject"`
 
 	// Columns is nil unless every row has the same fields, and Closed is set.
 	Columns []string `msgpack:"columns"`

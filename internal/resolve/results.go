@@ -33,6 +33,7 @@ func (s *Step) results(last []*Rows) {
 	if !out.Closed {
 		out.Columns = nil
 	}
+	s.checkSubject(last)
 	if !out.Labelled {
 		out.Names = []string{wire.DefaultOutput}
 	}

@@ -15,6 +15,7 @@ func OutputKeys() []Key {
 		{Name: "update", Default: "off", Doc: "Makes live results [a table that follows the input](updates.md), and is how often its changes go out at most, such as `1s`. With `kv` it is `1s` unless given."},
 		{Name: "key", form: listOf(aValue()), Doc: "The fields of the results that are a row's identity, in that table and in `kv`. By default, its window and its `by` fields."},
 		{Name: "kv", Doc: "A NATS KV bucket that keeps each row under its key. It is created if need be."},
+		{Name: "subject", Doc: "A subject on which each row or change [is also published](outputs.md#on-a-subject-of-your-own). A token such as `{service}` stands for that field of the row."},
 		{Name: "keep", Default: "7d", Doc: "How long NATS keeps results and rejects. A table's rows stay, and this limits its history."},
 		{Name: "root", Doc: "The name of the root element in XML output."},
 		{Name: "row", Doc: "The name of each row's element in XML output."},
@@ -32,6 +33,9 @@ func (l *loader) output(n *yaml.Node) plan.Args {
 	args := plan.Args{}
 	if keys["kv"] != nil {
 		args["kv"] = plan.Arg{Text: out.KV, At: pos(keys["kv"])}
+	}
+	if out.Subject = l.subjectTemplate(keys["subject"]); out.Subject != "" {
+		args["subject"] = plan.Arg{Text: out.Subject, At: pos(keys["subject"])}
 	}
 	if key := keys["key"]; key != nil {
 		args["key"] = l.arg(&plan.Param{Type: plan.Texts}, key)
@@ -67,4 +71,13 @@ func (l *loader) bucket(n *yaml.Node) string {
 		l.fail(n, "the bucket %s is Riffle's own", name)
 	}
 	return name
+}
+
+// subjectTemplate returns "" for one that has a mistake.
+func (l *loader) subjectTemplate(n *yaml.Node) string {
+	text, given := l.scalar(n)
+	if _, err := wire.ParseSubjectTemplate(text); !given || !l.check(n, err) {
+		return ""
+	}
+	return text
 }

@@ -42,6 +42,8 @@ type Deployment struct {
 	Shared []string `msgpack:"shared"`
 	// ReservesSubjects is set if one of the job's streams lists the subjects of its output, so that no other stream can.
 	ReservesSubjects bool `msgpack:"guarded"`
+	// Outputs says whether the results update, and where else they go.
+	Outputs Outputs `msgpack:"outputs"`
 
 	// Lineage is the ID of the first of the deployments that this one replaces, if it does. They
 	// share their input, receipts and results.
