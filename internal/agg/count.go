@@ -29,6 +29,12 @@ func (c *counts) Merge(group int, src []byte) []byte {
 	return rest
 }
 
+func (c *counts) Subtract(group int, src []byte) []byte {
+	n, rest := state.CutCount(src)
+	c.At[group] -= n
+	return rest
+}
+
 func (c *counts) Load(src []byte) []byte {
 	c.At = append(c.At[:0], 0)
 	if len(src) == 0 {

@@ -38,6 +38,8 @@ func (noPartials) Bytes() int                      { return 0 }
 
 func (noPartials) Change(int, *record.Value, int64) {}
 
+func (noPartials) Subtract(_ int, src []byte) []byte { return src }
+
 // CountReader is an Accumulator that needs only the number of a series' distinct values.
 type CountReader interface {
 	// ReadCount stands for a Read of so many.

@@ -37,6 +37,12 @@ func (t *total) Merge(src []byte) []byte {
 	return t.sum.Merge(rest)
 }
 
+func (t *total) Subtract(src []byte) []byte {
+	n, rest := state.CutCount(src)
+	t.count -= n
+	return t.sum.Subtract(rest)
+}
+
 // sums gives the sum or the mean.
 type sums struct {
 	partials[total]
@@ -76,6 +82,8 @@ func (s *sums) Change(group int, v *record.Value, times int64) {
 
 func (s *sums) Append(dst []byte, group int) []byte { return s.At[group].Append(dst) }
 func (s *sums) Merge(group int, src []byte) []byte  { return s.At[group].Merge(src) }
+
+func (s *sums) Subtract(group int, src []byte) []byte { return s.At[group].Subtract(src) }
 
 func (s *sums) Result(group int) (record.Value, error) {
 	switch t := &s.At[group]; {

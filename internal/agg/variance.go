@@ -47,6 +47,10 @@ func (m *moments) Merge(group int, src []byte) []byte {
 	return m.At[group].squares.Merge(m.At[group].Merge(src))
 }
 
+func (m *moments) Subtract(group int, src []byte) []byte {
+	return m.At[group].squares.Subtract(m.At[group].Subtract(src))
+}
+
 func (m *moments) Result(group int) (record.Value, error) {
 	switch at := &m.At[group]; {
 	case at.count < 2:

@@ -25,8 +25,8 @@ type Compiler struct {
 
 // Rewrites returns those that a new job gets, in order.
 func Rewrites() []Rewrite {
-	return []Rewrite{plan.UsePanes, plan.NarrowRecords, plan.UseHashJoins, plan.ShortenLeads, plan.HashRecords, plan.Project,
-		plan.KeepSessions, plan.FillWindows, plan.SpreadGroups, plan.AddSorts}
+	return []Rewrite{plan.UsePanes, plan.MarkRetractions, plan.NarrowRecords, plan.UseHashJoins, plan.ShortenLeads, plan.HashRecords, plan.Project,
+		plan.KeepSessions, plan.FillWindows, plan.SpreadGroups, plan.AddSorts, plan.SettleLookups, plan.MarkRetractions}
 }
 
 // Compile returns a plan's program. known are the mistakes that its front end has found. The error

@@ -75,6 +75,8 @@ type Stage struct {
 	// Sequence is nil unless the step takes each key's records in order. HasTable is set if its operators are ops.TableOperators.
 	Sequence *ops.Sequence
 	HasTable bool
+	// Updates is nil unless the job's results update. It then takes the live traffic.
+	Updates *ops.Updates
 	// Unbounded says how its state grows for good on live traffic, if it does.
 	Unbounded string
 	// HoldsStarts is as in ops.Aggregate. Hold cannot know of the sessions that are open.
@@ -88,6 +90,9 @@ type Stage struct {
 
 // Hold returns the watermark that the stage can pass on when it has reached one. With no window, all rows wait for the marker.
 func (s *Stage) Hold(watermark record.Instant) record.Instant {
+	if s.Updates != nil {
+		return s.holdUpdates(watermark)
+	}
 	if s.Sequence != nil {
 		watermark = s.Sequence.Hold(watermark)
 	} else if !s.Prefix.Windowed() {
@@ -117,7 +122,9 @@ func (s *Stage) OutlastsWindows() bool {
 }
 
 // WaitsForMarker reports whether the stage emits no live row before one.
-func (s *Stage) WaitsForMarker() bool { return !s.ByArrival() && s.Hold(0) == record.Earliest }
+func (s *Stage) WaitsForMarker() bool {
+	return s.Updates == nil && !s.ByArrival() && s.Hold(0) == record.Earliest
+}
 
 // Chain is map steps that run in one task, and where their rows go.
 type Chain struct {
@@ -141,6 +148,8 @@ type Exit struct {
 	// Edge is an index into the edges of the chain's stage.
 	Edge        int
 	NewCombiner func(*ops.TaskContext) ops.Combiner
+	// NewChangeCombiner is that for live traffic, where results update: of the rows that are inserted, or of those that are retracted.
+	NewChangeCombiner func(task *ops.TaskContext, retracted bool) ops.Combiner
 }
 
 // Edges returns the stages that read each stage's rows.
@@ -174,6 +183,9 @@ func (g *Graph) EmitsAtOnce() bool {
 
 // LiveNotes says what the job's steps do on live traffic that a user may not expect.
 func (g *Graph) LiveNotes() (notes []string) {
+	if g.Output.Updates() {
+		return g.updateNotes()
+	}
 	for i, s := range g.Stages {
 		if s.Unbounded != "" {
 			notes = append(notes, fmt.Sprintf("in reduce %d, %s. On live traffic, `riffle status` shows how much it holds", i+1, s.Unbounded))
@@ -187,7 +199,7 @@ func (g *Graph) LiveNotes() (notes []string) {
 	if slices.ContainsFunc(g.Stages, (*Stage).retimesWholeSessions) {
 		notes = append(notes, fmt.Sprintf("only an aggregate can give a session's rows a new `time` as they come, so on live traffic this job emits only at a marker on riffle.%s.end", g.Name))
 	} else if g.WaitsForMarker() {
-		notes = append(notes, fmt.Sprintf("a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end", g.Name))
+		notes = append(notes, fmt.Sprintf("a reduce step has no window, so on live traffic it emits only at a marker on riffle.%s.end; with `output: {update: 1s}` its results follow the input", g.Name))
 	}
 	return notes
 }

@@ -76,7 +76,10 @@ func (o *opener) open() {
 		o.Stages = append(o.Stages, o.stage(number))
 	}
 	for _, s := range o.Stages {
-		s.NumbersRows = s.Sequence == nil && s.Chain.multiplies && o.Remembers()
+		s.NumbersRows = s.Sequence == nil && s.Chain.multiplies && (o.Remembers() || o.Output.Updates())
+	}
+	if o.Output.Updates() {
+		o.addUpdates()
 	}
 	laterTimes := slices.ContainsFunc(o.Stages, func(s *Stage) bool { return s.Chain.Retimes })
 	for _, in := range o.Inputs {
@@ -133,7 +136,9 @@ func (o *opener) chain(root program.Ref) *Chain {
 		defer func() { own.run = run }()
 		chain.ReadsPlaces = chain.ReadsPlaces || n.Role != plan.Reduce && n.ReadsPlace()
 		if n.Role == plan.Combine || n.Role == plan.Results {
-			chain.Exits = append(chain.Exits, Exit{Edge: stored.Edges[at.Node], NewCombiner: o.combiner(at, n, &stored.Nodes[n.Inputs[0]])})
+			exit := o.exit(at, n, &stored.Nodes[n.Inputs[0]])
+			exit.Edge = stored.Edges[at.Node]
+			chain.Exits = append(chain.Exits, exit)
 			return ops.Exit(len(chain.Exits) - 1)
 		}
 		var branches []ops.Run
@@ -166,15 +171,22 @@ func (o *opener) kind(n *plan.Node) *steps.Kind {
 	return kind
 }
 
-func (o *opener) combiner(at program.Ref, n, input *plan.Node) func(*ops.TaskContext) ops.Combiner {
+func (o *opener) exit(at program.Ref, n, input *plan.Node) Exit {
+	b := o.Builder(n)
 	if n.Role == plan.Results {
-		results := &ops.Results{Shape: *n.Args["row"].Shape, Order: ops.NoPrefix(), Rank: uint32(n.Args[plan.ResultsRank].Number), Output: n.Prefix.Output}
+		results := &ops.Results{Shape: *n.Args["row"].Shape, Order: ops.NoPrefix(), Rank: uint32(n.Args[plan.ResultsRank].Number), Output: n.Prefix.Output,
+			Identity: ops.Identity{Key: b.Vectors("key"), Shape: b.Shape("identity"), Opaque: !n.Args.Has("identity")}, KeyGiven: o.Output.KeyGiven}
 		if input.Role == plan.Sort {
 			results.Order = o.KeyPrefix(input.Prefix)
 		}
-		return results.NewCombiner
+		return Exit{NewCombiner: results.NewCombiner, NewChangeCombiner: results.NewChangeCombiner}
 	}
-	reducer := o.kind(n).BuildReduce(o.Builder(n))
+	reducer := o.kind(n).BuildReduce(b)
 	o.reducers[at] = reducer
-	return func(*ops.TaskContext) ops.Combiner { return reducer.NewCombiner() }
+	return Exit{
+		NewCombiner: func(*ops.TaskContext) ops.Combiner { return reducer.NewCombiner() },
+		NewChangeCombiner: func(*ops.TaskContext, bool) ops.Combiner {
+			return ops.NewChangeCombiner(reducer, n.Args[plan.Retracts].Flag)
+		},
+	}
 }

@@ -31,6 +31,10 @@ type Driver struct {
 	// CommitGap is how long after one commit such a commit waits in any case. A lane that keeps up
 	// with a fast sender would otherwise commit every few messages, and each commit costs a sync.
 	CommitGap time.Duration
+	// UpdateGap is how long after one update the next begins at the earliest.
+	UpdateGap time.Duration
+	// BatchesOnly is set if the job has no live traffic, and so needs no updates.
+	BatchesOnly bool
 	// Buckets must be set to run a job whose lookups read any.
 	Buckets Buckets
 
@@ -51,7 +55,8 @@ type Driver struct {
 // New returns a driver that knows of no commits yet.
 func New(job *task.Job, log Log, clock Clock) *Driver {
 	return &Driver{job: job, log: log, clock: clock, commits: task.NewLastCommits(job), changed: make(chan struct{}),
-		shortages: map[wire.Task]*shortage{}, sent: map[wire.BatchID]bool{}, BacklogLinger: defaultBacklogLinger, CommitGap: defaultCommitGap}
+		shortages: map[wire.Task]*shortage{}, sent: map[wire.BatchID]bool{}, BacklogLinger: defaultBacklogLinger, CommitGap: defaultCommitGap,
+		UpdateGap: job.Graph.Output.Update}
 }
 
 // attempt is one run of one task, from its last commit to the first error.

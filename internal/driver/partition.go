@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
 )
 
@@ -26,13 +25,6 @@ func (a *attempt) runPartition(ctx context.Context) error {
 func (p partition) read(ctx context.Context, e *task.Entry, _ record.Instant, backlogged bool) error {
 	p.Backlogged = backlogged
 	return p.Read(e, func(step *task.Entry) error { return p.attempt.commit(ctx, step, nil) })
-}
-
-func (p partition) saveTables() func(state.PutRun) (task.SavedTables, error) {
-	if !p.HasTables() {
-		return nil
-	}
-	return p.SaveTables
 }
 
 func (partition) send(context.Context) error               { return nil }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -71,8 +70,6 @@ func (p *publisher) publish(ctx context.Context, r *wire.Result, entry wire.Sequ
 	}
 	return p.out.Write(ctx, r)
 }
-
-func (*publisher) saveTables() func(state.PutRun) (task.SavedTables, error) { return nil }
 
 func (p *publisher) send(ctx context.Context) error  { return p.out.Send(ctx) }
 func (p *publisher) flush(ctx context.Context) error { return p.out.Flush(ctx) }

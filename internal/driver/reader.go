@@ -24,12 +24,13 @@ type reader interface {
 	Step() *task.Entry
 	Bytes() int64
 	Held() wire.Held
+	HasTables() bool
+	SaveTables(state.PutRun) (task.SavedTables, error)
 	Save(number uint64, write func([]byte) error) error
 
 	// read also gets the time at which the entry was stored, and whether the next has arrived.
 	read(ctx context.Context, e *task.Entry, stored record.Instant, backlogged bool) error
-	// saveTables returns nil for a reader that has no keyed tables.
-	saveTables() func(state.PutRun) (task.SavedTables, error)
+
 	// send starts the effects of what was read, and flush finishes them.
 	send(ctx context.Context) error
 	flush(ctx context.Context) error
@@ -40,9 +41,10 @@ type reader interface {
 // readerAttempt feeds a reader from the commit log.
 type readerAttempt struct {
 	*attempt
-	reader reader
-	cursor Cursor[StoredCommit]
-	poll   *poller
+	reader  reader
+	cursor  Cursor[StoredCommit]
+	poll    *poller
+	started time.Time
 	// replayed is set once the reader has read all that its last commit covers.
 	replayed bool
 	// quiet is set if it has been sent nothing since it last tidied.
@@ -70,12 +72,16 @@ func (a *attempt) runReader(ctx context.Context, reader reader) error {
 		return err
 	}
 	defer cursor.Close()
-	r := &readerAttempt{attempt: a, reader: reader, cursor: cursor, poll: newPoller(a.clock, tidyEvery)}
-	return serve(ctx, r.wait, r.releaseFloor, r.tickIfDue, r.pollLog)
+	r := &readerAttempt{attempt: a, reader: reader, cursor: cursor, poll: newPoller(a.clock, tidyEvery), started: a.clock.Now()}
+	return serve(ctx, r.wait, r.releaseFloor, r.tickIfDue, r.pollLog, r.updateIfDue)
 }
 
 func (r *readerAttempt) wait(ctx context.Context) error {
-	return r.clock.Wait(ctx, r.poll.due, Signals{r.cursor.Ready()})
+	deadline := r.poll.due
+	if at, due := r.nextUpdate(); due && at.Before(deadline) {
+		deadline = at
+	}
+	return r.clock.Wait(ctx, deadline, Signals{r.cursor.Ready()})
 }
 
 // releaseFloor commits before a reader that has replayed goes on, if it keeps frames from being
@@ -182,7 +188,10 @@ func (r *readerAttempt) commit(ctx context.Context, save bool) error {
 	}
 	var state *checkpoint
 	if save {
-		state = &checkpoint{save: r.reader.Save, bytes: r.reader.Bytes, needs: r.reader.Needs(), saveTables: r.reader.saveTables()}
+		state = &checkpoint{save: r.reader.Save, bytes: r.reader.Bytes, needs: r.reader.Needs()}
+		if r.reader.HasTables() {
+			state.saveTables = r.reader.SaveTables
+		}
 	}
 	return r.attempt.commit(ctx, r.reader.Step(), state)
 }

@@ -38,6 +38,11 @@ type Eval func(*Env) record.Value
 type Env struct {
 	Slots   []record.Value
 	Subject string
+	// Arrived is how far, by the server's clock, the lane of a live record had read with it.
+	Arrived record.Instant
+	// RowKey is the key of a record that is a change to another job's table. Deleted is set if it, or one from a KV bucket, removes its row.
+	RowKey  string
+	Deleted bool
 	// FromXML says that the record was read from XML, where a list of one is its element. It is not set after a reduce step.
 	FromXML bool
 	// Interrupt, if it is set, is asked now and then in long loops. Its error fails the record.
@@ -115,6 +120,14 @@ func (e *Env) Keep(b []byte) string {
 	start := len(e.arena)
 	e.arena = append(e.arena, b...)
 	return record.Borrow(e.arena[start:])
+}
+
+// KeepAppended is Keep for what a function appends. That must evaluate nothing.
+func (e *Env) KeepAppended(write func(dst []byte) []byte) string {
+	start := len(e.draft)
+	e.draft = write(e.draft)
+	defer e.drop(start)
+	return e.Keep(e.draft[start:])
 }
 
 func (e *Env) result(v record.Value, err error) record.Value {

@@ -99,11 +99,13 @@ func (d *deployed) store(m message) error {
 var errShiftEnds = errors.New("the shift ends")
 
 // work runs all tasks from their last commits, for longer than any of them lingers.
-func (d *deployed) work(ctx context.Context) error {
+func (d *deployed) work(ctx context.Context) error { return d.workOn(ctx, d.log) }
+
+func (d *deployed) workOn(ctx context.Context, log driver.Log) error {
 	spill := new(machine.Spill)
 	defer spill.Close()
 	d.job.Memory = state.NewMemory(d.memoryBytes, spill)
-	node := driver.New(d.job, d.log, machine.Clock{})
+	node := driver.New(d.job, log, machine.Clock{})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return node.Watch(ctx) })
 	for _, t := range d.job.Tasks() {

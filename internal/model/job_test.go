@@ -20,6 +20,8 @@ type job struct {
 	maxRows int
 	// keyIsText is `types: {k: text}`.
 	keyIsText bool
+	// table, if it is set, has the keys that make each input one. The model does not know them.
+	table string
 	// stops is `on_error: fail`.
 	stops bool
 	// The model knows neither the order of shuffled rows, nor any sketch's estimate.
@@ -49,6 +51,9 @@ func (j *job) yaml() string {
 	}
 	if j.keyIsText {
 		settings = append(settings, "types: {k: text}")
+	}
+	if j.table != "" {
+		settings = append(settings, j.table)
 	}
 	if j.delay > 0 {
 		settings = append(settings, "idle: never", "delay: "+length(j.delay))

@@ -101,10 +101,14 @@ func (a *Aggregate) NewOperator(host Host) Operator {
 		return &sessions{wholeWindows: newWholeWindows(a, &a.Prefix, host), aggregate: a, open: newOpenSessions(a, host)}
 	case a.Prefix.ByPane && len(a.Series) > 0:
 		return newSeriesPanes(a, host)
-	case len(a.By) == 0 && !a.Prefix.Windowed() && a.Prefix.Output == record.NoSlot && PartitionOf(nil, host.Partitions) == host.Partition:
+	case a.hasGrandTotal(host):
 		return &grandTotal{newWholeWindows(a, &a.Prefix, host), a}
 	}
 	return byWindow(a, &a.Prefix, host)
+}
+
+func (a *Aggregate) hasGrandTotal(host Host) bool {
+	return len(a.By) == 0 && !a.Prefix.Windowed() && a.Prefix.Output == record.NoSlot && PartitionOf(nil, host.Partitions) == host.Partition
 }
 
 // grandTotal is the Operator for the one group of an aggregate with no key, which has a row even for no records.

@@ -134,6 +134,9 @@ func (c *Counter) AppendJSON(dst []byte) []byte {
 	}
 	onlyBools := true
 	for _, encoded := range c.prune() {
+		if *c.counts[encoded] == 0 {
+			continue
+		}
 		v, _ := record.Decode(encoded)
 		onlyBools = onlyBools && v.Kind() == record.Bool
 		count(string(record.AppendText(nil, v)), *c.counts[encoded])

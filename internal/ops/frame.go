@@ -242,7 +242,7 @@ func (f *frame) addMember(group []byte, series int, v record.Value) []byte {
 	f.openSet(group, series)
 	count, rank := f.set.Add(f.member, 1)
 	if check, checked := f.step.Aggregate.SeriesChecks[series]; checked && count == 1 {
-		f.watchMember(&f.set, f.member, rank, check)
+		watchMember(f.table, &f.set, f.member, rank, count, &f.env.Findings[check])
 	}
 	return f.member
 }

@@ -79,16 +79,13 @@ func (j *intervalJoiner) get(group []byte, side Side, number int64) (r sideRecor
 
 func (j *intervalJoiner) put(r *sideRecord, number int64, existed bool) {
 	side := Side(r.side)
-	j.next = r.append(j.next[:0], j.join.Type.KeepsUnmatched(side) || side == Left && j.join.Type == SemiJoin)
+	j.next = r.append(j.next[:0], j.byContent || j.join.Type.KeepsUnmatched(side) || side == Left && j.join.Type == SemiJoin)
 	j.table.Put(j.keyOf(r.group, side, number), j.next, existed)
 }
 
 // span returns the times of the other side's records that r can match.
 func (j *intervalJoiner) span(r *sideRecord) (from, to record.Instant) {
-	if Side(r.side) == Left {
-		return Shifted(r.time, j.step.From), Shifted(r.time, j.step.To)
-	}
-	return Shifted(r.time, -j.step.To), Shifted(r.time, -j.step.From)
+	return j.step.span(Side(r.side), r.time, r.time)
 }
 
 // due returns the watermark from which on r can match no more.

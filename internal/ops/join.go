@@ -158,10 +158,9 @@ func (c *joinCombiner) Bytes() int { return c.SortBuffer.Bytes() + c.noted.Bytes
 // Flush tells every partition of the records' fields, so that all name them alike.
 func (c *joinCombiner) Flush(route *Router) {
 	for i := range c.noted.Len() {
-		c.Entries.Add(c.noted.Key(i), nil)
+		c.Entries.Add(c.noteAt(i), nil)
 	}
-	c.noted.Reset()
-	c.names = c.names[:0]
+	c.forgetNotes()
 	var last []byte
 	c.drain(func(key, value []byte) {
 		switch {
@@ -169,7 +168,7 @@ func (c *joinCombiner) Flush(route *Router) {
 			for _, out := range route.All() {
 				out.Add(key, nil)
 			}
-		case !onlyOnce(key, value) || !bytes.Equal(key, last):
+		case c.counting || !onlyOnce(key, value) || !bytes.Equal(key, last):
 			route.To(c.Prefix.group(key[:uvarint(value)])).Add(key, value)
 		}
 		last = key
@@ -208,6 +207,8 @@ type joiner struct {
 	// lastRight is the one before right, and unordered is set if the rows of a key may not be made in their order.
 	lastRight []byte
 	unordered bool
+	// byContent keys all rows as if they were, so that a row's key does not depend on other rows.
+	byContent bool
 	order     []byte
 	_         state.Padding
 }
@@ -252,7 +253,7 @@ func (r *joiner) meet(in *state.Merge, place []byte) bool {
 	r.matched = bitset.BitSet{}
 	r.records, r.lastRight = 0, r.lastRight[:0]
 	// Under a Where, right records with no match are known last, and their nulls put them first.
-	r.unordered = r.AnySpelling || r.TestsPairs && r.Type.KeepsUnmatched(Right)
+	r.unordered = r.AnySpelling || r.byContent || r.TestsPairs && r.Type.KeepsUnmatched(Right)
 	for ; in.Under(place); in.Next() {
 		e := cutJoinEntry(in.Key(), in.Value())
 		if !in.Repeats() {

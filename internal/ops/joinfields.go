@@ -63,20 +63,44 @@ type fieldNotes struct {
 	noted state.Index
 	// names has the prefix and the names of the last record.
 	names, note []byte
+	// If counting is set, a note ends in the number of its records. counts has those, and last the notes of the last record.
+	counting bool
+	counts   []uint64
+	last     []int
+}
+
+const noteCountBytes = 8
+
+// noteAt returns the key of one of the notes, which is valid until the next.
+func (n *fieldNotes) noteAt(i int) []byte {
+	if !n.counting {
+		return n.noted.Key(i)
+	}
+	n.note = binary.BigEndian.AppendUint64(append(n.note[:0], n.noted.Key(i)...), n.counts[i])
+	return n.note
+}
+
+func (n *fieldNotes) forgetNotes() {
+	n.noted.Reset()
+	n.names, n.counts, n.last = n.names[:0], n.counts[:0], n.last[:0]
 }
 
 // noteFields takes the encoded fields of a record that has been applied.
 func (n *fieldNotes) noteFields(prefix []byte, side Side, fields []byte) {
 	// Most records have the fields of the one before.
-	if names, same := bytes.CutPrefix(n.names, prefix); same && record.HasNames(record.Borrow(fields), record.Borrow(names)) {
-		return
+	if names, same := bytes.CutPrefix(n.names, prefix); !same || !record.HasNames(record.Borrow(fields), record.Borrow(names)) {
+		n.names, n.last = append(n.names[:0], prefix...), n.last[:0]
+		for name := range record.ObjectOf(record.Borrow(fields)).Fields() {
+			n.names, n.note = record.AppendName(n.names, name), fieldKey(n.note[:0], prefix, side, len(n.last), name)
+			i, added := n.noted.Add(n.note)
+			n.last = append(n.last, i)
+			if added && n.counting {
+				n.counts = append(n.counts, 0)
+			}
+		}
 	}
-	n.names = append(n.names[:0], prefix...)
-	position := 0
-	for name := range record.ObjectOf(record.Borrow(fields)).Fields() {
-		n.names, n.note = record.AppendName(n.names, name), fieldKey(n.note[:0], prefix, side, position, name)
-		n.noted.Add(n.note)
-		position++
+	for i := 0; n.counting && i < len(n.last); i++ {
+		n.counts[n.last[i]]++
 	}
 }
 

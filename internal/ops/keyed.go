@@ -57,6 +57,11 @@ type keyedOperator struct {
 	key       []byte
 	headBytes int
 	number    int64
+	// If byContent is set, a row has the head of its partner, if it has one, in place of that number. So it does not depend on other rows.
+	byContent bool
+	partner   []byte
+	// sentTime is that of the last row.
+	sentTime record.Instant
 	// state is for a step to read a key's into, and next to write one in.
 	state, next     []byte
 	origin, scratch []byte
@@ -75,7 +80,7 @@ func (o *keyedOperator) Table() *state.Keyed { return o.table }
 func (o *keyedOperator) EmitInBulk(bulk BulkEmitter) { o.rows.bulk = bulk }
 
 func (o *keyedOperator) Advance(to Frontier, env *expr.Env, emit Emit) error {
-	o.rows.env, o.rows.emit = env, emit
+
 	err := o.advance(to, env, emit)
 	o.rows.finish(o.going && err == nil)
 	return err
@@ -92,16 +97,14 @@ func (o *keyedOperator) advance(to Frontier, env *expr.Env, emit Emit) error {
 	default:
 		limit = windows.ClosedBelow(to.Watermark)
 	}
-	o.to, o.env, o.emit, o.going, o.headBytes = to, env, emit, true, -1
+	o.begin(to, env, emit)
 	return state.Guard(func() error {
 		if o.preview != nil {
 			if err := o.readAll(o.PeekBelow(limit), false, o.preview); err != nil {
 				return err
 			}
 		}
-		// Records that go by an instant take turns with the timers.
-		firesTimers := o.Pace == windows.ByTime || o.Pace == windows.AtEnd && o.Prefix.Windowed()
-		if err := o.readAll(o.Drain(limit), firesTimers, o.step.take); err != nil {
+		if err := o.readAll(o.Drain(limit), o.firesTimers(), o.step.take); err != nil {
 			return err
 		}
 		if o.finish != nil {
@@ -113,6 +116,16 @@ func (o *keyedOperator) advance(to Frontier, env *expr.Env, emit Emit) error {
 		}
 		return nil
 	})
+}
+
+func (o *keyedOperator) begin(to Frontier, env *expr.Env, emit Emit) {
+	o.to, o.env, o.emit, o.going, o.headBytes = to, env, emit, true, -1
+	o.rows.env, o.rows.emit = env, emit
+}
+
+// firesTimers reports whether records go by an instant, and so take turns with the timers.
+func (o *keyedOperator) firesTimers() bool {
+	return o.Pace == windows.ByTime || o.Pace == windows.AtEnd && o.Prefix.Windowed()
 }
 
 func (o *keyedOperator) readAll(in *state.Merge, firesTimers bool, take func(*sequenced)) error {
@@ -178,12 +191,16 @@ func (o *keyedOperator) sendPrefixed(r *sequenced) {
 	} else {
 		o.key, o.headBytes, o.number = append(o.key[:0], r.head...), len(r.head), 0
 	}
-	o.key = appendCount(o.key[:o.headBytes], o.number)
+	number := record.Int(o.number)
+	o.key, o.sentTime = appendCount(o.key[:o.headBytes], o.number), r.time
+	if o.byContent {
+		o.key, number = append(o.key[:o.headBytes], o.partner...), record.TextOf(record.Borrow(o.partner))
+	}
 	if o.TimeTo != record.NoSlot {
 		o.env.Slots[o.TimeTo] = record.TimeOf(r.time)
 	}
 	if o.OriginTo != record.NoSlot {
-		o.origin = record.Append(append(o.origin[:0], r.tie[:len(r.tie)-1]...), record.Int(o.number))
+		o.origin = record.Append(append(o.origin[:0], r.tie[:len(r.tie)-1]...), number)
 		o.env.Slots[o.OriginTo] = record.ListOf(record.Borrow(o.origin))
 	}
 	o.going = o.rows.add(o.key)

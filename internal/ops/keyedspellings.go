@@ -52,16 +52,16 @@ func (o *keyedOperator) forgetSpelling(group []byte) {
 	}
 }
 
-// watchMember takes a value that is new to a set, with its rank. Its other spellings are next to it.
-func (o *keyedOperator) watchMember(set *state.KeyedSet, member []byte, rank int64, check int) {
+// watchMember takes a value that is new to a set of a table, with its rank and its count. Its other spellings are next to it.
+func watchMember(table *state.Keyed, set *state.KeyedSet, member []byte, rank, count int64, finding *expr.Finding) {
 	if record.HasSpellings(record.Borrow(member)) {
-		o.table.Counts.Respelled++
+		table.Counts.Respelled++
 	}
-	if o.table.Counts.Respelled == 0 || record.KindAt(member) != record.Number {
+	if table.Counts.Respelled == 0 || record.KindAt(member) != record.Number {
 		return
 	}
 	lead := member[:record.ThroughFirstNumber(record.Borrow(member))]
-	if rank > 0 && bytes.HasPrefix(set.At(rank-1), lead) || rank+1 < set.Total() && bytes.HasPrefix(set.At(rank+1), lead) {
-		o.env.Findings[check].Seen |= expr.SawTwoSpellings
+	if rank > 0 && bytes.HasPrefix(set.At(rank-1), lead) || rank+count < set.Total() && bytes.HasPrefix(set.At(rank+count), lead) {
+		finding.Seen |= expr.SawTwoSpellings
 	}
 }

@@ -40,7 +40,12 @@ type bucketLayout struct {
 // Step is the Step for one row at a time.
 func (l *BucketLookup) Step(next Run) Run {
 	return func(e *Env) {
-		l.fill(e, l.view(e))
+		if e.Retracts {
+			// A Settle follows, which knows what the row has found.
+			e.Slots[l.Slot] = record.Value{}
+		} else {
+			l.fill(e, l.view(e))
+		}
 		next(e)
 	}
 }

@@ -37,6 +37,8 @@ type Nest struct {
 	Check int
 	// AnySpelling matches all keys that are equal, and prefers none that is spelled alike. Only a migration sets it.
 	AnySpelling bool
+	// awaitsParents leaves out the children that have none.
+	awaitsParents bool
 }
 
 type nestCombiner struct {
@@ -199,7 +201,7 @@ func (f *family) rejectOrphans() bool {
 		if !found {
 			cause = fmt.Errorf("this child has no parent: none has the key %s", DescribeKey(child.key))
 		}
-		if cause != nil && !f.reject(child, cause) {
+		if cause != nil && !f.awaitsParents && !f.reject(child, cause) {
 			return false
 		}
 	}

@@ -31,6 +31,24 @@ type Results struct {
 	Rank uint32
 	// Output has the output's name, or is record.NoSlot.
 	Output record.Slot
+	// Identity is that of a table's rows. If KeyGiven is set, the value of a batch's entry starts with its key, after its size.
+	Identity Identity
+	KeyGiven bool
+}
+
+func (r *Results) appendOrder(dst, place []byte, row []record.Value) []byte {
+	dst = r.Order.AppendKey(dst, row)
+	if r.Rank != 0 {
+		dst = binary.BigEndian.AppendUint32(dst, r.Rank)
+	}
+	return append(dst, place...)
+}
+
+func (r *Results) output(row []record.Value) string {
+	if r.Output == record.NoSlot {
+		return ""
+	}
+	return row[r.Output].Str()
 }
 
 // CutResult returns the parts of an entry's value.
@@ -62,6 +80,8 @@ type resultsCombiner struct {
 	orderedBytes int
 	// unordered has all rows once one has been out of order.
 	unordered SortBuffer
+	parts     []record.Value
+	key       []byte
 	_         state.Padding
 }
 
@@ -73,16 +93,13 @@ func (r *Results) NewCombiner(task *TaskContext) Combiner {
 }
 
 func (c *resultsCombiner) Push(env *expr.Env) {
-	key := c.Order.AppendKey(c.pushed.Begin(), env.Slots)
-	if c.Rank != 0 {
-		key = binary.BigEndian.AppendUint32(key, c.Rank)
+	c.pushed.End(c.appendOrder(c.pushed.Begin(), c.task.Place, env.Slots))
+	value, output := c.pushed.Begin(), c.output(env.Slots)
+	if c.KeyGiven {
+		c.key = c.Identity.appendKey(c.key[:0], &c.parts, env)
+		value = state.AppendSized(value, c.key)
 	}
-	c.pushed.End(append(key, c.task.Place...))
-	var output string
-	if c.Output != record.NoSlot {
-		output = env.Slots[c.Output].Str()
-	}
-	value := append(binary.AppendUvarint(c.pushed.Begin(), uint64(len(output))), output...)
+	value = append(binary.AppendUvarint(value, uint64(len(output))), output...)
 	if c.task.EncodeRow != nil {
 		c.pushed.End(c.task.EncodeRow(value, &c.Shape, env.Slots))
 	} else {
@@ -101,7 +118,11 @@ func (c *resultsCombiner) Apply() {
 	for i := 0; i < c.pushed.Len(); i += 2 {
 		key, value := c.pushed.At(i), c.pushed.At(i+1)
 		if c.Output != record.NoSlot && c.task.NoteOutput != nil {
-			output, _, _ := CutResult(value)
+			result := value
+			if c.KeyGiven {
+				_, result = state.CutSized(value)
+			}
+			output, _, _ := CutResult(result)
 			c.task.NoteOutput(record.Borrow(output))
 		}
 		c.add(key, value)

@@ -17,6 +17,7 @@ import (
 //	ByArrival  the lane's commit, the tie; the group follows
 //	AtEnd      any window, the order or any time, the group, the tie; with neither of those the group follows
 //
+// A group that follows is part of the head too, unless the records come from a lane.
 // So one that starts with an instant is due once its frontier has come that far. An entry with no value is a note to all partitions.
 type Sequence struct {
 	Pace windows.Pace

@@ -89,6 +89,10 @@ func (c *sequenceCombiner) begin(env *expr.Env) {
 	} else {
 		key = c.appendTie(key, env)
 		groupAt, headEnd, key = len(key), len(key), append(append(key, c.group...), c.side)
+		if !c.FromLane {
+			// The rows of two steps may have the same places.
+			headEnd = len(key)
+		}
 	}
 	if c.Pace != windows.ByTime && c.Time.Eval != nil {
 		key = record.AppendInstant(key, t)

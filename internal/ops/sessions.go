@@ -74,21 +74,21 @@ func (s *sessions) Advance(to Frontier, env *expr.Env, emit Emit) error {
 	if err != nil || emit == nil {
 		return err
 	}
-	return s.emitAll(env, emit)
+	return s.aggregate.emitSessions(s.Drain(nil), s.host, env, emit)
 }
 
-// emitAll walks each group's panes in order, and joins those less than a gap apart.
-func (s *sessions) emitAll(env *expr.Env, emit Emit) (failure error) {
-	gap := s.aggregate.Prefix.Scheme.Gap()
-	panes := groupReader{in: s.Drain(nil), accumulators: s.aggregate.newAccumulators()}
-	whole := groupReader{accumulators: s.aggregate.newAccumulators()}
+// emitSessions walks each group's panes in order, and joins those less than a gap apart.
+func (a *Aggregate) emitSessions(in *state.Merge, host Host, env *expr.Env, emit Emit) (failure error) {
+	gap := a.Prefix.Scheme.Gap()
+	panes := groupReader{in: in, accumulators: a.newAccumulators()}
+	whole := groupReader{accumulators: a.newAccumulators()}
 	going := true
 	var current session
 	finish := func() {
 		whole.in = current.entries.Drain(nil)
 		if going && failure == nil {
 			w := windows.Window{Start: current.first, End: current.last + gap}
-			s.aggregate.emitGroups(&whole, env, func(key []byte) bool {
+			a.emitGroups(&whole, env, func(key []byte) bool {
 				w.AppendKey(key[:0])
 				going = emit(key)
 				return going
@@ -106,11 +106,11 @@ func (s *sessions) emitAll(env *expr.Env, emit Emit) (failure error) {
 			finish()
 		}
 		if current.entries == nil {
-			current = session{append(current.group[:0], group...), first, last, s.host.newStore(s.merger)}
+			current = session{append(current.group[:0], group...), first, last, host.newStore(a)}
 		}
 		current.last = max(current.last, last)
 		blank = append(windows.Window{}.AppendKey(blank[:0]), group...)
-		out := state.NewWriter(s.host.BlockBytes, func(b state.Block) { failure = cmp.Or(failure, current.entries.Add(0, []state.Block{b})) })
+		out := state.NewWriter(host.BlockBytes, func(b state.Block) { failure = cmp.Or(failure, current.entries.Add(0, []state.Block{b})) })
 		panes.copyGroup(blank, out)
 		out.Flush()
 	}

@@ -19,6 +19,8 @@ type Sort struct {
 	WholeKeys bool
 	// ShortLeads leaves the record out of the lead where the order's values are long. Records that tie in those then share a partition.
 	ShortLeads bool
+	// by makes the entries those of a Top.
+	by []expr.Vector
 }
 
 type sortCombiner struct {
@@ -46,7 +48,7 @@ func (s *Sort) lead(key, value []byte) []byte {
 }
 
 func (c *sortCombiner) Push(env *expr.Env) {
-	key := appendOrder(c.Prefix.AppendKey(c.key[:0], env.Slots), c.Order, env)
+	key := appendOrder(appendGroup(c.Prefix.AppendKey(c.key[:0], env.Slots), c.by, env), c.Order, env)
 	c.value = binary.AppendUvarint(c.value[:0], uint64(len(key)))
 	c.key = c.Records.appendTiebreak(key, env)
 	c.push(env)

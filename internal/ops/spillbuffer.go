@@ -38,21 +38,45 @@ func (s *spillBuffer) add(b []byte) {
 // all ranges over the strings in the order in which they were added. Each is valid until the next.
 func (s *spillBuffer) all() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		if s.err == nil && s.older.Bytes() > 0 {
-			in := state.NewMerge([]*state.Run{s.older.View(nil)}, nil)
-			for ; in.Valid(); in.Next() {
-				if !yield(in.Value()) {
-					return
-				}
-			}
-			s.err = cmp.Or(s.err, in.Err())
-		}
-		for i := 0; s.err == nil && i < s.recent.Len(); i++ {
-			if !yield(s.recent.At(i)) {
-				return
-			}
+		r := s.reader()
+		for b, found := r.next(); found && yield(b); b, found = r.next() {
 		}
 	}
+}
+
+// spillReader reads the strings of a spillBuffer one by one.
+type spillReader struct {
+	*spillBuffer
+	// in has those that are older, and is nil once they are read. read counts the others.
+	in    *state.Merge
+	begun bool
+	read  int
+}
+
+func (s *spillBuffer) reader() spillReader {
+	r := spillReader{spillBuffer: s}
+	if s.err == nil && s.older.Bytes() > 0 {
+		r.in = state.NewMerge([]*state.Run{s.older.View(nil)}, nil)
+	}
+	return r
+}
+
+func (r *spillReader) next() (_ []byte, found bool) {
+	if r.in != nil {
+		if r.begun {
+			r.in.Next()
+		}
+		r.begun = true
+		if r.in.Valid() {
+			return r.in.Value(), true
+		}
+		r.err, r.in = cmp.Or(r.err, r.in.Err()), nil
+	}
+	if r.err != nil || r.read == r.recent.Len() {
+		return nil, false
+	}
+	r.read++
+	return r.recent.At(r.read - 1), true
 }
 
 func (s *spillBuffer) clear() {

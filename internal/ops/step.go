@@ -40,6 +40,8 @@ type Env struct {
 	Retimed TimeSpan
 	// Counters, if they are set, take each value to count at once. Otherwise values are held back.
 	Counters []Counter
+	// Retracts is set if the rows are being retracted.
+	Retracts bool
 	// Buckets has those that the chain's lookups read.
 	Buckets BucketViews
 

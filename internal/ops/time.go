@@ -22,6 +22,19 @@ func OnTime(time record.Slot) Step {
 	}
 }
 
+// HasTime rejects a row that has no time in a slot.
+func HasTime(time record.Slot) Step {
+	return func(next Run) Run {
+		return func(e *Env) {
+			if e.Slots[time].Kind() != record.Time {
+				e.Fail(errNoTime)
+				return
+			}
+			next(e)
+		}
+	}
+}
+
 // AllOnTime is OnTime for a Bulk. No record of a batch is late.
 func AllOnTime(time record.Slot) Step {
 	return func(next Run) Run {

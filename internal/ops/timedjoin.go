@@ -128,11 +128,11 @@ func (c *timedJoinCombiner) Bytes() int { return c.SortBuffer.Bytes() + c.noted.
 
 func (c *timedJoinCombiner) Flush(route *Router) {
 	for ; c.sent < c.noted.Len(); c.sent++ {
-		c.Entries.Add(c.noted.Key(c.sent), nil)
+		c.Entries.Add(c.noteAt(c.sent), nil)
 	}
 	const mostRememberedBytes = 16 << 10
-	if c.noted.Bytes() > mostRememberedBytes {
-		c.noted.Reset()
+	if c.counting || c.noted.Bytes() > mostRememberedBytes {
+		c.forgetNotes()
 		c.sent = 0
 	}
 	c.sequenceCombiner.Flush(route)
@@ -188,7 +188,9 @@ type timedJoiner struct {
 }
 
 // NewOperator implements Reducer.
-func (j *TimedJoin) NewOperator(host Host) Operator {
+func (j *TimedJoin) NewOperator(host Host) Operator { return j.newJoiner(host).keyedOperator }
+
+func (j *TimedJoin) newJoiner(host Host) *timedJoiner {
 	o := j.newOperator(host)
 	t := &timedJoiner{keyedOperator: o, step: j, join: &j.Join, rows: pairRows{row: state.Scratch(), right: state.Scratch()}}
 	o.finish = func() { t.naming() }
@@ -199,7 +201,7 @@ func (j *TimedJoin) NewOperator(host Host) Operator {
 	} else {
 		o.step = &intervalJoiner{timedJoiner: t}
 	}
-	return o
+	return t
 }
 
 func (t *timedJoiner) noteField(note []byte) { t.fields.add(t.table, note[1:]) }
@@ -243,6 +245,14 @@ func (t *timedJoiner) holds(left, right *sideRecord, r *sequenced) (match, rejec
 func (t *timedJoiner) sendPair(left, right *sideRecord, r *sequenced) {
 	if t.emit != nil {
 		t.fill(left, right)
+	}
+	t.partner = nil
+	switch {
+	case !t.byContent || left == nil || right == nil || t.step.AsOf:
+	case r == &right.sequenced:
+		t.partner = left.head
+	case t.join.Type.Pairs():
+		t.partner = right.head
 	}
 	t.send(r)
 }

@@ -22,6 +22,8 @@ type Top struct {
 	Records      RecordCodec
 	// Rank receives the rank, unless it is record.NoSlot.
 	Rank record.Slot
+	// Identity receives, where results update, the values of By and then the row's position.
+	Identity []record.Slot
 	// Checks are as in Aggregate.
 	Checks []int
 }

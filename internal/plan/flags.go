@@ -24,7 +24,7 @@ func ShortenLeads(r *Resolved) *Resolved {
 // HashRecords lets `distinct: all` send each record once, as it is written, where its "records" are objects and have no origin.
 func HashRecords(r *Resolved) *Resolved {
 	return flagged(r, HashedRecords, func(n *Node) bool {
-		return n.Kind == KindDistinct && n.Args["records"].Flag && n.Args["records"].Groups == nil
+		return n.Kind == KindDistinct && !r.Output.Updates() && n.Args["records"].Flag && n.Args["records"].Groups == nil
 	})
 }
 

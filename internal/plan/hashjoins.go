@@ -31,7 +31,7 @@ const MaxHashFields = 64
 func UseHashJoins(r *Resolved) *Resolved {
 	out, heads := r.copied(), r.Heads()
 	for head, n := range r.Nodes {
-		if _, paced := r.PaceOf(head); n.Role != Reduce || n.Kind != KindJoin || paced || n.Args.Has(Where) {
+		if _, paced := r.PaceOf(head); n.Role != Reduce || n.Kind != KindJoin || paced || n.Args.Has(Where) || r.Output.Updates() {
 			continue
 		}
 		j := hashJoin{out: out, head: head, later: restOfChain(heads, head), args: r.Nodes[n.Inputs[0]].Args}

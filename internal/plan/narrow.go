@@ -24,7 +24,7 @@ func NarrowRecords(r *Resolved) *Resolved {
 		if r.Nodes[head].Kind == KindJoin {
 			// It sends its records and writes its rows as a hash join does.
 			j := hashJoin{out: out, head: head, later: n.later, args: out.Nodes[r.Nodes[head].Inputs[0]].Args}
-			if !r.Nodes[head].Args.Has(Where) && j.findOutputs() {
+			if !r.Nodes[head].Args.Has(Where) && !j.args[Retracts].Flag && j.findOutputs() {
 				j.rewrite()
 			}
 		} else if len(r.Nodes[head].Inputs) == 1 {

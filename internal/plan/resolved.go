@@ -191,5 +191,5 @@ func restOfChain(heads []int, head int) (later []int) {
 
 // ReadsPlace reports whether a node goes by where a row stands among the others.
 func (n *Node) ReadsPlace() bool {
-	return n.Role == Results || n.Args.Has(Paced) || n.Args.Has(SessionTime) || n.Args.hasNode(func(n *expr.Node) bool { return n.Op == expr.OpOrigin })
+	return n.Role == Results || n.Role == Combine && n.Kind == KindLookup || n.Args.Has(Paced) || n.Args.Has(SessionTime) || n.Args.hasNode(func(n *expr.Node) bool { return n.Op == expr.OpOrigin })
 }

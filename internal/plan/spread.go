@@ -29,7 +29,7 @@ func SpreadGroups(r *Resolved) *Resolved {
 		}
 	}
 	return r.withNodes(func(out *Resolved, i int, n Node) int {
-		if n.Role == Reduce && stages < MaxStages && suitsSpreading(&out.Nodes[n.Inputs[0]]) {
+		if n.Role == Reduce && !r.Output.Updates() && stages < MaxStages && suitsSpreading(&out.Nodes[n.Inputs[0]]) {
 			stages++
 			n.Inputs = []int{out.addCountingStage(n.Inputs, *r.Nodes[heads[r.Nodes[i].Inputs[0]]].Chain)}
 		}

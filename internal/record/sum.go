@@ -142,17 +142,26 @@ func (s *Sum) Append(dst []byte) []byte {
 }
 
 // Merge adds the sum that src starts with, as Append wrote it, and returns the rest of src.
-func (s *Sum) Merge(src []byte) []byte {
+func (s *Sum) Merge(src []byte) []byte { return s.merge(src, false) }
+
+// Subtract is Merge for a sum to take away.
+func (s *Sum) Subtract(src []byte) []byte { return s.merge(src, true) }
+
+func (s *Sum) merge(src []byte, negated bool) []byte {
 	form, size := binary.Varint(src)
 	n, more := binary.Varint(src[size:])
 	src = src[size+more:]
 	if form&1 == 0 {
-		s.Add128(n>>63, uint64(n), int(form>>1))
+		high, low := n>>63, uint64(n)
+		if negated {
+			high, low = -high-int64(min(low, 1)), -low
+		}
+		s.Add128(high, low, int(form>>1))
 		return src
 	}
 	w := &wide{exp: int(form >> 1)}
 	w.coefficient.SetBytes(src[:magnitude(n)])
-	if n < 0 {
+	if n < 0 != negated {
 		w.coefficient.Neg(&w.coefficient)
 	}
 	s.addWide(w)

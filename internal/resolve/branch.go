@@ -23,6 +23,8 @@ type branch struct {
 	filled []record.Slot
 	// declared is shared by all of the chain's branches.
 	declared map[place]expr.Declaration
+	// copies has for each slot that only repeats another the first of those. It is shared too.
+	copies map[record.Slot]record.Slot
 }
 
 const detached = -1
@@ -30,7 +32,8 @@ const detached = -1
 func (r *Resolver) newBranch(times plan.TimeStyle, decimal byte) *branch {
 	options, _ := times.Options() // front ends check the style
 	options.Extensions, options.Decimal = ownFunctions{r}, decimal
-	return &branch{resolver: r, chain: &plan.Chain{Times: times, Decimal: decimal}, options: options, last: detached, declared: map[place]expr.Declaration{}}
+	return &branch{resolver: r, chain: &plan.Chain{Times: times, Decimal: decimal}, options: options, last: detached, declared: map[place]expr.Declaration{},
+		copies: map[record.Slot]record.Slot{}}
 }
 
 func (b *branch) fork() *branch {
@@ -83,6 +86,7 @@ func (b *branch) Compute(value *expr.Node) record.Slot {
 	slot := b.NewSlot()
 	b.set(slot, value)
 	b.Declare(slot, expr.DeclarationOf(value))
+	b.noteCopy(slot, value)
 	return slot
 }
 

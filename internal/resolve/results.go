@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/riffle/riffle/internal/plan"
@@ -18,7 +19,9 @@ func (s *Step) results(last []*Rows) {
 		}
 		shape, prefix := rows.resultShape(), rows.order
 		prefix.Output = rows.prefix.Output
-		rows.add(plan.Node{Role: plan.Results, Args: plan.Args{"row": plan.Reads(shape)}, Prefix: &prefix})
+		args := plan.Args{"row": plan.Reads(shape)}
+		maps.Copy(args, s.identify(rows, shape))
+		rows.add(plan.Node{Role: plan.Results, Args: args, Prefix: &prefix})
 
 		var columns []string
 		for _, column := range shape.Columns() {

@@ -51,8 +51,9 @@ type Rows struct {
 	// ownTime is set if a `time` step has come since the last window.
 	ownTime bool
 	// If grouped is set, no two rows of a window have the same values in the slots of groups.
-	grouped bool
-	groups  []record.Slot
+	grouped  bool
+	groups   []record.Slot
+	identity identity
 	// empty is set if the job asks for empty windows that no reduce step has taken up yet.
 	empty *plan.Arg
 }

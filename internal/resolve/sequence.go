@@ -134,6 +134,7 @@ func (r *Reduction) Keep() (carried plan.Arg) {
 		r.Out.Open = &Carried{Object: Object(carry(shape.Object)), Origins: r.All}
 	}
 	r.Out.dropped = r.In.dropped
+	r.KeepIdentity()
 	return carried
 }
 
@@ -162,4 +163,4 @@ func (r *Reduction) RefuseLoneRecords(s *Step, by plan.Arg) {
 func (rows *Rows) Grouped(slots []record.Slot) { rows.grouped, rows.groups = true, slots }
 
 // Ungrouped notes that a row may have become several.
-func (rows *Rows) Ungrouped() { rows.grouped = false }
+func (rows *Rows) Ungrouped() { rows.grouped, rows.identity = false, identity{} }

@@ -53,6 +53,8 @@ func (rows *Rows) StartWindow(s *Step, window plan.Window) {
 	rows.order, rows.showWindow, rows.reduced, rows.ownTime = rows.prefix, true, false, false
 	if window.Kind == windows.Sessions {
 		rows.sessionsAt = &s.At
+	} else if window.Kind.Overlaps() {
+		rows.identity = identity{}
 	}
 	prefix := rows.prefix
 	prefix.Output = record.NoSlot

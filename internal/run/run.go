@@ -62,13 +62,17 @@ func (b *Batch) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	results := newSink()
 	publish := func(r *wire.Result) error { return results.push(ctx, r) }
+	if b.Live && job.Updates() {
+		publish = (&liveTable{rows: map[string]*wire.TableRow{}, publish: publish}).take
+	}
 	d := driver.New(job, newLog(job, input, publish), stoppedClock{})
+	d.BatchesOnly = !b.Live
 	d.OnRecords, d.OnPublished = b.Progress, input.stopIfFailed
 	d.Buckets = memlog.NewBuckets(b.Buckets)
 	if b.Live {
 		d.OnPublished = func(p *task.Publisher) error { return endLive(p, publish) }
 		// On a stopped clock, a commit that is put off would never fall due.
-		d.BacklogLinger, d.CommitGap = 0, 0
+		d.BacklogLinger, d.CommitGap, d.UpdateGap = 0, 0, 0
 	}
 	group.Go(func() error { return results.drain(ctx, b.Result) })
 	group.Go(func() error { return input.distribute(ctx) })

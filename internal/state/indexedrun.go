@@ -105,14 +105,14 @@ func (s *spanReader) find(r *indexedRun, key []byte) (value []byte, found bool) 
 		part.From, part.Bytes = int(at.from), int(at.to-at.from)
 		var err error
 		entries, err = r.memory.spill.Read(part, s.scratch)
-		abortOn(err)
+		AbortOn(err)
 		s.scratch = entries
 	}
 	s.key = append(s.key[:0], r.before.At(i)...)
 	for len(entries) > 0 {
 		e, rest, ok := entries.cut(len(s.key))
 		if !ok {
-			abortOn(ErrCorrupt)
+			AbortOn(ErrCorrupt)
 		}
 		s.key, entries = append(s.key[:e.shared], e.suffix...), rest
 		if order := bytes.Compare(s.key, key); order >= 0 {

@@ -74,7 +74,8 @@ func NewKeyed(memory *Memory, blockBytes int) *Keyed {
 // failure is what a Keyed panics with when it cannot read or write its runs.
 type failure struct{ error }
 
-func abortOn(err error) {
+// AbortOn ends the Guard that it is called within with err, unless that is nil.
+func AbortOn(err error) {
 	if err != nil {
 		panic(failure{err})
 	}
@@ -304,7 +305,7 @@ func levelOf(bytes int64) int { return bits.Len64(uint64(bytes)) / 3 }
 func (t *Keyed) addRun(mostEntries int64, fill func(*Writer)) {
 	run := newIndexedRun(t.memory, mostEntries)
 	t.runs = append(t.runs, run)
-	out := NewWriter(t.blockBytes, func(b Block) { abortOn(run.add(b, &t.hasher)) })
+	out := NewWriter(t.blockBytes, func(b Block) { AbortOn(run.add(b, &t.hasher)) })
 	fill(out)
 	out.Flush()
 	if run.entries == 0 {
@@ -336,7 +337,7 @@ func (t *Keyed) compact(from int) {
 			}
 		}
 	})
-	abortOn(in.Err())
+	AbortOn(in.Err())
 	if len(t.runs) > from {
 		t.runs[from].keepStored(merged, t.blockBytes)
 	}

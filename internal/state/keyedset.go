@@ -192,7 +192,8 @@ func (s *KeyedSet) Change(value []byte, change int64) (count, rank int64) {
 	root := s.path[0]
 	count, rank = s.change(0, value, change)
 	s.total += change
-	switch half := len(root.items) / 2; {
+	half := len(root.items) / 2
+	switch {
 	case len(root.items) == 0:
 		root.inner, s.lastNode = false, 0
 	case root.isFull():
@@ -215,7 +216,7 @@ func (s *KeyedSet) change(depth int, value []byte, change int64) (count, rank in
 	count, n.changed = n.items[i].count, true
 	switch {
 	case count < 0:
-		abortOn(ErrNeverAdded)
+		AbortOn(ErrNeverAdded)
 	case n.inner:
 		s.child(depth, i)
 		count, rank = s.change(depth+1, value, change)
@@ -235,7 +236,8 @@ func (s *KeyedSet) change(depth int, value []byte, change int64) (count, rank in
 // fitChild splits the child that is on the path if it is full, and drops it if it is empty.
 func (s *KeyedSet) fitChild(depth, i int) {
 	parent, child := s.path[depth], s.path[depth+1]
-	switch half := len(child.items) / 2; {
+	half := len(child.items) / 2
+	switch {
 	case len(child.items) == 0:
 		s.writeFrom(depth + 1)
 		s.nodes = depth + 1
@@ -302,7 +304,8 @@ func (s *KeyedSet) descend(depth int, limit []byte, yield func([]byte, int64) bo
 	n := s.path[depth]
 	i := len(n.items) - 1
 	if limit != nil {
-		if i, _ = n.find(limit); !n.inner {
+		i, _ = n.find(limit)
+		if !n.inner {
 			i--
 		}
 	}

@@ -25,6 +25,6 @@ func (t *Keyed) Scan(from []byte) iter.Seq2[[]byte, []byte] {
 				return
 			}
 		}
-		abortOn(in.Err())
+		AbortOn(in.Err())
 	}
 }

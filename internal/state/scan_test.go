@@ -70,7 +70,8 @@ func TestAKeyedSetTakesManyChangesAtOnceAndRangesBothWays(t *testing.T) {
 				if twin.Total() > 0 && random.IntN(rounds) < round {
 					value, change = slices.Clone(twin.At(random.Int64N(twin.Total()))), -1
 				}
-				if count, _ := set.Change(value, change); count != twin.Add(value, change) || set.Total() != twin.Total() || set.Distinct() != twin.Distinct() {
+				count, _ := set.Change(value, change)
+				if count != twin.Add(value, change) || set.Total() != twin.Total() || set.Distinct() != twin.Distinct() {
 					t.Fatalf("the count is %d, of %d in all and %d distinct", count, set.Total(), set.Distinct())
 				}
 			}
@@ -79,7 +80,8 @@ func TestAKeyedSetTakesManyChangesAtOnceAndRangesBothWays(t *testing.T) {
 			for value := range set.Below(pivot) {
 				got = append(got, slices.Clone(value))
 			}
-			if slices.Reverse(got); len(got) > 0 && bytes.Compare(got[len(got)-1], pivot) >= 0 {
+			slices.Reverse(got)
+			if len(got) > 0 && bytes.Compare(got[len(got)-1], pivot) >= 0 {
 				t.Fatalf("%x is not below %x", got[len(got)-1], pivot)
 			}
 			for value := range set.From(pivot) {
@@ -94,7 +96,8 @@ func TestAKeyedSetTakesManyChangesAtOnceAndRangesBothWays(t *testing.T) {
 			set.Flush()
 		}
 		set.Open(table, nil)
-		if set.Clear(); table.Manifest().Entries != 0 {
+		set.Clear()
+		if table.Manifest().Entries != 0 {
 			t.Fatalf("an empty set has %d entries", table.Manifest().Entries)
 		}
 	})

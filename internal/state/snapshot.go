@@ -50,7 +50,7 @@ func (t *Keyed) storeNew(put PutRun) {
 	for _, run := range t.allRuns() {
 		if run.stored == nil {
 			blob, err := put(run.eachBlock)
-			abortOn(err)
+			AbortOn(err)
 			run.stored = []wire.TableRun{{Blob: blob, Entries: run.entries}}
 		}
 	}

@@ -76,7 +76,7 @@ func (q *timers) readRuns() *Merge {
 	if q.merge == nil {
 		q.merge = NewMerge(plainRuns(q.runs), nil)
 	}
-	abortOn(q.merge.Err())
+	AbortOn(q.merge.Err())
 	return q.merge
 }
 
@@ -136,7 +136,7 @@ func (q *timers) flush() {
 	for n := len(q.runs); n >= tableFanIn && levelOf(q.runs[n-tableFanIn].Bytes()) <= levelOf(q.runs[n-1].Bytes()); n = len(q.runs) {
 		in := NewMerge(plainRuns(q.runs[n-tableFanIn:]), nil)
 		q.addRun(func(out *Writer) { Copy(in, out) })
-		abortOn(in.Err())
+		AbortOn(in.Err())
 		q.runs = slices.Delete(q.runs, n-tableFanIn, n)
 	}
 }
@@ -144,7 +144,7 @@ func (q *timers) flush() {
 func (q *timers) addRun(fill func(*Writer)) {
 	run := &tableRun{Run: NewRun(q.memory)}
 	q.runs = append(q.runs, run)
-	abortOn(run.Write(q.blockBytes, fill))
+	AbortOn(run.Write(q.blockBytes, fill))
 }
 
 func (q *timers) freshBytes() int64 {

@@ -38,7 +38,8 @@ func (t *Keyed) Undo(images []byte) {
 		var exists bool
 		key, images = CutSized(images)
 		image, images = CutSized(images)
-		if t.undo.value, exists = t.Get(t.undo.value[:0], key); len(image) > 0 {
+		t.undo.value, exists = t.Get(t.undo.value[:0], key)
+		if len(image) > 0 {
 			t.Put(key, image[1:], exists)
 		} else if exists {
 			t.Delete(key)

@@ -50,6 +50,7 @@ func resolveAggregate(s *resolve.Step, by, values plan.Arg, r *resolve.Reduction
 	r.Out.Broken = false
 	by = groupBy(s, by, r)
 	r.Out.Grouped(by.Slots)
+	r.Out.Identify(namesOf(by), by.Slots)
 	r.Emitted()
 	for _, value := range values.Exprs {
 		r.Out.CheckNotLabel(value.Name, value.NameAt)
@@ -58,6 +59,9 @@ func resolveAggregate(s *resolve.Step, by, values plan.Arg, r *resolve.Reduction
 		}
 		calls.loose = value.Loose
 		r.Out.Put(value.Name, r.Out.Compute(r.Out.ValueWith(value, calls)))
+	}
+	if s.Updates() && len(calls.calls) > ops.MaxSeries {
+		s.Fail(s.At, "where results update, one step can have at most %d aggregates", ops.MaxSeries)
 	}
 	return plan.Args{"by": by, "calls": {Groups: calls.calls}}
 }

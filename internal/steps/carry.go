@@ -25,5 +25,6 @@ func carry(r *resolve.Reduction) plan.Arg {
 		r.Out.Declare(slot, r.In.Declared(column.Slot))
 		records.Slots = append(records.Slots, slot)
 	}
+	r.KeepIdentity()
 	return records
 }

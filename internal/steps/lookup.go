@@ -48,6 +48,10 @@ func lookupStep() Kind {
 			}
 			return buildLookup(b).Step
 		},
+		// This is what plan.SettleLookups has added.
+		BuildReduce: func(b *Builder) ops.Reducer {
+			return &ops.Settle{Slots: b.Args[plan.Carried].Slots, Found: b.Slot("found")}
+		},
 		BuildBulk: func(b *Builder) ops.Step {
 			switch {
 			case b.Args.Has("record"):

@@ -43,6 +43,7 @@ func resolveBucketLookup(s *resolve.Step, rows *resolve.Rows, value *expr.Node) 
 		args["known"], args["omitted"] = plan.Arg{Texts: columns}, plan.Arg{Texts: []string{s.Args["key"].Text}}
 	}
 	rows.Add(s.Kind, args)
+	s.CountStage(rows)
 	if rows.Open == nil {
 		rows.Leading, rows.Trailing, rows.Open = slices.Concat(rows.Leading, rows.Trailing), nil, resolve.Object(slot)
 		return

@@ -13,7 +13,7 @@ func sortStep() Kind {
 		KeepsRecords: true,
 		ResolveReduce: func(s *resolve.Step, r *resolve.Reduction) plan.Args {
 			order := r.In.Order(s.Args[plan.Bare], s.Kind)
-			return plan.Args{"order": order, "records": carry(r), "whole keys": {Flag: r.OrderMatters}}
+			return plan.Args{"order": order, "records": carry(r), "whole keys": {Flag: r.OrderMatters || s.Updates()}}
 		},
 		BuildReduce: func(b *Builder) ops.Reducer {
 			return &ops.Sort{Prefix: b.Prefix, Order: b.Terms("order"), Records: b.Codec("records"), WholeKeys: b.Args["whole keys"].Flag,

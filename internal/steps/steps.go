@@ -33,6 +33,8 @@ type Kind struct {
 	Remembers func(plan.Args) bool
 	// KeepsRecords is set for a reduce step that may pass whole records on.
 	KeepsRecords bool
+	// Implied is set for a kind that no job names, and that a front end adds.
+	Implied bool
 }
 
 func always(*Builder) bool { return true }
@@ -66,6 +68,7 @@ func All() Kinds {
 		nestStep(),
 		joinStep(),
 		reduceStep(),
+		tableStep(),
 	}
 }
 
@@ -80,7 +83,9 @@ func (kinds Kinds) Find(name string) *Kind {
 // Signatures returns what a front end needs of them.
 func (kinds Kinds) Signatures() (signatures []plan.Signature) {
 	for _, k := range kinds {
-		signatures = append(signatures, k.signature())
+		if !k.Implied {
+			signatures = append(signatures, k.signature())
+		}
 	}
 	return signatures
 }

@@ -17,11 +17,13 @@ func timeStep() Kind {
 				{Name: "since", Doc: "A date at or before the first record, for times with no year."},
 			}},
 		ResolveMap: resolveTime,
-		// One node gives the time. Another, before a step that remembers, makes a record late.
+		// One node gives the time. Another, before a step that remembers, makes a record late. A third rejects a table's row that has no time.
 		InPlace: always,
 		BuildMap: func(b *Builder) ops.Step {
 			if b.Args.Has("of") {
 				return ops.OnTime(b.Args["of"].Exprs[0].Tree.Slot)
+			} else if b.Args.Has("has") {
+				return ops.HasTime(b.Args["has"].Exprs[0].Tree.Slot)
 			}
 			style := b.Args["style"].Texts
 			options, err := plan.TimeStyle{Format: style[0], Zone: style[1], Since: style[2]}.Options()

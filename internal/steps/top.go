@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/riffle/riffle/internal/ops"
@@ -30,15 +31,32 @@ func topStep() Kind {
 			}
 			args["records"] = carry(r)
 			args["by"] = r.In.Group(s.Args["by"], s.Kind)
-			if name, ok := s.Args.Text("rank"); ok {
+			name, ranked := s.Args.Text("rank")
+			if ranked {
 				r.Out.CheckNotLabel(name, s.Args["rank"].At)
 				args["rank"] = plan.Writes(r.Out.PutNew(name))
+			}
+			if s.Updates() {
+				args["identity"] = identifyTop(r, args["by"], cmp.Or(name, "rank"))
+			} else {
+				r.Out.IdentifyBy(append(namesOf(args["by"]), name), !s.Args["ties"].Flag)
 			}
 			return args
 		},
 		BuildReduce: func(b *Builder) ops.Reducer {
 			return &ops.Top{Prefix: b.Prefix, By: b.Vectors("by"), Order: b.Terms("order"), N: int(b.Args["n"].Number),
-				Ties: b.Args["ties"].Flag, Unique: b.Args["unique"].Flag, Records: b.Codec("records"), Rank: b.Slot("rank"), Checks: b.Args["by"].Numbers}
+				Ties: b.Args["ties"].Flag, Unique: b.Args["unique"].Flag, Records: b.Codec("records"), Rank: b.Slot("rank"), Checks: b.Args["by"].Numbers,
+				Identity: b.Args["identity"].Slots}
 		},
 	}
+}
+
+// identifyTop returns slots for the values of a row's group and for its position, which is its rank unless it ties.
+func identifyTop(r *resolve.Reduction, by plan.Arg, rank string) (identity plan.Arg) {
+	names := append(namesOf(by), rank)
+	for range names {
+		identity.Slots = append(identity.Slots, r.Out.NewSlot())
+	}
+	r.Out.Identify(names, identity.Slots)
+	return identity
 }

@@ -108,6 +108,15 @@ func (j *Job) DecodeCommit(data []byte) (*wire.Commit, error) {
 	return c, nil
 }
 
+// LogFilter returns the commits that a task past stage 0 reads. Where results update, those of the publisher begin each update.
+func (j *Job) LogFilter(t wire.Task) []string {
+	filter := j.Deployment.LogFilter(t)
+	if j.Updates() && t != j.Publisher() {
+		filter = append(filter, j.CommitSubject(j.Publisher()))
+	}
+	return filter
+}
+
 // Fault is an error that stops a job, since trying again cannot mend it.
 type Fault struct{ Cause error }
 

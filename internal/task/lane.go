@@ -64,6 +64,8 @@ type Lane struct {
 	unpacked []byte
 	// emitsAtOnce is the graph's.
 	emitsAtOnce bool
+	// midUpdate is set while the lane has read only some of an update of another job's table.
+	midUpdate bool
 	// records counts those read so far.
 	records int64
 	midMessage
@@ -83,7 +85,7 @@ type Lane struct {
 // NewLane returns a lane as its last commit left it, but for what Load and Replay restore.
 func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
-		epoch: last.Epoch, live: last.Epoch.Batch(), clock: newEventClock(job, last), admissions: newAdmissions(job, last.Task.Index),
+		epoch: last.Epoch, live: job.liveBatch(last.Epoch), midUpdate: last.Lane.Unsettled && last.Partial == nil, clock: newEventClock(job, last), admissions: newAdmissions(job, last.Task.Index),
 		midMessage: midMessage{partial: last.Partial}, last: last, linger: -1, place: state.Scratch(), emitsAtOnce: job.Graph.EmitsAtOnce()}
 	for _, in := range job.Graph.Inputs {
 		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
@@ -131,8 +133,10 @@ func (l *Lane) admit(m *Message) error {
 	case m.Marker && m.Header.Batch == "" && l.admissions.repeats(m):
 	case m.Marker && m.Header.Batch == "":
 		l.epoch++
-		l.live = l.epoch.Batch()
-		l.clock.restart()
+		l.live = l.job.liveBatch(l.epoch)
+		if !l.job.Updates() {
+			l.clock.restart()
+		}
 		l.full = true
 		l.commitWithin(0)
 	case m.Marker:
@@ -323,7 +327,11 @@ func (l *Lane) progress() *wire.Commit {
 	clock := l.clock
 	clock.unshare()
 	return &wire.Commit{Task: l.task, Position: l.position, Partial: l.partial, Epoch: l.epoch, Watermark: l.clock.watermark, Ahead: l.clock.ahead,
-		Lane: &wire.Lane{Source: l.source, Clock: clock.save(), ReadUntil: l.readUntil}}
+		Lane: &wire.Lane{Source: l.source, Clock: clock.save(), ReadUntil: l.readUntil, Unsettled: l.isUnsettled()}}
+}
+
+func (l *Lane) isUnsettled() bool {
+	return l.job.Updates() && !l.Sealed() && (l.midUpdate || l.partial != nil && l.partial.Batch.Live())
 }
 
 // Step returns all that has happened since the last, to be committed.

@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
@@ -42,8 +43,8 @@ func (l *Lane) readLive(m *Message) error {
 		}
 		late = l.lateSoFar(out) - l.lateBefore
 		wasIdle := l.clock.hear(m)
-		urgent = wasIdle || l.emitsAtOnce
-		l.commitWithin(liveLinger)
+		urgent = wasIdle || l.emitsAtOnce && !l.job.Updates()
+		l.commitWithin(l.job.liveLinger())
 	}
 	if sender != nil {
 		l.clock.endMessage(sender, m, late)
@@ -51,12 +52,21 @@ func (l *Lane) readLive(m *Message) error {
 	} else if late > 0 && m.Header.Sender != "" {
 		l.clock.Unreported = m.Sequence
 	}
-	if urgent || l.job.Graph.ClosesWindow(l.last.Watermark, l.clock.watermark) {
+	switch waits := !l.job.Updates(); {
+	case urgent || waits && l.job.Graph.ClosesWindow(l.last.Watermark, l.clock.watermark):
 		l.commitWithin(0)
-	} else if l.job.Graph.Matters(l.last.Watermark, l.clock.watermark) {
+	case waits && l.job.Graph.Matters(l.last.Watermark, l.clock.watermark):
 		l.commitWithin(sequenceLinger)
 	}
 	return nil
+}
+
+// liveLinger returns how long a lane may keep live records to itself.
+func (j *Job) liveLinger() time.Duration {
+	if j.Updates() {
+		return min(j.Graph.Output.Update/4, liveLinger)
+	}
+	return liveLinger
 }
 
 // lateSoFar counts the lane's late records. out is that of live traffic.

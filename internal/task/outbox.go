@@ -15,6 +15,8 @@ type outbox struct {
 	job   *Job
 	task  wire.Task
 	batch wire.BatchID
+	// updates is set for the live traffic of a job whose results update, and retracts if its rows are those that are taken back.
+	updates, retracts bool
 	// chains has one for each input in a lane, and one in all in a reduce task. They start out nil.
 	chains  []*runningChain
 	context ops.TaskContext
@@ -43,7 +45,7 @@ type runningChain struct {
 func newOutbox(job *Job, task wire.Task, batch wire.BatchID) *outbox {
 	o := &outbox{job: job, task: task, batch: batch, chains: make([]*runningChain, len(job.Graph.Inputs)), tally: newTally(job.Graph)}
 	o.rejects.Group, o.leewayBytes = ops.NoGroup, job.Limits.leewayBytes()
-	o.context.BlockBytes = job.Limits.BlockBytes
+	o.context.BlockBytes, o.updates = job.Limits.BlockBytes, batch.Live() && job.Updates()
 	if !batch.Live() {
 		// Only a named batch fails for having too many outputs.
 		o.context.EncodeRow, o.context.NoteOutput = job.EncodeRow, o.tally.noteOutput
@@ -55,12 +57,16 @@ func (o *outbox) chain(i int, chain *dataflow.Chain) *runningChain {
 	if o.chains[i] == nil {
 		c := &runningChain{Chain: chain, env: ops.NewEnv(chain.Slots, nil)}
 		for _, exit := range chain.Exits {
-			c.combiners = append(c.combiners, exit.NewCombiner(&o.context))
+			if o.updates {
+				c.combiners = append(c.combiners, exit.NewChangeCombiner(&o.context, o.retracts))
+			} else {
+				c.combiners = append(c.combiners, exit.NewCombiner(&o.context))
+			}
 		}
 		c.sink = ops.AllExits(c.env, c.combiners)
 		c.env.Sink, c.env.Findings = c.sink, state.Apart[expr.Finding](len(o.tally.findings))[:len(o.tally.findings)]
 		c.env.Interrupt, c.env.Rows.MostBytes = o.job.interrupt, o.job.Limits.slackBytes()
-		c.env.Buckets = o.job.Buckets
+		c.env.Buckets, c.env.Retracts = o.job.Buckets, o.retracts
 		o.chains[i] = c
 	}
 	return o.chains[i]
@@ -136,16 +142,22 @@ func (o *outbox) flush(e *Entry) bool {
 		}
 		for i, exit := range c.Exits {
 			reader := o.job.Edges[o.task.Stage][exit.Edge]
-			o.send(e, wire.Send{Cargo: wire.Rows, Edge: exit.Edge}, o.job.Width(reader), c.combiners[i].Flush)
+			o.send(e, wire.Send{Cargo: wire.Rows, Edge: exit.Edge, Retracts: o.retracts}, o.job.Width(reader), c.combiners[i].Flush)
 		}
 		o.tally.takeFindings(c.env.Findings)
 	}
 	o.send(e, wire.Send{Cargo: wire.Rejects}, 1, o.rejects.Flush)
 	e.Totals.Add(o.tally.Totals)
-	e.Totals.Add(wire.Totals{Read: o.emitted, Results: o.context.Results})
+	if !o.retracts {
+		e.Totals.Add(wire.Totals{Read: o.emitted, Results: o.context.Results})
+	}
 	o.emitted, o.context.Results = 0, 0
 	if !o.tally.empty() {
-		e.add(wire.Send{Cargo: wire.Counts, Batch: o.batch}, []state.Block{wire.EncodeIn(o.job.Format, o.tally.stored())})
+		stored := o.tally.stored()
+		if o.retracts {
+			stored.NegateCounters()
+		}
+		e.add(wire.Send{Cargo: wire.Counts, Batch: o.batch}, []state.Block{wire.EncodeIn(o.job.Format, stored)})
 		o.tally = newTally(o.job.Graph)
 	}
 	return len(e.Sends) > before

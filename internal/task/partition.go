@@ -31,9 +31,11 @@ type Partition struct {
 	emitted int64
 	// ahead is as in a commit.
 	ahead record.Instant
+	// held is the watermark that an ops.Updater has let pass at the last update.
+	held record.Instant
 	// owed counts the entries since one that called for a commit and got none.
 	owed int
-	// muted is where a TableOperator makes the rows of a replay.
+	// muted is where a TableOperator makes the rows of a replay, and an ops.Updater all of its rows.
 	muted *expr.Env
 	place []byte
 	_     state.Padding
@@ -54,46 +56,53 @@ func (b *partitionBatch) endedBy() senderSet { return b.ended }
 // and then the log from there on.
 func NewPartition(job *Job, last *wire.Commit) *Partition {
 	stage := job.Graph.Stages[last.Task.Stage-1]
-	p := &Partition{senders: newSenders(job, last.Task, stage.ByArrival()), stage: stage, batches: openBatches[*partitionBatch]{}, last: last, ahead: last.Ahead}
-	if stage.HasTable {
+	p := &Partition{senders: newSenders(job, last.Task, stage.ByArrival()), stage: stage, batches: openBatches[*partitionBatch]{}, last: last, ahead: last.Ahead,
+		held: record.Earliest}
+	if p.HasTables() {
 		p.muted = &ops.NewEnv(stage.Chain.Slots, nil).Env
 		p.muted.Findings = make([]expr.Finding, len(job.Graph.Program.Tables.Checks))
 	}
 	return p
 }
 
-func (p *Partition) newOperator() ops.Operator {
-	return p.stage.Reducer.NewOperator(ops.Host{Memory: p.job.Memory, BlockBytes: p.job.Limits.BlockBytes,
-		Partition: p.reader.Index, Partitions: p.job.Width(p.reader.Stage)})
+func (p *Partition) newOperator(id wire.BatchID) ops.Operator {
+	host := p.job.host()
+	host.Partition, host.Partitions = p.reader.Index, p.job.Width(p.reader.Stage)
+	if id.Live() && p.job.Updates() {
+		return p.stage.Updates.NewOperator(host)
+	}
+	return p.stage.Reducer.NewOperator(host)
 }
 
-func (p *Partition) newBatch() *partitionBatch { return &partitionBatch{operator: p.newOperator()} }
+// opener returns what makes a batch of an ID.
+func (p *Partition) opener(id wire.BatchID) func() *partitionBatch {
+	return func() *partitionBatch { return &partitionBatch{operator: p.newOperator(id)} }
+}
 
 // Read takes the log's next entry, and calls commit with each step that it causes. After an error
 // only Close is of use.
 func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
-	if err := p.note(e); err != nil {
+	if err := p.receiveAll(e); err != nil {
 		return err
-	}
-	for i := range e.Sends {
-		if send := &e.Sends[i]; p.Wants(e.Commit, send) {
-			if err := p.receive(e, send.Batch, e.Blocks[i]); err != nil {
-				return err
-			}
-		}
 	}
 	replayed := e.Sequence <= p.last.Position
 	release := func(id wire.BatchID, to ops.Frontier) error { return p.release(id, to, replayed, commit) }
 	p.emitted = 0
-	if err := p.advance(e.Sequence, p.batches.epochs, release); err != nil {
+	var err error
+	if p.job.Updates() {
+		err = p.emitUpdate(replayed, commit)
+	} else {
+		err = p.advance(e.Sequence, p.batches.epochs, release)
+	}
+	if err != nil {
 		return err
 	}
 	for _, end := range e.Ended {
-		b := p.batches.of(end.Batch, p.index(e.Task), p.newBatch)
+		b := p.batches.of(end.Batch, p.index(e.Task), p.opener(end.Batch))
 		b.ended = append(b.ended, p.index(e.Task))
 		if end.Failed && !b.failed {
 			b.operator.Close()
-			b.operator, b.failed = p.newOperator(), true
+			b.operator, b.failed = p.newOperator(end.Batch), true
 		}
 		if len(b.ended) == p.ends {
 			p.ended = append(p.ended, wire.End{Batch: end.Batch, Failed: b.failed})
@@ -107,7 +116,7 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 		p.ended = nil
 		return nil
 	}
-	if p.ended != nil || p.epoch > p.last.Epoch {
+	if p.ended != nil || p.epoch > p.last.Epoch || p.update.Finished > p.last.Update {
 		return commit(p.Step())
 	}
 	if p.owed == 0 && len(p.outboxes) == 0 && !p.job.Graph.Matters(p.last.Watermark, p.hold()) && !p.holdsUpArrival(e) {
@@ -122,13 +131,29 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 	return commit(p.Step())
 }
 
-func (p *Partition) receive(e *Entry, id wire.BatchID, blocks []state.Block) (err error) {
-	b := p.batches.of(id, p.index(e.Task), p.newBatch)
-	if p.byArrival && id.Live() && e.Task.Stage == 0 {
+func (p *Partition) receiveAll(e *Entry) error {
+	if e.Task == p.job.Publisher() {
+		return p.beginUpdate(e.Commit, func() { p.updater().Cut() })
+	}
+	err := p.note(e)
+	for i := 0; i < len(e.Sends) && err == nil; i++ {
+		if send := &e.Sends[i]; p.Wants(e.Commit, send) {
+			err = p.receive(e, send, e.Blocks[i])
+		}
+	}
+	return err
+}
+
+func (p *Partition) receive(e *Entry, send *wire.Send, blocks []state.Block) (err error) {
+	b := p.batches.of(send.Batch, p.index(e.Task), p.opener(send.Batch))
+	if p.byArrival && send.Batch.Live() && e.Task.Stage == 0 {
 		blocks, err = ops.Stamp(blocks, e.Sequence)
 	}
 	if b.failed || err != nil {
 		return err
+	}
+	if u, updates := b.operator.(*ops.Updater); updates {
+		return u.AddChanges(p.index(e.Task), blocks, e.Task.Stage == 0, send.Retracts)
 	}
 	return b.operator.Add(p.index(e.Task), blocks)
 }
@@ -152,12 +177,13 @@ func (p *Partition) flush(c *wire.Commit) *Entry {
 // partialStep covers some rows of the current entry. The watermark and the ends wait for its last.
 func (p *Partition) partialStep(emitted int64, next *wire.Partial) *Entry {
 	return p.flush(&wire.Commit{Task: p.reader, Position: p.position, Emitted: emitted, Partial: next, Epoch: p.last.Epoch, Watermark: p.last.Watermark,
-		Arrival: p.last.Arrival})
+		Arrival: p.last.Arrival, Update: p.last.Update})
 }
 
 // Step covers all entries so far. Call it only between entries, and only once the task is Current.
 func (p *Partition) Step() *Entry {
-	e := p.flush(&wire.Commit{Task: p.reader, Position: p.position, Ended: p.ended, Epoch: p.epoch, Watermark: p.hold(), Arrival: p.arrival})
+	e := p.flush(&wire.Commit{Task: p.reader, Position: p.position, Ended: p.ended, Epoch: p.epoch, Watermark: p.hold(), Arrival: p.arrival,
+		Update: p.update.Finished})
 	p.outboxes, p.ended, p.unreported, p.owed = nil, nil, 0, 0
 	return e
 }
@@ -172,12 +198,15 @@ func (p *Partition) Bytes() (total int64) {
 	for _, b := range p.batches.all() {
 		total += b.operator.Bytes()
 	}
-	return total + p.unsavedBytes()
+	return total + p.tables().unsavedBytes(&p.job.Limits)
 }
 
 // Save writes a checkpoint, between entries.
 func (p *Partition) Save(number uint64, write func([]byte) error) error {
 	head := p.save(number)
+	if p.job.Updates() {
+		head.Held = p.held
+	}
 	for id, b := range p.batches.all() {
 		open := wire.OpenBatch{Batch: id, EndedBy: b.ended, Failed: b.failed}
 		if table := b.table(); table != nil {
@@ -204,7 +233,7 @@ func (p *Partition) Load(blocks Blocks, openRun state.OpenRun) error {
 		return err
 	}
 	for _, open := range head.Batches {
-		b := p.batches.add(open.Batch, p.newBatch())
+		b := p.batches.add(open.Batch, p.opener(open.Batch)())
 		b.ended, b.failed = open.EndedBy, open.Failed
 		if err := loadRun(blocks, b.operator.Add); err != nil {
 			return err
@@ -215,7 +244,10 @@ func (p *Partition) Load(blocks Blocks, openRun state.OpenRun) error {
 			}
 		}
 	}
-	if p.watermark == record.Earliest {
+	if p.job.Updates() {
+		p.held = head.Held
+	}
+	if p.watermark == record.Earliest || p.job.Updates() {
 		return nil
 	}
 	return p.release(p.epoch.Batch(), ops.Frontier{Watermark: p.watermark, Arrival: p.arrival}, true, nil)

@@ -23,6 +23,10 @@ type Publisher struct {
 	last      *wire.Commit
 	// news is set if the account has changed since the last commit.
 	news bool
+	// table is nil unless results update. begun and began are as the next commit is to have them.
+	table *resultTable
+	begun uint64
+	began record.Instant
 }
 
 type publisherBatch struct {
@@ -40,7 +44,7 @@ func (b *publisherBatch) endedBy() senderSet { return b.ended }
 // and then the log from there on.
 func NewPublisher(job *Job, last *wire.Commit) *Publisher {
 	return &Publisher{senders: newSenders(job, last.Task, job.Graph.Output.ByArrival), batches: openBatches[*publisherBatch]{}, live: newTally(job.Graph),
-		published: job.Published, last: last}
+		published: job.Published, last: last, table: newResultTable(job), begun: last.Update, began: last.Began}
 }
 
 func (p *Publisher) newStore() *state.Store {
@@ -62,15 +66,20 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 	if e.Sequence != p.position+1 {
 		return Faultf("the commit log has lost entries: it goes from %d to %d", p.position, e.Sequence)
 	}
+	out := &resultEmitter{Publisher: p, publish: publish}
 	if e.Task == p.reader {
-		p.position = e.Sequence
-		return nil
+		if err := p.beginUpdate(e.Commit, p.cut); err != nil {
+			return err
+		}
+		return p.conclude(e, out)
+	}
+	if e.Lane != nil && p.table != nil {
+		p.noteLane(e.Commit, p.all[p.index(e.Task)])
 	}
 	if err := p.note(e); err != nil {
 		return err
 	}
 	p.news = p.news || len(e.Sends)+len(e.Ended) > 0 || e.Lane != nil && len(e.Lane.Batches) > 0
-	out := &resultEmitter{Publisher: p, publish: publish}
 	for i := range e.Sends {
 		if p.Wants(e.Commit, &e.Sends[i]) {
 			if err := p.receive(e.Task, &e.Sends[i], e.Blocks[i], out); err != nil {
@@ -85,8 +94,18 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 			}
 		}
 	}
+	return p.conclude(e, out)
+}
+
+// conclude publishes what an entry releases.
+func (p *Publisher) conclude(e *Entry, out *resultEmitter) (err error) {
 	before := p.published
-	if err := p.advance(e.Sequence, p.batches.epochs, out.releaseLive); err != nil {
+	if p.table != nil {
+		err = out.publishUpdate()
+	} else if e.Task != p.reader {
+		err = p.advance(e.Sequence, p.batches.epochs, out.releaseLive)
+	}
+	if err != nil {
 		return err
 	}
 	p.news = p.news || p.published > before
@@ -122,6 +141,8 @@ func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Bloc
 	switch {
 	case send.Cargo == wire.Counts:
 		return p.count(send.Batch, from, blocks)
+	case live && send.Cargo == wire.Rows && p.table != nil:
+		return p.table.rows.AddChanges(p.index(from), blocks, from.Stage == 0, send.Retracts)
 	case live && (send.Cargo == wire.Rejects || from.Stage == 0):
 		store := p.newStore()
 		defer store.Close()
@@ -194,7 +215,8 @@ func (p *Publisher) Published() wire.Sequence { return p.published }
 
 // Step covers all entries so far, whose messages must be stored. Call it only once the task is Current.
 func (p *Publisher) Step() *Entry {
-	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account()}
+	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account(),
+		Update: p.begun, Began: p.began, Held: p.Held()}
 	p.unreported, p.news = 0, false
 	return &Entry{Commit: p.last}
 }
@@ -232,11 +254,11 @@ func (p *Publisher) Bytes() (total int64) {
 	for _, b := range p.batches.all() {
 		total += b.rows.Bytes() + b.rejects.Bytes()
 	}
+	if p.table != nil {
+		total += p.table.rows.Bytes() + p.tables().unsavedBytes(&p.job.Limits)
+	}
 	return total
 }
-
-// Held is nothing, since the publisher has no keyed table.
-func (*Publisher) Held() wire.Held { return wire.Held{} }
 
 // Save writes a checkpoint, between entries.
 func (p *Publisher) Save(number uint64, write func([]byte) error) error {
@@ -247,7 +269,13 @@ func (p *Publisher) Save(number uint64, write func([]byte) error) error {
 		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, EndedBy: b.ended, Tally: b.tally.stored(), Heard: b.heard, Expires: b.expires, Progress: b.progress})
 		stores = append(stores, b.rows, b.rejects)
 	}
+	if p.table != nil {
+		head.Table = p.table.saved()
+	}
 	err := write(wire.EncodeIn(p.job.Format, head))
+	if p.table != nil && err == nil {
+		err = saveRun(p.job.Limits.BlockBytes, write, p.table.rows.Save)
+	}
 	for i := 0; i < len(stores) && err == nil; i++ {
 		err = saveRun(p.job.Limits.BlockBytes, write, func(out *state.Writer) error {
 			in := stores[i].Peek()
@@ -259,7 +287,7 @@ func (p *Publisher) Save(number uint64, write func([]byte) error) error {
 }
 
 // Load restores a checkpoint.
-func (p *Publisher) Load(blocks Blocks, _ state.OpenRun) error {
+func (p *Publisher) Load(blocks Blocks, openRun state.OpenRun) error {
 	head, err := loadHead(blocks)
 	if err != nil {
 		return err
@@ -268,6 +296,11 @@ func (p *Publisher) Load(blocks Blocks, _ state.OpenRun) error {
 		return err
 	}
 	p.published = head.Published
+	if p.table != nil {
+		if err := p.table.load(head.Table, blocks, openRun); err != nil {
+			return err
+		}
+	}
 	for _, open := range head.Batches {
 		b := p.batches.add(open.Batch, p.newBatch())
 		b.ended, b.heard, b.expires, b.progress = open.EndedBy, open.Heard, open.Expires, open.Progress
@@ -294,4 +327,7 @@ func (p *Publisher) Close() {
 		b.close()
 	}
 	clear(p.batches)
+	if p.table != nil {
+		p.table.rows.Close()
+	}
 }

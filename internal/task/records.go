@@ -133,7 +133,7 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 	env.Subject, env.Place = m.Subject, l.place
 	env.FromXML = chunk.Dialect.Format == format.XML
 	if live {
-		env.Stored = m.Stored
+		env.Stored, env.Arrived = m.Stored, l.readUntil
 	}
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)

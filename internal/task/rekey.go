@@ -37,7 +37,7 @@ func Rekey(partitions []*Partition, rewrite Rewrite) error {
 func rekeyBatch(partitions []*Partition, id wire.BatchID, age int, b *partitionBatch, rewrite Rewrite) error {
 	for _, p := range partitions {
 		if age == len(p.batches[id]) {
-			next := p.batches.add(id, p.newBatch())
+			next := p.batches.add(id, p.opener(id)())
 			next.ended, next.failed = slices.Clone(b.ended), b.failed
 		}
 	}

@@ -15,7 +15,7 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 	if !to.Ends() && (p.batches[id] == nil || p.stage.WaitsForMarker()) {
 		return nil
 	}
-	b := p.batches.of(id, noSender, p.newBatch)
+	b := p.batches.of(id, noSender, p.opener(id))
 	// The batch's open sessions count only until it is taken.
 	held := p.hold()
 	if to.Ends() {
@@ -90,12 +90,14 @@ func (p *Partition) full() bool {
 }
 
 func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit func(*Entry) error) error {
-	p.stage.Prefix.Restore(key, chain.env.Slots)
+	if !out.updates {
+		p.stage.Prefix.Restore(key, chain.env.Slots)
+	}
 	if p.OnRow != nil {
 		p.OnRow(out.batch, chain.env.Slots)
 	}
 	out.context.Place, chain.env.Place, out.tally.rows = key, key, true
-	if p.stage.NumbersRows {
+	if p.stage.NumbersRows && !out.updates {
 		// Such rows are alike, so it does not matter which comes first.
 		p.place = binary.AppendUvarint(binary.AppendUvarint(append(p.place[:0], key...), uint64(p.emitted)), uint64(p.reader.Index))
 		chain.env.Place = p.place
@@ -116,7 +118,8 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 		}
 		return commit(p.partialStep(p.emitted-1, &wire.Partial{Rows: rows}))
 	}})
-	if applied || err != nil {
+	// A row that fails as it is retracted has failed as it was inserted.
+	if applied || err != nil || out.retracts {
 		p.noteTimes(out, chain.env)
 		return err
 	}
@@ -139,6 +142,9 @@ func (p *Partition) noteTimes(out *outbox, env *ops.Env) {
 
 // hold returns the watermark that the task can pass on.
 func (p *Partition) hold() record.Instant {
+	if p.job.Updates() {
+		return p.stage.Hold(p.held)
+	}
 	watermark := p.stage.Hold(p.watermark)
 	if p.stage.HoldsStarts {
 		for _, b := range p.batches[p.epoch.Batch()] {

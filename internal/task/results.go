@@ -113,7 +113,7 @@ func (o *resultEmitter) releaseBatch(id wire.BatchID) error {
 	}
 	err := o.rejects(id, rejects)
 	if err == nil && b.tally.failure == "" {
-		b.tally.Results, err = o.batchRows(id, b.rows.Drain(nil))
+		b.tally.Results, err = o.lastRows(id, b.rows)
 	}
 	summary, failure := json.Marshal(b.tally.summary(o.job.Graph))
 	if err = cmp.Or(err, failure); err != nil {

@@ -30,12 +30,15 @@ type senders struct {
 	// arrival is that of the epoch's frontier. It stays 0 unless byArrival is set.
 	arrival   wire.Sequence
 	byArrival bool
+	// update is in use only where results update. Nothing is then emitted but at an update, and watermark is that of the last.
+	update wire.Update
 	// unreported is how much was read since the reader's last commit.
 	unreported int64
 }
 
 func newSenders(job *Job, reader wire.Task, byArrival bool) senders {
-	s := senders{job: job, reader: reader, byArrival: byArrival, watermark: record.Earliest, first: make([]int, len(job.Edges)), fanOut: 1}
+	s := senders{job: job, reader: reader, byArrival: byArrival, watermark: record.Earliest, first: make([]int, len(job.Edges)), fanOut: 1,
+		update: wire.Update{Watermark: record.Earliest}}
 	for _, stage := range job.Upstream(reader) {
 		s.first[stage] = len(s.all)
 		for range job.Width(stage) {
@@ -73,9 +76,9 @@ func (s *senders) note(e *Entry) error {
 	if e.Number != sender.Number+1 {
 		return Faultf("the commit log has lost entries: %s went from commit %d to %d", s.job.Describe(e.Task), sender.Number, e.Number)
 	}
-	*sender = wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Arrival: e.Arrival, Floor: e.Floor}
+	*sender = wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Arrival: e.Arrival, Floor: e.Floor, Update: e.Update}
 	if e.Lane != nil {
-		sender.ReadUntil = e.Lane.ReadUntil
+		sender.ReadUntil, sender.Unsettled = e.Lane.ReadUntil, e.Lane.Unsettled
 	}
 	for i := range e.Sends {
 		if s.Wants(e.Commit, &e.Sends[i]) {
@@ -150,7 +153,11 @@ func (s *senders) Needs() []wire.Sequence {
 }
 
 func (s *senders) save(number uint64) *wire.Checkpoint {
-	return &wire.Checkpoint{Number: number, Position: s.position, Senders: s.all, Epoch: s.epoch, Watermark: s.watermark, Arrival: s.arrival}
+	head := &wire.Checkpoint{Number: number, Position: s.position, Senders: s.all, Epoch: s.epoch, Watermark: s.watermark, Arrival: s.arrival}
+	if s.job.Updates() {
+		head.Update = &s.update
+	}
+	return head
 }
 
 func (s *senders) load(head *wire.Checkpoint) error {
@@ -158,5 +165,8 @@ func (s *senders) load(head *wire.Checkpoint) error {
 		return fmt.Errorf("a checkpoint does not fit its job: %w", wire.ErrDamaged)
 	}
 	s.position, s.all, s.epoch, s.watermark, s.arrival = head.Position, head.Senders, head.Epoch, head.Watermark, head.Arrival
+	if head.Update != nil {
+		s.update = *head.Update
+	}
 	return nil
 }

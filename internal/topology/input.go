@@ -37,6 +37,8 @@ func InputKeys() []Key {
 		{Name: "pattern", Doc: "A regular expression whose named groups are the fields of a line of text."},
 		{Name: "first_line", Doc: "A regular expression for the first line of each record of text. A line that it does not match continues the record before."},
 		{Name: "types", form: namesWith(oneOf(typeNames()...)), Doc: "Fields with their kinds, `text`, `number`, `bool` or `time`, in place of inference."},
+		{Name: "key", form: fields(), Doc: "Makes the input [a table](updates.md#inputs-that-are-tables): a record replaces the earlier one with the same values of these fields."},
+		{Name: "deleted", Doc: "A condition. A record for which it holds removes the one with its `key`."},
 		{Name: "subjects", form: listOf(aValue()), Doc: "Subjects with live records, one lane each."},
 		{Name: "stream", Doc: "The stream that holds the live records, where the subjects do not find it."},
 		{Name: "start", Default: "all", Doc: "Where a new job begins in that stream: `all`, `new` or a time."},
@@ -110,7 +112,7 @@ func (l *loader) input(name string, keys map[string]*yaml.Node) int {
 		args["time"] = plan.Arg{Exprs: []plan.Expr{l.expression(field)}}
 	}
 	l.plan.Inputs, l.starts = append(l.plan.Inputs, in), append(l.starts, keys["start"])
-	return l.plan.Add(plan.Step{Kind: plan.KindRead, Name: name, Args: args})
+	return l.table(l.plan.Add(plan.Step{Kind: plan.KindRead, Name: name, Args: args}), keys)
 }
 
 // timeStyle leaves out what is wrong, so that expressions can still be checked.

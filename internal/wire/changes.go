@@ -26,7 +26,7 @@ type Change struct {
 }
 
 // MaxOrderBytes is how much of a row's order a Change has. Rows that agree in all of that go by their keys.
-const MaxOrderBytes = 256
+const MaxOrderBytes = 4096
 
 // TableRow is a row of an updating job's table.
 type TableRow struct {

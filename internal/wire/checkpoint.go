@@ -19,6 +19,11 @@ type Checkpoint struct {
 	Watermark record.Instant `msgpack:"mark"`
 	Arrival   Sequence       `msgpack:"arrival"`
 	Batches   []OpenBatch    `msgpack:"batches"`
+	// Update and Held are set where results update. Held is the watermark that a partition's step passes on.
+	Update *Update        `msgpack:"update"`
+	Held   record.Instant `msgpack:"held"`
+	// Table is the publisher's there. A run with the entries that wait for it comes before the others.
+	Table *ResultTable `msgpack:"table"`
 
 	// Published counts the messages of the results stream.
 	Published Sequence `msgpack:"published"`
@@ -33,6 +38,8 @@ type Sender struct {
 	Arrival   Sequence       `msgpack:"arrival"`
 	Floor     []Sequence     `msgpack:"floor"`
 	ReadUntil record.Instant `msgpack:"until"`
+	Update    uint64         `msgpack:"update"`
+	Unsettled bool           `msgpack:"unsettled"`
 }
 
 // OpenBatch is what a reader knows of a batch that some sender has not ended. Several may have

@@ -60,6 +60,9 @@ type Commit struct {
 	Arrival Sequence `msgpack:"arrival"`
 	// Ahead is the latest time that a `time` step of the task has given a live row of its epoch, or 0. An idle job's watermark goes on until there.
 	Ahead record.Instant `msgpack:"ahead"`
+	// Update counts the updates that the publisher has begun, or that a partition has finished. Began is when the publisher began its last.
+	Update uint64         `msgpack:"update"`
+	Began  record.Instant `msgpack:"began"`
 	// Floor has for each stream of frames a sequence below which no later commit of the task names any.
 	Floor []Sequence `msgpack:"floor"`
 	// StoredBytes is about how much all of the task's commits and frames so far took.
@@ -116,6 +119,8 @@ const (
 type Send struct {
 	Cargo Cargo   `msgpack:"c"`
 	Batch BatchID `msgpack:"b"`
+	// Retracts is set for rows that are taken back.
+	Retracts bool `msgpack:"r"`
 	// Edge is an index into the edges of the sender's stage.
 	Edge      int   `msgpack:"e"`
 	Partition int   `msgpack:"p"`
@@ -168,6 +173,8 @@ type Lane struct {
 	Clock  Clock  `msgpack:"clock"`
 	// ReadUntil is a time, by the server's clock, before which the lane has read all that was stored.
 	ReadUntil record.Instant `msgpack:"until"`
+	// Unsettled is set if the lane is in the middle of a live message, or of an update of the job whose table it reads.
+	Unsettled bool `msgpack:"unsettled"`
 	// Batches are those that changed since the last commit, with only the parts that did.
 	Batches []Admission `msgpack:"batches"`
 }

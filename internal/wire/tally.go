@@ -32,6 +32,17 @@ type Tally struct {
 	Failure string `msgpack:"failure"`
 }
 
+// NegateCounters makes the tally one that takes back what has been counted.
+func (t *Tally) NegateCounters() {
+	for i := range t.Counters {
+		c := &t.Counters[i]
+		c.Other = -c.Other
+		for i := range c.Counts {
+			c.Counts[i] = -c.Counts[i]
+		}
+	}
+}
+
 // CounterValues is what one counter has counted. Values are encoded, and in order.
 type CounterValues struct {
 	Values [][]byte `msgpack:"v"`

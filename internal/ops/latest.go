@@ -1,0 +1,215 @@
+package ops
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/riffle/riffle/internal/expr"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
+)
+
+var errNoKey = errors.New("the record's key is null or missing")
+
+// Latest makes a table of an input: it keeps each key's last record, unless that deletes it.
+//
+// An entry's key is the record's. Its value is the record's version, after its size: when its lane had read it, and its place.
+// Unless it deletes, the record's time, its origin and the record follow.
+type Latest struct {
+	// Key is empty if the records are changes to another job's table, which come with their keys. Keys receive its values.
+	Key  []expr.Vector
+	Keys []record.Slot
+	// Deleted may be nil.
+	Deleted func(*expr.Env) bool
+	// Time has no Eval if no later step needs it.
+	Time    expr.Vector
+	TimeTo  record.Slot
+	Records RecordCodec
+	// Checks are as in Aggregate.
+	Checks []int
+}
+
+type latestCombiner struct {
+	*Latest
+	SortBuffer
+	version []byte
+}
+
+// NewCombiner implements Reducer.
+func (l *Latest) NewCombiner() Combiner {
+	return &latestCombiner{Latest: l, SortBuffer: newSortBuffer(nil)}
+}
+
+// NewOperator implements Reducer.
+func (l *Latest) NewOperator(host Host) Operator { return byWindow(l, new(NoPrefix()), host) }
+
+func (c *latestCombiner) Push(env *expr.Env) {
+	c.key = c.key[:0]
+	if len(c.Key) == 0 {
+		c.key = record.AppendName(c.key, env.RowKey)
+	}
+	for i := range c.Key {
+		v := c.Key[i].Value(env)
+		if v.IsNull() {
+			env.Fail(errNoKey)
+		}
+		c.key = record.AppendKey(c.key, v)
+	}
+	c.version = append(record.AppendInstant(c.version[:0], env.Arrived), env.Place...)
+	c.value = state.AppendSized(c.value[:0], c.version)
+	if !env.Deleted && (c.Deleted == nil || !c.Deleted(env)) {
+		time := record.NullValue()
+		if c.Time.Eval != nil {
+			time = c.Time.Value(env)
+		}
+		c.value = c.Records.append(c.Records.Origin.append(record.Append(c.value, time), env), env.Slots)
+	}
+	c.push(env)
+}
+
+func isNewer(value, than []byte) bool {
+	version, _ := state.CutSized(value)
+	other, _ := state.CutSized(than)
+	return bytes.Compare(version, other) > 0
+}
+
+func (c *latestCombiner) Flush(route *Router) {
+	var last, newest, scratch []byte
+	write := func() {
+		if last != nil {
+			route.To(byValue(last, 0, &scratch)).Add(last, newest)
+		}
+	}
+	c.sorter.Each(&c.Entries, func(ref state.Ref) {
+		key, value := c.Entries.At(ref)
+		if !bytes.Equal(key, last) {
+			write()
+			last, newest = key, value
+		} else if isNewer(value, newest) {
+			newest = value
+		}
+	})
+	write()
+	c.Entries.Reset()
+	c.Apply()
+}
+
+// eachNewest calls visit with each key and its newest value, until that returns false.
+func eachNewest(in *state.Merge, visit func(key, value []byte) bool) {
+	var key, newest []byte
+	for in.Valid() {
+		key, newest = append(key[:0], in.Key()...), append(newest[:0], in.Value()...)
+		for in.Next(); in.At(key); in.Next() {
+			if isNewer(in.Value(), newest) {
+				newest = append(newest[:0], in.Value()...)
+			}
+		}
+		if in.Err() != nil || !visit(key, newest) {
+			return
+		}
+	}
+}
+
+func (*Latest) fold(in *state.Merge, out *state.Writer) {
+	eachNewest(in, func(key, value []byte) bool {
+		out.Add(key, value)
+		return true
+	})
+}
+
+// restore puts a row in its slots. It takes what follows the version.
+func (l *Latest) restore(key, row []byte, slots []record.Value) {
+	decodeInto(key, l.Keys, slots)
+	time, rest := record.Decode(record.Borrow(row))
+	if l.TimeTo != record.NoSlot {
+		slots[l.TimeTo] = time
+	}
+	if l.Records.Origin.Value != nil {
+		slots[l.Records.Origin.To], rest = record.Decode(rest)
+	}
+	l.Records.restore(rest, slots)
+}
+
+func (l *Latest) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
+	var keys spellingWatch
+	eachNewest(in, func(key, value []byte) bool {
+		_, row := state.CutSized(value)
+		if len(row) == 0 {
+			return true
+		}
+		keys.see(key, 0, l.Checks, env)
+		l.restore(key, row, env.Slots)
+		return emit(key)
+	})
+}
+
+// latestChanger keeps each key's newest value. One that deletes stays until no lane can send an older.
+type latestChanger struct {
+	*Updater
+	step   *Latest
+	stored []byte
+}
+
+func (l *Latest) newChanger(u *Updater) changer {
+	u.takesEntriesOf(l, new(NoPrefix()))
+	u.byReadUntil, u.route = true, routeByValue(new(NoPrefix()))
+	return &latestChanger{Updater: u, step: l}
+}
+
+// get returns a key's version and row, of which that of a key that is deleted is empty.
+func (c *latestChanger) get(key []byte) (version, row []byte, found bool) {
+	if c.stored, found = c.table.Get(c.stored[:0], c.ownKey(valueKind, key)); found {
+		version, row = state.CutSized(c.stored)
+	}
+	return version, row, found
+}
+
+func (c *latestChanger) exists(key []byte) bool {
+	_, row, _ := c.get(key)
+	return len(row) > 0
+}
+
+func (c *latestChanger) apply(in *changes) {
+	eachNewest(in.Merge, func(key, value []byte) bool {
+		_, before, found := c.get(key)
+		if found && !isNewer(value, c.stored) {
+			return true
+		}
+		version, after := state.CutSized(value)
+		c.table.Put(c.name, value, found)
+		if !bytes.Equal(before, after) {
+			c.emitRow(key, before, -1)
+			c.emitRow(key, after, 1)
+		}
+		switch {
+		case len(after) == 0:
+			c.table.Counts.Keys -= int64(min(len(before), 1))
+			c.forgetSpelling(key, 0)
+			c.setTimer(Shifted(record.ReadInstant(version), 1), key)
+		case len(before) == 0:
+			c.table.Counts.Keys++
+			c.watchSpelling(key, 0, c.step.Checks, c.exists)
+		}
+		return true
+	})
+}
+
+func (c *latestChanger) emitRow(key, row []byte, weight int64) {
+	if len(row) > 0 && c.sink != nil {
+		c.step.restore(key, row, c.env.Slots)
+		c.emit(key, weight)
+	}
+}
+
+func (c *latestChanger) expire(due record.Instant, key []byte) {
+	if version, row, found := c.get(key); found && len(row) == 0 && record.ReadInstant(version) < due {
+		c.table.Delete(c.name)
+	}
+}
+
+func (c *latestChanger) emitAll(weight int64) {
+	for key := range c.groups(nil, valueKind) {
+		_, row, _ := c.get(key)
+		c.emitRow(key, row, weight)
+	}
+}
