@@ -27,6 +27,8 @@ type Latest struct {
 	Records RecordCodec
 	// Checks are as in Aggregate.
 	Checks []int
+	// Input ends the keys of its rows, which thus differ from those of the job's other tables.
+	Input byte
 }
 
 type latestCombiner struct {
@@ -132,6 +134,7 @@ func (l *Latest) restore(key, row []byte, slots []record.Value) {
 
 func (l *Latest) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit) {
 	var keys spellingWatch
+	var place []byte
 	eachNewest(in, func(key, value []byte) bool {
 		_, row := state.CutSized(value)
 		if len(row) == 0 {
@@ -139,7 +142,8 @@ func (l *Latest) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit)
 		}
 		keys.see(key, 0, l.Checks, env)
 		l.restore(key, row, env.Slots)
-		return emit(key)
+		place = append(append(place[:0], key...), l.Input)
+		return emit(place)
 	})
 }
 
@@ -197,7 +201,8 @@ func (c *latestChanger) apply(in *changes) {
 func (c *latestChanger) emitRow(key, row []byte, weight int64) {
 	if len(row) > 0 && c.sink != nil {
 		c.step.restore(key, row, c.env.Slots)
-		c.emit(key, weight)
+		c.scratch = append(append(c.scratch[:0], key...), c.step.Input)
+		c.emit(c.scratch, weight)
 	}
 }
 

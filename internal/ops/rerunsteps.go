@@ -1,12 +1,10 @@
 package ops
 
 import (
-	"cmp"
 	"iter"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/state"
 )
 
 // These steps update by running again on the groups that have changed.
@@ -48,41 +46,21 @@ func (c *Counted) newChanger(u *Updater) changer {
 
 func (c *Counted) newLosslessCombiner() Combiner {
 	route := routeByValue(&c.Prefix)
-	return newRowCombiner(c.NewCombiner(), func(key, value []byte) []byte { return route(key[:c.groupBytes(key, value)]) })
+	return &copyCombiner{newSortBuffer(func(key, value []byte) []byte { return route(key[:c.groupBytes(key, value)]) }), countedCombiner{Counted: c}}
 }
 
-func (s *SessionRecords) newChanger(u *Updater) changer {
-	r := u.rerunSequence(s)
-	r.gap = s.Window.Scheme.Gap()
-	return r
+// copyCombiner writes an entry for each row of a Counted.
+type copyCombiner struct {
+	SortBuffer
+	encoder countedCombiner
 }
 
-// sessionGroups is the prefix of an aggregate's groups in sessions.
-func (a *Aggregate) sessionGroups() KeyPrefix {
-	prefix := NoPrefix()
-	prefix.Output = a.Prefix.Output
-	return prefix
-}
-
-func (a *Aggregate) newSessionChanger(u *Updater) changer {
-	u.takesEntriesOf(a, &a.Prefix)
-	r := u.newRerunner(a.sessionGroups())
-	u.route, u.itemKeys.leadBytes = routeByValue(&r.prefix), paneSuffixBytes
-	r.gap, r.folds, r.checks = a.Prefix.Scheme.Gap(), a, a.Checks
-	r.read = func(in *changes, to *grouper) {
-		to.addAll(in, u.host, u.itemKeys, func(key, _ []byte) int { return r.prefix.length(key, len(a.By)) })
-	}
-	r.run = func(group []byte, items iter.Seq[[]byte], emit Emit) {
-		run := u.entriesOf(group, items)
-		defer run.Close()
-		in := state.NewMerge([]*state.Run{run}, nil)
-		err := a.emitSessions(in, u.host, u.env, func(key []byte) bool {
-			u.Out.Restore(key, u.env.Slots)
-			return emit(key)
-		})
-		state.AbortOn(cmp.Or(in.Err(), err))
-	}
-	return r
+func (c *copyCombiner) Push(env *expr.Env) {
+	const count = 1
+	c.encoder.Push(env)
+	c.key, c.value = append(c.key[:0], c.encoder.pushed.At(0)...), append(append(c.value[:0], count), c.encoder.pushed.At(1)...)
+	c.encoder.Discard()
+	c.push(env)
 }
 
 // runAlone emits the rows of one group's items as a batch of those would, and leaves no state.
@@ -106,30 +84,4 @@ func (o *keyedOperator) runAlone(items iter.Seq[[]byte], env *expr.Env, emit Emi
 	if o.timersEmit {
 		o.fireThrough(record.Latest)
 	}
-}
-
-// rowCombiner keeps apart the rows that another combiner would merge.
-type rowCombiner struct {
-	SortBuffer
-	one Combiner
-}
-
-func newRowCombiner(one Combiner, group func(key, value []byte) []byte) *rowCombiner {
-	return &rowCombiner{SortBuffer: newSortBuffer(group), one: one}
-}
-
-func (c *rowCombiner) Push(env *expr.Env) {
-	const blockBytes = 1 << 10
-	c.one.Push(env)
-	if env.Err() != nil {
-		c.one.Discard()
-		return
-	}
-	c.one.Apply()
-	route := NewRouter(1, blockBytes)
-	c.one.Flush(route)
-	for _, block := range route.Runs()[0] {
-		block.Each(func(key, value []byte) { c.Entries.Add(key, value) })
-	}
-	env.NotePushed(c.pushedBytes(), c.pushedBytes())
 }

@@ -76,9 +76,21 @@ func (u *Updater) keep(rows func(Emit), weight int8) {
 
 // emitKept emits the rows whose weights do not cancel out, and forgets all.
 func (u *Updater) emitKept(group []byte) {
+	if u.Numbers {
+		// A row that goes gives up its number before another with its key takes one.
+		u.emitNet(group, func(weight int64) bool { return weight < 0 })
+		u.emitNet(group, func(weight int64) bool { return weight > 0 })
+	} else {
+		u.emitNet(group, func(weight int64) bool { return weight != 0 })
+	}
+	u.rows.clear()
+}
+
+// emitNet emits the rows whose weights add up to one that is wanted.
+func (u *Updater) emitNet(group []byte, wanted func(weight int64) bool) {
 	var weight int64
 	emitLast := func() {
-		for ; weight != 0; weight -= sign(weight) {
+		for ; wanted(weight); weight -= sign(weight) {
 			key, row := state.CutSized(u.last)
 			u.restoreRow(row, u.Slots)
 			u.emitNumbered(group, key, sign(weight))
@@ -87,12 +99,11 @@ func (u *Updater) emitKept(group []byte) {
 	for row, value := range u.rows.all() {
 		if !bytes.Equal(row, u.last) {
 			emitLast()
-			u.last = append(u.last[:0], row...)
+			u.last, weight = append(u.last[:0], row...), 0
 		}
 		weight += int64(int8(value[0]))
 	}
 	emitLast()
-	u.rows.clear()
 }
 
 func sign(n int64) int64 { return max(-1, min(n, 1)) }

@@ -55,12 +55,10 @@ func (a *Aggregate) AddsUpAgain() (sources []string) {
 }
 
 func (a *Aggregate) newLosslessCombiner() Combiner {
-	if !a.InSessions() {
-		return a.retractable().NewCombiner()
+	if a.InSessions() {
+		return newArgumentCombiner(a)
 	}
-	prefix := a.sessionGroups()
-	route := routeByValue(&prefix)
-	return newRowCombiner(a.NewCombiner(), func(key, _ []byte) []byte { return route(key[:prefix.length(key, len(a.By))]) })
+	return a.retractable().NewCombiner()
 }
 
 // aggregateChanger keeps for each group its partials, after their size, and its results as saveRow writes them. Each series is a set.

@@ -22,11 +22,12 @@ func tableStep() Kind {
 			if len(key.Exprs) > 0 {
 				r.Out.Identify(namesOf(key), key.Slots)
 			}
-			args["by"] = key
+			args["by"], args["input"] = key, s.Args["input"]
 			return args
 		},
 		BuildReduce: func(b *Builder) ops.Reducer {
-			latest := &ops.Latest{Key: b.Vectors("by"), Keys: b.Args["by"].Slots, Checks: b.Args["by"].Numbers, TimeTo: b.Slot("time"), Records: b.Codec("records")}
+			latest := &ops.Latest{Key: b.Vectors("by"), Keys: b.Args["by"].Slots, Checks: b.Args["by"].Numbers, TimeTo: b.Slot("time"), Records: b.Codec("records"),
+				Input: byte(b.Args["input"].Number)}
 			for _, time := range b.Vectors("time") {
 				latest.Time = time
 			}

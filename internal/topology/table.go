@@ -16,7 +16,7 @@ func (l *loader) table(read int, keys map[string]*yaml.Node) int {
 		return read
 	}
 	step := plan.Step{Kind: plan.KindTable, Inputs: []int{read}, Name: l.plan.Steps[read].Name, At: pos(key), Text: "keep each key's last record",
-		Args: plan.Args{"key": l.arg(&plan.Param{Type: plan.Fields}, key)}}
+		Args: plan.Args{"key": l.arg(&plan.Param{Type: plan.Fields}, key), "input": l.plan.Steps[read].Args["input"]}}
 	if given := step.Args["key"]; len(given.Exprs) == 0 && !given.Broken {
 		l.fail(key, "key needs a field, as in `key: id`")
 	}
