@@ -30,6 +30,8 @@ type pump struct {
 	verifies bool
 	// audits is set if the consumer has no filter, and the pump applies that.
 	audits bool
+	// headersOnly leaves out the messages' data.
+	headersOnly bool
 	// batch is how many messages it asks for at once, or 0 for pullMessages.
 	batch int
 
@@ -88,7 +90,7 @@ func (p *pump) run(ctx context.Context) {
 // attach verifies the stream only once it has a consumer, which would not outlive that stream.
 func (p *pump) attach(ctx context.Context) (err error) {
 	p.connected = p.conn.nc.StatusChanged(nats.CONNECTED, nats.CLOSED)
-	config := jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(p.position) + 1}
+	config := jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(p.position) + 1, HeadersOnly: p.headersOnly}
 	if !p.audits {
 		config.FilterSubjects = p.filter
 	}

@@ -45,7 +45,10 @@ func (c *candidate) configure(ctx context.Context) (err error) {
 		return err
 	}
 	c.notes = append(c.notes, c.sizeNotes()...)
-	return c.checkSources(ctx)
+	if err := c.checkSources(ctx); err != nil {
+		return err
+	}
+	return c.configureOutputs(ctx)
 }
 
 // storeFiles is the one place where a job's files are stored. It needs the streams, and leaves the deployment ready.

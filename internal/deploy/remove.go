@@ -43,6 +43,9 @@ func Remove(ctx context.Context, conn *broker.Conn, name string) error {
 	if err := s.DeleteStreams(ctx); err != nil {
 		return err
 	}
+	if err := clearBucket(ctx, s); err != nil {
+		return err
+	}
 	now, revision, err := conn.Job(ctx, name)
 	if now == nil || now.ID != s.ID {
 		return err

@@ -33,6 +33,9 @@ func (c *candidate) resume(ctx context.Context, revision wire.Sequence) (*Result
 // repair stores again what a deployed job has lost and a deploy of the same job can supply: its files,
 // and the streams that can start empty. It reports whether the deployment has changed, and returns the defects that are left.
 func (c *candidate) repair(ctx context.Context) (changed bool, left []*broker.Defect, err error) {
+	if err := repairOutputs(ctx, c.Store); err != nil {
+		return false, nil, err
+	}
 	defects, err := c.Inspect(ctx)
 	if err != nil {
 		return false, nil, err

@@ -190,6 +190,9 @@ func (j *hostedJob) start(ctx context.Context, t wire.Task, goroutines *sync.Wai
 		return broker.Explain(j.explainPermanent(ctx, err))
 	}
 	goroutines.Go(func() { j.fail(ctx, persistLoudly(ctx, log, work, j.complain(ctx, name))) })
+	if t == j.Publisher() {
+		j.startOutputs(ctx, goroutines)
+	}
 	// A job that is being replaced need only finish.
 	if t == j.Publisher() && !j.Ending {
 		goroutines.Go(func() { j.fail(ctx, j.inspect(ctx)) })

@@ -65,15 +65,24 @@ func DecodeSnapshotPart(data []byte) (update uint64, rows []TableRow, err error)
 		return 0, nil, ErrDamaged
 	}
 	for data = data[n:]; len(data) > 0; {
-		var parts [4][]byte
-		for i := range parts {
-			size, n := binary.Uvarint(data)
-			if n <= 0 || size > uint64(len(data)-n) {
-				return 0, nil, ErrDamaged
-			}
-			parts[i], data = data[n:n+int(size)], data[n+int(size):]
+		row, rest, ok := CutTableRow(data)
+		if !ok {
+			return 0, nil, ErrDamaged
 		}
-		rows = append(rows, TableRow{Output: string(parts[0]), Key: string(parts[1]), Order: parts[2], Row: parts[3]})
+		rows, data = append(rows, row), rest
 	}
 	return update, rows, nil
+}
+
+// CutTableRow is the inverse of Append. The row borrows from data.
+func CutTableRow(data []byte) (row TableRow, rest []byte, ok bool) {
+	var parts [4][]byte
+	for i := range parts {
+		size, n := binary.Uvarint(data)
+		if n <= 0 || size > uint64(len(data)-n) {
+			return row, nil, false
+		}
+		parts[i], data = data[n:n+int(size)], data[n+int(size):]
+	}
+	return TableRow{Output: string(parts[0]), Key: string(parts[1]), Order: parts[2], Row: parts[3]}, data, true
 }
