@@ -4,7 +4,7 @@
 // Records are packed into numbered messages, which are sent until NATS has stored them. The job
 // counts each once, through lost acknowledgements and server restarts. While the server is away or
 // the job's input is full, publishing waits. Results are read once each and in order, from a
-// [Position] that can be stored.
+// [Position] that can be stored. Results that update are read as a table, or one whole update at a time.
 package client
 
 import (
@@ -26,6 +26,10 @@ var (
 	ErrBadRecord = errors.New("cannot publish the record")
 	// ErrExpired means that results which were to be read are no longer kept.
 	ErrExpired = errors.New("results are no longer kept")
+	// ErrNoTable means that a table was asked of a job whose results do not update.
+	ErrNoTable = broker.ErrNoTable
+	// ErrUpdates means that live rows were asked of a job whose results update. [Table] and [Updates] read those.
+	ErrUpdates = errors.New("the job's results are a table that updates")
 )
 
 // Job is a deployed job. It is safe for concurrent use. Open it once and keep it: it holds a

@@ -37,7 +37,7 @@ type Summary struct {
 // server that is away.
 //
 // A row that does not fit T comes with an error and its Position, and the loop may go on. Any other
-// error comes last, with a zero Row: that of ctx, [ErrExpired], [ErrNoJob], or why the job has stopped.
+// error comes last, with a zero Row: that of ctx, [ErrExpired], [ErrUpdates], [ErrNoJob], or why the job has stopped.
 func Results[T any](ctx context.Context, job *Job, after Position) iter.Seq2[Row[T], error] {
 	return typed[T](func(take takeRow) error { return job.read(ctx, "", after, take) })
 }
@@ -123,6 +123,8 @@ func (j *Job) read(ctx context.Context, batch wire.BatchID, at Position, take ta
 	case placed && reader.Extent.First > at.after+1 && reader.Extent.Messages == 0:
 		return expired
 	}
+	// Tables up to tablesEnd are those of jobs that have been replaced.
+	var tablesEnd wire.Sequence
 	for counted := uint64(0); ; {
 		r, err := j.next(ctx, reader)
 		switch {
@@ -136,6 +138,10 @@ func (j *Job) read(ctx context.Context, batch wire.BatchID, at Position, take ta
 			return expired
 		case r.Batch == batch && r.Kind == wire.ResultDone:
 			return nil
+		case batch == "" && (r.Kind == wire.ResultChange || r.Kind == wire.ResultSnapshot) && r.Sequence > tablesEnd:
+			if tablesEnd, err = j.passTable(ctx, r); err != nil {
+				return err
+			}
 		}
 		whole := Position{job: identity, after: r.Sequence}
 		if r.Batch == batch && r.Kind == wire.ResultRows && !eachRow(r, at, whole, take) {
@@ -143,6 +149,19 @@ func (j *Job) read(ctx context.Context, batch wire.BatchID, at Position, take ta
 		}
 		at, placed, counted = whole, true, reader.Messages
 	}
+}
+
+// passTable returns how far tables can be passed over from a result of one on, or an error if that is of the job's own.
+func (j *Job) passTable(ctx context.Context, r *wire.Result) (wire.Sequence, error) {
+	switch store, err := j.store.Refresh(ctx); {
+	case err != nil:
+		return 0, err
+	case !store.Outputs.Updates:
+		return store.Published, nil
+	case r.Sequence <= store.TableStart():
+		return store.TableStart(), nil
+	}
+	return 0, fmt.Errorf("%w; Table and Updates read that", ErrUpdates)
 }
 
 // eachRow passes on the rows of r that follow a position. After its last comes the position whole.

@@ -4,6 +4,7 @@
 package changelog
 
 import (
+	"encoding/binary"
 	"fmt"
 
 	"github.com/riffle/riffle/internal/state"
@@ -84,31 +85,46 @@ func (f *Fold) Drain(visit func(*Row) error) error {
 	})
 }
 
+// DrainChanges is Drain in the order in which the changes came.
+func (f *Fold) DrainChanges(visit func(*Row) error) error {
+	return f.drainBy(func(key []byte, row *Row) ([]byte, error) {
+		return binary.BigEndian.AppendUint64(key, uint64(row.Sequence)), nil
+	}, visit)
+}
+
 // DrainTable is Drain for a fold that has a Snapshot. It gives the table's rows, in the order of `riffle run`.
-func (f *Fold) DrainTable(visit func(*wire.TableRow) error) error { return f.table(false, visit) }
+func (f *Fold) DrainTable(visit func(*wire.TableRow) error) error {
+	return f.drainTable(func(*Row) error { return nil }, visit)
+}
 
 // PeekTable is DrainTable, but leaves the table in the fold.
-func (f *Fold) PeekTable(visit func(*wire.TableRow) error) error { return f.table(true, visit) }
+func (f *Fold) PeekTable(visit func(*wire.TableRow) error) error {
+	snapshot := f.Snapshot
+	defer func() { f.Snapshot = snapshot }()
+	return f.drainTable(f.rows.Add, visit)
+}
 
-func (f *Fold) table(keep bool, visit func(*wire.TableRow) error) error {
-	ordered, snapshot := newSorter(f.rows.memory), f.Snapshot
+func (f *Fold) drainTable(keep func(*Row) error, visit func(*wire.TableRow) error) error {
+	return f.drainBy(func(key []byte, row *Row) ([]byte, error) {
+		if row.Deleted {
+			return nil, nil
+		}
+		return appendSortKey(key, &row.TableRow), keep(row)
+	}, func(row *Row) error { return visit(&row.TableRow) })
+}
+
+// drainBy is Drain in the order of the keys that appendKey gives. It leaves out a row that gets none.
+func (f *Fold) drainBy(appendKey func([]byte, *Row) ([]byte, error), visit func(*Row) error) error {
+	ordered := newSorter(f.rows.memory)
 	defer ordered.close()
 	var key, value []byte
-	err := f.Drain(func(row *Row) error {
-		if row.Deleted {
-			return nil
+	err := f.Drain(func(row *Row) (err error) {
+		if key, err = appendKey(key[:0], row); key == nil || err != nil {
+			return err
 		}
-		if keep {
-			if err := f.rows.Add(row); err != nil {
-				return err
-			}
-		}
-		key, value = appendSortKey(key[:0], &row.TableRow), row.append(value[:0])
+		value = row.append(value[:0])
 		return ordered.add(key, value)
 	})
-	if keep {
-		f.Snapshot = snapshot
-	}
 	if err != nil {
 		return err
 	}
@@ -117,7 +133,7 @@ func (f *Fold) table(keep bool, visit func(*wire.TableRow) error) error {
 		if !row.decode(value) {
 			return state.ErrCorrupt
 		}
-		return visit(&row.TableRow)
+		return visit(&row)
 	})
 }
 

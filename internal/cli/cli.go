@@ -45,7 +45,7 @@ func isUsageError(err error) bool {
 	_, inFlags := errors.AsType[usageError](err)
 	_, inFiles := errors.AsType[input.ArgumentError](err)
 	_, isMismatch := errors.AsType[*format.MismatchError](err)
-	return inFlags || inFiles || isMismatch || errors.Is(err, broker.ErrUnfit) || errors.Is(err, broker.ErrNoJob)
+	return inFlags || inFiles || isMismatch || errors.Is(err, broker.ErrUnfit) || errors.Is(err, broker.ErrUnwritable) || errors.Is(err, broker.ErrNoJob)
 }
 
 // errRejects ends a command that has written its results and told of its rejects.

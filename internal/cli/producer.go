@@ -73,6 +73,7 @@ func producerCommand() *cobra.Command {
 			if *live {
 				return sendLive(cmd.Context(), p, options)
 			}
+			noteBatchOfTable(graph)
 			return sendBatch(cmd.Context(), p, wire.BatchID(*batch), part, view)
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/migrate"
+	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/status"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -19,11 +20,11 @@ import (
 const explainAfter = 5 * time.Second
 
 func resultsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "results NAME", Short: "Print a job's live results, or wait for a batch and print it",
+	cmd := &cobra.Command{Use: "results NAME", Short: "Print a job's live results or its table, or wait for a batch and print it",
 		Example: "  riffle results top-pages --follow\n  riffle results top-pages --batch march -o march.csv",
 		Args:    needs("a deployed job", 1)}
 	server, out := addConnection(cmd), addOutputFlags(cmd)
-	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing live results as they come")
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing live results as they come, or the changes of a table")
 	batch := cmd.Flags().String("batch", "", "wait for the batch with this `ID`, and print it as `riffle run` would")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch isBatch := cmd.Flags().Changed("batch"); {
@@ -43,6 +44,9 @@ func resultsCommand() *cobra.Command {
 			}
 			if *batch != "" {
 				return printBatch(cmd.Context(), store, graph, wire.BatchID(*batch), out)
+			}
+			if store.Outputs.Updates {
+				return printTable(cmd.Context(), store, graph, *follow, out)
 			}
 			return printLive(cmd.Context(), store, graph, *follow, out)
 		})
@@ -90,9 +94,23 @@ func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, f
 		return err
 	}
 	defer rows.Abort()
-	if err := eachResult(ctx, store, "results.>", follow, func(r *wire.Result) error { return rows.WriteJSON(r.Output, r.Data) }, rows.Flush); err != nil {
+	take := func(r *wire.Result) error {
+		switch {
+		case r.Kind == wire.ResultRows:
+			return rows.WriteJSON(r.Output, r.Data)
+		case r.Sequence > store.Published:
+			return fmt.Errorf("the job %s has been replaced by one whose results update; run this again to read its table", store.Name)
+		}
+		// The change is of a table that ended at a replace.
+		return nil
+	}
+	if err := eachResult(ctx, store, "results.>", follow, take, rows.Flush); err != nil {
 		return err
 	}
+	return finishRows(ctx, store, rows)
+}
+
+func finishRows(ctx context.Context, store broker.Store, rows *output.Writer) error {
 	if err := rows.Commit(); err != nil {
 		return err
 	}

@@ -70,6 +70,9 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 		}
 		row(table, "", "held", text)
 	}
+	for _, out := range s.Outputs {
+		row(table, "", "output", out.Describe())
+	}
 	for _, n := range s.Nodes {
 		row(table, "", "node", fmt.Sprintf("%s, a %s with %s", n.Name, n.Kind(), hint.Plural(n.Tasks, "task")))
 	}

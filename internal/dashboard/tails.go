@@ -13,6 +13,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/changelog"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -114,6 +115,9 @@ func cellsOf(r *wire.Result) []cell {
 	cells, decoder := []cell{}, json.NewDecoder(bytes.NewReader(r.Data))
 	if start, _ := decoder.Token(); r.Piece.Of > 0 || start != json.Delim('{') {
 		return []cell{{Name: "(row)", Text: tooLarge}}
+	}
+	if r.Kind == wire.ResultChange {
+		cells = append(cells, cell{Name: changelog.OpField, Text: r.Change.Op()})
 	}
 	for decoder.More() && len(cells) < maxCells {
 		key, _ := decoder.Token()

@@ -29,6 +29,8 @@ type jobView struct {
 	ID     string      `json:"id"`
 	Stages []stageView `json:"stages"`
 	Ranked bool        `json:"ranked"`
+	// Updates is set if Rows are the changes of a table.
+	Updates bool `json:"updates"`
 	// Waits says for each open batch what it waits for.
 	Waits []string `json:"waits"`
 	latest
@@ -67,7 +69,7 @@ func newJobView(j *status.Job) *jobView {
 	if j.State == status.Unknown {
 		return v
 	}
-	v.ID, v.Ranked = j.Deployment.ID, j.Outline.Ranked
+	v.ID, v.Ranked, v.Updates = j.Deployment.ID, j.Outline.Ranked, j.Deployment.Outputs.Updates
 	for i := range j.Deployment.Stages + 2 {
 		var stage stageView
 		if i < len(j.Outline.Steps) {

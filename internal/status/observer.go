@@ -73,12 +73,13 @@ func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
 	} else if err != nil && !j.excuses(err) {
 		return nil, err
 	}
-	for _, read := range []func(context.Context, broker.Store) error{j.readStorage, j.readCommits, j.readBacklogs, j.readLeases} {
+	for _, read := range []func(context.Context, broker.Store) error{j.readStorage, j.readCommits, j.readBacklogs, j.readOutputs, j.readLeases} {
 		if err := read(ctx, store); err != nil && !j.excuses(err) {
 			return nil, err
 		}
 	}
 	j.State, j.Why = j.explain()
+	j.Why += j.whyRowsLack()
 	j.Dropped = store.Dropped
 	if j.Dropped != "" {
 		j.Why += "; " + j.Dropped

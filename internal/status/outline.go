@@ -1,6 +1,8 @@
 package status
 
 import (
+	"time"
+
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/windows"
 )
@@ -12,6 +14,8 @@ type Outline struct {
 	Steps [][]string
 	// Ranked is set if the last reduce step is `top`.
 	Ranked bool
+	// Update is how often the changes of the job's table go out, or 0 if it has none.
+	Update time.Duration
 
 	waitsForMarker bool
 	// needsWatermark is set if some rows wait for one, and emitsAtOnce if some do not. followsTime is set if any move of it may release some.
@@ -22,7 +26,7 @@ type Outline struct {
 }
 
 func outlineOf(graph *dataflow.Graph) *Outline {
-	o := &Outline{waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows, needsWatermark: graph.NeedsWatermark(), emitsAtOnce: graph.EmitsAtOnce()}
+	o := &Outline{Update: graph.Output.Update, waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows, needsWatermark: graph.NeedsWatermark(), emitsAtOnce: graph.EmitsAtOnce()}
 	for i, stage := range graph.Stages {
 		if stage.HasTable {
 			o.tables = append(o.tables, Held{Stage: i + 1, Step: graph.Program.Stages[i+1].Chains[0].Nodes[0].Kind, Unbounded: stage.Unbounded})

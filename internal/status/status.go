@@ -16,7 +16,7 @@ type State string
 // The states.
 const (
 	Running State = "running"
-	// Behind is a job with input that has waited for long.
+	// Behind is a job with input, or with results for an output, that have waited for long.
 	Behind State = "behind"
 	// Stuck is a job that goes on once it has a node, or room, or whatever else it lacks.
 	Stuck State = "stuck"
@@ -52,6 +52,8 @@ type Job struct {
 	WorkingBytes uint64 `json:"working_bytes"`
 	Nodes        []Node `json:"nodes"`
 	Tasks        []Task `json:"tasks"`
+	// Outputs are the bucket and the subject that results go to.
+	Outputs []Output `json:"outputs,omitempty"`
 	// Senders are those for which windows stay open.
 	Senders []Sender `json:"senders,omitempty"`
 	// CrowdedLanes have lately had more senders than they keep track of.

@@ -32,6 +32,8 @@ func (j *Job) explain() (State, string) {
 		return Stuck, j.whyUnowned(&j.Tasks[unowned])
 	case slowest.LagSeconds >= behindAfter.Seconds():
 		return Behind, fmt.Sprintf("%s is %s behind, with %s to read", slowest.Task, Lag(slowest.LagSeconds), english.Plural(int(slowest.Backlog), "message", ""))
+	case j.laggingOutput() != nil:
+		return Behind, j.laggingOutput().Describe()
 	}
 	return Running, j.whyNoLiveResult()
 }
@@ -84,6 +86,8 @@ func (j *Job) whyNoLiveResult() string {
 		return "no live record has come, and no batch is open"
 	case !fed:
 		return "no record has come"
+	case j.Outline.Update > 0:
+		return fmt.Sprintf("the results are a table that follows the input, whose changes go out at most every %s", j.Outline.Update)
 	case j.Outline.waitsForMarker:
 		return "a reduce step has no window, so live results wait for a marker on " + j.Deployment.EndSubject()
 	case j.Deployment.Stages == 0, j.Outline.emitsAtOnce && !j.Outline.followsTime && len(j.Outline.windows) == 0:

@@ -16,7 +16,7 @@ byId("measure").addEventListener("change", (event) => {
 export function showResults(job) {
   shown = job;
   const rows = job.rows.items;
-  const windows = Map.groupBy(rows.filter((row) => !isNaN(Date.parse(endOf(row)))), endOf);
+  const windows = Map.groupBy(rows.filter((row) => !job.updates && !isNaN(Date.parse(endOf(row)))), endOf);
   const names = [...new Set(rows.flat().map((cell) => cell.name))].filter((name) => !windows.size || !isWindow(name));
   const { keys, numbers } = divide(names, [...windows.values()]);
   const measure = numbers.includes(chosen) ? chosen : (job.ranked && rankedBy(job, numbers)) || numbers[0];
@@ -26,7 +26,7 @@ export function showResults(job) {
     show("results-title", "Latest results");
     show("results", none("No live result yet."));
   } else if (!windows.size) {
-    show("results-title", "Latest results ", element("small", "", "newest first"));
+    show("results-title", job.updates ? "Latest changes " : "Latest results ", element("small", "", "newest first"));
     show("results", rowTable(names, rows.toReversed()));
   } else {
     showWindows(job, windows, names, measure);
