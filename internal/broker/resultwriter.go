@@ -106,8 +106,7 @@ func (w *ResultWriter) setHeaders(header nats.Header, r *wire.Result) {
 	if r.Committed != 0 {
 		committed = strconv.FormatInt(int64(r.Committed), 10)
 	}
-	// A new table's snapshot is the first that its deployment publishes.
-	if r.Kind == wire.ResultSnapshot && r.First == w.store.Published+1 {
+	if r.StartsTable {
 		newTable = "true"
 	}
 	if r.Kind == wire.ResultChange {

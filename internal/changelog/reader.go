@@ -138,7 +138,8 @@ func (r *Reader) step(ctx context.Context) (p Progress, err error) {
 	}
 	r.read = e.Sequence
 	if p.Whole, err = r.Add(e.Result); p.Whole {
-		r.restarts, p.Latest = 0, e.Latest
+		// A new table's rows follow its snapshot at once.
+		r.restarts, p.Latest = 0, e.Latest && !e.StartsTable
 	}
 	return p, err
 }

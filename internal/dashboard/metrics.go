@@ -91,6 +91,13 @@ func (s series) sendJob(j *status.Job) {
 		step.gauge("held_keys", float64(held.Keys), "The keys that a step remembers.")
 		step.gauge("held_bytes", float64(held.Bytes), "What it keeps for them.")
 	}
+	for _, out := range j.Outputs {
+		if !out.Ended {
+			output := s.with("output", out.Key())
+			output.gauge("output_lag_seconds", out.LagSeconds, "The age of the oldest result that a bucket or a subject has yet to take.")
+			output.gauge("output_left_out", float64(out.LeftOut), "Rows that it could not take.")
+		}
+	}
 	s.gauge("working_bytes", float64(j.WorkingBytes), "All that the job stores besides its results.")
 	s.gauge("input_bytes", float64(j.InputBytes), "What the stream of the job's own subjects holds.")
 	s.gauge("input_limit_bytes", float64(j.Deployment.InputLimit()), "How much that stream holds before senders must wait.")

@@ -30,6 +30,14 @@ type Output struct {
 // Name is for users.
 func (o *Output) Name() string { return (&wire.Sink{Bucket: o.Bucket, Subject: o.Subject}).String() }
 
+// Key returns the job's key for it.
+func (o *Output) Key() string {
+	if o.Bucket != "" {
+		return "kv"
+	}
+	return "subject"
+}
+
 // Describe says how far it has come.
 func (o *Output) Describe() string {
 	switch {

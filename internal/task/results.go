@@ -74,6 +74,7 @@ func (o *resultEmitter) releaseLive(id wire.BatchID, to ops.Frontier) error {
 }
 
 func (o *resultEmitter) liveRows(in *state.Merge) error {
+	keys := o.job.bucketKeys()
 	for ; in.Valid(); in.Next() {
 		output, row, ok := ops.CutResult(in.Value())
 		if !ok {
@@ -83,6 +84,9 @@ func (o *resultEmitter) liveRows(in *state.Merge) error {
 		if _, known := o.live.outputs[r.Output]; known || len(o.live.outputs) < ops.MaxOutputs {
 			o.live.outputs[r.Output] = struct{}{}
 			o.live.Results++
+			if err := o.checkKey(keys, "", r.Data, &o.live); err != nil {
+				return err
+			}
 		} else {
 			reject := wire.Reject{Kind: wire.RejectRow, Cause: errTooManyOutputs.Error(), Source: "publish", Record: string(r.Data)}
 			r = wire.Result{Kind: wire.ResultReject, Data: reject.AppendJSON(nil)}
@@ -112,6 +116,9 @@ func (o *resultEmitter) releaseBatch(id wire.BatchID) error {
 		b.tally.failure, rejects = r.String()+" (on_error is fail)", b.rejects.Drain(append(rejects.Key()[:len(rejects.Key()):len(rejects.Key())], 0))
 	}
 	err := o.rejects(id, rejects)
+	if err == nil && b.tally.failure == "" {
+		err = o.checkBatchKeys(id, b)
+	}
 	if err == nil && b.tally.failure == "" {
 		b.tally.Results, err = o.lastRows(id, b.rows)
 	}

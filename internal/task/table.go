@@ -135,15 +135,13 @@ func (o *resultEmitter) rejectUnstorable(c *ops.TableChange) error {
 	if cause == nil {
 		return nil
 	}
-	reject := wire.Reject{Kind: wire.RejectRow, Source: "publish", Record: string(c.Row),
-		Cause: "the bucket " + o.job.Graph.Output.KV + " cannot store the row: " + cause.Error()}
 	o.live.Rejected++
-	return o.send(wire.Result{Kind: wire.ResultReject, Data: reject.AppendJSON(nil)})
+	return o.send(o.job.unstorable("", c.Row, cause))
 }
 
 // publishSnapshot publishes up to so many parts of one.
 func (o *resultEmitter) publishSnapshot(begins bool, parts int) (err error) {
-	t := o.table
+	t, isNew := o.table, o.table.Snapshot == 0
 	if begins {
 		t.Snapshot, t.SnapshotBegan, t.SnapshotAfter = o.published+1, o.update.Began, ""
 	}
@@ -153,7 +151,7 @@ func (o *resultEmitter) publishSnapshot(begins bool, parts int) (err error) {
 		part, t.SnapshotAfter, err = t.rows.AppendRows(part, t.SnapshotAfter, min(rowsBytes, o.job.MessageBytes/2), o.outputName(nil))
 		more = t.SnapshotAfter != ""
 		if err == nil {
-			err = o.send(wire.Result{Kind: wire.ResultSnapshot, Data: part, First: t.Snapshot, EndsSnapshot: !more})
+			err = o.send(wire.Result{Kind: wire.ResultSnapshot, Data: part, First: t.Snapshot, EndsSnapshot: !more, StartsTable: isNew})
 		}
 		t.SnapshotEnd = o.published
 	}

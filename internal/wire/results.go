@@ -43,7 +43,7 @@ type Result struct {
 	First Sequence
 	// EndsSnapshot is set for the last part of a snapshot.
 	EndsSnapshot bool
-	// StartsTable is set for the parts of a snapshot that takes the place of any table before it. A reader finds it.
+	// StartsTable is set for the parts of a snapshot that takes the place of any table before it.
 	StartsTable bool
 	Change      Change
 	// Committed is when the commit that releases it was stored, if it may have been published before, and else 0.
