@@ -135,6 +135,8 @@ func TestEachRoleHasWhatItNeedsAndNoMore(t *testing.T) {
 	follower.says("the job has stopped")
 	g.as("deployer", "riffle", "remove", "j", "--yes").exits(0)
 
+	g.useOutputs()
+
 	if left := g.abortAmongRejects("rejecting"); left > 0 {
 		t.Errorf("%d rejects of the aborted batch have stayed", left)
 	}
@@ -153,6 +155,59 @@ func TestEachRoleHasWhatItNeedsAndNoMore(t *testing.T) {
 	}
 }
 
+// useOutputs has a job keep its table in a bucket and on a subject, and a reader read all three.
+func (g *guarded) useOutputs() {
+	ctx, reader := g.t.Context(), g.plain("reader")
+	g.stream(jetstream.StreamConfig{Name: "changes", Subjects: []string{"out.>"}})
+	changes, err := reader.SubscribeSync("out.>")
+	g.check(errors.Join(err, reader.Flush()))
+	g.as("deployer", "riffle", "deploy", g.write("table.yaml", balanceJob(`kv: balances, update: 20ms, subject: "out.{account}"`))).exits(0)
+	g.publish("riffle.table.in", payment("a", 1))
+	change, err := changes.NextMsg(patience)
+	g.check(err)
+	same(g.t, "the change", string(change.Data), balanceRow("a", 1))
+	g.bucketComesTo("balances", map[string]string{"a": balanceRow("a", 1)})
+	js, err := jetstream.New(reader)
+	g.check(err)
+	bucket, err := js.KeyValue(ctx, "balances")
+	g.check(err)
+	entry, err := bucket.Get(ctx, "a")
+	g.check(err)
+	same(g.t, "the key", string(entry.Value()), balanceRow("a", 1))
+	same(g.t, "the table", g.as("reader", "riffle", "results", "table").exits(0), balanceRow("a", 1)+"\n")
+	job, err := client.Open(ctx, reader, "table")
+	g.check(err)
+	if table, err := client.Table[any](ctx, job); err != nil || len(table.Changes) != 1 {
+		g.t.Errorf("the client's table is %+v, with the error %v", table, err)
+	}
+	g.as("reader", "riffle", "status", "table").exits(0)
+	g.as("deployer", "riffle", "remove", "table", "--yes").exits(0)
+	g.bucketComesTo("balances", map[string]string{})
+}
+
+func TestRowsWaitForASubjectThatNodesMayNotPublishTo(t *testing.T) {
+	t.Parallel()
+	g := newRolesBed(t)
+	g.stream(jetstream.StreamConfig{Name: "stored", Subjects: []string{"stored"}})
+	g.as("node", "mapnode")
+	denied := g.as("node", "reducenode")
+	for _, name := range []string{"stored", "plain"} {
+		g.deploy(name, "lanes: 1\noutput: {subject: "+name+"}\n")
+		g.publish("riffle."+name+".in", series(1, 3)...)
+	}
+	for _, name := range []string{"stored", "plain"} {
+		g.isHeldUp(name, "this user has no permission to publish to "+name)
+	}
+	denied.kill()
+	plain, err := g.nc.SubscribeSync("plain")
+	g.check(errors.Join(err, g.nc.Flush()))
+	g.start("reducenode")
+	same(t, "the stored rows", bodies(g.storedOn("stored", ">", 3)), seriesRows(1, 3))
+	first, err := plain.NextMsg(patience)
+	g.check(err)
+	same(t, "the first plain row", string(first.Data)+"\n", seriesRows(1, 1))
+}
+
 func TestAMissingPermissionIsNamed(t *testing.T) {
 	t.Parallel()
 	g := newRolesBed(t)
@@ -163,7 +218,7 @@ func TestAMissingPermissionIsNamed(t *testing.T) {
 		{"reader", "producer sum in.jsonl --batch b", "publish to riffle.sum.in.0"},
 		{"reader", "producer sum in.jsonl --live", "publish to riffle.sum.in.0"},
 		{"reader", "riffle remove sum --yes", "publish to $KV.riffle_jobs.sum"},
-		{"node", "riffle deploy other.yaml", "publish to $JS.API.STREAM.NAMES"},
+		{"node", "riffle deploy other.yaml", "publish to $JS.API.STREAM."},
 		{"producer", "riffle results sum --follow", "publish to $JS.API."},
 		{"producer", "riffle results sum --batch b", "publish to $JS.API."},
 		{"producer", "riffle status --inbox-prefix _INBOX.reader", "subscribe to _INBOX.reader."},

@@ -68,7 +68,7 @@ func (b *bucketOwner) write(ctx context.Context, drain func(func(*changelog.Row)
 		if wire.IsTwinKey(row.Key) || wire.CheckRowKey(row.Key) != nil {
 			return nil
 		}
-		return b.keys.add(ctx, row, b.stamp(row.Sequence, 0))
+		return b.keys.add(ctx, row, b.stamp(row.Sequence, itself))
 	})
 	if err != nil {
 		return err
@@ -140,7 +140,7 @@ func (b *bucketOwner) stepTable(ctx context.Context, reader *changelog.Reader) e
 		}
 	}
 	if snapshot != 0 {
-		if err := b.keys.sweep(ctx, b.stamp(snapshot, 0)); err != nil {
+		if err := b.keys.sweep(ctx, b.stamp(snapshot, standIn)); err != nil {
 			return err
 		}
 	}

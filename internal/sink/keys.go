@@ -2,6 +2,7 @@ package sink
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,12 @@ const (
 	waveBytes = 4 << 20
 	// maxRevisions is how many keys' revisions are remembered. The next write of any other costs two more requests.
 	maxRevisions = 1 << 20
+)
+
+// The Numbers of stamps in a bucket. A marker that stands in for a value comes before it.
+const (
+	standIn = iota
+	itself
 )
 
 // Bucket is a user's KV bucket.
@@ -93,7 +100,8 @@ func (w *keyWriter) flush(ctx context.Context) (err error) {
 // send returns the writes that are to be made again.
 func (w *keyWriter) send(ctx context.Context, writes []Write) (left []Write, err error) {
 	for i, outcome := range w.bucket.Write(ctx, writes) {
-		switch write := writes[i]; {
+		write := writes[i]
+		switch {
 		case outcome.Err == nil:
 			w.remember(write.Key, outcome.Sequence)
 		case errors.Is(outcome.Err, ErrFenced):
@@ -101,7 +109,7 @@ func (w *keyWriter) send(ctx context.Context, writes []Write) (left []Write, err
 		case errors.Is(outcome.Err, ErrTooLarge) && !write.Deleted:
 			w.tooLarge(&write)
 			// The key's older value would pass for its row. The stamp leaves room for this one, should it fit later.
-			write.Deleted, write.Value, write.Stamp.Sequence = true, nil, write.Stamp.Sequence-1
+			write.Deleted, write.Value, write.Stamp.Number = true, nil, standIn
 			left = append(left, write)
 		default:
 			return nil, fmt.Errorf("cannot write the key %s: %w", write.Key, outcome.Err)
@@ -142,7 +150,7 @@ func (w *keyWriter) refence(ctx context.Context, writes []Write) (left []Write, 
 
 // covers reports whether a is of the same results as b, and no older.
 func covers(a, b wire.Stamp) bool {
-	return a.Job == b.Job && a.Series == b.Series && a.Sequence >= b.Sequence
+	return a.Job == b.Job && a.Series == b.Series && cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Number, b.Number)) >= 0
 }
 
 // sweep deletes the keys that the job, or an earlier one of its name, last wrote before a stamp.

@@ -188,7 +188,8 @@ func (w *streamWriter) send(ctx context.Context, wave Wave) (refused []Message, 
 	}
 	var leftOut, unsure bool
 	for i, outcome := range w.stream.Store(ctx, wave) {
-		switch m := &wave.Messages[i]; {
+		m := &wave.Messages[i]
+		switch {
 		case errors.Is(outcome.Err, ErrFenced):
 			refused = append(refused, *m)
 		case errors.Is(outcome.Err, ErrTooLarge):

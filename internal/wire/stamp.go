@@ -13,7 +13,7 @@ const StampHeader = "Riffle-Result"
 type Stamp struct {
 	Job, Series string
 	Sequence    Sequence
-	// Number counts the messages that are made of one result, from 0.
+	// Number orders the messages that are made of one result.
 	Number uint64
 }
 
