@@ -43,6 +43,10 @@ func deployJob(ctx context.Context, conn *broker.Conn, job *input.Job, flags *re
 	if flags.options.Force && !flags.options.Replace {
 		return usageErrorf("--force needs --replace")
 	}
+	job, err := withTables(ctx, conn, job, flags.options.Extensions)
+	if err != nil {
+		return err
+	}
 	options := flags.options
 	options.Observer = &deployView{say: flags.say}
 	result, err := deploy.Deploy(ctx, conn, deploy.Job{Graph: job.Graph, Text: job.Text}, options)
@@ -126,4 +130,13 @@ func confirm(ctx context.Context, question string) error {
 		return errors.New("nothing was deleted")
 	}
 	return nil
+}
+
+// withTables returns the job as it reads the jobs that are deployed now.
+func withTables(ctx context.Context, conn *broker.Conn, job *input.Job, own extension.Set) (*input.Job, error) {
+	tables, err := deploy.TableInputs(ctx, conn, job.Graph)
+	if err != nil || tables == nil {
+		return job, err
+	}
+	return job.WithTables(tables, own)
 }

@@ -28,7 +28,7 @@ func runCommand(own extension.Set) *cobra.Command {
 			return usageErrorf("--workers must be from 1 to %d", plan.MaxLanes)
 		}
 		budget.tuneCollector()
-		job, err := input.LoadLocalJob(args[0], own)
+		job, err := input.LoadBatchJob(args[0], own)
 		if err != nil {
 			return err
 		}

@@ -29,6 +29,14 @@ func (o *opener) addUpdates() {
 	}
 }
 
+// Follows returns the input whose bucket, or whose table of another job, the stage keeps, if it keeps one.
+func (s *Stage) Follows() (input int, follows bool) {
+	if latest, isTable := s.Reducer.(*ops.Latest); isTable {
+		return int(latest.Input), latest.Follows
+	}
+	return 0, false
+}
+
 // holdUpdates is Hold where results update. No row is late there, so one that gets a new time may have any.
 func (s *Stage) holdUpdates(watermark record.Instant) record.Instant {
 	_, settles := s.Reducer.(*ops.Settle)

@@ -107,6 +107,10 @@ func (r *replacement) cutInput(ctx context.Context, sealed []*wire.Commit) (err 
 // cutSource makes a lane go on from the old lanes whose subjects overlap its own, if there are any.
 // Of those it prefers the ones of the same input.
 func (r *replacement) cutSource(ctx context.Context, source *wire.Source, sealed []*wire.Commit, sameInput func(int) bool) (err error) {
+	if source.Table {
+		// Its lane renews the table.
+		return nil
+	}
 	overlaps := func(old wire.Source) bool {
 		return old.Stream == source.Stream && (broker.Overlap(old.Subject, source.Subject) || broker.Overlap(old.AsAsked(), source.AsAsked()))
 	}

@@ -17,6 +17,15 @@ func (c *candidate) findSources(ctx context.Context) (sources []wire.Source, err
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for input, in := range c.job.Graph.Inputs {
+		if in.Live.Table {
+			source, err := c.findTable(ctx, &in.Live)
+			if err != nil {
+				return nil, err
+			}
+			source.Input = input
+			sources = append(sources, source)
+			continue
+		}
 		subjects := in.Live.Subjects
 		if subjects == nil && in.Live.Stream != "" {
 			subjects = []string{broker.AllRecords(in.Live.Stream)}

@@ -37,6 +37,8 @@ type feed struct {
 	named  bool
 	// passesHoles is set if only the loss of the stream's oldest messages stops the job.
 	passesHoles bool
+	// table is nil unless the stream holds one.
+	table *tableFeed
 	// extent is the last that was looked at.
 	extent Extent
 
@@ -153,7 +155,7 @@ func (f *feed) explain(err error) error {
 		return fmt.Errorf("the stream %s, which the job reads, has been deleted; the job goes on if it is restored", f.stream)
 	case kind != Diverged:
 		return err
-	case f.gaps.Tolerant:
+	case f.gaps.Tolerant || f.table != nil:
 		return fmt.Errorf("%s; the lane goes on from what is left", err.Error())
 	case f.source != nil && wire.HoldsResults(f.stream):
 		return f.lost(err.Error() + "; if its job has made some rows again, going on counts those twice")
@@ -196,6 +198,9 @@ func (f *feed) skip(from, to wire.Sequence) {
 func (f *feed) miss(ctx context.Context, gap task.Gap) error {
 	if aborted, err := f.log.DeletedByAbort(ctx, f.stream, gap); aborted || err != nil {
 		return f.explain(err)
+	}
+	if f.table != nil {
+		return f.table.missed(ctx, f, gap)
 	}
 	retention := f.extent.Retention
 	switch {

@@ -68,9 +68,17 @@ func (l *laneAttempt) startAt(ctx context.Context, last *wire.Commit) {
 // attachSource opens the user's stream, and makes the lane start where that says.
 func (l *laneAttempt) attachSource(ctx context.Context) (err error) {
 	start, lane := *l.journal.Last.Commit, *l.journal.Last.Lane
-	l.source, lane.Source, err = l.openSource(ctx)
+	var renews bool
+	if l.job.Sources[l.task.Index-l.job.Lanes].Table {
+		l.source, lane.Source, renews, err = l.openTable(ctx)
+	} else {
+		l.source, lane.Source, err = l.openSource(ctx)
+	}
 	start.Lane = &lane
 	l.startAt(ctx, &start)
+	if renews && err == nil {
+		l.lane.RenewTable(lane.Source, l.source.extent.Now)
+	}
 	return err
 }
 
@@ -104,7 +112,7 @@ func (l *laneAttempt) run(ctx context.Context) error {
 		return err
 	}
 	return serve(ctx, l.wait, l.scheduling(l.pollInput), l.scheduling(l.pollSource), l.scheduling(l.commitIfDue),
-		l.scheduling(l.tickIfDue), l.scheduling(l.followPeers))
+		l.scheduling(l.tickIfDue), l.scheduling(l.followPeers), l.scheduling(l.watchBucket))
 }
 
 // scheduling returns a handler that also plans the commit which an event calls for.

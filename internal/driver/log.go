@@ -199,6 +199,8 @@ type Extent struct {
 	First, Last wire.Sequence
 	// Holes counts the messages between the first and the last that are missing.
 	Messages, Holes uint64
+	// FirstStored is when the first was stored, or 0 if that is not known.
+	FirstStored record.Instant
 	// Mark is that of the last message.
 	Mark wire.Mark
 	// Now is that moment, by the Log's clock.

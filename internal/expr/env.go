@@ -38,11 +38,7 @@ type Eval func(*Env) record.Value
 type Env struct {
 	Slots   []record.Value
 	Subject string
-	// Arrived is how far, by the server's clock, the lane of a live record had read with it.
-	Arrived record.Instant
-	// RowKey is the key of a record that is a change to another job's table. Deleted is set if it, or one from a KV bucket, removes its row.
-	RowKey  string
-	Deleted bool
+	Arrival Arrival
 	// FromXML says that the record was read from XML, where a list of one is its element. It is not set after a reduce step.
 	FromXML bool
 	// Interrupt, if it is set, is asked now and then in long loops. Its error fails the record.
@@ -71,6 +67,15 @@ type Env struct {
 	zones  map[string]*time.Location
 	times  times.Sequence
 	json   json.ValueReader
+}
+
+// Arrival is what is known of a live record besides its fields.
+type Arrival struct {
+	// Stored is when the server stored it, and Read how far its lane had then read by the server's clock.
+	Stored, Read record.Instant
+	// Key is set if it comes from a KV bucket, or is a change to another job's table. Deletes is set if it removes that row.
+	Key     string
+	Deletes bool
 }
 
 // Reset starts a new record. It forgets the error, and ends the life of all values built so far.

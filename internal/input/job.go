@@ -27,6 +27,19 @@ func LoadJob(path string, own extension.Set) (*Job, error) {
 	return loadJob(path, jobfile.Files{}, own)
 }
 
+// WithTables returns the job as it reads some of its inputs from the tables of other jobs.
+func (j *Job) WithTables(inputs []int, own extension.Set) (_ *Job, err error) {
+	job := *j
+	files := jobfile.Files{Tables: inputs, Open: func(name string) (io.ReadCloser, error) { return os.Open(j.Resolve(name)) }}
+	job.Graph, err = jobfile.Load(j.Path, j.Text, files, own...)
+	return &job, err
+}
+
+// LoadBatchJob is LoadLocalJob for a job that will get only batches.
+func LoadBatchJob(path string, own extension.Set) (*Job, error) {
+	return loadJob(path, jobfile.Files{ReplaceBuckets: true, BatchesOnly: true}, own)
+}
+
 // LoadLocalJob is LoadJob for a run on this machine, where a lookup's file stands in for its KV bucket.
 func LoadLocalJob(path string, own extension.Set) (*Job, error) {
 	return loadJob(path, jobfile.Files{ReplaceBuckets: true}, own)

@@ -14,6 +14,10 @@ type Files struct {
 	Open func(path string) (io.ReadCloser, error)
 	// ReplaceBuckets makes a lookup that has both a file and a KV bucket use the file. It is not for a job to deploy.
 	ReplaceBuckets bool
+	// Tables are the inputs whose streams have the tables of other jobs.
+	Tables []int
+	// BatchesOnly is set if the job will get no live traffic. It can then be planned for speed, though its results update.
+	BatchesOnly bool
 }
 
 // fileAssets builds assets from files, once for each use in the job, however many inputs pass through that.

@@ -7,6 +7,7 @@ package jobfile
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 
 	"github.com/riffle/riffle/internal/compile"
 	"github.com/riffle/riffle/internal/dataflow"
@@ -31,6 +32,12 @@ func LoadWithTests(file string, text []byte, files Files, own ...*extension.Exte
 		kinds.PreferLookupFiles()
 	}
 	p, mistakes := topology.Read(file, text, kinds.Signatures())
+	for _, input := range files.Tables {
+		if at, has := p.HasKey(input); has {
+			mistakes = append(mistakes, plan.Mistake{File: file, Pos: at, Message: "the input reads another job's table, whose rows have their keys already"})
+		}
+		p.ReadAsTable(input)
+	}
 	graph, err := Build(p, mistakes, kinds, files, own)
 	return graph, p.Tests, err
 }
@@ -39,6 +46,9 @@ func LoadWithTests(file string, text []byte, files Files, own ...*extension.Exte
 func Build(p *plan.Plan, mistakes plan.Mistakes, kinds steps.Kinds, files Files, own extension.Set) (*dataflow.Graph, error) {
 	assets := &fileAssets{files: files, index: map[assetKey]int{}}
 	compiler := compile.Compiler{Steps: kinds, Rewrites: compile.Rewrites(), Assets: assets, Extensions: own}
+	if files.BatchesOnly {
+		compiler.Rewrites = slices.Insert(compiler.Rewrites, 0, plan.DropUpdates)
+	}
 	compiled, err := compiler.Compile(p, mistakes)
 	if err == nil {
 		compiled, err = program.Decode(compiled.Encode())

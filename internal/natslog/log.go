@@ -104,7 +104,7 @@ func (l *log) RecentExtent(ctx context.Context, stream string, maxAge time.Durat
 }
 
 func (l *log) convert(e *broker.Extent) driver.Extent {
-	return driver.Extent{First: e.First, Last: e.Last, Messages: e.Messages, Holes: e.Holes, Mark: e.Mark(), Now: e.Now,
+	return driver.Extent{First: e.First, FirstStored: e.FirstStored, Last: e.Last, Messages: e.Messages, Holes: e.Holes, Mark: e.Mark(), Now: e.Now,
 		Retention: retention{Settings: e.Settings, conn: l.Conn, extent: e}}
 }
 

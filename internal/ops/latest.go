@@ -2,18 +2,21 @@ package ops
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"errors"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 var errNoKey = errors.New("the record's key is null or missing")
 
 // Latest makes a table of an input: it keeps each key's last record, unless that deletes it.
 //
-// An entry's key is the record's. Its value is the record's version, after its size: when its lane had read it, and its place.
+// An entry's key is the record's. Its value is the record's version, after its size: when its lane had read it, its place, and when it was stored.
 // Unless it deletes, the record's time, its origin and the record follow.
 type Latest struct {
 	// Key is empty if the records are changes to another job's table, which come with their keys. Keys receive its values.
@@ -29,6 +32,8 @@ type Latest struct {
 	Checks []int
 	// Input ends the keys of its rows, which thus differ from those of the job's other tables.
 	Input byte
+	// Follows is set if the live records come from one lane, which reads a bucket or another job's table.
+	Follows bool
 }
 
 type latestCombiner struct {
@@ -47,19 +52,23 @@ func (l *Latest) NewOperator(host Host) Operator { return byWindow(l, new(NoPref
 
 func (c *latestCombiner) Push(env *expr.Env) {
 	c.key = c.key[:0]
-	if len(c.Key) == 0 {
-		c.key = record.AppendName(c.key, env.RowKey)
+	if env.Arrival.Key != "" || len(c.Key) == 0 {
+		// The records of a batch bring no keys, and are all different.
+		c.key = record.AppendName(c.key, cmp.Or(env.Arrival.Key, record.Borrow(env.Place)))
 	}
-	for i := range c.Key {
+	for i := 0; i < len(c.Key) && env.Arrival.Key == ""; i++ {
 		v := c.Key[i].Value(env)
 		if v.IsNull() {
 			env.Fail(errNoKey)
 		}
 		c.key = record.AppendKey(c.key, v)
 	}
-	c.version = append(record.AppendInstant(c.version[:0], env.Arrived), env.Place...)
+	c.version = append(record.AppendInstant(c.version[:0], env.Arrival.Read), env.Place...)
+	if c.Follows {
+		c.version = record.AppendInstant(c.version, env.Arrival.Stored)
+	}
 	c.value = state.AppendSized(c.value[:0], c.version)
-	if !env.Deleted && (c.Deleted == nil || !c.Deleted(env)) {
+	if !env.Arrival.Deletes && (c.Deleted == nil || !c.Deleted(env)) {
 		time := record.NullValue()
 		if c.Time.Eval != nil {
 			time = c.Time.Value(env)
@@ -148,16 +157,75 @@ func (l *Latest) emit(in *state.Merge, _ *spillBuffer, env *expr.Env, emit Emit)
 }
 
 // latestChanger keeps each key's newest value. One that deletes stays until no lane can send an older.
+// A row of a bucket has a timer for when that has dropped its message, as it does at its time to live.
 type latestChanger struct {
 	*Updater
 	step   *Latest
+	cursor wire.TableCursor
 	stored []byte
 }
 
 func (l *Latest) newChanger(u *Updater) changer {
+	c := &latestChanger{Updater: u, step: l}
 	u.takesEntriesOf(l, new(NoPrefix()))
-	u.byReadUntil, u.route = true, routeByValue(new(NoPrefix()))
-	return &latestChanger{Updater: u, step: l}
+	u.advance, u.route = c.advanceTo, routeByValue(new(NoPrefix()))
+	return c
+}
+
+func (c *latestChanger) advanceTo(to Progress) record.Instant {
+	if !c.step.Follows {
+		return to.ReadUntil
+	}
+	c.cursor = to.Table
+	if to.Renews {
+		for key := range c.groups(nil, valueKind) {
+			if version, row, _ := c.get(key); record.ReadInstant(version) < to.Table.Renewed {
+				c.remove(key, row)
+			}
+		}
+	}
+	return to.Table.FirstStored
+}
+
+// remove takes the key that get has just found, with its row.
+func (c *latestChanger) remove(key, row []byte) {
+	c.table.Delete(c.name)
+	c.table.Counts.Keys--
+	c.emitRow(key, row, -1)
+}
+
+// messageOf returns the sequence of the message in a version of a table that follows a lane, and when that was stored.
+func messageOf(version []byte) (wire.Sequence, record.Instant) {
+	const partBytes = 2
+	return wire.Sequence(binary.BigEndian.Uint64(version[record.InstantBytes+partBytes:])), record.ReadInstant(version[len(version)-record.InstantBytes:])
+}
+
+// follow is apply for one key of a table that follows a lane, whose records come in order.
+func (c *latestChanger) follow(key, value []byte) bool {
+	_, before, found := c.get(key)
+	version, after := state.CutSized(value)
+	switch {
+	case len(after) == 0 && found:
+		c.remove(key, before)
+	case len(after) > 0:
+		c.table.Put(c.name, value, found)
+		c.replace(key, before, after)
+	}
+	if len(after) > 0 && !found {
+		c.table.Counts.Keys++
+		if isBucket := len(c.step.Key) > 0; isBucket {
+			_, stored := messageOf(version)
+			c.setTimer(stored+1, key)
+		}
+	}
+	return true
+}
+
+func (c *latestChanger) replace(key, before, after []byte) {
+	if !bytes.Equal(before, after) {
+		c.emitRow(key, before, -1)
+		c.emitRow(key, after, 1)
+	}
 }
 
 // get returns a key's version and row, of which that of a key that is deleted is empty.
@@ -174,6 +242,10 @@ func (c *latestChanger) exists(key []byte) bool {
 }
 
 func (c *latestChanger) apply(in *changes) {
+	if c.step.Follows {
+		eachNewest(in.Merge, c.follow)
+		return
+	}
 	eachNewest(in.Merge, func(key, value []byte) bool {
 		_, before, found := c.get(key)
 		if found && !isNewer(value, c.stored) {
@@ -181,10 +253,7 @@ func (c *latestChanger) apply(in *changes) {
 		}
 		version, after := state.CutSized(value)
 		c.table.Put(c.name, value, found)
-		if !bytes.Equal(before, after) {
-			c.emitRow(key, before, -1)
-			c.emitRow(key, after, 1)
-		}
+		c.replace(key, before, after)
 		switch {
 		case len(after) == 0:
 			c.table.Counts.Keys -= int64(min(len(before), 1))
@@ -207,8 +276,19 @@ func (c *latestChanger) emitRow(key, row []byte, weight int64) {
 }
 
 func (c *latestChanger) expire(due record.Instant, key []byte) {
-	if version, row, found := c.get(key); found && len(row) == 0 && record.ReadInstant(version) < due {
-		c.table.Delete(c.name)
+	version, row, found := c.get(key)
+	switch {
+	case !found:
+	case !c.step.Follows:
+		if len(row) == 0 && record.ReadInstant(version) < due {
+			c.table.Delete(c.name)
+		}
+	default:
+		if sequence, stored := messageOf(version); sequence < c.cursor.First {
+			c.remove(key, row)
+		} else {
+			c.setTimer(max(stored, c.cursor.FirstStored)+1, key)
+		}
 	}
 }
 

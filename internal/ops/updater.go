@@ -9,6 +9,7 @@ import (
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/windows"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // Updates is a reduce step as it takes the live traffic of a job whose results update. Rows then come and go: the step is sent the
@@ -63,6 +64,9 @@ type Progress struct {
 	Watermark record.Instant
 	// ReadUntil is a time before which the lanes have read all that the server stored.
 	ReadUntil record.Instant
+	// Table is the cursor of the lane whose table the step keeps. Renews is set if that has finished a renewal since the last update.
+	Table  wire.TableCursor
+	Renews bool
 }
 
 // Updater is the Operator of an Updates. Entries wait in it until their update.
@@ -72,10 +76,11 @@ type Updater struct {
 	pending
 	table   *state.Keyed
 	changer changer
-	// panes is set if entries come by pane, and byReadUntil if the timers go by that.
-	panes       *KeyPrefix
-	byReadUntil bool
-	itemKeys    itemKeys
+	// panes is set if entries come by pane.
+	panes *KeyPrefix
+	// advance, if it is set, follows the entries of each update, and returns the time through which timers are due in place of the watermark.
+	advance  func(Progress) record.Instant
+	itemKeys itemKeys
 	// fire, if it is set, takes the timers that are not the Updater's own.
 	fire func(due record.Instant, key, value []byte)
 	// hold, if it is set, bounds the watermark that the step passes on.
@@ -163,8 +168,8 @@ func (u *Updater) Update(closed record.Instant, to Progress, env *expr.Env, emit
 	return u.run(closed, env, emit, func() {
 		u.takeDue(u.panes, u.changer.apply)
 		through := to.Watermark
-		if u.byReadUntil {
-			through = to.ReadUntil
+		if u.advance != nil {
+			through = u.advance(to)
 		}
 		u.closed = to.Watermark
 		for u.table.TimerIsDue(through) {

@@ -137,4 +137,7 @@ type Live struct {
 	Idle time.Duration `msgpack:"idle"`
 	// SkipsGaps is set if the job goes on where the stream has dropped unread messages.
 	SkipsGaps bool `msgpack:"skips_gaps"`
+	// Table is set if the stream holds one: the KV bucket Bucket, or else that of a job whose results update.
+	Table  bool   `msgpack:"table"`
+	Bucket string `msgpack:"bucket"`
 }

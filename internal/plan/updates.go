@@ -22,6 +22,13 @@ const KindLookup = "lookup"
 // Retracts is the flag of a Combine node if any rows of its step may be retracted.
 const Retracts = "retracts"
 
+// DropUpdates is for a job that will get only batches, which then give its last table with all the rewrites of any other.
+func DropUpdates(r *Resolved) *Resolved {
+	out := r.copied()
+	out.Output.Update = 0
+	return out
+}
+
 // retracting returns for each node whether the rows that it passes on may be retracted.
 func (r *Resolved) retracting() []bool {
 	retracts := make([]bool, len(r.Nodes))

@@ -22,12 +22,12 @@ func tableStep() Kind {
 			if len(key.Exprs) > 0 {
 				r.Out.Identify(namesOf(key), key.Slots)
 			}
-			args["by"], args["input"] = key, s.Args["input"]
+			args["by"], args["input"], args["follows"] = key, s.Args["input"], s.Args["follows"]
 			return args
 		},
 		BuildReduce: func(b *Builder) ops.Reducer {
 			latest := &ops.Latest{Key: b.Vectors("by"), Keys: b.Args["by"].Slots, Checks: b.Args["by"].Numbers, TimeTo: b.Slot("time"), Records: b.Codec("records"),
-				Input: byte(b.Args["input"].Number)}
+				Input: byte(b.Args["input"].Number), Follows: b.Args["follows"].Flag}
 			for _, time := range b.Vectors("time") {
 				latest.Time = time
 			}

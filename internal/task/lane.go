@@ -64,8 +64,7 @@ type Lane struct {
 	unpacked []byte
 	// emitsAtOnce is the graph's.
 	emitsAtOnce bool
-	// midUpdate is set while the lane has read only some of an update of another job's table.
-	midUpdate bool
+	table       tableLane
 	// records counts those read so far.
 	records int64
 	midMessage
@@ -85,7 +84,7 @@ type Lane struct {
 // NewLane returns a lane as its last commit left it, but for what Load and Replay restore.
 func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
-		epoch: last.Epoch, live: job.liveBatch(last.Epoch), midUpdate: last.Lane.Unsettled && last.Partial == nil, clock: newEventClock(job, last), admissions: newAdmissions(job, last.Task.Index),
+		epoch: last.Epoch, live: job.liveBatch(last.Epoch), table: newTableLane(last.Lane.Table), clock: newEventClock(job, last), admissions: newAdmissions(job, last.Task.Index),
 		midMessage: midMessage{partial: last.Partial}, last: last, linger: -1, place: state.Scratch(), emitsAtOnce: job.Graph.EmitsAtOnce()}
 	for _, in := range job.Graph.Inputs {
 		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
@@ -146,7 +145,7 @@ func (l *Lane) admit(m *Message) error {
 	case m.Header.Batch != "" && own:
 		l.readBatch(m)
 	default:
-		return l.readLive(m)
+		return l.readMessage(m)
 	}
 	return nil
 }
@@ -319,7 +318,9 @@ func (l *Lane) Full() bool {
 }
 
 // Linger returns how long the lane may put off its next commit, if it has reason for one.
-func (l *Lane) Linger() (time.Duration, bool) { return l.linger, l.linger >= 0 }
+func (l *Lane) Linger() (time.Duration, bool) { // No update can begin after a commit in the middle of another job's, so the lane makes one only when it must.
+	return l.linger, l.linger >= 0 && !l.table.MidUpdate
+}
 
 // progress returns a commit that says only how far the lane has come.
 func (l *Lane) progress() *wire.Commit {
@@ -327,11 +328,11 @@ func (l *Lane) progress() *wire.Commit {
 	clock := l.clock
 	clock.unshare()
 	return &wire.Commit{Task: l.task, Position: l.position, Partial: l.partial, Epoch: l.epoch, Watermark: l.clock.watermark, Ahead: l.clock.ahead,
-		Lane: &wire.Lane{Source: l.source, Clock: clock.save(), ReadUntil: l.readUntil, Unsettled: l.isUnsettled()}}
+		Lane: &wire.Lane{Source: l.source, Clock: clock.save(), ReadUntil: l.readUntil, Table: l.table.saved(), Unsettled: l.isUnsettled()}}
 }
 
 func (l *Lane) isUnsettled() bool {
-	return l.job.Updates() && !l.Sealed() && (l.midUpdate || l.partial != nil && l.partial.Batch.Live())
+	return l.job.Updates() && !l.Sealed() && (l.table.isUnsettled() || l.partial != nil && l.partial.Batch.Live())
 }
 
 // Step returns all that has happened since the last, to be committed.

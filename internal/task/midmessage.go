@@ -51,7 +51,7 @@ func (l *Lane) resume(m *Message) error {
 	}
 	// Its number has been admitted, and would now make it a repeat.
 	m.Header.Numbered = false
-	return l.readLive(m)
+	return l.readMessage(m)
 }
 
 // covered returns how many records of m, and rows of the next, earlier commits have dealt with.

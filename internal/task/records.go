@@ -133,12 +133,12 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 	env.Subject, env.Place = m.Subject, l.place
 	env.FromXML = chunk.Dialect.Format == format.XML
 	if live {
-		env.Stored, env.Arrived = m.Stored, l.readUntil
+		env.Stored, env.Arrival = m.Stored, l.arrival(m, 1)
 	}
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)
 	decoder.Reset(*chunk)
-	for inBulk := suitsBulk(m, chunk) && (!live || !in.Time.Replaced); ; {
+	for inBulk := suitsBulk(m, chunk) && (!live || !in.Time.Replaced && !in.Live.Table); ; {
 		if inBulk && int64(number) >= doneRecords+min(doneRows, 1) {
 			number = l.readInBulk(out, m, input, number)
 			if l.halted != nil {
@@ -167,6 +167,9 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 			l.records++
 		}
 		env.Begin()
+		if live && in.Live.Table {
+			env.Arrival = l.arrival(m, number)
+		}
 		if err := decoder.Err(); err != nil {
 			env.Fail(err)
 		} else {

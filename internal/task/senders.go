@@ -78,7 +78,7 @@ func (s *senders) note(e *Entry) error {
 	}
 	*sender = wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Arrival: e.Arrival, Floor: e.Floor, Update: e.Update}
 	if e.Lane != nil {
-		sender.ReadUntil, sender.Unsettled = e.Lane.ReadUntil, e.Lane.Unsettled
+		sender.ReadUntil, sender.Unsettled, sender.Table = e.Lane.ReadUntil, e.Lane.Unsettled, e.Lane.Table
 	}
 	for i := range e.Sends {
 		if s.Wants(e.Commit, &e.Sends[i]) {

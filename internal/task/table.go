@@ -36,7 +36,7 @@ func (j *Job) host() ops.Host { return ops.Host{Memory: j.Memory, BlockBytes: j.
 
 // noteLane takes a lane's commit, and what the publisher knew of that lane before.
 func (p *Publisher) noteLane(c *wire.Commit, before wire.Sender) {
-	wanted := c.Epoch != before.Epoch || p.job.Graph.ClosesWindow(before.Watermark, c.Watermark)
+	wanted := c.Epoch != before.Epoch || c.Lane.Table != nil && (before.Table == nil || *c.Lane.Table != *before.Table) || p.job.Graph.ClosesWindow(before.Watermark, c.Watermark)
 	for i := range c.Sends {
 		wanted = wanted || c.Sends[i].Cargo == wire.Rows && c.Sends[i].Batch.Live()
 	}

@@ -2,7 +2,6 @@ package task
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
@@ -30,8 +29,14 @@ func (s *senders) lanes() []wire.Sender {
 }
 
 // lanesAreSettled reports whether no lane's last commit is in the middle of a record, or of an update of another job.
+// Nor is a lane that has yet to read its table.
 func (s *senders) lanesAreSettled() bool {
-	return !slices.ContainsFunc(s.lanes(), func(lane wire.Sender) bool { return lane.Unsettled })
+	for i, lane := range s.lanes() {
+		if lane.Unsettled || lane.Number == 0 && i >= s.job.Lanes && s.job.Sources[i-s.job.Lanes].Table {
+			return false
+		}
+	}
+	return true
 }
 
 // beginUpdate takes a commit of the publisher. If that begins an update, it calls cut. One that finds a lane unsettled covers nothing new.
@@ -51,6 +56,9 @@ func (s *senders) beginUpdate(c *wire.Commit, cut func()) error {
 	for _, lane := range s.lanes() {
 		u.Epoch, u.Watermark, u.ReadUntil = min(u.Epoch, lane.Epoch), min(u.Watermark, lane.Watermark), min(u.ReadUntil, lane.ReadUntil)
 	}
+	if i := s.job.tableLane(s.reader.Stage); i >= 0 && s.all[i].Table != nil {
+		u.Renews, u.Table = s.all[i].Table.Renewed != u.Table.Renewed, *s.all[i].Table
+	}
 	cut()
 	return nil
 }
@@ -61,7 +69,7 @@ func (s *senders) finishUpdate(apply func(ops.Progress) error) error {
 	if u.Finished == u.Begun {
 		return nil
 	}
-	epoch, to := u.Epoch, ops.Progress{Watermark: u.Watermark, ReadUntil: u.ReadUntil}
+	epoch, to := u.Epoch, ops.Progress{Watermark: u.Watermark, ReadUntil: u.ReadUntil, Table: u.Table, Renews: u.Renews}
 	for _, i := range s.direct {
 		switch sender := &s.all[i]; {
 		case i < len(s.lanes()):
@@ -76,7 +84,7 @@ func (s *senders) finishUpdate(apply func(ops.Progress) error) error {
 	if errors.Is(err, state.ErrNeverAdded) {
 		err = &Fault{Cause: err}
 	}
-	u.Finished, s.epoch, s.watermark = u.Begun, epoch, to.Watermark
+	u.Finished, u.Renews, s.epoch, s.watermark = u.Begun, false, epoch, to.Watermark
 	return err
 }
 

@@ -39,6 +39,7 @@ func InputKeys() []Key {
 		{Name: "types", form: namesWith(oneOf(typeNames()...)), Doc: "Fields with their kinds, `text`, `number`, `bool` or `time`, in place of inference."},
 		{Name: "key", form: fields(), Doc: "Makes the input [a table](updates.md#inputs-that-are-tables): a record replaces the earlier one with the same values of these fields."},
 		{Name: "deleted", Doc: "A condition. A record for which it holds removes the one with its `key`."},
+		{Name: "kv", Doc: "A NATS KV bucket of JSON objects, which is read as such a table. Each record has its key in the field `_key`."},
 		{Name: "subjects", form: listOf(aValue()), Doc: "Subjects with live records, one lane each."},
 		{Name: "stream", Doc: "The stream that holds the live records, where the subjects do not find it."},
 		{Name: "start", Default: "all", Doc: "Where a new job begins in that stream: `all`, `new` or a time."},

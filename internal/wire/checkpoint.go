@@ -40,6 +40,7 @@ type Sender struct {
 	ReadUntil record.Instant `msgpack:"until"`
 	Update    uint64         `msgpack:"update"`
 	Unsettled bool           `msgpack:"unsettled"`
+	Table     *TableCursor   `msgpack:"table"`
 }
 
 // OpenBatch is what a reader knows of a batch that some sender has not ended. Several may have

@@ -173,6 +173,8 @@ type Lane struct {
 	Clock  Clock  `msgpack:"clock"`
 	// ReadUntil is a time, by the server's clock, before which the lane has read all that was stored.
 	ReadUntil record.Instant `msgpack:"until"`
+	// Table is nil unless the user's stream holds one.
+	Table *TableCursor `msgpack:"table"`
 	// Unsettled is set if the lane is in the middle of a live message, or of an update of the job whose table it reads.
 	Unsettled bool `msgpack:"unsettled"`
 	// Batches are those that changed since the last commit, with only the parts that did.

@@ -140,6 +140,9 @@ type Source struct {
 	// After is where the lane starts, and Last the stream's last message when the job was deployed.
 	After Sequence `msgpack:"after"`
 	Last  Sequence `msgpack:"last"`
+	// Table is set if the stream is a bucket, or has the table of another job. Outputs then has those that the lane takes, escaped, unless it takes all.
+	Table   bool     `msgpack:"table"`
+	Outputs []string `msgpack:"outputs"`
 	// Cuts are what the lane passes over.
 	Cuts []Cut `msgpack:"cuts"`
 }

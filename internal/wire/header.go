@@ -132,6 +132,9 @@ type Header struct {
 	Signed bool
 	// Abort, on a marker, is why the batch fails.
 	Abort string
+
+	// Table is nil unless a message of a user's stream says something of one.
+	Table *TableHeader
 }
 
 // IsControl reports whether the message tells only of its sender, and so does not end a lane's silence.
@@ -207,8 +210,8 @@ func (h *Header) parse(name, value string) (err error) {
 	return err
 }
 
-// ParseForeignHeader is ParseHeader for a message from a user's stream. Only its format is meant
-// for the job that reads it: the stream may be another job's.
+// ParseForeignHeader is ParseHeader for a message from a user's stream. Only its format, and what it says
+// of a table, is meant for the job that reads it: the stream may be another job's.
 func ParseForeignHeader(fields map[string][]string) (Header, error) {
 	if len(fields) == 0 {
 		return Header{}, nil
@@ -219,7 +222,10 @@ func ParseForeignHeader(fields map[string][]string) (Header, error) {
 			own[name] = values
 		}
 	}
-	return ParseHeader(own)
+	h, err := ParseHeader(own)
+	table, failure := parseTableHeader(fields)
+	h.Table = table
+	return h, cmp.Or(err, failure)
 }
 
 func checkName(s string) error {

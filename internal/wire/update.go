@@ -16,6 +16,9 @@ type Update struct {
 	Epoch     Epoch          `msgpack:"epoch"`
 	Watermark record.Instant `msgpack:"mark"`
 	ReadUntil record.Instant `msgpack:"until"`
+	// Table is then the cursor of the lane whose table the reader keeps, if there is one. Renews is set if that has finished a renewal since the cut before.
+	Table  TableCursor `msgpack:"table"`
+	Renews bool        `msgpack:"renews"`
 }
 
 // ResultTable is what the publisher's checkpoint says of the table of a job whose results update.
