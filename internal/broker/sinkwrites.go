@@ -1,11 +1,11 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -35,35 +35,26 @@ func (c *Conn) sinkTarget(e *Extent) wire.SinkTarget {
 
 // storeAll publishes messages on subjects that a filter covers, and then waits for all their acks.
 func (c *Conn) storeAll(ctx context.Context, filter string, messages []*nats.Msg) []sink.Outcome {
-	before := c.nc.LastError()
 	outcomes, futures := make([]sink.Outcome, len(messages)), make([]jetstream.PubAckFuture, len(messages))
-	for i, m := range messages {
-		// The library's own retries would reorder messages.
-		futures[i], outcomes[i].Err = c.js.PublishMsgAsync(m, jetstream.WithRetryAttempts(0))
-	}
-	// A publish that is not permitted gets no answer.
-	tick := time.NewTicker(retryWait)
-	defer tick.Stop()
-	var givenUp error
+	refusal := c.sendChecked(ctx, filter, func() error {
+		for i, m := range messages {
+			// The library's own retries would reorder messages.
+			futures[i], outcomes[i].Err = c.js.PublishMsgAsync(m, jetstream.WithRetryAttempts(0))
+		}
+		return nil
+	})
 	for i, future := range futures {
 		outcome := &outcomes[i]
-		for waiting := future != nil; waiting; {
-			if givenUp != nil {
-				outcome.Err = givenUp
-				break
-			}
+		outcome.Err = cmp.Or(outcome.Err, refusal)
+		if outcome.Err == nil {
 			select {
 			case ack := <-future.Ok():
 				if !ack.Duplicate {
 					outcome.Sequence = wire.Sequence(ack.Sequence)
 				}
-				waiting = false
 			case outcome.Err = <-future.Err():
-				waiting = false
-			case <-tick.C:
-				givenUp = c.refusalSince(before, filter)
 			case <-ctx.Done():
-				givenUp = context.Cause(ctx)
+				outcome.Err = context.Cause(ctx)
 			}
 		}
 		outcome.Err = sinkError(outcome.Err)
@@ -84,25 +75,24 @@ func sinkError(err error) error {
 	return err
 }
 
-// refusalSince takes the connection's last error from before some publishes, and returns the server's refusal of one on a filter.
-func (c *Conn) refusalSince(before error, filter string) error {
-	last := c.nc.LastError()
-	if !errors.Is(last, nats.ErrPermissionViolation) || errors.Is(last, before) {
-		return nil
-	}
-	if found := violation.FindStringSubmatch(last.Error()); found != nil && !Covers(filter, found[2]) {
-		return nil
-	}
-	return nameViolation(last)
-}
-
 // publishAll returns once the server has taken messages that ask for no ack.
 func (c *Conn) publishAll(ctx context.Context, filter string, messages []*nats.Msg) error {
-	before, reconnects := c.nc.LastError(), c.nc.Stats().Reconnects
-	for _, m := range messages {
-		if err := c.nc.PublishMsg(m); err != nil {
-			return err
+	return c.sendChecked(ctx, filter, func() error {
+		for _, m := range messages {
+			if err := c.nc.PublishMsg(m); err != nil {
+				return err
+			}
 		}
+		return nil
+	})
+}
+
+// sendChecked waits until the server has read what send publishes on a filter. A publish that is not
+// permitted gets no answer, and shows only as the connection's last error.
+func (c *Conn) sendChecked(ctx context.Context, filter string, send func() error) error {
+	before, reconnects := c.nc.LastError(), c.nc.Stats().Reconnects
+	if err := send(); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
 	defer cancel()
@@ -112,7 +102,14 @@ func (c *Conn) publishAll(ctx context.Context, filter string, messages []*nats.M
 	if c.nc.Stats().Reconnects != reconnects {
 		return errAway
 	}
-	return c.refusalSince(before, filter)
+	last := c.nc.LastError()
+	if !errors.Is(last, nats.ErrPermissionViolation) || errors.Is(last, before) {
+		return nil
+	}
+	if found := violation.FindStringSubmatch(last.Error()); found != nil && !Covers(filter, found[2]) {
+		return nil
+	}
+	return nameViolation(last)
 }
 
 // lastOnEach returns the last message of each of some subjects, or nil.

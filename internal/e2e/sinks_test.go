@@ -8,11 +8,14 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // bucketValues returns nil for a bucket that is not there.
@@ -315,4 +318,73 @@ func TestADeployRefusesAnOutputThatCannotWork(t *testing.T) {
 	}
 	same(t, "the streams", fmt.Sprint(b.streamNames()), before)
 	b.deploy("j", "input: {subjects: events.in}\noutput: {subject: events.out}")
+}
+
+func TestOutputsReachAHubFromItsLeafNode(t *testing.T) {
+	t.Parallel()
+	b, _ := newHubBed(t, leafJetStream)
+	const domain = "--js-domain=hub"
+	b.stream(jetstream.StreamConfig{Name: "changes", Subjects: []string{"changes.*"}})
+	b.run("riffle", "deploy", domain, b.write("j.yaml", balanceJob(`kv: balances, update: 20ms, subject: "changes.{account}"`)))
+	b.start("mapnode", domain)
+	// The second node has to find out what the first has written.
+	for balance := 1; balance <= 2; balance++ {
+		reduces := b.start("reducenode", domain)
+		b.publish("riffle.j.in", payment("a", 1))
+		b.bucketComesTo("balances", map[string]string{"a": balanceRow("a", balance)})
+		b.storedOn("changes", ">", balance)
+		reduces.signal(syscall.SIGTERM)
+		reduces.exits(0)
+	}
+	same(t, "the changes", bodies(b.storedOn("changes", ">", 2)), balanceRow("a", 1)+"\n"+balanceRow("a", 2)+"\n")
+	same(t, "the table", b.run("riffle", "results", "j", domain), balanceRow("a", 2)+"\n")
+	b.run("riffle", "remove", "j", "--yes", domain)
+	b.bucketComesTo("balances", map[string]string{})
+}
+
+func TestRowsLargerThanAMessageAreWholeInATableAndInPiecesOnASubject(t *testing.T) {
+	t.Parallel()
+	b := newNATSBed(t, 1)
+	b.stream(jetstream.StreamConfig{Name: "changes", Subjects: []string{"changes"}})
+	b.deploy("j", "lanes: 1\nsteps: [{aggregate: {by: id, values: {a: max(text), b: min(text)}}}]\noutput: {kv: rows, update: 20ms, subject: changes}\n")
+	b.nodes(1)
+	record := func(id string, bytes int) (in, out string) {
+		text := strings.Repeat("x", bytes)
+		return fmt.Sprintf(`{"id":%q,"text":%q}`, id, text), fmt.Sprintf(`{"id":%q,"a":%q,"b":%[2]q}`, id, text)
+	}
+	fits, fitsRow := record("fits", 450<<10)
+	huge, hugeRow := record("huge", 600<<10)
+	b.publish("riffle.j.in", fits, huge)
+	b.printsTable("j", fitsRow+"\n"+hugeRow+"\n")
+	b.isHeldUp("j", "the bucket rows was not given 1 row: the value of the key huge")
+	b.bucketComesTo("rows", map[string]string{"fits": fitsRow})
+	pieces := b.storedOn("changes", ">", 4)
+	same(t, "the pieces", strings.ReplaceAll(bodies(pieces), "\n", ""), fitsRow+hugeRow)
+	same(t, "the last piece", pieces[3].Headers().Get("Riffle-Piece"), "2/2")
+}
+
+func TestTheRowsOfAnAbortedBatchReachNoOutput(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.stream(jetstream.StreamConfig{Name: "rows", Subjects: []string{"rows"}})
+	b.deploy("j", "lanes: 1\noutput: {subject: rows}\n")
+	store := b.open("j")
+	out, err := store.OpenResults(t.Context())
+	b.check(err)
+	// This is what an abort leaves of a batch whose rows are going out, until it has deleted those.
+	for i, r := range []wire.Result{
+		{Batch: "b", Data: []byte(seriesRows(1, 2))},
+		{Batch: "b", First: 1},
+		{Kind: wire.ResultDone, Batch: "b", First: 3, Data: []byte(`{"error":"aborted"}`)},
+		{Batch: "good", Data: []byte(seriesRows(3, 4))},
+		{Kind: wire.ResultDone, Batch: "good", First: 4, Data: []byte(`{}`)},
+	} {
+		r.Sequence, r.Output = wire.Sequence(i+1), wire.DefaultOutput
+		b.check(out.Write(t.Context(), &r))
+	}
+	b.check(out.Flush(t.Context()))
+	b.editJob("j", func(d *wire.Deployment) { d.Published, d.Outputs.Sinks[0].After = 5, 0 })
+	b.nodes(1)
+	b.publish("riffle.j.in", series(5, 5)...)
+	same(t, "the rows", bodies(b.storedOn("rows", ">", 3)), seriesRows(3, 5))
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -117,7 +118,7 @@ func (b *bucket) keep(t *sink.Task, p *process) error {
 
 func TestABucketComesToHoldTheTableAndNoKeyGoesBack(t *testing.T) {
 	eachSeed(t, func(w *world) {
-		b := newBucket(w)
+		b, othersEvery := newBucket(w), []int{2, 1000}[w.random.IntN(2)]
 		b.store(entry{sink.Stored{Subject: "k1", Stamp: wire.Stamp{Job: "job", Series: "removed", Sequence: 1000}}, "left by an earlier job"})
 		b.store(entry{sink.Stored{Subject: "old", Stamp: wire.Stamp{Job: "job", Series: "removed", Sequence: 1000}}, "left by an earlier job"})
 		b.store(entry{sink.Stored{Subject: "other", Stamp: wire.Stamp{Job: "other", Series: "s", Sequence: 1}}, theirs})
@@ -134,8 +135,11 @@ func TestABucketComesToHoldTheTableAndNoKeyGoesBack(t *testing.T) {
 				w.takeSnapshot(w.oneIn(4))
 			case w.oneIn(10) && w.state != nil:
 				w.trimmed = max(w.trimmed, min(w.position(), max(w.snapshot, 1)-1))
-			case w.oneIn(20):
-				b.store(entry{sink.Stored{Subject: fmt.Sprint("k", 10+w.random.IntN(4))}, theirs})
+			case w.oneIn(othersEvery):
+				// Nothing shows what a key had before another overwrote it.
+				key := fmt.Sprint("k", 6+w.random.IntN(8))
+				b.store(entry{sink.Stored{Subject: key}, theirs})
+				delete(b.newest, key)
 			default:
 				w.update()
 			}
@@ -179,4 +183,28 @@ func TestLaterRowsOverwriteEarlierOnes(t *testing.T) {
 			w.Errorf("the bucket has\n%v, and should have\n%v, after %+v", got, want, w.committed())
 		}
 	})
+}
+
+func TestAnOwnerThatWasOvertakenOverwritesNothingThatItReads(t *testing.T) {
+	w := &world{T: t, random: rand.New(rand.NewPCG(1, 0)), calm: true, table: map[string]string{}, whole: map[string]bool{}}
+	b := newBucket(w)
+	w.takeSnapshot(true)
+	w.publish()
+	w.start(wire.Sink{Bucket: "b", Table: true}, b.keep)
+	for w.position() < w.last() {
+		w.turn(0)
+	}
+	w.fence++
+	for n := range 12 {
+		b.store(entry{sink.Stored{Subject: fmt.Sprint("k", n), Stamp: wire.Stamp{Job: "job", Series: "later"}}, theirs})
+	}
+	for w.update(); len(w.queued) > 0; {
+		w.publish()
+	}
+	for len(w.owners) > 0 {
+		w.turn(0)
+	}
+	if written := b.values(); len(written) > 0 {
+		t.Errorf("it has written %v", written)
+	}
 }

@@ -3,6 +3,7 @@ package sink_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"iter"
 	"maps"
@@ -16,6 +17,8 @@ import (
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/wire"
 )
+
+var seeds = flag.Int("seeds", 300, "how many seeds each simulation runs")
 
 var errCut = errors.New("the request or its answer was lost")
 
@@ -55,7 +58,7 @@ type process struct {
 }
 
 func eachSeed(t *testing.T, test func(w *world)) {
-	for seed := range uint64(300) {
+	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := &world{T: t, random: rand.New(rand.NewPCG(seed, 0)), table: map[string]string{}, whole: map[string]bool{}}
 			defer func() {
@@ -142,7 +145,7 @@ func (w *world) turn(i int) {
 		return
 	}
 	if !w.calm && w.oneIn(100) {
-		p.frozen = w.random.IntN(200)
+		p.frozen = w.random.IntN(300)
 	}
 	if _, alive := p.resume(); !alive || w.calm && len(w.owners) > 1 && w.oneIn(50) {
 		p.kill()
@@ -269,7 +272,7 @@ func (c *cursor) Next(context.Context) (changelog.Entry, error) {
 	}
 	gap := c.after < c.trimmed
 	c.after = max(c.after, c.trimmed) + 1
-	return changelog.Entry{Result: new(c.results[c.after-1]), AfterGap: gap, Latest: c.after == c.last()}, nil
+	return changelog.Entry{Result: new(c.results[c.after-1]), AfterGap: gap, Latest: c.after == c.last() || c.oneIn(8)}, nil
 }
 
 func (c *cursor) End() wire.Sequence { return c.end }
