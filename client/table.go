@@ -116,18 +116,23 @@ func (j *Job) readTable(ctx context.Context, after Position) (reader *changelog.
 func takeUpdate[T any](job *Job, reader *changelog.Reader) (Update[T], error) {
 	update := Update[T]{Number: reader.Update, Reset: reader.Snapshot != 0, Position: Position{job: job.identity(), after: reader.Position}}
 	var misfit, err error
-	add := func(row *wire.TableRow, deleted bool) error {
+	add := func(row *wire.TableRow, deleted bool) {
 		change := Change[T]{Key: row.Key, Deleted: deleted, Output: row.Output}
 		if err := json.Unmarshal(row.Row, &change.Value); err != nil && misfit == nil {
 			misfit = fmt.Errorf("cannot read the row %.200s: %w", row.Row, err)
 		}
 		update.Changes = append(update.Changes, change)
-		return nil
 	}
 	if update.Reset {
-		err = reader.DrainTable(func(row *wire.TableRow) error { return add(row, false) })
+		err = reader.DrainTable(func(row *wire.TableRow) error {
+			add(row, false)
+			return nil
+		})
 	} else {
-		err = reader.DrainChanges(func(row *changelog.Row) error { return add(&row.TableRow, row.Deleted) })
+		err = reader.DrainChanges(func(row *changelog.Row) error {
+			add(&row.TableRow, row.Deleted)
+			return nil
+		})
 	}
 	return update, errors.Join(err, misfit)
 }

@@ -49,9 +49,6 @@ type resultCursor struct {
 }
 
 func (c *resultCursor) Next(ctx context.Context) (changelog.Entry, error) {
-	if err := context.Cause(ctx); err != nil {
-		return changelog.Entry{}, err
-	}
 	r, err := c.reader.next(ctx)
 	if r == nil {
 		if err == nil && c.reader.pieces == 0 && c.lacksEnd() {

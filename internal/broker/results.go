@@ -106,6 +106,9 @@ func (r *ResultReader) Next(ctx context.Context) (*wire.Result, error) {
 // next is Next, but does not wait for the rest of a result that has begun.
 func (r *ResultReader) next(ctx context.Context) (*wire.Result, error) {
 	for {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		m, err := r.reader.Poll()
 		if m == nil && err == nil {
 			m, err = r.reader.Next(ctx)

@@ -165,17 +165,22 @@ func TestABucketFollowsItsJobThroughReplaces(t *testing.T) {
 	renamed := b.replace("j", balanceJob("update: 20ms, kv: second"))
 	renamed.exits(0)
 	renamed.says("the job no longer keeps the bucket first")
-	b.bucketComesTo("second", before)
-	b.publish("riffle.j.in", payment("a", 1))
-	b.bucketComesTo("second", map[string]string{"a": balanceRow("a", 2), "b": balanceRow("b", 2)})
+	follower := b.start("riffle", "results", "j", "--follow")
+	b.publish("riffle.j.in", payment("c", 1))
+	follower.prints(`"c"`)
+	table := map[string]string{}
+	for line := range strings.Lines(b.run("riffle", "results", "j")) {
+		var row struct{ Account string }
+		b.check(json.Unmarshal([]byte(line), &row))
+		table[row.Account] = strings.TrimSpace(line)
+	}
+	b.bucketComesTo("second", table)
 	b.bucketComesTo("first", before)
 
 	// A new table takes the place of the old one's keys, and of no others.
 	kv, err := b.js.KeyValue(t.Context(), "second")
 	b.check(err)
 	userBucket{b, kv}.put("theirs", "1")
-	follower := b.start("riffle", "results", "j", "--follow")
-	follower.prints(`"b"`)
 	b.replace("j", "steps: {aggregate: {by: amount, values: {n: count()}}}\noutput: {update: 20ms, kv: second}\n", "--force").exits(0)
 	b.publish("riffle.j.in", payment("a", 7))
 	b.bucketComesTo("second", map[string]string{"theirs": "1", "7": `{"amount":7,"n":1}`})

@@ -15,17 +15,19 @@ import (
 // startOutputs runs the job's sinks and trims its results, until ctx ends. The publisher's owner does that.
 func (j *hostedJob) startOutputs(ctx context.Context, goroutines *sync.WaitGroup) {
 	for _, s := range j.Sinks() {
-		// The job itself goes on, and its results wait.
-		complain := func(cause error) error {
-			j.complaint.Make(j.store, fmt.Sprintf("the output to %s is held up: %s", &s, cause))
-			return nil
-		}
-		work := func() error { return broker.Explain(j.runSink(ctx, &s)) }
-		goroutines.Go(func() { j.fail(ctx, persistLoudly(ctx, j.log.With("output", s.String()), work, complain)) })
+		goroutines.Go(func() { j.fail(ctx, j.keepSink(ctx, &s)) })
 	}
 	if j.TrimsResults() {
 		goroutines.Go(func() { _ = persist(ctx, j.log, func() error { return j.trimResults(ctx) }) }) // it ends only with ctx
 	}
+}
+
+// keepSink tells of errors that last. The job itself goes on meanwhile, and its results wait.
+func (j *hostedJob) keepSink(ctx context.Context, s *wire.Sink) error {
+	return persistLoudly(ctx, j.log.With("output", s.String()), func() error { return broker.Explain(j.runSink(ctx, s)) }, func(cause error) error {
+		j.complaint.Make(j.store, fmt.Sprintf("the output to %s is held up: %s", s, cause))
+		return nil
+	})
 }
 
 func (j *hostedJob) runSink(ctx context.Context, s *wire.Sink) error {

@@ -65,10 +65,10 @@ func (b *bucketOwner) look(ctx context.Context) (changed bool, err error) {
 
 func (b *bucketOwner) write(ctx context.Context, drain func(func(*changelog.Row) error) error) error {
 	err := drain(func(row *changelog.Row) error {
-		if wire.IsTwinKey(row.Key) || wire.CheckRowKey(row.Key) != nil {
-			return nil
+		if !wire.IsTwinKey(row.Key) && wire.CheckRowKey(row.Key) == nil {
+			return b.keys.add(ctx, row, b.stamp(row.Sequence, itself))
 		}
-		return b.keys.add(ctx, row, b.stamp(row.Sequence, itself))
+		return nil
 	})
 	if err != nil {
 		return err
