@@ -17,7 +17,7 @@ func (l *Log) AppendResult(r *wire.Result) error {
 		return fmt.Errorf("cannot store a result: %w", errFenced)
 	}
 	stored := *r
-	stored.Data = bytes.Clone(r.Data)
+	stored.Data, stored.Change.Order = bytes.Clone(r.Data), bytes.Clone(r.Change.Order)
 	l.results.add(&Message{Result: &stored})
 	return nil
 }

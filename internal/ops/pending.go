@@ -136,7 +136,7 @@ func (p *pending) takeDue(panes *KeyPrefix, take func(*changes)) {
 	}
 	in.pick()
 	take(&in)
-	state.AbortOn(cmp.Or(in.merges[0].Err(), in.merges[1].Err()))
+	in.pick()
 }
 
 // paneCopier is a merger that writes each window's entries.
@@ -160,6 +160,9 @@ type changes struct {
 
 func (c *changes) pick() {
 	inserted, retracted := c.merges[0], c.merges[retractedStore]
+	// Rows go out as the entries are read, so one that is missing must end the update at once.
+	state.AbortOn(inserted.Err())
+	state.AbortOn(retracted.Err())
 	if retracted.Valid() && (!inserted.Valid() || bytes.Compare(retracted.Key(), inserted.Key()) < 0) {
 		c.Merge, c.weight = retracted, -1
 	} else {
@@ -169,6 +172,5 @@ func (c *changes) pick() {
 
 func (c *changes) Next() {
 	c.Merge.Next()
-	state.AbortOn(c.Err())
 	c.pick()
 }

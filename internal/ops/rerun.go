@@ -2,7 +2,6 @@ package ops
 
 import (
 	"bytes"
-	"cmp"
 	"iter"
 
 	"github.com/riffle/riffle/internal/record"
@@ -56,9 +55,10 @@ func (u *Updater) rerunSequence(step Sequencer) *rerunner {
 	return r
 }
 
-// entriesOf returns a run with the entries of a group's items. The caller closes it.
-func (u *Updater) entriesOf(group []byte, items iter.Seq[[]byte]) *state.Run {
+// readEntries calls read with the entries of a group's items.
+func (u *Updater) readEntries(group []byte, items iter.Seq[[]byte], read func(in *state.Merge)) {
 	run := state.NewRun(u.host.Memory)
+	defer run.Close()
 	state.AbortOn(run.Write(u.host.BlockBytes, func(out *state.Writer) {
 		for item := range items {
 			var value []byte
@@ -66,19 +66,25 @@ func (u *Updater) entriesOf(group []byte, items iter.Seq[[]byte]) *state.Run {
 			out.Add(u.scratch, value)
 		}
 	}))
-	return run
+	readRun(run, read)
+}
+
+func readRun(run *state.Run, read func(in *state.Merge)) {
+	in := state.NewMerge([]*state.Run{run}, nil)
+	read(in)
+	state.AbortOn(in.Err())
 }
 
 func (u *Updater) runMerger(m merger, group []byte, items iter.Seq[[]byte], emit Emit) {
-	run, buffer := u.entriesOf(group, items), newSpillBuffer(u.host.Memory, u.host.BlockBytes)
-	defer run.Close()
+	buffer := newSpillBuffer(u.host.Memory, u.host.BlockBytes)
 	defer buffer.clear()
-	in := state.NewMerge([]*state.Run{run}, nil)
-	m.emit(in, buffer, u.env, func(key []byte) bool {
-		u.Out.Restore(group, u.env.Slots)
-		return emit(key)
+	u.readEntries(group, items, func(in *state.Merge) {
+		m.emit(in, buffer, u.env, func(key []byte) bool {
+			u.Out.Restore(group, u.env.Slots)
+			return emit(key)
+		})
 	})
-	state.AbortOn(cmp.Or(in.Err(), buffer.err))
+	state.AbortOn(buffer.err)
 }
 
 func (r *rerunner) close() { r.sample.clear() }
@@ -127,10 +133,6 @@ func (r *rerunner) exists(group []byte) bool {
 
 // refill replaces the group's items by those of the sample, folded.
 func (r *rerunner) refill(group []byte) {
-	run := r.entriesOf(group, r.sample.in(inAfter))
-	defer run.Close()
-	r.set.Clear()
-	in := state.NewMerge([]*state.Run{run}, nil)
 	var item []byte
 	out := state.NewWriter(r.host.BlockBytes, func(b state.Block) {
 		b.Each(func(key, value []byte) {
@@ -138,10 +140,12 @@ func (r *rerunner) refill(group []byte) {
 			r.set.Change(item, 1)
 		})
 	})
-	r.folds.fold(in, out)
+	r.readEntries(group, r.sample.in(inAfter), func(in *state.Merge) {
+		r.set.Clear()
+		r.folds.fold(in, out)
+	})
 	out.Flush()
 	r.set.Flush()
-	state.AbortOn(in.Err())
 }
 
 func (r *rerunner) forget(group []byte) {

@@ -363,8 +363,7 @@ func (*plainJoin) spelling(item []byte) []byte {
 func (p *plainJoin) addUnchanged(c *groupChanges) { p.sampleAnyTime(c) }
 
 func (p *plainJoin) run(group []byte, names *naming, items iter.Seq[[]byte], emit Emit) {
-	run, r := p.entriesOf(group, items), p.joiner
-	defer run.Close()
+	r := p.joiner
 	defer r.rights.clear()
 	if names != p.named {
 		r.naming, p.named = *names, names
@@ -374,9 +373,7 @@ func (p *plainJoin) run(group []byte, names *naming, items iter.Seq[[]byte], emi
 		p.Out.Restore(group, p.env.Slots)
 		return emit(key)
 	}
-	in := state.NewMerge([]*state.Run{run}, nil)
-	r.meet(in, group)
-	state.AbortOn(in.Err())
+	p.readEntries(group, items, func(in *state.Merge) { r.meet(in, group) })
 	state.AbortOn(r.rights.err)
 }
 

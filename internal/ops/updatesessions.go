@@ -2,7 +2,6 @@ package ops
 
 import (
 	"bytes"
-	"cmp"
 	"iter"
 	"slices"
 
@@ -32,9 +31,9 @@ func (a *Aggregate) newSessionChanger(u *Updater) changer {
 	r := u.newRerunner(a.sessionGroups())
 	u.route = routeByValue(&r.prefix)
 	r.gap, r.checks = a.Prefix.Scheme.Gap(), a.Checks
-	entriesOf := u.entriesOf
+	readEntries := u.readEntries
 	if u.Retracts {
-		entriesOf = newArgumentAdder(a, u.host).entriesOf
+		readEntries = newArgumentAdder(a, u.host).readEntries
 	} else {
 		r.folds, u.itemKeys.leadBytes = a, paneSuffixBytes
 	}
@@ -42,14 +41,12 @@ func (a *Aggregate) newSessionChanger(u *Updater) changer {
 		to.addAll(in, u.host, u.itemKeys, func(key, _ []byte) int { return r.prefix.length(key, len(a.By)) })
 	}
 	r.run = func(group []byte, items iter.Seq[[]byte], emit Emit) {
-		entries := entriesOf(group, items)
-		defer entries.Close()
-		in := state.NewMerge([]*state.Run{entries}, nil)
-		err := a.emitSessions(in, u.host, u.env, func(key []byte) bool {
-			u.Out.Restore(key, u.env.Slots)
-			return emit(key)
+		readEntries(group, items, func(in *state.Merge) {
+			state.AbortOn(a.emitSessions(in, u.host, u.env, func(key []byte) bool {
+				u.Out.Restore(key, u.env.Slots)
+				return emit(key)
+			}))
 		})
-		state.AbortOn(cmp.Or(in.Err(), err))
 	}
 	return r
 }
@@ -116,9 +113,10 @@ func newArgumentAdder(a *Aggregate, host Host) *argumentAdder {
 	return d
 }
 
-// entriesOf is as an Updater's.
-func (d *argumentAdder) entriesOf(group []byte, items iter.Seq[[]byte]) *state.Run {
+// readEntries is as an Updater's.
+func (d *argumentAdder) readEntries(group []byte, items iter.Seq[[]byte], read func(in *state.Merge)) {
 	run := state.NewRun(d.host.Memory)
+	defer run.Close()
 	flush := func() {
 		route := NewRouter(1, d.host.BlockBytes)
 		d.combiner.Flush(route)
@@ -139,5 +137,5 @@ func (d *argumentAdder) entriesOf(group []byte, items iter.Seq[[]byte]) *state.R
 		d.combiner.Apply()
 	}
 	flush()
-	return run
+	readRun(run, read)
 }

@@ -33,6 +33,8 @@ type cluster struct {
 	// uncommitted has for each lane the live records that it has yet to commit, and turns counts the others.
 	uncommitted [][]*event
 	turns       int
+	// cuts has what that was at each update.
+	cuts []int
 	// inputLimit is how many messages the input holds before it refuses more.
 	inputLimit int
 	// fullUntil is a time before which the server has no room for frames, checkpoints and commits.

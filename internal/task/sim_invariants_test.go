@@ -30,6 +30,8 @@ func (c *cluster) checkCommit(last, next *wire.Commit) {
 	}
 	if next.Lane != nil {
 		c.noteTurns(next)
+	} else if next.Task == c.job.Publisher() {
+		c.noteCut(last, next)
 	}
 }
 
@@ -58,7 +60,12 @@ func (c *cluster) checkSourceRead(source int, last, next *wire.Commit) {
 		blocks := must(c.log.Blocks(context.Background(), &send))
 		read[send.Batch] += must(wire.Decode[wire.Tally](blocks[0])).Totals.Read
 	}
-	for epoch := last.Epoch; epoch <= next.Epoch; epoch++ {
+	first, final := last.Epoch, next.Epoch
+	if c.job.Updates() {
+		// No marker ends a table, so all its records have the first.
+		first, final = 0, 0
+	}
+	for epoch := first; epoch <= final; epoch++ {
 		for range read[epoch.Batch()] {
 			unread := c.unread[source]
 			if len(unread) == 0 || unread[0].sequence > next.Lane.Source && next.Partial == nil {
@@ -163,10 +170,11 @@ func (c *cluster) checkCheckpoint(t wire.Task) (size int, runs []wire.Blob) {
 	for _, block := range blocks {
 		size += len(block)
 	}
-	if t.Stage == 0 || t == c.job.Publisher() || !c.job.Graph.Stages[t.Stage-1].HasTable {
-		return size, nil
+	head := must(wire.Decode[wire.Checkpoint](blocks[0]))
+	if head.Table != nil {
+		head.Batches = append(head.Batches, wire.OpenBatch{Table: head.Table.Table})
 	}
-	for _, open := range must(wire.Decode[wire.Checkpoint](blocks[0])).Batches {
+	for _, open := range head.Batches {
 		if open.Table != nil {
 			runs = append(runs, each(slices.Concat(open.Table.Runs, open.Table.Timers), func(run wire.TableRun) wire.Blob { return run.Blob })...)
 		}
@@ -193,11 +201,11 @@ func (c *cluster) checkRunsSwept(t wire.Task, named []wire.Blob) {
 // checkReplay checks that a result is the same whoever makes it. Any of them may be the one that is stored.
 func (c *cluster) checkReplay(made *wire.Result) {
 	r := *made
-	r.Data, r.Committed = bytes.Clone(r.Data), 0
+	r.Data, r.Change.Order, r.Committed = bytes.Clone(r.Data), bytes.Clone(r.Change.Order), 0
 	if first, made := c.numbered[r.Sequence]; !made {
 		c.numbered[r.Sequence] = r
 	} else if !reflect.DeepEqual(first, r) {
-		c.failf("result %d was %q, and in a replay it is %q", r.Sequence, first.Data, r.Data)
+		c.failf("result %d was %q %+v, and in a replay it is %q %+v", r.Sequence, first.Data, first.Change, r.Data, r.Change)
 	}
 }
 
@@ -222,7 +230,7 @@ func (c *cluster) checkStorage() {
 	}
 	for _, t := range tasks {
 		size, runs := c.checkCheckpoint(t)
-		if size > headBytes+int(c.job.Limits.CheckpointBytes) {
+		if !c.job.Updates() && size > headBytes+int(c.job.Limits.CheckpointBytes) {
 			c.failf("the checkpoint of %s still has %d bytes", c.job.Describe(t), size)
 		}
 		if c.calmCheckpoint[t] {

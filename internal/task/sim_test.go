@@ -30,6 +30,7 @@ var (
 	firstSeed   = flag.Uint64("sim.from", 1, "the first seed to simulate")
 	seeds       = flag.Uint64("sim.seeds", 600, "how many seeds to simulate")
 	onlyJobs    = flag.String("sim.jobs", "", "simulate only the jobs whose names have this text")
+	onlyUpdates = flag.Bool("sim.updates", false, "let the results of every job update, and not of each fourth")
 	maxFailures = flag.Int("sim.failures", 10, "how many seeds may fail before the simulation stops")
 )
 
@@ -71,7 +72,11 @@ func newRewiredJob(text string, rewire func([]plan.Step), lanes, partitions int)
 func newSimulation(seed uint64, flaw sabotage) *simulation {
 	w := newWorld(seed)
 	w.latency = 2 * time.Millisecond
-	wanted := where(append(recipes(), rememberingRecipes()...), func(r recipe) bool { return strings.Contains(r.name, *onlyJobs) })
+	all, output := append(recipes(), rememberingRecipes()...), "keep: 1h"
+	if seed%4 == 0 || *onlyUpdates {
+		all, output = append(all, slices.Repeat(updatingRecipes(), 4)...), output+", update: "+pick(w, "100ms", "1s")
+	}
+	wanted := where(all, func(r recipe) bool { return strings.Contains(r.name, *onlyJobs) })
 	recipe, onError := pick(w, wanted...), pick(w, "reject", "reject", "reject", "fail")
 	if recipe.refuses != nil {
 		onError = "reject"
@@ -84,7 +89,7 @@ func newSimulation(seed uint64, flaw sabotage) *simulation {
 	if recipe.inputs != nil {
 		input = fmt.Sprintf("inputs: {l: {%s, steps: {%s}}, r: {%[1]s, steps: {%[3]s}}}", clock, recipe.inputs[0], recipe.inputs[1])
 	}
-	job := newRewiredJob(fmt.Sprintf("%s\noutput: {keep: 1h}\non_error: %s\nsteps:\n- counters: {keys: k}\n%s", input, onError, recipe.steps),
+	job := newRewiredJob(fmt.Sprintf("%s\noutput: {%s}\non_error: %s\nsteps:\n- counters: {keys: k}\n%s", input, output, onError, recipe.steps),
 		recipe.rewire, 1+w.IntN(3), 1+w.IntN(3))
 	job.FrameStreams, job.MessageBytes = 1+w.IntN(2), pick(w, 100, 1000, 1<<20)
 	for i := range pick(w, 0, 0, 1, 2) {
@@ -171,7 +176,11 @@ func (s *simulation) run() error {
 	}
 	s.rest()
 	live, batches := s.outcomes()
-	s.checkLive(live)
+	if s.job.Updates() {
+		s.checkTables(live)
+	} else {
+		s.checkLive(live)
+	}
 	s.checkBatches(batches)
 	if s.recipe.remembers {
 		s.sender("a marker that frees all", s.endEpoch)
@@ -277,7 +286,8 @@ func TestSimulation(t *testing.T) {
 		"a recovery in the middle of an entry", "an overtaken owner misses what was trimmed", "a late record", "a failed batch",
 		"a batch like an undisturbed run's", "a result in pieces", "frames that are taken back", "a refused commit that is stored",
 		"a deletion from a user's stream", "a reader loads a run", "a run that is cut short", "a run that is begun again", "a swept run",
-		"a sweep of runs by an overtaken owner", "an empty window in silence", "a look at a bucket"} {
+		"a sweep of runs by an overtaken owner", "an empty window in silence", "a look at a bucket",
+		"an update", "a row of a snapshot", "an update that finds a lane unsettled"} {
 		if happened[what] == 0 && *seeds >= 100 && *onlyJobs == "" && !t.Failed() {
 			t.Errorf("no seed had %s", what)
 		}
