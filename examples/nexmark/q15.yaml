@@ -20,6 +20,7 @@ steps:
         rank1_auctions: 'count_distinct(rank == 1 ? auction : null)'
         rank2_auctions: 'count_distinct(rank == 2 ? auction : null)'
         rank3_auctions: 'count_distinct(rank == 3 ? auction : null)'
+output: {update: 1s}
 tests:
   - name: a bidder counts once in each rank
     file: bid.jsonl

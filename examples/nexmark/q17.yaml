@@ -16,6 +16,7 @@ steps:
         max_price: max(price)
         avg_price: avg(price)
         sum_price: sum(price)
+output: {update: 1s}
 tests:
   - name: each auction has a row
     file: bid.jsonl

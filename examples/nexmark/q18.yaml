@@ -3,6 +3,7 @@
 #   riffle run q18.yaml bid.jsonl
 steps:
   - top: {n: 1, by: [auction, bidder], order: time(date_time) desc}
+output: {update: 1s}
 tests:
   - name: a later bid takes the place of an earlier
     file: bid.jsonl

@@ -3,6 +3,7 @@
 #   riffle run q19.yaml bid.jsonl
 steps:
   - top: {n: 10, by: auction, order: price desc, rank: rank_number}
+output: {update: 1s}
 tests:
   - name: each auction ranks its own bids
     file: bid.jsonl

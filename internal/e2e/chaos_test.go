@@ -81,6 +81,7 @@ type chaos struct {
 	nodes     []*process
 	producers []*process
 	traffic   *traffic
+	bank      *bank
 	// mends undo the faults that stand, by what they struck.
 	mends map[*process]func()
 	// heals end the brief partitions that stand, and healLasting that of the round.
@@ -114,6 +115,7 @@ func newChaos(t *testing.T, n *network, servers int) *chaos {
 		c.deploy(job.name, job.text)
 	}
 	c.deploy("echo", "lanes: 1")
+	c.bank = startBank(c.bed)
 	c.limitStorage(128 << 20)
 	for _, role := range []string{"mapnode", "mapnode", "reducenode", "reducenode"} {
 		// So small a budget makes for many commits, and for spills.
@@ -173,6 +175,7 @@ func (c *chaos) campaign() {
 	}
 	stored[0]["results.all"] = strings.ReplaceAll(c.traffic.finish(), "\n", "")
 	stored[1]["results.all"] = strings.ReplaceAll(c.finishKeyed(live), "\n", "")
+	c.bank.finish()
 	for i, job := range chaosJobs {
 		c.holdsExactly(job.name, stored[i])
 		c.totalsAddUp(job.name, stored[i])

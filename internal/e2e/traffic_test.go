@@ -46,7 +46,7 @@ func startTraffic(b *bed, url string) *traffic {
 			_, _ = in.WriteString(text) // a producer that has ended fails the test
 		})
 	}
-	feeds = append(feeds, t.publishOnce)
+	feeds = append(feeds, func(text string) { b.publishOnce("hits", text, fmt.Sprint(t.sent[2].Len())) })
 	// A lane that has had no record follows the others, and its first could be late.
 	for i, feed := range feeds {
 		feed(t.records(i, 0))
@@ -82,10 +82,10 @@ func (t *traffic) records(feed, tick int) string {
 }
 
 // publishOnce repeats a publish until it is acknowledged, and leaves doubles to the user's stream.
-func (t *traffic) publishOnce(text string) {
-	for text != "" && t.t.Context().Err() == nil {
-		ctx, cancel := context.WithTimeout(t.t.Context(), time.Second)
-		_, err := t.js.Publish(ctx, "hits", []byte(text), jetstream.WithMsgID(fmt.Sprint(t.sent[2].Len())))
+func (b *bed) publishOnce(subject, text, id string) {
+	for text != "" && b.t.Context().Err() == nil {
+		ctx, cancel := context.WithTimeout(b.t.Context(), time.Second)
+		_, err := b.js.Publish(ctx, subject, []byte(text), jetstream.WithMsgID(id))
 		cancel()
 		if err == nil {
 			return
