@@ -28,6 +28,8 @@ func (b *bed) typed(block string) (last *process) {
 		line, background := strings.CutSuffix(strings.TrimSpace(line), " &")
 		switch words := strings.Fields(line); {
 		case words[0] == "export":
+		case words[0] == "nats":
+			b.natsCommand(line)
 		case words[0] == "tail":
 			_, in := b.piped(words[4], words[5:]...)
 			b.feed(in, b.read(words[2]))
@@ -43,15 +45,36 @@ func (b *bed) typed(block string) (last *process) {
 	return last
 }
 
+// natsCommand does what a line with `nats pub` or `nats kv get` does. The comment on the second has the value.
+func (b *bed) natsCommand(line string) {
+	b.t.Helper()
+	if b.nc == nil {
+		b.connect()
+	}
+	switch words := strings.Fields(line); words[1] {
+	case "pub":
+		b.check(b.nc.Publish(words[2], []byte(strings.Trim(words[3], "'"))))
+	default:
+		eventually(b.t, line, func() bool { return b.bucketValues(words[3])[words[4]] == words[len(words)-1] })
+	}
+}
+
+func TestTheLeaderboardOfTheREADME(t *testing.T) {
+	t.Parallel()
+	b := &bed{t: t, dir: t.TempDir(), addresses: []string{freeAddress(t)}}
+	b.write("leaders.yaml", b.blocks("README.md", "yaml")[0])
+	b.typed(b.blocks("README.md", "sh")[0])
+}
+
 func TestTheCommandsOfTheREADME(t *testing.T) {
 	t.Parallel()
 	withFiles := func(b *bed) (*bed, []string) {
-		b.write("top-pages.yaml", b.blocks("README.md", "yaml")[0])
+		b.write("top-pages.yaml", b.blocks("README.md", "yaml")[1])
 		b.check(os.Mkdir(filepath.Join(b.dir, "march"), 0o777))
 		for _, name := range []string{"hits.jsonl", "march/1.jsonl"} {
 			b.write(name, `{"ts":"2026-03-01T10:00:00Z","url":"/a","user":"u","status":200}`+"\n"+`{"ts":"2026-03-01T10:02:00Z","url":"/b","status":200}`+"\n")
 		}
-		return b, b.blocks("README.md", "sh")
+		return b, b.blocks("README.md", "sh")[1:]
 	}
 	const first = `{"window_start":"2026-03-01T10:00:00Z","window_end":"2026-03-01T10:01:00Z","url":"/a","hits":1,"visitors":1}` + "\n"
 
@@ -63,6 +86,24 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 
 	b, blocks = withFiles(newBed(t))
 	same(t, "the batch's first row", strings.SplitAfter(b.typed(blocks[3]).stdout.String(), "\n")[0], first)
+}
+
+func TestTheTablesOfTheManual(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	regions := b.userBucket("customers")
+	regions.put("c1", `{"region":"north"}`)
+	for _, job := range b.blocks("docs/updates.md", "yaml") {
+		b.deploy("job", job)
+	}
+	for _, order := range []string{`"id":1,"amount":5`, `"id":2,"amount":7`, `"id":3,"amount":2`, `"id":1,"amount":6`, `"id":2,"op":"delete"`} {
+		b.check(b.nc.Publish("shop.orders", []byte(`{"customer":"c1",`+order+`}`)))
+	}
+	b.bucketComesTo("revenue", map[string]string{"north": `{"region":"north","orders":2,"amount":8}`})
+	regions.put("c1", `{"region":"south"}`)
+	b.bucketComesTo("revenue", map[string]string{"south": `{"region":"south","orders":2,"amount":8}`})
+	b.publish("riffle.balances.in", `{"account":"ann","amount":3}`)
+	b.printsTable("richest", `{"account":"ann","balance":3}`+"\n")
 }
 
 func TestTheChainedJobsOfTheManual(t *testing.T) {

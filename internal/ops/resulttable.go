@@ -281,5 +281,9 @@ func LastOfEachKey(host Host, rows *state.Store) (kept *state.Run, err error) {
 		}))
 		return in.Err()
 	})
-	return kept, err
+	if err != nil {
+		kept.Close()
+		return nil, err
+	}
+	return kept, nil
 }

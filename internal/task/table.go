@@ -164,10 +164,10 @@ func (o *resultEmitter) lastRows(id wire.BatchID, rows *state.Store) (int64, err
 		return o.batchRows(id, rows.Drain(nil))
 	}
 	kept, err := ops.LastOfEachKey(o.job.host(), rows)
-	defer kept.Close()
 	if err != nil {
 		return 0, err
 	}
+	defer kept.Close()
 	return o.batchRows(id, state.NewMerge([]*state.Run{kept}, nil))
 }
 
