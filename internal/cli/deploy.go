@@ -14,18 +14,29 @@ import (
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/deploy"
 	"github.com/riffle/riffle/internal/extension"
+	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/interrupt"
 )
 
 func deployCommand(own extension.Set) *cobra.Command {
-	cmd := &cobra.Command{Use: "deploy JOB", Short: "Store a job in NATS, for running nodes to take up",
+	cmd := &cobra.Command{Use: "deploy JOB [--backfill FILE...]", Short: "Store a job in NATS, for running nodes to take up",
 		Long: "Store a job in NATS, for running nodes to take up. The same job again changes nothing,\n" +
 			"except that one which has stopped tries again. A changed job needs --replace.",
-		Args: needs("a job file", 1)}
-	server, changed := addConnection(cmd), addReplace(cmd, own)
+		Example: "  riffle deploy --replace top-pages.yaml\n  riffle deploy totals.yaml --backfill march/"}
+	server, changed, inputFormat := addConnection(cmd), addReplace(cmd, own), addInputFormat(cmd)
+	backfills := cmd.Flags().Bool("backfill", false, "read the files that follow the job, in any order, into the live state before any live record")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *backfills {
+			return needs("a job file", 0)(cmd, args)
+		}
+		return needs("a job file", 1)(cmd, args)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		job, err := input.LoadJob(args[0], own)
+		if err == nil && *backfills {
+			changed.options.Backfill, err = findBackfill(cmd.Context(), job.Graph, args[1:], *inputFormat)
+		}
 		if err != nil {
 			return err
 		}
@@ -40,18 +51,23 @@ func deployCommand(own extension.Set) *cobra.Command {
 }
 
 func deployJob(ctx context.Context, conn *broker.Conn, job *input.Job, flags *replaceFlags) error {
-	if flags.options.Force && !flags.options.Replace {
+	options := flags.options
+	options.Replace = options.Replace || options.Rebuild
+	if options.Force && !options.Replace {
 		return usageErrorf("--force needs --replace")
 	}
 	job, err := withTables(ctx, conn, job, flags.options.Extensions)
 	if err != nil {
 		return err
 	}
-	options := flags.options
-	options.Observer = &deployView{say: flags.say}
+	options.Observer = &deployView{say: flags.say, quiet: !options.Replace}
 	result, err := deploy.Deploy(ctx, conn, deploy.Job{Graph: job.Graph, Text: job.Text}, options)
 	if _, unfinished := errors.AsType[deploy.UnfinishedError](err); unfinished {
-		flags.say("the replace of %s has not finished; run it again", job.Name)
+		what := "replace"
+		if options.Backfill != nil {
+			what = "backfill"
+		}
+		flags.say("the %s of %s has not finished; run it again", what, job.Name)
 	}
 	if err != nil {
 		return suggestFlag(err)
@@ -70,6 +86,13 @@ func deployJob(ctx context.Context, conn *broker.Conn, job *input.Job, flags *re
 		flags.say("note: %s", note)
 	}
 	noteLive(job.Graph, flags.say)
+	if read := result.Prefilled; read != nil {
+		flags.say("its live state begins with %s", hint.Plural(read.Read-read.Rejected-read.Late, "record"))
+		if read.Rejected > 0 && !options.Rebuild {
+			flags.say("it has rejected %s of the files; `riffle rejects %s` prints those", hint.Plural(read.Rejected, "record"), job.Name)
+			return errRejects
+		}
+	}
 	return nil
 }
 
@@ -80,8 +103,16 @@ func suggestFlag(err error) error {
 		return usageErrorf("%w; --replace finishes that and goes on with this one, or give this one another `name`", err)
 	case errors.Is(err, deploy.ErrEnding):
 		return usageErrorf("%w; --replace finishes that with this job", err)
+	case errors.Is(err, deploy.ErrBackfilling):
+		return usageErrorf("%w; --backfill with its files finishes that, and --replace goes on without them", err)
 	case errors.Is(err, deploy.ErrWouldForget):
-		return usageErrorf("%w; --replace --force goes ahead, and a job under another `name` can read the same subjects from their start", err)
+		return usageErrorf("%w; --rebuild reads the input's stream again for it, and --replace --force goes ahead without", err)
+	case errors.Is(err, deploy.ErrNoStream):
+		return usageErrorf("%w; --replace --force starts its changed steps empty, and with --backfill reads files for them", err)
+	case errors.Is(err, deploy.ErrIncomplete):
+		return usageErrorf("%w; --force goes ahead", err)
+	case errors.Is(err, deploy.ErrTooLate):
+		return usageErrorf("%w; --rebuild reads the input's stream again after the files, and --replace --force starts with the files alone", err)
 	case errors.Is(err, deploy.ErrCannotFinish):
 		return fmt.Errorf("%w; --replace --force drops what it has read and not yet emitted", err)
 	}
@@ -103,6 +134,10 @@ func removeCommand() *cobra.Command {
 			return err
 		}
 		defer conn.Close()
+		readers, _ := deploy.Readers(cmd.Context(), conn, args[0]) // that others cannot be read is no reason to keep this one
+		for _, reader := range readers {
+			say("warning: the job %s reads the results of %s, and is held up without them", reader, args[0])
+		}
 		if !*yes {
 			if err := deploy.CheckRemovable(cmd.Context(), conn, args[0]); err != nil {
 				return err

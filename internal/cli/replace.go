@@ -8,6 +8,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/deploy"
 	"github.com/riffle/riffle/internal/extension"
 )
@@ -22,14 +23,17 @@ type replaceFlags struct {
 func addReplace(cmd *cobra.Command, own extension.Set) *replaceFlags {
 	// `serve` may have been started again by a supervisor.
 	f := &replaceFlags{options: deploy.Options{Extensions: own, Unattended: cmd.Name() == "serve"}, say: say}
-	cmd.Flags().BoolVar(&f.options.Replace, "replace", false, "finish a deployed job that differs, and go on from there with this one")
-	cmd.Flags().BoolVar(&f.options.Force, "force", false, "with --replace, do not wait for the old job's backlog, fail its open batches, and give it up if it cannot finish")
+	cmd.Flags().BoolVar(&f.options.Replace, "replace", false, "go on with this job from where a deployed one that differs stands; unchanged steps keep their state")
+	cmd.Flags().BoolVar(&f.options.Rebuild, "rebuild", false, "replace the job once this one has read the input's stream again from its start")
+	cmd.Flags().BoolVar(&f.options.Force, "force", false, "with --replace, do not wait for the old job's backlog, fail its open batches, accept the loss of state, and give it up if it cannot finish")
 	return f
 }
 
 // deployView prints what happens during one deploy.
 type deployView struct {
 	say func(format string, args ...any)
+	// quiet is set if the user has asked for no replace, as in a first backfill.
+	quiet bool
 	// said is the last cause of a wait that was printed, and quietUntil when the next may be.
 	said       string
 	quietUntil time.Time
@@ -51,6 +55,51 @@ func (v *deployView) Replacing(old, next deploy.Job) {
 	if next.Graph.Lanes < old.Graph.Lanes {
 		v.say("note: what comes for a lane n that is gone is still taken, by lane n mod %d", next.Graph.Lanes)
 	}
+}
+
+// changeCauses say why a step's state is not kept.
+var changeCauses = map[dataflow.Change]string{
+	dataflow.StepChanged:    "the step has changed or is gone",
+	dataflow.SendersChanged: "what it follows has changed",
+	dataflow.TimeChanged:    "its window, its outputs or its event time has changed",
+	dataflow.UpdateChanged:  "the results now update, or no longer do",
+	dataflow.LayoutChanged:  "the steps around it need other fields of its records, or another order",
+	dataflow.Ended:          "its state is given up",
+}
+
+func (v *deployView) Planned(p deploy.Plan) {
+	if v.quiet {
+		return
+	}
+	for stage := 1; stage <= len(p.Old.Stages) && !p.Rebuilds; stage++ {
+		if change, changed := p.Changes[stage]; changed {
+			fate := "emits what is open with `partial: true`"
+			if p.Old.Output.Updates() || p.Forgets(stage) {
+				fate = "loses its state"
+			}
+			v.say("old reduce %d (%s) %s: %s", stage, p.Old.StepText(stage), fate, changeCauses[change])
+		}
+	}
+	for stage := 1; stage <= len(p.Next.Stages); stage++ {
+		v.say("reduce %d (%s) %s", stage, p.Next.StepText(stage), fateOf(p, stage))
+	}
+}
+
+// fateOf says what state a stage of the new job begins with.
+func fateOf(p deploy.Plan, stage int) string {
+	switch kept, keeps := p.Kept[stage]; {
+	case p.Rebuilds:
+		return "is rebuilt from the input's stream"
+	case p.Backfills:
+		return "begins with the files"
+	case kept.Drains:
+		return "keeps its state; the records that wait in it lack fields that are now read, so the old job emits those first"
+	case keeps:
+		return "keeps its state"
+	case p.Old.Output.Updates() && !p.LosesTable():
+		return "is worked out again from the rows before it"
+	}
+	return "starts empty"
 }
 
 func (v *deployView) Waiting(cause string) {

@@ -89,7 +89,12 @@ func eachResult(ctx context.Context, store broker.Store, tokens string, follow b
 }
 
 func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, follow bool, out *outputFlags) error {
-	rows, err := out.openRows(graph, format.WriteOptions{Stream: follow})
+	shown := *graph
+	if store.Lineage != "" {
+		// The rows of earlier jobs may have other fields, and those that a cut has split have one more.
+		shown.Output.Columns = nil
+	}
+	rows, err := out.openRows(&shown, format.WriteOptions{Stream: follow})
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // inspectStreams needs Force if the old job lacks a stream or cannot commit, and then creates what is missing.
@@ -67,7 +68,7 @@ func (r *replacer) loadOld(ctx context.Context, old broker.Store, next Job) erro
 		return fmt.Errorf("%w, since it no longer loads: %s", ErrCannotFinish, cause)
 	}
 	r.unrunnable = fmt.Errorf("the stored job no longer loads: %s", cause)
-	r.oldGraph = substituteGraph(old, next.Graph)
+	r.oldGraph, r.substituted = substituteGraph(old, next.Graph), true
 	return nil
 }
 
@@ -84,7 +85,7 @@ func substituteGraph(old broker.Store, next *dataflow.Graph) *dataflow.Graph {
 
 // abandon seals the lanes of an old job that cannot run, and hands over without what it holds.
 func (r *replacer) abandon(ctx context.Context) error {
-	if err := r.endStopped(ctx, r.unrunnable.Error()); err != nil {
+	if err := r.end(ctx, wire.Seal{}, r.plan.Backfills, r.unrunnable.Error()); err != nil {
 		return err
 	}
 	// Only now can no lane start from the beginning of an empty log.
@@ -92,6 +93,9 @@ func (r *replacer) abandon(ctx context.Context) error {
 		if err := r.old.Recreate(ctx, r.old.LogStream(), r.next.job.Graph.Output.Keep); err != nil {
 			return err
 		}
+	}
+	if err := r.refresh(ctx); err != nil {
+		return err
 	}
 	old := node.NewDriver(r.old.Conn, r.oldJob())
 	// A sealed log takes no commit from any owner.

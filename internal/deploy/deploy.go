@@ -21,6 +21,8 @@ import (
 var (
 	ErrChanged = errors.New("is deployed, and differs from this one")
 	ErrEnding  = errors.New("is being replaced, or its replace was cut off")
+	// ErrBackfilling is one that the same backfill gets past too.
+	ErrBackfilling = errors.New("is being backfilled, or its backfill was cut off")
 )
 
 // Job is a job that has been checked, with its file's text.
@@ -33,8 +35,12 @@ type Job struct {
 type Options struct {
 	// Replace finishes one that differs, and goes on from there.
 	Replace bool
-	// Force replaces without waiting, and gives up an old job that cannot finish.
+	// Force replaces without waiting, gives up an old job that cannot finish, and accepts the loss of state.
 	Force bool
+	// Rebuild replaces one, even if it is the same, with state that is made of the new job's streams. It needs Replace.
+	Rebuild bool
+	// Backfill may be nil.
+	Backfill *Backfill
 	// Unattended is set if there may be nobody to decide that a loss of input is fine.
 	Unattended bool
 	// Extensions let a replace run those of the old job's tasks that have no node.
@@ -47,6 +53,8 @@ type Options struct {
 type Observer interface {
 	// Replacing comes before a replace changes the job, unless the old one no longer loads.
 	Replacing(old, next Job)
+	// Planned follows Replacing, and comes before the replace may be refused for what it would lose.
+	Planned(Plan)
 	// Waiting says what a replace waits for, each time that it looks.
 	Waiting(cause string)
 	// SkippingLoss says why the job had stopped, before it is told to go on past the input that it has lost.
@@ -56,6 +64,7 @@ type Observer interface {
 type nobody struct{}
 
 func (nobody) Replacing(_, _ Job)  {}
+func (nobody) Planned(Plan)        {}
 func (nobody) Waiting(string)      {}
 func (nobody) SkippingLoss(string) {}
 
@@ -76,6 +85,8 @@ type Result struct {
 	*wire.Deployment
 	Outcome Outcome
 	Notes   []string
+	// Prefilled counts the records that a rebuild or a backfill has read, if there was one.
+	Prefilled *wire.Totals
 
 	// broken is set if it has a defect that only a replace gets past.
 	broken bool
@@ -106,16 +117,19 @@ func missingBuckets(ctx context.Context, conn *broker.Conn, job Job) (notes []st
 }
 
 func installOrReplace(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Result, error) {
+	if o.Backfill != nil {
+		return backfill(ctx, conn, job, o)
+	}
 	switch mustReplace, err := skipLoss(ctx, conn, job, o); {
 	case err != nil:
 		return nil, err
 	case mustReplace:
 		return replace(ctx, conn, job, o)
 	}
-	result, err := install(ctx, conn, job)
-	differs := errors.Is(err, ErrChanged) || errors.Is(err, ErrEnding)
+	result, err := install(ctx, conn, job, false)
+	differs := errors.Is(err, ErrChanged) || errors.Is(err, ErrEnding) || errors.Is(err, ErrBackfilling)
 	outdated := err == nil && isOutdated(ctx, broker.Store{Conn: conn, Deployment: result.Deployment}, job)
-	if o.Replace && (differs || outdated || err == nil && result.broken && o.Force) {
+	if o.Replace && (differs || outdated || err == nil && (result.broken && o.Force || o.Rebuild && result.Outcome != Created)) {
 		return replace(ctx, conn, job, o)
 	}
 	if outdated {

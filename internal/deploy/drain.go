@@ -10,12 +10,13 @@ import (
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/driver"
 	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
 // await runs the old job's tasks that have no node, until why returns "".
 func (r *replacer) await(ctx context.Context, why func(context.Context, *driver.Driver) (string, error)) error {
-	const every = 100 * time.Millisecond
+	const every = 50 * time.Millisecond
 	if err := r.refresh(ctx); err != nil {
 		return err
 	}
@@ -46,24 +47,49 @@ func (r *replacer) await(ctx context.Context, why func(context.Context, *driver.
 	}
 }
 
-// catchUp waits until the old job has read what was stored before now and has no open batch, or has stopped.
+// catchUp waits until the old job has read what was stored before now and has no open batch, or has stopped, and a rebuild has come as far.
 func (r *replacer) catchUp(ctx context.Context) error {
 	ends := streamEnds{}
+	return r.await(ctx, func(ctx context.Context, old *driver.Driver) (cause string, err error) {
+		if r.prefill != nil {
+			cause, err = r.whyRebuilding(ctx, old)
+		}
+		waits := !r.options.Force && !r.old.Ending && !r.old.Backfilling && r.old.Failure == ""
+		for index := 0; waits && cause == "" && err == nil && index < r.old.Width(0); index++ {
+			var failure error
+			// The log may have been trimmed under the look. What is really wrong stops the job.
+			if cause, failure = r.whyBehind(ctx, old, index, ends); failure != nil {
+				cause = failure.Error()
+			}
+		}
+		return cause, err
+	})
+}
+
+// awaitFollowers gives the quiet lanes a moment to follow the others' watermark. A window that only they hold open would count as split.
+func (r *replacer) awaitFollowers(ctx context.Context) error {
+	const atMost = time.Second
+	if r.seal().Ends == 0 || r.options.Force || r.old.Ending || r.old.Failure != "" {
+		return nil
+	}
+	deadline, target := time.Now().Add(atMost), record.Latest
 	return r.await(ctx, func(ctx context.Context, old *driver.Driver) (string, error) {
-		if r.old.Failure != "" {
+		commits, err := old.LastCommits(ctx)
+		if err != nil {
+			return "", err
+		}
+		lowest := record.Latest
+		for _, t := range r.old.Tasks()[:r.old.Width(0)] {
+			last := commits.Last(t)
+			lowest = min(lowest, last.Watermark)
+			if last.Lane.Clock.Fed && !last.Lane.Clock.Idle && last.Watermark != record.Earliest {
+				target = min(target, last.Watermark)
+			}
+		}
+		if target == record.Latest || !r.oldGraph.Matters(lowest, target) || time.Now().After(deadline) {
 			return "", nil
 		}
-		for index := range r.old.Width(0) {
-			cause, err := r.whyBehind(ctx, old, index, ends)
-			// The log may have been trimmed under the look. What is really wrong stops the job.
-			if err != nil {
-				cause = err.Error()
-			}
-			if cause != "" {
-				return cause, nil
-			}
-		}
-		return "", nil
+		return "the old job is closing its windows", nil
 	})
 }
 
@@ -82,7 +108,8 @@ func (r *replacer) whyBehind(ctx context.Context, old *driver.Driver, index int,
 	switch {
 	case err != nil:
 		return "", err
-	case behind:
+	// The files of a backfill come before what the old job has yet to read.
+	case behind && (!r.plan.Backfills || r.plan.Rebuilds):
 		return "the old job has input to read; --force leaves that to the new one", nil
 	case lane.OpenBatch() != "":
 		return fmt.Sprintf("the batch %s has not ended; --force fails it", lane.OpenBatch()), nil
@@ -121,11 +148,12 @@ func (r *replacer) whyUnfinished(ctx context.Context, old *driver.Driver) (strin
 		if err != nil {
 			return "", err
 		}
-		if last.Epoch != wire.LastEpoch {
+		// Where results update, a seal asks for nothing but a last update.
+		if last.Seal == nil || !last.Seal.Covers(r.old.WantedSeal()) && !r.oldGraph.Output.Updates() {
 			if trouble := r.old.Trouble(ctx); trouble != "" {
 				return trouble, nil
 			}
-			return "the old job is emitting what it holds", nil
+			return "the old job is finishing what it has read", nil
 		}
 	}
 	if r.old.Failure != "" {

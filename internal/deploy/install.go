@@ -16,13 +16,16 @@ const (
 	maxRounds = 8
 )
 
-// install is a deploy that replaces nothing.
-func install(ctx context.Context, conn *broker.Conn, job Job) (*Result, error) {
+// install is a deploy that replaces nothing. If it is for a backfill, the job that it creates reads no input.
+func install(ctx context.Context, conn *broker.Conn, job Job, backfilling bool) (*Result, error) {
 	if conn.MaxPayload() < leastPayload {
 		return nil, fmt.Errorf("the server's max_payload is %d bytes, and Riffle needs 256 KiB", conn.MaxPayload())
 	}
 	for range maxRounds {
 		c := newCandidate(conn, job)
+		if backfilling {
+			c.Backfilling, c.Seal = true, new(wire.Seal)
+		}
 		result, err := c.install(ctx)
 		if broker.IsConflict(err) {
 			continue
@@ -41,6 +44,8 @@ func (c *candidate) install(ctx context.Context) (*Result, error) {
 	case err != nil:
 		return nil, err
 	case stored == nil:
+	case stored.Ready && stored.Backfilling:
+		return nil, fmt.Errorf("the job %s %w", c.Name, ErrBackfilling)
 	case stored.Ready && stored.Ending:
 		return nil, fmt.Errorf("the job %s %w", c.Name, ErrEnding)
 	case stored.Ready && stored.Fingerprint != c.Fingerprint:
@@ -48,7 +53,7 @@ func (c *candidate) install(ctx context.Context) (*Result, error) {
 	case stored.Ready:
 		c.Deployment = stored
 		return c.resume(ctx, revision)
-	case stored.Fingerprint == c.Fingerprint && c.compilesTo(stored):
+	case stored.Fingerprint == c.Fingerprint && c.compilesTo(stored) && stored.Backfilling == c.Backfilling:
 		c.Deployment = stored
 		return c.settle(ctx, c.activate(ctx, revision))
 	default:

@@ -11,6 +11,7 @@ import (
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/node"
+	"github.com/riffle/riffle/internal/prefill"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -31,20 +32,48 @@ type replacer struct {
 	*replacement
 	options Options
 
-	oldGraph *dataflow.Graph
+	plan      Plan
+	workspace *workspace
+
+	// oldGraph is the new job's if substituted is set.
+	oldGraph    *dataflow.Graph
+	substituted bool
+	// dropsState is set if the old job is to emit all that it holds, and dropped once it is given up with that.
+	dropsState, dropped bool
 	// unrunnable is why the old job cannot run at all, or nil.
 	unrunnable         error
 	logSealed, logGone bool
 	// losses tell of its streams that have been deleted.
 	losses []string
+
+	// prefill is nil unless the new job's state is being made here. allowed is how far that may go, and prefilled what it has read.
+	prefill   *prefill.Run
+	allowed   *prefill.Bounds
+	prefilled *wire.Totals
+	// tooLate is set if a live record was read just before the cut of a backfill.
+	tooLate bool
 }
 
 func replace(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Result, error) {
+	result, err := (&replacer{options: o}).replace(ctx, conn, job)
+	if !errors.Is(err, errStateLost) || !o.Force {
+		return result, err
+	}
+	result, failure := (&replacer{options: o, dropsState: true}).replace(ctx, conn, job)
+	if failure == nil {
+		result.Notes = append(result.Notes, "the new job starts with no state: "+err.Error())
+	}
+	return result, failure
+}
+
+func (r *replacer) replace(ctx context.Context, conn *broker.Conn, job Job) (*Result, error) {
 	old, err := conn.Open(ctx, job.Graph.Name)
 	if err != nil {
 		return nil, err
 	}
-	r := &replacer{options: o}
+	if b := r.options.Backfill; b != nil && b.Digest == old.Backfill && !r.options.Force && !r.options.Rebuild {
+		r.options.Backfill, r.losses = nil, []string{alreadyBackfilled}
+	}
 	if err := r.inspectStreams(ctx, old, job); err != nil {
 		return nil, err
 	}
@@ -54,19 +83,38 @@ func replace(ctx context.Context, conn *broker.Conn, job Job, o Options) (*Resul
 	if err := checkNodes(ctx, old); err != nil {
 		return nil, err
 	}
-	if err := r.checkRemembered(ctx, old); err != nil {
+	r.decide(old, job)
+	if err := r.checkState(ctx, old); err != nil {
 		return nil, err
 	}
 	if r.replacement, err = prepare(ctx, old, job); err != nil {
 		return nil, err
 	}
-	switch err := r.checkOvertaken(ctx, r.run(ctx)); {
-	case errors.Is(err, ErrCannotFinish), errors.Is(err, broker.ErrOvertaken):
-		return nil, err
-	case err != nil:
-		return nil, UnfinishedError{err}
+	if r.plan.Backfills {
+		r.next.Backfill = r.options.Backfill.Digest
+	} else if r.plan.Rebuilds {
+		r.next.Backfill = 0
 	}
-	return &Result{Deployment: r.next.Deployment, Outcome: Replaced, Notes: append(r.losses, r.notes...)}, nil
+	r.workspace = newWorkspace(conn)
+	defer r.workspace.close()
+	return r.conclude(ctx, r.checkOvertaken(ctx, r.run(ctx)))
+}
+
+// conclude takes the outcome of run. What is refused before the cut leaves the old job as it was.
+func (r *replacer) conclude(ctx context.Context, failure error) (*Result, error) {
+	_, unreadable := errors.AsType[PrefillError](failure)
+	refused := errors.Is(failure, ErrWouldForget) || errors.Is(failure, ErrIncomplete) || errors.Is(failure, ErrTooLate)
+	switch {
+	case failure == nil && r.tooLate:
+		return nil, fmt.Errorf("%s %w; it goes on without them", r.old.Name, ErrTooLate)
+	case failure == nil:
+		return &Result{Deployment: r.next.Deployment, Outcome: Replaced, Notes: append(r.losses, r.notes...), Prefilled: r.prefilled}, nil
+	case (refused || unreadable && ctx.Err() == nil) && !r.old.Ending:
+		return nil, errors.Join(failure, r.rollBack(ctx))
+	case refused, errors.Is(failure, ErrCannotFinish), errors.Is(failure, broker.ErrOvertaken):
+		return nil, failure
+	}
+	return nil, UnfinishedError{failure}
 }
 
 // checkNodes refuses a replace that would leave a running job with no nodes that can read it.
@@ -84,6 +132,11 @@ func checkNodes(ctx context.Context, old broker.Store) error {
 
 // run takes a replace that is prepared to its last step.
 func (r *replacer) run(ctx context.Context) error {
+	defer func() {
+		if r.prefill != nil {
+			r.prefill.Close()
+		}
+	}()
 	if r.unrunnable != nil {
 		return r.abandon(ctx)
 	}
@@ -97,12 +150,25 @@ func (r *replacer) run(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	if !r.options.Force && !r.old.Ending {
-		if err := r.catchUp(ctx); err != nil {
+	if err := reopenResults(ctx, r.old); err != nil {
+		return err
+	}
+	if r.plan.Rebuilds {
+		if err := r.startPrefill(ctx); err != nil {
 			return err
 		}
 	}
-	if err := r.end(ctx); err != nil {
+	if err := r.catchUp(ctx); err != nil {
+		return err
+	}
+	if err := r.awaitFollowers(ctx); err != nil {
+		return err
+	}
+	// The old job may have read its first live records meanwhile.
+	if err := r.checkState(ctx, r.old); err != nil {
+		return err
+	}
+	if err := r.end(ctx, r.seal(), r.plan.Backfills && !r.plan.Rebuilds, ""); err != nil {
 		return err
 	}
 	if err := r.await(ctx, r.whyUnfinished); err != nil {
@@ -113,7 +179,7 @@ func (r *replacer) run(ctx context.Context) error {
 
 // migrate leaves to the nodes what needs Go code that this program lacks.
 func (r *replacer) migrate(ctx context.Context) (err error) {
-	const memoryBytes, every = 512 << 20, 100 * time.Millisecond
+	const every = 100 * time.Millisecond
 	for {
 		r.old, err = migrate.Job(ctx, r.old, migrate.Means{Graph: r.oldGraph, MemoryBytes: memoryBytes})
 		switch {
@@ -131,34 +197,10 @@ func (r *replacer) migrate(ctx context.Context) (err error) {
 }
 
 func (r *replacer) oldJob() *task.Job {
-	return &task.Job{Deployment: migrate.View(r.old).Deployment, Graph: r.oldGraph}
+	return r.workspace.job(migrate.View(r.old).Deployment, r.oldGraph)
 }
 
 func (r *replacer) noteDropped(cause string) {
+	r.dropped = true
 	r.notes = append(r.notes, "what the old job had read and not yet emitted is dropped, since it could not finish: "+cause)
-}
-
-// handOver gives the new job the old lanes' positions, and all that they knew of batches and producers.
-func (r *replacer) handOver(ctx context.Context) error {
-	job := r.oldJob()
-	old := node.NewDriver(r.old.Conn, job)
-	var lanes []*task.Lane
-	var sealed []*wire.Commit
-	for index := range r.old.Width(0) {
-		lane, last, err := old.RecallLane(ctx, index)
-		switch lost := lane != nil && (task.IsFault(err) || errors.Is(err, broker.ErrLost)); {
-		case lost && !r.options.Force:
-			return fmt.Errorf("%w: %w", ErrCannotFinish, err)
-		case lost:
-			r.notes = append(r.notes, fmt.Sprintf("the new job cannot tell repeats of what %s had read: %s", job.Describe(last.Task), err))
-		case err != nil:
-			return err
-		}
-		lanes, sealed = append(lanes, lane), append(sealed, last)
-	}
-	input, err := r.old.Extent(ctx, r.old.InputStream())
-	if err != nil {
-		return err
-	}
-	return r.switchOver(ctx, r.oldGraph, sealed, task.HandoverCheckpoint(lanes, input.Now, r.next.Format, r.next.job.Graph.Output.Keep))
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/riffle/riffle/internal/broker"
-	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -24,7 +24,7 @@ type replacement struct {
 func prepare(ctx context.Context, old broker.Store, job Job) (*replacement, error) {
 	next := newCandidate(old.Conn, job)
 	next.replaces, next.Lineage, next.InputBytes, next.ReservesSubjects = old.Deployment, old.Original().ID, old.InputBytes, old.ReservesSubjects
-	next.MostLanes = max(old.Lanes, old.MostLanes)
+	next.MostLanes, next.Backfill = max(old.Lanes, old.MostLanes), old.Backfill
 	if old.Ending {
 		// A replace that was cut off may have opened its lanes' subjects.
 		next.MostLanes = max(next.MostLanes, old.Next.Lanes, old.Next.MostLanes)
@@ -100,7 +100,7 @@ func (r *replacement) checkOvertaken(ctx context.Context, failure error) error {
 	if err != nil || r.replaces(d, r.next.Deployment) || d != nil && d.ID == r.next.ID {
 		return failure
 	}
-	return errors.Join(broker.ErrOvertaken, r.rollBack(ctx))
+	return errors.Join(broker.ErrOvertaken, r.restore(ctx), r.rollBack(ctx))
 }
 
 // edit changes the old deployment, if it is still to be replaced by next, which may be nil.
@@ -140,37 +140,41 @@ func (r *replacement) refresh(ctx context.Context) error {
 	return nil
 }
 
-// end tells the old deployment's lanes to stop for good, and its other tasks to finish even if it had stopped.
-func (r *replacement) end(ctx context.Context) error {
-	return r.edit(ctx, r.next.Deployment, func(d *wire.Deployment) { d.Ending, d.Failure = true, "" })
+// end tells the old deployment's lanes to stop for good, and its other tasks to obey a seal. It clears a failure, unless it is given one.
+func (r *replacement) end(ctx context.Context, seal wire.Seal, backfilling bool, failure string) error {
+	return r.edit(ctx, r.next.Deployment, func(d *wire.Deployment) {
+		if d.Ending {
+			d.Seal = new(d.WantedSeal())
+		}
+		d.Ending, d.Seal, d.Backfilling, d.Failure = true, d.Seal.Join(seal), backfilling, failure
+	})
 }
 
-// endStopped is end for an old deployment that cannot run. It stays stopped.
-func (r *replacement) endStopped(ctx context.Context, cause string) error {
-	return r.edit(ctx, r.next.Deployment, func(d *wire.Deployment) { d.Ending, d.Failure = true, cause })
+// reopenResults gives the results stream back to an old deployment that is ending, whose seal may yet grow.
+// A replace that was cut off may have taken it, and opened the subjects of more lanes.
+func reopenResults(ctx context.Context, old broker.Store) error {
+	if !old.Ending {
+		return nil
+	}
+	graph, err := migrate.Load(ctx, old)
+	if jobstore.IsUnloadable(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	d := *old.Deployment
+	d.MostLanes = max(d.MostLanes, d.Next.Lanes, d.Next.MostLanes)
+	return broker.Store{Conn: old.Conn, Deployment: &d}.TakeOver(ctx, graph.Output.Keep)
 }
 
-// switchOver starts the new deployment where the old one's lanes were sealed. It takes their last
-// commits, and the checkpoint that the new lanes inherit.
-func (r *replacement) switchOver(ctx context.Context, oldGraph *dataflow.Graph, sealed []*wire.Commit, inherited []byte) (err error) {
-	next, graph := r.next.Store, r.next.job.Graph
+// switchOver starts the new deployment, whose lanes have been given their cuts. inherit gives its tasks their state.
+func (r *replacement) switchOver(ctx context.Context, inherit func() error) error {
+	next := r.next.Store
 	if err := r.refresh(ctx); err != nil {
 		return err
 	}
 	// From here on, the results stream takes nothing from the old publisher.
-	if err := next.TakeOver(ctx, graph.Output.Keep); err != nil {
-		return err
-	}
-	if err := r.cutInput(ctx, sealed); err != nil {
-		return err
-	}
-	for i := range next.Sources {
-		source := &next.Sources[i]
-		if err := r.cutSource(ctx, source, sealed, func(input int) bool { return oldGraph.Inputs[input].Name == graph.Inputs[source.Input].Name }); err != nil {
-			return err
-		}
-	}
-	if next.Inherited, err = next.PutBlocks(ctx, "inherited", inherited); err != nil {
+	if err := next.TakeOver(ctx, r.next.job.Graph.Output.Keep); err != nil {
 		return err
 	}
 	results, err := next.Extent(ctx, next.ResultsStream())
@@ -178,13 +182,14 @@ func (r *replacement) switchOver(ctx context.Context, oldGraph *dataflow.Graph, 
 		return err
 	}
 	next.Published, next.Retired = results.Last, &wire.Deployment{Name: next.Name, ID: r.old.ID, FrameStreams: r.old.FrameStreams}
+	if err := inherit(); err != nil {
+		return err
+	}
 	promote := func(d *wire.Deployment) {
 		next.Uncleared = d.Uncleared
 		*d = *next.Deployment
 	}
-	if err := r.edit(ctx, next.Deployment, promote); errors.Is(err, broker.ErrOvertaken) {
-		return errors.Join(err, r.restore(ctx))
-	} else if err != nil {
+	if err := r.edit(ctx, next.Deployment, promote); err != nil {
 		return err
 	}
 	if err := r.restore(ctx); err != nil {
@@ -198,10 +203,13 @@ func (r *replacement) switchOver(ctx context.Context, oldGraph *dataflow.Graph, 
 // lost may have come later. Both call it, so one of them does so last.
 func (r *replacement) restore(ctx context.Context) error {
 	now, err := r.old.Open(ctx, r.old.Name)
-	if errors.Is(err, broker.ErrNoJob) || err == nil && now.ID == r.old.ID {
+	switch {
+	case errors.Is(err, broker.ErrNoJob):
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
+	case now.ID == r.old.ID:
+		return reopenResults(ctx, now)
 	}
 	graph, err := migrate.Load(ctx, now)
 	if err != nil {

@@ -52,7 +52,7 @@ func (d *Driver) CatchUp(ctx context.Context, t wire.Task, cut wire.Sequence, on
 	return p.Partition, nil
 }
 
-func (a *attempt) readThrough(ctx context.Context, p partition, cut wire.Sequence) (err error) {
+func (a *attempt) readThrough(ctx context.Context, p reader, cut wire.Sequence) (err error) {
 	if a.aborts, err = a.log.Aborts(ctx); err != nil {
 		return err
 	}

@@ -71,6 +71,8 @@ type attempt struct {
 	aborts wire.Aborts
 	// savedBytes is the size of the task's last checkpoint.
 	savedBytes int64
+	// finishes is set if a reader is to stop once it is sealed.
+	finishes bool
 }
 
 // LastCommit returns a task's last commit as the Log has it now, or its origin.

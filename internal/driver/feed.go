@@ -28,6 +28,7 @@ type feed struct {
 	log    Log
 	clock  Clock
 	cursor Cursor[Message]
+	lane   int
 	stream string
 	filter []string
 	cuts   []wire.Cut
@@ -59,7 +60,7 @@ type feed struct {
 
 func (a *attempt) openInput(ctx context.Context) (*feed, error) {
 	last := a.journal.Last
-	f := &feed{log: a.log, clock: a.clock, stream: a.job.InputStream(), filter: a.job.LaneFilter(a.task.Index), cuts: a.job.Cuts,
+	f := &feed{log: a.log, clock: a.clock, lane: a.task.Index, stream: a.job.InputStream(), filter: a.job.LaneFilter(a.task.Index), cuts: a.job.Cuts,
 		gaps: task.Gaps{Cursor: last.Lane.Input}}
 	return f, f.open(ctx, last.Position)
 }
@@ -68,7 +69,7 @@ func (a *attempt) openInput(ctx context.Context) (*feed, error) {
 func (a *attempt) openSource(ctx context.Context) (*feed, wire.Sequence, error) {
 	source, last := &a.job.Sources[a.task.Index-a.job.Lanes], a.journal.Last.Lane
 	position, live := last.Source, &a.job.Graph.Inputs[source.Input].Live
-	f := &feed{log: a.log, clock: a.clock, stream: source.Stream, filter: []string{source.Subject}, cuts: source.Cuts, source: source, named: live.Stream != "",
+	f := &feed{log: a.log, clock: a.clock, lane: a.task.Index, stream: source.Stream, filter: []string{source.Subject}, cuts: source.Cuts, source: source, named: live.Stream != "",
 		gaps:      task.Gaps{Cursor: source.CursorAt(last), Deployed: source.Last, Tolerant: live.SkipsGaps},
 		readUntil: max(last.ReadUntil, last.Stream.Mark.Stored, last.Stream.Mark.Created), starting: position == source.After}
 	f.unsaved = f.gaps.Cursor != last.Stream
@@ -124,7 +125,7 @@ func (f *feed) mustAudit() bool {
 // follow puts a new cursor in the place of any that the feed has.
 func (f *feed) follow(ctx context.Context, position wire.Sequence, mark wire.Mark) error {
 	f.audits = f.mustAudit()
-	cursor, err := f.log.FollowInput(ctx, Input{Stream: f.stream, Filter: f.filter, After: position, Mark: mark, Cuts: f.cuts,
+	cursor, err := f.log.FollowInput(ctx, Input{Lane: f.lane, Stream: f.stream, Filter: f.filter, After: position, Mark: mark, Cuts: f.cuts,
 		Foreign: f.source != nil, Audit: f.audits})
 	if err != nil {
 		return f.explain(err)

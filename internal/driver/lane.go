@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/riffle/riffle/internal/task"
@@ -57,7 +58,10 @@ func (a *attempt) runLane(ctx context.Context) (err error) {
 	}
 	defer l.input.close()
 	l.heard = l.clock.Now()
-	return l.run(ctx)
+	if err := l.run(ctx); !errors.Is(err, ErrEndOfInput) {
+		return err
+	}
+	return l.seal(ctx)
 }
 
 func (l *laneAttempt) startAt(ctx context.Context, last *wire.Commit) {

@@ -150,6 +150,8 @@ type Streams interface {
 
 // Input says what a lane reads of one stream.
 type Input struct {
+	// Lane is the index of the one that reads.
+	Lane   int
 	Stream string
 	Filter []string
 	// After is where the cursor starts, in the history that Mark was taken from.

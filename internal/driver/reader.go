@@ -18,6 +18,7 @@ type reader interface {
 	Load(task.Blocks, state.OpenRun) error
 	Wants(*wire.Commit, *wire.Send) bool
 	Current() bool
+	Sealed() bool
 	MustCommit() bool
 	Position() wire.Sequence
 	Needs() []wire.Sequence
@@ -73,7 +74,7 @@ func (a *attempt) runReader(ctx context.Context, reader reader) error {
 	}
 	defer cursor.Close()
 	r := &readerAttempt{attempt: a, reader: reader, cursor: cursor, poll: newPoller(a.clock, tidyEvery), started: a.clock.Now()}
-	return serve(ctx, r.wait, r.releaseFloor, r.tickIfDue, r.pollLog, r.updateIfDue)
+	return serve(ctx, r.wait, r.stopIfFinished, r.releaseFloor, r.tickIfDue, r.pollLog, r.updateIfDue)
 }
 
 func (r *readerAttempt) wait(ctx context.Context) error {
@@ -188,12 +189,17 @@ func (r *readerAttempt) commit(ctx context.Context, save bool) error {
 	}
 	var state *checkpoint
 	if save {
-		state = &checkpoint{save: r.reader.Save, bytes: r.reader.Bytes, needs: r.reader.Needs()}
-		if r.reader.HasTables() {
-			state.saveTables = r.reader.SaveTables
-		}
+		state = checkpointOf(r.reader)
 	}
 	return r.attempt.commit(ctx, r.reader.Step(), state)
+}
+
+func checkpointOf(r reader) *checkpoint {
+	state := &checkpoint{save: r.Save, bytes: r.Bytes, needs: r.Needs()}
+	if r.HasTables() {
+		state.saveTables = r.SaveTables
+	}
+	return state
 }
 
 // checkpointPays writes a checkpoint to nowhere for its size, if it is time to.

@@ -52,10 +52,14 @@ func (d *Driver) SealLane(ctx context.Context, index int) error {
 	const maxTries = 100
 	for tries := 1; ; tries++ {
 		a, err := d.begin(ctx, wire.Task{Index: index})
-		if err != nil || a.journal.Last.Epoch == wire.LastEpoch {
+		if err != nil {
 			return err
 		}
-		err = a.commit(ctx, task.NewLane(d.job, a.journal.Last.Commit).Seal(), nil)
+		lane := task.NewLane(d.job, a.journal.Last.Commit)
+		if lane.Sealed() {
+			return nil
+		}
+		err = a.commit(ctx, lane.Seal(), nil)
 		if d.log.Classify(err) != Fenced || tries == maxTries {
 			return err
 		}

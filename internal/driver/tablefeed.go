@@ -25,7 +25,7 @@ type tableFeed struct {
 // openTable is openSource for such a stream. If the lane must renew its table, it starts where that does.
 func (a *attempt) openTable(ctx context.Context) (_ *feed, position wire.Sequence, renews bool, err error) {
 	source, last := &a.job.Sources[a.task.Index-a.job.Lanes], a.journal.Last.Lane
-	f := &feed{log: a.log, clock: a.clock, stream: source.Stream, filter: source.Filter(), source: source, named: true,
+	f := &feed{log: a.log, clock: a.clock, lane: a.task.Index, stream: source.Stream, filter: source.Filter(), source: source, named: true,
 		gaps: task.Gaps{Cursor: source.CursorAt(last)}, table: &tableFeed{isBucket: !wire.HoldsResults(source.Stream), opened: a.clock.Now()}}
 	position, forked, err := f.log.Rejoin(ctx, f.stream, last.Source, f.gaps.Mark, last.ReadUntil)
 	if err == nil {

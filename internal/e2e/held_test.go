@@ -20,7 +20,7 @@ func TestWhatAJobRemembersIsShownAndNotReplacedUnasked(t *testing.T) {
 		return strings.Contains(text, "reduce 1 (dedupe) has 2 keys in ") && strings.Contains(text, "with no bound")
 	})
 
-	changed := b.write("j.yaml", "steps: [dedupe: id, set: {new: true}]")
+	changed := b.write("j.yaml", "steps: [dedupe: [id, kind], set: {new: true}]")
 	refused := b.start("riffle", "deploy", changed, "--replace")
 	refused.exits(2)
 	refused.says("j remembers the keys of its live records")

@@ -140,8 +140,9 @@ func TestCommandsWorkOnAJobThatIsNotMigrated(t *testing.T) {
 	if s := b.status(storedBatch); s.Totals.Read == 0 || len(s.OpenBatches) != 1 {
 		t.Errorf("the status is %+v", s)
 	}
-	if rows := b.run("riffle", "results", "sort"); rows == "" || !strings.HasPrefix(b.read("want/sort.rows"), rows) {
-		t.Errorf("the results are %.200s", rows)
+	closed := b.run("riffle", "results", "sort")
+	if closed == "" || !strings.HasPrefix(b.read("want/sort.rows"), closed) {
+		t.Errorf("the results are %.200s", closed)
 	}
 	same := b.start("riffle", "deploy", b.write("sort.yaml", storedSettings+storedJobs()["sort"]))
 	same.exits(0)
@@ -156,7 +157,7 @@ func TestCommandsWorkOnAJobThatIsNotMigrated(t *testing.T) {
 		t.Errorf("the job has no tables, and the replace says %s", said)
 	}
 	b.formatIs("sort", wire.Version)
-	b.resultsAre("sort", b.read("want/sort.rows"))
+	b.resultsAre("sort", closed+partial(strings.TrimPrefix(b.read("want/sort.rows"), closed)))
 
 	b.nodes(1)
 	b.run("riffle", "results", "sort", "--batch", "more")

@@ -193,6 +193,6 @@ func TestAReplaceTakesUpTheZoneOfAMigratedJob(t *testing.T) {
 	b.replace("j", job).exits(0)
 	b.publish("riffle.j.in", `{"ts":"2026-03-14 08:00"}`)
 	b.publish("riffle.j.end", "")
-	b.resultsAre("j", `{"window_start":"2026-03-13T00:00:00Z","window_end":"2026-03-14T00:00:00Z","n":1}`+"\n"+
-		`{"window_start":"2026-03-14T00:00:00+09:00","window_end":"2026-03-15T00:00:00+09:00","n":1}`+"\n")
+	b.resultsAre("j", `{"window_start":"2026-03-13T00:00:00Z","window_end":"2026-03-14T00:00:00Z","n":1,"partial":true}`+"\n"+
+		`{"window_start":"2026-03-14T00:00:00+09:00","window_end":"2026-03-15T00:00:00+09:00","n":1,"partial":true}`+"\n")
 }

@@ -46,6 +46,9 @@ func (b *bed) streamNames() (names []string) {
 	return names
 }
 
+// partial marks rows as split by a cut.
+func partial(rows string) string { return strings.ReplaceAll(rows, "}\n", `,"partial":true}`+"\n") }
+
 func TestAReplaceEmitsWhatIsOpenAndGoesOnFromThere(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)
@@ -58,21 +61,21 @@ func TestAReplaceEmitsWhatIsOpenAndGoesOnFromThere(t *testing.T) {
 	replace := b.replace("j", "lanes: 2\noutput: {keep: 100s}\n"+countJob("idle: never", "1h"))
 	replace.exits(0)
 	replace.says("-  - window: 1m\n+  - window: 1h\n")
-	old := row("10:00:00", 1) + row("10:01:00", 2)
+	old := row("10:00:00", 1) + partial(row("10:01:00", 2))
 	same(t, "the old job's results", b.run("riffle", "results", "j"), old)
 
 	for _, number := range []string{"0", "1", "1", "2", "3"} {
 		b.publishWith("riffle.j.in.3", at(72), "Riffle-Producer", "p", "Riffle-Seq", number)
 	}
 	b.publish("riffle.j.end", "")
-	b.resultsAre("j", old+row("10:00:00", 3))
-	eventually(t, "the follower has both jobs' rows", func() bool { return follower.stdout.String() == old+row("10:00:00", 3) })
+	b.resultsAre("j", old+partial(row("10:00:00", 3)))
+	eventually(t, "the follower has both jobs' rows", func() bool { return follower.stdout.String() == old+partial(row("10:00:00", 3)) })
 	b.servers[0].kill()
 	b.servers[0].start()
 	b.reconnected()
 	b.publish("riffle.j.in", at(1))
 	b.publish("riffle.j.end", "")
-	b.resultsAre("chained", old+row("10:00:00", 3)+row("10:00:00", 1))
+	b.resultsAre("chained", old+partial(row("10:00:00", 3))+row("10:00:00", 1))
 	again := b.start("riffle", "deploy", "--replace", "j.yaml")
 	again.exits(0)
 	again.says("deployed already")
@@ -211,11 +214,13 @@ func TestRemoveDeletesWhatAReplaceHasLeftAndNoStreamOfTheUsers(t *testing.T) {
 	}
 }
 
-// versionJob passes each record's id through two reduce steps, which hold it until a cut or a marker.
+// versionJob passes each record's id through two reduce steps, which hold it until a marker, or a cut
+// that changes them. Each third version changes the first, and each second the last.
 func versionJob(version int) string {
 	subjects := []string{`"web.*"`, "[web.eu, web.us]"}[version%2]
 	return fmt.Sprintf("lanes: %d\npartitions: 2\ninput: {subjects: %s}\nsteps:\n"+
-		"  - aggregate: {by: id, values: {n: count()}}\n  - sort: id\n  - set: {version: %d}\n", []int{3, 1, 2, 4}[version%4], subjects, version)
+		"  - set: {version: %d}\n  - aggregate: {by: [id, version], values: {n: %s}}\n  - sort: id %s\n",
+		[]int{3, 1, 2, 4}[version%4], subjects, version, []string{"count()", "count(id)"}[version/3%2], []string{"asc", "desc"}[version/2%2])
 }
 
 // writes matches the requests by which a replace changes anything.
@@ -224,8 +229,14 @@ var writes = regexp.MustCompile(`^\$JS\.API\.STREAM\.(CREATE|UPDATE|DELETE)\.rif
 // cutOff starts a replace and kills it at its nth write. It reports whether there were so many.
 func (b *bed) cutOff(job string, n int32) bool {
 	b.t.Helper()
+	return b.cutOffAt(n, "deploy", "--replace", b.write("j.yaml", job))
+}
+
+// cutOffAt is cutOff for any command that deploys the job j.
+func (b *bed) cutOffAt(n int32, args ...string) bool {
+	b.t.Helper()
 	var seen atomic.Int32
-	replace := b.command("riffle", "deploy", "--replace", b.write("j.yaml", job))
+	replace := b.command("riffle", args...)
 	started := make(chan struct{})
 	for _, subject := range []string{"$JS.API.STREAM.*.*", "$KV.riffle_jobs.*", "_riffle.*.blob.*.*"} {
 		watch, err := b.nc.Subscribe(subject, func(m *nats.Msg) {
@@ -360,7 +371,7 @@ func TestFrozenNodesOfAReplacedJobDoNoHarmOnACluster(t *testing.T) {
 	}
 	b.nodes(1)
 	b.replace("j", versionJob(3)).exits(0)
-	b.hasRead("j", 50)
+	b.hasRead("j", b.status("j").Live.Read+50)
 	for _, p := range frozen {
 		p.signal(syscall.SIGCONT)
 	}

@@ -184,7 +184,8 @@ func TestABucketFollowsItsJobThroughReplaces(t *testing.T) {
 	b.replace("j", "steps: {aggregate: {by: amount, values: {n: count()}}}\noutput: {update: 20ms, kv: second}\n", "--force").exits(0)
 	b.publish("riffle.j.in", payment("a", 7))
 	b.bucketComesTo("second", map[string]string{"theirs": "1", "7": `{"amount":7,"n":1}`})
-	follower.prints(`{"_op":"clear"}` + "\n" + `{"_op":"put","amount":7,"n":1}`)
+	follower.prints(`{"_op":"delete","account":"c"}`)
+	follower.prints(`{"_op":"put","amount":7,"n":1}`)
 }
 
 func TestRowsThatDoNotUpdateArePutUnderTheirKeys(t *testing.T) {

@@ -35,7 +35,7 @@ var layers = []layer{
 	{folders: []string{"client", "internal/input", "internal/interrupt"}},
 	{folders: []string{"internal/status"}},
 	{folders: []string{"internal/deploy", "internal/run"}},
-	{folders: []string{"internal/node"}},
+	{folders: []string{"internal/node", "internal/prefill"}},
 	{folders: []string{"internal/migrate"}},
 	{folders: []string{"internal/jobstore"}},
 	{folders: []string{"internal/embedded"}},

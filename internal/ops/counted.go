@@ -135,15 +135,20 @@ func (c *countedCombiner) Flush(route *Router) {
 	var value []byte
 	c.records.Each(&c.sorter, func(n int, key []byte) {
 		value = c.copies.At[n].append(value[:0])
-		end := len(key)
-		if c.Shuffle && c.Records.Origin.Value != nil {
-			_, origin := c.Records.cut(record.Borrow(key[c.Prefix.length(key, 0):]))
-			end -= len(origin)
-		}
-		route.To(c.Prefix.valueGroup(key[:end], &c.scratch)).Add(key, value)
+		route.To(c.group(key, &c.scratch)).Add(key, value)
 	})
 	c.records.Reset()
 	c.copies.Reset()
+}
+
+// group returns what picks the partition of an entry. It may use scratch.
+func (c *Counted) group(key []byte, scratch *[]byte) []byte {
+	end := len(key)
+	if c.Shuffle && c.Records.Origin.Value != nil {
+		_, origin := c.Records.cut(record.Borrow(key[c.Prefix.length(key, 0):]))
+		end -= len(origin)
+	}
+	return c.Prefix.valueGroup(key[:end], scratch)
 }
 
 // each calls visit for each distinct record, until that returns false.

@@ -40,6 +40,8 @@ type keyedOperator struct {
 	finish func()
 	// timersEmit is set unless timers only free state, which needs no doing at the end.
 	timersEmit bool
+	// unmatched is set while a join emits a record that has no match.
+	unmatched bool
 
 	// These hold for one Advance. going is cleared once emit has said to stop.
 	to    Frontier

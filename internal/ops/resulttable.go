@@ -226,32 +226,6 @@ func (t *ResultTable) AppendRows(part []byte, after string, size int, unnamed st
 	return part, last, err
 }
 
-// RetractAll has the next update take out all rows, so that the table then has only those which that inserts.
-// Only the difference is sent. Call it after Cut.
-func (t *ResultTable) RetractAll() error {
-	var failure error
-	out := state.NewWriter(t.host.BlockBytes, func(b state.Block) {
-		if failure == nil {
-			failure = t.AddChanges(fromItself, []state.Block{b}, false, true)
-		}
-	})
-	err := t.eachKey("", func(key []byte) bool {
-		for item, count := range t.set.All() {
-			order, _ := cutItem(item)
-			t.item = append(append(append(t.item[:0], key...), 0), order...)
-			for range count {
-				out.Add(t.item, nil)
-			}
-		}
-		return failure == nil
-	})
-	out.Flush()
-	if err != nil {
-		return err
-	}
-	return failure
-}
-
 // LastOfEachKey takes the results of a batch whose job names its key. It returns those that no later one hides, as CutResult reads them.
 func LastOfEachKey(host Host, rows *state.Store) (kept *state.Run, err error) {
 	last, kept := state.NewKeyed(host.Memory, host.BlockBytes), state.NewRun(host.Memory)

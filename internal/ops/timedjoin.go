@@ -286,6 +286,7 @@ func (t *timedJoiner) fill(left, right *sideRecord) {
 
 // sendUnmatched emits a record that has no match, if the join keeps such.
 func (t *timedJoiner) sendUnmatched(r *sideRecord) {
+	t.unmatched = true
 	switch side := Side(r.side); {
 	case !t.join.Type.KeepsUnmatched(side):
 	case side == Right:
@@ -293,6 +294,7 @@ func (t *timedJoiner) sendUnmatched(r *sideRecord) {
 	default:
 		t.sendPair(r, nil, &r.sequenced)
 	}
+	t.unmatched = false
 }
 
 // release takes a record that was kept, and can match no more. Unless the watermark has been held for it, its row can no longer

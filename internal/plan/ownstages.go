@@ -111,8 +111,13 @@ func carriedRow(head *Node, slots []record.Slot) record.Shape {
 func carryReads(n *Node, chain *Chain) (carried Arg) {
 	for slot := range record.Slot(chain.Slots) {
 		if n.Args.Reads(slot) {
-			carried.Exprs, carried.Slots = append(carried.Exprs, Expr{Tree: expr.Slot(slot)}), append(carried.Slots, slot)
+			carried.Slots = append(carried.Slots, slot)
 		}
+	}
+	// So a map step that renumbers the slots does not change what is stored.
+	slices.SortFunc(carried.Slots, func(a, b record.Slot) int { return strings.Compare(n.Args.UsesOf(a), n.Args.UsesOf(b)) })
+	for _, slot := range carried.Slots {
+		carried.Exprs = append(carried.Exprs, Expr{Tree: expr.Slot(slot)})
 	}
 	own := map[string]record.Slot{}
 	n.Args = n.Args.replaced(func(e *expr.Node) *expr.Node {

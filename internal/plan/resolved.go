@@ -92,6 +92,8 @@ type Node struct {
 	Args   Args  `msgpack:"args"`
 	// Text describes it for people. Of the nodes of one step, only the first has any.
 	Text string `msgpack:"text"`
+	// Definition is what Args.Definition gives for a Reduce node's step. One that a rewrite has put ahead of a step has none.
+	Definition string `msgpack:"definition"`
 
 	// Prefix is what a Combine node keys its entries within, and where a Reduce node puts that.
 	// A Map node has one if it assigns windows.

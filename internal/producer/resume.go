@@ -2,6 +2,7 @@ package producer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -71,6 +72,24 @@ func fingerprint(f *input.File, prefixBytes int64) (whole wire.Replay, prefix ui
 	var last [1]byte
 	n, _ := source.ReadAt(last[:], max(size-1, 0)) // a file that has shrunk ends no line
 	return wire.Replay{Bytes: size, Digest: digest.Sum64(), EndsLine: n == 1 && last[0] == '\n'}, prefix, nil
+}
+
+// ErrPipe is the error of Digest for what can be read only once.
+var ErrPipe = errors.New("it cannot read a pipe")
+
+// Digest sums up the content of some files and their inputs, whatever their order and their names. It is not 0.
+func Digest(files input.Files) (sum uint64, _ error) {
+	for _, f := range files {
+		if !rereadable(f) {
+			return 0, ErrPipe
+		}
+		whole, _, err := fingerprint(f, 0)
+		if err != nil {
+			return 0, err
+		}
+		sum += whole.Digest
+	}
+	return max(sum, 1), nil
 }
 
 func receiptKey(digest uint64) string { return strconv.FormatUint(digest, 16) }

@@ -26,6 +26,8 @@ func (j *Job) explain() (State, string) {
 		return Failed, "the job has stopped: " + j.Failure
 	case j.Trouble != "":
 		return Stuck, j.Trouble
+	case j.Deployment.Backfilling:
+		return Stuck, "the job reads no input until its files are read; if `riffle deploy --backfill` was cut off, run it again"
 	case j.Deployment.Ending:
 		return Stuck, "the job is being replaced, and reads no input; if `riffle deploy --replace` was cut off, run it again"
 	case unowned >= 0:

@@ -26,7 +26,7 @@ func (j *Job) Drop(e *Entry, a wire.Abort) {
 	}
 	failure := newTally(j.Graph)
 	failure.fail(a.Cause)
-	e.add(wire.Send{Cargo: wire.Counts, Batch: a.Batch}, []state.Block{wire.EncodeIn(j.Format, failure.stored())})
+	e.Add(wire.Send{Cargo: wire.Counts, Batch: a.Batch}, []state.Block{wire.EncodeIn(j.Format, failure.stored())})
 }
 
 // Renumber makes the publisher go on after a summary that stands for all of an aborted batch's

@@ -16,8 +16,11 @@ import (
 type eventClock struct {
 	wire.Clock
 	watermark record.Instant
-	// ahead is as in a commit.
+	// ahead and later are as in a commit.
 	ahead record.Instant
+	later []wire.LaterClock
+	// missed stands for the latest time of a record that the deployment before has read, once a first record has cleared Cut. Otherwise it is 0.
+	missed record.Instant
 
 	job         *Job
 	lane        int
@@ -26,6 +29,8 @@ type eventClock struct {
 	narrow, wide time.Duration
 	// chained is set if the lane reads another job's windows.
 	chained bool
+	// backfills is set if it reads files, whose times move no watermark.
+	backfills bool
 
 	// reached is the highest time that the sender of the message at hand has shown, and ceiling the
 	// highest watermark that the other senders allow.
@@ -37,14 +42,14 @@ type eventClock struct {
 
 // newEventClock goes by the lane's input or, where a lane carries several, by the most patient.
 func newEventClock(job *Job, last *wire.Commit) eventClock {
-	c := eventClock{Clock: last.Lane.Clock, watermark: last.Watermark, ahead: last.Ahead, job: job, lane: last.Task.Index,
+	c := eventClock{Clock: last.Lane.Clock, watermark: last.Watermark, ahead: last.Ahead, later: last.Lane.Later, job: job, lane: last.Task.Index,
 		reached: record.Latest, ceiling: record.Latest, seen: last.Lane.ReadUntil, lastIdle: record.Latest}
 	c.unshare()
 	if !c.Fed {
 		c.High, c.Newest = record.Earliest, record.Earliest
 	}
 	c.narrow, c.wide = reaches(job)
-	c.chained = readsWindows(job, c.lane)
+	c.chained, c.backfills = readsWindows(job, c.lane), job.FilesAt != 0 && c.lane < job.Lanes
 	for i, in := range job.Graph.Inputs {
 		if c.lane < job.Lanes || job.Sources[c.lane-job.Lanes].Input == i {
 			c.delay, c.idle = max(c.delay, in.Live.Delay), max(c.idle, in.Live.Idle)
@@ -68,10 +73,18 @@ func (c *eventClock) save() wire.Clock {
 	return saved
 }
 
-func (c *eventClock) restart() {
-	c.Clock, c.watermark = wire.Clock{High: record.Earliest, Newest: record.Earliest, Senders: c.Senders,
-		Crowded: c.Crowded, Unreported: c.Unreported}, record.Earliest
-	c.ahead = 0
+func (c *eventClock) restart(epoch wire.Epoch) {
+	next := wire.LaterClock{Watermark: record.Earliest}
+	if len(c.later) > 0 && c.later[0].Epoch == epoch {
+		next, c.later = c.later[0], c.later[1:]
+	}
+	next.Clock.Senders, next.Clock.Crowded, next.Clock.Unreported = c.Senders, c.Crowded, c.Unreported
+	c.Clock, c.watermark = next.Clock, next.Watermark
+	c.unshare()
+	if !c.Fed {
+		c.High, c.Newest = record.Earliest, record.Earliest
+	}
+	c.ahead, c.missed = 0, 0
 	for i := range c.Senders {
 		c.Senders[i].Watermark = record.Earliest
 	}
@@ -80,6 +93,13 @@ func (c *eventClock) restart() {
 // advance takes the time of a record. One that the server gave it needs no confirming, nor does
 // another job's window, unless a marker has emitted it before its time.
 func (c *eventClock) advance(t, stored record.Instant) {
+	if c.backfills {
+		c.notePast(t)
+		return
+	}
+	if c.Cut != 0 {
+		c.missed, c.Cut = min(t, c.Cut), 0
+	}
 	passed, certain := time.Duration(max(stored-c.Heard, 0)), t == stored || c.chained && t < stored
 	c.Fed, c.Heard = true, stored
 	if t > c.Newest && !certain && c.isLeap(t, passed) {
@@ -187,7 +207,7 @@ func after(t record.Instant, d time.Duration) record.Instant {
 
 // hear notes a message of live records, and reports whether that ends the lane's idleness.
 func (c *eventClock) hear(m *Message) (wasIdle bool) {
-	c.Heard = m.Stored
+	c.Heard, c.Unstreamed = m.Stored, c.Unstreamed || !m.Foreign && !c.backfills
 	if c.Fed {
 		wasIdle, c.Idle = c.Idle, false
 	}
@@ -213,6 +233,8 @@ func (c *eventClock) advanceIdle(epoch wire.Epoch, now record.Instant, silence t
 		target, led := c.leader(epoch, commits)
 		if !led && c.Fed && silence >= c.idle {
 			target, led = c.pace(epoch, sent, now, commits), true
+		} else if !led && !c.Fed && c.Past != 0 {
+			target, led = c.follows(c.pacePast(sent, silence)), true
 		}
 		if led && c.job.Graph.Matters(c.watermark, target) {
 			c.watermark = target
@@ -269,4 +291,30 @@ func (c *eventClock) pace(epoch wire.Epoch, sent, now record.Instant, commits *L
 		newest = max(newest, horizon(clock, high))
 	}
 	return min(before(high, c.delay), c.job.Graph.LastDue(newest))
+}
+
+// notePast takes the time of a record of a file. One that has yet to come says nothing of where event time is.
+func (c *eventClock) notePast(t record.Instant) {
+	if t <= c.job.FilesAt && (c.Past == 0 || t > c.Past) {
+		c.Past = t
+	}
+}
+
+// pacePast is pace for a job whose state has records, and whose lanes have had none.
+func (c *eventClock) pacePast(sent record.Instant, silence time.Duration) record.Instant {
+	high := c.Past
+	if silence >= c.idle {
+		high = max(high, min(high+sent-c.Heard, sent))
+	}
+	return min(before(high, c.delay), c.job.Graph.LastDue(c.Past))
+}
+
+// splits tells readers what the lane's first record says of the deployment before.
+func (c *eventClock) splits(epoch wire.Epoch) []wire.Split {
+	if c.missed == 0 {
+		return nil
+	}
+	split := wire.NewSplit(epoch)
+	split.Missed = c.missed
+	return []wire.Split{*split}
 }

@@ -2,96 +2,259 @@ package task
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"time"
 
+	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// Sealed reports whether the lane has made its last commit.
-func (l *Lane) Sealed() bool { return l.epoch == wire.LastEpoch }
-
-// Seal returns the lane's last commit, at which readers emit all that is open of live traffic.
-// Call it only on a lane that has read nothing since its last step.
-func (l *Lane) Seal() *Entry {
-	l.epoch = wire.LastEpoch
-	l.clock.restart()
-	return l.Step()
+// Handover makes the tasks of a deployment as they are to begin, of those of one whose tasks are sealed.
+// Both must have one Memory. The Next job's Arrivals must be what that method returns.
+type Handover struct {
+	Old, Next *Job
+	// Succession needs no Old graph if it keeps no stage and no clocks.
+	Succession *dataflow.Succession
+	// Commits are the old tasks' last.
+	Commits *LastCommits
+	// Continues has, for each of the next job's lanes on a user's stream, those of the old job's Sources that it goes on from.
+	Continues [][]int
+	// Muted is set if the Old job's results went nowhere. Published is then the publisher whose table readers have, or nil.
+	Muted     bool
+	Published *Publisher
+	// Now is the server's time.
+	Now record.Instant
 }
 
-// OpenBatch returns the first named batch that the lane has not said its last word on, if there is one.
-func (l *Lane) OpenBatch() (first wire.BatchID) {
-	for id, a := range l.admissions.all {
-		if !isProducer(a) && !settled(a) && (first == "" || id < first) {
-			first = id
+// Arrivals returns a place that is past all entries of the old logs.
+func (h *Handover) Arrivals() wire.Sequence { return h.Old.Arrivals + h.Commits.Sequence }
+
+func (h *Handover) lastOf(stage int) (commits []*wire.Commit) {
+	for index := range h.Old.Width(stage) {
+		commits = append(commits, h.Commits.Last(wire.Task{Stage: stage, Index: index}))
+	}
+	return commits
+}
+
+// epoch returns the first that some old lane has not ended. The next lanes read the markers that follow again.
+func (h *Handover) epoch() wire.Epoch {
+	first := slices.MinFunc(h.lastOf(0), func(a, b *wire.Commit) int { return cmp.Compare(a.Epoch, b.Epoch) })
+	if first.Epoch == wire.LastEpoch {
+		return 0
+	}
+	return first.Epoch
+}
+
+// isIn reports whether an old task's clock is that of an epoch. No marker restarts one where results update.
+func (h *Handover) isIn(last *wire.Commit, epoch wire.Epoch) bool {
+	return last.Epoch == epoch || h.Old.Updates() && epoch == h.epoch()
+}
+
+// ahead returns what a commit has under that name, over all of some stages.
+func (h *Handover) ahead(stages ...int) (latest record.Instant) {
+	epoch := h.epoch()
+	for _, stage := range stages {
+		for _, last := range h.lastOf(stage) {
+			if last.Ahead != 0 && h.isIn(last, epoch) && (latest == 0 || last.Ahead > latest) {
+				latest = last.Ahead
+			}
 		}
 	}
-	return first
+	return latest
 }
 
-// failOpenBatches gives a summary to each batch that some lane was sealed in the middle of.
-func (o *resultEmitter) failOpenBatches() error {
-	for _, id := range slices.Sorted(maps.Keys(o.batches)) {
-		for o.batches[id] != nil {
-			o.batches[id][0].tally.fail(wire.Replaced)
-			if err := o.releaseBatch(id); err != nil {
-				return err
+func (h *Handover) begin(s *senders) {
+	s.epoch = h.epoch()
+	for i := range s.all {
+		s.all[i].Epoch = s.epoch
+	}
+}
+
+// Heirs are the readers of the next deployment, which can only be stepped, saved and closed.
+type Heirs struct {
+	// Partitions are by stage, from 1, and then by index.
+	Partitions [][]*Partition
+	Publisher  *Publisher
+	// Rejects has runs of those that new map steps have made of rows which were sent again.
+	Rejects [][]state.Block
+}
+
+// Close frees their state.
+func (h *Heirs) Close() {
+	for _, p := range slices.Concat(h.Partitions...) {
+		p.Close()
+	}
+	h.Publisher.Close()
+}
+
+// Predecessor has the readers of a sealed deployment, as their last commits left them. The caller closes what it returns.
+type Predecessor interface {
+	Partition(t wire.Task) (*Partition, error)
+	// Publisher returns nil if there is none to be had.
+	Publisher() (*Publisher, error)
+}
+
+// Heirs asks for each reader once at most. The caller closes them, after an error too.
+func (h *Handover) Heirs(from Predecessor) (*Heirs, error) {
+	heirs := &Heirs{Publisher: NewPublisher(h.Next, h.Next.Origin(h.Next.Publisher()))}
+	h.begin(&heirs.Publisher.senders)
+	for stage := 1; stage <= h.Next.Stages; stage++ {
+		var partitions []*Partition
+		for index := range h.Next.Partitions {
+			partitions = append(partitions, NewPartition(h.Next, h.Next.Origin(wire.Task{Stage: stage, Index: index})))
+			h.begin(&partitions[index].senders)
+		}
+		heirs.Partitions = append(heirs.Partitions, partitions)
+	}
+	old, err := from.Publisher()
+	if err != nil {
+		return heirs, err
+	} else if old != nil {
+		defer old.Close()
+	}
+	for stage := 1; stage <= h.Next.Stages; stage++ {
+		if err := h.fill(stage, heirs, from, old); err != nil {
+			return heirs, err
+		}
+	}
+	return heirs, h.fillPublisher(heirs.Publisher, old)
+}
+
+func (h *Handover) fill(stage int, heirs *Heirs, from Predecessor, publisher *Publisher) error {
+	partitions := heirs.Partitions[stage-1]
+	kept, keeps := h.Succession.Kept[stage]
+	if !keeps {
+		if !h.Next.Updates() {
+			splits := h.splits(stage)
+			for _, p := range partitions {
+				p.marks.splits = splits
 			}
+		}
+		return nil
+	}
+	dealers := map[wire.BatchID]*ops.Dealer{}
+	for index := range h.Old.Partitions {
+		old, err := from.Partition(wire.Task{Stage: kept.From, Index: index})
+		if err != nil {
+			return err
+		}
+		if kept.Remaps && h.Old.Graph.Lacking == nil {
+			err = h.retractAll(old, heirs, publisher)
+		}
+		if err == nil {
+			err = h.deal(old, kept, partitions, dealers)
+		}
+		old.Close()
+		if err != nil {
+			return err
+		}
+	}
+	for _, dealer := range dealers {
+		if err := dealer.Finish(); err != nil {
+			return err
+		}
+	}
+	for i := 0; i < len(partitions) && h.Succession.Resends(stage); i++ {
+		if err := h.insertAll(partitions[i], kept.Remaps, heirs); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// HandoverCheckpoint returns that from which the lanes of the next deployment start, however many
-// they are. It has all that sealed lanes know of live producers and of batches, none of which is
-// open. That deployment has the given format, and keeps results for keep.
-func HandoverCheckpoint(lanes []*Lane, now record.Instant, format wire.Format, keep time.Duration) []byte {
-	all := map[wire.BatchID]*wire.Admission{}
-	for _, l := range lanes {
-		for id, a := range l.admissions.all {
-			if all[id] == nil {
-				all[id] = &wire.Admission{Batch: id, Ended: true, Inherited: !isProducer(a)}
-			}
-			merged, expires := all[id], a.Expires
-			switch {
-			case isProducer(a):
-			case settled(a):
-				merged.Failure, expires = cmp.Or(merged.Failure, a.Failure), expires+record.Instant(keep-l.admissions.keep)
-			default:
-				merged.Failure, expires = wire.Replaced, now+record.Instant(keep)
-			}
-			merged.Heard, merged.Expires = max(merged.Heard, a.Heard), max(merged.Expires, expires)
-			for _, part := range a.Parts {
-				into := ensurePart(merged, part.Number)
-				into.Count = max(into.Count, part.Count)
-				if isProducer(a) && nextNumber(&part) > nextNumber(into) {
-					into.Seen = part.Seen
-				}
-			}
+func (h *Handover) deal(old *Partition, kept dataflow.KeptStage, partitions []*Partition, dealers map[wire.BatchID]*ops.Dealer) error {
+	for _, p := range partitions {
+		// All partitions of a stage have read the same entries, and so agree in these.
+		if !h.Next.Updates() {
+			p.marks.splits = old.marks.splits
+		}
+		if h.Succession.KeepsClocks {
+			p.watermark, p.ahead = old.watermark, h.ahead(kept.From)
+		}
+		if h.Succession.KeepsClocks && h.Old.Updates() {
+			p.held = old.held
 		}
 	}
-	head := &wire.Checkpoint{Number: 1}
-	for _, l := range lanes {
-		head.LiveSenders = append(head.LiveSenders, l.clock.Senders...)
+	epochs := old.batches.epochs()
+	if h.Next.Updates() && old.stage.HasTable && len(epochs) > 1 {
+		// They become one, and the keys of an epoch that some lanes have ended are about to be forgotten.
+		epochs = epochs[len(epochs)-1:]
 	}
-	for _, id := range slices.Sorted(maps.Keys(all)) {
-		head.Admissions = append(head.Admissions, *all[id])
+	for _, epoch := range epochs {
+		id := h.Next.liveBatch(epoch.Epoch())
+		if dealers[id] == nil {
+			dealers[id] = &ops.Dealer{From: old.stage.Reducer, To: partitions[0].stage.Reducer, Carried: kept.Carried, Host: h.Next.host()}
+			for _, p := range partitions {
+				dealers[id].Into = append(dealers[id].Into, p.batches.of(id, noSender, p.opener(id)).operator)
+			}
+		}
+		if err := dealers[id].Deal(old.batches[epoch][0].operator); err != nil {
+			return err
+		}
 	}
-	return wire.EncodeIn(format, head)
+	return nil
 }
 
-func nextNumber(p *wire.Part) uint64 {
-	if len(p.Seen) == 0 {
-		return 0
+func (h *Handover) fillPublisher(p, old *Publisher) error {
+	if old != nil {
+		if h.Muted {
+			old.live.Results = 0
+		}
+		if err := p.live.inherit(&old.live, h.Old.Graph, h.Next.Graph); err != nil {
+			return err
+		}
 	}
-	return p.Seen[len(p.Seen)-1].To
+	if p.table != nil {
+		return h.fillTable(p.table, old)
+	}
+	if old == nil || !h.Succession.KeepsResults {
+		return nil
+	}
+	for _, epoch := range old.batches.epochs() {
+		b, from := p.batches.add(epoch, p.newBatch()), old.batches[epoch][0]
+		b.rows, from.rows = from.rows, b.rows
+	}
+	return nil
 }
 
-// repeatsInherited reports whether a numbered message is one that an earlier deployment has
-// answered for. It may be on any lane, since their number may have changed.
-func repeatsInherited(a *wire.Admission, part int, n uint64) bool {
-	i, found := findPart(a, part)
-	return a.Inherited && (a.Failure != "" || found && n < a.Parts[i].Count)
+// Totals returns those that a task's first commit has, so that the job's go on.
+func (h *Handover) Totals(t wire.Task) (totals wire.Totals) {
+	for _, old := range h.Old.Tasks() {
+		own := h.Commits.Last(old).Totals
+		heir := h.heirOf(old)
+		if heir == h.Next.Publisher() {
+			// That counts the rows of a step that is gone.
+			own.Read = 0
+		}
+		if heir == t {
+			totals.Add(own)
+		}
+	}
+	return totals
+}
+
+func (h *Handover) heirOf(old wire.Task) wire.Task {
+	if old.Stage == 0 {
+		source := slices.IndexFunc(h.Continues, func(sources []int) bool { return slices.Contains(sources, old.Index-h.Old.Lanes) })
+		if source >= 0 {
+			return wire.Task{Index: h.Next.Lanes + source}
+		}
+		return wire.Task{Index: old.Index % h.Next.Lanes}
+	}
+	for stage, kept := range h.Succession.Kept {
+		if kept.From == old.Stage {
+			return wire.Task{Stage: stage, Index: old.Index % h.Next.Partitions}
+		}
+	}
+	return h.Next.Publisher()
+}
+
+// livePart returns the part in a live record's place. Those of a backfill come first.
+func (l *Lane) livePart() int {
+	if l.job.Backfill != 0 && !l.clock.backfills {
+		return 1
+	}
+	return 0
 }

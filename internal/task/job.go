@@ -28,6 +28,9 @@ type Job struct {
 	// Buckets belongs to one task, whose driver keeps it fresh.
 	Buckets ops.BucketViews
 
+	// FilesAt, unless it is 0, is the time at which the job's own lanes begin to read files, whose records may be in any order.
+	FilesAt record.Instant
+
 	interrupt func() error
 }
 

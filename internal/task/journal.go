@@ -41,7 +41,7 @@ func NewJournal(job *Job, last Entry) *Journal {
 // EmptyStep returns a commit that leaves a task where its last one did.
 func EmptyStep(last *wire.Commit) *wire.Commit {
 	c := *last
-	c.Sends, c.Ended, c.Totals = nil, nil, wire.Totals{}
+	c.Sends, c.Ended, c.Splits, c.Totals = nil, nil, nil, wire.Totals{}
 	if last.Lane != nil {
 		lane := *last.Lane
 		lane.Batches, c.Lane = nil, &lane

@@ -65,6 +65,8 @@ type Lane struct {
 	// emitsAtOnce is the graph's.
 	emitsAtOnce bool
 	table       tableLane
+	// seal is nil until the lane has read its last.
+	seal *wire.Seal
 	// records counts those read so far.
 	records int64
 	midMessage
@@ -85,7 +87,7 @@ type Lane struct {
 func NewLane(job *Job, last *wire.Commit) *Lane {
 	l := &Lane{job: job, task: last.Task, position: last.Position, source: last.Lane.Source, readUntil: last.Lane.ReadUntil,
 		epoch: last.Epoch, live: job.liveBatch(last.Epoch), table: newTableLane(last.Lane.Table), clock: newEventClock(job, last), admissions: newAdmissions(job, last.Task.Index),
-		midMessage: midMessage{partial: last.Partial}, last: last, linger: -1, place: state.Scratch(), emitsAtOnce: job.Graph.EmitsAtOnce()}
+		midMessage: midMessage{partial: last.Partial}, last: last, seal: last.Seal, linger: -1, place: state.Scratch(), emitsAtOnce: job.Graph.EmitsAtOnce()}
 	for _, in := range job.Graph.Inputs {
 		l.decoders = append(l.decoders, formats.NewDecoder(&in.Options))
 	}
@@ -134,7 +136,7 @@ func (l *Lane) admit(m *Message) error {
 		l.epoch++
 		l.live = l.job.liveBatch(l.epoch)
 		if !l.job.Updates() {
-			l.clock.restart()
+			l.clock.restart(l.epoch)
 		}
 		l.full = true
 		l.commitWithin(0)
@@ -328,16 +330,17 @@ func (l *Lane) progress() *wire.Commit {
 	clock := l.clock
 	clock.unshare()
 	return &wire.Commit{Task: l.task, Position: l.position, Partial: l.partial, Epoch: l.epoch, Watermark: l.clock.watermark, Ahead: l.clock.ahead,
-		Lane: &wire.Lane{Source: l.source, Clock: clock.save(), ReadUntil: l.readUntil, Table: l.table.saved(), Unsettled: l.isUnsettled()}}
+		Seal: l.seal, Splits: l.clock.splits(l.epoch),
+		Lane: &wire.Lane{Source: l.source, Clock: clock.save(), Later: clock.later, ReadUntil: l.readUntil, Table: l.table.saved(), Unsettled: l.isUnsettled()}}
 }
 
 func (l *Lane) isUnsettled() bool {
-	return l.job.Updates() && !l.Sealed() && (l.table.isUnsettled() || l.partial != nil && l.partial.Batch.Live())
+	return l.job.Updates() && l.seal == nil && (l.table.isUnsettled() || l.partial != nil && l.partial.Batch.Live())
 }
 
 // Step returns all that has happened since the last, to be committed.
 func (l *Lane) Step() *Entry {
-	if l.Sealed() {
+	if l.seal != nil {
 		l.giveUpMessage()
 	}
 	e := &Entry{Commit: l.progress()}

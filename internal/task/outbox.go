@@ -157,7 +157,7 @@ func (o *outbox) flush(e *Entry) bool {
 		if o.retracts {
 			stored.NegateCounters()
 		}
-		e.add(wire.Send{Cargo: wire.Counts, Batch: o.batch}, []state.Block{wire.EncodeIn(o.job.Format, stored)})
+		e.Add(wire.Send{Cargo: wire.Counts, Batch: o.batch}, []state.Block{wire.EncodeIn(o.job.Format, stored)})
 		o.tally = newTally(o.job.Graph)
 	}
 	return len(e.Sends) > before
@@ -170,12 +170,13 @@ func (o *outbox) send(e *Entry, s wire.Send, partitions int, fill func(*ops.Rout
 	for partition, run := range route.Runs() {
 		if run != nil {
 			s.Batch, s.Partition = o.batch, partition
-			e.add(s, run)
+			e.Add(s, run)
 		}
 	}
 }
 
-func (e *Entry) add(s wire.Send, blocks []state.Block) {
+// Add gives the entry a send of some blocks.
+func (e *Entry) Add(s wire.Send, blocks []state.Block) {
 	for _, b := range blocks {
 		s.Bytes += int64(len(b))
 	}

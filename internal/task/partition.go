@@ -38,6 +38,7 @@ type Partition struct {
 	// muted is where a TableOperator makes the rows of a replay, and an ops.Updater all of its rows.
 	muted *expr.Env
 	place []byte
+	marks marks
 	_     state.Padding
 }
 
@@ -111,12 +112,18 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 			}
 		}
 	}
+	sealed := p.noteSeal(e)
+	if sealed {
+		if err := p.obeySeal(release); err != nil {
+			return err
+		}
+	}
 	p.position = e.Sequence
 	if replayed {
 		p.ended = nil
 		return nil
 	}
-	if p.ended != nil || p.epoch > p.last.Epoch || p.update.Finished > p.last.Update {
+	if p.ended != nil || p.epoch > p.last.Epoch || p.update.Finished > p.last.Update || sealed {
 		return commit(p.Step())
 	}
 	if p.owed == 0 && len(p.outboxes) == 0 && !p.job.Graph.Matters(p.last.Watermark, p.hold()) && !p.holdsUpArrival(e) {
@@ -135,6 +142,7 @@ func (p *Partition) receiveAll(e *Entry) error {
 	if e.Task == p.job.Publisher() {
 		return p.beginUpdate(e.Commit, func() { p.updater().Cut() })
 	}
+	p.noteSplits(e)
 	err := p.note(e)
 	for i := 0; i < len(e.Sends) && err == nil; i++ {
 		if send := &e.Sends[i]; p.Wants(e.Commit, send) {
@@ -147,7 +155,7 @@ func (p *Partition) receiveAll(e *Entry) error {
 func (p *Partition) receive(e *Entry, send *wire.Send, blocks []state.Block) (err error) {
 	b := p.batches.of(send.Batch, p.index(e.Task), p.opener(send.Batch))
 	if p.byArrival && send.Batch.Live() && e.Task.Stage == 0 {
-		blocks, err = ops.Stamp(blocks, e.Sequence)
+		blocks, err = ops.Stamp(blocks, p.job.Arrivals+e.Sequence)
 	}
 	if b.failed || err != nil {
 		return err
@@ -166,7 +174,7 @@ func (p *Partition) holdsUpArrival(e *Entry) bool {
 
 func (p *Partition) flush(c *wire.Commit) *Entry {
 	e := &Entry{Commit: c}
-	c.Held, c.Ahead = p.Held(), p.ahead
+	c.Held, c.Ahead, c.Splits = p.Held(), p.ahead, p.marks.flush()
 	for _, out := range p.outboxes {
 		out.flush(e)
 	}
@@ -177,13 +185,13 @@ func (p *Partition) flush(c *wire.Commit) *Entry {
 // partialStep covers some rows of the current entry. The watermark and the ends wait for its last.
 func (p *Partition) partialStep(emitted int64, next *wire.Partial) *Entry {
 	return p.flush(&wire.Commit{Task: p.reader, Position: p.position, Emitted: emitted, Partial: next, Epoch: p.last.Epoch, Watermark: p.last.Watermark,
-		Arrival: p.last.Arrival, Update: p.last.Update})
+		Arrival: p.last.Arrival, Update: p.last.Update, Seal: p.last.Seal})
 }
 
 // Step covers all entries so far. Call it only between entries, and only once the task is Current.
 func (p *Partition) Step() *Entry {
 	e := p.flush(&wire.Commit{Task: p.reader, Position: p.position, Ended: p.ended, Epoch: p.epoch, Watermark: p.hold(), Arrival: p.arrival,
-		Update: p.update.Finished})
+		Update: p.update.Finished, Seal: p.ownSeal()})
 	p.outboxes, p.ended, p.unreported, p.owed = nil, nil, 0, 0
 	return e
 }
@@ -207,6 +215,7 @@ func (p *Partition) Save(number uint64, write func([]byte) error) error {
 	if p.job.Updates() {
 		head.Held = p.held
 	}
+	head.Splits = p.marks.splits
 	for id, b := range p.batches.all() {
 		open := wire.OpenBatch{Batch: id, EndedBy: b.ended, Failed: b.failed}
 		if table := b.table(); table != nil {
@@ -232,6 +241,7 @@ func (p *Partition) Load(blocks Blocks, openRun state.OpenRun) error {
 	if err := p.load(head); err != nil {
 		return err
 	}
+	p.marks.splits = head.Splits
 	for _, open := range head.Batches {
 		b := p.batches.add(open.Batch, p.opener(open.Batch)())
 		b.ended, b.failed = open.EndedBy, open.Failed

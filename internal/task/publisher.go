@@ -27,6 +27,8 @@ type Publisher struct {
 	table *resultTable
 	begun uint64
 	began record.Instant
+	// isLast is set if that update covers all that the lanes will read.
+	isLast bool
 }
 
 type publisherBatch struct {
@@ -44,7 +46,7 @@ func (b *publisherBatch) endedBy() senderSet { return b.ended }
 // and then the log from there on.
 func NewPublisher(job *Job, last *wire.Commit) *Publisher {
 	return &Publisher{senders: newSenders(job, last.Task, job.Graph.Output.ByArrival), batches: openBatches[*publisherBatch]{}, live: newTally(job.Graph),
-		published: job.Published, last: last, table: newResultTable(job), begun: last.Update, began: last.Began}
+		published: job.Published, last: last, table: newResultTable(job), begun: last.Update, began: last.Began, isLast: last.LastUpdate}
 }
 
 func (p *Publisher) newStore() *state.Store {
@@ -117,8 +119,8 @@ func (p *Publisher) conclude(e *Entry, out *resultEmitter) (err error) {
 			}
 		}
 	}
-	if p.epoch == wire.LastEpoch {
-		if err := out.failOpenBatches(); err != nil {
+	if p.noteSeal(e) || p.epoch == wire.LastEpoch {
+		if err := out.obeySeal(); err != nil {
 			return err
 		}
 	}
@@ -216,7 +218,7 @@ func (p *Publisher) Published() wire.Sequence { return p.published }
 // Step covers all entries so far, whose messages must be stored. Call it only once the task is Current.
 func (p *Publisher) Step() *Entry {
 	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account(),
-		Update: p.begun, Began: p.began, Held: p.Held()}
+		Update: p.begun, Began: p.began, LastUpdate: p.isLast, Seal: p.seal, Held: p.Held()}
 	p.unreported, p.news = 0, false
 	return &Entry{Commit: p.last}
 }
@@ -243,7 +245,7 @@ func (p *Publisher) Current() bool { return p.position >= p.last.Position }
 
 // MustCommit is also true once the last result is out, since a replace waits to hear of that.
 func (p *Publisher) MustCommit() bool {
-	return p.senders.MustCommit() || p.epoch == wire.LastEpoch && p.last.Epoch != wire.LastEpoch
+	return p.senders.MustCommit() || p.seal != nil && !p.last.Seal.Covers(*p.seal)
 }
 
 // HasNews reports whether the account has changed since the last commit.

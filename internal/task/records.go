@@ -52,7 +52,7 @@ func (m *Message) order() (part int, number uint64) {
 func (l *Lane) begin(out *outbox, m *Message) {
 	part, number := m.order()
 	if out.batch.Live() {
-		part, number = 0, uint64(m.Sequence)
+		part, number = l.livePart(), uint64(m.Sequence)
 	}
 	l.place = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint16(l.place[:0], uint16(part)), number)
 	l.place = binary.BigEndian.AppendUint32(l.place, 0)

@@ -40,7 +40,8 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 	if p.stage.Chain.Retimes && id.Live() {
 		chain.env.Watermark = held
 	}
-	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil && !p.stage.Chain.ReadsPlaces && (!p.stage.Chain.Retimes || !id.Live()) {
+	marking := p.beginMarks(out, b.operator, held)
+	if operator, ok := b.operator.(ops.BulkOperator); ok && p.OnRow == nil && !marking && !p.stage.Chain.ReadsPlaces && (!p.stage.Chain.Retimes || !id.Live()) {
 		operator.EmitInBulk(&bulkRelease{Partition: p, out: out, chain: chain, commit: commit, err: &err})
 	}
 	failure := b.operator.Advance(to, &chain.env.Env, func(key []byte) bool {
@@ -96,6 +97,7 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 	if p.OnRow != nil {
 		p.OnRow(out.batch, chain.env.Slots)
 	}
+	p.mark(out, chain.env.Slots, key)
 	out.context.Place, chain.env.Place, out.tally.rows = key, key, true
 	if p.stage.NumbersRows && !out.updates {
 		// Such rows are alike, so it does not matter which comes first.
@@ -137,6 +139,7 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 func (p *Partition) noteTimes(out *outbox, env *ops.Env) {
 	if env.Retimed.Any && out.batch.Live() {
 		p.ahead = max(p.ahead, env.Retimed.Last)
+		p.marks.noteTime(env.Retimed.Last)
 	}
 }
 

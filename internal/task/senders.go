@@ -32,6 +32,8 @@ type senders struct {
 	byArrival bool
 	// update is in use only where results update. Nothing is then emitted but at an update, and watermark is that of the last.
 	update wire.Update
+	// seal is what all senders have been sealed with, or nil.
+	seal *wire.Seal
 	// unreported is how much was read since the reader's last commit.
 	unreported int64
 }
@@ -76,7 +78,7 @@ func (s *senders) note(e *Entry) error {
 	if e.Number != sender.Number+1 {
 		return Faultf("the commit log has lost entries: %s went from commit %d to %d", s.job.Describe(e.Task), sender.Number, e.Number)
 	}
-	*sender = wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Arrival: e.Arrival, Floor: e.Floor, Update: e.Update}
+	*sender = wire.Sender{Number: e.Number, Epoch: e.Epoch, Watermark: e.Watermark, Arrival: e.Arrival, Floor: e.Floor, Update: e.Update, Seal: e.Seal}
 	if e.Lane != nil {
 		sender.ReadUntil, sender.Unsettled, sender.Table = e.Lane.ReadUntil, e.Lane.Unsettled, e.Lane.Table
 	}
@@ -119,7 +121,7 @@ func (s *senders) advance(entry wire.Sequence, open func() []wire.BatchID, relea
 func (s *senders) frontier(entry wire.Sequence) ops.Frontier {
 	to, lanes := ops.End(), 0
 	if s.byArrival {
-		to.Arrival = entry
+		to.Arrival = s.job.Arrivals + entry
 	}
 	if s.job.Edges.Has(0, s.reader.Stage) || s.reader == s.job.Publisher() {
 		lanes = s.job.Width(0)
@@ -132,6 +134,8 @@ func (s *senders) frontier(entry wire.Sequence) ops.Frontier {
 			}
 		}
 	}
+	// A state that was handed over has come further than senders that have yet to commit.
+	to.Watermark = max(to.Watermark, s.watermark)
 	return to
 }
 
@@ -168,5 +172,6 @@ func (s *senders) load(head *wire.Checkpoint) error {
 	if head.Update != nil {
 		s.update = *head.Update
 	}
+	s.seal = s.commonSeal()
 	return nil
 }

@@ -51,16 +51,12 @@ func (p *Publisher) cut() {
 // NextUpdate returns when BeginUpdate is due, by the clock that it is given, if updates are at least so far apart.
 // With no reason for one, or while the last is on its way, it is not.
 func (p *Publisher) NextUpdate(gap time.Duration) (_ record.Instant, due bool) {
-	if p.table == nil || !p.Current() || p.update.Finished != p.last.Update || p.epoch == wire.LastEpoch || !p.lanesAreSettled() {
+	if p.table == nil || !p.Current() || p.update.Finished != p.last.Update || p.last.LastUpdate || !p.lanesAreSettled() {
 		return 0, false
-	}
-	sealed := true
-	for _, lane := range p.lanes() {
-		sealed = sealed && lane.Epoch == wire.LastEpoch
 	}
 	next := after(p.last.Began, gap)
 	switch t := p.table; {
-	case sealed || p.last.Update == 0:
+	case p.lanesAreSealed() || p.last.Update == 0:
 		return record.Earliest, true
 	case t.Wanted || t.SnapshotAfter != "":
 		return next, true
@@ -76,7 +72,9 @@ func (p *Publisher) snapshotDue() record.Instant {
 }
 
 // BeginUpdate makes the next Step begin one.
-func (p *Publisher) BeginUpdate(now record.Instant) { p.begun, p.began = p.last.Update+1, now }
+func (p *Publisher) BeginUpdate(now record.Instant) {
+	p.begun, p.began, p.isLast = p.last.Update+1, now, p.lanesAreSealed()
+}
 
 // publishUpdate publishes the changes of one that is due, and then goes on with a snapshot.
 func (o *resultEmitter) publishUpdate() error {

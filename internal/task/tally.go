@@ -124,3 +124,20 @@ func (t *tally) summary(g *dataflow.Graph) *wire.Summary {
 	}
 	return &wire.Summary{Totals: t.Totals, Counters: append(counters, '}'), Warnings: t.warnings(g), Error: t.failure}
 }
+
+// inherit adds what the job before has counted, of the counters and checks that this one has too.
+func (t *tally) inherit(old *tally, from, to *dataflow.Graph) error {
+	own := newTally(to)
+	own.Totals, own.outputs = old.Totals, old.outputs
+	for i, name := range to.Program.Tables.Counters {
+		if had := slices.Index(from.Program.Tables.Counters, name); had >= 0 {
+			own.counters[i] = old.counters[had]
+		}
+	}
+	for i, check := range to.Program.Tables.Checks {
+		if had := slices.Index(from.Program.Tables.Checks, check); had >= 0 {
+			own.findings[i] = old.findings[had]
+		}
+	}
+	return t.merge(own.stored())
+}

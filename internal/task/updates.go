@@ -48,7 +48,7 @@ func (s *senders) beginUpdate(c *wire.Commit, cut func()) error {
 	if c.Update != u.Finished+1 {
 		return Faultf("the commit log has lost entries: it goes from update %d to %d", u.Finished, c.Update)
 	}
-	u.Begun, u.Began = c.Update, c.Began
+	u.Begun, u.Began, u.Last = c.Update, c.Began, c.LastUpdate
 	if !s.lanesAreSettled() {
 		return nil
 	}

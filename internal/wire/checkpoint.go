@@ -24,6 +24,8 @@ type Checkpoint struct {
 	Held   record.Instant `msgpack:"held"`
 	// Table is the publisher's there. A run with the entries that wait for it comes before the others.
 	Table *ResultTable `msgpack:"table"`
+	// Splits are a partition's.
+	Splits []Split `msgpack:"splits,omitempty"`
 
 	// Published counts the messages of the results stream.
 	Published Sequence `msgpack:"published"`
@@ -41,6 +43,7 @@ type Sender struct {
 	Update    uint64         `msgpack:"update"`
 	Unsettled bool           `msgpack:"unsettled"`
 	Table     *TableCursor   `msgpack:"table"`
+	Seal      *Seal          `msgpack:"seal,omitempty"`
 }
 
 // OpenBatch is what a reader knows of a batch that some sender has not ended. Several may have

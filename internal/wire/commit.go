@@ -28,7 +28,7 @@ type BatchID string
 // Epoch counts the live markers so far.
 type Epoch uint64
 
-// LastEpoch is that of a task that will send no more, since its deployment is being replaced.
+// LastEpoch stands for a Seal of all stages in a job of format 1 whose replace was cut off.
 const LastEpoch = ^Epoch(0)
 
 // Batch returns a name for the epoch that no user's batch can have.
@@ -63,6 +63,12 @@ type Commit struct {
 	// Update counts the updates that the publisher has begun, or that a partition has finished. Began is when the publisher began its last.
 	Update uint64         `msgpack:"update"`
 	Began  record.Instant `msgpack:"began"`
+	// LastUpdate is set by a publisher that has begun one after all lanes were sealed.
+	LastUpdate bool `msgpack:"last_update,omitempty"`
+	// Seal is set once the task has done all that a replace asks of it.
+	Seal *Seal `msgpack:"seal,omitempty"`
+	// Splits say which of its rows a replace has split.
+	Splits []Split `msgpack:"splits,omitempty"`
 	// Floor has for each stream of frames a sequence below which no later commit of the task names any.
 	Floor []Sequence `msgpack:"floor"`
 	// StoredBytes is about how much all of the task's commits and frames so far took.
@@ -113,6 +119,8 @@ const (
 	Rejects
 	// Counts is one Tally.
 	Counts
+	// Backfilled is one run of live results that were made before the deployment began.
+	Backfilled
 )
 
 // Send is some blocks for one reader.
@@ -171,6 +179,8 @@ type Lane struct {
 	Input  Cursor `msgpack:"input"`
 	Stream Cursor `msgpack:"stream"`
 	Clock  Clock  `msgpack:"clock"`
+	// Later has the clocks that the lane goes on with at markers which the deployment before had read already.
+	Later []LaterClock `msgpack:"later,omitempty"`
 	// ReadUntil is a time, by the server's clock, before which the lane has read all that was stored.
 	ReadUntil record.Instant `msgpack:"until"`
 	// Table is nil unless the user's stream holds one.
@@ -200,6 +210,13 @@ type Clock struct {
 	Leaps []record.Instant `msgpack:"leaps"`
 	// Strays are some of the leaps that later records did not follow, in order. The highest is always among them.
 	Strays []record.Instant `msgpack:"strays"`
+
+	// Unstreamed is set once a record has come on the job's own subjects, where it cannot be read again.
+	Unstreamed bool `msgpack:"unstreamed,omitempty"`
+	// Past, unless it is 0, is the latest time of the records that the state had when the lane began, if no lane had a clock for them.
+	Past record.Instant `msgpack:"past,omitempty"`
+	// Cut, unless it is 0, is when a deployment that did not know its records' times was replaced. The first record clears it.
+	Cut record.Instant `msgpack:"cut,omitempty"`
 
 	// Senders outlast the epoch.
 	Senders []LiveSender `msgpack:"senders"`

@@ -57,6 +57,10 @@ type Deployment struct {
 	Cursor Cursor `msgpack:"cursor"`
 	// Inherited is the checkpoint from which every lane starts.
 	Inherited Blob `msgpack:"inherited"`
+	// Arrivals is added to an entry's place in the log where rows go by that, so that they follow those of the deployments before.
+	Arrivals Sequence `msgpack:"arrivals"`
+	// Backfill sums up the files that the live state began with, or is 0.
+	Backfill uint64 `msgpack:"backfill"`
 	// Published counts the messages of the results stream that are not this deployment's.
 	Published Sequence `msgpack:"published"`
 	// Retired is a deployment whose streams may be left: the one before, or a Next that was given up.
@@ -80,8 +84,11 @@ type Deployment struct {
 	Uncleared []Sequence `msgpack:"uncleared"`
 	// Next is to replace this deployment.
 	Next *Deployment `msgpack:"next"`
-	// Ending tells the lanes to stop where they are, for good.
-	Ending bool `msgpack:"ending"`
+	// Ending tells the lanes to stop where they are, for good. Seal is read through WantedSeal.
+	Ending bool  `msgpack:"ending"`
+	Seal   *Seal `msgpack:"seal"`
+	// Backfilling does so too, for a deployment that is to be replaced by one whose live state begins with some files.
+	Backfilling bool `msgpack:"backfilling"`
 }
 
 // Migration is how far the rewriting of a job's state has come.
@@ -143,9 +150,14 @@ type Source struct {
 	// Table is set if the stream is a bucket, or has the table of another job. Outputs then has those that the lane takes, escaped, unless it takes all.
 	Table   bool     `msgpack:"table"`
 	Outputs []string `msgpack:"outputs"`
+	// Began is where the first of the lanes that it goes on from started. It is nil for one that goes on from none.
+	Began *Sequence `msgpack:"began"`
 	// Cuts are what the lane passes over.
 	Cuts []Cut `msgpack:"cuts"`
 }
+
+// Start returns where the lane's job began to read.
+func (s *Source) Start() Sequence { return *cmp.Or(s.Began, &s.After) }
 
 // InputLimit returns how many bytes of unread input the job holds before its senders must wait.
 // The server sets that much aside.

@@ -10,6 +10,8 @@ type Update struct {
 	// Begun and Finished count the publisher's commits that have begun one.
 	Begun    uint64 `msgpack:"begun"`
 	Finished uint64 `msgpack:"finished"`
+	// Last is as a commit's LastUpdate.
+	Last bool `msgpack:"last"`
 	// Began is when the last did, by the publisher's clock.
 	Began record.Instant `msgpack:"began"`
 	// Epoch, Watermark and ReadUntil are the lowest of the lanes that feed the reader, as of the cut.

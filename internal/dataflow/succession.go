@@ -1,0 +1,297 @@
+package dataflow
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/windows"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// Succession says which of one job's state the job that replaces it keeps. A stage keeps its state only if all that send to it do.
+type Succession struct {
+	Old, Next *Graph
+	// Kept has, by the stages of Next, how each takes over a stage of Old.
+	Kept map[int]KeptStage
+	// Changes has, by the other stages of Old, why none does.
+	Changes map[int]Change
+	// KeepsClocks is set if both jobs go by the same event time.
+	KeepsClocks bool
+	// KeepsResults is set if the rows that wait in the publisher can go on waiting, or those of its table can stay.
+	KeepsResults bool
+}
+
+// KeptStage is how a stage takes over the state of another.
+type KeptStage struct {
+	From int
+	// Carried says where the values that come through a step that remembers are in the old records.
+	Carried []ops.CarriedValue
+	// Drains is set if the old records lack some. The old job then emits those that wait.
+	Drains bool
+	// Remaps is set if both jobs' results update, and the steps that follow differ. Rows that may yet change then go through those anew.
+	Remaps bool
+}
+
+// Change is why a stage's state cannot be kept.
+type Change int
+
+// The changes, from the greatest to the least.
+const (
+	StepChanged Change = iota
+	SendersChanged
+	TimeChanged
+	UpdateChanged
+	LayoutChanged
+	// Ended is for a stage that has emitted its state already, or is told to.
+	Ended
+)
+
+// Succeed compares a job with the one that it replaces, of which some stages have no state to give.
+func Succeed(old, next *Graph, ended wire.StageSet) *Succession {
+	s := &Succession{Old: old, Next: next, Kept: map[int]KeptStage{}, Changes: map[int]Change{}, KeepsClocks: sameClocks(old, next)}
+	same := func(stage int) int { return stage }
+	oldNumber := func(stage int) int {
+		if kept, found := s.Kept[stage]; found {
+			return kept.From
+		}
+		return -stage
+	}
+	identities := map[int]identity{}
+	for from := 1; from <= len(old.Stages); from++ {
+		identities[from], s.Changes[from] = old.identity(from, same, old.Output.Updates()), StepChanged
+	}
+	for stage := 1; stage <= len(next.Stages); stage++ {
+		id := next.identity(stage, oldNumber, old.Output.Updates())
+		for from := 1; from <= len(old.Stages); from++ {
+			if _, free := s.Changes[from]; !free {
+				continue
+			}
+			kept, change, differs := s.compare(from, stage, identities[from], id)
+			if !differs && !ended.Has(from) {
+				s.Kept[stage] = kept
+				delete(s.Changes, from)
+				break
+			}
+			s.Changes[from] = max(s.Changes[from], change)
+		}
+	}
+	s.KeepsResults = !ended.Has(len(old.Stages)+1) && old.resultOrder(same) == next.resultOrder(oldNumber) &&
+		(s.KeepsClocks || !old.Output.Windowed || old.Output.Updates())
+	if stale := s.stale(); stale&^ended != 0 {
+		return Succeed(old, next, ended|stale)
+	}
+	return s
+}
+
+// stale returns the old stages that hold rows which nothing could retract.
+func (s *Succession) stale() (stale wire.StageSet) {
+	for stage, kept := range s.Kept {
+		own := s.Next.Stages[stage-1]
+		// A sort keeps no rows, and passes on those that are retracted.
+		if _, sorts := own.Reducer.(*ops.Sort); sorts && own.Updates != nil && own.Updates.Retracts && s.Resends(stage) {
+			stale = stale.With(kept.From)
+		}
+		if kept.Remaps && s.Old.Lacking != nil {
+			for _, reader := range s.Old.Program.Stages[kept.From].Readers {
+				stale = stale.With(reader)
+			}
+		}
+	}
+	return stale
+}
+
+// StartsEmpty reports whether a stage of the next job, or its publisher, has none of the rows that earlier stages have sent.
+func (s *Succession) StartsEmpty(stage int) bool {
+	if stage > len(s.Next.Stages) {
+		return !s.KeepsResults
+	}
+	_, kept := s.Kept[stage]
+	return !kept
+}
+
+// Resends reports whether a stage of the next job sends again all its rows that may yet change.
+func (s *Succession) Resends(stage int) bool {
+	kept, keeps := s.Kept[stage]
+	return keeps && s.Old.Output.Updates() && (kept.Remaps || slices.ContainsFunc(s.Next.Program.Stages[stage].Readers, s.StartsEmpty))
+}
+
+// LosesTable reports whether the old job's results are a table, and the next job's would lack what its records gave.
+func (s *Succession) LosesTable() bool {
+	if !s.Old.Output.Updates() || !s.Next.Output.Updates() {
+		return s.Old.Output.Updates()
+	}
+	for reader := 1; reader <= len(s.Next.Stages)+1; reader++ {
+		if s.StartsEmpty(reader) && !s.Next.readsWholeTable(reader) && slices.ContainsFunc(s.Next.Senders(reader), func(from Sender) bool {
+			return from.Stage == 0 || !s.StartsEmpty(from.Stage) && !s.Next.Stages[from.Stage-1].keepsAllRows()
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+// keepsAllRows reports whether a stage whose rows update can make all of them again, as none is ever final.
+func (s *Stage) keepsAllRows() bool {
+	switch step := s.Reducer.(type) {
+	case *ops.Sort:
+		return false
+	case *ops.TimedJoin:
+		return !s.Window().Windowed() && step.To == ops.Forever && !step.AsOf
+	}
+	return !s.Window().Windowed() && !s.Streams()
+}
+
+// canUpdate reports whether a stage whose rows update can take the state that its step has where they do not.
+func (s *Stage) canUpdate() bool {
+	switch step := s.Reducer.(type) {
+	case *ops.Dedupe, *ops.Running:
+		return s.Streams()
+	case *ops.Aggregate:
+		return !step.Prefix.ByPane
+	case *ops.Top:
+		return !step.Prefix.ByPane
+	case *ops.Latest:
+		return true
+	}
+	return false
+}
+
+func (s *Succession) compare(from, stage int, old, next identity) (_ KeptStage, _ Change, differs bool) {
+	own, updated := s.Next.Stages[stage-1], s.Old.Output.Updates()
+	switch {
+	case old.step != next.step:
+		return KeptStage{}, StepChanged, true
+	case old.senders != next.senders:
+		return KeptStage{}, SendersChanged, true
+	case old.time != next.time || !s.KeepsClocks && own.goesByTime():
+		return KeptStage{}, TimeChanged, true
+	case updated != (own.Updates != nil) && (updated || !own.canUpdate() || own.Updates.Retracts):
+		return KeptStage{}, UpdateChanged, true
+	case old.layout != next.layout:
+		return KeptStage{}, LayoutChanged, true
+	}
+	kept, had, has := KeptStage{From: from}, s.Old.carried(from), s.Next.carried(stage)
+	// Records can be given another layout only while they wait.
+	_, keepsSessions := own.Reducer.(*ops.SessionRecords)
+	if (keepsSessions || updated && own.keepsChangingRecords()) && !slices.Equal(had, has) {
+		return KeptStage{}, LayoutChanged, true
+	}
+	if updated {
+		kept.Remaps = s.Old.describeChain(from) != s.Next.describeChain(stage)
+		return kept, Ended, false
+	}
+	for _, name := range has {
+		value := ops.CarriedValue{From: slices.Index(had, name)}
+		if value.From < 0 {
+			kept.Drains = true
+			value = ops.CarriedValue{From: slices.Index(had, plan.WholeRecord), Field: strings.TrimPrefix(name, ".")}
+		}
+		kept.Carried = append(kept.Carried, value)
+	}
+	if kept.Drains && !own.Streams() {
+		return KeptStage{}, LayoutChanged, true
+	}
+	return kept, Ended, false
+}
+
+// sameClocks goes by the inputs that both jobs have, and whose records move both watermarks. There must be one, if there are any watermarks.
+func sameClocks(old, next *Graph) bool {
+	same := !slices.ContainsFunc(slices.Concat(old.Inputs, next.Inputs), (*Input).movesWatermark)
+	for i, in := range old.Inputs {
+		j := slices.IndexFunc(next.Inputs, func(other *Input) bool { return other.Name == in.Name })
+		if j < 0 || !in.movesWatermark() || !next.Inputs[j].movesWatermark() {
+			continue
+		}
+		if old.clock(i) != next.clock(j) {
+			return false
+		}
+		same = true
+	}
+	return same
+}
+
+// Seal returns what the old job must do at the cut.
+func (s *Succession) Seal() (seal wire.Seal) {
+	if s.Old.Output.Updates() {
+		return seal
+	}
+	for stage := range s.Changes {
+		seal.Ends = seal.Ends.With(stage)
+	}
+	if !s.KeepsResults {
+		seal.Ends = seal.Ends.With(len(s.Old.Stages) + 1)
+	}
+	for _, kept := range s.Kept {
+		if kept.Drains {
+			seal.Drains = seal.Drains.With(kept.From)
+		}
+	}
+	return seal
+}
+
+func (s *Stage) goesByTime() bool {
+	return s.Window().Windowed() || s.Sequence != nil && (s.Sequence.Pace == windows.ByTime || s.Sequence.Measures)
+}
+
+// Window returns where the stage's rows have their window, if they have one.
+func (s *Stage) Window() *ops.KeyPrefix {
+	if s.Sequence != nil {
+		return &s.Sequence.Out
+	}
+	return &s.Prefix
+}
+
+// Streams reports whether the stage gives a record's rows in its turn, and not at the end of a window or an epoch.
+func (s *Stage) Streams() bool {
+	switch s.Reducer.(type) {
+	case *ops.EmptyWindows, *ops.SessionRecords:
+		return false
+	}
+	return s.Sequence != nil && s.Sequence.Pace != windows.AtEnd
+}
+
+// Sender is a stage that sends rows to another.
+type Sender struct {
+	Stage int
+	// NewWindows is set if they are put into windows on the way, and Retimed if they get new times.
+	NewWindows, Retimed bool
+}
+
+// Senders returns those of a stage.
+func (g *Graph) Senders(stage int) (senders []Sender) {
+	for _, f := range g.feeds(stage) {
+		senders = append(senders, Sender{Stage: f.stage, NewWindows: f.passes(plan.KindWindow), Retimed: f.timeSteps() != nil})
+	}
+	return senders
+}
+
+// StepText returns a stage's step as `riffle check` prints it.
+func (g *Graph) StepText(stage int) string { return g.head(stage).Text }
+
+// Forgets reports whether a stage of the old job keeps keys beyond any window, and the next job does not take them over.
+func (s *Succession) Forgets(stage int) bool {
+	_, changed := s.Changes[stage]
+	return changed && s.Old.Stages[stage-1].OutlastsWindows()
+}
+
+// LastClosed returns the end of the last window that a watermark has closed in every way of dividing time, or the watermark if there are none.
+func (s *Schedule) LastClosed(watermark record.Instant) record.Instant {
+	closed := watermark
+	for _, scheme := range s.Windows {
+		if scheme.Kind != windows.Sessions && scheme.Fits(watermark) {
+			closed = min(closed, scheme.Pane(watermark).Start)
+		}
+	}
+	return closed
+}
+
+// readsWholeTable reports whether a stage keeps a table that its lane reads whole whenever it begins.
+func (g *Graph) readsWholeTable(stage int) (follows bool) {
+	if stage <= len(g.Stages) {
+		_, follows = g.Stages[stage-1].Follows()
+	}
+	return follows
+}
