@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -68,8 +69,8 @@ steps:
 // chaosStatuses are the rows of those jobs' buckets.
 const chaosStatuses = `{"code":200,"weight":2}` + "\n" + `{"code":404,"weight":3}` + "\n"
 
-// chaos is a campaign of faults. Each round sends a batch, causes faults while that and live
-// traffic flow, mends them all, and waits for the batch.
+// chaos is a campaign of faults. Each round sends a batch, replaces two other jobs, causes faults while those
+// and live traffic go on, mends them all, and waits for the batch and the replaces.
 type chaos struct {
 	*bed
 	random  *rand.Rand
@@ -82,6 +83,8 @@ type chaos struct {
 	producers []*process
 	traffic   *traffic
 	bank      *bank
+	// replacers give jobs with live traffic other partitions.
+	replacers []*process
 	// mends undo the faults that stand, by what they struck.
 	mends map[*process]func()
 	// heals end the brief partitions that stand, and healLasting that of the round.
@@ -161,14 +164,19 @@ func (c *chaos) campaign() {
 		// A part is soon sent, so the first fault does not wait.
 		outlast(time.Duration(c.random.IntN(100)) * time.Millisecond)
 		c.strike(c.harm("file producer", pick(c.random, c.producers), true))
+		// A batch that begins at a cut fails, so the job that has one is left alone.
+		other := chaosJobs[[]int{1, 0, round / len(chaosJobs) % 2}[i]]
+		c.replacers = []*process{c.startReplace(other, round), c.startReplace(bankJobs[round%len(bankJobs)], round)}
+		outlast(time.Duration(c.random.IntN(400)) * time.Millisecond)
+		c.strike(c.harm("replace", pick(c.random, c.replacers), true))
 		c.strike(c.partitionForRound(round))
-		for range min(faultsPerRound, *chaosFaults-round*faultsPerRound) - 2 {
+		for range min(faultsPerRound, *chaosFaults-round*faultsPerRound) - 3 {
 			c.strike("")
 		}
 		c.mendAll()
-		for _, p := range c.producers {
+		for _, p := range slices.Concat(c.producers, c.replacers) {
 			// One that started while the server was away has said so.
-			eventually(c.t, p.String()+" has sent its part", func() bool { return p.wait() == 0 || p.start().wait() == 0 })
+			eventually(c.t, p.String()+" has done its part", func() bool { return p.wait() == 0 || p.start().wait() == 0 })
 		}
 		same(c.t, "the batch "+batch, c.run("riffle", "results", job, "--batch", batch), rows[i])
 		stored[i]["batch."+batch+".all"], stored[i]["done."+batch] = rows[i], strings.TrimSpace(summaries[i])
@@ -188,6 +196,12 @@ func (c *chaos) campaign() {
 		total += c.caused[kind]
 	}
 	c.t.Logf("%4d faults in all, with seed %d", total, *chaosSeed)
+}
+
+// startReplace gives a job a number of partitions that it has not had in the last rounds.
+func (c *chaos) startReplace(job struct{ name, text string }, round int) *process {
+	text := regexp.MustCompile(`partitions: \d`).ReplaceAllString(job.text, fmt.Sprint("partitions: ", 1+(round+3)%7))
+	return c.start("riffle", "deploy", "--replace", c.write(job.name+".yaml", text), "--server", linksURL(c.producerLinks()))
 }
 
 // replay starts a producer that sends web events to the job "keyed" as live traffic, over some seconds.
@@ -231,6 +245,8 @@ func pick[T any](random *rand.Rand, all []T) T { return all[random.IntN(len(all)
 // tryFault returns the kind of fault that it caused, or "" if its victim was down already.
 func (c *chaos) tryFault() string {
 	switch n := c.random.IntN(100); {
+	case n < 8:
+		return c.harm("replace", pick(c.random, c.replacers), true)
 	case n < 33:
 		return c.harm("node", pick(c.random, c.nodes), true)
 	case n < 44:

@@ -78,13 +78,18 @@ func (b *bed) storedOn(name, filter string, count int) (all []jetstream.Msg) {
 		}
 		return stored >= count
 	})
-	consumer, err := stream.CreateConsumer(b.t.Context(), jetstream.ConsumerConfig{FilterSubject: filter, MaxAckPending: -1})
-	b.check(err)
-	batch, err := consumer.Fetch(stored, jetstream.FetchMaxWait(patience))
-	b.check(err)
-	for m := range batch.Messages() {
-		all = append(all, m)
-	}
+	// A cluster that is recovering may cut a fetch short.
+	eventually(b.t, fmt.Sprint(name, " gives its ", stored, " messages"), func() bool {
+		consumer, err := stream.CreateConsumer(b.t.Context(), jetstream.ConsumerConfig{FilterSubject: filter, MaxAckPending: -1})
+		b.check(err)
+		batch, err := consumer.Fetch(stored, jetstream.FetchMaxWait(patience/3))
+		b.check(err)
+		all = nil
+		for m := range batch.Messages() {
+			all = append(all, m)
+		}
+		return len(all) == stored
+	})
 	return all
 }
 
