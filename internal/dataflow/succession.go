@@ -256,14 +256,14 @@ func (s *Stage) Streams() bool {
 // Sender is a stage that sends rows to another.
 type Sender struct {
 	Stage int
-	// NewWindows is set if they are put into windows on the way, and Retimed if they get new times.
-	NewWindows, Retimed bool
+	// NewWindows is set if they are put into windows on the way.
+	NewWindows bool
 }
 
 // Senders returns those of a stage.
 func (g *Graph) Senders(stage int) (senders []Sender) {
 	for _, f := range g.feeds(stage) {
-		senders = append(senders, Sender{Stage: f.stage, NewWindows: f.passes(plan.KindWindow), Retimed: f.timeSteps() != nil})
+		senders = append(senders, Sender{Stage: f.stage, NewWindows: f.passes(plan.KindWindow)})
 	}
 	return senders
 }

@@ -18,8 +18,9 @@ func (d *Driver) Inherit(ctx context.Context, h *task.Handover, from task.Predec
 	if err := d.viewBucketsFor(ctx, h); err != nil {
 		return err
 	}
-	heirs, err := h.Heirs(from)
+	heirs := h.NewHeirs()
 	defer heirs.Close()
+	err := h.Fill(heirs, from)
 	for index := 0; index < d.job.Width(0) && err == nil; index++ {
 		err = d.inheritLane(ctx, h, index)
 	}
@@ -151,7 +152,7 @@ func (p mutedPublisher) read(_ context.Context, e *task.Entry, _ record.Instant,
 	return p.Read(e, func(*wire.Result) error { return nil })
 }
 
-// ErrEndOfInput, from a cursor on an input, seals its lane.
+// ErrEndOfInput seals the lane whose cursor on an input returns it.
 var ErrEndOfInput = errors.New("the input has ended")
 
 // FinishPartition runs a task that has never run until it is sealed, and returns it as it then is. The caller closes it.

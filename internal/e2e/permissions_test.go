@@ -97,6 +97,11 @@ func TestEachRoleHasWhatItNeedsAndNoMore(t *testing.T) {
 	g.as("producer", "producer", "sum", g.write("in.jsonl", sumIn), "--live").exits(0)
 	g.as("deployer", "riffle", "deploy", "--replace", g.write("max.yaml", "name: sum\n"+strings.ReplaceAll(sumJob, "sum(", "max("))).exits(0)
 	g.as("deployer", "riffle", "remove", "sum", "--yes").exits(0)
+	g.stream(jetstream.StreamConfig{Name: "past", Subjects: []string{"past"}})
+	g.as("deployer", "riffle", "deploy", g.write("past.yaml", "input: {subjects: past}\nsteps: [{dedupe: n}]"), "--backfill", "in.jsonl").exits(0)
+	g.publish("past", `{"n":0}`)
+	g.as("deployer", "riffle", "deploy", "past.yaml", "--rebuild", "--backfill", "in.jsonl").exits(0)
+	g.as("deployer", "riffle", "remove", "past", "--yes").exits(0)
 	g.check(errors.Join(g.js.DeleteKeyValue(t.Context(), "riffle_jobs"), g.js.DeleteKeyValue(t.Context(), "riffle_nodes")))
 	maps, reduces := g.as("node", "mapnode"), g.as("node", "reducenode")
 	eventually(t, "the nodes have made the buckets", func() bool {

@@ -263,11 +263,12 @@ func TestARebuildUnderTrafficCountsEachRecordOnce(t *testing.T) {
 	b.deploy("j", job("[hits.eu, hits.us]", "count()"))
 	replace, sent := b.command("riffle", "deploy", "--rebuild", b.write("j.yaml", job(`"hits.*"`, "sum(n)"))), 0
 	for after := 0; after < 50; sent++ {
-		if sent == 200 {
+		switch {
+		case sent == 200:
 			replace.start()
-		} else if sent > 200 && strings.Contains(replace.stderr.String(), "replaced j") {
+		case sent > 200 && strings.Contains(replace.stderr.String(), "replaced j"):
 			after++
-		} else if sent > 20_000 {
+		case sent > 20_000:
 			t.Fatalf("the rebuild does not end:\n%s", replace.stderr.String())
 		}
 		b.publish([]string{"hits.eu", "hits.us"}[sent%2], `{"n":1}`)

@@ -96,8 +96,8 @@ type Predecessor interface {
 	Publisher() (*Publisher, error)
 }
 
-// Heirs asks for each reader once at most. The caller closes them, after an error too.
-func (h *Handover) Heirs(from Predecessor) (*Heirs, error) {
+// NewHeirs returns the next deployment's readers, with no state.
+func (h *Handover) NewHeirs() *Heirs {
 	heirs := &Heirs{Publisher: NewPublisher(h.Next, h.Next.Origin(h.Next.Publisher()))}
 	h.begin(&heirs.Publisher.senders)
 	for stage := 1; stage <= h.Next.Stages; stage++ {
@@ -108,21 +108,26 @@ func (h *Handover) Heirs(from Predecessor) (*Heirs, error) {
 		}
 		heirs.Partitions = append(heirs.Partitions, partitions)
 	}
+	return heirs
+}
+
+// Fill gives the heirs their state. It asks for each old reader once at most.
+func (h *Handover) Fill(heirs *Heirs, from Predecessor) error {
 	old, err := from.Publisher()
 	if err != nil {
-		return heirs, err
+		return err
 	} else if old != nil {
 		defer old.Close()
 	}
 	for stage := 1; stage <= h.Next.Stages; stage++ {
-		if err := h.fill(stage, heirs, from, old); err != nil {
-			return heirs, err
+		if err := h.fillStage(stage, heirs, from, old); err != nil {
+			return err
 		}
 	}
-	return heirs, h.fillPublisher(heirs.Publisher, old)
+	return h.fillPublisher(heirs.Publisher, old)
 }
 
-func (h *Handover) fill(stage int, heirs *Heirs, from Predecessor, publisher *Publisher) error {
+func (h *Handover) fillStage(stage int, heirs *Heirs, from Predecessor, publisher *Publisher) error {
 	partitions := heirs.Partitions[stage-1]
 	kept, keeps := h.Succession.Kept[stage]
 	if !keeps {
