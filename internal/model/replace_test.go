@@ -313,7 +313,8 @@ func TestAReplaceChangesNoRowOfStepsThatRemember(outer *testing.T) {
 		tr := drawTraffic(t, j)
 		t.Logf("the job:\n%s", j.yaml())
 		want := j.modelLive(tr)
-		if want.tooLarge {
+		// Between the records' own dates and the times of their arrival lie a million empty windows.
+		if want.tooLarge || !j.timed && strings.Contains(j.yaml(), "empty: true") {
 			t.Skip("the job has too many rows")
 		}
 		shifts := drawShifts(t, j.job, tr, nil)
