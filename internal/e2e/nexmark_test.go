@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,5 +35,26 @@ func TestTheNexmarkQueries(t *testing.T) {
 	tests := b.start("riffle", append([]string{"test"}, jobs...)...)
 	if printed := tests.exits(0) + tests.stderr.String(); !strings.Contains(printed, "25 tests passed") {
 		t.Error(printed)
+	}
+}
+
+func TestTheNexmarkQueriesGiveLiveResultsWithNoMarker(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.check(os.CopyFS(b.dir, os.DirFS("../../examples/nexmark")))
+	want := map[string]string{}
+	for n := range 24 {
+		name, inputs := fmt.Sprint("q", n), []string{"bid.jsonl"}
+		text := "lanes: 1\npartitions: 2\n" + b.read(name+".yaml")
+		if m := regexp.MustCompile(`(?m)^#   riffle run \S+ ([^-\n]*)`).FindStringSubmatch(text); m != nil {
+			inputs = strings.Fields(m[1])
+			want[name] = b.run("riffle", append([]string{"run", name + ".yaml"}, inputs...)...)
+		}
+		b.deploy(name, text)
+		b.run("producer", append([]string{name, "--live"}, inputs...)...)
+	}
+	eventually(t, "q12 has its window", func() bool { return strings.Contains(b.run("riffle", "results", "q12"), `"bid_count"`) })
+	for name, rows := range want {
+		b.printsTable(name, rows)
 	}
 }

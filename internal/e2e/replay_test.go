@@ -237,3 +237,33 @@ func TestAFileThatIsSentAgainShowsThatItsLastRunWasLost(t *testing.T) {
 		})
 	}
 }
+
+func TestTheFilesOfSeveralInputsAreSentInOrderOfTime(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	// Records are out of order by all that delay allows, and the files have several chunks, which end at different times.
+	write := func(name string, from, count int, gap float64) {
+		b.write(name, linesOf(count, func(i int) string {
+			return fmt.Sprintf(`{"ts":%.0f,"k":%d,"pad":%q}`, 1.7e12+1000*gap*float64(from+i)-float64(2000*(i%2)), i%7, strings.Repeat("x", 200))
+		}))
+	}
+	write("a1.jsonl", 0, 6000, 0.1)
+	write("a2.jsonl", 6000, 6000, 0.1)
+	write("b.jsonl", 0, 8000, 0.15)
+	inputs := []string{"a=a1.jsonl", "b=b.jsonl", "a=a2.jsonl"}
+	for job, first := range map[string][]string{"whole": nil, "stopped": {"--speed", "50x"}} {
+		b.deploy(job, "inputs: {a: {time: ts, delay: 2s, idle: never}, b: {time: ts, delay: 2s, idle: never}}\nsteps:\n"+
+			"  - join: {left: {input: a, key: k}, right: {input: b, key: k}, within: 1s}\n  - window: 1m\n  - aggregate: {values: {pairs: count()}}")
+		args := append([]string{job, "--live"}, inputs...)
+		if first != nil {
+			paced := b.start("producer", append(first, args...)...)
+			b.until(job, "has read some", func(s status) bool { return s.Totals.Read > 200 })
+			paced.signal(syscall.SIGTERM)
+			paced.exits(130)
+			paced.says("records of b.jsonl")
+		}
+		b.run("producer", args...)
+		b.publish("riffle."+job+".end", "")
+		b.resultsAre(job, b.run("riffle", append([]string{"run", job + ".yaml"}, inputs...)...))
+	}
+}

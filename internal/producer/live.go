@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/riffle/riffle/internal/broker"
@@ -54,8 +55,9 @@ type Live struct {
 	// queue is what has been read and not stored, and end why no more will be read.
 	queue []piece
 	end   error
-	// current is nil before the first record.
-	current *fileProgress
+	// open has the files that are being sent: one, or if merged is set one of each input.
+	open   []*fileProgress
+	merged bool
 	// sent counts the records that this run has stored.
 	sent uint64
 	// earlier names what earlier runs had stored of this one's files, until the lane has been told.
@@ -99,7 +101,11 @@ func (l *Live) Send(stopped context.Context) error {
 		}
 		return &drainingReader{pipe: source, stop: stopped.Done()}
 	}
-	l.readings = readPieces(ctx, p.in, l.options.Speed > 0)
+	read := pieceReader(p.in, l.options.Speed > 0)
+	if readers := readersByInput(p.in); readers != nil {
+		read, l.merged = newMerger(readers, l.options.Speed > 0).next, true
+	}
+	l.readings = readAll(ctx, read)
 	if err := l.sendAll(ctx); err != nil {
 		l.reportUnsent()
 		return err
@@ -176,12 +182,14 @@ func (l *Live) await(ctx context.Context, due time.Time) error {
 
 // sendReady gets on with the queue, or returns when it is due.
 func (l *Live) sendReady(ctx context.Context) (due time.Time, err error) {
-	if f := l.queue[0].file; l.current == nil || l.current.file != f {
-		return due, l.beginFile(ctx, f)
+	f := l.queue[0].file
+	i := slices.IndexFunc(l.open, func(p *fileProgress) bool { return !l.merged || p.file.Input == f.Input })
+	if i < 0 || l.open[i].file != f {
+		return due, l.beginFile(ctx, f, i)
 	}
-	p := l.current
+	p := l.open[i]
 	if p.skip > 0 {
-		l.skipSent()
+		l.skipSent(p)
 		return due, nil
 	}
 	n := 1
@@ -196,7 +204,7 @@ func (l *Live) sendReady(ctx context.Context) (due time.Time, err error) {
 		return due, nil
 	}
 	whole := join(l.queue[:n])
-	if err := l.sendPiece(ctx, &whole); err != nil {
+	if err := l.sendPiece(ctx, p, &whole); err != nil {
 		return due, err
 	}
 	l.queue, l.sent, p.Records = l.queue[n:], l.sent+whole.records, p.Records+whole.records
@@ -204,11 +212,11 @@ func (l *Live) sendReady(ctx context.Context) (due time.Time, err error) {
 	return time.Time{}, nil
 }
 
-func (l *Live) sendPiece(ctx context.Context, next *piece) error {
+func (l *Live) sendPiece(ctx context.Context, p *fileProgress, next *piece) error {
 	if err := l.recall(ctx); err != nil {
 		return err
 	}
-	p, name := l.current, next.file.Input.Name
+	name := next.file.Input.Name
 	if !l.resumable[p.file] {
 		return l.out.Send(ctx, name, &next.Chunk)
 	}
@@ -231,8 +239,8 @@ func (l *Live) sendPiece(ctx context.Context, next *piece) error {
 }
 
 // skipSent drops from the queue's first piece what was sent before.
-func (l *Live) skipSent() {
-	p, first := l.current, &l.queue[0]
+func (l *Live) skipSent(p *fileProgress) {
+	first := &l.queue[0]
 	n := min(p.skip, first.records)
 	p.skip -= n
 	if n == first.records {
@@ -242,28 +250,31 @@ func (l *Live) skipSent() {
 	*first = join(newRecordReader(p.file.Input).split(p.file, first.Chunk, true)[n:])
 }
 
-// beginFile moves on to the next file.
-func (l *Live) beginFile(ctx context.Context, f *input.File) error {
-	if err := l.endFile(ctx, true); err != nil {
-		return err
+// beginFile moves on to a file, in place of one that is open unless that index is -1.
+func (l *Live) beginFile(ctx context.Context, f *input.File, replaces int) (err error) {
+	if replaces >= 0 {
+		if err := l.endFile(ctx, l.open[replaces], true); err != nil {
+			return err
+		}
+		l.open = slices.Delete(l.open, replaces, replaces+1)
 	}
-	if !l.resumable[f] {
-		l.current = &fileProgress{file: f, skip: l.options.Skip, before: l.options.Skip}
-		l.current.Records = l.options.Skip
-		return nil
+	next := &fileProgress{file: f, skip: l.options.Skip, before: l.options.Skip}
+	next.Records = l.options.Skip
+	if l.resumable[f] {
+		next, err = l.resume(l.stopped, f)
 	}
-	next, err := l.resume(l.stopped, f)
-	l.current = next
+	if next != nil {
+		l.open = append(l.open, next)
+	}
 	if l.stopped.Err() != nil {
 		return nil //nolint:nilerr // a signal is no failure
 	}
 	return err
 }
 
-// endFile notes how far the current file has been sent, which is to its end if whole is set.
-func (l *Live) endFile(ctx context.Context, whole bool) error {
-	p := l.current
-	if p == nil || !l.resumable[p.file] {
+// endFile notes how far a file has been sent, which is to its end if whole is set.
+func (l *Live) endFile(ctx context.Context, p *fileProgress, whole bool) error {
+	if !l.resumable[p.file] {
 		return nil
 	}
 	if p.Records == p.before {
@@ -276,16 +287,19 @@ func (l *Live) endFile(ctx context.Context, whole bool) error {
 	return l.save(ctx, p)
 }
 
-// position says what has been stored of the current file, and how to go on from there.
+// position says what has been stored of the open files, and how to go on from there.
 func (l *Live) position() string {
-	p := l.current
-	switch {
-	case p == nil:
+	if len(l.open) == 0 {
 		return "sent " + hint.Plural(l.sent, "record")
-	case l.resumable[p.file]:
-		return fmt.Sprintf("sent the first %s of %s; the same command goes on from there", hint.Plural(p.Records, "record"), p.file.Name())
 	}
-	return fmt.Sprintf("sent the first %s of %s; given the same input, --skip %d goes on from there", hint.Plural(p.Records, "record"), p.file.Name(), p.Records)
+	var sent []string
+	for _, p := range l.open {
+		sent = append(sent, fmt.Sprintf("the first %s of %s", hint.Plural(p.Records, "record"), p.file.Name()))
+	}
+	if p := l.open[0]; !l.resumable[p.file] {
+		return fmt.Sprintf("sent %s; given the same input, --skip %d goes on from there", sent[0], p.Records)
+	}
+	return fmt.Sprintf("sent %s; the same command goes on from there", strings.Join(sent, " and "))
 }
 
 // reportUnsent says how far a run got that could not send all that it wanted to.
@@ -320,7 +334,10 @@ func (l *Live) finish(ctx context.Context) error {
 	if !whole && !paused && !errors.Is(l.end, errDrained) {
 		unread = l.end
 	}
-	err := l.endFile(ctx, whole || paused && l.current != nil && l.queue[0].file != l.current.file)
+	var err error
+	for _, p := range l.open {
+		err = cmp.Or(err, l.endFile(ctx, p, whole || paused && !l.merged && l.queue[0].file != p.file))
+	}
 	if err == nil && whole {
 		err = l.recall(ctx)
 	}

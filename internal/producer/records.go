@@ -92,24 +92,31 @@ type reading struct {
 	err    error
 }
 
-// readPieces reads the input on a goroutine, which owns it from then on. A read cannot be
+// pieceReader returns a function that reads the next chunk.
+func pieceReader(in *input.Reader, apart bool) func() reading {
+	var records *recordReader
+	var buffer []byte
+	return func() reading {
+		_, c, err := in.Next(buffer)
+		if err != nil {
+			return reading{err: err}
+		}
+		file := in.Current()
+		if records == nil || records.in != file.Input {
+			records = newRecordReader(file.Input)
+		}
+		buffer, c.Data = c.Data, bytes.Clone(c.Data)
+		return reading{pieces: records.split(file, c, apart)}
+	}
+}
+
+// readAll reads the input on a goroutine, which owns it from then on. A read cannot be
 // interrupted, so nobody waits for that goroutine: it ends with ctx, or with the process.
-func readPieces(ctx context.Context, in *input.Reader, apart bool) <-chan reading {
+func readAll(ctx context.Context, read func() reading) <-chan reading {
 	out := make(chan reading)
 	go func() {
-		var records *recordReader
-		var buffer []byte
 		for next := (reading{}); next.err == nil; {
-			_, c, err := in.Next(buffer)
-			next = reading{err: err}
-			if err == nil {
-				file := in.Current()
-				if records == nil || records.in != file.Input {
-					records = newRecordReader(file.Input)
-				}
-				buffer, c.Data = c.Data, bytes.Clone(c.Data)
-				next.pieces = records.split(file, c, apart)
-			}
+			next = read()
 			select {
 			case out <- next:
 			case <-ctx.Done():
