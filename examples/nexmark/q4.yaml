@@ -7,7 +7,7 @@ steps:
       left: {input: auction, key: id}
       right: {input: bid, key: auction}
       within: [0s, 1h]    # the longest auction
-      where: bid_date_time <= time(expires)
+  - filter: bid_date_time <= time(expires)
   - aggregate: {by: [id, category], values: {final: max(price)}}
   - aggregate: {by: category, values: {average: avg(final)}}
 output: {update: 1s}

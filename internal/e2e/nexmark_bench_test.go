@@ -3,105 +3,113 @@
 package e2e
 
 import (
-	"bufio"
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/riffle/riffle/bench/events"
 )
 
 var flinkPython = flag.String("flink", "", "a Python that has pyflink, for BenchmarkNexmark to take turns with")
 
-// BenchmarkNexmark sends files as live traffic to jobs that update, and times each until its last change is stored.
-// Flink reads the same records, and writes its changes to files or throws them away.
+var nexmarkKinds = [...]string{"person", "auction", "bid"}
+
+// BenchmarkNexmark times jobs that update from their deploy to their last change, on events that wait in streams.
+// Flink reads the same records from files, and writes its changes to files or throws them away.
 func BenchmarkNexmark(b *testing.B) {
-	const count = 2_000_000
-	data := &bed{t: b, dir: b.TempDir()}
-	data.writeNexmark(count)
+	bed := newServeBed(b)
+	bed.writeNexmark(2_000_000)
 	for _, query := range []string{"q3", "q4", "q5", "q7", "q15", "q19"} {
 		b.Run(query, func(b *testing.B) {
-			job, inputs := nexmarkJob(b, query, data.dir)
-			var want string
+			bed.t = b
+			job, inputs := nexmarkJob(b, query)
+			want := bed.run("riffle", append([]string{"run", bed.write("j.yaml", job)}, inputs...)...)
 			all := []contender{{"riffle", func(int) time.Duration {
-				bed := newServeBed(b)
-				defer bed.discard()
-				bed.deploy("j", job)
-				if want == "" {
-					want = bed.run("riffle", append([]string{"run", "j.yaml"}, inputs...)...)
-				}
-				bed.staffed("j", 1)
-				data.warmAll()
+				bed.warmAll("riffle-data")
 				began := time.Now()
-				bed.run("producer", append([]string{"j", "--live"}, inputs...)...)
+				bed.run("riffle", "deploy", "j.yaml")
 				last := bed.lastChange("j")
 				same(b, "the table", bed.run("riffle", "results", "j"), want)
+				bed.run("riffle", "remove", "j", "--yes")
 				return last.Sub(began)
 			}}}
 			if *flinkPython != "" {
-				all = append(all, contender{"flink", func(int) time.Duration { return data.flinkTakes(query, filepath.Join(data.dir, "changes")) }},
-					contender{"blackhole", func(int) time.Duration { return data.flinkTakes(query) }})
+				all = append(all, contender{"flink", func(int) time.Duration { return bed.flinkTakes(query, filepath.Join(bed.dir, "changes")) }},
+					contender{"blackhole", func(int) time.Duration { return bed.flinkTakes(query) }})
 			}
 			compare(b, all...)
 		})
 	}
 }
 
-// nexmarkJob returns an example that updates ten times a second, and the arguments that name its inputs in a folder.
-func nexmarkJob(t testing.TB, query, folder string) (job string, inputs []string) {
+// nexmarkJob returns an example that reads streams and updates ten times a second, and the arguments that name its files.
+func nexmarkJob(t testing.TB, query string) (job string, inputs []string) {
 	job, _, _ = strings.Cut(readText(t, "../../examples/nexmark/"+query+".yaml"), "\ntests:")
-	for _, input := range strings.Fields(regexp.MustCompile(`(?m)^#   riffle run \S+ (.*)`).FindStringSubmatch(job)[1]) {
-		name := strings.IndexByte(input, '=') + 1
-		inputs = append(inputs, input[:name]+filepath.Join(folder, input[name:]))
+	inputs = strings.Fields(regexp.MustCompile(`(?m)^#   riffle run \S+ (.*)`).FindStringSubmatch(job)[1])
+	if !strings.Contains(job, "\ninput") {
+		job = "input: {}\n" + job
+	}
+	for _, kind := range nexmarkKinds {
+		subjects := fmt.Sprintf("{subjects: [%s.0, %[1]s.1], start: all, ", kind)
+		job = strings.Replace(job, kind+": {", kind+": "+subjects, 1)
+		if kind == "bid" {
+			job = strings.Replace(job, "input: {", "input: "+subjects, 1)
+		}
 	}
 	return strings.TrimSuffix(job, "\noutput: {update: 1s}") + "\noutput: {update: 100ms}\n", inputs
 }
 
-// writeNexmark writes a file for each kind of event, and for Flink, which gives each file to one reader, a folder with its lines in two.
+// writeNexmark writes a file for each kind of event. It deals that in pieces to two subjects, and to two files for Flink, so that both engines have two readers.
 func (b *bed) writeNexmark(count int) {
-	create := func(name string) *os.File {
-		b.check(os.MkdirAll(filepath.Dir(filepath.Join(b.dir, name)), 0o777))
-		file, err := os.Create(filepath.Join(b.dir, name))
-		b.check(err)
-		return file
-	}
-	kinds := []string{"person", "auction", "bid"}
-	files := []*os.File{create("person.jsonl"), create("auction.jsonl"), create("bid.jsonl")}
-	b.check(events.WriteNexmark(files[0], files[1], files[2], count))
-	for i, kind := range kinds {
-		halves := []*os.File{create(kind + "/0.jsonl"), create(kind + "/1.jsonl")}
-		out, n := []*bufio.Writer{bufio.NewWriter(halves[0]), bufio.NewWriter(halves[1])}, 0
-		for line := range strings.Lines(b.read(kind + ".jsonl")) {
-			_, _ = out[n%2].WriteString(line) // Flush reports a failure
-			n++
+	const pieceBytes = 256 << 10
+	var texts [len(nexmarkKinds)]bytes.Buffer
+	b.check(events.WriteNexmark(&texts[0], &texts[1], &texts[2], count))
+	for i, kind := range nexmarkKinds {
+		b.stream(jetstream.StreamConfig{Name: kind, Subjects: []string{kind + ".*"}})
+		var halves [2]strings.Builder
+		for n, rest := 0, texts[i].String(); rest != ""; n++ {
+			end := strings.LastIndexByte(rest[:min(len(rest), pieceBytes)], '\n') + 1
+			b.publish(fmt.Sprint(kind, ".", n%2), rest[:end])
+			halves[n%2].WriteString(rest[:end])
+			rest = rest[end:]
 		}
-		b.check(errors.Join(out[0].Flush(), out[1].Flush()))
-		for _, file := range append(halves, files[i]) {
-			b.check(errors.Join(file.Sync(), file.Close()))
+		b.write(kind+".jsonl", texts[i].String())
+		b.check(os.MkdirAll(filepath.Join(b.dir, "halves", kind), 0o777))
+		for n := range halves {
+			b.write(fmt.Sprint("halves/", kind, "/", n, ".jsonl"), halves[n].String())
 		}
 	}
+	syscall.Sync()
 }
 
-func (b *bed) warmAll() {
-	for _, pattern := range []string{"*.jsonl", "*/?.jsonl"} {
-		files, _ := filepath.Glob(filepath.Join(b.dir, pattern)) // the pattern is sound
-		for _, file := range files {
-			b.warm(file)
+// warmAll reads a folder into the page cache.
+func (b *bed) warmAll(folder string) {
+	b.check(filepath.WalkDir(filepath.Join(b.dir, folder), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			_, err = os.ReadFile(path)
 		}
-	}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	}))
 }
 
 func (b *bed) flinkTakes(query string, output ...string) time.Duration {
 	folder, err := filepath.Abs("../../bench/nexmark")
 	b.check(err)
-	b.warmAll()
-	args := append([]string{*flinkPython, filepath.Join(folder, "flink.py"), b.dir, filepath.Join(folder, query+".sql")}, output...)
+	b.warmAll("halves")
+	args := append([]string{*flinkPython, filepath.Join(folder, "flink.py"), filepath.Join(b.dir, "halves"), filepath.Join(folder, query+".sql")}, output...)
 	var millis time.Duration
 	_, err = fmt.Sscanf((&process{t: b.t, dir: b.dir, args: args}).start().exits(0), "took %dms", &millis)
 	b.check(err)
@@ -111,21 +119,15 @@ func (b *bed) flinkTakes(query string, output ...string) time.Duration {
 	return millis * time.Millisecond
 }
 
-// lastChange waits until a job's results have stood still for some seconds, and returns when the last was stored.
+// lastChange waits until a job's results have stood still for some seconds, and returns when the last change was stored.
 func (b *bed) lastChange(job string) time.Time {
-	for {
+	name := "riffle_" + job + "_results"
+	for outlast(time.Second); time.Since(b.streamState(name).LastTime) < 4*time.Second; {
 		outlast(time.Second)
-		if last := b.streamState("riffle_" + job + "_results").LastTime; time.Since(last) > 3*time.Second {
-			return last
-		}
 	}
-}
-
-// discard ends the bed's servers and frees its folder, before its benchmark ends.
-func (b *bed) discard() {
-	b.nc.Close()
-	for _, s := range b.servers {
-		s.kill()
-	}
-	b.check(os.RemoveAll(b.dir))
+	stream, err := b.js.Stream(b.t.Context(), name)
+	b.check(err)
+	last, err := stream.GetLastMsgForSubject(b.t.Context(), "riffle."+job+".results.all")
+	b.check(err)
+	return last.Time
 }

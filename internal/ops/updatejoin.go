@@ -18,6 +18,8 @@ type joinKind interface {
 	spelling(item []byte) []byte
 	// addUnchanged adds to the sample the unchanged items on which the rows of some changes depend, or whose own rows depend on those.
 	addUnchanged(c *groupChanges)
+	// pairEach emits the rows of each change with its weight, if no row depends on other records than its two. It reports whether that is so.
+	pairEach(c *groupChanges, names *naming) bool
 	// run emits the rows of some of a group's items, with the fields so named.
 	run(group []byte, names *naming, items iter.Seq[[]byte], emit Emit)
 	// changed and expire free the items that can match no more.
@@ -153,6 +155,8 @@ func (c *joinChanger) emitChanges(changes *groupChanges) {
 	case !matchesItself(group[c.join.Prefix.length(group, 0):]):
 	case c.mixed:
 		c.sampleAll()
+	case c.kind.pairEach(changes, c.namesOf(group)):
+		return
 	default:
 		c.kind.addUnchanged(changes)
 	}
@@ -377,6 +381,7 @@ func (p *plainJoin) run(group []byte, names *naming, items iter.Seq[[]byte], emi
 	state.AbortOn(r.rights.err)
 }
 
-func (*plainJoin) changed(*groupChanges) {}
-func (*plainJoin) expire([]byte)         {}
-func (*plainJoin) isFinal() bool         { return false }
+func (*plainJoin) pairEach(*groupChanges, *naming) bool { return false }
+func (*plainJoin) changed(*groupChanges)                {}
+func (*plainJoin) expire([]byte)                        {}
+func (*plainJoin) isFinal() bool                        { return false }

@@ -19,6 +19,8 @@ type timedPairs struct {
 	// lag is how long after its time a row may change.
 	kept, lag record.Instant
 	record    sequenced
+	// pair has the records of pairEach, by Side.
+	pair [2]sideRecord
 }
 
 func (j *TimedJoin) newLosslessCombiner() Combiner {
@@ -94,13 +96,19 @@ func (j *TimedJoin) span(side Side, first, last record.Instant) (from, to record
 	return Shifted(first, -j.To), Shifted(last, -j.From)
 }
 
-// addSide adds the items between two times, which must be all unless the items are in order of time.
-func (t *timedPairs) addSide(side Side, from, to record.Instant) {
+// itemsFrom ranges over a side's items from a time on, which must be the earliest unless they are in order of time.
+func (t *timedPairs) itemsFrom(side Side, from record.Instant) iter.Seq2[[]byte, int64] {
 	var least []byte
 	if from != record.Earliest {
-		least = record.AppendInstant(t.scratch[:0], Shifted(from, 1))
+		t.scratch = record.AppendInstant(t.scratch[:0], Shifted(from, 1))
+		least = t.scratch
 	}
-	t.sample.addUnchanged(t.sets[side].From(least), func(item []byte) bool { return to != record.Latest && t.timeOf(item) > to })
+	return t.sets[side].From(least)
+}
+
+// addSide adds the items between two times.
+func (t *timedPairs) addSide(side Side, from, to record.Instant) {
+	t.sample.addUnchanged(t.itemsFrom(side, from), func(item []byte) bool { return to != record.Latest && t.timeOf(item) > to })
 }
 
 // addAsOf adds the right items from the one before the changes up to the one after them, and the left ones that those concern.
@@ -119,14 +127,62 @@ func (t *timedPairs) addAsOf(c *groupChanges) {
 	}
 }
 
-func (t *timedPairs) run(_ []byte, names *naming, items iter.Seq[[]byte], emit Emit) {
+func (t *timedPairs) nameBy(names *naming) {
 	if names != t.named {
 		t.joiner.fields.current, t.named = *names, names
 		if t.step.Columns != nil {
 			t.joiner.columns.findSlots(t.step.Columns, names)
 		}
 	}
+}
+
+func (t *timedPairs) run(_ []byte, names *naming, items iter.Seq[[]byte], emit Emit) {
+	t.nameBy(names)
 	t.joiner.runAlone(items, t.env, emit)
+}
+
+func (t *timedPairs) pairEach(c *groupChanges, names *naming) bool {
+	joiner, isInterval := t.joiner.keyedOperator.step.(*intervalJoiner)
+	if !isInterval || t.join.Type != InnerJoin {
+		return false
+	}
+	var weight int64
+	t.nameBy(names)
+	joiner.begin(End(), t.env, func(key []byte) bool {
+		t.emit(key, sign(weight))
+		return true
+	})
+	own, other, ordered := &t.pair[c.side], &t.pair[1-c.side], t.step.Pace == windows.ByTime
+	for item, change := range c.all() {
+		t.cutSide(item, own)
+		noteMatch(t.env, t.join.Check, c.side, own.key, false)
+		from, to := t.step.span(c.side, own.time, own.time)
+		first := record.Earliest
+		if ordered {
+			first = from
+		}
+		for otherItem, count := range t.itemsFrom(1-c.side, first) {
+			if t.cutSide(otherItem, other); other.time > to && ordered {
+				break
+			}
+			later := own
+			if bytes.Compare(item, otherItem) < 0 {
+				later = other
+			}
+			for weight = change * count; weight != 0 && from <= other.time && other.time <= to; weight -= sign(weight) {
+				t.pair[Left].bound = nil
+				joiner.pair(&t.pair[Left], &t.pair[Right], later)
+			}
+		}
+	}
+	return true
+}
+
+func (t *timedPairs) cutSide(item []byte, r *sideRecord) {
+	t.step.cutSequenced(item, &r.sequenced)
+	if r.key, r.fields = state.CutSized(r.values); len(r.key) == 0 {
+		r.key = r.group
+	}
 }
 
 // isFinal goes by the watermark only where that has freed items, or may have closed a later step's windows.

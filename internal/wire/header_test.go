@@ -66,6 +66,7 @@ func FuzzParseHeader(f *testing.F) {
 	f.Add("Riffle-Abort: %zz\nRiffle-Part: +1/+1")
 	f.Add("Riffle-Batch: a\nriffle-batch: b\nRIFFLE-BATCH: c\nRiffle-Format: csv\nriffle-format: tsv\nRIFFLE-FORMAT: xml")
 	f.Add("Riffle-Seq: 1\nriffle-seq: x")
+	f.Add("KV-Operation: DEL\nRiffle-First: 3\nRiffle-Piece: 1/2\nRiffle-Key: a\nRiffle-Op: put\nRiffle-Update: 1")
 	f.Fuzz(func(t *testing.T, lines string) {
 		fields := fieldsOf(lines)
 		h, err := ParseHeader(fields)
@@ -74,7 +75,7 @@ func FuzzParseHeader(f *testing.F) {
 			if again, other := ParseHeader(fields); again != h || (err == nil) != (other == nil) || err != nil && err.Error() != other.Error() {
 				t.Fatalf("read as %+v, %v and as %+v, %v", h, err, again, other)
 			}
-			if again, _ := ParseForeignHeader(fields); again != foreign {
+			if again, _ := ParseForeignHeader(fields); !reflect.DeepEqual(again, foreign) {
 				t.Fatalf("read from a user's stream as %+v and as %+v", foreign, again)
 			}
 		}
