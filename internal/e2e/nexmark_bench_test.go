@@ -12,12 +12,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/riffle/riffle/bench/events"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 var flinkPython = flag.String("flink", "", "a Python that has pyflink, for BenchmarkNexmark to take turns with")
@@ -44,12 +47,43 @@ func BenchmarkNexmark(b *testing.B) {
 				return last.Sub(began)
 			}}}
 			if *flinkPython != "" {
-				all = append(all, contender{"flink", func(int) time.Duration { return bed.flinkTakes(query, filepath.Join(bed.dir, "changes")) }},
-					contender{"blackhole", func(int) time.Duration { return bed.flinkTakes(query) }})
+				all = append(all, once("flink", func() time.Duration { return bed.flinkTakes(query, filepath.Join(bed.dir, "changes")) }),
+					once("blackhole", func() time.Duration { return bed.flinkTakes(query) }))
 			}
 			compare(b, all...)
 		})
 	}
+}
+
+// once is a contender that takes too long to run again.
+func once(name string, measure func() time.Duration) contender {
+	took := sync.OnceValue(measure)
+	return contender{name, func(int) time.Duration { return took() }}
+}
+
+// BenchmarkBareChanges has a plain client store as many changes as q19 has rows, with only the headers that every change has. No job can be faster.
+func BenchmarkBareChanges(b *testing.B) {
+	const changes, inFlight = 880_000, 2048
+	bed := newServeBed(b)
+	bed.stream(jetstream.StreamConfig{Name: "bare", Subjects: []string{"in.>"}, RePublish: &jetstream.RePublish{Source: "in.>", Destination: "out.>"}})
+	m := &nats.Msg{Subject: "in.all", Data: make([]byte, 260), Header: nats.Header{wire.KeyHeader: {"100000.1"}, wire.OpHeader: {"put"}, wire.UpdateHeader: {"1"}}}
+	compare(b, contender{"bare", func(int) time.Duration {
+		return timed(func() {
+			var last jetstream.PubAckFuture
+			for range changes / inFlight {
+				for range inFlight - 1 {
+					bed.check(bed.nc.PublishMsg(m))
+				}
+				next, err := bed.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Data: m.Data})
+				bed.check(err)
+				if last != nil {
+					<-last.Ok()
+				}
+				last = next
+			}
+			<-last.Ok()
+		})
+	}})
 }
 
 // nexmarkJob returns an example that reads streams and updates ten times a second, and the arguments that name its files.

@@ -71,10 +71,7 @@ func (c *changeCombiner) Push(env *expr.Env) {
 	env.NotePushed(size, c.pushedBytes())
 }
 
-func (c *changeCombiner) Flush(route *Router) {
-	c.task.Results += int64(c.Entries.Len())
-	c.SortBuffer.Flush(route)
-}
+
 
 // ResultTable is the table of an updating job, which its publisher keeps. Each key has a set of the rows that have it, as items.
 type ResultTable struct {
@@ -96,7 +93,7 @@ func NewResultTable(host Host, keyGiven bool) *ResultTable {
 
 // Close frees all that it holds.
 func (t *ResultTable) Close() {
-	t.pending.close()
+	t.close()
 	t.Table.Close()
 }
 

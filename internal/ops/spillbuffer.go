@@ -39,7 +39,10 @@ func (s *spillBuffer) add(b []byte) {
 func (s *spillBuffer) all() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		r := s.reader()
-		for b, found := r.next(); found && yield(b); b, found = r.next() {
+		for b, found := r.next(); found; b, found = r.next() {
+			if !yield(b) {
+				return
+			}
 		}
 	}
 }

@@ -124,7 +124,7 @@ func (*Updater) Advance(Frontier, *expr.Env, Emit) error { return nil }
 
 // Close implements Operator.
 func (u *Updater) Close() {
-	u.pending.close()
+	u.close()
 	u.rows.clear()
 	u.table.Close()
 	if c, holds := u.changer.(interface{ close() }); holds {

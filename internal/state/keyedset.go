@@ -103,7 +103,8 @@ func (s *KeyedSet) child(depth, i int) *setNode {
 }
 
 func (s *KeyedSet) write(number uint64, inner bool, items []setItem, existed bool) {
-	out := append(s.encoded[:0], 0)
+	out := s.encoded[:0]
+	out = append(out, 0)
 	if inner {
 		out[0] = 1
 	}

@@ -217,7 +217,12 @@ func (p *Publisher) Published() wire.Sequence { return p.published }
 
 // Step covers all entries so far, whose messages must be stored. Call it only once the task is Current.
 func (p *Publisher) Step() *Entry {
-	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account(),
+	var totals wire.Totals
+	if p.table != nil {
+		// Only the publisher knows how many changes there are.
+		totals.Results = p.live.Results - p.last.Totals.Results
+	}
+	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account(), Totals: totals,
 		Update: p.begun, Began: p.began, LastUpdate: p.isLast, Seal: p.seal, Held: p.Held()}
 	p.unreported, p.news = 0, false
 	return &Entry{Commit: p.last}

@@ -113,7 +113,7 @@ func (s *simulation) checkTables(got *outcome) {
 		slices.SortFunc(used, func(a, b *event) int { return a.turn - b.turn })
 	}
 	want := []string{""}
-	
+
 	for _, cut := range append(s.cuts, s.turns) {
 		want = append(want, strings.Join(sorted(s.recipe.rows(where(used, func(e *event) bool { return e.turn <= cut }))), "\n"))
 	}
