@@ -162,7 +162,8 @@ func (t *timedPairs) pairEach(c *groupChanges, names *naming) bool {
 			first = from
 		}
 		for otherItem, count := range t.itemsFrom(1-c.side, first) {
-			if t.cutSide(otherItem, other); other.time > to && ordered {
+			t.cutSide(otherItem, other)
+			if other.time > to && ordered {
 				break
 			}
 			later := own
