@@ -219,8 +219,7 @@ func (p *Publisher) Published() wire.Sequence { return p.published }
 func (p *Publisher) Step() *Entry {
 	var totals wire.Totals
 	if p.table != nil {
-		// Only the publisher knows how many changes there are.
-		totals.Results = p.live.Results - p.last.Totals.Results
+		totals.Results, p.table.unreported = p.table.unreported, 0
 	}
 	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account(), Totals: totals,
 		Update: p.begun, Began: p.began, LastUpdate: p.isLast, Seal: p.seal, Held: p.Held()}

@@ -121,6 +121,9 @@ func (s *simulation) checkTables(got *outcome) {
 	s.happened["an update"] += len(tables)
 	// An update may only move rows, or give them other keys.
 	s.same("the tables", slices.Compact(append([]string{""}, tables...)), slices.Compact(want))
+	if counted := s.last[s.job.Publisher()].Totals.Results; counted != got.summary.Results {
+		s.failf("the publisher's commits count %d changes, and its summary %d", counted, got.summary.Results)
+	}
 	if read := int64(len(s.live) + len(s.strays)); got.summary.Read != read {
 		s.failf("the job has read %d live records of %d", got.summary.Read, read)
 	}

@@ -22,6 +22,8 @@ const (
 type resultTable struct {
 	wire.ResultTable
 	rows *ops.ResultTable
+	// unreported counts the changes that no commit covers.
+	unreported int64
 }
 
 func newResultTable(job *Job) *resultTable {
@@ -29,7 +31,7 @@ func newResultTable(job *Job) *resultTable {
 		return nil
 	}
 	// The first update is wanted for the rows that no records give.
-	return &resultTable{wire.ResultTable{Wanted: true}, ops.NewResultTable(job.host(), job.Graph.Output.KeyGiven)}
+	return &resultTable{ResultTable: wire.ResultTable{Wanted: true}, rows: ops.NewResultTable(job.host(), job.Graph.Output.KeyGiven)}
 }
 
 func (j *Job) host() ops.Host { return ops.Host{Memory: j.Memory, BlockBytes: j.Limits.BlockBytes} }
@@ -115,6 +117,9 @@ func (o *resultEmitter) publishChanges() (sentBytes int, err error) {
 			Change: wire.Change{Key: string(text[keyAt:orderAt]), Order: text[orderAt:rowAt], Deleted: c.Deleted, Update: t.Updates}}
 		sentBytes += len(text)
 		o.live.Results++
+		if o.Current() {
+			t.unreported++
+		}
 		return o.rejectUnstorable(c)
 	})
 	if err == nil && held.Change.Update != 0 {
