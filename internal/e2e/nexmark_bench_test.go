@@ -156,8 +156,8 @@ func (b *bed) flinkTakes(query string, output ...string) time.Duration {
 // lastChange waits until a job's results have stood still for some seconds, and returns when the last change was stored.
 func (b *bed) lastChange(job string) time.Time {
 	name := "riffle_" + job + "_results"
-	for outlast(time.Second); time.Since(b.streamState(name).LastTime) < 4*time.Second; {
-		outlast(time.Second)
+	for state := b.streamState(name); state.Msgs < 2 || time.Since(state.LastTime) < 3*time.Second; state = b.streamState(name) {
+		outlast(500 * time.Millisecond)
 	}
 	stream, err := b.js.Stream(b.t.Context(), name)
 	b.check(err)

@@ -288,7 +288,7 @@ func TestSimulation(t *testing.T) {
 		"a deletion from a user's stream", "a reader loads a run", "a run that is cut short", "a run that is begun again", "a swept run",
 		"a sweep of runs by an overtaken owner", "an empty window in silence", "a look at a bucket",
 		"an update", "a row of a snapshot", "an update that finds a lane unsettled"} {
-		if happened[what] == 0 && *seeds >= 100 && *onlyJobs == "" && !t.Failed() {
+		if happened[what] == 0 && *seeds >= 100 && *onlyJobs == "" && !*onlyUpdates && !t.Failed() {
 			t.Errorf("no seed had %s", what)
 		}
 	}
