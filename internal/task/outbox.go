@@ -182,4 +182,3 @@ func (e *Entry) Add(s wire.Send, blocks []state.Block) {
 	}
 	e.Sends, e.Blocks = append(e.Sends, s), append(e.Blocks, blocks)
 }
-

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 
@@ -37,6 +38,7 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 	out := p.outboxes[len(p.outboxes)-1]
 	chain := out.chain(0, p.stage.Chain)
 	chain.env.Begin()
+	p.place = p.place[:0]
 	if p.stage.Chain.Retimes && id.Live() {
 		chain.env.Watermark = held
 	}
@@ -64,6 +66,9 @@ func (p *Partition) release(id wire.BatchID, to ops.Frontier, replayed bool, com
 // take deals with the next row of an operator, unless the last commit covers it.
 func (p *Partition) take(out *outbox, chain *runningChain, key []byte, commit func(*Entry) error) (err error) {
 	p.emitted++
+	if p.stage.NumbersRows && !out.updates {
+		p.numberRow(key)
+	}
 	if p.emitted > p.last.Emitted {
 		err = p.emit(out, chain, key, commit)
 	} else {
@@ -73,6 +78,16 @@ func (p *Partition) take(out *outbox, chain *runningChain, key []byte, commit fu
 		return err
 	}
 	return p.commitIfFull(out, commit)
+}
+
+// numberRow sets the place of a row: its key, and how many rows before it have that. Those are alike, so it does not matter which comes first.
+func (p *Partition) numberRow(key []byte) {
+	const numberBytes = 8
+	var number uint64
+	if end := len(p.place) - numberBytes; end >= 0 && bytes.Equal(p.place[:end], key) {
+		number = binary.BigEndian.Uint64(p.place[end:]) + 1
+	}
+	p.place = binary.BigEndian.AppendUint64(append(p.place[:0], key...), number)
 }
 
 func (p *Partition) commitIfFull(out *outbox, commit func(*Entry) error) error {
@@ -100,8 +115,6 @@ func (p *Partition) emit(out *outbox, chain *runningChain, key []byte, commit fu
 	p.mark(out, chain.env.Slots, key)
 	out.context.Place, chain.env.Place, out.tally.rows = key, key, true
 	if p.stage.NumbersRows && !out.updates {
-		// Such rows are alike, so it does not matter which comes first.
-		p.place = binary.AppendUvarint(binary.AppendUvarint(append(p.place[:0], key...), uint64(p.emitted)), uint64(p.reader.Index))
 		chain.env.Place = p.place
 	}
 	var done int64
