@@ -91,7 +91,11 @@ type status struct {
 	Live         wire.Summary
 	OpenBatches  []wire.Progress `json:"open_batches"`
 	WorkingBytes int64           `json:"working_bytes"`
-	Tasks        []struct {
+	Held         []struct {
+		Step        string
+		Keys, Bytes int64
+	}
+	Tasks []struct {
 		Task, Node string
 		Backlog    int
 		Idle       bool

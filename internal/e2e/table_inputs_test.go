@@ -47,6 +47,32 @@ func TestABucketIsReadAsATable(t *testing.T) {
 	b.printsTable("stock", `{"shelf":"x","items":["g"],"most":9}`+"\n")
 }
 
+func TestABadValueInABucketRemovesItsRowAndNoOther(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	stock := b.userBucket("stock")
+	for _, key := range []string{"a", "b", "c", "d", "e"} {
+		stock.put(key, `{"n":1}`)
+	}
+	b.deploy("j", "input: {kv: stock, types: {n: number}}\nsteps:\n  - aggregate: {values: {keys: list(_key), n: sum(n)}}\noutput: {update: 20ms}\n")
+	b.printsTable("j", `{"keys":["a","b","c","d","e"],"n":5}`+"\n")
+	stock.put("b", `text`)
+	stock.put("c", `{"n":"text"}`)
+	stock.put("d", `{"n":1`)
+	stock.put("e", `{"n":1}`+"\n"+`{"_key":"a","n":100}`)
+	stock.put("f", `{"_key":"a","n":2}`)
+	b.printsTable("j", `{"keys":["a","f"],"n":3}`+"\n")
+	b.until("j", "has rejected four values", func(s status) bool { return s.Totals.Rejected == 4 })
+}
+
+func TestTheStatusShowsWhatEachStepOfATableHolds(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.deploy("j", balanceJob("update: 20ms"))
+	b.publish("riffle.j.in", payment("a", 1)+"\n"+payment("b", 2))
+	b.until("j", "holds two groups", func(s status) bool { return len(s.Held) == 1 && s.Held[0].Step == "aggregate" && s.Held[0].Keys == 2 })
+}
+
 func TestARowGoesWithItsKeysTimeToLive(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)

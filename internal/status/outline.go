@@ -28,7 +28,7 @@ type Outline struct {
 func outlineOf(graph *dataflow.Graph) *Outline {
 	o := &Outline{Update: graph.Output.Update, waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows, needsWatermark: graph.NeedsWatermark(), emitsAtOnce: graph.EmitsAtOnce()}
 	for i, stage := range graph.Stages {
-		if stage.HasTable {
+		if stage.HasTable || stage.Updates != nil {
 			o.tables = append(o.tables, Held{Stage: i + 1, Step: graph.Program.Stages[i+1].Chains[0].Nodes[0].Kind, Unbounded: stage.Unbounded})
 		}
 		o.followsTime = o.followsTime || stage.Sequence != nil && stage.Sequence.Pace == windows.ByTime

@@ -71,6 +71,9 @@ func (l *Lane) rejectMessage(out *outbox, m *Message, cause error) *wire.Reject 
 	out.tally.Read++
 	l.records++
 	out.reject(r)
+	if input, err := l.inputOf(m); err == nil {
+		l.removeRejected(out, m, input, 1)
+	}
 	return r
 }
 
@@ -206,6 +209,7 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 		if l.stopsAt(r) != nil {
 			return r
 		}
+		l.removeRejected(out, m, input, number)
 	}
 }
 

@@ -124,13 +124,44 @@ func (l *Lane) readPut(m *Message) error {
 		m.Invalid = errNoObject
 		return l.readLive(m)
 	}
-	t.data = record.AppendJSONString(append(t.data[:0], `{"`+plan.KeyField+`":`...), key)
-	if !bytes.HasPrefix(bytes.TrimLeft(fields, " \t\r\n"), []byte("}")) {
-		t.data = append(t.data, ',')
-	}
-	t.data = append(t.data, fields...)
-	m.Data = t.data
+	t.data = appendKeyed(t.data[:0], key, bytes.TrimSpace(fields))
+	m.Data, m.Header.Format = t.data, format.JSONL
 	return l.readLive(m)
+}
+
+// appendKeyed takes what follows the opening brace of a bucket's value. It writes one line, so that no value gives a second record.
+func appendKeyed(dst []byte, key string, fields []byte) []byte {
+	const name = `"` + plan.KeyField + `":`
+	dst = record.AppendJSONString(append(dst, "{"+name...), key)
+	if !bytes.HasPrefix(fields, []byte("}")) {
+		dst = append(dst, ',')
+	}
+	for _, b := range fields {
+		if b == '\n' || b == '\r' {
+			b = ' '
+		}
+		dst = append(dst, b)
+	}
+	if bytes.HasSuffix(fields, []byte("}")) && bytes.Contains(fields, []byte(`"`+plan.KeyField+`"`)) {
+		// Of fields with one name, the last counts.
+		dst = append(record.AppendJSONString(append(dst[:len(dst)-1], ","+name...), key), '}')
+	}
+	return dst
+}
+
+// removeRejected takes a record that has been rejected. If it came with its key, the table that the
+// lane reads no longer has the row that it replaced, so nor may the job.
+func (l *Lane) removeRejected(out *outbox, m *Message, input int, number uint32) {
+	arrival := l.arrival(m, number)
+	if arrival.Key == "" {
+		return
+	}
+	chain := out.chain(input, l.job.Graph.Inputs[input].Chain)
+	chain.env.Begin()
+	clear(chain.env.Slots)
+	arrival.Deletes = true
+	chain.env.Place, chain.env.Arrival = l.place, arrival
+	out.run(chain)
 }
 
 // readResult takes a change of another job's table, or a part of a snapshot of that.
