@@ -13,6 +13,7 @@ import (
 
 // addUpdates gives each stage of a job whose results update its Updates.
 func (o *opener) addUpdates() {
+	unfreed := map[int]bool{}
 	for i, s := range o.Stages {
 		stored := &o.Program.Stages[i+1]
 		combine := &o.Program.Stages[stored.Reducer.Stage].Chains[stored.Reducer.Chain].Nodes[stored.Reducer.Node]
@@ -25,7 +26,11 @@ func (o *opener) addUpdates() {
 		default:
 			numbers = false
 		}
-		s.Updates = &ops.Updates{Reducer: s.Reducer, Retracts: combine.Args[plan.Retracts].Flag, Slots: slots, Out: out, Places: s.Chain.ReadsPlaces, Numbers: numbers}
+		s.Updates = &ops.Updates{Reducer: s.Reducer, Retracts: combine.Args[plan.Retracts].Flag, Slots: slots, Out: out, Places: s.Chain.ReadsPlaces, Numbers: numbers,
+			Unfreed: unfreed[i+1]}
+		for _, reader := range stored.Readers {
+			unfreed[reader] = unfreed[reader] || s.Updates.Unfreed || s.Hold(0) == record.Earliest
+		}
 	}
 }
 
@@ -52,8 +57,6 @@ func (s *Stage) holdUpdates(watermark record.Instant) record.Instant {
 
 // updateNotes says what the steps of a job whose results update cost, where a user may not expect that.
 func (g *Graph) updateNotes() (notes []string) {
-	// unfreed has the stages that no watermark reaches.
-	unfreed := map[int]bool{}
 	for i, s := range g.Stages {
 		number := i + 1
 		note := func(format string, args ...any) {
@@ -71,13 +74,10 @@ func (g *Graph) updateNotes() (notes []string) {
 		if out := s.Updates.Out; out.Windowed() && out.Scheme.Kind == windows.Growing && s.Sequence == nil && !s.Updates.Retracts {
 			note("a record changes a row for each later step of its growing window; a window with only a `size` shows the total so far in one row")
 		}
-		if unfreed[number] && (s.Updates.Out.Windowed() || s.Sequence != nil && s.Sequence.Pace == windows.ByTime) {
+		if s.Updates.Unfreed && (s.Updates.Out.Windowed() || s.Sequence != nil && s.Sequence.Pace == windows.ByTime) {
 			note("an earlier step can change a row of any time, so nothing is late and all state is kept for good")
 		} else if s.Unbounded != "" {
 			note("%s", s.Unbounded)
-		}
-		for _, reader := range g.Program.Stages[number].Readers {
-			unfreed[reader] = unfreed[reader] || unfreed[number] || s.Hold(0) == record.Earliest
 		}
 	}
 	if len(notes) > 0 {

@@ -71,8 +71,6 @@ func (c *changeCombiner) Push(env *expr.Env) {
 	env.NotePushed(size, c.pushedBytes())
 }
 
-
-
 // ResultTable is the table of an updating job, which its publisher keeps. Each key has a set of the rows that have it, as items.
 type ResultTable struct {
 	pending
@@ -80,6 +78,8 @@ type ResultTable struct {
 	Table *state.Keyed
 	// hides is set if only the last of a key's rows is in the table. Otherwise the others have keys of their own.
 	hides bool
+	// forgets is set if a row that is hidden can never show again.
+	forgets bool
 
 	set           state.KeyedSet
 	before, after state.Strings
@@ -87,8 +87,10 @@ type ResultTable struct {
 }
 
 // NewResultTable returns an empty one. If the job names its key, rows that share one hide each other.
-func NewResultTable(host Host, keyGiven bool) *ResultTable {
-	return &ResultTable{pending: pending{host: host, fold: state.Copy}, Table: state.NewKeyed(host.Memory, host.BlockBytes), hides: keyGiven}
+// rowsStay is set if none is ever retracted.
+func NewResultTable(host Host, keyGiven, rowsStay bool) *ResultTable {
+	return &ResultTable{pending: pending{host: host, fold: state.Copy}, Table: state.NewKeyed(host.Memory, host.BlockBytes),
+		hides: keyGiven, forgets: keyGiven && rowsStay}
 }
 
 // Close frees all that it holds.
@@ -141,6 +143,9 @@ func (t *ResultTable) Update(send func(*TableChange) error) error {
 				}
 				t.set.Flush()
 				t.shown(&t.after)
+				if t.forgets && t.set.Distinct() > 1 {
+					dropWhile(&t.set, func(item []byte) bool { return !bytes.Equal(item, t.after.At(0)) })
+				}
 				t.sendDifference(send)
 			}
 		})

@@ -25,6 +25,8 @@ type Updates struct {
 	Out   KeyPrefix
 	// Places is set if a later step goes by the rows' keys, and Numbers if rows that are alike must differ in those.
 	Places, Numbers bool
+	// Unfreed is set if no watermark reaches the step, since an earlier one can change a row of any time.
+	Unfreed bool
 }
 
 // updating is a Reducer that can be the step of an Updates.
@@ -103,6 +105,7 @@ func (s *Updates) NewOperator(host Host) *Updater {
 		route: func(group []byte) []byte { return group }}
 	u.rows.host = host
 	u.changer = s.Reducer.(updating).newChanger(u)
+	u.table.Timeless = s.Unfreed && u.advance == nil
 	return u
 }
 

@@ -63,6 +63,8 @@ type Output struct {
 	Key []string `msgpack:"key"`
 	// KeyGiven is set if the job names them. Of a table's rows with one key, it then has only the last.
 	KeyGiven bool `msgpack:"key_given"`
+	// RowsStay is set if no step takes back a row of that table, so that one which another hides can never show again.
+	RowsStay bool `msgpack:"rows_stay"`
 }
 
 // Input is one kind of records.

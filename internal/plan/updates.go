@@ -45,12 +45,14 @@ func (r *Resolved) retracting() []bool {
 	return retracts
 }
 
-// MarkRetractions gives Combine nodes the flag Retracts. It must come before NarrowRecords, and again after all rewrites that add stages.
+// MarkRetractions gives Combine nodes the flag Retracts, and sets the output's RowsStay.
+// It must come before NarrowRecords, and again after all rewrites that add stages.
 func MarkRetractions(r *Resolved) *Resolved {
 	if !r.Output.Updates() {
 		return r
 	}
 	out, retracts := r.copied(), r.retracting()
+	out.Output.RowsStay = !slices.Contains(retracts, true)
 	for _, n := range r.Nodes {
 		if n.Role != Reduce || !slices.ContainsFunc(n.Inputs, func(input int) bool { return retracts[input] }) {
 			continue

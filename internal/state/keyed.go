@@ -20,6 +20,8 @@ type Keyed struct {
 	Counts wire.TableCounts
 	// UsualBytes is how large the operator expects a value to become. It affects only the speed.
 	UsualBytes int
+	// Timeless is set if no timer will ever be due. None is then kept.
+	Timeless bool
 
 	memory     *Memory
 	blockBytes int
@@ -356,7 +358,11 @@ func (t *Keyed) dropStale() {
 }
 
 // SetTimer has NextTimer give a key and a value once a time is due. One that has been due already is so at the next FinishTimers.
-func (t *Keyed) SetTimer(due record.Instant, key, value []byte) { t.timers.set(due, key, value) }
+func (t *Keyed) SetTimer(due record.Instant, key, value []byte) {
+	if !t.Timeless {
+		t.timers.set(due, key, value)
+	}
+}
 
 // TimerIsDue reports whether some timer is due by a time.
 func (t *Keyed) TimerIsDue(by record.Instant) bool { return t.timers.pending && t.timers.next <= by }

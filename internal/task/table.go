@@ -30,8 +30,9 @@ func newResultTable(job *Job) *resultTable {
 	if !job.Updates() {
 		return nil
 	}
+	output := &job.Graph.Output
 	// The first update is wanted for the rows that no records give.
-	return &resultTable{ResultTable: wire.ResultTable{Wanted: true}, rows: ops.NewResultTable(job.host(), job.Graph.Output.KeyGiven)}
+	return &resultTable{ResultTable: wire.ResultTable{Wanted: true}, rows: ops.NewResultTable(job.host(), output.KeyGiven, output.RowsStay)}
 }
 
 func (j *Job) host() ops.Host { return ops.Host{Memory: j.Memory, BlockBytes: j.Limits.BlockBytes} }
