@@ -134,10 +134,7 @@ func removeCommand() *cobra.Command {
 			return err
 		}
 		defer conn.Close()
-		readers, _ := deploy.Readers(cmd.Context(), conn, args[0]) // that others cannot be read is no reason to keep this one
-		for _, reader := range readers {
-			say("warning: the job %s reads the results of %s, and is held up without them", reader, args[0])
-		}
+		warnOfReaders(deploy.Readers(cmd.Context(), conn, args[0]), args[0])
 		if !*yes {
 			if err := deploy.CheckRemovable(cmd.Context(), conn, args[0]); err != nil {
 				return err
@@ -153,6 +150,19 @@ func removeCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+func warnOfReaders(readers []deploy.Reader, name string) {
+	for _, reader := range readers {
+		switch {
+		case reader.Sink == nil:
+			say("warning: the job %s reads the results of %s, and is held up without them", reader.Job, name)
+		case reader.Sink.Bucket != "":
+			say("warning: the job %s reads %s, from which the rows of %s are deleted", reader.Job, reader.Sink, name)
+		default:
+			say("warning: the job %s reads %s, which gets no more rows from %s", reader.Job, reader.Sink, name)
+		}
+	}
 }
 
 func confirm(ctx context.Context, question string) error {

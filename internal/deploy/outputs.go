@@ -37,7 +37,7 @@ func (c *candidate) configureOutputs(ctx context.Context) error {
 		return err
 	}
 	if out.KV != "" {
-		if err := c.checkFeedback(ctx, "$KV."+out.KV+".>", "in the bucket "+out.KV); err != nil {
+		if err := c.checkFeedback(ctx, bucketFilter(out.KV), "in the bucket "+out.KV); err != nil {
 			return err
 		}
 	}
@@ -67,6 +67,8 @@ func (c *candidate) configureOutputs(ctx context.Context) error {
 	}
 	return nil
 }
+
+func bucketFilter(name string) string { return "$KV." + name + ".>" }
 
 func (c *candidate) checkSubject(ctx context.Context, subject string) error {
 	if subject == "" {

@@ -64,16 +64,3 @@ func CheckRemovable(ctx context.Context, conn *broker.Conn, name string) error {
 	}
 	return err
 }
-
-// Readers returns the names of the other jobs that read a job's results.
-func Readers(ctx context.Context, conn *broker.Conn, name string) (names []string, _ error) {
-	jobs, err := conn.LoadableJobs(ctx)
-	results := (&wire.Deployment{Name: name}).ResultsStream()
-	for _, job := range jobs {
-		if job.Name != name && slices.ContainsFunc(job.Sources, func(s wire.Source) bool { return s.Stream == results }) {
-			names = append(names, job.Name)
-		}
-	}
-	slices.Sort(names)
-	return names, err
-}
