@@ -118,19 +118,40 @@ func (s *Succession) Resends(stage int) bool {
 	return keeps && s.Old.Output.Updates() && (kept.Remaps || slices.ContainsFunc(s.Next.Program.Stages[stage].Readers, s.StartsEmpty))
 }
 
-// LosesTable reports whether the old job's results are a table, and the next job's would lack what its records gave.
+// LosesTable reports whether either job's results are a table, and the next job's would lack what the old one's records gave.
+// A table has no marks, so its rows would be wrong for good.
 func (s *Succession) LosesTable() bool {
-	if !s.Old.Output.Updates() || !s.Next.Output.Updates() {
+	if !s.Next.Output.Updates() {
 		return s.Old.Output.Updates()
 	}
-	for reader := 1; reader <= len(s.Next.Stages)+1; reader++ {
+	return s.LacksRecords()
+}
+
+// LacksRecords reports whether some state of the next job starts without rows that the old job's records have given.
+func (s *Succession) LacksRecords() bool {
+	last := len(s.Next.Stages)
+	// Rows that have been published as no table's need not be in one.
+	if s.Old.Output.Updates() {
+		last++
+	}
+	for reader := 1; reader <= last; reader++ {
 		if s.StartsEmpty(reader) && !s.Next.readsWholeTable(reader) && slices.ContainsFunc(s.Next.Senders(reader), func(from Sender) bool {
-			return from.Stage == 0 || !s.StartsEmpty(from.Stage) && !s.Next.Stages[from.Stage-1].keepsAllRows()
+			return from.Stage == 0 || !s.StartsEmpty(from.Stage) && !s.givesAllRows(from, reader)
 		}) {
 			return true
 		}
 	}
 	return false
+}
+
+// givesAllRows reports whether a stage that is kept has all rows that a reader which starts empty needs of it.
+func (s *Succession) givesAllRows(from Sender, reader int) bool {
+	sender := s.Next.Stages[from.Stage-1]
+	if s.Old.Output.Updates() {
+		return sender.keepsAllRows()
+	}
+	sameWindows := !from.NewWindows && s.Next.Stages[reader-1].Window().Windowed()
+	return !sender.Streams() && (!sender.Window().Windowed() || sameWindows)
 }
 
 // keepsAllRows reports whether a stage whose rows update can make all of them again, as none is ever final.
@@ -275,6 +296,11 @@ func (g *Graph) StepText(stage int) string { return g.head(stage).Text }
 func (s *Succession) Forgets(stage int) bool {
 	_, changed := s.Changes[stage]
 	return changed && s.Old.Stages[stage-1].OutlastsWindows()
+}
+
+// DependsOnAllRecords reports whether a live record, however old, may count in the job's results from now on.
+func (g *Graph) DependsOnAllRecords() bool {
+	return g.Output.Updates() || slices.ContainsFunc(g.Stages, func(s *Stage) bool { return s.Unbounded != "" || s.WaitsForMarker() })
 }
 
 // LastClosed returns the end of the last window that a watermark has closed in every way of dividing time, or the watermark if there are none.

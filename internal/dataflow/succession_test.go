@@ -45,6 +45,8 @@ func TestAStepIsKeptOnlyIfItsStateMeansTheSame(t *testing.T) {
 		joined  = "inputs: {a: {time: ts}, b: {time: ts}}\nsteps:\n" +
 			"- join: {left: {input: a, key: id}, right: {input: b, key: id}, within: 1m}\n- select: [id, x]\n"
 		table = "steps:\n- aggregate: {by: k, values: {n: sum(v)}}\n- top: {n: 3, order: n desc}\noutput: {update: 1s}\n"
+
+		updating = "output: {update: 1s}\nsteps:"
 	)
 	for _, c := range []struct{ job, from, to, want string }{
 		{minutes, "steps:", "lanes: 7\npartitions: 5\noutput: {keep: 1d}\nsteps:", "kept, kept"},
@@ -74,6 +76,13 @@ func TestAStepIsKeptOnlyIfItsStateMeansTheSame(t *testing.T) {
 		{table, "n: 3", "n: 4", "kept, step"},
 		{table, "sum(v)", "max(v)", "step, senders, loses the table"},
 		{table, "update: 1s", "update: off", "update, senders, loses the table"},
+		{minutes, "steps:", updating, "kept, update"},
+		{minutes, "steps:\n- window: 1m", updating + "\n- window: 2m", "time, senders, loses the table"},
+		{minutes, "steps:\n- window: 1m\n- aggregate: {by: k", updating + "\n- window: 1m\n- aggregate: {by: l", "step, senders, loses the table"},
+		{strings.Replace(minutes, "- top", "- window: 1h\n- top", 1), "steps:", updating, "kept, update, loses the table"},
+		{totals, "steps:", updating, "kept"},
+		{totals + "- aggregate: {values: {most: max(n)}}\n", "steps:", updating, "kept, update, loses the table"},
+		{joined, "steps:", updating, "update, loses the table"},
 	} {
 		if !strings.Contains(c.job, c.from) {
 			t.Fatalf("%q is not in\n%s", c.from, c.job)

@@ -104,6 +104,9 @@ func (r *replacer) whyBehind(ctx context.Context, old *driver.Driver, index int,
 	if err == nil && !behind && index >= r.old.Lanes {
 		s := &r.old.Sources[index-r.old.Lanes]
 		behind, err = ends.hasUnread(ctx, r.old.Conn, s.Stream, source, s.Subject)
+		if errors.Is(err, broker.ErrNoStream) {
+			return fmt.Sprintf("the stream %s, which the old job reads, has been deleted; --force goes ahead without waiting for it to be restored", s.Stream), nil
+		}
 	}
 	switch {
 	case err != nil:

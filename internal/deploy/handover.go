@@ -80,6 +80,9 @@ func (r *replacer) handOver(ctx context.Context) error {
 			h.Succession = dataflow.Succeed(r.oldGraph, h.Next.Graph, wire.AllStages)
 		}
 	}
+	if r.next.Backfill != 0 && r.options.Force && !r.plan.Backfills && (r.substituted || h.Succession.LacksRecords()) {
+		r.next.Backfill = wire.BackfillGivenUp
+	}
 	if from, err = r.finishPrefill(ctx, h, from, sealed); err != nil {
 		return err
 	}

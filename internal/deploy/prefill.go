@@ -98,10 +98,16 @@ func (r *replacer) fromStart(ctx context.Context, source wire.Source) (wire.Sour
 	if live.StartNew {
 		source.After = max(began, max(extent.First, 1)-1)
 	}
-	if dropped := max(extent.First, 1) - 1; dropped > began && live.StartAt == 0 && !extent.Settings.Sparse() {
-		r.notes = append(r.notes, fmt.Sprintf("the stream %s no longer has its messages %d to %d, so the rebuilt state lacks those", source.Stream, began+1, dropped))
+	dropped := max(extent.First, 1) - 1
+	if err != nil || dropped <= began || source.Table || live.StartAt != 0 || extent.Settings.Sparse() {
+		return source, err
 	}
-	return source, err
+	loss := fmt.Sprintf("the stream %s no longer has its messages %d to %d", source.Stream, began+1, dropped)
+	if !r.options.Force && r.next.job.Graph.DependsOnAllRecords() {
+		return source, fmt.Errorf("%s, which the old job has read, and %w", loss, ErrIncomplete)
+	}
+	r.notes = append(r.notes, loss+", so the rebuilt state lacks those")
+	return source, nil
 }
 
 // whyRebuilding lets the rebuild follow the old job, and returns "" once it has come as far as that had at the last call.

@@ -68,6 +68,13 @@ func hasReadLive(old *wire.Deployment, commits *task.LastCommits) bool {
 	return anyLane(old, commits, func(c *wire.Clock) bool { return c.Heard != 0 })
 }
 
+func hasHadMarker(old *wire.Deployment, commits *task.LastCommits) bool {
+	return slices.ContainsFunc(old.Tasks()[:old.Width(0)], func(t wire.Task) bool {
+		epoch := commits.Last(t).Epoch
+		return epoch > 0 && epoch != wire.LastEpoch
+	})
+}
+
 // checkState refuses a replace that would lose some, unless the options accept that.
 func (r *replacer) checkState(ctx context.Context, old broker.Store) error {
 	next := r.plan.Next
@@ -79,8 +86,12 @@ func (r *replacer) checkState(ctx context.Context, old broker.Store) error {
 	}
 	commits, err := r.lastCommits(ctx, old)
 	switch {
-	case err != nil || !hasReadLive(old.Deployment, commits):
+	case err != nil:
 		return err
+	case r.plan.Rebuilds && len(next.Stages) > 0 && !next.Output.Updates() && !r.oldGraph.Output.Updates() && hasHadMarker(old.Deployment, commits):
+		return fmt.Errorf("%s has had markers, which keep the records before them from counting again, and %w", old.Name, ErrIncomplete)
+	case !hasReadLive(old.Deployment, commits):
+		return nil
 	case r.plan.Rebuilds && anyLane(old.Deployment, commits, func(c *wire.Clock) bool { return c.Unstreamed }):
 		return fmt.Errorf("%s has had live records on %s, which are in no stream, and %w", old.Name, old.Public("in"), ErrIncomplete)
 	case r.plan.Rebuilds && old.Backfill != 0 && !r.plan.Backfills:
@@ -89,6 +100,8 @@ func (r *replacer) checkState(ctx context.Context, old broker.Store) error {
 		return nil
 	case r.plan.Backfills:
 		return fmt.Errorf("%s %w", old.Name, ErrTooLate)
+	case r.plan.LosesTable() && !r.oldGraph.Output.Updates():
+		return fmt.Errorf("the live records that %s has read belong in its new table, and %w", old.Name, ErrWouldForget)
 	case r.plan.LosesTable():
 		return fmt.Errorf("the results of %s are a table of its live records, and %w", old.Name, ErrWouldForget)
 	}

@@ -229,6 +229,57 @@ func TestATableGoesOnThroughReplaces(t *testing.T) {
 	})
 }
 
+func TestATableDoesNotStartWithoutTheRecordsSoFar(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.stream(jetstream.StreamConfig{Name: "HITS", Subjects: []string{"hits"}})
+	b.deploy("j", "input: {subjects: hits}\nsteps: [{aggregate: {values: {total: sum(n)}}}]")
+	b.publish("hits", score("a", 1, 5))
+	table := "input: {subjects: hits}\nsteps: [{aggregate: {values: {total: sum(n), hits: count()}}}]\noutput: {update: 50ms}"
+	b.refusedReplace("j", table, nil, "the live records that j has read belong in its new table")
+	b.replaced("j", table, []string{"--rebuild"})
+	b.publish("hits", score("a", 1, 1))
+	b.printsTable("j", rowsOf(`{"total":6,"hits":2}`))
+}
+
+func TestARebuildDoesNotRepeatWhatAMarkerHasEnded(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.stream(jetstream.StreamConfig{Name: "HITS", Subjects: []string{"hits"}})
+	const job = "input: {subjects: hits}\nsteps: [{aggregate: {values: {total: sum(n)}}}]\n"
+	b.deploy("j", job)
+	b.publish("hits", score("a", 1, 1))
+	b.publish("riffle.j.end", "")
+	b.resultsAre("j", rowsOf(`{"total":1}`))
+	b.refusedReplace("j", job, []string{"--rebuild"}, "j has had markers")
+	b.publish("hits", score("a", 1, 2))
+	b.publish("riffle.j.end", "")
+	b.resultsAre("j", rowsOf(`{"total":1}`, `{"total":2}`))
+
+	// No marker ends a table.
+	b.replaced("j", job+"output: {update: 50ms}", []string{"--rebuild"})
+	b.printsTable("j", rowsOf(`{"total":3}`))
+}
+
+func TestARebuildDoesNotShrinkATotalToWhatItsStreamHolds(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.stream(jetstream.StreamConfig{Name: "HITS", Subjects: []string{"hits"}, MaxMsgs: 2})
+	const input = "input: {subjects: hits, time: ts}\n"
+	totals, minutes := input+"steps: [{aggregate: {values: {total: sum(n)}}}]\noutput: {update: 50ms}", input+"steps: [{window: 1m}, {aggregate: {values: {total: sum(n)}}}]"
+	b.deploy("j", totals)
+	b.deploy("minutes", minutes)
+	for i := range 3 {
+		b.publish("hits", score("a", 60*i, 1))
+		b.printsTable("j", fmt.Sprintf("{\"total\":%d}\n", i+1))
+	}
+	b.refusedReplace("j", totals, []string{"--rebuild"}, "the stream HITS no longer has its messages 1 to 1")
+	b.printsTable("j", rowsOf(`{"total":3}`))
+	b.replaced("j", totals, []string{"--rebuild", "--force"}, "the rebuilt state lacks those")
+	b.printsTable("j", rowsOf(`{"total":2}`))
+	b.replaced("minutes", minutes, []string{"--rebuild"}, "the rebuilt state lacks those")
+}
+
 func TestARebuildGivesEachWindowOnceAndWhole(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)
@@ -354,14 +405,51 @@ func TestABackfillPublishesWhatComesAtOnceAndItsRejects(t *testing.T) {
 	}
 }
 
+func TestFilesAreReadAgainOnceTheirStateIsGivenUp(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	job := func(value string) string {
+		return "steps: [{aggregate: {values: {n: " + value + "}}}]\noutput: {update: 50ms}\n"
+	}
+	backfill := []string{"--force", "--backfill", b.write("old.jsonl", rowsOf(`{"n":1}`, `{"n":2}`))}
+	b.replaced("j", job("count()"), backfill)
+	b.replaced("j", job("count()")+"partitions: 1", []string{"--force"})
+	b.replaced("j", job("count()")+"partitions: 1", backfill, "has these files already")
+	b.replaced("j", job("sum(n)"), []string{"--force"})
+	b.replaced("j", job("sum(n)"), backfill, "begins with 2 records")
+	b.printsTable("j", rowsOf(`{"n":3}`))
+}
+
+func TestABackfilledTableCountsEachChangeOnce(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	job := b.write("j.yaml", "steps: [{aggregate: {by: k, values: {n: count()}}}]\noutput: {update: 50ms}")
+	b.run("riffle", "deploy", job, "--backfill", b.write("old.jsonl", rowsOf(score("a", 1, 1), score("b", 1, 1))))
+	eventually(t, "the status has two results", func() bool {
+		var s struct{ Totals, Live struct{ Results int } }
+		b.check(json.Unmarshal([]byte(b.run("riffle", "status", "j", "--json")), &s))
+		return s.Totals.Results == 2 && s.Live.Results == 2
+	})
+}
+
 func TestRemoveSaysWhichJobsReadTheResults(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
-	b.deploy("j", "steps: [{select: a}]")
+	b.deploy("j", "steps: [{select: a}]\noutput: {kv: rows, key: [a], subject: 'rows.{a}'}")
 	b.deploy("reader", "input: {stream: riffle_j_results}")
+	b.deploy("follows", "input: {kv: rows}\noutput: {update: 1s}")
+	b.deploy("looks", "steps: [{lookup: {kv: rows, value: a}}]")
+	b.deploy("hears", "input: {subjects: rows.x}")
+	b.deploy("other", "input: {subjects: others}")
 	remove := b.start("riffle", "remove", "j", "--yes")
 	remove.exits(0)
-	remove.says("the job reader reads the results of j")
+	same(t, "what remove says", remove.stderr.String(), rowsOf(
+		"warning: the job follows reads the bucket rows, from which the rows of j are deleted",
+		"warning: the job hears reads the subject rows.{a}, which gets no more rows from j",
+		"warning: the job looks reads the bucket rows, from which the rows of j are deleted",
+		"warning: the job reader reads the results of j, and is held up without them",
+		"removed j"))
+	b.replace("reader", "input: {subjects: others}").says("the stream riffle_j_results, which the old job reads, has been deleted; --force goes ahead")
 }
 
 func TestMigratedJobsKeepTheirStateThroughAReplace(t *testing.T) {

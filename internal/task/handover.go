@@ -233,6 +233,10 @@ func (h *Handover) Totals(t wire.Task) (totals wire.Totals) {
 			// That counts the rows of a step that is gone.
 			own.Read = 0
 		}
+		if h.Muted && h.Next.Updates() {
+			// Those changes went nowhere, and the table's are yet to be published.
+			own.Results = 0
+		}
 		if heir == t {
 			totals.Add(own)
 		}

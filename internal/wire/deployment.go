@@ -91,6 +91,9 @@ type Deployment struct {
 	Backfilling bool `msgpack:"backfilling"`
 }
 
+// BackfillGivenUp is the Backfill of a job that has since given up some of the state which its files gave. It matches no files.
+const BackfillGivenUp = ^uint64(0)
+
 // Migration is how far the rewriting of a job's state has come.
 type Migration struct {
 	// Cuts has for each stage of partitions the last entry of the log that it reads with the old keys. It is set first.
