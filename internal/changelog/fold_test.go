@@ -249,10 +249,18 @@ func TestATableLargerThanItsMemorySpills(t *testing.T) {
 }
 
 func TestAChangeIsShownWithItsOp(t *testing.T) {
-	for row, want := range map[string]string{`{}`: `{"_op":"put"}`, `{"a":{}}`: `{"_op":"put","a":{}}`} {
+	for row, want := range map[string]string{
+		`{}`:       `{"_op":"put"}`,
+		`{"a":{}}`: `{"_op":"put","a":{}}`,
+		`{"a":{"_op":1},"_op":"delete","b":"_op"}`: `{"_op":"put","a":{"_op":1},"_op_2":"delete","b":"_op"}`,
+		`{"\u005fop":1, "_op" :2}`:                 `{"_op":"put","\u005fop_2":1, "_op_2" :2}`,
+	} {
 		if got := string(changelog.AppendWithOp(nil, wire.OpPut, []byte(row))); got != want {
 			t.Errorf("%s is shown as %s", row, got)
 		}
+	}
+	if got := changelog.ColumnsWithOp([]string{"a", "_op"}); !slices.Equal(got, []string{"_op", "a", "_op_2"}) {
+		t.Errorf("the columns are %q", got)
 	}
 }
 

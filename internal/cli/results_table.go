@@ -34,8 +34,12 @@ const (
 // printTable is printLive for a job whose results update.
 func printTable(ctx context.Context, store broker.Store, graph *dataflow.Graph, follow bool, out *outputFlags) error {
 	shown := *graph
-	if follow && shown.Output.Columns != nil {
-		shown.Output.Columns = append([]string{changelog.OpField}, graph.Output.Columns...)
+	switch {
+	case follow && shown.Output.Columns != nil:
+		shown.Output.Columns = changelog.ColumnsWithOp(graph.Output.Columns)
+	case store.Lineage != "":
+		// The rows of windows that closed before a replace keep the fields that they had.
+		shown.Output.Columns = nil
 	}
 	rows, err := out.openRows(&shown, format.WriteOptions{Stream: follow})
 	if err != nil {

@@ -218,3 +218,15 @@ func TestTheDashboardShowsChangesAsSuch(t *testing.T) {
 	page.shows("#results-title", "Latest changes")
 	page.shows("#results", "delete a put a 1")
 }
+
+func TestATableHasTheFieldsOfRowsFromBeforeAReplace(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	const job = "lanes: 1\ninput: {time: t, delay: 0s}\noutput: {update: 20ms}\nsteps:\n  - window: 1m\n  - aggregate: {values: {n: count()}}\n"
+	b.deploy("j", job+"  - select: {old: n}\n")
+	b.publish("riffle.j.in", `{"t":"2027-01-01T00:00:00Z"}`, `{"t":"2027-01-01T00:05:00Z"}`)
+	b.printsTable("j", `{"old":1}`+"\n"+`{"old":1}`+"\n")
+	b.replace("j", job+"  - select: {new: n}\n").exits(0)
+	b.printsTable("j", `{"old":1}`+"\n"+`{"new":1}`+"\n")
+	same(t, "the table as CSV", b.run("riffle", "results", "j", "--format", "csv"), "old,new\n1,\n,1\n")
+}
