@@ -56,7 +56,10 @@ func (b *SinkBucket) Open(ctx context.Context) (sink.BucketInfo, error) {
 		return sink.BucketInfo{}, err
 	}
 	config := b.extent.Settings.config
-	return sink.BucketInfo{SinkTarget: b.store.sinkTarget(&b.extent), Purged: b.extent.Messages == 0 && b.extent.Last > 0 && config.MaxAge == 0}, nil
+	info := sink.BucketInfo{SinkTarget: b.store.sinkTarget(&b.extent), First: b.extent.First,
+		Drops: config.MaxAge > 0 || config.Discard == jetstream.DiscardOld && (config.MaxBytes > 0 || config.MaxMsgs > 0)}
+	info.Messages = b.extent.Messages
+	return info, nil
 }
 
 func (b *SinkBucket) create(ctx context.Context) error {

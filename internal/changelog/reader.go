@@ -151,9 +151,12 @@ func (r *Reader) check(ctx context.Context) error {
 	return r.Check(ctx)
 }
 
+// IsCaughtUp reports whether the reader has had all that the stream had when it started.
+func (r *Reader) IsCaughtUp() bool { return r.read >= r.cursor.End() }
+
 // CatchUp reads all that the stream had when the reader started. The fold then has no Snapshot only if the job has published none yet.
 func (r *Reader) CatchUp(ctx context.Context) error {
-	for r.read < r.cursor.End() {
+	for !r.IsCaughtUp() {
 		if p, err := r.step(ctx); p.Latest || err != nil {
 			return err
 		}

@@ -155,6 +155,12 @@ func TestABucketThatLacksRowsGetsTheWholeTable(t *testing.T) {
 	b.check(err)
 	b.check(stream.Purge(t.Context()))
 	b.bucketComesTo("lists", want)
+	// The job's next write comes before it has seen the bucket empty.
+	b.outputsAreUpToDate("j")
+	b.check(stream.Purge(t.Context()))
+	want["c"] = `{"id":"c","text":"b"}`
+	b.publish("riffle.j.in", want["c"])
+	b.bucketComesTo("lists", want)
 	b.check(b.js.DeleteKeyValue(t.Context(), "lists"))
 	b.bucketComesTo("lists", want)
 }

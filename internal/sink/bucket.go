@@ -51,11 +51,11 @@ func (b *bucketOwner) look(ctx context.Context) (changed bool, err error) {
 	changed = true
 	if len(b.next.Targets) == 1 {
 		was := b.next.Targets[0]
-		changed = now.Created != was.Created || now.Last < was.Last || now.Purged && was.Last > 0 || now.MessageBytes > was.MessageBytes
+		// Overwriting every key leaves none of the old messages either, but leaves as many.
+		purged := !now.Drops && now.First > was.Last && now.Messages < was.Messages+b.keys.added
+		changed = now.Created != was.Created || now.Last < was.Last || purged || now.MessageBytes > was.MessageBytes
 	}
-	if now.Purged {
-		now.Last = 0
-	}
+	b.keys.added = 0
 	if changed {
 		b.keys.revisions = nil
 	}
@@ -89,6 +89,10 @@ func (b *bucketOwner) followTable(ctx context.Context) error {
 			return err
 		}
 		if !isOver && !progress.Latest && reader.Position < stepped+lagResults {
+			continue
+		}
+		// A bucket that has lost its keys no longer shows that they have had later values than the snapshot's.
+		if progress.Whole && reader.Snapshot != 0 && !reader.IsCaughtUp() {
 			continue
 		}
 		stepped = reader.Position

@@ -84,7 +84,11 @@ type bucketOf struct {
 
 func (o bucketOf) Open(context.Context) (sink.BucketInfo, error) {
 	err := o.p.request()
-	return sink.BucketInfo{SinkTarget: wire.SinkTarget{Created: o.b.created, Last: o.b.end, MessageBytes: 100}}, err
+	info := sink.BucketInfo{SinkTarget: wire.SinkTarget{Created: o.b.created, Last: o.b.end, Messages: uint64(len(o.b.keys)), MessageBytes: 100}, First: o.b.end + 1}
+	for _, e := range o.b.keys {
+		info.First = min(info.First, e.Sequence)
+	}
+	return info, err
 }
 
 func (o bucketOf) Write(_ context.Context, writes []sink.Write) []sink.Outcome {
@@ -207,4 +211,29 @@ func TestAnOwnerThatWasOvertakenOverwritesNothingThatItReads(t *testing.T) {
 	if written := b.values(); len(written) > 0 {
 		t.Errorf("it has written %v", written)
 	}
+}
+
+func TestABucketThatIsPurgedAmongWritesGetsTheWholeTable(t *testing.T) {
+	eachSeed(t, func(w *world) {
+		w.calm = true
+		b, purgedAt := newBucket(w), w.random.IntN(200)
+		w.takeSnapshot(true)
+		w.start(wire.Sink{Bucket: "b", Table: true}, b.keep)
+		for turn := range 1000 {
+			if turn == purgedAt {
+				clear(b.keys)
+				b.history = nil
+			}
+			if turn <= purgedAt && w.oneIn(5) {
+				w.update()
+			}
+			for len(w.queued) > 0 {
+				w.publish()
+			}
+			w.turn(0)
+		}
+		if got := b.values(); !maps.Equal(got, w.table) {
+			w.Errorf("the bucket has\n%v, and the table\n%v", got, w.table)
+		}
+	})
 }

@@ -43,8 +43,10 @@ type Bucket interface {
 // BucketInfo is a bucket at some moment.
 type BucketInfo struct {
 	wire.SinkTarget
-	// Purged is set if it has had messages, has none, and drops none by itself.
-	Purged bool
+	// First is its oldest message, or the next if it has none.
+	First wire.Sequence
+	// Drops is set if it removes keys by itself, as with a TTL.
+	Drops bool
 }
 
 // Write puts or deletes a key, if that is still at a revision. A key with no message is at 0.
@@ -66,6 +68,8 @@ type keyWriter struct {
 	revisions map[uint64]wire.Sequence
 	wave      []Write
 	bytes     int
+	// added counts the writes of keys that had no message.
+	added uint64
 }
 
 func (w *keyWriter) add(ctx context.Context, row *changelog.Row, stamp wire.Stamp) error {
@@ -104,6 +108,9 @@ func (w *keyWriter) send(ctx context.Context, writes []Write) (left []Write, err
 		switch {
 		case outcome.Err == nil:
 			w.remember(write.Key, outcome.Sequence)
+			if write.Revision == 0 {
+				w.added++
+			}
 		case errors.Is(outcome.Err, ErrFenced):
 			left = append(left, write)
 		case errors.Is(outcome.Err, ErrTooLarge) && !write.Deleted:

@@ -70,6 +70,8 @@ type SinkTarget struct {
 	// Created is in Unix nanoseconds.
 	Created int64    `msgpack:"created"`
 	Last    Sequence `msgpack:"last"`
+	// Messages is how many a bucket holds.
+	Messages uint64 `msgpack:"messages"`
 	// MessageBytes is the size of the largest message that it takes, with its headers.
 	MessageBytes int `msgpack:"message_bytes"`
 }
