@@ -10,7 +10,7 @@ import (
 
 // Errors of a Reader.
 var (
-	ErrNoSnapshot = errors.New("the results stream has lost the start of the table, as to a purge or to a limit that it was given; the job's next snapshot mends that")
+	ErrNoSnapshot = errors.New("the results stream has lost the start of the table, as to a purge or to a limit that it was given; the job's next snapshot mends that, which may take half of `output.keep`")
 	ErrTooSlow    = errors.New("the table's history is trimmed faster than it can be read; give the job a longer `output: {keep: ...}`")
 )
 

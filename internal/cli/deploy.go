@@ -121,7 +121,7 @@ func suggestFlag(err error) error {
 
 func removeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "remove NAME", Short: "Delete a deployed job, with its unread input and its results",
-		Long: "Delete a deployed job, with its unread input and its results. Streams that it only reads stay.",
+		Long: "Delete a deployed job, with its unread input and its results, also the keys that it has in its bucket. Streams that it only reads stay.",
 		Args: needs("a deployed job", 1)}
 	server := addConnection(cmd)
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first")
@@ -136,6 +136,13 @@ func removeCommand() *cobra.Command {
 		defer conn.Close()
 		warnOfReaders(deploy.Readers(cmd.Context(), conn, args[0]), args[0])
 		if !*yes {
+			if job, _, _ := conn.Job(cmd.Context(), args[0]); job != nil { // one that cannot be read has no keys that are known
+				for _, out := range job.Sinks() {
+					if out.Bucket != "" && !out.Ended {
+						say("warning: the keys that %s has in the bucket %s are deleted with it", args[0], out.Bucket)
+					}
+				}
+			}
 			if err := deploy.CheckRemovable(cmd.Context(), conn, args[0]); err != nil {
 				return err
 			}

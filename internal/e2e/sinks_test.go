@@ -123,6 +123,9 @@ func TestABucketKeepsTheTableAndLeavesOthersKeysAlone(t *testing.T) {
 	if shown := b.run("riffle", "status", "j"); !strings.Contains(shown, "the bucket balances is up to date") {
 		t.Errorf("the status is:\n%s", shown)
 	}
+	unconfirmed := b.start("riffle", "remove", "j")
+	unconfirmed.exits(2)
+	unconfirmed.says("the keys that j has in the bucket balances are deleted with it")
 	b.run("riffle", "remove", "j", "--yes")
 	b.bucketComesTo("balances", map[string]string{"theirs": "1", "taken": "2"})
 	if b.hasStream("riffle_j_") {
