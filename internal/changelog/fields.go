@@ -2,6 +2,7 @@ package changelog
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/riffle/riffle/internal/format/json"
 	"github.com/riffle/riffle/internal/record"
@@ -16,7 +17,7 @@ type Fields struct {
 	key    []byte
 }
 
-// NewFields returns a finder of the named fields.
+// NewFields returns a finder of the named fields. Unless a row has a field of that very name, one with dots is a path.
 func NewFields(names []string) *Fields {
 	return &Fields{names: names, reader: json.NewRowReader(), values: make([]record.Value, len(names))}
 }
@@ -32,11 +33,20 @@ func (f *Fields) Values(row []byte) []record.Value {
 			for i, wanted := range f.names {
 				if name == wanted {
 					f.values[i] = v
+				} else if path, inside := strings.CutPrefix(wanted, name); inside && path[0] == '.' && f.values[i].IsNull() {
+					f.values[i] = valueAt(v, path[1:])
 				}
 			}
 		})
 	}
 	return f.values
+}
+
+func valueAt(v record.Value, path string) record.Value {
+	for name := range strings.SplitSeq(path, ".") {
+		v = v.Field(name)
+	}
+	return v
 }
 
 // Key returns the key that the fields make of a row, or why a bucket cannot store that.

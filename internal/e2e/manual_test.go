@@ -27,7 +27,7 @@ func (b *bed) typed(block string) (last *process) {
 	for line := range strings.Lines(block) {
 		line, background := strings.CutSuffix(strings.TrimSpace(line), " &")
 		switch words := strings.Fields(line); {
-		case words[0] == "export":
+		case words[0] == "export", words[0] == "sleep":
 		case words[0] == "nats":
 			b.natsCommand(line)
 		case words[0] == "tail":

@@ -219,6 +219,27 @@ func TestRowsThatDoNotUpdateArePutUnderTheirKeys(t *testing.T) {
 	}
 }
 
+func TestAKeyAndASubjectTakeNestedValues(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	const nested, flat = `{"user":{"id":7},"n":1}`, `{"user.id":8,"n":1}`
+	for job, text := range map[string]string{"table": "output: {", "once": "output: {update: off, ", "columns": "steps: [select: [user, n]]\noutput: {"} {
+		b.deploy(job, fmt.Sprintf(`%skv: %s, key: user.id, subject: "%[2]s.{user.id}"}`, text, job))
+		rows, err := b.nc.SubscribeSync(job + ".7")
+		b.check(err)
+		want := map[string]string{"7": nested}
+		b.publish("riffle."+job+".in", nested)
+		if job != "columns" {
+			want["8"] = flat
+			b.publish("riffle."+job+".in", flat)
+		}
+		b.bucketComesTo(job, want)
+		m, err := rows.NextMsg(patience)
+		b.check(err)
+		same(t, "the row on the subject", strings.TrimSpace(string(m.Data)), nested)
+	}
+}
+
 func TestPlainSubscribersGetRowsAndChanges(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/hint"
@@ -157,10 +158,10 @@ func (s *Step) givenKey(rows *Rows, shape record.Shape) (fields []identityField)
 		switch i := slices.Index(names, name); {
 		case i >= 0:
 			column.Slot = shape.Columns()[i].Slot
-		case shape.Closed() && !rows.Broken:
+		case shape.Closed() && !rows.Broken && !startsWithField(name, names):
 			s.Fail(key.At, "the results have no field %q%s", name, hint.OrChoices(name, names))
 		default:
-			value, err := rows.Field(Request{Path: []string{name}, Needed: true})
+			value, err := rows.Field(Request{Path: strings.Split(name, "."), Needed: true})
 			if s.Check(key.At, err) {
 				column.Slot = rows.Compute(value)
 			}

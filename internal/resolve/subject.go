@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/wire"
@@ -15,8 +16,13 @@ func (s *Step) checkSubject(last []*Rows) {
 		return
 	}
 	for _, field := range template.Fields {
-		if !slices.Contains(out.Columns, field) {
+		if !startsWithField(field, out.Columns) {
 			s.Fail(s.Args["subject"].At, "the results have no field %q%s", field, hint.OrChoices(field, out.Columns))
 		}
 	}
+}
+
+// startsWithField reports whether a name is one of some fields, or a path into one.
+func startsWithField(name string, fields []string) bool {
+	return slices.ContainsFunc(fields, func(field string) bool { return name == field || strings.HasPrefix(name, field+".") })
 }
