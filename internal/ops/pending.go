@@ -40,14 +40,15 @@ func (p *pending) AddChanges(sender int, blocks []state.Block, fromLane, retract
 	return p.store(i).Add(sender, blocks)
 }
 
-// Cut makes the entries that lanes have sent so far due. Nothing else may be yet.
-func (p *pending) Cut() {
+// Cut makes the entries that lanes have sent so far due. It fails if others already are.
+func (p *pending) Cut() (ok bool) {
 	for i := range laterStore {
 		if p.stores[i] != nil && p.stores[i].Bytes() > 0 {
-			panic("an update has begun before the last has ended")
+			return false
 		}
 		p.stores[i], p.stores[laterStore+i] = p.stores[laterStore+i], nil
 	}
+	return true
 }
 
 // Save implements Operator. Each key starts with the number of its store.

@@ -140,7 +140,7 @@ func (p *Partition) Read(e *Entry, commit func(*Entry) error) error {
 
 func (p *Partition) receiveAll(e *Entry) error {
 	if e.Task == p.job.Publisher() {
-		return p.beginUpdate(e.Commit, func() { p.updater().Cut() })
+		return p.beginUpdate(e.Commit, func() bool { return p.updater().Cut() })
 	}
 	p.noteSplits(e)
 	err := p.note(e)

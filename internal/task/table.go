@@ -46,9 +46,9 @@ func (p *Publisher) noteLane(c *wire.Commit, before wire.Sender) {
 	p.table.Wanted = p.table.Wanted || wanted
 }
 
-func (p *Publisher) cut() {
+func (p *Publisher) cut() (ok bool) {
 	p.table.Wanted = false
-	p.table.rows.Cut()
+	return p.table.rows.Cut()
 }
 
 // NextUpdate returns when BeginUpdate is due, by the clock that it is given, if updates are at least so far apart.

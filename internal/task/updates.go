@@ -40,7 +40,7 @@ func (s *senders) lanesAreSettled() bool {
 }
 
 // beginUpdate takes a commit of the publisher. If that begins an update, it calls cut. One that finds a lane unsettled covers nothing new.
-func (s *senders) beginUpdate(c *wire.Commit, cut func()) error {
+func (s *senders) beginUpdate(c *wire.Commit, cut func() (ok bool)) error {
 	u := &s.update
 	if c.Update == u.Begun {
 		return nil
@@ -59,7 +59,10 @@ func (s *senders) beginUpdate(c *wire.Commit, cut func()) error {
 	if i := s.job.tableLane(s.reader.Stage); i >= 0 && s.all[i].Table != nil {
 		u.Renews, u.Table = s.all[i].Table.Renewed != u.Table.Renewed, *s.all[i].Table
 	}
-	cut()
+	if !cut() {
+		// An owner that has been overtaken may have missed the commit that began it.
+		return Faultf("the commit log has lost entries: rows of update %d have come before its start", c.Update)
+	}
 	return nil
 }
 
