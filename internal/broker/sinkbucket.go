@@ -65,13 +65,7 @@ func (b *SinkBucket) Open(ctx context.Context) (sink.BucketInfo, error) {
 func (b *SinkBucket) create(ctx context.Context) error {
 	s := b.store
 	config := jetstream.KeyValueConfig{Bucket: b.name, Description: "Results of the Riffle job " + s.Name, Replicas: s.Replicas, MaxBytes: s.StreamBytes}
-	return contended(ctx, func() error {
-		_, err := attempt(ctx, s.Conn, func(ctx context.Context) (jetstream.KeyValue, error) { return s.js.CreateKeyValue(ctx, config) })
-		if errors.Is(err, jetstream.ErrBucketExists) {
-			return nil
-		}
-		return err
-	})
+	return contended(ctx, func() error { return s.createUserBucket(ctx, config) })
 }
 
 // Settings returns those of the bucket's stream, after Open or Find.

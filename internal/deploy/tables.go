@@ -8,7 +8,6 @@ import (
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/dataflow"
-	"github.com/riffle/riffle/internal/migrate"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -24,14 +23,7 @@ func TableInputs(ctx context.Context, conn *broker.Conn, graph *dataflow.Graph) 
 		if err != nil {
 			return nil, err
 		}
-		if other == nil || !other.Ready || other.Format < wire.Version {
-			continue
-		}
-		theirs, err := migrate.Load(ctx, broker.Store{Conn: conn, Deployment: other})
-		if err != nil {
-			return nil, fmt.Errorf("cannot tell whether the results of %s are a table: %w", name, err)
-		}
-		if theirs.Output.Updates() {
+		if other != nil && other.Ready && other.Outputs.Updates {
 			inputs = append(inputs, i)
 		}
 	}
@@ -70,8 +62,8 @@ func (c *candidate) findTable(ctx context.Context, live *plan.Live) (source wire
 
 // atLastSnapshot spares a lane the history of a job's table.
 func (c *candidate) atLastSnapshot(ctx context.Context, source wire.Source, job string) (wire.Source, error) {
-	first, err := broker.Store{Conn: c.Conn, Deployment: &wire.Deployment{Name: job}}.SnapshotStart(ctx)
-	source.After = max(source.After, max(first, 1)-1)
+	before, err := broker.Changelog{Store: broker.Store{Conn: c.Conn, Deployment: &wire.Deployment{Name: job}}}.BeforeSnapshot(ctx)
+	source.After = max(source.After, before)
 	return source, err
 }
 

@@ -143,12 +143,7 @@ func (c *countedCombiner) Flush(route *Router) {
 
 // group returns what picks the partition of an entry. It may use scratch.
 func (c *Counted) group(key []byte, scratch *[]byte) []byte {
-	end := len(key)
-	if c.Shuffle && c.Records.Origin.Value != nil {
-		_, origin := c.Records.cut(record.Borrow(key[c.Prefix.length(key, 0):]))
-		end -= len(origin)
-	}
-	return c.Prefix.valueGroup(key[:end], scratch)
+	return c.Prefix.valueGroup(key[:c.groupBytes(key, nil)], scratch)
 }
 
 // each calls visit for each distinct record, until that returns false.

@@ -243,8 +243,7 @@ func (o *keyedOperator) DrainRecords(to Frontier, env *expr.Env, emit Emit) erro
 	if o.Pace != windows.ByTime {
 		return nil
 	}
-	o.rows.env, o.rows.emit = env, emit
-	o.to, o.env, o.emit, o.going, o.headBytes = to, env, emit, true, -1
+	o.begin(to, env, emit)
 	err := state.Guard(func() error { return o.readAll(o.Drain(windows.ClosedBelow(to.Watermark)), false, o.step.take) })
 	o.rows.finish(o.going && err == nil)
 	return err

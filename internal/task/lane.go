@@ -320,7 +320,8 @@ func (l *Lane) Full() bool {
 }
 
 // Linger returns how long the lane may put off its next commit, if it has reason for one.
-func (l *Lane) Linger() (time.Duration, bool) { // No update can begin after a commit in the middle of another job's, so the lane makes one only when it must.
+func (l *Lane) Linger() (time.Duration, bool) {
+	// No update can begin after a commit in the middle of another job's, so the lane makes one only when it must.
 	return l.linger, l.linger >= 0 && !l.table.MidUpdate
 }
 
