@@ -121,7 +121,8 @@ func (g *Graph) describePrefix(p *plan.KeyPrefix) string {
 // convertedArgs returns the arguments of the stage's Combine nodes whose change its state can follow.
 func (s *Stage) convertedArgs(exact bool) []string {
 	// These say only where rows go, or what becomes of them after the step.
-	args := []string{"check", "to", "columns", "taken", "whole keys", plan.ShortLeads, plan.Demanded, plan.HashOutputs, plan.Carried}
+	args := []string{"check", "to", "columns", "taken", "whole keys", plan.ShortLeads, plan.Demanded, plan.HashOutputs, plan.HashFields, plan.HashNames,
+		plan.Carried}
 	switch s.Reducer.(type) {
 	case *ops.Aggregate:
 		return append(args, plan.EmptyFor)
@@ -219,6 +220,10 @@ func (g *Graph) carried(stage int) (names []string) {
 	}
 	return names
 }
+
+// isGuess reports whether the job reads a field only in case a record has one that is named like an expression.
+// A record that was kept without it is taken to have had none.
+func (g *Graph) isGuess(field string) bool { return slices.Contains(g.Program.Tables.Guesses, field) }
 
 // resultOrder describes the keys of the rows that the publisher holds, with the stages that send them named as in identity.
 func (g *Graph) resultOrder(number func(stage int) int) string {

@@ -175,7 +175,8 @@ func (o *opener) exit(at program.Ref, n, input *plan.Node) Exit {
 	b := o.Builder(n)
 	if n.Role == plan.Results {
 		results := &ops.Results{Shape: *n.Args["row"].Shape, Order: ops.NoPrefix(), Rank: uint32(n.Args[plan.ResultsRank].Number), Output: n.Prefix.Output,
-			Identity: ops.Identity{Key: b.Vectors("key"), Shape: b.Shape("identity"), Opaque: !n.Args.Has("identity")}, KeyGiven: o.Output.KeyGiven}
+			Identity: ops.Identity{Key: b.Vectors("key"), Shape: b.Shape("identity"), Opaque: !n.Args.Has("identity")}, KeyGiven: o.Output.KeyGiven,
+			FromLane: at.Stage == 0}
 		if input.Role == plan.Sort {
 			results.Order = o.KeyPrefix(input.Prefix)
 		}

@@ -31,6 +31,8 @@ type KeptStage struct {
 	Carried []ops.CarriedValue
 	// Drains is set if the old records lack some. The old job then emits those that wait.
 	Drains bool
+	// Converts is set if both jobs' results update, and the records that the step keeps get another layout.
+	Converts bool
 	// Remaps is set if both jobs' results update, and the steps that follow differ. Rows that may yet change then go through those anew.
 	Remaps bool
 }
@@ -194,28 +196,59 @@ func (s *Succession) compare(from, stage int, old, next identity) (_ KeptStage, 
 	case old.layout != next.layout:
 		return KeptStage{}, LayoutChanged, true
 	}
-	kept, had, has := KeptStage{From: from}, s.Old.carried(from), s.Next.carried(stage)
-	// Records can be given another layout only while they wait.
-	_, keepsSessions := own.Reducer.(*ops.SessionRecords)
-	if (keepsSessions || updated && own.keepsChangingRecords()) && !slices.Equal(had, has) {
+	kept := KeptStage{From: from}
+	if !s.carry(&kept, stage) || !s.convertJoin(&kept, stage) {
 		return KeptStage{}, LayoutChanged, true
 	}
-	if updated {
-		kept.Remaps = s.Old.describeChain(from) != s.Next.describeChain(stage)
-		return kept, Ended, false
-	}
+	kept.Remaps = updated && (kept.Converts || s.Old.describeChain(from) != s.Next.describeChain(stage))
+	return kept, Ended, false
+}
+
+// carry finds the values that come through a step in its old records, and reports whether those will do.
+func (s *Succession) carry(kept *KeptStage, stage int) bool {
+	own, had, has := s.Next.Stages[stage-1], s.Old.carried(kept.From), s.Next.carried(stage)
+	var lacks bool
 	for _, name := range has {
 		value := ops.CarriedValue{From: slices.Index(had, name)}
 		if value.From < 0 {
-			kept.Drains = true
 			value = ops.CarriedValue{From: slices.Index(had, plan.WholeRecord), Field: strings.TrimPrefix(name, ".")}
+			lacks = lacks || !s.Next.isGuess(value.Field)
 		}
 		kept.Carried = append(kept.Carried, value)
 	}
-	if kept.Drains && !own.Streams() {
-		return KeptStage{}, LayoutChanged, true
+	switch own.Reducer.(type) {
+	case *ops.SessionRecords:
+		return slices.Equal(had, has)
+	case *ops.Dedupe, *ops.Running:
+		if s.Old.Output.Updates() {
+			// Those have all that earlier steps gave them.
+			kept.Converts = own.keepsChangingRecords() && !slices.Equal(had, has)
+			return !kept.Converts || slices.Contains(had, plan.WholeRecord) || !slices.Contains(has, plan.WholeRecord)
+		}
 	}
-	return kept, Ended, false
+	if s.Old.Output.Updates() {
+		return !own.keepsChangingRecords() || slices.Equal(had, has)
+	}
+	kept.Drains = lacks
+	return !lacks || own.Streams()
+}
+
+// convertJoin reports whether a join whose sides send only some fields has kept all that the next job's needs.
+func (s *Succession) convertJoin(kept *KeptStage, stage int) bool {
+	had, has := ops.JoinColumnsOf(s.Old.Stages[kept.From-1].Reducer), ops.JoinColumnsOf(s.Next.Stages[stage-1].Reducer)
+	if has == nil {
+		return true
+	}
+	prefix := s.Next.feeds(stage)[0].exit.Args["prefix"].Text
+	for side, names := range has.Names {
+		for _, name := range names {
+			if !slices.Contains(had.Names[side], name) && !s.Next.isGuess(name) && !s.Next.isGuess(strings.TrimPrefix(name, prefix)) && !s.Next.isGuess(prefix+name) {
+				return false
+			}
+		}
+		kept.Converts = kept.Converts || s.Old.Output.Updates() && !slices.Equal(had.Names[side], names)
+	}
+	return true
 }
 
 // sameClocks goes by the inputs that both jobs have, and whose records move both watermarks. There must be one, if there are any watermarks.

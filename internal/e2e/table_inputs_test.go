@@ -89,6 +89,54 @@ func TestARowGoesWithItsKeysTimeToLive(t *testing.T) {
 	b.printsTable("stock", "")
 }
 
+func TestKeysThatHaveLeftABucketLeaveNoState(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	stock := b.userBucket("stock")
+	stock.put("first", `{"n":0}`)
+	b.deploy("j", "partitions: 1\ninput: {kv: stock}\nsteps: [{aggregate: {values: {n: sum(n)}}}]\noutput: {update: 20ms}\n")
+	const rounds, keys, keyBytes = 10, 100, 200
+	for round := range rounds {
+		key := func(i int) string { return fmt.Sprintf("%0*d", keyBytes, round*keys+i) }
+		for i := range keys {
+			stock.put(key(i), `{"n":1}`)
+		}
+		b.printsTable("j", fmt.Sprintf("{\"n\":%d}\n", keys))
+		for i := range keys {
+			b.check(stock.kv.Delete(t.Context(), key(i)))
+		}
+		b.printsTable("j", `{"n":0}`+"\n")
+	}
+	// The hash table of recent changes still has the name of each, and the timers would double that.
+	b.until("j", "holds no timer for most keys", func(s status) bool { return s.Held[0].Keys == 1 && s.Held[0].Bytes < rounds*keys*keyBytes*3/2 })
+}
+
+func TestTheLatestRecordOfAnyStreamHoldsAKey(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.stream(jetstream.StreamConfig{Name: "busy", Subjects: []string{"busy"}})
+	b.stream(jetstream.StreamConfig{Name: "quiet", Subjects: []string{"quiet"}})
+	for n := range 5 {
+		b.publish("busy", fmt.Sprintf(`{"id":%d,"from":"busy"}`, n%2))
+	}
+	b.publish("quiet", `{"id":0,"from":"quiet"}`)
+	b.deploy("j", "input: {subjects: [busy, quiet], start: all}\noutput: {update: 20ms, key: id}\n")
+	b.printsTable("j", rowsOf(`{"id":1,"from":"busy"}`, `{"id":0,"from":"quiet"}`))
+}
+
+func TestALiveRecordReplacesThatOfABackfillHoweverOldItIs(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.stream(jetstream.StreamConfig{Name: "feed", Subjects: []string{"feed"}})
+	b.publish("feed", `{"id":1,"v":"before the start"}`)
+	outlast(10 * time.Millisecond)
+	start := time.Now().UTC().Format(time.RFC3339Nano)
+	b.publish("feed", `{"id":1,"v":"live"}`)
+	job := b.write("j.yaml", "input: {subjects: feed, start: '"+start+"', key: id}\noutput: {update: 20ms}\n")
+	b.run("riffle", "deploy", job, "--backfill", b.write("old.jsonl", rowsOf(`{"id":1,"v":"file"}`, `{"id":2,"v":"file"}`)))
+	b.printsTable("j", rowsOf(`{"id":1,"v":"live"}`, `{"id":2,"v":"file"}`))
+}
+
 func TestADeployCreatesTheBucketThatItsJobReads(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)

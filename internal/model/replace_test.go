@@ -22,6 +22,7 @@ import (
 	"github.com/riffle/riffle/internal/jobfile"
 	"github.com/riffle/riffle/internal/machine"
 	"github.com/riffle/riffle/internal/memlog"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/task"
@@ -204,6 +205,42 @@ func withIdleSteps(t *rapid.T, text string) string {
 	return head + "\nsteps:\n" + strings.Join(lines, "")
 }
 
+// withSpareFields returns a job that gives the same rows as one, and whose steps may keep more fields, which a replace must convert.
+func (c census) withSpareFields(t *rapid.T, text, output string) *dataflow.Graph {
+	plain := load(t, text+output)
+	head, steps, _ := strings.Cut(text, "\nsteps:\n")
+	var changed strings.Builder
+
+	for line := range strings.Lines(steps) {
+		switch {
+		case strings.Contains(line, "join: "):
+			line += "  - filter: (a ?? n ?? x ?? id) == null || true\n"
+		// The records of several inputs are kept as objects, in which the field would stay.
+		case (strings.Contains(line, "- running: ") || strings.Contains(line, "- dedupe: ")) && !strings.HasPrefix(head, "inputs"):
+			line = "  - set: {spare: 1}\n" + line + "  - drop: spare\n"
+		}
+
+		changed.WriteString(line)
+	}
+	graph, err := jobfile.Load("job.yaml", []byte(head+"\nsteps:\n"+changed.String()+output), jobfile.Files{})
+	if err != nil || oneIn(t, 4, "no spare fields") {
+		return plain
+	}
+	s := dataflow.Succeed(graph, plain, 0)
+	if len(s.Changes) > 0 || !s.KeepsResults || s.Seal().Drains != 0 {
+		return plain
+	}
+	t.Logf("its steps are at first:\n%s", changed.String())
+	for stage, kept := range s.Kept {
+		step := plain.Stages[stage-1].Reducer
+		had, has := ops.JoinColumnsOf(graph.Stages[kept.From-1].Reducer), ops.JoinColumnsOf(step)
+		if kept.Converts || has != nil && !slices.Equal(had.Names[0], has.Names[0]) {
+			c[fmt.Sprintf("a converted %T", step)]++
+		}
+	}
+	return graph
+}
+
 // drawReplacement returns one by a job that gives the same rows, with at least so many lanes.
 func drawReplacement(t *rapid.T, text, output string, leastLanes int) replacement {
 	r := replacement{graph: load(t, text+output), lanes: max(pick(t, "lanes", 1, 2, 3, 5), leastLanes), partitions: pick(t, "partitions", 1, 2, 3, 8)}
@@ -239,16 +276,17 @@ func (c census) keepsAll(t *rapid.T, old *dataflow.Graph, r replacement) {
 
 // checkReplaces holds a job that is replaced after some shifts' messages are stored to one that is not.
 func checkReplaces(outer *testing.T, t *rapid.T, j *job, lanes int, shifts []shift, name format.Name, seen census) {
-	graph, s := seen.loadOrSkip(t, j), drawSetting(t)
+	seen.loadOrSkip(t, j)
+	graph, s := seen.withSpareFields(t, j.yaml(), ""), drawSetting(t)
 	s.lanes, s.limits.CheckpointBytes = lanes, pick[int64](t, "checkpoint", 1<<20, 1, 2000)
 	replacements := map[int][]replacement{}
+	moreLanes := max(lanes, pick(t, "more lanes", 1, 2, 3, 5))
 	for range pick(t, "replaces", 1, 2, 3) {
-		at, leastLanes := below(t, len(shifts), "shift"), lanes
+		at, r := below(t, len(shifts), "shift"), drawReplacement(t, j.yaml(), "", 1)
 		// A lane that takes over several has one watermark for them, which is of no account only if no record is late.
-		if j.delay > 24*time.Hour {
-			leastLanes = 1
+		if j.delay <= 24*time.Hour {
+			r.lanes = moreLanes
 		}
-		r := drawReplacement(t, j.yaml(), "", leastLanes)
 		seen.keepsAll(t, graph, r)
 		replacements[at] = append(replacements[at], r)
 	}
@@ -378,7 +416,7 @@ func checkReplacedUpdates(outer *testing.T, t *rapid.T, j *job, lanes int, recor
 	if err != nil || slices.ContainsFunc(plain.Inputs, func(in *dataflow.Input) bool { return in.Time.Required && in.Time.Value.Eval == nil }) {
 		t.Skip("the job cannot run as a batch")
 	}
-	graph, s := load(t, text+output), drawSetting(t)
+	graph, s := seen.withSpareFields(t, text, output), drawSetting(t)
 	s.lanes, s.limits.CheckpointBytes = lanes, pick[int64](t, "checkpoint", 1<<20, 1, 2000)
 	var cuts []int
 	var replacements []replacement
@@ -435,10 +473,32 @@ func TestAReplaceChangesNoTableOfStepsThatRemember(outer *testing.T) {
 	checkFewer(outer, func(t *rapid.T) {
 		j := drawRememberingJob(t, true)
 		tr := drawTraffic(t, j)
-		var records []sent
-		for i, a := range tr.epochs[0] {
-			records = append(records, sent{lane: a.lane, input: a.input, format: format.JSONL, data: a.text + "\n", stored: a.stored.Add(time.Duration(i) * time.Hour)})
+		checkReplacedUpdates(outer, t, j.job, tr.lanes, tr.firstEpoch(), seen)
+	})
+}
+
+func TestAReplaceConvertsTheRecordsThatAStepKeeps(outer *testing.T) {
+	seen := census{}
+	defer seen.require(outer, "rows", "a converted *ops.HashJoin", "a converted *ops.TimedJoin", "a converted *ops.Running")
+	checkFewer(outer, func(t *rapid.T) {
+		join := "join: {left: {input: a, key: k}, right: {input: b, key: k}, type: " + pick(t, "type", "inner", "left", "full", "semi")
+		j := rememberingJob{job: &job{timed: true, needsTime: true, delay: 20 * time.Second, inputs: []input{{name: "a"}, {name: "b"}}}}
+		for _, text := range pick(t, "steps",
+			[]string{"window: 1m", join + "}", "aggregate: {by: [g], values: {rows: count(), times: count_distinct(ts)}}"},
+			[]string{join + ", within: 30s}", "select: [g, ts]"},
+			[]string{join + ", as_of: true}", "select: [g, ts]"},
+			[]string{"running: {by: [k], values: {total: sum(id)}}"},
+			[]string{"window: 20s", "aggregate: {by: [k], values: {rows: count()}}", "window: none", "running: {by: [k], values: {total: sum(rows)}}"}) {
+			j.steps = append(j.steps, step{yaml: text})
 		}
-		checkReplacedUpdates(outer, t, j.job, tr.lanes, records, seen)
+		if strings.HasPrefix(j.steps[len(j.steps)-1].yaml, "running") {
+			j.inputs = []input{{}}
+		}
+		tr := drawTraffic(t, j)
+		if oneIn(t, 2, "updates") {
+			checkReplacedUpdates(outer, t, j.job, tr.lanes, tr.firstEpoch(), seen)
+		} else {
+			checkReplaces(outer, t, j.job, tr.lanes, drawShifts(t, j.job, tr, nil), format.JSONL, seen)
+		}
 	})
 }

@@ -22,6 +22,8 @@ func TestStateDoesNotGrowWhileTheSameRowsChange(t *testing.T) {
 	for _, text := range []string{
 		"steps: [select: [id, v]]\noutput: {update: 100ms, key: id}",
 		"steps: [dedupe: {by: [id, v], within: 1s}, select: [id, v]]\noutput: {update: 100ms, key: id}",
+		"input: {time: ts, delay: 2s}\nsteps: [window: 1s, aggregate: {by: id, values: {total: sum(v)}}]\noutput: {update: 100ms, key: id}",
+		"input: {time: ts, delay: 2s}\nsteps: [running: {by: id, values: {top: max(v)}}]\noutput: {update: 100ms, key: id}",
 		"input: {key: id, time: ts}\nsteps: [running: {by: id, values: {total: sum(v)}}]\noutput: {update: 100ms}",
 		"input: {key: id, time: ts}\nsteps: [window: {gap: 1m}, aggregate: {by: id, values: {total: sum(v)}}]\noutput: {update: 100ms}",
 	} {

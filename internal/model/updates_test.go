@@ -212,8 +212,24 @@ func checkUpdates(outer *testing.T, t *rapid.T, j *job, s setting, records []sen
 			t.Fatalf("the counters are %v, and those of the batch %v", f.summary.counts, want.summary.counts)
 		}
 	}
+	if oneIn(t, 3, "a key") {
+		checkKeyedUpdates(outer, t, text, plain.Output.Columns, s, records)
+	}
 	seen["a table with rows"] += min(len(want.rows), 1)
 	seen["a late record"] += min(f.summary.Late, 1)
+}
+
+// checkKeyedUpdates gives a job one of its columns as its key, so that rows hide each other.
+func checkKeyedUpdates(outer *testing.T, t *rapid.T, text string, columns []string, s setting, records []sent) {
+	key := pick(t, "output key", append([]string{"k"}, columns...)...)
+	graph, err := jobfile.Load("job.yaml", fmt.Appendf(nil, "%soutput: {update: 100ms, key: %q}\n", text, key), jobfile.Files{})
+	if err != nil {
+		return
+	}
+	tables, f := s.runUpdates(outer, t, graph, records)
+	for _, table := range tables {
+		same(t, fmt.Sprintf("the table by %s and the batch of %d records", key, table.records), sorted(table.rows), sorted(batchOf(t, graph, records[:table.records], f.late).rows))
+	}
 }
 
 func sorted(rows []string) []string { return slices.Sorted(slices.Values(rows)) }
@@ -250,6 +266,14 @@ func TestATableIsTheBatchOfItsRecordsSoFar(outer *testing.T) {
 	}
 }
 
+// firstEpoch returns the records before the first marker, stored so far apart that none is a leap.
+func (tr traffic) firstEpoch() (records []sent) {
+	for i, a := range tr.epochs[0] {
+		records = append(records, sent{lane: a.lane, input: a.input, format: format.JSONL, data: a.text + "\n", stored: a.stored.Add(time.Duration(i) * time.Hour)})
+	}
+	return records
+}
+
 func TestATableOfStepsThatRememberIsTheBatchOfItsRecordsSoFar(outer *testing.T) {
 	seen := census{}
 	rapid.Check(outer, func(t *rapid.T) {
@@ -259,12 +283,7 @@ func TestATableOfStepsThatRememberIsTheBatchOfItsRecordsSoFar(outer *testing.T) 
 		if oneIn(t, 3, "a table") {
 			j.table = pick(t, "key", "key: {slot: id % 7}", "key: [k, g]") + pick(t, "deleted", ", deleted: x == null", "")
 		}
-		var records []sent
-		for i, a := range tr.epochs[0] {
-			// So no record is a leap.
-			records = append(records, sent{lane: a.lane, input: a.input, format: format.JSONL, data: a.text + "\n", stored: a.stored.Add(time.Duration(i) * time.Hour)})
-		}
-		checkUpdates(outer, t, j.job, s, records, seen)
+		checkUpdates(outer, t, j.job, s, tr.firstEpoch(), seen)
 	})
 	if seen["a table with rows"] == 0 || seen["a late record"] == 0 {
 		outer.Errorf("the jobs had only %v", seen)

@@ -15,6 +15,8 @@ type Dealer struct {
 	Host     Host
 	// Carried has an element for each value that comes through To, if that is a step that remembers.
 	Carried []CarriedValue
+	// Converts is set if the records that From keeps for its updates have another layout than those of To.
+	Converts bool
 
 	// dealt counts the operators so far.
 	dealt int
@@ -103,7 +105,7 @@ func (d *Dealer) route(in *state.Merge, route *Router) error {
 	case *Join:
 		d.each(in, route, true, func(key, value []byte) []byte { return step.Prefix.group(key[:uvarint(value)]) })
 	case *HashJoin:
-		d.each(in, route, true, func(key, _ []byte) []byte { return key[:step.Prefix.length(key, 0)+bucketBytes] })
+		return d.dealPacks(step, in, route)
 	default:
 		return fmt.Errorf("the state of a %T cannot be dealt out", step)
 	}

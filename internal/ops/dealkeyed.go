@@ -2,7 +2,6 @@ package ops
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -13,14 +12,6 @@ import (
 	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/windows"
 )
-
-// CarriedValue says where a record of an earlier job has one of the values that come through a step.
-type CarriedValue struct {
-	// From is its place among the values that the record has, or negative if it lacks it.
-	From int
-	// Field, unless it is empty, names it within the object in that place.
-	Field string
-}
 
 // tableLayout says how the keys of a step's table start: with a group, of a prefix and so many values.
 type tableLayout struct {
@@ -80,6 +71,7 @@ func (d *Dealer) dealTable(from *state.Keyed) error {
 	}
 	tables := d.tablesFor(from)
 	sessions, _ := d.To.(*Aggregate)
+	join := d.newJoinConverter()
 	from.Deal(tables, func(key, value []byte) (int, []byte) {
 		if bytes.HasPrefix(key, []byte(notesKey)) {
 			if sessions != nil || d.hasTableNotes {
@@ -95,6 +87,9 @@ func (d *Dealer) dealTable(from *state.Keyed) error {
 			if sessions != nil && sessions.HoldsStarts {
 				d.countStart(to, sessions.Prefix.Scheme.Pane(readSessionPart(value).first).Start)
 			}
+		}
+		if join != nil {
+			value = join.tableValue(d.To.(*TimedJoin), group, key, value)
 		}
 		return to, value
 	}, func(key []byte) int {
@@ -147,89 +142,6 @@ func (d *Dealer) dealRecords(in *state.Merge, route *Router) error {
 		out.Add(key, value)
 	}
 	return nil
-}
-
-// recordConverter gives the records that one job's step has kept the layout of another's.
-type recordConverter struct {
-	from, to *Sequence
-	carried  []CarriedValue
-	// had and has are the arguments of a Running.
-	had, has       []argument
-	changesNothing bool
-
-	old, next        []record.Value
-	slots            []record.Slot
-	key, value, list []byte
-}
-
-func (d *Dealer) newConverter() *recordConverter {
-	c := &recordConverter{from: d.From.(Sequencer).Sequenced(), to: d.To.(Sequencer).Sequenced(), carried: d.Carried}
-	switch step := d.To.(type) {
-	case *Running:
-		c.had, c.has = d.From.(*Running).arguments(), step.arguments()
-	case *TimedJoin, *EmptyWindows, *SessionRecords:
-		c.changesNothing = true
-	}
-	c.old, c.next = make([]record.Value, len(c.from.To)+len(c.had)), make([]record.Value, len(c.carried)+len(c.has))
-	for i := range c.old {
-		c.slots = append(c.slots, record.Slot(i))
-	}
-	return c
-}
-
-// entry returns a record's key and value, which are valid until the next. Entries keep their order, as no two have one head.
-func (c *recordConverter) entry(key []byte, parts entryParts) (_, _ []byte) {
-	var r sequenced
-	c.from.cut(key, &parts, &r)
-	c.key = append(c.key[:0], key[:max(parts.groupEnd+1, parts.headEnd)]...)
-	if (c.from.Origin == nil) != (c.to.Origin == nil) {
-		c.key = c.appendTie(c.key[:parts.groupEnd+1], &r)
-		parts.headEnd = int64(len(c.key))
-	}
-	if c.to.Pace != windows.ByTime && c.to.Time.Eval != nil {
-		c.key = record.AppendInstant(c.key, r.time)
-	}
-	c.key = append(c.key, c.values(r.values)...)
-	c.value = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(c.value[:0], uint64(parts.groupAt)), uint64(parts.groupEnd)), uint64(parts.headEnd))
-	return c.key, c.value
-}
-
-// appendTie writes a tie of the other kind. It orders as r's among the old records, and before those of the new job.
-func (c *recordConverter) appendTie(dst []byte, r *sequenced) []byte {
-	first := make([]byte, messagePlaceBytes)
-	if c.to.Origin == nil {
-		return append(append(dst, first...), r.tie...)
-	}
-	dst = record.AppendName(record.Append(dst, record.TimeOf(r.time)), string(append(first, r.tie...)))
-	return append(record.Append(dst, record.Int(1)), record.End)
-}
-
-// values returns a list of values that is valid until the next.
-func (c *recordConverter) values(list []byte) []byte {
-	clear(c.old)
-	record.DecodeCompact(record.Borrow(list), c.slots, c.old)
-	for i, value := range c.carried {
-		switch {
-		case value.From < 0:
-			c.next[i] = record.Value{}
-		case value.Field != "":
-			c.next[i] = c.old[value.From].Field(value.Field)
-		default:
-			c.next[i] = c.old[value.From]
-		}
-	}
-	for i, had := range c.had {
-		v := c.old[len(c.from.To)+i]
-		if v.Missing() && had.carriedTo != record.NoSlot {
-			v = c.old[slices.Index(c.from.To, had.carriedTo)]
-		}
-		if c.has[i].carriedTo != record.NoSlot {
-			v = cmp.Or(v, record.NullValue())
-		}
-		c.next[len(c.carried)+i] = v
-	}
-	c.list = record.AppendCompact(c.list[:0], c.next)
-	return c.list
 }
 
 // Drainer is an Operator whose records wait for their turn.

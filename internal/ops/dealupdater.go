@@ -9,6 +9,9 @@ import (
 )
 
 func (d *Dealer) dealUpdater(from *Updater) error {
+	if d.Converts {
+		d.newConverter().convertItems(from)
+	}
 	tables, own := d.tablesFor(from.table), d.Into[0].(*Updater)
 	tableOf := func(key []byte) int {
 		switch to, inAll := own.PartitionOf(key, len(tables)); {

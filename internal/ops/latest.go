@@ -184,13 +184,33 @@ func (c *latestChanger) advanceTo(to Progress) record.Instant {
 			}
 		}
 	}
+	// A key that is removed leaves its timer, which an old message of another key could keep from ever being due.
+	const leastRemoved = 256
+	if counts := &c.table.Counts; c.isBucket() && counts.Removed > counts.Keys+leastRemoved {
+		counts.Removed = 0
+		c.table.DropTimers()
+		for key := range c.groups(nil, valueKind) {
+			version, _, _ := c.get(key)
+			c.watchMessage(key, version)
+		}
+	}
 	return to.Table.FirstStored
+}
+
+// isBucket is for a table that follows a lane.
+func (c *latestChanger) isBucket() bool { return len(c.step.Key) > 0 }
+
+// watchMessage sets a timer for when the bucket may have dropped the message of a key's version.
+func (c *latestChanger) watchMessage(key, version []byte) {
+	_, stored := messageOf(version)
+	c.setTimer(stored+1, key)
 }
 
 // remove takes the key that get has just found, with its row.
 func (c *latestChanger) remove(key, row []byte) {
 	c.table.Delete(c.name)
 	c.table.Counts.Keys--
+	c.table.Counts.Removed++
 	c.emitRow(key, row, -1)
 }
 
@@ -213,9 +233,8 @@ func (c *latestChanger) follow(key, value []byte) bool {
 	}
 	if len(after) > 0 && !found {
 		c.table.Counts.Keys++
-		if isBucket := len(c.step.Key) > 0; isBucket {
-			_, stored := messageOf(version)
-			c.setTimer(stored+1, key)
+		if c.isBucket() {
+			c.watchMessage(key, version)
 		}
 	}
 	return true

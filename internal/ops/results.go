@@ -34,6 +34,8 @@ type Results struct {
 	// Identity is that of a table's rows. If KeyGiven is set, the value of a batch's entry starts with its key, after its size.
 	Identity Identity
 	KeyGiven bool
+	// FromLane is set if no reduce step has made the rows.
+	FromLane bool
 }
 
 func (r *Results) appendOrder(dst, place []byte, row []record.Value) []byte {

@@ -11,6 +11,7 @@ import (
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/state"
+	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -50,7 +51,12 @@ func (r *Results) NewChangeCombiner(task *TaskContext, retracted bool) Combiner 
 }
 
 func (c *changeCombiner) Push(env *expr.Env) {
-	c.order = appendCount(c.appendOrder(c.order[:0], c.task.Place, env.Slots), env.Rows.Count-1)
+	c.order = c.appendOrder(c.order[:0], nil, env.Slots)
+	if c.KeyGiven && c.FromLane {
+		// The sequences in the places of different streams say nothing of which record is the later.
+		c.order = record.AppendInstant(c.order, env.Arrival.Read)
+	}
+	c.order = appendCount(append(c.order, c.task.Place...), env.Rows.Count-1)
 	c.value = state.AppendSized(c.value[:0], []byte(c.output(env.Slots)))
 	c.key = c.key[:0]
 	if c.Identity.Opaque {
@@ -78,8 +84,8 @@ type ResultTable struct {
 	Table *state.Keyed
 	// hides is set if only the last of a key's rows is in the table. Otherwise the others have keys of their own.
 	hides bool
-	// forgets is set if a row that is hidden can never show again.
-	forgets bool
+	// A row that is final hides those before it for good. All are if stay is set, and if timed is, those that the watermark has passed.
+	stay, timed bool
 
 	set           state.KeyedSet
 	before, after state.Strings
@@ -87,10 +93,10 @@ type ResultTable struct {
 }
 
 // NewResultTable returns an empty one. If the job names its key, rows that share one hide each other.
-// rowsStay is set if none is ever retracted.
-func NewResultTable(host Host, keyGiven, rowsStay bool) *ResultTable {
+// rowsStay is set if none is ever retracted, and timed if the order of each starts with the watermark at which it is final.
+func NewResultTable(host Host, keyGiven, rowsStay, timed bool) *ResultTable {
 	return &ResultTable{pending: pending{host: host, fold: state.Copy}, Table: state.NewKeyed(host.Memory, host.BlockBytes),
-		hides: keyGiven, forgets: keyGiven && rowsStay}
+		hides: keyGiven, stay: rowsStay, timed: timed}
 }
 
 // Close frees all that it holds.
@@ -131,7 +137,7 @@ func readRow(key, item []byte, later int) (row wire.TableRow, identity []byte) {
 }
 
 // Update applies the entries that are due, and calls send with each row that this changes, by key.
-func (t *ResultTable) Update(send func(*TableChange) error) error {
+func (t *ResultTable) Update(watermark record.Instant, send func(*TableChange) error) error {
 	return state.Guard(func() error {
 		t.takeDue(nil, func(in *changes) {
 			for in.Valid() {
@@ -143,15 +149,30 @@ func (t *ResultTable) Update(send func(*TableChange) error) error {
 				}
 				t.set.Flush()
 				t.shown(&t.after)
-				if t.forgets && t.set.Distinct() > 1 {
-					dropWhile(&t.set, func(item []byte) bool { return !bytes.Equal(item, t.after.At(0)) })
+				switch {
+				case !t.hides || t.set.Distinct() <= 1:
+				case t.stay:
+					t.forgetHidden(nil)
+				case t.timed && watermark > record.Earliest:
+					t.Table.SetTimer(record.ReadInstant(t.after.At(0)), t.name, nil)
 				}
 				t.sendDifference(send)
 			}
 		})
-		t.Table.FinishTimers(record.Earliest)
+		for t.hides && t.timed && t.Table.TimerIsDue(watermark) {
+			_, name, _ := t.Table.NextTimer()
+			t.set.Open(t.Table, name)
+			t.forgetHidden(windows.ClosedBelow(watermark))
+		}
+		t.Table.FinishTimers(watermark)
 		return nil
 	})
+}
+
+// forgetHidden drops the rows of the open set that a final one hides. Those below an order are final, or all if that is nil.
+func (t *ResultTable) forgetHidden(open []byte) {
+	last := firstOf(t.set.Below(open))
+	dropWhile(&t.set, func(item []byte) bool { return bytes.Compare(item, last) < 0 })
 }
 
 func (t *ResultTable) change(order, value []byte, weight int64) {

@@ -12,7 +12,8 @@ import (
 // Where is the argument of a join's Reduce node with the condition on a pair, which reads that as an object in its one slot.
 const Where = "where"
 
-// NarrowRecords lets a step that remembers take through it only what later nodes read of its records.
+// NarrowRecords lets a step that remembers take through it only what later nodes read of its records. Where results update,
+// only a join does: the rows of others may have to go through the steps of a job that replaces this one.
 func NarrowRecords(r *Resolved) *Resolved {
 	out, heads := r.copied(), r.Heads()
 	// What a later step no longer reads, an earlier one need not carry.
@@ -27,7 +28,7 @@ func NarrowRecords(r *Resolved) *Resolved {
 			if !r.Nodes[head].Args.Has(Where) && !j.args[Retracts].Flag && j.findOutputs() {
 				j.rewrite()
 			}
-		} else if len(r.Nodes[head].Inputs) == 1 {
+		} else if len(r.Nodes[head].Inputs) == 1 && (!r.Output.Updates() || r.Nodes[head].Kind == KindWindow) {
 			n.narrowCarried()
 		}
 	}

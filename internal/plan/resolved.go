@@ -35,6 +35,8 @@ type Tables struct {
 	SharedNeeds [][]InputNeed `msgpack:"shared_needs"`
 	// Extensions declares the Go code that the job uses, as extension.Set.Encode writes it. It is nil for none.
 	Extensions []byte `msgpack:"extensions"`
+	// Guesses are the expressions over fields, such as `a - b`, that are first tried as the name of one.
+	Guesses []string `msgpack:"guesses,omitempty"`
 }
 
 // Check is a place in a job whose input may have a second reading, of which the summary then warns.

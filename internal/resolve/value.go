@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/riffle/riffle/internal/agg"
@@ -108,6 +109,9 @@ func (rows *Rows) Resolve(e plan.Expr, aggregates Aggregates) (value *expr.Node,
 	onlyName := err != nil && expr.Balanced(e.Source) && !attemptedExpression.MatchString(e.Source)
 	switch field, unknown := rows.Field(Request{Path: []string{e.Source}, Needed: onlyName}); {
 	case unknown == nil && err == nil:
+		if slices.ContainsFunc(slices.Collect(value.All()), func(n *expr.Node) bool { return n.Op == expr.OpSlot }) {
+			indexIn(&rows.resolver.out.Guesses, e.Source)
+		}
 		return expr.First(field, value), nil
 	case unknown == nil && onlyName:
 		return field, nil

@@ -364,6 +364,13 @@ func (t *Keyed) SetTimer(due record.Instant, key, value []byte) {
 	}
 }
 
+// DropTimers removes all timers.
+func (t *Keyed) DropTimers() {
+	fired := t.timers.fired
+	t.timers.close()
+	t.timers.fired = fired
+}
+
 // TimerIsDue reports whether some timer is due by a time.
 func (t *Keyed) TimerIsDue(by record.Instant) bool { return t.timers.pending && t.timers.next <= by }
 

@@ -169,6 +169,13 @@ func (h *Handover) fillStage(stage int, heirs *Heirs, from Predecessor, publishe
 	return nil
 }
 
+// newDealer returns one for a stage that is kept, with no operators to deal to.
+func (h *Handover) newDealer(stage int) *ops.Dealer {
+	kept := h.Succession.Kept[stage]
+	return &ops.Dealer{From: h.Old.Graph.Stages[kept.From-1].Reducer, To: h.Next.Graph.Stages[stage-1].Reducer, Carried: kept.Carried, Converts: kept.Converts,
+		Host: h.Next.host()}
+}
+
 func (h *Handover) deal(old *Partition, kept dataflow.KeptStage, partitions []*Partition, dealers map[wire.BatchID]*ops.Dealer) error {
 	for _, p := range partitions {
 		// All partitions of a stage have read the same entries, and so agree in these.
@@ -190,7 +197,7 @@ func (h *Handover) deal(old *Partition, kept dataflow.KeptStage, partitions []*P
 	for _, epoch := range epochs {
 		id := h.Next.liveBatch(epoch.Epoch())
 		if dealers[id] == nil {
-			dealers[id] = &ops.Dealer{From: old.stage.Reducer, To: partitions[0].stage.Reducer, Carried: kept.Carried, Host: h.Next.host()}
+			dealers[id] = h.newDealer(partitions[0].reader.Stage)
 			for _, p := range partitions {
 				dealers[id].Into = append(dealers[id].Into, p.batches.of(id, noSender, p.opener(id)).operator)
 			}

@@ -61,6 +61,12 @@ func (h *Handover) retractAll(old *Partition, heirs *Heirs, publisher *Publisher
 			return publisher.count(send.Batch, e.Task, e.Blocks[i])
 		case send.Cargo != wire.Rows || (reader == job.Publisher()) != (heir == h.Next.Publisher()) || h.Succession.StartsEmpty(heir.Stage):
 			return nil
+		case h.Succession.Kept[heir.Stage].Converts:
+			converted, err := h.newDealer(heir.Stage).ConvertEntries(e.Blocks[i])
+			if err != nil {
+				return err
+			}
+			e.Blocks[i] = converted
 		}
 		return heirs.addChanges(heir.Stage, send, e, i)
 	})
@@ -106,5 +112,7 @@ func (h *Handover) fillTable(t *resultTable, old *Publisher) error {
 	if err := t.rows.TakeRows(published.table.rows); err != nil || keeps {
 		return err
 	}
+	// No row may be forgotten before it is retracted.
+	t.rows.Table.DropTimers()
 	return t.rows.ChangeAll(t.rows, true)
 }

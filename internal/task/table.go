@@ -32,7 +32,7 @@ func newResultTable(job *Job) *resultTable {
 	}
 	output := &job.Graph.Output
 	// The first update is wanted for the rows that no records give.
-	return &resultTable{ResultTable: wire.ResultTable{Wanted: true}, rows: ops.NewResultTable(job.host(), output.KeyGiven, output.RowsStay)}
+	return &resultTable{ResultTable: wire.ResultTable{Wanted: true}, rows: ops.NewResultTable(job.host(), output.KeyGiven, output.RowsStay, output.Windowed)}
 }
 
 func (j *Job) host() ops.Host { return ops.Host{Memory: j.Memory, BlockBytes: j.Limits.BlockBytes} }
@@ -81,14 +81,14 @@ func (p *Publisher) BeginUpdate(now record.Instant) {
 
 // publishUpdate publishes the changes of one that is due, and then goes on with a snapshot.
 func (o *resultEmitter) publishUpdate() error {
-	return o.finishUpdate(func(ops.Progress) error {
+	return o.finishUpdate(func(to ops.Progress) error {
 		t := o.table
 		if t.Snapshot == 0 {
 			if err := o.publishSnapshot(true, 1); err != nil {
 				return err
 			}
 		}
-		sentBytes, err := o.publishChanges()
+		sentBytes, err := o.publishChanges(to.Watermark)
 		if err != nil {
 			return err
 		}
@@ -101,12 +101,12 @@ func (o *resultEmitter) publishUpdate() error {
 	})
 }
 
-func (o *resultEmitter) publishChanges() (sentBytes int, err error) {
+func (o *resultEmitter) publishChanges(watermark record.Instant) (sentBytes int, err error) {
 	// Each change waits for the next, which shows that it is not the last.
 	var held wire.Result
 	var text []byte
 	t := o.table
-	err = t.rows.Update(func(c *ops.TableChange) error {
+	err = t.rows.Update(watermark, func(c *ops.TableChange) error {
 		if held.Change.Update == 0 {
 			t.Updates++
 		} else if err := o.send(held); err != nil {

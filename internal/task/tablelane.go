@@ -77,6 +77,10 @@ func (l *Lane) HasBucket(first wire.Sequence, stored record.Instant) {
 // arrival returns what is known of a live record besides its fields. It takes the record's number in its message.
 func (l *Lane) arrival(m *Message, number uint32) expr.Arrival {
 	arrival := expr.Arrival{Read: l.readUntil, Stored: m.Stored}
+	if l.clock.backfills {
+		// The files come before all live records, however long ago those were stored.
+		arrival.Read = 0
+	}
 	if t := &l.table; int(number) <= len(t.keys) {
 		arrival.Key, arrival.Deletes = t.keys[number-1], t.deletes
 	}

@@ -22,6 +22,8 @@ type TableCounts struct {
 	Respelled int64 `msgpack:"respelled"`
 	// OpenSince is no later than the start of any open session, in a table that has Keys and keeps track of that.
 	OpenSince record.Instant `msgpack:"since,omitempty"`
+	// Removed are the keys that may have left a timer behind, in a table that keeps track of that.
+	Removed int64 `msgpack:"removed,omitempty"`
 }
 
 // TableRun is one sorted run of a Table.
