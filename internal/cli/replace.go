@@ -87,19 +87,33 @@ func (v *deployView) Planned(p deploy.Plan) {
 
 // fateOf says what state a stage of the new job begins with.
 func fateOf(p deploy.Plan, stage int) string {
+	const workedOut = "is worked out again from the rows before it"
+	_, readsTable := p.Next.Stages[stage-1].Follows()
 	switch kept, keeps := p.Kept[stage]; {
 	case p.Rebuilds:
 		return "is rebuilt from the input's stream"
+	case readsTable && (p.Backfills || !keeps):
+		return "begins with the rows that its input has now"
+	case p.Backfills && followsOnlyTables(p.Next, stage):
+		return workedOut
 	case p.Backfills:
 		return "begins with the files"
 	case kept.Drains:
 		return "keeps its state; the records that wait in it lack fields that are now read, so the old job emits those first"
 	case keeps:
 		return "keeps its state"
-	case p.Old.Output.Updates() && !p.LosesTable():
-		return "is worked out again from the rows before it"
+	case p.Old.Output.Updates() && !p.LosesTable(), followsOnlyTables(p.Next, stage):
+		return workedOut
 	}
 	return "starts empty"
+}
+
+// followsOnlyTables reports whether all of a stage's rows come of buckets and other jobs' tables, which each deployment reads whole.
+func followsOnlyTables(g *dataflow.Graph, stage int) bool {
+	_, readsTable := g.Stages[stage-1].Follows()
+	return readsTable || !slices.ContainsFunc(g.Senders(stage), func(from dataflow.Sender) bool {
+		return from.Stage == 0 || !followsOnlyTables(g, from.Stage)
+	})
 }
 
 func (v *deployView) Waiting(cause string) {

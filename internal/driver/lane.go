@@ -116,7 +116,7 @@ func (l *laneAttempt) run(ctx context.Context) error {
 		return err
 	}
 	return serve(ctx, l.wait, l.scheduling(l.pollInput), l.scheduling(l.pollSource), l.scheduling(l.commitIfDue),
-		l.scheduling(l.tickIfDue), l.scheduling(l.followPeers), l.scheduling(l.watchBucket))
+		l.scheduling(l.tickIfDue), l.scheduling(l.followPeers), l.scheduling(l.watchBucket), l.scheduling(l.watchChanges))
 }
 
 // scheduling returns a handler that also plans the commit which an event calls for.

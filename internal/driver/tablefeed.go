@@ -18,7 +18,7 @@ var errRenewsTable = errors.New("the lane may have missed a change to the table 
 type tableFeed struct {
 	isBucket       bool
 	opened, looked time.Time
-	// held is what the bucket held at a moment since which the lane has met no gap. It is nil if there is none such.
+	// held is what the stream held at a moment since which the lane has met no gap. It is nil if there is none such.
 	held *Extent
 }
 
@@ -86,5 +86,25 @@ func (l *laneAttempt) watchBucket(ctx context.Context) (bool, error) {
 	}
 	l.lane.HasBucket(first, stored)
 	t.held = nil
+	return true, nil
+}
+
+// watchChanges tells a lane that renews another job's table when it has come to that table as it is now.
+func (l *laneAttempt) watchChanges(ctx context.Context) (bool, error) {
+	if !l.lane.IsBehind() {
+		return false, nil
+	}
+	f, t := l.source, l.source.table
+	if t.held == nil {
+		extent, err := l.log.Extent(ctx, f.stream)
+		if err != nil {
+			return false, f.explain(err)
+		}
+		t.held = &extent
+	}
+	if f.cursor.Position() < t.held.Last {
+		return false, nil
+	}
+	l.lane.HasChanges()
 	return true, nil
 }

@@ -2,8 +2,10 @@ package task
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -90,6 +92,11 @@ func (h *Handover) fillTable(t *resultTable, old *Publisher) error {
 			return err
 		}
 	}
+	if (h.Muted || keeps) && old != nil && old.table != nil {
+		if err := t.takeWithheld(old.table, h.Next.Limits.BlockBytes); err != nil {
+			return err
+		}
+	}
 	if published == nil || published.table == nil {
 		return nil
 	}
@@ -107,4 +114,12 @@ func (h *Handover) fillTable(t *resultTable, old *Publisher) error {
 		return err
 	}
 	return t.rows.ChangeAll(t.rows, true)
+}
+
+// takeWithheld has the first update make the changes that a sealed publisher has withheld.
+func (t *resultTable) takeWithheld(from *resultTable, blockBytes int) (failure error) {
+	out := state.NewWriter(blockBytes, func(b state.Block) { failure = cmp.Or(failure, t.rows.Add(0, []state.Block{b})) })
+	err := from.rows.Save(out)
+	out.Flush()
+	return cmp.Or(err, failure)
 }

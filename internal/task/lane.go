@@ -336,7 +336,7 @@ func (l *Lane) progress() *wire.Commit {
 }
 
 func (l *Lane) isUnsettled() bool {
-	return l.job.Updates() && l.seal == nil && (l.table.isUnsettled() || l.partial != nil && l.partial.Batch.Live())
+	return l.job.Updates() && l.seal == nil && (l.table.IsMidway() || l.partial != nil && l.partial.Batch.Live())
 }
 
 // Step returns all that has happened since the last, to be committed.

@@ -24,10 +24,10 @@ type midMessage struct {
 func (l *Lane) CommitWith(commit func() error) { l.commit = commit }
 
 // MustSeal reports whether the lane is to read no more, since its deployment is being replaced.
-// It first finishes a live message that it has begun, or another job's update, unless the job cannot finish. A batch's
-// message need not be, as its batch fails.
+// It first finishes a live message that it has begun, unless the job cannot finish. A batch's message need not be, as its
+// batch fails. Nor need a table, which the next deployment reads whole before it publishes.
 func (l *Lane) MustSeal() bool {
-	return l.seal != nil || l.epoch == wire.LastEpoch || (l.job.Ending || l.job.Backfilling) && (!l.table.MidUpdate && (l.partial == nil || !l.partial.Batch.Live()) || l.job.Failure != "")
+	return l.seal != nil || l.epoch == wire.LastEpoch || (l.job.Ending || l.job.Backfilling) && (l.partial == nil || !l.partial.Batch.Live() || l.job.Failure != "")
 }
 
 // giveUpMessage counts a message that has been begun as read, so that none of its rows comes twice.

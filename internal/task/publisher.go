@@ -144,7 +144,7 @@ func (p *Publisher) receive(from wire.Task, send *wire.Send, blocks []state.Bloc
 	case send.Cargo == wire.Counts:
 		return p.count(send.Batch, from, blocks)
 	case live && send.Cargo == wire.Rows && p.table != nil:
-		return p.table.rows.AddChanges(p.index(from), blocks, from.Stage == 0, send.Retracts)
+		return p.table.rows.AddChanges(p.index(from), blocks, from.Stage == 0 || p.withholds(), send.Retracts)
 	case live && (send.Cargo == wire.Rejects || from.Stage == 0):
 		store := p.newStore()
 		defer store.Close()

@@ -46,15 +46,19 @@ func (p *Publisher) noteLane(c *wire.Commit, before wire.Sender) {
 	p.table.Wanted = p.table.Wanted || wanted
 }
 
+// withholds reports whether the last update has begun, and covers only a part of a table that the job reads.
+// Its changes then wait for the next deployment's first update, which has all of that table.
+func (p *Publisher) withholds() bool { return p.update.Last && !p.tablesAreWhole() }
+
 func (p *Publisher) cut() (ok bool) {
 	p.table.Wanted = false
-	return p.table.rows.Cut()
+	return p.withholds() || p.table.rows.Cut()
 }
 
 // NextUpdate returns when BeginUpdate is due, by the clock that it is given, if updates are at least so far apart.
 // With no reason for one, or while the last is on its way, it is not.
 func (p *Publisher) NextUpdate(gap time.Duration) (_ record.Instant, due bool) {
-	if p.table == nil || !p.Current() || p.update.Finished != p.last.Update || p.last.LastUpdate || !p.lanesAreSettled() {
+	if p.table == nil || !p.Current() || p.update.Finished != p.last.Update || p.last.LastUpdate || !p.lanesAreSettled(p.lanesAreSealed()) {
 		return 0, false
 	}
 	next := after(p.last.Began, gap)
@@ -82,6 +86,9 @@ func (p *Publisher) BeginUpdate(now record.Instant) {
 // publishUpdate publishes the changes of one that is due, and then goes on with a snapshot.
 func (o *resultEmitter) publishUpdate() error {
 	return o.finishUpdate(func(ops.Progress) error {
+		if o.withholds() {
+			return nil
+		}
 		t := o.table
 		if t.Snapshot == 0 {
 			if err := o.publishSnapshot(true, 1); err != nil {

@@ -41,12 +41,10 @@ func (t *tableLane) saved() *wire.TableCursor {
 	return new(t.TableCursor)
 }
 
-func (t *tableLane) isUnsettled() bool { return t.Renewing != 0 || t.MidUpdate || t.MidMessage }
-
 // RenewTable has the lane read its table again, from after a message on. now is the server's time.
 func (l *Lane) RenewTable(after wire.Sequence, now record.Instant) {
 	l.source, l.partial, l.readUntil = after, nil, max(l.readUntil, now)
-	l.table.MidUpdate, l.table.MidMessage = false, false
+	l.table.MidUpdate, l.table.MidMessage, l.table.Behind = false, false, wire.HoldsResults(l.sourceOf().Stream)
 	l.beginRenewal()
 }
 
@@ -62,6 +60,15 @@ func (l *Lane) endRenewal() {
 
 // IsRenewing reports whether the lane has yet to read all rows of its table.
 func (l *Lane) IsRenewing() bool { return l.table.Renewing != 0 }
+
+// IsBehind reports whether the lane waits for HasChanges.
+func (l *Lane) IsBehind() bool { return l.table.Behind }
+
+// HasChanges tells the lane that it has read all that another job had published at some moment since RenewTable.
+func (l *Lane) HasChanges() {
+	l.table.Behind = false
+	l.commitWithin(0)
+}
 
 // HasBucket tells the lane that it has read all that its bucket held at some moment, with the first of those messages and its time.
 func (l *Lane) HasBucket(first wire.Sequence, stored record.Instant) {

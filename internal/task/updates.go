@@ -2,6 +2,7 @@ package task
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/record"
@@ -28,11 +29,16 @@ func (s *senders) lanes() []wire.Sender {
 	return s.all[:s.job.Width(0)]
 }
 
-// lanesAreSettled reports whether no lane's last commit is in the middle of a record, or of an update of another job.
-// Nor is a lane that has yet to read its table.
-func (s *senders) lanesAreSettled() bool {
+// lanesAreSettled reports whether an update can cover the lanes' last commits: none is in the middle of a record or of a table.
+// The last update covers them wherever they were sealed, since a handover takes no entries that wait in a partition.
+func (s *senders) lanesAreSettled(last bool) bool {
+	return last || s.tablesAreWhole() && !slices.ContainsFunc(s.lanes(), func(lane wire.Sender) bool { return lane.Unsettled })
+}
+
+// tablesAreWhole reports whether each lane that reads a table has committed all of its rows, as they were at some moment.
+func (s *senders) tablesAreWhole() bool {
 	for i, lane := range s.lanes() {
-		if lane.Unsettled || lane.Number == 0 && i >= s.job.Lanes && s.job.Sources[i-s.job.Lanes].Table {
+		if i >= s.job.Lanes && s.job.Sources[i-s.job.Lanes].Table && !lane.Table.IsWhole() {
 			return false
 		}
 	}
@@ -49,7 +55,7 @@ func (s *senders) beginUpdate(c *wire.Commit, cut func() (ok bool)) error {
 		return Faultf("the commit log has lost entries: it goes from update %d to %d", u.Finished, c.Update)
 	}
 	u.Begun, u.Began, u.Last = c.Update, c.Began, c.LastUpdate
-	if !s.lanesAreSettled() {
+	if !s.lanesAreSettled(u.Last) {
 		return nil
 	}
 	u.Epoch, u.Watermark, u.ReadUntil = wire.LastEpoch, record.Latest, record.Latest

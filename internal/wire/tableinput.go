@@ -18,10 +18,21 @@ type TableCursor struct {
 	// MidUpdate is set if the last change was not the last of its update, and MidMessage if it was not the last of its pieces.
 	MidUpdate  bool `msgpack:"mid"`
 	MidMessage bool `msgpack:"mid_message"`
+	// Behind is set from the start of a renewal of another job's table, until the lane has read the changes that it then had.
+	// The snapshot, and the tables that lead on from it, may be older than one that the lane has given.
+	Behind bool `msgpack:"behind"`
 	// A bucket no longer has the messages before First, which were stored before FirstStored. The lane has read all that replaced any.
 	First       Sequence       `msgpack:"first"`
 	FirstStored record.Instant `msgpack:"first_stored"`
 }
+
+// IsMidway reports whether the lane is in the middle of a renewal, or of another job's update.
+func (c *TableCursor) IsMidway() bool {
+	return c.Renewing != 0 || c.Behind || c.MidUpdate || c.MidMessage
+}
+
+// IsWhole reports whether the lane has read all rows that its table had at some moment. c is nil if it has yet to begin.
+func (c *TableCursor) IsWhole() bool { return c != nil && c.Renewed != 0 && !c.IsMidway() }
 
 // TableHeader is what the headers of a message of a user's stream say of a table.
 type TableHeader struct {
