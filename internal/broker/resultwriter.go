@@ -14,12 +14,16 @@ import (
 
 // resultsConfig keeps the writer off the public subjects, where plain subscribers would also see
 // the publishes that the fence refuses.
+//
+// The transform is the same for all deployments of a job. A replica that catches up applies the one
+// that it has by then, also to the results from before a replace.
 func (s Store) resultsConfig(keep time.Duration) jetstream.StreamConfig {
 	if s.TrimsResults() {
 		keep = 0
 	}
+	everyDeployment := wire.Deployment{ID: "*"}
 	return jetstream.StreamConfig{Name: s.ResultsStream(), Subjects: []string{s.Private("out.>")}, MaxAge: keep,
-		SubjectTransform: &jetstream.SubjectTransformConfig{Source: s.Private("out.>"), Destination: s.Public(">")},
+		SubjectTransform: &jetstream.SubjectTransformConfig{Source: everyDeployment.Private("out.>"), Destination: s.Public(">")},
 		RePublish:        &jetstream.RePublish{Source: s.Public(">"), Destination: s.Public(">")}}
 }
 
