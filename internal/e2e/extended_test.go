@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	_ "github.com/riffle/riffle" // a change in it must outdate a cached pass
@@ -30,6 +31,14 @@ func buildProgram(t *testing.T, name, source string) {
 	if printed, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, printed)
 	}
+}
+
+var extendedOnce sync.Once
+
+// buildExtended builds the program of testdata/extended, unless another test has.
+func buildExtended(t *testing.T) {
+	t.Helper()
+	extendedOnce.Do(func() { buildProgram(t, "extended", readText(t, "testdata/extended/main.go")) })
 }
 
 const extendedJob = `partitions: 2
@@ -55,7 +64,7 @@ func visits(count int) string {
 
 func TestAUsersProgramGivesTheSameBytesOnSeparateNodes(t *testing.T) {
 	t.Parallel()
-	buildProgram(t, "extended", readText(t, "testdata/extended/main.go"))
+	buildExtended(t)
 	b := newBed(t)
 	b.write("nets.yaml", extendedJob)
 	b.write("visits.csv", visits(40_000))
