@@ -257,6 +257,37 @@ func TestRemovingAJobFreesAFullDisk(t *testing.T) {
 	}
 }
 
+func TestAPurgeOnAFullDiskDoesNotStopServeForGood(t *testing.T) {
+	t.Parallel()
+	// The tombstones of the first fit the room that serve keeps for them. Those of the second lock nats-server up.
+	for _, messages := range []int{200, 5000} {
+		t.Run(fmt.Sprint(messages), func(t *testing.T) {
+			t.Parallel()
+			d := newDisk(t, "ext4")
+			b := newEmbeddedBed(t, "--data", filepath.Join(d.folder, "data"))
+			b.deploy("j", "steps: [{select: n}]")
+			b.stream(jetstream.StreamConfig{Name: "mixed", Subjects: []string{"mixed.*"}})
+			b.publish("mixed.kept", "")
+			for range messages {
+				b.check(b.nc.Publish("mixed.purged", nil))
+			}
+			b.publish("mixed.kept", "")
+			sender := b.sendNumbered("j", 30_000)
+			free := d.fill()
+			b.saysTheDiskIsFull()
+			d.fill()
+			b.reconnected()
+			answer, err := b.nc.Request("$JS.API.STREAM.PURGE.mixed", []byte(`{"filter":"mixed.purged"}`), 3*time.Second)
+			if messages == 200 && (err != nil || !strings.Contains(string(answer.Data), `"purged":200`)) {
+				t.Fatalf("the purge gave %v, %v", answer, err)
+			}
+			free()
+			sender.getsOn(t, 50)
+			b.resultsAre("j", numberedRows(sender.finish()))
+		})
+	}
+}
+
 func TestAbortWorksOnAFullDisk(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

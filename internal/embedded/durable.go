@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -154,9 +155,24 @@ func (d *Durable) restart(refusing error) error {
 
 // stopForRestart needs d.mu.
 func (d *Durable) stopForRestart() {
-	if err := d.stopInstance(); err != nil {
+	switch err := d.stopInstance(); {
+	case errors.Is(err, errLockedUp):
+		// No other server may have the folder while that one lives. To the streams and the jobs this is a crash like any other.
+		d.log.Error("serve starts anew", "cause", err)
+		d.log.Error("cannot start anew", "cause", execAgain())
+		os.Exit(1)
+	case err != nil:
 		d.log.Error("the server did not stop cleanly", "cause", err)
 	}
+}
+
+// execAgain replaces the process with a new run of its command, and returns only if it cannot.
+func execAgain() error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(program, os.Args, os.Environ())
 }
 
 // startInstance needs d.mu.

@@ -25,6 +25,8 @@ const (
 	roomBytes = 4 << 20
 	// drainFor is how long the streams have to store what the server has taken, when it stops.
 	drainFor = 500 * time.Millisecond
+	// stopFor is how long a server that has lacked room may take to stop.
+	stopFor = 10 * time.Second
 
 	// The relay keeps plain publishes well below these bounds on a stream's queue.
 	queueMessages = 1 << 20
@@ -33,6 +35,8 @@ const (
 
 // errNoRoom stands for a write that would fail.
 var errNoRoom = errors.New("no space left on device")
+
+var errLockedUp = errors.New("the server has locked up on the full disk")
 
 // instance is one run of a Durable's nats-server.
 type instance struct {
@@ -85,6 +89,9 @@ func (d *Durable) newInstance(refusing error) (_ *instance, err error) {
 	options.SyncAlways = in.barrier == nil
 	if in.server, err = start(&options, in.log); err != nil {
 		return nil, errors.Join(err, in.barrier.close())
+	}
+	if in.refusing != nil {
+		in.store.keepTombstoneRoom(free)
 	}
 	in.drops, in.vouch = d.drops, func() error { return d.alarmOn(in.failure()) }
 	in.ctx, in.cutClients = context.WithCancel(context.Background())
@@ -141,7 +148,11 @@ func (in *instance) stop() error {
 	ctx, cancel := context.WithTimeout(context.Background(), drainFor)
 	defer cancel()
 	in.awaitQueues(ctx, func(q server.IpqueueszStatusIPQ) bool { return q.Pending+q.InProgress == 0 })
-	shutDown(in.server)
+	if in.refusing == nil && in.log.writeError.Load() == nil {
+		shutDown(in.server)
+	} else if !shutDownWithin(in.server, stopFor) {
+		return errLockedUp
+	}
 	if in.log.writeError.Load() == nil {
 		return in.barrier.close()
 	}

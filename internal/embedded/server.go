@@ -43,3 +43,18 @@ func shutDown(s *server.Server) {
 	s.Shutdown()
 	s.WaitForShutdown()
 }
+
+// shutDownWithin reports whether the server has stopped in time. One that has not still has its files.
+func shutDownWithin(s *server.Server, limit time.Duration) bool {
+	stopped := make(chan struct{})
+	go func() {
+		shutDown(s)
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}

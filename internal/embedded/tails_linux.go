@@ -31,6 +31,17 @@ func blockNumber(file string) uint64 {
 	return number
 }
 
+// newestBlock returns that of a folder, or "" if it has none.
+func (s storeFolder) newestBlock(folder string) (newest string, err error) {
+	entries, err := os.ReadDir(s.path(folder))
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && blockNumber(entry.Name()) > blockNumber(newest) {
+			newest = filepath.Join(folder, entry.Name())
+		}
+	}
+	return newest, unlessGone(err)
+}
+
 // follow comes between any change to a file and its sync. If the file is or was the newest block
 // of its folder, it watches and returns the one that is so now. That may have been written unseen.
 func (w *watcher) follow(file string) (newest string, err error) {
@@ -47,15 +58,8 @@ func (w *watcher) follow(file string) (newest string, err error) {
 // findTail watches and returns the newest block of a folder, if it has any.
 func (w *watcher) findTail(folder string) (newest string, err error) {
 	for {
-		entries, err := os.ReadDir(w.store.path(folder))
-		if unlessGone(err) != nil {
+		if newest, err = w.store.newestBlock(folder); err != nil {
 			return "", err
-		}
-		newest = ""
-		for _, entry := range entries {
-			if entry.Type().IsRegular() && blockNumber(entry.Name()) > blockNumber(newest) {
-				newest = filepath.Join(folder, entry.Name())
-			}
 		}
 		if newest == "" {
 			w.dropTail(folder)
