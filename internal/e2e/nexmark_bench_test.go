@@ -7,7 +7,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,7 +19,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/riffle/riffle/bench/events"
 	"github.com/riffle/riffle/internal/wire"
@@ -61,29 +62,55 @@ func once(name string, measure func() time.Duration) contender {
 	return contender{name, func(int) time.Duration { return took() }}
 }
 
-// BenchmarkBareChanges has a plain client store as many changes as q19 has rows, with only the headers that every change has. No job can be faster.
+// BenchmarkBareChanges has a nats-server that never syncs store as many changes as q19 has rows, from a client that
+// has their bytes ready. No job can be faster. The stream is one with a job's fence and republish, or one with neither.
 func BenchmarkBareChanges(b *testing.B) {
-	const changes, inFlight = 880_000, 2048
-	bed := newServeBed(b)
-	bed.stream(jetstream.StreamConfig{Name: "bare", Subjects: []string{"in.>"}, RePublish: &jetstream.RePublish{Source: "in.>", Destination: "out.>"}})
-	m := &nats.Msg{Subject: "in.all", Data: make([]byte, 260), Header: nats.Header{wire.KeyHeader: {"100000.1"}, wire.OpHeader: {"put"}, wire.UpdateHeader: {"1"}}}
-	compare(b, contender{"bare", func(int) time.Duration {
-		return timed(func() {
-			var last jetstream.PubAckFuture
-			for range changes / inFlight {
-				for range inFlight - 1 {
-					bed.check(bed.nc.PublishMsg(m))
+	bed := newNATSBed(b, 1)
+	plain := jetstream.StreamConfig{Name: "bare", Subjects: []string{"in.>"}}
+	results := plain
+	results.SubjectTransform = &jetstream.SubjectTransformConfig{Source: "in.>", Destination: "out.>"}
+	results.RePublish = &jetstream.RePublish{Source: "out.>", Destination: "out.>"}
+	compare(b, bed.storing("results", results), bed.storing("plain", plain))
+}
+
+func (b *bed) storing(name string, config jetstream.StreamConfig) contender {
+	const changes, perGroup, groupsInFlight, rowBytes = 880_000, 1000, 4, 260
+	groups := make([][]byte, changes/perGroup)
+	for n := range changes {
+		header := fmt.Sprintf("NATS/1.0\r\n%s: %d.%d\r\n%s: put\r\n%s: 1\r\n", wire.KeyHeader, n/10, n%10, wire.OpHeader, wire.UpdateHeader)
+		if config.RePublish != nil {
+			header += fmt.Sprintf("%s: %d\r\n", jetstream.ExpectedLastSeqHeader, n)
+		}
+		var reply string
+		if (n+1)%perGroup == 0 {
+			reply = "acks"
+		}
+		groups[n/perGroup] = fmt.Appendf(groups[n/perGroup], "HPUB in.all %s %d %d\r\n%s\r\n%*s\r\n", reply, len(header)+2, len(header)+2+rowBytes, header, rowBytes, "")
+	}
+	return contender{name, func(int) time.Duration {
+		b.stream(config)
+		acks, err := b.nc.SubscribeSync("acks")
+		b.check(errors.Join(err, b.nc.Flush()))
+		conn, err := net.Dial("tcp", b.addresses[0])
+		b.check(err)
+		_, err = io.WriteString(conn, "CONNECT {\"headers\":true,\"verbose\":false}\r\n")
+		b.check(err)
+		took := timed(func() {
+			for i := range len(groups) + groupsInFlight {
+				if i < len(groups) {
+					_, err = conn.Write(groups[i])
+					b.check(err)
 				}
-				next, err := bed.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Data: m.Data})
-				bed.check(err)
-				if last != nil {
-					<-last.Ok()
+				if i >= groupsInFlight {
+					_, err = acks.NextMsg(patience)
+					b.check(err)
 				}
-				last = next
 			}
-			<-last.Ok()
 		})
-	}})
+		same(b.t, "the number of changes", fmt.Sprint(b.streamState(config.Name).Msgs), fmt.Sprint(changes))
+		b.check(errors.Join(conn.Close(), acks.Unsubscribe(), b.js.DeleteStream(b.t.Context(), config.Name)))
+		return took
+	}}
 }
 
 // nexmarkJob returns an example that reads streams and updates ten times a second, and the arguments that name its files.
