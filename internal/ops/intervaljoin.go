@@ -190,7 +190,8 @@ func (j *intervalJoiner) dropFirst(group []byte, side Side) {
 // pair reports whether two records match, and emits their row if they do. later is the one of them that has just come.
 func (j *intervalJoiner) pair(left, right, later *sideRecord) bool {
 	alike := spelledAlike(left.key, right.key)
-	if !keysMatch(record.Borrow(left.key), record.Borrow(right.key)) {
+	// A key that does not match itself never comes here.
+	if !bytes.Equal(left.key, right.key) && !keysMatch(record.Borrow(left.key), record.Borrow(right.key)) {
 		return false
 	}
 	if bound := left.bound; j.join.Type.Pairs() && len(bound) > 0 && !spelledAlike(bound, right.key) {

@@ -96,19 +96,18 @@ func (j *TimedJoin) span(side Side, first, last record.Instant) (from, to record
 	return Shifted(first, -j.To), Shifted(last, -j.From)
 }
 
-// itemsFrom ranges over a side's items from a time on, which must be the earliest unless they are in order of time.
-func (t *timedPairs) itemsFrom(side Side, from record.Instant) iter.Seq2[[]byte, int64] {
-	var least []byte
-	if from != record.Earliest {
-		t.scratch = record.AppendInstant(t.scratch[:0], Shifted(from, 1))
-		least = t.scratch
+// leastAt returns where the items from a time on begin. That must be the earliest unless they are in order of time.
+func (t *timedPairs) leastAt(from record.Instant) []byte {
+	if from == record.Earliest {
+		return nil
 	}
-	return t.sets[side].From(least)
+	t.scratch = record.AppendInstant(t.scratch[:0], Shifted(from, 1))
+	return t.scratch
 }
 
 // addSide adds the items between two times.
 func (t *timedPairs) addSide(side Side, from, to record.Instant) {
-	t.sample.addUnchanged(t.itemsFrom(side, from), func(item []byte) bool { return to != record.Latest && t.timeOf(item) > to })
+	t.sample.addUnchanged(t.sets[side].From(t.leastAt(from)), func(item []byte) bool { return to != record.Latest && t.timeOf(item) > to })
 }
 
 // addAsOf adds the right items from the one before the changes up to the one after them, and the left ones that those concern.
@@ -153,28 +152,31 @@ func (t *timedPairs) pairEach(c *groupChanges, names *naming) bool {
 		return true
 	})
 	own, other, ordered := &t.pair[c.side], &t.pair[1-c.side], t.step.Pace == windows.ByTime
-	for item, change := range c.all() {
+	// One function serves all changes, since to make one for each would cost as much as its pair.
+	var item []byte
+	var change int64
+	var from, to record.Instant
+	pairWith := func(otherItem []byte, count int64) (more bool) {
+		t.cutSide(otherItem, other)
+		later := own
+		if bytes.Compare(item, otherItem) < 0 {
+			later = other
+		}
+		for weight = change * count; weight != 0 && from <= other.time && other.time <= to; weight -= sign(weight) {
+			t.pair[Left].bound = nil
+			joiner.pair(&t.pair[Left], &t.pair[Right], later)
+		}
+		return other.time <= to || !ordered
+	}
+	for item, change = range c.all() {
 		t.cutSide(item, own)
 		noteMatch(t.env, t.join.Check, c.side, own.key, false)
-		from, to := t.step.span(c.side, own.time, own.time)
-		first := record.Earliest
+		from, to = t.step.span(c.side, own.time, own.time)
+		var least []byte
 		if ordered {
-			first = from
+			least = t.leastAt(from)
 		}
-		for otherItem, count := range t.itemsFrom(1-c.side, first) {
-			t.cutSide(otherItem, other)
-			if other.time > to && ordered {
-				break
-			}
-			later := own
-			if bytes.Compare(item, otherItem) < 0 {
-				later = other
-			}
-			for weight = change * count; weight != 0 && from <= other.time && other.time <= to; weight -= sign(weight) {
-				t.pair[Left].bound = nil
-				joiner.pair(&t.pair[Left], &t.pair[Right], later)
-			}
-		}
+		t.sets[1-c.side].EachFrom(least, pairWith)
 	}
 	return true
 }

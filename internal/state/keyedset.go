@@ -155,6 +155,10 @@ func (n *setNode) find(value []byte) (i int, found bool) {
 	if n.inner {
 		first = 1
 	}
+	// Values mostly come in order.
+	if last := len(n.items) - 1; last >= first && bytes.Compare(n.items[last].value, value) < 0 {
+		return last + 1 - first, n.inner
+	}
 	i, found = slices.BinarySearchFunc(n.items[first:], value, func(it setItem, v []byte) int { return bytes.Compare(it.value, v) })
 	if n.inner && found {
 		i++
@@ -191,8 +195,8 @@ func (s *KeyedSet) Add(value []byte, change int64) (count, rank int64) {
 // Change changes a value's count, and returns the new one and how many values are below it. Values that lie close together cost one write.
 func (s *KeyedSet) Change(value []byte, change int64) (count, rank int64) {
 	root := s.path[0]
-	count, rank = s.change(0, value, change)
 	s.total += change
+	count, rank = s.change(0, value, change, s.total)
 	half := len(root.items) / 2
 	switch {
 	case len(root.items) == 0:
@@ -206,7 +210,8 @@ func (s *KeyedSet) Change(value []byte, change int64) (count, rank int64) {
 	return count, rank
 }
 
-func (s *KeyedSet) change(depth int, value []byte, change int64) (count, rank int64) {
+// change takes how many values the node at a depth has after it.
+func (s *KeyedSet) change(depth int, value []byte, change, total int64) (count, rank int64) {
 	n := s.path[depth]
 	i, found := n.find(value)
 	if !found {
@@ -220,13 +225,14 @@ func (s *KeyedSet) change(depth int, value []byte, change int64) (count, rank in
 		AbortOn(ErrNeverAdded)
 	case n.inner:
 		s.child(depth, i)
-		count, rank = s.change(depth+1, value, change)
+		count, rank = s.change(depth+1, value, change, count)
 		s.fitChild(depth, i)
 	case count == 0:
 		s.distinct--
 	}
-	for _, it := range n.items[:i] {
-		rank += it.count
+	rank += total
+	for _, it := range n.items[i:] {
+		rank -= it.count
 	}
 	if n.items[i].count == 0 {
 		n.remove(i, i+1)
@@ -277,7 +283,12 @@ func (s *KeyedSet) All() iter.Seq2[[]byte, int64] { return s.From(nil) }
 
 // From is All for the values that are not below one.
 func (s *KeyedSet) From(least []byte) iter.Seq2[[]byte, int64] {
-	return func(yield func([]byte, int64) bool) { s.ascend(0, least, yield) }
+	return func(yield func([]byte, int64) bool) { s.EachFrom(least, yield) }
+}
+
+// EachFrom calls visit with what From ranges over, until that returns false.
+func (s *KeyedSet) EachFrom(least []byte, visit func(value []byte, count int64) bool) {
+	s.ascend(0, least, visit)
 }
 
 func (s *KeyedSet) ascend(depth int, least []byte, yield func([]byte, int64) bool) bool {
