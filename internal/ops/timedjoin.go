@@ -34,6 +34,9 @@ type timedJoinCombiner struct {
 	sent int
 	// pushed has a bit for each of the Columns that a pushed record has had, and present for each that has been noted.
 	pushed, present uint64
+	// items is set if entries are those of TimedJoin.sendsItems. item is where one is built.
+	items bool
+	item  []byte
 }
 
 // NewCombiner implements Reducer.
@@ -93,6 +96,10 @@ func (c *timedJoinCombiner) add(env *expr.Env, count int) {
 		c.key = j.Join.From.AppendObject(c.key, env.Slots)
 		c.key = append(c.key[:start], c.key[start+1:len(c.key)-1]...)
 	}
+	if c.items {
+		c.key, c.item = appendItem(append(append(c.item[:0], c.group...), c.side), c.key, c.value), c.key
+		c.value = binary.AppendUvarint(c.value[:0], uint64(len(c.group)))
+	}
 	c.push(env)
 }
 
@@ -135,7 +142,19 @@ func (c *timedJoinCombiner) Flush(route *Router) {
 		c.forgetNotes()
 		c.sent = 0
 	}
-	c.sequenceCombiner.Flush(route)
+	if !c.items {
+		c.sequenceCombiner.Flush(route)
+		return
+	}
+	c.drain(func(key, value []byte) {
+		if len(value) > 0 {
+			route.To(key[:uvarint(value)]).Add(key, value)
+			return
+		}
+		for _, out := range route.All() {
+			out.Add(key, nil)
+		}
+	})
 }
 
 // sideRecord is a record of one side, as it is kept.

@@ -44,6 +44,9 @@ func NewChangeCombiner(step Reducer, retracts bool) Combiner {
 	if l, isLossy := step.(lossy); isLossy && retracts {
 		return l.newLosslessCombiner()
 	}
+	if join, timed := step.(*TimedJoin); timed && join.sendsItems() {
+		return join.newItemCombiner()
+	}
 	return step.NewCombiner()
 }
 

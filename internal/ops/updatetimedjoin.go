@@ -29,6 +29,16 @@ func (j *TimedJoin) newLosslessCombiner() Combiner {
 	return c
 }
 
+// sendsItems reports whether the entries of an update come by group, which spares a second sort. The key of each is then
+// its group, its side and its item, and its value is the group's length. No row of a join with Columns is retracted.
+func (j *TimedJoin) sendsItems() bool { return j.Columns != nil && j.Pace == windows.ByTime }
+
+func (j *TimedJoin) newItemCombiner() Combiner {
+	c := j.NewCombiner().(*timedJoinCombiner)
+	c.items, c.item = true, state.Scratch()
+	return c
+}
+
 func (j *TimedJoin) newChanger(u *Updater) changer {
 	c := u.newJoinChanger(&j.Join)
 	t := &timedPairs{joinChanger: c, step: j, joiner: j.newJoiner(u.host)}
@@ -53,7 +63,20 @@ func (t *timedPairs) expires() bool {
 
 func (t *timedPairs) read(in *changes, to *grouper) {
 	t.loadNotes(nil)
-	to.addSequence(in, t.host, true, func(note []byte, weight int64) { t.note(note[1:], weight) }, t.rename)
+	note := func(note []byte, weight int64) { t.note(note[1:], weight) }
+	if !t.step.sendsItems() {
+		to.addSequence(in, t.host, true, note, t.rename)
+		return
+	}
+	defer to.items.clear()
+	for ; in.Valid() && len(in.Value()) == 0; in.Next() {
+		note(in.Key()[len(noteHead):], in.weight)
+	}
+	for t.rename(); in.Valid(); in.Next() {
+		key, sideAt := in.Key(), uvarint(in.Value())
+		to.add(key[:sideAt], Side(key[sideAt]), key[sideAt+1:], in.weight)
+	}
+	to.finish()
 }
 
 func (t *timedPairs) spelling(item []byte) []byte {
