@@ -59,8 +59,9 @@ type connState struct {
 	// api is the start of JetStream's subjects. A domain, if there is one, decides it.
 	api, domain string
 	// connected is when the connection was last made.
-	connected atomic.Pointer[time.Time]
-	listing   listing
+	connected  atomic.Pointer[time.Time]
+	listing    listing
+	violations violations
 }
 
 // Connect connects once.
@@ -68,7 +69,7 @@ func Connect(o Options) (*Conn, error) {
 	c := &Conn{connState: new(connState), patient: o.Patient}
 	options := append(c.options(o.Name), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3))
 	if o.Refused != nil {
-		options = append(options, (&refusals{tell: o.Refused, listing: &c.listing}).options()...)
+		options = append(options, (&refusals{tell: o.Refused, listing: &c.listing, violations: &c.violations}).options()...)
 	}
 	nc, settings, err := o.dial(options...)
 	if err != nil {
@@ -98,7 +99,7 @@ func (c *Conn) options(name string) []nats.Option {
 		nats.ReconnectBufSize(-1),
 		nats.ReconnectHandler(func(*nats.Conn) { c.connected.Store(new(time.Now())) }),
 		// Readers find for themselves that they have missed something.
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+		nats.ErrorHandler(c.violations.hear),
 	}
 }
 

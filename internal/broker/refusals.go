@@ -27,8 +27,9 @@ func (r Refusal) Error() string { return r.Cause.Error() }
 // refusals tells of what a server refuses once a connection has been made. The server says so
 // apart from any request, which only times out. The library calls its handlers one at a time.
 type refusals struct {
-	tell    func(error)
-	listing *listing
+	tell       func(error)
+	listing    *listing
+	violations *violations
 	// since is the first refusal of a reconnect since the connection broke.
 	since time.Time
 }
@@ -38,7 +39,8 @@ func (r *refusals) options() []nats.Option {
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { r.since = time.Time{} })}
 }
 
-func (r *refusals) operation(_ *nats.Conn, _ *nats.Subscription, err error) {
+func (r *refusals) operation(nc *nats.Conn, subscription *nats.Subscription, err error) {
+	r.violations.hear(nc, subscription, err)
 	if errors.Is(err, nats.ErrPermissionViolation) && !r.listing.excuses(err) {
 		r.tell(nameViolation(err))
 	}

@@ -88,8 +88,10 @@ func (c *Conn) publishAll(ctx context.Context, filter string, messages []*nats.M
 }
 
 // sendChecked waits until the server has read what send publishes on a filter. A publish that is not
-// permitted gets no answer, and shows only as the connection's last error.
+// permitted gets no answer, and shows only as an error of the connection, which other jobs share.
 func (c *Conn) sendChecked(ctx context.Context, filter string, send func() error) error {
+	watch := c.violations.watch()
+	defer watch.stop()
 	before, reconnects := c.nc.LastError(), c.nc.Stats().Reconnects
 	if err := send(); err != nil {
 		return err
@@ -104,12 +106,15 @@ func (c *Conn) sendChecked(ctx context.Context, filter string, send func() error
 	}
 	last := c.nc.LastError()
 	if !errors.Is(last, nats.ErrPermissionViolation) || errors.Is(last, before) {
-		return nil
+		last = nil
 	}
-	if found := violation.FindStringSubmatch(last.Error()); found != nil && !Covers(filter, found[2]) {
-		return nil
+	heard, err := watch.through(ctx, last)
+	for _, refusal := range heard {
+		if found := violation.FindStringSubmatch(refusal.Error()); found == nil || Covers(filter, found[2]) {
+			return nameViolation(refusal)
+		}
 	}
-	return nameViolation(last)
+	return err
 }
 
 // lastOnEach returns the last message of each of some subjects, or nil.
