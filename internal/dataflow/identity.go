@@ -221,6 +221,21 @@ func (g *Graph) carried(stage int) (names []string) {
 	return names
 }
 
+// columnsBut returns the fields that come through a step beside its records' object, but for those with some names.
+// Each has its place among the carried values as its slot.
+func (g *Graph) columnsBut(stage int, names []string) (columns []record.Column) {
+	row, carried := g.head(stage).Args["row"].Shape, g.feeds(stage)[0].exit.Args[plan.Carried].Slots
+	if row == nil || row.Closed() {
+		return nil
+	}
+	for _, column := range row.Columns() {
+		if i := slices.Index(carried, column.Slot); i >= 0 && !slices.Contains(names, plan.NameIn(row, column.Slot)) {
+			columns = append(columns, record.Column{Name: column.Name, Slot: record.Slot(i)})
+		}
+	}
+	return columns
+}
+
 // isGuess reports whether the job reads a field only in case a record has one that is named like an expression.
 // A record that was kept without it is taken to have had none.
 func (g *Graph) isGuess(field string) bool { return slices.Contains(g.Program.Tables.Guesses, field) }

@@ -213,6 +213,8 @@ func (s *Succession) carry(kept *KeptStage, stage int) bool {
 		if value.From < 0 {
 			value = ops.CarriedValue{From: slices.Index(had, plan.WholeRecord), Field: strings.TrimPrefix(name, ".")}
 			lacks = lacks || !s.Next.isGuess(value.Field)
+		} else if name == plan.WholeRecord {
+			value.Columns = s.Old.columnsBut(kept.From, has)
 		}
 		kept.Carried = append(kept.Carried, value)
 	}

@@ -464,3 +464,30 @@ func TestMigratedJobsKeepTheirStateThroughAReplace(t *testing.T) {
 	b.nodes(1)
 	b.finishStoredJobs()
 }
+
+func TestKeptRecordsKeepWhatARemovedStepHasSet(t *testing.T) {
+	t.Parallel()
+	const (
+		head    = "input: {time: ts, delay: 1h, idle: never}\nsteps:\n"
+		set     = "- set: {n: n * 100, old: true}\n"
+		running = "- running: {by: k, values: {total: sum(n)}}\n- drop: ts\n"
+		updates = "output: {update: 20ms}\n"
+	)
+	totals := rowsOf(`{"k":"a","n":300,"old":true,"total":300}`, `{"k":"a","n":4,"total":304}`)
+	for name, c := range map[string]struct{ rest, want string }{
+		"records that wait": {running, totals},
+		"a table":           {running + updates, totals},
+		"a later aggregate": {"- dedupe: ts\n- aggregate: {values: {total: sum(n), old: count(old)}}\n" + updates, rowsOf(`{"total":304,"old":1}`)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newServeBed(t)
+			b.deploy("j", head+set+c.rest)
+			b.publish("riffle.j.in", score("a", 1, 3))
+			b.replaced("j", head+c.rest, nil, "keeps its state")
+			b.publish("riffle.j.in", score("a", 2, 4))
+			b.publish("riffle.j.end", "")
+			b.printsTable("j", c.want)
+		})
+	}
+}

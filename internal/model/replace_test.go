@@ -215,6 +215,9 @@ func (c census) withSpareFields(t *rapid.T, text, output string) *dataflow.Graph
 		switch {
 		case strings.Contains(line, "join: "):
 			line += "  - filter: (a ?? n ?? x ?? id) == null || true\n"
+		// The input's records have an object, which is to take this field in place of its own.
+		case changed.Len() == 0 && (strings.Contains(line, "- running: ") || strings.Contains(line, "- dedupe: ")) && !strings.HasPrefix(head, "inputs"):
+			line = "  - set: {id: id}\n" + line
 		// The records of several inputs are kept as objects, in which the field would stay.
 		case (strings.Contains(line, "- running: ") || strings.Contains(line, "- dedupe: ")) && !strings.HasPrefix(head, "inputs"):
 			line = "  - set: {spare: 1}\n" + line + "  - drop: spare\n"
@@ -229,6 +232,14 @@ func (c census) withSpareFields(t *rapid.T, text, output string) *dataflow.Graph
 	s := dataflow.Succeed(graph, plain, 0)
 	if len(s.Changes) > 0 || !s.KeepsResults || s.Seal().Drains != 0 {
 		return plain
+	}
+	for _, kept := range s.Kept {
+		// The spare field would stay in the objects of the records that are kept, and no step would drop it.
+		for _, value := range kept.Carried {
+			if slices.ContainsFunc(value.Columns, func(c record.Column) bool { return c.Name == "spare" }) {
+				return plain
+			}
+		}
 	}
 	t.Logf("its steps are at first:\n%s", changed.String())
 	for stage, kept := range s.Kept {

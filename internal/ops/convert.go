@@ -16,6 +16,8 @@ type CarriedValue struct {
 	From int
 	// Field, unless it is empty, names it within the object in that place.
 	Field string
+	// Columns are fields that the record has beside the object in that place, and that now belong in it. Their slots are places too.
+	Columns []record.Column
 }
 
 // recordConverter gives the records that one job's step has kept the layout of another's.
@@ -28,9 +30,9 @@ type recordConverter struct {
 	join           *joinConverter
 	changesNothing bool
 
-	old, next        []record.Value
-	slots            []record.Slot
-	key, value, list []byte
+	old, next                []record.Value
+	slots                    []record.Slot
+	key, value, list, object []byte
 }
 
 func (d *Dealer) newConverter() *recordConverter {
@@ -93,6 +95,10 @@ func (c *recordConverter) values(list []byte) []byte {
 			c.next[i] = record.Value{}
 		case value.Field != "":
 			c.next[i] = c.old[value.From].Field(value.Field)
+		case len(value.Columns) > 0:
+			shape := record.Shape{Object: record.Slot(value.From), Trailing: value.Columns}
+			c.object = shape.AppendObject(c.object[:0], c.old)
+			c.next[i], _ = record.Decode(record.Borrow(c.object))
 		default:
 			c.next[i] = c.old[value.From]
 		}
