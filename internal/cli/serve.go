@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +15,10 @@ import (
 	"github.com/riffle/riffle/internal/extension"
 	"github.com/riffle/riffle/internal/input"
 )
+
+// readyVariable has the URL of the embedded server once serve has deployed its jobs. If serve then has to start
+// anew in place, it keeps that port, and leaves the jobs as they are by then.
+const readyVariable = "RIFFLE_SERVE_READY"
 
 func serveCommand(own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: "serve [JOB...]", Short: "Run a NATS server and both kinds of node, and deploy jobs",
@@ -35,12 +41,16 @@ func serveCommand(own extension.Set) *cobra.Command {
 				return err
 			}
 		}
+		if url := os.Getenv(readyVariable); url != "" && !outside {
+			*listen, args = strings.TrimPrefix(url, "nats://"), nil
+		}
 		jobs, err := loadJobs(args, own)
 		if err = errors.Join(err, checkExposure(*listen, flags.http, login != embedded.Login{}, *open)); err != nil {
 			return err
 		}
 		ctx, n := cmd.Context(), flags.node(true, true, own)
 		var conn *broker.Conn
+		var url string
 		if outside {
 			conn, err = server.await(ctx, n.Log)
 		} else {
@@ -49,7 +59,8 @@ func serveCommand(own extension.Set) *cobra.Command {
 				return err
 			}
 			defer func() { err = errors.Join(err, own.Stop()) }()
-			n.Log.Info("NATS is listening", "url", own.URL(), "data", *data)
+			url = own.URL()
+			n.Log.Info("NATS is listening", "url", url, "data", *data)
 			conn, err = own.Connect()
 		}
 		if err != nil {
@@ -67,6 +78,9 @@ func serveCommand(own extension.Set) *cobra.Command {
 			if err := deployJob(ctx, conn.Patient(), job, changed); err != nil {
 				return untilStopped(ctx, err)
 			}
+		}
+		if err := os.Setenv(readyVariable, url); err != nil {
+			return err
 		}
 		n.Log.Info("ready")
 		if *noNodes {

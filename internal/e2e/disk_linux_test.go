@@ -264,8 +264,11 @@ func TestAPurgeOnAFullDiskDoesNotStopServeForGood(t *testing.T) {
 		t.Run(fmt.Sprint(messages), func(t *testing.T) {
 			t.Parallel()
 			d := newDisk(t, "ext4")
-			b := newEmbeddedBed(t, "--data", filepath.Join(d.folder, "data"))
-			b.deploy("j", "steps: [{select: n}]")
+			first := filepath.Join(t.TempDir(), "j.yaml")
+			d.check(os.WriteFile(first, []byte("steps: [{select: other}]"), 0o600))
+			b := newEmbeddedBed(t, "--data", filepath.Join(d.folder, "data"), "--replace", first)
+			b.servers[0].says("msg=ready")
+			b.run("riffle", "deploy", "--replace", b.write("j.yaml", "steps: [{select: n}]"))
 			b.stream(jetstream.StreamConfig{Name: "mixed", Subjects: []string{"mixed.*"}})
 			b.publish("mixed.kept", "")
 			for range messages {
@@ -282,7 +285,7 @@ func TestAPurgeOnAFullDiskDoesNotStopServeForGood(t *testing.T) {
 				t.Fatalf("the purge gave %v, %v", answer, err)
 			}
 			free()
-			sender.getsOn(t, 50)
+			sender.getsOn(t, 500)
 			b.resultsAre("j", numberedRows(sender.finish()))
 		})
 	}
