@@ -37,30 +37,36 @@ func (r *Row) decode(data []byte) (ok bool) {
 	return ok
 }
 
+// blockBytes is the size of the blocks in which changes spill.
+const blockBytes = 32 << 10
+
 // Buffer holds changes, and gives the last of each key.
 type Buffer struct {
 	memory *state.Memory
-	byKey  *sorter
+	byKey  state.SpillSorter
 	value  []byte
 }
 
 // NewBuffer returns an empty buffer.
 func NewBuffer(memory *state.Memory) *Buffer {
-	return &Buffer{memory: memory, byKey: newSorter(memory)}
+	return &Buffer{memory: memory, byKey: state.NewSpillSorter(memory, blockBytes)}
 }
 
 // Add takes a copy of a change, which follows all earlier ones of its key.
 func (b *Buffer) Add(row *Row) error {
 	b.value = row.append(b.value[:0])
-	return b.byKey.add([]byte(row.Key), b.value)
+	return state.Guard(func() error {
+		b.byKey.Add([]byte(row.Key), b.value)
+		return nil
+	})
 }
 
 // Drain takes out the changes through a sequence, and calls visit with the last of each key, in the order of
 // the keys. A row is valid during the call, which may add it again.
 func (b *Buffer) Drain(through wire.Sequence, visit func(*Row) error) error {
 	all := b.byKey
-	b.byKey = newSorter(b.memory)
-	defer all.close()
+	b.byKey = state.NewSpillSorter(b.memory, blockBytes)
+	defer all.Clear()
 	var row Row
 	var lastKey, last []byte
 	release := func() error {
@@ -71,27 +77,31 @@ func (b *Buffer) Drain(through wire.Sequence, visit func(*Row) error) error {
 		last = last[:0]
 		return visit(&row)
 	}
-	err := all.drain(func(key, value []byte) error {
-		if !row.decode(value) {
-			return state.ErrCorrupt
-		}
-		isLater := row.Sequence > through
-		if isLater || record.Borrow(key) != record.Borrow(lastKey) {
-			if err := release(); err != nil {
-				return err
+	return state.Guard(func() error {
+		in := all.Drain()
+		for ; in.Valid(); in.Next() {
+			key, value := in.Key(), in.Value()
+			if !row.decode(value) {
+				return state.ErrCorrupt
+			}
+			isLater := row.Sequence > through
+			if isLater || record.Borrow(key) != record.Borrow(lastKey) {
+				if err := release(); err != nil {
+					return err
+				}
+			}
+			if isLater {
+				b.byKey.Add(key, value)
+			} else {
+				lastKey, last = append(lastKey[:0], key...), append(last[:0], value...)
 			}
 		}
-		if isLater {
-			return b.byKey.add(key, value)
+		if err := in.Err(); err != nil {
+			return err
 		}
-		lastKey, last = append(lastKey[:0], key...), append(last[:0], value...)
-		return nil
+		return release()
 	})
-	if err != nil {
-		return err
-	}
-	return release()
 }
 
 // Close frees what the buffer holds.
-func (b *Buffer) Close() { b.byKey.close() }
+func (b *Buffer) Close() { b.byKey.Clear() }

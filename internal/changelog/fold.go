@@ -115,25 +115,31 @@ func (f *Fold) drainTable(keep func(*Row) error, visit func(*wire.TableRow) erro
 
 // drainBy is Drain in the order of the keys that appendKey gives. It leaves out a row that gets none.
 func (f *Fold) drainBy(appendKey func([]byte, *Row) ([]byte, error), visit func(*Row) error) error {
-	ordered := newSorter(f.rows.memory)
-	defer ordered.close()
-	var key, value []byte
-	err := f.Drain(func(row *Row) (err error) {
-		if key, err = appendKey(key[:0], row); key == nil || err != nil {
+	ordered := state.NewSpillSorter(f.rows.memory, blockBytes)
+	defer ordered.Clear()
+	return state.Guard(func() error {
+		var key, value []byte
+		err := f.Drain(func(row *Row) (err error) {
+			if key, err = appendKey(key[:0], row); key == nil || err != nil {
+				return err
+			}
+			value = row.append(value[:0])
+			ordered.Add(key, value)
+			return nil
+		})
+		if err != nil {
 			return err
 		}
-		value = row.append(value[:0])
-		return ordered.add(key, value)
-	})
-	if err != nil {
-		return err
-	}
-	var row Row
-	return ordered.drain(func(_, value []byte) error {
-		if !row.decode(value) {
-			return state.ErrCorrupt
+		var row Row
+		for _, value := range ordered.All() {
+			if !row.decode(value) {
+				return state.ErrCorrupt
+			}
+			if err := visit(&row); err != nil {
+				return err
+			}
 		}
-		return visit(&row)
+		return nil
 	})
 }
 

@@ -197,7 +197,7 @@ func (s *Succession) compare(from, stage int, old, next identity) (_ KeptStage, 
 		return KeptStage{}, LayoutChanged, true
 	}
 	kept := KeptStage{From: from}
-	if !s.carry(&kept, stage) || !s.convertJoin(&kept, stage) {
+	if !s.carry(&kept, stage) || !s.carryJoinColumns(&kept, stage) {
 		return KeptStage{}, LayoutChanged, true
 	}
 	kept.Remaps = updated && (kept.Converts || s.Old.describeChain(from) != s.Next.describeChain(stage))
@@ -218,25 +218,25 @@ func (s *Succession) carry(kept *KeptStage, stage int) bool {
 		}
 		kept.Carried = append(kept.Carried, value)
 	}
-	switch own.Reducer.(type) {
-	case *ops.SessionRecords:
+	if _, isSession := own.Reducer.(*ops.SessionRecords); isSession {
 		return slices.Equal(had, has)
+	}
+	if !s.Old.Output.Updates() {
+		kept.Drains = lacks
+		return !lacks || own.Streams()
+	}
+	differs := own.keepsChangingRecords() && !slices.Equal(had, has)
+	switch own.Reducer.(type) {
 	case *ops.Dedupe, *ops.Running:
-		if s.Old.Output.Updates() {
-			// Those have all that earlier steps gave them.
-			kept.Converts = own.keepsChangingRecords() && !slices.Equal(had, has)
-			return !kept.Converts || slices.Contains(had, plan.WholeRecord) || !slices.Contains(has, plan.WholeRecord)
-		}
+		// Those have all that earlier steps gave them.
+		kept.Converts = differs
+		return !differs || slices.Contains(had, plan.WholeRecord) || !slices.Contains(has, plan.WholeRecord)
 	}
-	if s.Old.Output.Updates() {
-		return !own.keepsChangingRecords() || slices.Equal(had, has)
-	}
-	kept.Drains = lacks
-	return !lacks || own.Streams()
+	return !differs
 }
 
-// convertJoin reports whether a join whose sides send only some fields has kept all that the next job's needs.
-func (s *Succession) convertJoin(kept *KeptStage, stage int) bool {
+// carryJoinColumns is carry for the fields that the sides of a join send, if they send only some.
+func (s *Succession) carryJoinColumns(kept *KeptStage, stage int) bool {
 	had, has := ops.JoinColumnsOf(s.Old.Stages[kept.From-1].Reducer), ops.JoinColumnsOf(s.Next.Stages[stage-1].Reducer)
 	if has == nil {
 		return true

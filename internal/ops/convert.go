@@ -119,8 +119,8 @@ func (c *recordConverter) values(list []byte) []byte {
 
 // convertItems converts the records that an Updater keeps. What undoes them goes by their heads, which stay as they are.
 func (c *recordConverter) convertItems(u *Updater) {
-	items := spillSorter{host: u.host}
-	defer items.clear()
+	items := u.host.newSorter()
+	defer items.Clear()
 	var set state.KeyedSet
 	var converted, count []byte
 	for _, kind := range []entryKind{rightItems, leftItems} {
@@ -129,14 +129,14 @@ func (c *recordConverter) convertItems(u *Updater) {
 			for item, n := range set.All() {
 				key, value := c.anyEntry(cutItem(item))
 				converted, count = appendItem(converted[:0], key, value), binary.AppendUvarint(count[:0], uint64(n))
-				items.add(converted, count)
+				items.Add(converted, count)
 			}
 			set.Clear()
-			for item, n := range items.all() {
+			for item, n := range items.All() {
 				set.Change(item, int64(uvarint(n)))
 			}
 			set.Flush()
-			items.clear()
+			items.Clear()
 		}
 	}
 }
@@ -153,9 +153,7 @@ func (c *recordConverter) anyEntry(key, value []byte) (_, _ []byte) {
 // ConvertEntries gives a run of entries for From, which is a Sequencer, the layout that they have for To.
 func (d *Dealer) ConvertEntries(blocks []state.Block) (converted []state.Block, err error) {
 	c := d.newConverter()
-	if c.changesNothing {
-		return blocks, nil
-	}
+
 	entries := SortBuffer{Group: NoGroup}
 	for _, b := range blocks {
 		if !b.Each(func(key, value []byte) { entries.Entries.Add(c.anyEntry(key, value)) }) {

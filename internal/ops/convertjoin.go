@@ -79,18 +79,17 @@ func (d *Dealer) dealPacks(step *HashJoin, in *state.Merge, route *Router) error
 		d.each(in, route, true, bucketOf)
 		return nil
 	}
-	entries := spillSorter{host: d.Host}
-	defer entries.clear()
+	entries := d.Host.newSorter()
+	defer entries.Clear()
 	return state.Guard(func() error {
 		for ; in.Valid(); in.Next() {
 			key := in.Key()
 			if len(in.Value()) > 0 {
 				key = c.pack(key, len(bucketOf(key, nil))-bucketBytes)
 			}
-			entries.add(key, in.Value())
+			entries.Add(key, in.Value())
 		}
-		entries.flush()
-		sorted := entries.older.Drain(nil)
+		sorted := entries.Drain()
 		d.each(sorted, route, true, bucketOf)
 		return sorted.Err()
 	})

@@ -126,9 +126,7 @@ func (d *Dealer) each(in *state.Merge, route *Router, notes bool, group func(key
 
 func (d *Dealer) broadcast(note []byte, route *Router) {
 	d.hasNotes = true
-	for _, out := range route.All() {
-		out.Add(note, nil)
-	}
+	route.Broadcast(note)
 }
 
 // dealGroups takes entries that have been folded.

@@ -150,9 +150,7 @@ func (c *hashJoinCombiner) writeFields(route *Router, prefix int) {
 	for i, name := range c.Names[c.Side] {
 		if c.Type.Pairs() && c.Fields.Known[c.Side] == nil && c.present[prefix]&(1<<i) != 0 {
 			c.key = fieldKey(c.key[:0], c.prefixes.Key(prefix), c.Side, i, name)
-			for _, out := range route.All() {
-				out.Add(c.key, nil)
-			}
+			route.Broadcast(c.key)
 		}
 	}
 }

@@ -140,20 +140,20 @@ func (g *grouper) finish() {
 // addAll takes the entries of a step whose keys start with their groups. Those with one key may differ in their values.
 func (g *grouper) addAll(in *changes, host Host, keys itemKeys, groupBytes func(key, value []byte) int) {
 	defer g.items.clear()
-	alike := spillSorter{host: host}
-	defer alike.clear()
+	alike := host.newSorter()
+	defer alike.Clear()
 	var key, item []byte
 	for in.Valid() {
 		key = append(key[:0], in.Key()...)
 		group := key[:groupBytes(key, in.Value())]
 		for ; in.At(key); in.Next() {
 			item = keys.appendItem(item[:0], key[len(group):], in.Value())
-			alike.add(item, []byte{byte(in.weight)})
+			alike.Add(item, []byte{byte(in.weight)})
 		}
-		for item, weight := range alike.all() {
+		for item, weight := range alike.All() {
 			g.add(group, Right, item, int64(int8(weight[0])))
 		}
-		alike.clear()
+		alike.Clear()
 	}
 	g.finish()
 }
@@ -162,8 +162,8 @@ func (g *grouper) addAll(in *changes, host Host, keys itemKeys, groupBytes func(
 // Sides count only if bySide is set.
 func (g *grouper) addSequence(in *changes, host Host, bySide bool, note func(note []byte, weight int64), noted func()) {
 	defer g.items.clear()
-	byGroup := spillSorter{host: host}
-	defer byGroup.clear()
+	byGroup := host.newSorter()
+	defer byGroup.Clear()
 	var key, value []byte
 	for ; in.Valid(); in.Next() {
 		var parts entryParts
@@ -177,12 +177,12 @@ func (g *grouper) addSequence(in *changes, host Host, bySide bool, note func(not
 		}
 		value = binary.AppendUvarint(append(value[:0], byte(in.weight)), uint64(len(key)))
 		key = appendItem(key, in.Key(), in.Value())
-		byGroup.add(key, value)
+		byGroup.Add(key, value)
 	}
 	if noted != nil {
 		noted()
 	}
-	for key, value := range byGroup.all() {
+	for key, value := range byGroup.All() {
 		itemAt := uvarint(value[1:])
 		g.add(key[:itemAt-1], Side(key[itemAt-1]), key[itemAt:], int64(int8(value[0])))
 	}
@@ -200,7 +200,7 @@ func (s *Sequence) cutSequenced(item []byte, r *sequenced) {
 // sample has some items of one group, on which a step is run twice: as they were before an update, and as they are after it.
 type sample struct {
 	// Each item has its count, and which of those runs it is in.
-	items spillSorter
+	items state.SpillSorter
 	// unchanged, retracted and inserted are set if there are any such.
 	unchanged, retracted, inserted bool
 	value                          []byte
@@ -215,7 +215,7 @@ const (
 
 func (s *sample) add(item []byte, count int64, runs int8) {
 	s.value = binary.AppendUvarint(append(s.value[:0], byte(runs)), uint64(count))
-	s.items.add(item, s.value)
+	s.items.Add(item, s.value)
 	s.unchanged, s.retracted, s.inserted = s.unchanged || runs == inBoth, s.retracted || runs == inBefore, s.inserted || runs == inAfter
 }
 
@@ -238,7 +238,7 @@ func (s *sample) addChanges(c *groupChanges) {
 // in ranges over the items of one run in order, each as often as it counts.
 func (s *sample) in(run int8) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for item, value := range s.items.all() {
+		for item, value := range s.items.All() {
 			if runs := int8(value[0]); runs != inBoth && runs != run {
 				continue
 			}
@@ -252,7 +252,7 @@ func (s *sample) in(run int8) iter.Seq[[]byte] {
 }
 
 func (s *sample) clear() {
-	s.items.clear()
+	s.items.Clear()
 	s.unchanged, s.retracted, s.inserted = false, false, false
 }
 

@@ -165,9 +165,7 @@ func (c *joinCombiner) Flush(route *Router) {
 	c.drain(func(key, value []byte) {
 		switch {
 		case len(value) == 0:
-			for _, out := range route.All() {
-				out.Add(key, nil)
-			}
+			route.Broadcast(key)
 		case c.counting || !onlyOnce(key, value) || !bytes.Equal(key, last):
 			route.To(c.Prefix.group(key[:uvarint(value)])).Add(key, value)
 		}

@@ -50,6 +50,8 @@ type Host struct {
 	Partition, Partitions int
 }
 
+func (h Host) newSorter() state.SpillSorter { return state.NewSpillSorter(h.Memory, h.BlockBytes) }
+
 // Besides the tasks that send to it, which count from 0, an operator takes entries from these.
 const (
 	fromItself     = -1

@@ -32,7 +32,7 @@ type rerunner struct {
 
 func (u *Updater) newRerunner(prefix KeyPrefix) *rerunner {
 	r := &rerunner{Updater: u, prefix: prefix}
-	r.sample.items.host = u.host
+	r.sample.items = u.host.newSorter()
 	return r
 }
 

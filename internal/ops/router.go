@@ -39,12 +39,11 @@ func (r *Router) Partitions() int { return len(r.writers) }
 // Put starts the run of a Router to one partition with some blocks.
 func (r *Router) Put(blocks []state.Block) { r.runs[0] = blocks }
 
-// All returns the writer of every partition.
-func (r *Router) All() []*state.Writer {
+// Broadcast sends a note, which is an entry with no value, to every partition.
+func (r *Router) Broadcast(note []byte) {
 	for partition := range r.writers {
-		r.writer(partition)
+		r.writer(partition).Add(note, nil)
 	}
-	return r.writers
 }
 
 func (r *Router) writer(partition int) *state.Writer {

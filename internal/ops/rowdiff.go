@@ -12,7 +12,7 @@ import (
 // rowDiff is what an Updater needs to emit the difference of two sets of rows.
 type rowDiff struct {
 	// rows has each row as saveRow writes it, after its key and that key's size, with its weight as one byte.
-	rows            spillSorter
+	rows            state.SpillSorter
 	values          []record.Value
 	row, last, rank []byte
 	numbers         state.KeyedSet
@@ -45,7 +45,7 @@ func (u *Updater) restoreRow(saved []byte, slots []record.Slot) {
 // diff emits how a group's rows change from those that one function emits to those of another. Either may be nil for none.
 func (u *Updater) diff(group []byte, before, after func(Emit)) {
 	u.keep(before, -1)
-	if u.rows.empty() && after != nil {
+	if u.rows.Empty() && after != nil {
 		after(func(key []byte) bool {
 			u.emitNumbered(group, key, 1)
 			return true
@@ -69,7 +69,7 @@ func (u *Updater) keep(rows func(Emit), weight int8) {
 			key = nil
 		}
 		u.row = u.saveRow(state.AppendSized(u.row[:0], key), u.Slots)
-		u.rows.add(u.row, []byte{byte(weight)})
+		u.rows.Add(u.row, []byte{byte(weight)})
 		return true
 	})
 }
@@ -83,7 +83,7 @@ func (u *Updater) emitKept(group []byte) {
 	} else {
 		u.emitNet(group, func(weight int64) bool { return weight != 0 })
 	}
-	u.rows.clear()
+	u.rows.Clear()
 }
 
 // emitNet emits the rows whose weights add up to one that is wanted.
@@ -96,7 +96,7 @@ func (u *Updater) emitNet(group []byte, wanted func(weight int64) bool) {
 			u.emitNumbered(group, key, sign(weight))
 		}
 	}
-	for row, value := range u.rows.all() {
+	for row, value := range u.rows.All() {
 		if !bytes.Equal(row, u.last) {
 			emitLast()
 			u.last, weight = append(u.last[:0], row...), 0
@@ -124,7 +124,7 @@ func (u *Updater) emitAgain(rows func(Emit), weight int64) {
 	u.keep(rows, 1)
 	var number uint32
 	u.last = u.last[:0]
-	for row := range u.rows.all() {
+	for row := range u.rows.All() {
 		key, values := state.CutSized(row)
 		u.restoreRow(values, u.Slots)
 		if u.Numbers && u.env.Err() == nil {
@@ -137,7 +137,7 @@ func (u *Updater) emitAgain(rows func(Emit), weight int64) {
 		}
 		u.emit(key, weight)
 	}
-	u.rows.clear()
+	u.rows.Clear()
 }
 
 func (u *Updater) forgetNumbers(group []byte) {

@@ -148,9 +148,7 @@ func (c *sequenceCombiner) Flush(route *Router) {
 	c.drain(func(key, value []byte) {
 		var parts entryParts
 		if !parts.read(key, value) {
-			for _, out := range route.All() {
-				out.Add(key, nil)
-			}
+			route.Broadcast(key)
 			return
 		}
 		group := key[parts.groupAt:parts.groupEnd]

@@ -151,9 +151,7 @@ func (c *timedJoinCombiner) Flush(route *Router) {
 			route.To(key[:uvarint(value)]).Add(key, value)
 			return
 		}
-		for _, out := range route.All() {
-			out.Add(key, nil)
-		}
+		route.Broadcast(key)
 	})
 }
 

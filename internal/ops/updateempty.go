@@ -55,7 +55,7 @@ func (e *EmptyWindows) newChanger(u *Updater) changer {
 	for _, a := range c.empty {
 		a.Grow()
 	}
-	c.sample.items.host, u.hold, u.route = u.host, c.finalUntil, routeByValue(&e.Prefix)
+	c.sample.items, u.hold, u.route = u.host.newSorter(), c.finalUntil, routeByValue(&e.Prefix)
 	return c
 }
 
@@ -75,12 +75,12 @@ func (c *emptyChanger) finalUntil(watermark record.Instant) record.Instant {
 }
 
 func (c *emptyChanger) apply(in *changes) {
-	notes := spillSorter{host: c.host}
-	defer notes.clear()
+	notes := c.host.newSorter()
+	defer notes.Clear()
 	var latest windows.Window
 	c.latest = c.readLatest(nil)
 	newGrouper(c.host, c.change).addSequence(in, c.host, false, func(note []byte, weight int64) {
-		notes.add(note[:windows.KeyBytes], binary.AppendVarint(nil, weight*int64(binary.BigEndian.Uint64(note[windows.KeyBytes:]))))
+		notes.Add(note[:windows.KeyBytes], binary.AppendVarint(nil, weight*int64(binary.BigEndian.Uint64(note[windows.KeyBytes:]))))
 	}, func() {
 		applyNotes(&notes, &c.notes)
 		latest = c.readLatest(nil)

@@ -46,18 +46,18 @@ type joinChanger struct {
 	loaded bool
 	names  *naming
 	// pendingNotes has those of an update, with their weights.
-	pendingNotes spillSorter
+	pendingNotes state.SpillSorter
 }
 
 func (u *Updater) newJoinChanger(join *Join) *joinChanger {
 	c := &joinChanger{Updater: u, join: join}
-	c.sample.items.host, c.pendingNotes.host = u.host, u.host
+	c.sample.items, c.pendingNotes = u.host.newSorter(), u.host.newSorter()
 	return c
 }
 
 func (c *joinChanger) close() {
 	c.sample.clear()
-	c.pendingNotes.clear()
+	c.pendingNotes.Clear()
 }
 
 func (c *joinChanger) apply(in *changes) { c.kind.read(in, newGrouper(c.host, c.change)) }
@@ -270,12 +270,12 @@ func (c *joinChanger) note(note []byte, weight int64) {
 		countAt := len(note) - noteCountBytes
 		note, weight = note[:countAt], weight*int64(binary.BigEndian.Uint64(note[countAt:]))
 	}
-	c.pendingNotes.add(note, binary.AppendVarint(c.scratch[:0], weight))
+	c.pendingNotes.Add(note, binary.AppendVarint(c.scratch[:0], weight))
 }
 
 // rename follows the notes of an update. If they change how rows name their fields, it corrects all rows of the prefix.
 func (c *joinChanger) rename() {
-	if c.pendingNotes.empty() {
+	if c.pendingNotes.Empty() {
 		return
 	}
 	if c.notes.Total() == 0 && len(c.prefix) > 0 {
@@ -300,9 +300,9 @@ func (c *joinChanger) rename() {
 }
 
 // applyNotes changes a set by some notes with their weights, which it drops. It reports whether any has come or gone.
-func applyNotes(notes *spillSorter, set *state.KeyedSet) (moved bool) {
+func applyNotes(notes *state.SpillSorter, set *state.KeyedSet) (moved bool) {
 	for _, inserted := range []bool{true, false} {
-		for note, value := range notes.all() {
+		for note, value := range notes.All() {
 			if weight, _ := binary.Varint(value); weight > 0 == inserted {
 				count, _ := set.Change(note, weight)
 				moved = moved || count == 0 || count == weight
@@ -310,7 +310,7 @@ func applyNotes(notes *spillSorter, set *state.KeyedSet) (moved bool) {
 		}
 	}
 	set.Flush()
-	notes.clear()
+	notes.Clear()
 	return moved
 }
 

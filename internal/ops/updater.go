@@ -106,7 +106,7 @@ type Updater struct {
 func (s *Updates) NewOperator(host Host) *Updater {
 	u := &Updater{Updates: s, pending: pending{host: host, fold: state.Copy}, table: state.NewKeyed(host.Memory, host.BlockBytes),
 		route: func(group []byte) []byte { return group }}
-	u.rows.host = host
+	u.rows = host.newSorter()
 	u.changer = s.Reducer.(updating).newChanger(u)
 	u.table.Timeless = s.Unfreed && u.advance == nil
 	return u
@@ -131,7 +131,7 @@ func (*Updater) Advance(Frontier, *expr.Env, Emit) error { return nil }
 // Close implements Operator.
 func (u *Updater) Close() {
 	u.close()
-	u.rows.clear()
+	u.rows.Clear()
 	u.table.Close()
 	if c, holds := u.changer.(interface{ close() }); holds {
 		c.close()

@@ -53,8 +53,8 @@ func (u *Updater) open(set *state.KeyedSet, kind entryKind, group []byte) {
 // groups ranges over those that have entries of some kinds and start with a prefix, once each. The table may be changed meanwhile.
 func (u *Updater) groups(prefix []byte, kinds ...entryKind) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		found := spillSorter{host: u.host}
-		defer found.clear()
+		found := u.host.newSorter()
+		defer found.Clear()
 		for _, kind := range kinds {
 			start := append([]byte(notesKey), byte(kind))
 			var last []byte
@@ -64,12 +64,12 @@ func (u *Updater) groups(prefix []byte, kinds ...entryKind) iter.Seq[[]byte] {
 				}
 				if _, group, _ := cutOwnKey(key); bytes.HasPrefix(group, prefix) && (last == nil || !bytes.Equal(group, last)) {
 					last = append(last[:0:0], group...)
-					found.add(group, nil)
+					found.Add(group, nil)
 				}
 			}
 		}
 		var last []byte
-		for group := range found.all() {
+		for group := range found.All() {
 			if last != nil && bytes.Equal(group, last) {
 				continue
 			}
