@@ -117,12 +117,28 @@ func (s Store) description() string { return "Belongs to the Riffle job " + s.Na
 // create does nothing if the stream exists as it should.
 func (s Store) create(ctx context.Context, config jetstream.StreamConfig) error {
 	config.Replicas, config.Description = s.Replicas, s.description()
-	return contended(ctx, func() error { return s.createStream(ctx, config) })
+	if err := contended(ctx, func() error { return s.createStream(ctx, config) }); err != nil || s.Replicas > 1 {
+		return err
+	}
+	// A server that has died in an earlier try may have left settings with no checksum, for which it would drop
+	// the stream at its next start. An update stores both.
+	info, err := s.streamInfo(ctx, config.Name)
+	if err != nil {
+		return err
+	}
+	return s.updateStream(ctx, info.Config)
 }
 
 func (c *Conn) createStream(ctx context.Context, config jetstream.StreamConfig) error {
 	if _, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Stream, error) { return c.js.CreateStream(ctx, config) }); err != nil {
 		return fmt.Errorf("cannot create the stream %s: %w", config.Name, err)
+	}
+	return nil
+}
+
+func (c *Conn) updateStream(ctx context.Context, config jetstream.StreamConfig) error {
+	if _, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Stream, error) { return c.js.UpdateStream(ctx, config) }); err != nil {
+		return fmt.Errorf("cannot update the stream %s: %w", config.Name, err)
 	}
 	return nil
 }
@@ -165,17 +181,11 @@ func (c *Conn) editStream(ctx context.Context, name string, edit func(*jetstream
 	if reflect.DeepEqual(config, info.Config) {
 		return nil
 	}
-	update := func() error {
-		if _, err := attempt(ctx, c, func(ctx context.Context) (jetstream.Stream, error) { return c.js.UpdateStream(ctx, config) }); err != nil {
-			return fmt.Errorf("cannot update the stream %s: %w", name, err)
-		}
-		return nil
-	}
 	if config.Replicas > info.Config.Replicas {
 		// New replicas are placed as a new stream's are.
-		return contended(ctx, update)
+		return contended(ctx, func() error { return c.updateStream(ctx, config) })
 	}
-	return update()
+	return c.updateStream(ctx, config)
 }
 
 // DeleteStreams deletes the job's streams, the input first, and those that a replace has left.

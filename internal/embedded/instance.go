@@ -67,6 +67,9 @@ func (d *Durable) newInstance(refusing error) (_ *instance, err error) {
 	if err := in.store.recover(); err != nil {
 		return nil, fmt.Errorf("cannot recover the streams: %w", err)
 	}
+	if err := MendChecksums(string(in.store)); err != nil {
+		return nil, fmt.Errorf("cannot recover the streams' settings: %w", err)
+	}
 	used, free, err := in.space()
 	if err != nil {
 		return nil, err
