@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/riffle/riffle/internal/embedded"
 )
 
 var (
@@ -293,6 +295,10 @@ func (c *chaos) harm(what string, p *process, mayKill bool) string {
 		return ""
 	case mayKill && c.random.IntN(5) < 3:
 		p.kill()
+		if len(c.servers) == 1 && p == c.servers[0] {
+			// It may have died in the update of a stream, which is for its operator to mend.
+			c.check(embedded.MendChecksums(filepath.Join(c.dir, "s0", "jetstream")))
+		}
 		c.mends[p] = func() { p.start() }
 		return "kill -9 of a " + what
 	}
