@@ -29,7 +29,7 @@ test-servers:
 	for version in $(OTHER_NATS) ''; do go test ./internal/e2e -parallel 6 -timeout 30m -nats "$$version" $(ARGS) || exit; done
 
 # Those that lean most on what the server does, on the oldest. Here proxies cut the network, so that both ways are run.
-TELLING = Chaos$$|SeparateProcesses|WithTLS|EachRole|WorksOnFullStorage|AReplaceEmits|ALeafNodeRuns|MadeAnew|StreamThatFallsBack|RestoredOrUpdated|FromWithin|FilteredMirror|ReadersFit|NoStreamCanListen
+TELLING = Chaos$$|SeparateProcesses|WithTLS|EachRole|WorksOnFullStorage|AReplaceEmits|ALeafNodeRuns|MadeAnew|StreamThatFallsBack|RestoredOrUpdated|FromWithin|FilteredMirror|ReadersFit|NoStreamCanListen|DiesInATrim|CreationWasCutOff
 test-oldest:
 	go test ./internal/e2e -parallel 6 -nats $(OLDEST_NATS) -proxies -run '$(TELLING)'
 

@@ -120,12 +120,17 @@ func (c *Conn) setUp() (err error) {
 		c.api = "$JS." + c.domain + ".API."
 	}
 	c.api = cmp.Or(c.api, jetstream.DefaultAPIPrefix)
-	if version := c.nc.ConnectedServerVersion(); slices.Compare(versionNumbers(version), versionNumbers(OldestServer)) < 0 {
-		return fmt.Errorf("the server is nats-server %s, and Riffle needs %s or later", version, OldestServer)
+	if c.serverIsBefore(OldestServer) {
+		return fmt.Errorf("the server is nats-server %s, and Riffle needs %s or later", c.nc.ConnectedServerVersion(), OldestServer)
 	}
 	const maxPending = 1 << 16
 	c.js, err = jetstream.NewWithAPIPrefix(c.nc, c.api, jetstream.WithPublishAsyncTimeout(ackTimeout), jetstream.WithPublishAsyncMaxPending(maxPending))
 	return err
+}
+
+// serverIsBefore goes by the server that the connection leads to. While there is none, it is true.
+func (c *Conn) serverIsBefore(version string) bool {
+	return slices.Compare(versionNumbers(c.nc.ConnectedServerVersion()), versionNumbers(version)) < 0
 }
 
 func versionNumbers(version string) (numbers []int) {

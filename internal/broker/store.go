@@ -160,5 +160,12 @@ func digest(blocks []state.Block) uint64 {
 
 // Trim deletes a stream's messages below a sequence.
 func (s Store) Trim(ctx context.Context, stream string, below wire.Sequence) error {
-	return s.purge(ctx, stream, "", below)
+	if below <= 1 || !s.serverIsBefore("2.14") {
+		return s.purge(ctx, stream, "", below)
+	}
+	// If such a server dies in a purge that has no filter and empties the stream, it starts again at sequence 1.
+	if err := s.purge(ctx, stream, "", below-1); err != nil {
+		return err
+	}
+	return s.purge(ctx, stream, "*.>", below)
 }

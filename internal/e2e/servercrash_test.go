@@ -3,18 +3,23 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-)
 
-// These tests leave the files as a server does that dies between a stream's settings and their checksum.
+	"github.com/riffle/riffle/internal/wire"
+)
 
 const totalJob = "steps: [{aggregate: {values: {total: sum(n)}}}]\noutput: {update: 20ms}\n"
 
+// This test and the next leave the files as a server does that dies between a stream's settings and their checksum.
 func TestServeKeepsStreamsWhoseSettingsWereCutOff(t *testing.T) {
 	t.Parallel()
 	const streams = "riffle-data/jetstream/$G/streams/"
@@ -56,4 +61,38 @@ func TestAStreamWhoseCreationWasCutOffOutlastsARestart(t *testing.T) {
 	b.restartServers()
 	b.publish("riffle.j.in", `{"n":2}`)
 	b.printsTable("j", rowsOf(`{"total":3}`))
+}
+
+func TestAServerThatDiesInATrimKeepsItsSequence(t *testing.T) {
+	t.Parallel()
+	const crashes = 25
+	b := newNATSBed(t, 1)
+	b.deploy("j", totalJob)
+	job := b.open("j")
+	for crash := range crashes {
+		ctx, stop := context.WithCancel(t.Context())
+		var stored wire.Sequence
+		var trimming sync.WaitGroup
+		trimming.Go(func() {
+			for ctx.Err() == nil {
+				if ack, err := b.js.Publish(ctx, "riffle.j.in", []byte("{}")); err == nil {
+					stored = wire.Sequence(ack.Sequence)
+					_ = job.Trim(ctx, job.InputStream(), stored+1) // the server may have died
+				}
+			}
+		})
+		outlast(time.Duration(30+crash) * time.Millisecond)
+		b.servers[0].kill()
+		stop()
+		trimming.Wait()
+		b.servers[0].startServer()
+		b.reconnected()
+		extent, err := job.Extent(t.Context(), job.InputStream())
+		b.check(err)
+		if extent.Last < stored {
+			t.Fatalf("after crash %d the stream ends at %d, and it has stored %d", crash, extent.Last, stored)
+		}
+		b.check(job.Trim(t.Context(), job.InputStream(), extent.Last+1))
+		same(t, "the messages that a trim leaves", fmt.Sprint(b.streamState("_input").Msgs), "0")
+	}
 }
