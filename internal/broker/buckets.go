@@ -82,6 +82,14 @@ func (c *Conn) CreateBuckets(ctx context.Context, replicas int) error {
 		if _, err := c.openBucket(ctx, name, replicas); err != nil {
 			return err
 		}
+		// A node may have created it, and has no permission to update it.
+		extent, err := c.Extent(ctx, bucketStream(name))
+		if err == nil && extent.Last == 0 {
+			err = c.storeSettings(ctx, bucketStream(name))
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

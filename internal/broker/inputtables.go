@@ -17,6 +17,8 @@ func (c *Conn) createUserBucket(ctx context.Context, config jetstream.KeyValueCo
 	_, err := attempt(ctx, c, func(ctx context.Context) (jetstream.KeyValue, error) { return c.js.CreateKeyValue(ctx, config) })
 	if errors.Is(err, jetstream.ErrBucketExists) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	return err
+	return c.storeSettings(ctx, bucketStream(config.Bucket))
 }

@@ -41,6 +41,9 @@ func (s Store) CreateShared(ctx context.Context, name, subject string, maxBytes 
 		}
 		return err
 	})
+	if err == nil && !existed {
+		err = s.storeSettings(ctx, name)
+	}
 	if err != nil {
 		return existed, fmt.Errorf("cannot create a stream for %s: %w", subject, err)
 	}

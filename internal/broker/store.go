@@ -160,11 +160,16 @@ func digest(blocks []state.Block) uint64 {
 
 // Trim deletes a stream's messages below a sequence.
 func (s Store) Trim(ctx context.Context, stream string, below wire.Sequence) error {
-	if below <= 1 || !s.serverIsBefore("2.14") {
+	if !s.serverIsBefore("2.14") {
 		return s.purge(ctx, stream, "", below)
 	}
 	// If such a server dies in a purge that has no filter and empties the stream, it starts again at sequence 1.
-	if err := s.purge(ctx, stream, "", below-1); err != nil {
+	// One with a filter reads all that the stream holds, so it is kept for the last message.
+	extent, err := s.Extent(ctx, stream)
+	if err == nil {
+		err = s.purge(ctx, stream, "", min(below, extent.Last))
+	}
+	if err != nil || below <= extent.Last {
 		return err
 	}
 	return s.purge(ctx, stream, "*.>", below)

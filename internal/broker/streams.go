@@ -117,16 +117,20 @@ func (s Store) description() string { return "Belongs to the Riffle job " + s.Na
 // create does nothing if the stream exists as it should.
 func (s Store) create(ctx context.Context, config jetstream.StreamConfig) error {
 	config.Replicas, config.Description = s.Replicas, s.description()
-	if err := contended(ctx, func() error { return s.createStream(ctx, config) }); err != nil || s.Replicas > 1 {
+	if err := contended(ctx, func() error { return s.createStream(ctx, config) }); err != nil {
 		return err
 	}
-	// A server that has died in an earlier try may have left settings with no checksum, for which it would drop
-	// the stream at its next start. An update stores both.
-	info, err := s.streamInfo(ctx, config.Name)
-	if err != nil {
+	return s.storeSettings(ctx, config.Name)
+}
+
+// storeSettings follows the creation of a stream. A lone server that has died in an earlier try may have left
+// its settings with no checksum, and would drop the stream at its next start. An update stores both.
+func (c *Conn) storeSettings(ctx context.Context, name string) error {
+	info, err := c.streamInfo(ctx, name)
+	if err != nil || info.Config.Replicas > 1 {
 		return err
 	}
-	return s.updateStream(ctx, info.Config)
+	return c.updateStream(ctx, info.Config)
 }
 
 func (c *Conn) createStream(ctx context.Context, config jetstream.StreamConfig) error {

@@ -4,9 +4,11 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -50,17 +53,25 @@ func TestServeKeepsStreamsWhoseSettingsWereCutOff(t *testing.T) {
 
 func TestAStreamWhoseCreationWasCutOffOutlastsARestart(t *testing.T) {
 	t.Parallel()
-	const results = "s0/jetstream/TEST/streams/riffle_j_results"
 	b := newNATSBed(t, 1)
-	b.check(os.MkdirAll(filepath.Join(b.dir, results), 0o700))
-	b.write(results+"/meta.inf", `{"name":"riffle_j_results"}`)
-	b.deploy("j", totalJob)
-	b.nodes(1)
-	b.publish("riffle.j.in", `{"n":1}`)
-	b.printsTable("j", rowsOf(`{"total":1}`))
+	shared, err := broker.SharedStream("hits")
+	b.check(err)
+	streams := []string{"riffle_j_results", shared, "KV_riffle_jobs", "KV_totals"}
+	for _, name := range streams {
+		folder := "s0/jetstream/TEST/streams/" + name
+		b.check(os.MkdirAll(filepath.Join(b.dir, folder), 0o700))
+		b.write(folder+"/meta.inf", "{}")
+	}
+	b.deploy("j", "input: {subjects: hits}\n"+strings.Replace(totalJob, "update:", "kv: totals, update:", 1))
+	b.check(errors.Join(b.nc.Publish("hits", []byte(`{"n":1}`)), b.nc.Flush()))
+	eventually(t, "the record is stored", func() bool { return b.streamState(shared).Msgs == 1 })
 	b.restartServers()
-	b.publish("riffle.j.in", `{"n":2}`)
-	b.printsTable("j", rowsOf(`{"total":3}`))
+	for _, name := range streams {
+		_, err := b.js.Stream(t.Context(), name)
+		b.check(err)
+	}
+	b.nodes(1)
+	b.bucketComesTo("totals", map[string]string{"all": `{"total":1}`})
 }
 
 func TestAServerThatDiesInATrimKeepsItsSequence(t *testing.T) {
