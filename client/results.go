@@ -125,7 +125,7 @@ func (j *Job) read(ctx context.Context, batch wire.BatchID, at Position, take ta
 	}
 	// Tables up to tablesEnd are those of jobs that have been replaced.
 	var tablesEnd wire.Sequence
-	for counted := uint64(0); ; {
+	for {
 		r, err := j.next(ctx, reader)
 		switch {
 		case err != nil:
@@ -134,7 +134,7 @@ func (j *Job) read(ctx context.Context, batch wire.BatchID, at Position, take ta
 			return expired
 		case r == nil:
 			continue
-		case placed && r.Sequence != at.after+wire.Sequence(reader.Messages-counted) && !r.ClearsAfter(at.after):
+		case placed && reader.AfterGap:
 			return expired
 		case r.Batch == batch && r.Kind == wire.ResultDone:
 			return nil
@@ -147,7 +147,7 @@ func (j *Job) read(ctx context.Context, batch wire.BatchID, at Position, take ta
 		if r.Batch == batch && r.Kind == wire.ResultRows && !eachRow(r, at, whole, take) {
 			return nil
 		}
-		at, placed, counted = whole, true, reader.Messages
+		at, placed = whole, true
 	}
 }
 

@@ -103,12 +103,10 @@ func (j *Job) readTable(ctx context.Context, after Position) (reader *changelog.
 	if !store.Outputs.Updates {
 		return nil, fmt.Errorf("the job %s %w, since it has no `output: {update: ...}`; Results reads its rows", store.Name, ErrNoTable)
 	}
-	stream, memory := broker.Changelog{Store: store}, state.NewMemory(math.MaxInt64, nil)
-	if after.job == j.identity() && after.after > store.TableStart() {
-		reader, err = changelog.ReadChanges(ctx, stream, memory, after.after)
-	} else {
-		reader, err = changelog.ReadTable(ctx, stream, memory)
+	if after.job != j.identity() {
+		after = Position{}
 	}
+	reader, err = broker.Changelog{Store: store}.ReadAfter(ctx, after.after, state.NewMemory(math.MaxInt64, nil))
 	return reader, j.explain(err)
 }
 

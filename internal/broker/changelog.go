@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/riffle/riffle/internal/changelog"
+	"github.com/riffle/riffle/internal/state"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -38,15 +39,18 @@ func (c Changelog) Read(ctx context.Context, after wire.Sequence) (changelog.Cur
 	if err != nil {
 		return nil, err
 	}
-	return &resultCursor{reader: reader, last: after}, nil
+	return &resultCursor{reader}, nil
 }
 
-type resultCursor struct {
-	reader *ResultReader
-	// last is the last result that was returned, and counted the reader's Messages then.
-	last    wire.Sequence
-	counted uint64
+// ReadAfter returns a reader of the changes after a position. If that is not in the job's present table, it starts with all of that.
+func (c Changelog) ReadAfter(ctx context.Context, position wire.Sequence, memory *state.Memory) (*changelog.Reader, error) {
+	if position > c.TableStart() {
+		return changelog.ReadChanges(ctx, c, memory, position)
+	}
+	return changelog.ReadTable(ctx, c, memory)
 }
+
+type resultCursor struct{ reader *ResultReader }
 
 func (c *resultCursor) Next(ctx context.Context) (changelog.Entry, error) {
 	r, err := c.reader.next(ctx)
@@ -56,18 +60,16 @@ func (c *resultCursor) Next(ctx context.Context) (changelog.Entry, error) {
 		}
 		return changelog.Entry{}, err
 	}
-	follows := r.Sequence == c.last+wire.Sequence(c.reader.Messages-c.counted) || r.ClearsAfter(c.last)
-	c.last, c.counted = r.Sequence, c.reader.Messages
-	return changelog.Entry{Result: r, AfterGap: !follows, Latest: c.reader.Pending == 0}, nil
+	return changelog.Entry{Result: r, AfterGap: c.reader.AfterGap, Latest: c.reader.Pending == 0}, nil
 }
 
 // lacksEnd reports, once, that the stream had been emptied past the cursor when that was opened.
 func (c *resultCursor) lacksEnd() bool {
 	opened := &c.reader.Extent
-	if opened.Messages > 0 || c.last >= opened.Last {
+	if opened.Messages > 0 || c.reader.last >= opened.Last {
 		return false
 	}
-	c.last, c.counted = opened.Last, c.reader.Messages
+	c.reader.last, c.reader.counted = opened.Last, c.reader.Messages
 	return true
 }
 

@@ -119,8 +119,8 @@ func (e *Extent) madeAnewSince(created record.Instant) bool {
 		!strings.HasPrefix(e.Settings.config.Metadata["_nats.ver"], "2.12.")
 }
 
-// lastBefore returns the sequence after which a stream has only messages stored at a time or later.
-func (c *Conn) lastBefore(ctx context.Context, stream string, t time.Time) (wire.Sequence, error) {
+// LastBefore returns the sequence after which a stream has only messages stored at a time or later.
+func (c *Conn) LastBefore(ctx context.Context, stream string, t time.Time) (wire.Sequence, error) {
 	at, err := c.newConsumer(ctx, stream, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &t})
 	if err != nil {
 		return 0, err
@@ -135,7 +135,7 @@ func (c *Conn) Rejoin(ctx context.Context, stream string, position wire.Sequence
 	if _, err := c.Verify(ctx, stream, notBefore(mark, position)); !errors.Is(err, ErrDiverged) {
 		return position, false, err
 	}
-	fork, err := c.lastBefore(ctx, stream, (cmp.Or(mark.Stored, readUntil) + 1).UTC())
+	fork, err := c.LastBefore(ctx, stream, (cmp.Or(mark.Stored, readUntil) + 1).UTC())
 	return min(position, fork), true, err
 }
 

@@ -52,7 +52,7 @@ func (l *bucketLedger) apply(m *Message) error {
 	if operation := header.Get("KV-Operation"); operation == "DEL" || operation == "PURGE" || header.Get(jetstream.MarkerReasonHeader) != "" {
 		l.to.Delete(key)
 	} else {
-		l.to.Put(key, m.Data)
+		l.to.Put(key, m)
 	}
 	return l.to.Fits(l.bytes)
 }

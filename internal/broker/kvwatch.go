@@ -27,8 +27,8 @@ var (
 
 // KeyValues is a copy of a bucket.
 type KeyValues interface {
-	// Put may keep the key, and not the value.
-	Put(key string, value []byte)
+	// Put takes the message that has the key's value.
+	Put(key string, m *Message)
 	Delete(key string)
 	// Fits is asked after each change, with the memory that the watch itself takes. An error ends the watch.
 	Fits(watchBytes int64) error

@@ -58,7 +58,14 @@ type ResultReader struct {
 	Pending uint64
 	// Messages counts those read so far.
 	Messages uint64
+	// Before is the result before the last, or where reading began. For a reader of all subjects,
+	// AfterGap says that results between those two were deleted, other than an aborted batch's.
+	Before   wire.Sequence
+	AfterGap bool
 
+	// last is the last result, and counted was Messages then.
+	last    wire.Sequence
+	counted uint64
 	// joined has the first pieces of a result, and pieces counts them.
 	joined []byte
 	pieces int
@@ -72,7 +79,7 @@ func (s Store) ReadResults(ctx context.Context, tokens string, after wire.Sequen
 	}
 	// Results that the server has lost are stored again, the same at the same sequences.
 	reader, err := startReader(ctx, &pump{conn: s.Conn, stream: s.ResultsStream(), filter: []string{s.Public(tokens)}, position: after})
-	return &ResultReader{store: s, reader: reader, Extent: extent}, err
+	return &ResultReader{store: s, reader: reader, Extent: extent, last: after}, err
 }
 
 // checkJob keeps a reader from going on in the stream of a later job of the same name.
@@ -105,6 +112,15 @@ func (r *ResultReader) Next(ctx context.Context) (*wire.Result, error) {
 
 // next is Next, but does not wait for the rest of a result that has begun.
 func (r *ResultReader) next(ctx context.Context) (*wire.Result, error) {
+	result, err := r.join(ctx)
+	if result != nil {
+		r.AfterGap = result.Sequence != r.last+wire.Sequence(r.Messages-r.counted) && !result.ClearsAfter(r.last)
+		r.Before, r.last, r.counted = r.last, result.Sequence, r.Messages
+	}
+	return result, err
+}
+
+func (r *ResultReader) join(ctx context.Context) (*wire.Result, error) {
 	for {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)

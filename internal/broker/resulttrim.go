@@ -27,7 +27,7 @@ func (s Store) TrimResults(ctx context.Context) (next time.Duration, err error) 
 	if err != nil || through < extent.First {
 		return 0, err
 	}
-	old, err := s.lastBefore(ctx, s.ResultsStream(), extent.Now.UTC().Add(-keep))
+	old, err := s.LastBefore(ctx, s.ResultsStream(), extent.Now.UTC().Add(-keep))
 	if err != nil {
 		return 0, err
 	}

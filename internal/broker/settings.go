@@ -56,7 +56,11 @@ func (s Settings) Stores(subject string) bool {
 // Serves reports whether a source's lane still finds what the job asks for. named is set if the job names the stream.
 func (s Settings) Serves(source *wire.Source, named bool) bool {
 	filter, err := filterFor(s, source.AsAsked(), named)
-	return err == nil && filter == source.Subject
+	if err != nil || filter != source.Subject {
+		return false
+	}
+	tokens, err := tokensFor(s, source.AsAsked(), source.AskedTokens, filter)
+	return err == nil && slices.Equal(tokens, source.Tokens)
 }
 
 // MaxAge returns how long the stream keeps a message, or 0 if that has no limit.

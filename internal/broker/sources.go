@@ -35,6 +35,7 @@ func IsRefilling(err error) bool { return errors.Is(err, errRefilling) }
 // SourceRequest is what a job asks of a stream that is not its own.
 type SourceRequest struct {
 	Stream, Subject string
+	Tokens          wire.TokenFields
 	// Named is set if the job names the stream, and SkipsGaps if it accepts a loss.
 	Named, SkipsGaps bool
 	// With neither StartNew nor StartAt, it starts at the first message.
@@ -54,10 +55,14 @@ func (c *Conn) NewSource(ctx context.Context, r SourceRequest) (source wire.Sour
 	if err != nil {
 		return source, err
 	}
+	tokens, err := tokensFor(extent.Settings, r.Subject, r.Tokens, filter)
+	if err != nil {
+		return source, err
+	}
 	if err := checkRetention(extent.Settings, filter, r.SkipsGaps); err != nil {
 		return source, err
 	}
-	source = wire.Source{Stream: r.Stream, Subject: filter, Created: extent.Created.UnixNano(), Last: extent.Last,
+	source = wire.Source{Stream: r.Stream, Subject: filter, Tokens: tokens, AskedTokens: r.Tokens, Created: extent.Created.UnixNano(), Last: extent.Last,
 		Cursor: wire.Cursor{Mark: extent.Mark(), Holes: extent.Holes}}
 	if filter != r.Subject {
 		source.Asked = r.Subject
@@ -68,7 +73,7 @@ func (c *Conn) NewSource(ctx context.Context, r SourceRequest) (source wire.Sour
 	case r.StartAt == 0:
 		source.After = max(extent.First, 1) - 1
 	default:
-		source.After, err = c.lastBefore(ctx, r.Stream, r.StartAt.UTC())
+		source.After, err = c.LastBefore(ctx, r.Stream, r.StartAt.UTC())
 	}
 	return source, err
 }
@@ -129,6 +134,31 @@ func filterFor(settings Settings, subject string, named bool) (string, error) {
 	}
 	return "", Unfit("the stream %s stores messages of %s as %s, where they cannot be told from its others; give `stream: %[1]s`, and subjects as it stores them",
 		config.Name, subject, filter)
+}
+
+// tokensFor returns where the fields of a job's subject lie in the subjects of the filter that finds it.
+func tokensFor(settings Settings, subject string, asked wire.TokenFields, filter string) (wire.TokenFields, error) {
+	config := settings.config
+	if asked == nil || config.SubjectTransform == nil {
+		return asked, nil
+	}
+	t := newTransform(*config.SubjectTransform)
+	_, exact := settings.storedAs(subject)
+	// The job may name the subject as it is stored.
+	if filter == subject && (!exact || !matches(config.Subjects, subject)) || !Overlap(t.source, subject) {
+		return asked, nil
+	}
+	var tokens wire.TokenFields
+	if Covers(t.source, subject) {
+		tokens = t.move(asked, subject)
+	}
+	for _, name := range asked.Names() {
+		if !slices.Contains(tokens, name) {
+			return nil, Unfit("the stream %s stores %s as %s, which does not keep the token {%s}; give `stream: %[1]s`, and subjects as it stores them",
+				config.Name, asked.In(subject), t.image(subject), name)
+		}
+	}
+	return tokens, nil
 }
 
 // checkRetention refuses a stream that may drop a job's messages so that the job cannot tell.

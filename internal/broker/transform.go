@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // transform is a stream's subject transform. The server applies one to subjects, and this to filters.
@@ -77,6 +79,19 @@ func (t transform) apply(filter string) (image string, exact bool) {
 		}
 	}
 	return strings.Join(parts, "."), rest == ">" && allWild(lost)
+}
+
+// move returns where the fields of a filter that the source covers come to lie. Those that it drops or changes are left out.
+func (t transform) move(fields wire.TokenFields, filter string) (moved wire.TokenFields) {
+	image, _ := t.apply(fields.In(filter))
+	for token := range strings.SplitSeq(image, ".") {
+		name := strings.TrimSuffix(strings.TrimPrefix(token, "{"), "}")
+		if name == token || !slices.Contains(fields, name) || slices.Contains(moved, name) {
+			name = ""
+		}
+		moved = append(moved, name)
+	}
+	return moved
 }
 
 func allWild(tokens []string) bool {

@@ -259,7 +259,7 @@ func TestAChangeIsShownWithItsOp(t *testing.T) {
 			t.Errorf("%s is shown as %s", row, got)
 		}
 	}
-	if got := changelog.ColumnsWithOp([]string{"a", "_op"}); !slices.Equal(got, []string{"_op", "a", "_op_2"}) {
+	if got := changelog.ColumnsWith(changelog.OpField, []string{"a", "_op"}); !slices.Equal(got, []string{"_op", "a", "_op_2"}) {
 		t.Errorf("the columns are %q", got)
 	}
 }

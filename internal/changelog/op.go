@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	"github.com/riffle/riffle/internal/wire"
 )
@@ -11,8 +12,10 @@ import (
 const (
 	// OpField is the first field of a change that is shown as a row.
 	OpField = "_op"
-	// ownOpField is what a row's own field of that name is shown as, since it would pass for the change's.
-	ownOpField = OpField + "_2"
+	// PositionField comes before a row's own fields where it is shown with its place in the results.
+	PositionField = "_position"
+	// ownSuffix ends the name of a row's own field that would pass for one of those.
+	ownSuffix = "_2"
 	// OpClear stands before the rows of a table that takes the place of all that were shown.
 	OpClear = "clear"
 )
@@ -22,37 +25,49 @@ func (r *Row) Op() string { return (&wire.Change{Deleted: r.Deleted}).Op() }
 
 // AppendWithOp writes a JSON object with an OpField before its own.
 func AppendWithOp(dst []byte, op string, row []byte) []byte {
-	dst = append(append(append(dst, `{"`+OpField+`":"`...), op...), '"')
-	fields := bytes.TrimPrefix(renameOwnOp(row), []byte("{"))
-	if string(fields) != "}" {
+	return appendRest(append(append(append(dst, `{"`+OpField+`":"`...), op...), '"'), OpField, row)
+}
+
+// AppendWithPosition writes a JSON object with a PositionField before its own.
+func AppendWithPosition(dst []byte, position uint64, row []byte) []byte {
+	return appendRest(strconv.AppendUint(append(dst, `{"`+PositionField+`":`...), position, 10), PositionField, row)
+}
+
+// appendRest writes a row's fields after one with the name first.
+func appendRest(dst []byte, first string, row []byte) []byte {
+	fields := bytes.TrimPrefix(renameOwn(first, row), []byte("{"))
+	if !bytes.HasPrefix(fields, []byte("}")) {
 		dst = append(dst, ',')
 	}
 	return append(dst, fields...)
 }
 
-// ColumnsWithOp returns the columns of what AppendWithOp makes of rows that have some columns.
-func ColumnsWithOp(columns []string) []string {
-	shown := []string{OpField}
+// ColumnsWith returns the columns that rows have once they are given an OpField or a PositionField. nil stands for unknown ones.
+func ColumnsWith(first string, columns []string) []string {
+	if columns == nil {
+		return nil
+	}
+	shown := []string{first}
 	for _, name := range columns {
-		if name == OpField {
-			name = ownOpField
+		if name == first {
+			name += ownSuffix
 		}
 		shown = append(shown, name)
 	}
 	return shown
 }
 
-func renameOwnOp(row []byte) []byte {
+func renameOwn(field string, row []byte) []byte {
 	// A name may be spelled with escapes.
-	if !bytes.Contains(row, []byte(`"`+OpField+`"`)) && !bytes.Contains(row, []byte(`\u00`)) {
+	if !bytes.Contains(row, []byte(field+`"`)) && !bytes.Contains(row, []byte(`\u00`)) {
 		return row
 	}
 	in, renamed := json.NewDecoder(bytes.NewReader(row)), row
 	var value json.RawMessage
 	for _, err := in.Token(); err == nil && in.More(); err = in.Decode(&value) {
-		if name, _ := in.Token(); name == OpField {
+		if name, _ := in.Token(); name == field {
 			quote := int(in.InputOffset()) - 1 + len(renamed) - len(row)
-			renamed = slices.Concat(renamed[:quote], []byte(ownOpField[len(OpField):]), renamed[quote:])
+			renamed = slices.Concat(renamed[:quote], []byte(ownSuffix), renamed[quote:])
 		}
 	}
 	return renamed

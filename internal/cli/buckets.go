@@ -8,8 +8,6 @@ import (
 	"github.com/riffle/riffle/internal/ops"
 )
 
-const serverForBuckets = "Only a job with a lookup that has `kv` and no `file` needs --server, to read that bucket."
-
 // readBuckets returns what the buckets of a job's lookups hold now. It connects only if there are
 // any, and to no server that the user has not named.
 func (c *connection) readBuckets(ctx context.Context, job *input.Job, budget memory) (ops.BucketViews, error) {

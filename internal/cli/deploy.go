@@ -74,13 +74,20 @@ func deployJob(ctx context.Context, conn *broker.Conn, job *input.Job, flags *re
 	}
 	switch result.Outcome {
 	case deploy.Created:
-		flags.say("deployed %s; it takes records on %s", job.Name, result.Public("in"))
+		if len(result.Sources) > 0 {
+			flags.say("deployed %s", job.Name)
+		} else {
+			flags.say("deployed %s; it takes records on %s", job.Name, result.Public("in"))
+		}
 	case deploy.Unchanged:
 		flags.say("%s is deployed already", job.Name)
 	case deploy.Resumed:
 		flags.say("%s had stopped, and now tries again", job.Name)
 	case deploy.Replaced:
 		flags.say("replaced %s; the new job's results follow message %d of %s", job.Name, result.Published, result.ResultsStream())
+	}
+	for _, line := range append(describeSources(result, job.Graph), describeResults(result.Deployment, job.Graph)) {
+		flags.say("%s", line)
 	}
 	for _, note := range result.Notes {
 		flags.say("note: %s", note)

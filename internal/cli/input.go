@@ -44,8 +44,8 @@ func findWith(finder input.Finder, graph *dataflow.Graph, args []string, formatF
 }
 
 // noteUnfed tells of the job's inputs that the command line left out.
-func noteUnfed(graph *dataflow.Graph, files input.Files) {
-	for _, name := range files.Unfed(graph) {
+func noteUnfed(names []string) {
+	for _, name := range names {
 		say("note: the input %s has no records; its files are given as %s=FILE", name, name)
 	}
 }

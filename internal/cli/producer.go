@@ -127,7 +127,7 @@ type producerView struct {
 }
 
 func (v *producerView) reading() (done func()) {
-	v.bar = showProgress(v.in)
+	v.bar = showProgress(v.in, false)
 	return v.bar.finish
 }
 

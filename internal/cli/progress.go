@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/riffle/riffle/internal/input"
+	"github.com/riffle/riffle/internal/task"
 )
 
 const (
@@ -44,17 +46,20 @@ func (s lateScreen) Write(b []byte) (int, error) {
 	return os.Stderr.Write(b)
 }
 
-// showProgress follows what is read from in. It returns nil unless standard error is a terminal.
-func showProgress(in *input.Reader) *progress {
+// showProgress follows what is read from in, and from streams if it is told to. It returns nil unless standard error is a terminal.
+func showProgress(in *input.Reader, streams bool) *progress {
 	totalBytes := in.Files.Bytes()
-	if !term.IsTerminal(int(os.Stderr.Fd())) || totalBytes == 0 || totalBytes < 0 && term.IsTerminal(int(os.Stdin.Fd())) {
+	if !term.IsTerminal(int(os.Stderr.Fd())) || totalBytes == 0 && !streams || totalBytes < 0 && term.IsTerminal(int(os.Stdin.Fd())) {
 		return nil
+	}
+	if streams {
+		totalBytes = -1
 	}
 	p, began, stopped, done := &progress{totalBytes: totalBytes}, time.Now(), make(chan struct{}), make(chan struct{})
 	p.bar = progressbar.NewOptions64(totalBytes, progressbar.OptionSetWriter(lateScreen{began.Add(progressAfter)}), progressbar.OptionShowBytes(true),
 		progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(true), progressbar.OptionSetWidth(10), progressbar.OptionSetSpinnerChangeInterval(0))
 	in.Wrap = func(_ *input.File, source io.Reader) io.Reader { return io.TeeReader(source, p) }
-	in.AtEnd = func() { p.allRead.Store(true) }
+	in.AtEnd = func() { p.allRead.Store(!streams) }
 	in.Note = func(text string) {
 		p.clear()
 		sayNote(text)
@@ -76,6 +81,19 @@ func showProgress(in *input.Reader) *progress {
 		}
 	}()
 	return p
+}
+
+// counting returns a source of messages that shows in the progress.
+func (p *progress) counting(next func(context.Context) (*task.Message, error)) func(context.Context) (*task.Message, error) {
+	return func(ctx context.Context) (*task.Message, error) {
+		m, err := next(ctx)
+		if m == nil {
+			p.allRead.Store(true)
+		} else {
+			p.bytes.Add(int64(len(m.Data)))
+		}
+		return m, err
+	}
 }
 
 func (p *progress) draw(elapsed time.Duration) {

@@ -28,7 +28,7 @@ func rejectsCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return server.withJob(cmd, args[0], func(store broker.Store) error {
 			out := &recordPrinter{Writer: bufio.NewWriter(output.ForTerminal(os.Stdout))}
-			err := eachResult(cmd.Context(), store, "rejects", *follow, func(r *wire.Result) error {
+			err := eachResult(cmd.Context(), store, resultRange{tokens: "rejects", follow: *follow}, func(r *wire.Result) error {
 				if *batch != "" && r.Batch != wire.BatchID(*batch) {
 					return nil
 				}

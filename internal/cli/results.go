@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/changelog"
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/migrate"
@@ -21,15 +23,17 @@ const explainAfter = 5 * time.Second
 
 func resultsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "results NAME", Short: "Print a job's live results or its table, or wait for a batch and print it",
-		Example: "  riffle results top-pages --follow\n  riffle results top-pages --batch march -o march.csv",
+		Example: "  riffle results top-pages --follow\n  riffle results top-pages --follow --positions --after \"$last\"\n  riffle results top-pages --batch march -o march.csv",
 		Args:    needs("a deployed job", 1)}
-	server, out := addConnection(cmd), addOutputFlags(cmd)
+	server, out, place := addConnection(cmd), addOutputFlags(cmd), addPositionFlags(cmd)
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing live results as they come, or the changes of a table")
 	batch := cmd.Flags().String("batch", "", "wait for the batch with this `ID`, and print it as `riffle run` would")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch isBatch := cmd.Flags().Changed("batch"); {
 		case isBatch && *follow:
 			return usageErrorf("--follow is for live results, and --batch waits by itself")
+		case isBatch && (place.prints || place.resumes()):
+			return usageErrorf("--after and --positions are for live results; a batch is printed whole")
 		case isBatch:
 			if err := checkName("a batch's ID", *batch); err != nil {
 				return err
@@ -45,23 +49,41 @@ func resultsCommand() *cobra.Command {
 			if *batch != "" {
 				return printBatch(cmd.Context(), store, graph, wire.BatchID(*batch), out)
 			}
-			if store.Outputs.Updates {
-				return printTable(cmd.Context(), store, graph, *follow, out)
+			from, err := place.in(cmd.Context(), store)
+			if err != nil {
+				return err
 			}
-			return printLive(cmd.Context(), store, graph, *follow, out)
+			if store.Outputs.Updates {
+				return printTable(cmd.Context(), store, graph, *follow, from, out)
+			}
+			return printLive(cmd.Context(), store, graph, *follow, from, out)
 		})
 	}
 	return cmd
 }
 
-// eachResult calls take with the stored results on some subjects, and with those that follow if it is asked to.
-// It calls flush whenever no more are waiting.
-func eachResult(ctx context.Context, store broker.Store, tokens string, follow bool, take func(*wire.Result) error, flush func() error) error {
-	reader, err := store.ReadResults(ctx, tokens, 0)
+// resultRange says which results to read.
+type resultRange struct {
+	// tokens end their subjects. With everything, it is an error if any after the first, or after a position, have expired.
+	tokens string
+	after  wire.Sequence
+	// follow goes on with those that are stored later.
+	follow bool
+}
+
+const everything = ">"
+
+// eachResult calls take with each of some results, and flush whenever no more are waiting.
+func eachResult(ctx context.Context, store broker.Store, wanted resultRange, take func(*wire.Result) error, flush func() error) error {
+	reader, err := store.ReadResults(ctx, wanted.tokens, wanted.after)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
+	follow, checksGaps := wanted.follow, wanted.tokens == everything
+	if checksGaps && wanted.after > 0 && reader.Extent.Messages == 0 && reader.Extent.Last > wanted.after {
+		return errExpired(wanted.after)
+	}
 	if drained, err := reader.Drained(ctx); err != nil || drained && !follow {
 		return err
 	}
@@ -74,6 +96,8 @@ func eachResult(ctx context.Context, store broker.Store, tokens string, follow b
 			return err
 		case r == nil:
 			err = store.Stopped(ctx)
+		case checksGaps && reader.AfterGap && reader.Before > 0:
+			return cmp.Or(flush(), errExpired(reader.Before))
 		default:
 			if err = take(r); err == nil && reader.Pending == 0 {
 				if !follow {
@@ -88,28 +112,44 @@ func eachResult(ctx context.Context, store broker.Store, tokens string, follow b
 	}
 }
 
-func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, follow bool, out *outputFlags) error {
+func errExpired(after wire.Sequence) error {
+	return fmt.Errorf("the results that follow message %d have expired; `output: {keep: ...}` says how long they are kept, and without --after this prints those that are left", after)
+}
+
+func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, follow bool, from positions, out *outputFlags) error {
 	shown := *graph
 	if store.Lineage != "" {
 		// The rows of earlier jobs may have other fields, and those that a cut has split have one more.
 		shown.Output.Columns = nil
+	}
+	wanted := resultRange{tokens: "results.>", after: from.after, follow: follow}
+	if from.areShown() || from.after > 0 {
+		wanted.tokens = everything
+	}
+	if from.areShown() {
+		shown.Output.Columns = changelog.ColumnsWith(changelog.PositionField, shown.Output.Columns)
 	}
 	rows, err := out.openRows(&shown, format.WriteOptions{Stream: follow})
 	if err != nil {
 		return err
 	}
 	defer rows.Abort()
+	var placed []byte
 	take := func(r *wire.Result) error {
 		switch {
+		case r.Batch != "" || r.Kind != wire.ResultRows && r.Kind != wire.ResultChange:
+		case r.Kind == wire.ResultRows && from.areShown():
+			placed = changelog.AppendWithPosition(placed[:0], from.of(r.Sequence), r.Data)
+			return rows.WriteJSON(r.Output, placed)
 		case r.Kind == wire.ResultRows:
 			return rows.WriteJSON(r.Output, r.Data)
 		case r.Sequence > store.Published:
 			return fmt.Errorf("the job %s has been replaced by one whose results update; run this again to read its table", store.Name)
 		}
-		// The change is of a table that ended at a replace.
+		// Any other change is of a table that ended at a replace.
 		return nil
 	}
-	if err := eachResult(ctx, store, "results.>", follow, take, rows.Flush); err != nil {
+	if err := eachResult(ctx, store, wanted, take, rows.Flush); err != nil {
 		return err
 	}
 	return finishRows(ctx, store, rows)

@@ -32,12 +32,14 @@ const (
 )
 
 // printTable is printLive for a job whose results update.
-func printTable(ctx context.Context, store broker.Store, graph *dataflow.Graph, follow bool, out *outputFlags) error {
-	shown := *graph
-	switch {
-	case follow && shown.Output.Columns != nil:
-		shown.Output.Columns = changelog.ColumnsWithOp(graph.Output.Columns)
-	case store.Lineage != "":
+func printTable(ctx context.Context, store broker.Store, graph *dataflow.Graph, follow bool, from positions, out *outputFlags) error {
+	shown, asChanges := *graph, follow || from.resumes
+	if from.areShown() {
+		shown.Output.Columns = changelog.ColumnsWith(changelog.PositionField, shown.Output.Columns)
+	}
+	if asChanges {
+		shown.Output.Columns = changelog.ColumnsWith(changelog.OpField, shown.Output.Columns)
+	} else if store.Lineage != "" {
 		// The rows of windows that closed before a replace keep the fields that they had.
 		shown.Output.Columns = nil
 	}
@@ -48,7 +50,7 @@ func printTable(ctx context.Context, store broker.Store, graph *dataflow.Graph, 
 	defer rows.Abort()
 	spill := new(machine.Spill)
 	defer spill.Close()
-	reader, err := changelog.ReadTable(ctx, broker.Changelog{Store: store}, state.NewMemory(tableBytes, spill))
+	reader, err := broker.Changelog{Store: store}.ReadAfter(ctx, from.after, state.NewMemory(tableBytes, spill))
 	if err != nil {
 		return err
 	}
@@ -56,15 +58,19 @@ func printTable(ctx context.Context, store broker.Store, graph *dataflow.Graph, 
 	if follow {
 		reader.Check = store.CheckTable
 	}
-	lines := &lineBuffer{to: rows}
+	lines := newLineBuffer(rows, from)
 	switch err = reader.CatchUp(ctx); {
 	case err != nil:
-	case follow && !out.toFile() && (out.format == "" || out.format == "table") && term.IsTerminal(int(os.Stdout.Fd())):
+	case follow && from == positions{} && !out.toFile() && (out.format == "" || out.format == "table") && term.IsTerminal(int(os.Stdout.Fd())):
 		return untilStopped(ctx, redrawTable(ctx, reader, graph))
 	case follow:
-		err = printChanges(ctx, reader, lines)
+		err = followChanges(ctx, reader, lines, from.resumes)
+	case asChanges:
+		err = printChanges(reader, lines, true)
 	default:
-		err = reader.DrainTable(func(row *wire.TableRow) error { return lines.add(row.Output, "", row.Row) })
+		if err = reader.DrainTable(func(row *wire.TableRow) error { return lines.add(row.Output, "", row.Row) }); err == nil {
+			err = lines.reach(reader.Position)
+		}
 	}
 	if follow {
 		err = untilStopped(ctx, err)
@@ -78,20 +84,11 @@ func printTable(ctx context.Context, store broker.Store, graph *dataflow.Graph, 
 	return finishRows(ctx, store, rows)
 }
 
-// printChanges prints the table as puts, and then each update once it is whole.
-func printChanges(ctx context.Context, reader *changelog.Reader, lines *lineBuffer) (err error) {
-	for printed, latest := false, true; ; {
-		if reader.Snapshot != 0 {
-			if printed {
-				err = lines.add(wire.DefaultOutput, changelog.OpClear, []byte("{}"))
-			}
-			if err == nil {
-				err = reader.DrainTable(func(row *wire.TableRow) error { return lines.add(row.Output, wire.OpPut, row.Row) })
-			}
-			printed = true
-		} else {
-			err = reader.DrainChanges(func(row *changelog.Row) error { return lines.add(row.Output, row.Op(), row.Row) })
-		}
+// followChanges prints what the reader holds, and then each update once it is whole. hadRows is set if the user may have some from before.
+func followChanges(ctx context.Context, reader *changelog.Reader, lines *lineBuffer, hadRows bool) error {
+	for latest := true; ; {
+		isTable := reader.Snapshot != 0
+		err := printChanges(reader, lines, hadRows)
 		if err == nil && latest {
 			err = lines.show()
 		}
@@ -102,44 +99,31 @@ func printChanges(ctx context.Context, reader *changelog.Reader, lines *lineBuff
 		if err != nil {
 			return cmp.Or(lines.show(), err)
 		}
-		latest = progress.Latest
+		latest, hadRows = progress.Latest, hadRows || isTable
 	}
 }
 
-// lineBuffer gathers rows, since a writer encodes many at once on all cores.
-type lineBuffer struct {
-	to     *output.Writer
-	output string
-	lines  []byte
-}
-
-// add gives the row a first field with op, unless that is "".
-func (b *lineBuffer) add(output, op string, row []byte) error {
-	const fullBytes = 256 << 10
-	if output != b.output || len(b.lines) >= fullBytes {
-		if err := b.flush(); err != nil {
-			return err
+// printChanges prints what has changed up to the reader's position. A whole table comes as puts.
+func printChanges(reader *changelog.Reader, lines *lineBuffer, hadRows bool) (err error) {
+	switch {
+	case !reader.HasBeenWhole():
+		return nil
+	case reader.Snapshot == 0:
+		err = reader.DrainChanges(func(row *changelog.Row) error { return lines.add(row.Output, row.Op(), row.Row) })
+	default:
+		// One who has had only a part of a table must have all of it again.
+		if err = lines.reach(0); err == nil && hadRows {
+			err = lines.add(wire.DefaultOutput, changelog.OpClear, []byte("{}"))
+		}
+		if err == nil {
+			err = reader.DrainTable(func(row *wire.TableRow) error { return lines.add(row.Output, wire.OpPut, row.Row) })
 		}
 	}
-	if op != "" {
-		b.lines = changelog.AppendWithOp(b.lines, op, row)
-	} else {
-		b.lines = append(b.lines, row...)
+	if err != nil {
+		return err
 	}
-	b.output, b.lines = output, append(b.lines, '\n')
-	return nil
+	return lines.reach(reader.Position)
 }
-
-func (b *lineBuffer) flush() error {
-	if len(b.lines) == 0 {
-		return nil
-	}
-	err := b.to.WriteJSON(b.output, b.lines)
-	b.lines = b.lines[:0]
-	return err
-}
-
-func (b *lineBuffer) show() error { return cmp.Or(b.flush(), b.to.Flush()) }
 
 // redrawTable keeps as much of the table on the terminal as fits.
 func redrawTable(ctx context.Context, reader *changelog.Reader, graph *dataflow.Graph) error {

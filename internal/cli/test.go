@@ -19,7 +19,7 @@ import (
 func testCommand(own extension.Set) *cobra.Command {
 	cmd := &cobra.Command{Use: "test JOB...", Short: "Run the tests in job files",
 		Long: "Run the `tests` in job files, each in this process with the tasks that production uses.\n" +
-			serverForBuckets + "\n\n" +
+			"Only a job with a lookup that has `kv` and no `file` needs --server, to read that bucket.\n\n" +
 			"Exit codes: 0 all passed; 1 some failed; 2 a job is wrong, or there are no tests.",
 		Example: "  riffle test top-pages.yaml\n  riffle test jobs/*.yaml",
 		Args:    needs("a job file", 0)}

@@ -42,9 +42,11 @@ type Input struct {
 	// Format is empty if it goes by the file's extension.
 	Format  format.Name
 	Options format.Options
-	Time    EventTime
-	Live    plan.Live
-	Chain   *Chain
+	// WithTokens takes their place to split a message whose subject gives fields.
+	WithTokens *format.Options
+	Time       EventTime
+	Live       plan.Live
+	Chain      *Chain
 
 	// TimeValues are what a reader of files can check before the job runs.
 	TimeValues []TimeValue

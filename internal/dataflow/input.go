@@ -17,11 +17,12 @@ func (o *opener) input(stored *plan.Input, nodes []plan.Node, chain *Chain) *Inp
 	in := &Input{Name: stored.Name, Format: stored.Format, Live: stored.Live, Chain: chain, TimeValues: o.timeValues(stored, nodes),
 		Time: EventTime{Slot: scan.Time, Source: scan.TimeSource, Parser: o.Options.Times, Required: scan.TimeRequired},
 		Options: format.Options{Columns: stored.Columns, Separator: stored.Separator, Escape: stored.Escape, Decimal: stored.Decimal, Encoding: stored.Encoding,
-			Comment: stored.Comment, Nulls: stored.Nulls, Types: stored.Types, Projection: &scan.Projection, ParseTime: timeParser(o.Options)}}
+			Comment: stored.Comment, Nulls: stored.Nulls, Types: stored.Types, Proto: stored.Proto, Projection: &scan.Projection, ParseTime: timeParser(o.Options)}}
 	if scan.TimeValue != nil {
 		in.Time.Value = o.Vector(scan.TimeValue)
 	}
 	in.Options.Pattern, in.Options.FirstLine = o.regexp(stored.Pattern), o.regexp(stored.FirstLine)
+	in.WithTokens = in.Options.Given(stored.Live.TokenNames())
 	return in
 }
 

@@ -46,18 +46,30 @@ func (c *candidate) findTable(ctx context.Context, live *plan.Live) (source wire
 	if !readsResults {
 		return source, nil
 	}
+	if source.Outputs, err = TableOutputs(live); err != nil {
+		return source, err
+	}
+	return c.atLastSnapshot(ctx, source, name)
+}
+
+// TableOutputs returns the outputs that an input takes of another job's table, escaped, or nil for all.
+func TableOutputs(live *plan.Live) (outputs []string, _ error) {
+	all := broker.AllRecords(live.Stream)
+	name, _ := wire.JobOfResults(live.Stream)
+	if live.Tokens != nil {
+		return nil, broker.Unfit("the results of %s are a table, whose subjects give no fields; its rows have their `partition` or `bin`", name)
+	}
 	for _, subject := range live.Subjects {
 		switch output, found := strings.CutPrefix(subject, strings.TrimSuffix(all, ">")); {
 		case !found || strings.Contains(output, "."):
-			return source, broker.Unfit("the results of %s are a table, which is read from %s or from the subjects of its outputs, and %s is none", name, all, subject)
+			return nil, broker.Unfit("the results of %s are a table, which is read from %s or from the subjects of its outputs, and %s is none", name, all, subject)
 		case output == ">" || output == "*":
-			source.Outputs = nil
-			return c.atLastSnapshot(ctx, source, name)
+			return nil, nil
 		default:
-			source.Outputs = append(source.Outputs, output)
+			outputs = append(outputs, output)
 		}
 	}
-	return c.atLastSnapshot(ctx, source, name)
+	return outputs, nil
 }
 
 // atLastSnapshot spares a lane the history of a job's table.

@@ -43,6 +43,8 @@ type Options struct {
 	Decimal byte
 	// Extensions may be nil.
 	Extensions Extensions
+	// Reduced refuses the functions that read a record's message, which no row has after a reduce step.
+	Reduced bool
 }
 
 // Resolve returns a tree with what the scope gives in place of its names, or all of its mistakes, joined, each an *Error.

@@ -38,6 +38,7 @@ type Eval func(*Env) record.Value
 type Env struct {
 	Slots   []record.Value
 	Subject string
+	Headers map[string][]string
 	Arrival Arrival
 	// FromXML says that the record was read from XML, where a list of one is its element. It is not set after a reduce step.
 	FromXML bool

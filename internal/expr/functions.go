@@ -30,6 +30,7 @@ func functions() []function {
 	return []function{
 		{"field(name)", "The field with this name, whatever characters it has. The name is constant text.", buildField},
 		{"subject()", "The subject of the message that the record came in; null for a file.", buildSubject},
+		{"header(name)", "The text of that header of the message that the record came in, or null. The name is constant text, in any letter case. Of several values it is the first.", buildHeader},
 
 		{"lower(s)", "The text in small letters.", changeCase(unicode.ToLower, 'A')},
 		{"upper(s)", "The text in capitals.", changeCase(unicode.ToUpper, 'a')},
@@ -121,6 +122,9 @@ func (c *compiler) call(n *Node, guarded bool) (Eval, []operand) {
 		c.refuse(n, "too few arguments; write %s", f.signature)
 	case len(n.Args) > most:
 		c.refuse(n, "too many arguments; write %s", f.signature)
+	case n.ReadsMessage():
+		c.checkMessage(n)
+		return f.build(c, c.compileAll(n.Args)), nil
 	case takesPredicate(n.Name):
 		return c.loop(f.build, n.Args[0], n.Args[1]), nil
 	default:
@@ -147,15 +151,6 @@ func buildField(c *compiler, args []operand) Eval {
 		c.refuse(args[0].node, `field takes a name in quotes, as in field("unit price")`)
 	}
 	return nil
-}
-
-func buildSubject(*compiler, []operand) Eval {
-	return func(e *Env) record.Value {
-		if e.Subject == "" {
-			return record.NullValue()
-		}
-		return record.TextOf(strings.ToValidUTF8(e.Subject, "\uFFFD"))
-	}
 }
 
 // optional returns an argument that may be left out.

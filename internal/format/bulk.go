@@ -19,18 +19,25 @@ type BulkReader interface {
 // The values borrow from the chunk or the decoder until the next Peek or Next.
 func (d *Decoder) Peek(rows *vec.Rows) {
 	rows.Len = 0
-	if d.bulk == nil || !d.scanning || !d.valid || d.pace.rests() {
+	if d.bulk == nil || !d.scanning || !d.valid || d.given.err != nil || d.pace.rests() {
 		return
 	}
 	limit := min(d.pace.limit(), rows.Cap())
 	d.bulk.Peek(rows, limit)
 	d.pace.note(rows.Len, limit)
+	if len(d.given.names) > 0 {
+		d.given.wholes = d.given.wholes[:0]
+		for i := range rows.Len {
+			d.given.fill(rows.Row(i))
+		}
+	}
 }
 
 // FillWhole sets the whole record's slot, if there is one, in row i of the last Peek.
 func (d *Decoder) FillWhole(i int, row []record.Value) {
 	if d.projection.Whole != record.NoSlot {
 		d.bulk.FillWhole(i, row)
+		d.giveToWhole(row)
 	}
 }
 

@@ -2,6 +2,7 @@ package format
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/riffle/riffle/internal/record"
@@ -31,6 +32,8 @@ type Decoder struct {
 	// refusal is the error of a chunk that is one bad record, until Next has yielded that.
 	refusal error
 
+	given givenFields
+
 	current Raw
 	err     error
 }
@@ -44,6 +47,7 @@ func (r Registry) NewDecoder(o *Options) *Decoder {
 func (d *Decoder) Reset(c Chunk) {
 	d.chunk, d.current = c, Raw{Line: c.Line}
 	d.scanning, d.refusal, d.err = false, nil, nil
+	d.given.reset()
 	if d.format == nil || d.format.Name != c.Dialect.Format {
 		d.switchTo(c.Dialect.Format)
 	}
@@ -87,6 +91,12 @@ func (d *Decoder) Next(row []record.Value) bool {
 		d.reject(whyNoText(raw.Text, d.chunk.Dialect.Encoding), row)
 	} else if err := d.reader.Decode(raw.Text, row); err != nil {
 		d.reject(err, row)
+	} else if d.given.err != nil {
+		d.reject(d.given.err, row)
+	} else if len(d.given.names) > 0 {
+		d.given.wholes = d.given.wholes[:0]
+		d.given.fill(row)
+		d.giveToWhole(row)
 	}
 	return true
 }
@@ -132,6 +142,13 @@ func (d *Decoder) Cut(c Chunk) (before, rest Chunk) {
 // Names returns some or all of the current record's field names, with nested ones dotted.
 // It is slow, borrows nothing, and leaves the record's values as they are.
 func (d *Decoder) Names() []string {
+	if len(d.given.names) == 0 {
+		return d.ownNames()
+	}
+	return slices.Concat(d.given.names, d.ownNames())
+}
+
+func (d *Decoder) ownNames() []string {
 	if d.reader == nil {
 		return nil
 	}

@@ -17,6 +17,8 @@ type Description struct {
 	// JudgeMessage, if it is set, names the format that a message is really in, and reports whether
 	// it is a chunk as it stands.
 	JudgeMessage func(data []byte, o *Options) (name Name, isChunk bool)
+	// BareMessages says that a message is one record, whatever bytes it has.
+	BareMessages bool
 	// InArrays says that a chunk's dialect may have InArray.
 	InArrays bool
 	// CheckTable is set if a chunk's dialect describes a table. It says why Split cannot have made d.

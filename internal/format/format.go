@@ -16,6 +16,7 @@ package format
 import (
 	"regexp"
 
+	"github.com/riffle/riffle/internal/protoschema"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -33,6 +34,8 @@ const (
 	AccessLog Name = "access-log"
 	Logfmt    Name = "logfmt"
 	Msgpack   Name = "msgpack"
+	Value     Name = "value"
+	Protobuf  Name = "protobuf"
 )
 
 // MaxRecordBytes is the size of the largest record, without its line end.
@@ -62,6 +65,8 @@ type Options struct {
 	FirstLine *regexp.Regexp
 	// Types replace inference, by field name, dotted for nested fields: Text, Number, Bool or Time.
 	Types map[string]record.Kind
+	// Proto defines the records of the format Protobuf.
+	Proto *protoschema.Schema
 	// ParseTime reads the fields whose type is Time. It must be safe for concurrent use.
 	ParseTime func(record.Value) (record.Value, error)
 	// Projection says what is decoded. If it is nil, records are only checked.
@@ -104,6 +109,8 @@ type Dialect struct {
 	InArray bool `msgpack:"a,omitempty"`
 	// Padded says that the spaces around a table's unquoted cells are no part of them.
 	Padded bool `msgpack:"p,omitempty"`
+	// Bare says that the chunk is a message that is one record, with nothing to mark its end. No such chunk is stored.
+	Bare bool `msgpack:"-"`
 }
 
 // Chunk is a run of whole records.

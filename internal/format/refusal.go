@@ -22,10 +22,14 @@ type Skipper interface {
 	CutOff() error
 }
 
+func tooLarge(limitBytes int) string {
+	return "the record is larger than the limit of " + DescribeBytes(limitBytes)
+}
+
 // refuse drops the record that buf starts, and returns the chunk that stands for it.
 func (s *Source) refuse(buf []byte, end Skipper) (Chunk, error) {
 	c := s.chunk(nil)
-	c.Refusal = "the record is larger than the limit of " + DescribeBytes(s.RecordBytes)
+	c.Refusal = tooLarge(s.RecordBytes)
 	start := string(buf[:min(len(buf), s.RecordBytes, refusalBytes)])
 	for skipped, ended := 0, false; ; {
 		n, done, err := end.Skip(record.Borrow(buf))

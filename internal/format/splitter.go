@@ -38,12 +38,16 @@ func (r Registry) NewSplitter(in io.Reader, source string, name Name, o *Options
 // An error is as for Splitter.Next, and ends the sequence.
 func (r Registry) SplitMessage(data []byte, source string, name Name, o *Options) iter.Seq2[Chunk, error] {
 	return func(yield func(Chunk, error) bool) {
-		as, isChunk := name, false
-		if d := r.readable(name); d != nil && d.JudgeMessage != nil {
+		as, isChunk, d := name, false, r.readable(name)
+		if d != nil && d.JudgeMessage != nil {
 			as, isChunk = d.JudgeMessage(data, o)
 		}
+		if isChunk && d.BareMessages && len(data) > MaxRecordBytes {
+			yield(Chunk{}, errors.New(tooLarge(MaxRecordBytes)))
+			return
+		}
 		if isChunk {
-			yield(Chunk{Source: source, Line: 1, Dialect: Dialect{Format: as}, Data: data}, nil)
+			yield(Chunk{Source: source, Line: 1, Dialect: Dialect{Format: as, Bare: d.BareMessages}, Data: data}, nil)
 			return
 		}
 		s := r.NewSplitter(bytes.NewReader(data), source, as, o, Limits{ChunkBytes: min(len(data)+1, defaultChunkBytes)})

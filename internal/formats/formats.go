@@ -12,8 +12,10 @@ import (
 	"github.com/riffle/riffle/internal/format/json"
 	"github.com/riffle/riffle/internal/format/logfmt"
 	"github.com/riffle/riffle/internal/format/msgpack"
+	"github.com/riffle/riffle/internal/format/protobuf"
 	"github.com/riffle/riffle/internal/format/table"
 	"github.com/riffle/riffle/internal/format/text"
+	"github.com/riffle/riffle/internal/format/value"
 	"github.com/riffle/riffle/internal/format/xml"
 )
 
@@ -29,6 +31,8 @@ var registry = format.NewRegistry(
 	accesslog.Format(),
 	logfmt.Format(),
 	msgpack.Format(),
+	value.Format(),
+	protobuf.Format(),
 )
 
 // Inputs describes every input format.

@@ -35,9 +35,9 @@ func (j *Job) WithTables(inputs []int, own extension.Set) (_ *Job, err error) {
 	return &job, err
 }
 
-// LoadBatchJob is LoadLocalJob for a job that will get only batches.
-func LoadBatchJob(path string, own extension.Set) (*Job, error) {
-	return loadJob(path, jobfile.Files{ReplaceBuckets: true, BatchesOnly: true}, own)
+// LoadBatchJob is LoadLocalJob for a job that will get only batches. With onServer, its lookups read their buckets as a deployed job's do.
+func LoadBatchJob(path string, own extension.Set, onServer bool) (*Job, error) {
+	return loadJob(path, jobfile.Files{ReplaceBuckets: !onServer, BatchesOnly: true}, own)
 }
 
 // LoadLocalJob is LoadJob for a run on this machine, where a lookup's file stands in for its KV bucket.

@@ -20,6 +20,8 @@ type Files struct {
 	BatchesOnly bool
 }
 
+var errNoFiles = errors.New("this job can name no file")
+
 // fileAssets builds assets from files, once for each use in the job, however many inputs pass through that.
 type fileAssets struct {
 	files Files
@@ -38,7 +40,7 @@ func (a *fileAssets) Get(r resolve.AssetRequest) (int, []byte, error) {
 		return i, a.built[i], nil
 	}
 	if a.files.Open == nil {
-		return 0, nil, errors.New("this job can name no file")
+		return 0, nil, errNoFiles
 	}
 	file, err := a.files.Open(r.Path)
 	if err != nil {

@@ -49,7 +49,7 @@ func Build(p *plan.Plan, mistakes plan.Mistakes, kinds steps.Kinds, files Files,
 	if files.BatchesOnly {
 		compiler.Rewrites = slices.Insert(compiler.Rewrites, 0, plan.DropUpdates)
 	}
-	compiled, err := compiler.Compile(p, mistakes)
+	compiled, err := compiler.Compile(p, append(mistakes, compileProtos(p, files)...))
 	if err == nil {
 		compiled, err = program.Decode(compiled.Encode())
 	}

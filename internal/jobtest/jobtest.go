@@ -107,7 +107,11 @@ func (t *testRun) run(ctx context.Context) error {
 	for _, reader := range readers {
 		reader.Survey = survey
 	}
-	batch.Next = all.next
+	messages, err := t.messages()
+	if err != nil {
+		return err
+	}
+	batch.Next, batch.NextMessage = all.next, messages.next
 	return batch.Run(ctx)
 }
 

@@ -31,7 +31,7 @@ var layers = []layer{
 	{folders: []string{"cmd"}},
 	{folders: []string{"."}},
 	{folders: []string{"internal/cli", "internal/dashboard"}},
-	{folders: []string{"internal/abort", "internal/jobtest", "internal/producer", "internal/starter"}},
+	{folders: []string{"internal/abort", "internal/jobtest", "internal/producer", "internal/replay", "internal/starter"}},
 	{folders: []string{"client", "internal/input", "internal/interrupt"}},
 	{folders: []string{"internal/status"}},
 	{folders: []string{"internal/deploy", "internal/run"}},
@@ -44,6 +44,7 @@ var layers = []layer{
 	{folders: []string{"internal/driver", "internal/sink"}, core: true},
 	{folders: []string{"internal/task"}, core: true},
 	{folders: []string{"internal/jobfile"}, core: true},
+	{folders: []string{"internal/protofile"}, core: true},
 	{folders: []string{"internal/topology", "internal/compile", "internal/dataflow"}, core: true},
 	{folders: []string{"internal/steps", "internal/program"}, core: true},
 	{folders: []string{"internal/resolve"}, core: true},
@@ -57,7 +58,7 @@ var layers = []layer{
 	{folders: []string{"internal/formats"}, core: true},
 	{folders: []string{"internal/format"}, core: true},
 	{folders: []string{"internal/times", "internal/windows", "internal/vec", "internal/digits"}, core: true},
-	{folders: []string{"internal/record", "internal/hint"}, core: true},
+	{folders: []string{"internal/record", "internal/hint", "internal/protoschema"}, core: true},
 	{folders: []string{"internal/simd"}, core: true},
 }
 

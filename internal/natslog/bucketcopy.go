@@ -135,6 +135,9 @@ func (c *bucketCopy) catchUp(ctx context.Context) error {
 	return err
 }
 
+// Put implements broker.KeyValues.
+func (c *bucketCopy) Put(key string, m *broker.Message) { c.BucketBuilder.Put(key, m.Data) }
+
 // Fits implements broker.KeyValues.
 func (c *bucketCopy) Fits(watchBytes int64) error {
 	grown := watchBytes + c.Bytes() - c.bytes

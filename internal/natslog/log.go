@@ -81,7 +81,7 @@ func (l *log) FollowInput(ctx context.Context, from driver.Input) (driver.Cursor
 	}
 	decoded := new(driver.Message)
 	decode := func(m *broker.Message) (*driver.Message, error) {
-		*decoded = driver.Message{Message: task.Message{Sequence: m.Sequence, Stored: m.Stored, Subject: m.Subject, Data: m.Data},
+		*decoded = driver.Message{Message: task.Message{Sequence: m.Sequence, Stored: m.Stored, Subject: m.Subject, Headers: m.Header, Data: m.Data},
 			Missing: m.Missing, BeforeCut: m.Before(from.Cuts)}
 		decoded.Header, decoded.Invalid = parse(m.Header)
 		return decoded, nil

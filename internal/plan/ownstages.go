@@ -121,15 +121,19 @@ func carryReads(n *Node, chain *Chain) (carried Arg) {
 	}
 	own := map[string]record.Slot{}
 	n.Args = n.Args.replaced(func(e *expr.Node) *expr.Node {
-		if e.Op != expr.OpOrigin && (e.Op != expr.OpCall || e.Name != "subject") {
+		// All origins of a row are one.
+		var call string
+		if e.ReadsMessage() {
+			call = e.String()
+		} else if e.Op != expr.OpOrigin {
 			return nil
 		}
-		if _, known := own[e.Name]; !known {
-			own[e.Name] = record.Slot(chain.Slots)
-			carried.Exprs, carried.Slots = append(carried.Exprs, Expr{Tree: e}), append(carried.Slots, own[e.Name])
+		if _, known := own[call]; !known {
+			own[call] = record.Slot(chain.Slots)
+			carried.Exprs, carried.Slots = append(carried.Exprs, Expr{Tree: e}), append(carried.Slots, own[call])
 			chain.Slots++
 		}
-		return expr.Slot(own[e.Name])
+		return expr.Slot(own[call])
 	})
 	return carried
 }

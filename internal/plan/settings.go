@@ -1,12 +1,15 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/protoschema"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // Limits on a job's size. Each task costs a consumer and a subject on the server.
@@ -84,9 +87,19 @@ type Input struct {
 	Pattern   string                 `msgpack:"pattern"`
 	FirstLine string                 `msgpack:"first_line"`
 	Types     map[string]record.Kind `msgpack:"types"`
+	Proto     *protoschema.Schema    `msgpack:"proto,omitempty"`
+	// ProtoFile is what a front end sets, for Proto to be compiled from.
+	ProtoFile *ProtoFile `msgpack:"-"`
 
 	Times TimeStyle `msgpack:"times"`
 	Live  Live      `msgpack:"live"`
+}
+
+// ProtoFile says where an input's Protocol Buffers are defined, with paths as the job writes them.
+type ProtoFile struct {
+	Path, Message string
+	Imports       []string
+	At, MessageAt Pos
 }
 
 // TimeStyle is how an input spells its times. Any part may be empty.
@@ -129,8 +142,10 @@ func (s TimeStyle) Options() (o expr.Options, err error) {
 
 // Live is the settings of an input that matter only to live traffic.
 type Live struct {
-	Subjects []string `msgpack:"subjects"`
-	Stream   string   `msgpack:"stream"`
+	// Subjects have a wildcard for each token that is a field. Tokens then has the fields of each.
+	Subjects []string           `msgpack:"subjects"`
+	Tokens   []wire.TokenFields `msgpack:"tokens,omitempty"`
+	Stream   string             `msgpack:"stream"`
 	// StartNew and StartAt say where to begin in the stream. With neither, it is read whole.
 	StartNew bool           `msgpack:"start_new"`
 	StartAt  record.Instant `msgpack:"start_at"`
@@ -142,4 +157,22 @@ type Live struct {
 	// Table is set if the stream holds one: the KV bucket Bucket, or else that of a job whose results update.
 	Table  bool   `msgpack:"table"`
 	Bucket string `msgpack:"bucket"`
+}
+
+// TokensOf returns the fields of one of the subjects.
+func (l *Live) TokensOf(subject int) wire.TokenFields {
+	if subject >= len(l.Tokens) {
+		return nil
+	}
+	return l.Tokens[subject]
+}
+
+// TokenNames returns the fields that any of the subjects gives.
+func (l *Live) TokenNames() (names []string) {
+	for _, name := range slices.Concat(l.Tokens...) {
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

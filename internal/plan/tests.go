@@ -9,6 +9,8 @@ type Test struct {
 	Line    int
 	Live    bool
 	Samples []Sample
+	// Messages follow the samples.
+	Messages []Message
 	// Want is nil if the rows are not compared.
 	Want []Wanted
 	// Summary is null if that is not compared.
@@ -28,6 +30,16 @@ type Sample struct {
 	IsJSON bool
 	// Line is where Text starts in the job file.
 	Line int
+}
+
+// Message is one that a test's job reads as from a stream.
+type Message struct {
+	Subject string
+	Headers map[string][]string
+	// Data is one record as JSON if IsJSON is set, and otherwise the payload.
+	Data   []byte
+	IsJSON bool
+	Line   int
 }
 
 // Wanted is a row that a test expects, or some of its fields.

@@ -2,12 +2,10 @@ package resolve
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/riffle/riffle/internal/expr"
-	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 )
@@ -152,9 +150,5 @@ func (rows *Rows) unknown(name string) (*expr.Node, error) {
 	for _, column := range slices.Concat(rows.header(), rows.Leading, rows.Trailing) {
 		names = append(names, column.Name)
 	}
-	advice := hint.DidYouMean(name, names)
-	if advice == "" && names != nil {
-		advice = "; rows here have " + strings.Join(names, ", ")
-	}
-	return nil, fmt.Errorf("unknown field %q%s", name, advice)
+	return nil, errUnknown(name, names, "rows here have")
 }

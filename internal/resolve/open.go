@@ -31,10 +31,14 @@ func (o Object) Whole(*Rows) record.Slot { return record.Slot(o) }
 // inputRecord is a record of an input. What is asked of it is a demand on its Read node.
 type inputRecord struct {
 	Object
-	node int
+	node  int
+	input *plan.Input
 }
 
 func (s *inputRecord) Read(rows *Rows, r Request, readings [][]string) ([]*expr.Node, error) {
+	if err := checkKnown(s.input, readings); err != nil {
+		return nil, err
+	}
 	demand := plan.Demand{Node: s.node, Readings: readings, Unless: r.Unless, Needed: r.Needed && r.either == nil}
 	if r.Needed && r.either != nil {
 		*r.either = append(*r.either, demand)

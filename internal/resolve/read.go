@@ -16,7 +16,7 @@ func (s *Step) read() *Rows {
 	scan := &plan.Scan{Input: input, Projection: record.Projection{Whole: rows.NewSlot()}, Time: rows.NewSlot()}
 	rows.start(plan.Node{Role: plan.Read, Scan: scan})
 	node := rows.last
-	rows.Open = &inputRecord{Object(scan.Projection.Whole), node}
+	rows.Open = &inputRecord{Object(scan.Projection.Whole), node, in}
 
 	// The fields of the time are demanded only once a step asks for it.
 	before := len(s.out.Demands)

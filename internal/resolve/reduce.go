@@ -107,6 +107,7 @@ func (s *Step) checkWindows(sessions SessionUse, in *Rows, all []*Rows) {
 func (rows *Rows) afterShuffle() *Rows {
 	out := &Rows{branch: rows.resolver.newBranch(rows.chain.Times.Merged(), rows.chain.Decimal), prefix: plan.NoPrefix(), Broken: rows.Broken,
 		label: rows.label, outputs: rows.outputs, showWindow: true, pace: windows.AtEnd}
+	out.options.Reduced = !rows.resolver.deployed
 	out.since = func(*Rows) *expr.Node { return expr.Literal(record.TimeOf(0)) }
 	if rows.label != "" {
 		out.prefix.Output = out.NewSlot()

@@ -46,26 +46,12 @@ func (d *distributor) stopIfFailed(p *task.Publisher) error {
 }
 
 func (d *distributor) distribute(ctx context.Context) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	chunks, ended := make(chan *driver.Message), make(chan error, 1)
-	go d.split(ctx, chunks, ended)
 	marker := wire.Header{Batch: batchID}
-	for distributing := true; distributing; {
-		select {
-		case m := <-chunks:
-			d.lanes[marker.Count%uint64(len(d.lanes))].push(ctx, m)
-			marker.Count++
-		case marker.Abort = <-d.failed:
-			distributing = false
-		case err := <-ended:
-			distributing = false
-			if !errors.Is(err, io.EOF) {
-				return err
-			}
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	if err := d.sendChunks(ctx, &marker); err != nil {
+		return err
+	}
+	if err := d.sendMessages(ctx, &marker); err != nil {
+		return err
 	}
 	if d.batch.Live {
 		marker = wire.Header{}
@@ -76,9 +62,66 @@ func (d *distributor) distribute(ctx context.Context) error {
 	return nil
 }
 
+// send numbers a message, and counts it in the marker.
+func (d *distributor) send(ctx context.Context, m *driver.Message, marker *wire.Header) {
+	if d.batch.Live {
+		m.Stored = d.storedAt(m.Header.Input, marker.Count)
+	} else {
+		m.Header.Batch, m.Header.Seq, m.Header.Numbered = batchID, marker.Count, true
+	}
+	if m.Original != nil && m.Original.Stored == 0 {
+		m.Original.Stored = d.storedAt(m.Header.Input, marker.Count)
+	}
+	d.lanes[marker.Count%uint64(len(d.lanes))].push(ctx, m)
+	marker.Count++
+}
+
+func (d *distributor) sendChunks(ctx context.Context, marker *wire.Header) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	chunks, ended := make(chan *driver.Message), make(chan error, 1)
+	go d.split(ctx, chunks, ended)
+	for {
+		select {
+		case m := <-chunks:
+			d.send(ctx, m, marker)
+		case marker.Abort = <-d.failed:
+			return nil
+		case err := <-ended:
+			return unlessEOF(err)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (d *distributor) sendMessages(ctx context.Context, marker *wire.Header) error {
+	for d.batch.NextMessage != nil && marker.Abort == "" {
+		m, err := d.batch.NextMessage(ctx)
+		if err != nil {
+			return unlessEOF(err)
+		}
+		d.send(ctx, &driver.Message{Message: *m}, marker)
+		select {
+		case marker.Abort = <-d.failed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		default:
+		}
+	}
+	return nil
+}
+
+func unlessEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
 // split sends the batch's chunks to out, and then why there are no more to ended.
 func (d *distributor) split(ctx context.Context, out chan<- *driver.Message, ended chan<- error) {
-	for seq := uint64(0); ; seq++ {
+	for {
 		var buf []byte
 		select {
 		case buf = <-d.buffers:
@@ -89,10 +132,7 @@ func (d *distributor) split(ctx context.Context, out chan<- *driver.Message, end
 			ended <- err
 			return
 		}
-		m := &driver.Message{Message: task.Message{Header: wire.Header{Batch: batchID, Input: input, Seq: seq, Numbered: true}, Chunk: &chunk}}
-		if d.batch.Live {
-			m.Header, m.Stored = wire.Header{Input: input}, d.storedAt(input, seq)
-		}
+		m := &driver.Message{Message: task.Message{Header: wire.Header{Input: input}, Chunk: &chunk}}
 		select {
 		case out <- m:
 		case <-ctx.Done():

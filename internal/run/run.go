@@ -38,6 +38,9 @@ type Batch struct {
 	// Next returns the next chunk, built in buf, with the name of its input, or io.EOF. A call that
 	// blocks is not waited for once the run has ended.
 	Next func(buf []byte) (input string, c format.Chunk, err error)
+	// NextMessage, if it is set, returns the messages that follow the chunks, each with its Original and the
+	// name of its input, and then io.EOF. One with no time is given one. It is not called once Run has returned.
+	NextMessage func(context.Context) (*task.Message, error)
 	// EncodeRow, if it is set, writes the rows in place of JSON Lines, unless Live is.
 	EncodeRow record.RowEncoder
 	// Result takes the batch's rejects, its rows, and last its summary. It must not keep r.

@@ -29,23 +29,6 @@ const (
 	maxChangesPerCommit = 1000
 )
 
-// Message is one message of a lane.
-type Message struct {
-	Sequence wire.Sequence
-	// Stored is when the server stored it.
-	Stored  record.Instant
-	Subject string
-	Header  wire.Header
-	// Invalid is what is wrong with its headers, if anything.
-	Invalid error
-	Marker  bool
-	// Foreign is set for a message from a user's stream.
-	Foreign bool
-	Data    []byte
-	// Chunk, if it is set, stands in for Data.
-	Chunk *format.Chunk
-}
-
 // Lane is a map task.
 type Lane struct {
 	job  *Job

@@ -62,7 +62,7 @@ func (l *Lane) begin(out *outbox, m *Message) {
 // rejectMessage rejects all of a message as one record.
 func (l *Lane) rejectMessage(out *outbox, m *Message, cause error) *wire.Reject {
 	l.begin(out, m)
-	r := &wire.Reject{Kind: wire.RejectInvalid, Cause: cause.Error(), Source: m.Subject, Line: 1, Message: m.Sequence, Record: string(m.Data)}
+	r := &wire.Reject{Kind: wire.RejectInvalid, Cause: cause.Error(), Source: m.Subject, Line: 1, Message: m.sequenceInStream(), Record: string(m.Data)}
 	if c := l.unwrap(m); c != nil {
 		input, _ := l.job.Graph.Input(m.Header.Input) // any input will do for one that the job lacks
 		r.Source, r.Line, r.Message, r.Record = c.Source, c.Line, 0, string(c.Data)
@@ -112,10 +112,14 @@ func (l *Lane) readRecords(out *outbox, m *Message) *wire.Reject {
 		return l.readChunk(out, m, input, chunk)
 	}
 	in := l.job.Graph.Inputs[input]
+	options := &in.Options
+	if l.tokensOf(m) != nil {
+		options = in.WithTokens
+	}
 	// A message that cannot be split to its end is rejected whole, so that it can be sent again whole.
 	var buffer [1]format.Chunk
 	chunks := buffer[:0]
-	for chunk, err := range formats.SplitMessage(m.Data, m.Subject, cmp.Or(m.Header.Format, in.Format, format.JSONL), &in.Options) {
+	for chunk, err := range formats.SplitMessage(m.Data, m.Subject, cmp.Or(m.Header.Format, in.Format, format.JSONL), options) {
 		if err != nil {
 			return l.stopsAt(l.rejectMessage(out, m, err))
 		}
@@ -133,14 +137,16 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 	in, decoder, live := l.job.Graph.Inputs[input], l.decoders[input], out.batch.Live()
 	chain := out.chain(input, in.Chain)
 	env, timed := chain.env, in.Time.Slot != record.NoSlot
-	env.Subject, env.Place = m.Subject, l.place
+	env.Subject, env.Headers, env.Place = m.Subject, m.Headers, l.place
 	env.FromXML = chunk.Dialect.Format == format.XML
+	env.Stored, _ = m.storedAt(live)
 	if live {
-		env.Stored, env.Arrival = m.Stored, l.arrival(m, 1)
+		env.Arrival = l.arrival(m, 1)
 	}
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)
 	decoder.Reset(*chunk)
+	giveTokens(decoder, l.tokensOf(m), m.Subject)
 	for inBulk := suitsBulk(m, chunk) && (!live || !in.Time.Replaced && !in.Live.Table); ; {
 		if inBulk && int64(number) >= doneRecords+min(doneRows, 1) {
 			number = l.readInBulk(out, m, input, number)
@@ -202,7 +208,7 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 		r := &wire.Reject{Kind: wire.RejectInvalid, Source: chunk.Source, Line: decoder.Line(), Record: string(decoder.Raw()),
 			Header: chunk.Dialect.HeaderRow(&in.Options)}
 		if m.Chunk == nil {
-			r.Message = m.Sequence
+			r.Message = m.sequenceInStream()
 		}
 		explain(r, env)
 		out.reject(r)
@@ -243,7 +249,7 @@ func (l *Lane) runAgain(out *outbox, chain *runningChain, m Message, source *dat
 
 // eventTime returns the time of the record in c's slots, which has the given number in its message.
 func eventTime(source *dataflow.EventTime, c *runningChain, m *Message, live bool, number uint32) record.Value {
-	switch {
+	switch stored, isKnown := m.storedAt(live); {
 	case source.Value.Eval != nil:
 		v := source.Value.Eval(&c.env.Env)
 		if v.IsNull() && !source.Required {
@@ -254,8 +260,8 @@ func eventTime(source *dataflow.EventTime, c *runningChain, m *Message, live boo
 			return c.env.Fail(err)
 		}
 		return record.TimeOf(t)
-	case live:
-		return record.TimeOf(m.Stored)
+	case isKnown:
+		return record.TimeOf(stored)
 	case source.Required:
 		return c.env.Fail(ErrNoTime)
 	}

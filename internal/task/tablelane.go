@@ -127,17 +127,26 @@ var errNoObject = errors.New("the value is no JSON object")
 func (l *Lane) readPut(m *Message) error {
 	t, key := &l.table, wire.KeyOfSubject(m.Subject)
 	t.keys, t.deletes = append(t.keys, key), m.Header.Table != nil && m.Header.Table.Removed
-	fields, isObject := bytes.CutPrefix(bytes.TrimLeft(m.Data, " \t\r\n\ufeff"), []byte("{"))
-	switch {
-	case t.deletes:
-		fields = []byte("}")
-	case !isObject:
-		m.Invalid = errNoObject
+	value := m.Data
+	if t.deletes {
+		value = []byte("{}")
+	}
+	keyed, err := AppendBucketRecord(t.data[:0], key, value)
+	if err != nil {
+		m.Invalid = err
 		return l.readLive(m)
 	}
-	t.data = appendKeyed(t.data[:0], key, bytes.TrimSpace(fields))
-	m.Data, m.Header.Format = t.data, format.JSONL
+	t.data, m.Data, m.Header.Format = keyed, keyed, format.JSONL
 	return l.readLive(m)
+}
+
+// AppendBucketRecord writes the line of JSON that an input reads for a key of a bucket.
+func AppendBucketRecord(dst []byte, key string, value []byte) ([]byte, error) {
+	fields, isObject := bytes.CutPrefix(bytes.TrimLeft(value, " \t\r\n\ufeff"), []byte("{"))
+	if !isObject {
+		return dst, errNoObject
+	}
+	return appendKeyed(dst, key, bytes.TrimSpace(fields)), nil
 }
 
 // appendKeyed takes what follows the opening brace of a bucket's value. It writes one line, so that no value gives a second record.

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
@@ -14,7 +13,6 @@ import (
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/times"
-	"github.com/riffle/riffle/internal/windows"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -36,11 +34,12 @@ func InputKeys() []Key {
 		{Name: "nulls", form: listOf(aValue()), Doc: "Cells that mean null, such as `[NA, N/A]`."},
 		{Name: "pattern", Doc: "A regular expression whose named groups are the fields of a line of text."},
 		{Name: "first_line", Doc: "A regular expression for the first line of each record of text. A line that it does not match continues the record before."},
+		{Name: "proto", form: either(aValue(), mappingOf(ProtoKeys())), Doc: "The definitions for the format `protobuf`: a `.proto` file, or `{file, message, imports}`."},
 		{Name: "types", form: namesWith(oneOf(typeNames()...)), Doc: "Fields with their kinds, `text`, `number`, `bool` or `time`, in place of inference."},
 		{Name: "key", form: fields(), Doc: "Makes the input [a table](updates.md#inputs-that-are-tables): a record replaces the earlier one with the same values of these fields."},
 		{Name: "deleted", Doc: "A condition. A record for which it holds removes the one with its `key`."},
 		{Name: "kv", Doc: "A NATS KV bucket of JSON objects, which is read as such a table. Each record has its key in the field `_key`."},
-		{Name: "subjects", form: listOf(aValue()), Doc: "Subjects with live records, one lane each."},
+		{Name: "subjects", form: listOf(aValue()), Doc: "[Subjects](subjects.md) with live records, one lane each. A token such as `{region}` matches any, and is a field of the records."},
 		{Name: "stream", Doc: "The stream that holds the live records, where the subjects do not find it."},
 		{Name: "start", Default: "all", Doc: "Where a new job begins in that stream: `all`, `new` or a time."},
 		{Name: "on_gap", Default: "stop", form: oneOf(gapChoices()...), Doc: "What the job does where that stream has dropped unread messages: `stop`, or `continue` and count the gaps."},
@@ -147,6 +146,7 @@ func (l *loader) formatOptions(keys map[string]*yaml.Node) plan.Input {
 		o.FirstLine = firstLine.String()
 	}
 	o.Format = l.format(keys, o)
+	l.proto(&o, keys)
 	for i, name := range o.Columns {
 		if slices.Index(o.Columns, name) != i {
 			l.fail(items(keys["columns"])[i], "the column %q is given twice", name)
@@ -239,47 +239,4 @@ func (l *loader) pattern(n *yaml.Node) string {
 		l.fail(n, "the pattern has no named group, so records would have no fields; write one as (?P<name>...)")
 	}
 	return pattern.String()
-}
-
-var validSubject = regexp.MustCompile(`^(([^\s.*>]+|\*)\.)*([^\s.*>]+|\*|>)$`)
-
-func (l *loader) live(keys map[string]*yaml.Node) plan.Live {
-	const maxSubjectBytes = 256
-	live := plan.Live{Subjects: l.texts(keys["subjects"]), Stream: l.text(keys["stream"]), Delay: l.duration(keys["delay"], 5*time.Second)}
-	for i, subject := range live.Subjects {
-		at := items(keys["subjects"])[i]
-		if !validSubject.MatchString(subject) || len(subject) > maxSubjectBytes {
-			l.fail(at, "%q is not a NATS subject, such as web.hits.>", subject)
-		} else if i == plan.MaxLanes {
-			l.fail(at, "an input can have at most %d subjects", plan.MaxLanes)
-		}
-	}
-	if strings.ContainsAny(live.Stream, " \t\r\n.*>/\\") {
-		l.fail(keys["stream"], "%q is not the name of a stream", live.Stream)
-	}
-	live.Idle = windows.Never
-	if l.text(keys["idle"]) != "never" {
-		live.Idle = l.duration(keys["idle"], 30*time.Second)
-	}
-	live.SkipsGaps = l.choice(keys["on_gap"], gapChoices()...) == "continue"
-	return live
-}
-
-// readStarts needs the inputs' zones.
-func (l *loader) readStarts() {
-	for i, n := range l.starts {
-		in := &l.plan.Inputs[i]
-		switch start := l.text(n); start {
-		case "", "all":
-		case "new":
-			in.Live.StartNew = true
-		default:
-			options, _ := plan.TimeStyle{Zone: in.Times.Zone}.Options() // the zone has been checked
-			at, err := options.Times.Parse(record.TextOf(start))
-			if err != nil {
-				l.fail(n, "start is `all`, `new` or a time such as 2026-03-01T10:00:00Z, and %q is none", start)
-			}
-			in.Live.StartAt = at
-		}
-	}
 }

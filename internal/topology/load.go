@@ -7,6 +7,7 @@ package topology
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -53,6 +54,10 @@ func read(p *plan.Plan, text []byte, kinds []plan.Signature) (*plan.Plan, plan.M
 	top := l.decode(text)
 	l.job(top)
 	l.plan.Meaning = l.meaning(top)
+	// A deployed job of the same text may read those subjects with their braces.
+	if slices.ContainsFunc(p.Inputs, func(in plan.Input) bool { return in.Live.Tokens != nil }) {
+		l.plan.Meaning += " tokens"
+	}
 	return l.plan, l.mistakes
 }
 

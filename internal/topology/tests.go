@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,9 +19,19 @@ func TestKeys() []Key {
 		{Name: "records", form: anything(), Doc: "The records: mappings, or lines of text in the input's format. With several inputs, their names with such lists."},
 		{Name: "file", form: listOf(either(aValue(), namesWith(listOf(aValue())))),
 			Doc: "Files or folders of records, relative to the job file. With several inputs, their names with such paths."},
+		{Name: "messages", form: listOf(mappingOf(MessageKeys())), Doc: "Messages on the job's `subjects`, each `{subject, headers, data}`."},
 		{Name: "live", Default: "false", form: aBoolean(), Doc: "Sends the records in order through one lane, with watermarks, and then a marker. Otherwise they are one batch."},
 		{Name: "want", form: listOf(namesWith(anything())), Doc: "The rows, in order. Only the fields named are compared."},
 		{Name: "summary", form: mappingOf(summaryKeys()), Doc: "What the summary holds: any of `read`, `rejected`, `late`, `results` and `counters`."},
+	}
+}
+
+// MessageKeys returns the keys of one of a test's messages.
+func MessageKeys() []Key {
+	return []Key{
+		{Name: "subject", Doc: "Where it is published. Each input whose `subjects` match reads it."},
+		{Name: "headers", form: namesWith(aValue()), Doc: "Its headers, with their text."},
+		{Name: "data", form: anything(), Doc: "Its payload: text in the input's format, or a mapping for one record in any format."},
 	}
 }
 
@@ -44,8 +55,8 @@ func (l *loader) tests(n *yaml.Node) {
 		keys := l.settings(item, "a test", TestKeys())
 		switch {
 		case len(l.mistakes) > before:
-		case keys["records"] == nil && keys["file"] == nil:
-			l.fail(item, "a test needs `records` or `file`; for no records, write `records: []`")
+		case keys["records"] == nil && keys["file"] == nil && keys["messages"] == nil:
+			l.fail(item, "a test needs `records`, `file` or `messages`; for no records, write `records: []`")
 		case keys["want"] == nil && keys["summary"] == nil:
 			l.fail(item, "a test needs `want`, `summary` or both; for no rows, write `want: []`")
 		}
@@ -62,6 +73,9 @@ func (l *loader) tests(n *yaml.Node) {
 			}
 		})
 		l.eachSample(keys["records"], "records", func(in int, n *yaml.Node) { test.Samples = l.appendRecord(test.Samples, in, n) })
+		for _, n := range items(keys["messages"]) {
+			test.Messages = append(test.Messages, l.message(n))
+		}
 		if keys["want"] != nil {
 			test.Want = []plan.Wanted{}
 		}
@@ -121,6 +135,26 @@ func (l *loader) appendRecord(samples []plan.Sample, in int, n *yaml.Node) []pla
 		line++
 	}
 	return append(samples, plan.Sample{Input: in, Text: []byte(text), Line: line})
+}
+
+func (l *loader) message(n *yaml.Node) plan.Message {
+	before := len(l.mistakes)
+	keys := l.settings(n, "a message", MessageKeys())
+	m := plan.Message{Subject: l.text(keys["subject"]), Headers: map[string][]string{}, Line: n.Line}
+	if len(l.mistakes) == before && (!validSubject.MatchString(m.Subject) || strings.ContainsAny(m.Subject, "*>")) {
+		l.fail(cmp.Or(keys["subject"], n), "a message needs a subject with no wildcards, as in {subject: api.eu.cart, data: {ms: 12}}")
+	}
+	for _, p := range l.pairs(keys["headers"], "{Trace-Id: abc}") {
+		m.Headers[p.name] = []string{l.text(p.value)}
+	}
+	switch data := keys["data"]; {
+	case data == nil:
+	case data.Kind == yaml.ScalarNode:
+		m.Data = []byte(data.Value)
+	default:
+		m.Data, m.IsJSON = record.AppendJSON(nil, l.datum(data)), true
+	}
+	return m
 }
 
 func (l *loader) wantedSummary(n *yaml.Node) (_ record.Value, counters []plan.Arg) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -63,6 +64,8 @@ func (r *reader) failSyntax(err error) {
 	r.failAt(at, "this is not valid YAML: %s", message)
 }
 
+var bareTokenField = regexp.MustCompile(`[\s,\[][\w.*-]+\.\{\w+\}`)
+
 // syntaxAdvice guesses why YAML gave up at the line `to`, in something that began at the line `from`.
 func (r *reader) syntaxAdvice(from, to int) string {
 	// A comment that takes a closing bracket with it shows only on a later line.
@@ -71,6 +74,9 @@ func (r *reader) syntaxAdvice(from, to int) string {
 		if !expr.Balanced(before) && strings.ContainsAny(comment, "]}") {
 			return fmt.Sprintf("; if the ` #` in line %d starts no comment, %s", number, commentAdvice)
 		}
+	}
+	if bareTokenField.MatchString(r.line(to)) {
+		return `; a subject with a field needs quotes here, as in "api.{region}"`
 	}
 	if line := r.line(to); strings.ContainsAny(line, "?![\"'`*&|>%@#") || strings.Count(line, ": ") > 1 {
 		return "; if YAML stumbles over an expression here, " + quoteAdvice

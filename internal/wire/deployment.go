@@ -143,6 +143,9 @@ type Source struct {
 	Subject string `msgpack:"subject"`
 	// Asked is the job's subject, if the stream stores that as another.
 	Asked string `msgpack:"asked"`
+	// Tokens are the fields of the subjects as they are stored, and AskedTokens those of the job's subject.
+	Tokens      TokenFields `msgpack:"tokens,omitempty"`
+	AskedTokens TokenFields `msgpack:"asked_tokens,omitempty"`
 	// Created is when the stream was created, in Unix nanoseconds.
 	Created int64 `msgpack:"created"`
 	// Cursor is the lane's first. A job may have been stored with none.
