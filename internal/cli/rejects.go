@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/hint"
 	"github.com/riffle/riffle/internal/output"
 	"github.com/riffle/riffle/internal/wire"
@@ -60,7 +62,14 @@ type recordPrinter struct {
 }
 
 func (p *recordPrinter) print(r *wire.Reject) error {
-	text := strings.TrimSuffix(r.Record, "\n") + "\n"
+	text := r.Record
+	switch {
+	case r.Format == "":
+		text = strings.TrimSuffix(text, "\n") + "\n"
+	case r.Format == format.Protobuf && r.Message > 0:
+		// One from a file has its length already.
+		text = string(binary.AppendUvarint(nil, uint64(len(text)))) + text
+	}
 	switch {
 	case r.Kind == wire.RejectRow:
 		p.rows++
@@ -70,8 +79,8 @@ func (p *recordPrinter) print(r *wire.Reject) error {
 		if r.Header != "" {
 			text = r.Header + "\n" + text
 		}
-	case r.Header != p.first.Header:
-		return fmt.Errorf("the rejects from %s and from %s do not have the same header, so one file cannot hold them; choose some with --source or --batch", p.first.Source, r.Source)
+	case r.Header != p.first.Header || r.Format != p.first.Format:
+		return fmt.Errorf("the rejects from %s and from %s do not have the same header or format, so one file cannot hold them; choose some with --source or --batch", p.first.Source, r.Source)
 	}
 	_, err := p.WriteString(text)
 	return err

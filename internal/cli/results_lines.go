@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/riffle/riffle/internal/changelog"
@@ -58,7 +57,7 @@ func (b *lineBuffer) write(output, op string, row []byte) error {
 			return err
 		}
 	}
-	if row = bytes.TrimSuffix(row, []byte("\n")); op != "" {
+	if op != "" {
 		b.lines = changelog.AppendWithOp(b.lines, op, row)
 	} else {
 		b.lines = append(b.lines, row...)

@@ -8,6 +8,7 @@ import (
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/format/formattest"
 	"github.com/riffle/riffle/internal/formats"
+	"github.com/riffle/riffle/internal/protoschema"
 )
 
 // Each source has at least three records, and most have a bad one and something between records.
@@ -21,6 +22,8 @@ var cuttable = map[format.Name]string{
 	format.AccessLog: strings.Repeat("::1 - - [01/Mar/2026:10:00:00 +0000] \"GET / HTTP/1.1\" 200 5\nnonsense\n", 2),
 	format.XML:       "<all>\n<r a=\"1\"/>\n<!-- note -->\n<r>\n<a>2</a>\n</r><r a=\"&bad;\"/>\n<r a=\"4\"/></all>",
 	format.Msgpack:   "\x81\xa1a\x01\x93\x81\xa1a\x02\x07\x81\xa1a\x03\x81\xa1a\x04",
+	format.Value:     "21.5\n\n# note\n on \r\n\xff\ntrue",
+	format.Protobuf:  "\x02\x08\x01\x00\x01\x08\x02\x08\x04",
 }
 
 func TestCutsLeaveRecordsAndLinesAsTheyWere(t *testing.T) {
@@ -29,7 +32,8 @@ func TestCutsLeaveRecordsAndLinesAsTheyWere(t *testing.T) {
 			if cuttable[known.Name] == "" {
 				t.Fatal("add a sample of at least three records to cuttable")
 			}
-			options := &format.Options{Comment: "#", Projection: formattest.Needing("*")}
+			options := &format.Options{Comment: "#", Projection: formattest.Needing("*"),
+				Proto: &protoschema.Schema{Messages: []protoschema.Message{{Fields: []protoschema.Field{{Name: "a", Number: 1, Kind: protoschema.Int32}}}}}}
 			splitter := formats.NewSplitter(strings.NewReader(cuttable[known.Name]), "in", known.Name, options, format.Limits{})
 			defer splitter.Close()
 			whole, err := splitter.Next(nil)

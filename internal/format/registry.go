@@ -30,6 +30,12 @@ func (r Registry) readable(name Name) *Description {
 	return nil
 }
 
+// IsBinary reports whether an input format is no text.
+func (r Registry) IsBinary(name Name) bool {
+	d := r.readable(name)
+	return d != nil && d.Binary
+}
+
 func errUnknown(name Name) error { return fmt.Errorf("unknown format %q", name) }
 
 // ParseName returns the input format that s names, in any letter case.

@@ -4,7 +4,6 @@ package formats
 import (
 	"io"
 	"iter"
-	"slices"
 
 	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/format/accesslog"
@@ -45,9 +44,7 @@ func ParseName(s string) (format.Name, error) { return registry.ParseName(s) }
 func ByExtension(path string) (format.Name, bool) { return registry.ByExtension(path) }
 
 // IsBinary reports whether a format is no text.
-func IsBinary(name format.Name) bool {
-	return slices.ContainsFunc(Inputs(), func(d format.Description) bool { return d.Name == name && d.Binary })
-}
+func IsBinary(name format.Name) bool { return registry.IsBinary(name) }
 
 // NewDecoder returns a decoder of any format's chunks.
 func NewDecoder(o *format.Options) *format.Decoder { return registry.NewDecoder(o) }

@@ -81,7 +81,8 @@ func labelOf(f protoreflect.FieldDescriptor) protoschema.Label {
 }
 
 func encodeDefault(f protoreflect.FieldDescriptor) []byte {
-	switch v := f.Default(); f.Kind() {
+	v := f.Default()
+	switch f.Kind() {
 	case protoreflect.BoolKind:
 		return protowire.AppendVarint(nil, protowire.EncodeBool(v.Bool()))
 	case protoreflect.EnumKind:

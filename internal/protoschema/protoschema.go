@@ -3,6 +3,8 @@
 // A schema has nothing that does not change a record, so it stays the same through comments, options and other messages in its files.
 package protoschema
 
+import "strings"
+
 // Schema is stored with a job's program.
 type Schema struct {
 	// Messages starts with that of the records.
@@ -101,25 +103,25 @@ const (
 
 // Form returns the message's.
 func (m *Message) Form() Form {
-	switch m.Name {
-	case "google.protobuf.Timestamp":
+	// A file may give one of these names to a message of its own.
+	switch name, isWellKnown := strings.CutPrefix(m.Name, "google.protobuf."); {
+	case !isWellKnown:
+	case name == "Timestamp" && len(m.Fields) == 2:
 		return Timestamp
-	case "google.protobuf.Duration":
+	case name == "Duration" && len(m.Fields) == 2:
 		return Duration
-	case "google.protobuf.Value":
+	case name == "Value":
 		return Choice
-	case structName, "google.protobuf.ListValue", "google.protobuf.DoubleValue", "google.protobuf.FloatValue", "google.protobuf.Int64Value",
-		"google.protobuf.UInt64Value", "google.protobuf.Int32Value", "google.protobuf.UInt32Value", "google.protobuf.BoolValue",
-		"google.protobuf.StringValue", "google.protobuf.BytesValue":
+	case len(m.Fields) == 1 && (m.IsOpen() || strings.HasSuffix(name, "Value")):
 		return Wrapper
 	}
 	return Object
 }
 
-const structName = "google.protobuf.Struct"
-
 // IsOpen reports whether the message is a Struct, whose fields are whatever it holds.
-func (m *Message) IsOpen() bool { return m.Name == structName }
+func (m *Message) IsOpen() bool {
+	return m.Name == "google.protobuf.Struct" && len(m.Fields) == 1 && m.Fields[0].Label == Map
+}
 
 // IsNull reports whether the enum's only value stands for null.
 func (e *Enum) IsNull() bool { return e.Name == "google.protobuf.NullValue" }

@@ -63,10 +63,13 @@ func (l *Lane) begin(out *outbox, m *Message) {
 func (l *Lane) rejectMessage(out *outbox, m *Message, cause error) *wire.Reject {
 	l.begin(out, m)
 	r := &wire.Reject{Kind: wire.RejectInvalid, Cause: cause.Error(), Source: m.Subject, Line: 1, Message: m.sequenceInStream(), Record: string(m.Data)}
+	if input, err := l.inputOf(m); err == nil {
+		r.Format = ifBinary(cmp.Or(m.Header.Format, l.job.Graph.Inputs[input].Format))
+	}
 	if c := l.unwrap(m); c != nil {
 		input, _ := l.job.Graph.Input(m.Header.Input) // any input will do for one that the job lacks
 		r.Source, r.Line, r.Message, r.Record = c.Source, c.Line, 0, string(c.Data)
-		r.Header = c.Dialect.HeaderRow(&l.job.Graph.Inputs[input].Options)
+		r.Header, r.Format = c.Dialect.HeaderRow(&l.job.Graph.Inputs[input].Options), ifBinary(c.Dialect.Format)
 	}
 	out.tally.Read++
 	l.records++
@@ -75,6 +78,14 @@ func (l *Lane) rejectMessage(out *outbox, m *Message, cause error) *wire.Reject 
 		l.removeRejected(out, m, input, 1)
 	}
 	return r
+}
+
+// ifBinary returns what a reject says of its format.
+func ifBinary(name format.Name) format.Name {
+	if formats.IsBinary(name) {
+		return name
+	}
+	return ""
 }
 
 // stopsAt returns r if the job stops at it.
@@ -206,7 +217,7 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 			return nil
 		}
 		r := &wire.Reject{Kind: wire.RejectInvalid, Source: chunk.Source, Line: decoder.Line(), Record: string(decoder.Raw()),
-			Header: chunk.Dialect.HeaderRow(&in.Options)}
+			Header: chunk.Dialect.HeaderRow(&in.Options), Format: ifBinary(chunk.Dialect.Format)}
 		if m.Chunk == nil {
 			r.Message = m.sequenceInStream()
 		}

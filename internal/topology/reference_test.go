@@ -18,16 +18,18 @@ const referencePath = "../../docs/reference.md"
 
 func TestReferenceIsCurrent(t *testing.T) {
 	page, err := template.New("reference.md.tmpl").Funcs(template.FuncMap{
-		"cell":       strings.NewReplacer("|", `\|`).Replace,
-		"jobKeys":    topology.JobKeys,
-		"inputKeys":  topology.InputKeys,
-		"timeKeys":   topology.TimeKeys,
-		"outputKeys": topology.OutputKeys,
-		"testKeys":   topology.TestKeys,
-		"steps":      steps.All().Signatures,
-		"formats":    formats.Inputs,
-		"aggregates": agg.All,
-		"functions":  expr.Functions,
+		"cell":        strings.NewReplacer("|", `\|`).Replace,
+		"jobKeys":     topology.JobKeys,
+		"inputKeys":   topology.InputKeys,
+		"timeKeys":    topology.TimeKeys,
+		"outputKeys":  topology.OutputKeys,
+		"protoKeys":   topology.ProtoKeys,
+		"testKeys":    topology.TestKeys,
+		"messageKeys": topology.MessageKeys,
+		"steps":       steps.All().Signatures,
+		"formats":     formats.Inputs,
+		"aggregates":  agg.All,
+		"functions":   expr.Functions,
 	}).ParseFiles("testdata/reference.md.tmpl")
 	if err != nil {
 		t.Fatal(err)

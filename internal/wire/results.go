@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/riffle/riffle/internal/format"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -83,6 +84,8 @@ type Reject struct {
 	Record string `json:"record"`
 	// Header is the row that the record needs above it, if it is a table's.
 	Header string `json:"header"`
+	// Format is set if the record is in a binary one.
+	Format format.Name `json:"format"`
 	// Message is the stream sequence of the message that held a record that came from no file.
 	Message Sequence `json:"message"`
 }
@@ -99,6 +102,9 @@ func (r *Reject) AppendJSON(dst []byte) []byte {
 	}
 	if r.Header != "" {
 		dst = record.AppendJSONString(append(dst, `,"header":`...), r.Header)
+	}
+	if r.Format != "" {
+		dst = record.AppendJSONString(append(dst, `,"format":`...), string(r.Format))
 	}
 	if r.Message > 0 {
 		dst = strconv.AppendUint(append(dst, `,"message":`...), uint64(r.Message), 10)

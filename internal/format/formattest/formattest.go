@@ -68,6 +68,17 @@ func describeChunk(d *format.Decoder, o *format.Options, c format.Chunk) (lines 
 	return lines
 }
 
+// DescribeMessage is DescribeChunk for all of one message, with any "error: ..." last.
+func (h Harness) DescribeMessage(data string, name format.Name, o *format.Options) (lines []string) {
+	for c, err := range h.SplitMessage([]byte(data), "in", name, o) {
+		if err != nil {
+			return append(lines, "error: "+err.Error())
+		}
+		lines = append(lines, h.DescribeChunk(o, c)...)
+	}
+	return lines
+}
+
 // DescribeAll describes a source's records, then "note: ..." for each note, then any "error: ..." or "mismatch: ...".
 func (h Harness) DescribeAll(o *format.Options, s *format.Splitter) (lines []string) {
 	defer s.Close()
