@@ -102,6 +102,9 @@ func (s *sources) read(path string) (found protocompile.SearchResult, _ error) {
 func findMessage(file protoreflect.FileDescriptor, r Request) (protoreflect.MessageDescriptor, error) {
 	own := appendMessages(nil, file.Messages())
 	if r.Message == "" {
+		if own == nil {
+			return nil, fmt.Errorf("%s defines %w", r.File, ErrNoMessage)
+		}
 		if file.Messages().Len() == 1 {
 			return own[0], nil
 		}
@@ -111,7 +114,8 @@ func findMessage(file protoreflect.FileDescriptor, r Request) (protoreflect.Mess
 	if i := slices.Index(fullNames(all), name); i >= 0 {
 		return all[i], nil
 	}
-	switch fitting := slices.DeleteFunc(slices.Clone(own), func(m protoreflect.MessageDescriptor) bool { return !strings.HasSuffix(string(m.FullName()), "."+name) }); len(fitting) {
+	fitting := slices.DeleteFunc(slices.Clone(own), func(m protoreflect.MessageDescriptor) bool { return !strings.HasSuffix(string(m.FullName()), "."+name) })
+	switch len(fitting) {
 	case 0:
 		return nil, fmt.Errorf("%s has %w %q%s", r.File, ErrNoMessage, r.Message, hint.OrChoices(name, fullNames(own)))
 	case 1:

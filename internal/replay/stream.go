@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +16,12 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// verifyEvery is how long a cursor goes on before it asks whether the stream still reaches back to what it has skipped.
-const verifyEvery = 100 * time.Millisecond
+const (
+	// verifyEvery is how long a cursor goes on before it asks whether the stream still reaches back to what it has skipped.
+	verifyEvery = 100 * time.Millisecond
+	// patience is how long it waits for a message before it asks whether the server is still there.
+	patience = 5 * time.Second
+)
 
 // streamCursor reads some subjects of one stream, up to the message that was its last at the start.
 type streamCursor struct {
@@ -103,11 +108,28 @@ func (c *streamCursor) fetch(ctx context.Context) (m *broker.Message, err error)
 		}
 	}
 	if m, err = c.reader.Poll(); m == nil && err == nil {
-		m, err = c.reader.Next(ctx)
+		m, err = c.await(ctx)
 	}
 	c.mayHaveEnded = m != nil && m.Pending == 0
 	return m, err
 }
+
+// await is the reader's Next, which by itself would wait for good for a server that is gone.
+func (c *streamCursor) await(ctx context.Context) (*broker.Message, error) {
+	for {
+		limited, cancel := context.WithTimeoutCause(ctx, patience, errSilent)
+		m, err := c.reader.Next(limited)
+		cancel()
+		if !errors.Is(err, errSilent) {
+			return m, err
+		}
+		if _, err := c.conn.Extent(ctx, c.sources[0].Stream); err != nil {
+			return nil, fmt.Errorf("cannot read to the end: %w", err)
+		}
+	}
+}
+
+var errSilent = errors.New("no message has come")
 
 // noteSkip takes what fetch has returned. What is gone before the first message only makes the reading begin later.
 func (c *streamCursor) noteSkip(m *broker.Message) {

@@ -1,6 +1,7 @@
 // Package protobuf is the format protobuf: one message of Protocol Buffers in each NATS message, or in a file each after its length.
 //
 // It reads the wire format by the job's schema, with no reflection, and builds only the fields that the job reads.
+// The library's decoder for types that are known only at run time is slower, and panics on some bad maps.
 // No length that a source declares makes it allocate.
 package protobuf
 

@@ -2,6 +2,7 @@ package protobuf_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -185,7 +186,13 @@ func drawValue(t *rapid.T, f protoreflect.FieldDescriptor, depth int) (protowire
 	return protowire.VarintType, protowire.AppendVarint(nil, bits.Draw(t, "bits"))
 }
 
-func (d definition) readByLibrary(data []byte) (string, error) {
+func (d definition) readByLibrary(data []byte) (_ string, err error) {
+	// It panics on a map's key that comes twice, with two wire types.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
 	m := dynamicpb.NewMessage(d.descriptor)
 	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(data, m); err != nil {
 		return "", err

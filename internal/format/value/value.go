@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/format/json"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -46,13 +47,19 @@ func split(s *format.Source) (format.Cutter, error) {
 type reader struct {
 	format.BareScanner
 	*format.Columns
+	quoted json.ValueReader
 }
 
 func newReader(o *format.Options) format.Reader {
-	return &reader{format.BareScanner{Scanner: &format.LineScanner{Comment: o.Comment}}, format.BindColumns([]string{Field}, o, nil)}
+	return &reader{BareScanner: format.BareScanner{Scanner: &format.LineScanner{Comment: o.Comment}}, Columns: format.BindColumns([]string{Field}, o, nil)}
 }
 
 func (r *reader) Decode(text string, row []record.Value) error {
 	text = strings.Trim(text, " \t\r\n")
+	if strings.HasPrefix(text, `"`) {
+		if v, err := r.quoted.Read(text); err == nil {
+			text = v.Str()
+		}
+	}
 	return r.Fill(text, []format.Span{format.SpanOf(0, len(text))}, row)
 }
