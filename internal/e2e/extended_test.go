@@ -15,22 +15,30 @@ import (
 	_ "github.com/riffle/riffle" // a change in it must outdate a cached pass
 )
 
-// buildProgram builds a user's module against this checkout, with no network, beside the stock commands.
+// buildProgram builds a user's module against this checkout, beside the stock commands.
 func buildProgram(t *testing.T, name, source string) {
 	t.Helper()
-	const module = "github.com/riffle/riffle"
 	b := &bed{t: t, dir: t.TempDir()}
+	b.write("main.go", source)
+	b.inModule(name, "build", "-ldflags=-w", "-o", filepath.Join(os.Getenv(binVariable), name))
+}
+
+// inModule makes the bed's folder a module that uses this checkout, and runs the go command there with no network.
+func (b *bed) inModule(name string, args ...string) string {
+	b.t.Helper()
+	const module = "github.com/riffle/riffle"
 	checkout, err := filepath.Abs("../..")
 	b.check(err)
-	b.write("main.go", source)
-	b.write("go.sum", readText(t, "../../go.sum"))
-	b.write("go.mod", strings.Replace(readText(t, "../../go.mod"), module, "example.com/"+name, 1)+
+	b.write("go.sum", readText(b.t, "../../go.sum"))
+	b.write("go.mod", strings.Replace(readText(b.t, "../../go.mod"), module, "example.com/"+name, 1)+
 		fmt.Sprintf("\nrequire %s v0.0.0\nreplace %[1]s => %q\n", module, checkout))
-	build := exec.Command("go", "build", "-ldflags=-w", "-o", filepath.Join(os.Getenv(binVariable), name))
-	build.Dir, build.Env = b.dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
-	if printed, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, printed)
+	command := exec.Command("go", args...)
+	command.Dir, command.Env = b.dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
+	printed, err := command.CombinedOutput()
+	if err != nil {
+		b.t.Fatalf("%s: %v\n%s", command, err, printed)
 	}
+	return string(printed)
 }
 
 var extendedOnce sync.Once

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -106,14 +107,32 @@ func TestTheTablesOfTheManual(t *testing.T) {
 	b.printsTable("richest", `{"account":"ann","balance":3}`+"\n")
 }
 
+// The hour must be whole with the rows of its last minute, though the first job gives no later row.
 func TestTheChainedJobsOfTheManual(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)
-	for _, job := range b.blocks("docs/live.md", "yaml") {
-		b.deploy("job", job)
+	jobs := b.blocks("docs/live.md", "yaml")
+	b.deploy("job", strings.Replace(jobs[0], "  time: ts\n", "  time: ts\n  idle: never\n", 1))
+	b.deploy("job", jobs[1])
+	for _, hit := range [][2]string{{"a", "10:58:00"}, {"b", "10:58:30"}, {"b", "10:59:00"}, {"a", "10:59:30"}, {"b", "10:59:50"}, {"a", "11:00:15"}} {
+		b.check(b.nc.Publish("web.hits.eu", fmt.Appendf(nil, `{"url":"/%s","ts":"2026-03-01T%sZ"}`, hit[0], hit[1])))
 	}
-	for _, clock := range []string{"10:00", "10:30", "11:10", "11:20"} {
-		b.check(b.nc.Publish("web.hits.eu", []byte(`{"url":"/a","ts":"2026-03-01T`+clock+`:00Z"}`)))
+	const hour = `{"window_start":"2026-03-01T10:00:00Z","window_end":"2026-03-01T11:00:00Z",`
+	b.printsTable("hours", hour+`"url":"/b","hits":3,"rank":1}`+"\n"+hour+`"url":"/a","hits":2,"rank":2}`+"\n")
+	if minutes := b.run("riffle", "results", "minutes"); strings.Contains(minutes, `"window_start":"2026-03-01T11`) {
+		t.Errorf("the first job has gone past the hour:\n%s", minutes)
 	}
-	b.resultsAre("hours", `{"window_start":"2026-03-01T10:00:00Z","window_end":"2026-03-01T11:00:00Z","url":"/a","hits":2}`+"\n")
+}
+
+func TestTheAggregateOfTheGoPage(t *testing.T) {
+	t.Parallel()
+	b := &bed{t: t, dir: t.TempDir(), addresses: []string{freeAddress(t)}}
+	code, use, _ := strings.Cut(section(t, "docs/go.md", "A whole aggregate"), "Build it with")
+	s := b.shell()
+	s.follow(code)
+	if printed := b.inModule("till", "test", "-v", "-vet=off", "-ldflags=-w"); !strings.Contains(printed, "--- PASS: TestMode") {
+		t.Errorf("the page's test has not run:\n%s", printed)
+	}
+	b.inModule("till", "build", "-ldflags=-w")
+	s.follow(use)
 }

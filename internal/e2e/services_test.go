@@ -57,9 +57,7 @@ func TestTheExampleServices(t *testing.T) {
 
 func TestTheExampleInShell(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("nats"); err != nil {
-		t.Skip("the nats tool is not on the PATH; `go install github.com/nats-io/natscli/nats@v0.5.0` installs it")
-	}
+	needsNATSTool(t)
 	b := newSalesBed(t)
 	printed := b.program("/bin/sh", b.write("sales.sh", readText(t, "../../examples/services/sales.sh"))).start().exits(0)
 	same(t, "the script's output", strings.ReplaceAll(printed, "\n\n", "\n"),
