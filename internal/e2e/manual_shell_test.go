@@ -21,7 +21,7 @@ import (
 //   - A block after a line that ends in "`NAME`:" is saved as that file.
 //   - A block of sh is typed, and must succeed.
 //   - In a block of console, each line that starts with "$ " is typed, and must print the lines below it.
-//     A block with no such line is what the command that follows a table shows by now.
+//     A line "…" stands for any lines. A block with no command is what the last one with --follow shows by now.
 var (
 	codeBlock = regexp.MustCompile("(?s)(?:`([\\w-]+\\.\\w+)`:\n\n)?```(\\w*)\n(.*?)```")
 	prompt    = regexp.MustCompile(`(?m)^\$ `)
@@ -62,8 +62,8 @@ type shell struct {
 	env []string
 	// usual spells the bed's addresses as the manual does.
 	usual *strings.Replacer
-	// follower is the last command with --follow.
-	follower *terminal
+	// server is the last `riffle serve`, and follower the last command with --follow.
+	server, follower *terminal
 }
 
 // shell returns one in which `riffle serve` takes the bed's address and a free port, in place of its defaults.
@@ -143,18 +143,23 @@ func (s *shell) finish(line string) *terminal {
 	return t
 }
 
-// comesTo waits until look gives the text.
+// fits reports whether a screen has what a page shows.
+func fits(screen, shown string) bool {
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(shown), "…\n", `(.*\n)*`) + "$").MatchString(screen)
+}
+
+// comesTo waits until what look gives fits the text.
 func (s *shell) comesTo(what, want string, look func() string) {
 	s.t.Helper()
 	var got string
 	defer func() {
-		if got != want {
+		if !fits(got, want) {
 			s.t.Errorf("%s shows\n%s\nand the page has\n%s", what, got, want)
 		}
 	}()
 	eventually(s.t, what+" shows what the page does", func() bool {
 		got = look()
-		return got == want
+		return fits(got, want)
 	})
 }
 
@@ -198,16 +203,15 @@ func (s *shell) shows(line, want string) {
 	s.t.Helper()
 	switch {
 	case strings.HasPrefix(line, "riffle serve"):
-		serve := s.open(line)
-		// The log goes on after this line.
-		s.comesTo(line, want, func() string { return strings.SplitAfter(serve.screen(), "msg=ready\n")[0] })
+		s.server = s.open(line)
+		s.comesTo(line, want, s.server.screen)
 	case strings.HasSuffix(line, "--follow"):
 		s.follower = s.open(line)
 		s.comesTo(line, want, s.follower.screen)
 	case onlyReads.MatchString(line):
 		s.comesTo(line, want, func() string { return s.finish(line).screen() })
 	default:
-		if got := s.finish(line).screen(); got != want {
+		if got := s.finish(line).screen(); !fits(got, want) {
 			s.t.Fatalf("%s shows\n%s\nand the page has\n%s", line, got, want)
 		}
 	}

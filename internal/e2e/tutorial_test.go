@@ -1,0 +1,23 @@
+//go:build unix
+
+package e2e
+
+import (
+	"syscall"
+	"testing"
+)
+
+func TestTheTutorial(t *testing.T) {
+	t.Parallel()
+	needsNATSTool(t)
+	b := &bed{t: t, dir: t.TempDir(), addresses: []string{freeAddress(t)}}
+	s := b.shell()
+	s.follow(readText(t, "../../docs/tutorial.md"))
+
+	// The last step is Ctrl-C, after which the job is still there.
+	table := s.succeeds("riffle results api")
+	s.follower.stop(syscall.SIGINT)
+	s.server.stop(syscall.SIGINT)
+	s.open("riffle serve")
+	s.shows("riffle results api", table)
+}
