@@ -128,6 +128,7 @@ func TestEachRoleHasWhatItNeedsAndNoMore(t *testing.T) {
 	follower := g.as("reader", "riffle", "results", "j", "--follow")
 	g.publish("orders", `{"n":0}`)
 	eventually(t, "the first row is printed", func() bool { return follower.stdout.String() == `{"n":0}`+"\n" })
+	same(t, "a run on the stream", g.as("reader", "riffle", "run", "j.yaml", "--stream", "--since", "1h").exits(0), `{"n":0}`+"\n")
 	// Readers whose consumers are gone make new ones.
 	g.deleteConsumers("orders")
 	g.deleteConsumers("riffle_j_results")
