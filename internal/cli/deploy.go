@@ -107,7 +107,7 @@ func deployJob(ctx context.Context, conn *broker.Conn, job *input.Job, flags *re
 func suggestFlag(err error) error {
 	switch {
 	case errors.Is(err, deploy.ErrChanged):
-		return usageErrorf("%w; --replace finishes that and goes on with this one, or give this one another `name`", err)
+		return usageErrorf("%w; --replace puts this one in its place, or give this one another `name`", err)
 	case errors.Is(err, deploy.ErrEnding):
 		return usageErrorf("%w; --replace finishes that with this job", err)
 	case errors.Is(err, deploy.ErrBackfilling):
