@@ -15,7 +15,7 @@ func Adopt(ctx context.Context, nc *nats.Conn, domain string) (*Conn, error) {
 			return nil, nats.ErrConnectionClosed
 		}
 		if err := Sleep(ctx, retryWait); err != nil {
-			return nil, fmt.Errorf("%w: %w", errAway, err)
+			return nil, fmt.Errorf("%w: %w", ErrAway, err)
 		}
 	}
 	c := &Conn{connState: &connState{nc: nc, domain: domain}, patient: true}

@@ -151,15 +151,13 @@ func IsStreamFull(err error) bool { return hasCode(err, codeStreamFull) && !IsPe
 // IsFull reports whether err says that a write lacked room, under any limit.
 func IsFull(err error) bool { return isOutOfStorage(err) || IsStreamFull(err) }
 
-var errAway = errors.New("the server is away")
-
 // Explain puts the errors of a full server and of a broken connection in users' words.
 func Explain(err error) error {
 	switch {
 	case isOutOfStorage(err):
 		return fullError{err}
-	case errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, errAway):
-		return errAway
+	case errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, ErrAway):
+		return ErrAway
 	}
 	return err
 }

@@ -62,6 +62,7 @@ type connState struct {
 	connected  atomic.Pointer[time.Time]
 	listing    listing
 	violations violations
+	pinger     pinger
 }
 
 // Connect connects once.

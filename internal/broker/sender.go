@@ -118,7 +118,7 @@ func (s *Sender) retry(ctx context.Context, try func() error) error {
 			return nats.ErrConnectionClosed
 		}
 		if s.store.ConnectedFor() == 0 {
-			s.waiting(errAway)
+			s.waiting(ErrAway)
 			if err := Sleep(ctx, retryWait); err != nil {
 				return err
 			}

@@ -102,7 +102,7 @@ func (c *Conn) sendChecked(ctx context.Context, filter string, send func() error
 		return err
 	}
 	if c.nc.Stats().Reconnects != reconnects {
-		return errAway
+		return ErrAway
 	}
 	last := c.nc.LastError()
 	if !errors.Is(last, nats.ErrPermissionViolation) || errors.Is(last, before) {

@@ -54,7 +54,7 @@ func (o *Observer) All(ctx context.Context) (jobs []*Job, err error) {
 }
 
 func newJob(name string) *Job {
-	return &Job{Name: name, Live: wire.Summary{Counters: []byte("{}")}, OpenBatches: []wire.Progress{}, Nodes: []Node{}, Tasks: []Task{}}
+	return &Job{Name: name, Live: wire.Summary{Counters: []byte("{}")}, OpenBatches: []wire.Progress{}, Nodes: []Node{}, Tasks: []Task{}, Stages: []Stage{}}
 }
 
 // Job returns one job.
@@ -78,6 +78,7 @@ func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
 			return nil, err
 		}
 	}
+	j.sumUpStages()
 	j.State, j.Why = j.explain()
 	j.Why += j.whyRowsLack()
 	j.Dropped = store.Dropped

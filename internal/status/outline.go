@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/program"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -17,6 +18,8 @@ type Outline struct {
 	// Update is how often the changes of the job's table go out, or 0 if it has none.
 	Update time.Duration
 
+	// branches has those of each stage before the publisher.
+	branches       [][]Branch
 	waitsForMarker bool
 	// needsWatermark is set if some rows wait for one, and emitsAtOnce if some do not. followsTime is set if any move of it may release some.
 	needsWatermark, emitsAtOnce, followsTime bool
@@ -35,11 +38,15 @@ func outlineOf(graph *dataflow.Graph) *Outline {
 	}
 	for _, stage := range graph.Program.Stages {
 		var steps []string
+		var branches []Branch
 		for _, chain := range stage.Chains {
 			root := chain.Nodes[0]
+			branch := branchOf(&stage, &chain, 0)
 			if root.Scan != nil && graph.Inputs[root.Scan.Input].Name != "" {
-				steps = append(steps, "read "+graph.Inputs[root.Scan.Input].Name)
+				branch.Input = graph.Inputs[root.Scan.Input].Name
+				steps = append(steps, "read "+branch.Input)
 			}
+			branches = append(branches, branch)
 			for _, n := range chain.Nodes {
 				if n.Text != "" {
 					steps = append(steps, n.Text)
@@ -47,7 +54,27 @@ func outlineOf(graph *dataflow.Graph) *Outline {
 			}
 			o.Ranked = root.Kind == "top"
 		}
-		o.Steps = append(o.Steps, steps)
+		o.Steps, o.branches = append(o.Steps, steps), append(o.branches, branches)
 	}
 	return o
+}
+
+// branchOf returns the branch that starts at a node.
+func branchOf(stage *program.Stage, chain *program.Chain, node int) Branch {
+	b, readers := Branch{Steps: []string{}}, chain.Readers()
+	for ; ; node = readers[node][0] {
+		if text := chain.Nodes[node].Text; text != "" {
+			b.Steps = append(b.Steps, text)
+		}
+		if len(readers[node]) != 1 {
+			break
+		}
+	}
+	for _, next := range readers[node] {
+		b.Branches = append(b.Branches, branchOf(stage, chain, next))
+	}
+	if b.Branches == nil {
+		b.To = stage.Readers[chain.Edges[node]]
+	}
+	return b
 }

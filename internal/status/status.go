@@ -33,6 +33,8 @@ type Job struct {
 	// Failure is why the job has stopped, and Why what it is waiting for.
 	Failure string `json:"failure,omitempty"`
 	Why     string `json:"why"`
+	// LagSeconds is the longest lag of any stage.
+	LagSeconds float64 `json:"lag_seconds"`
 	// Dropped tells of the last time that `riffle serve` dropped publishes which asked for no ack. Why repeats it.
 	Dropped string `json:"dropped,omitempty"`
 	// Totals count live traffic and batches alike.
@@ -52,6 +54,12 @@ type Job struct {
 	WorkingBytes uint64 `json:"working_bytes"`
 	Nodes        []Node `json:"nodes"`
 	Tasks        []Task `json:"tasks"`
+	// Stages is the plan's graph: the lanes, each reduce step, the publisher and then each of Outputs.
+	Stages []Stage `json:"stages"`
+	// Late is nil unless live records have come late.
+	Late *Late `json:"late,omitempty"`
+	// Departed has the nodes that have lately gone, the latest first.
+	Departed []Departure `json:"departed,omitempty"`
 	// Outputs are the bucket and the subject that results go to.
 	Outputs []Output `json:"outputs,omitempty"`
 	// Senders are those for which windows stay open.
