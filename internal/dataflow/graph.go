@@ -4,8 +4,10 @@
 package dataflow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/format"
@@ -138,6 +140,7 @@ type Chain struct {
 	ReadsPlaces bool
 	// Exits are numbered as Run does.
 	Exits []Exit
+	Gates Gates
 
 	// multiplies is set if a step may make several rows of one.
 	multiplies bool
@@ -167,6 +170,11 @@ func (g *Graph) Input(name string) (int, bool) {
 
 // InputNames returns the names under `inputs`.
 func (g *Graph) InputNames() []string { return plan.InputNames(g.Program.Inputs) }
+
+// LeastDelay returns the shortest `delay` of any input. An idle lane follows the watermarks of all.
+func (g *Graph) LeastDelay() time.Duration {
+	return slices.MinFunc(g.Inputs, func(a, b *Input) int { return cmp.Compare(a.Live.Delay, b.Live.Delay) }).Live.Delay
+}
 
 // WaitsForMarker reports whether some reduce step emits live results only at a marker.
 func (g *Graph) WaitsForMarker() bool { return slices.ContainsFunc(g.Stages, (*Stage).WaitsForMarker) }

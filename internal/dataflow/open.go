@@ -128,11 +128,11 @@ func (o *opener) chain(root program.Ref) *Chain {
 	o.Options = options
 	o.Options.Extensions, o.Options.Decimal = o.Extensions, shared.Decimal
 
-	chain, readers := &Chain{Slots: shared.Slots}, stored.Readers()
+	chain, readers := &Chain{Slots: shared.Slots, Gates: o.gatesOf(stored)}, stored.Readers()
 	built := make([]builtNode, len(stored.Nodes))
 	var build func(at program.Ref) ops.Run
 	build = func(at program.Ref) (run ops.Run) {
-		n, own := &stored.Nodes[at.Node], &built[at.Node]
+		node, n, own := at.Node, &stored.Nodes[at.Node], &built[at.Node]
 		defer func() { own.run = run }()
 		chain.ReadsPlaces = chain.ReadsPlaces || n.Role != plan.Reduce && n.ReadsPlace()
 		if n.Role == plan.Combine || n.Role == plan.Results {
@@ -152,7 +152,11 @@ func (o *opener) chain(root program.Ref) *Chain {
 		kind, b := o.kind(n), o.Builder(n)
 		chain.Retimes = chain.Retimes || n.Kind == plan.KindTime && n.Args.Has("to")
 		own.step, own.inPlace = kind.BuildMap(b), kind.InPlace != nil && kind.InPlace(b)
+		if bit := chain.Gates.bitOf(node); bit != 0 {
+			own.step = ops.NotePassed(own.step, bit)
+		}
 		chain.multiplies = chain.multiplies || !own.inPlace
+		o.checksTimes = o.checksTimes || at.Stage == 0 && n.Kind == plan.KindTime && n.Args.Has("of")
 		if kind.BuildBulk != nil {
 			own.bulk = kind.BuildBulk(b)
 		}

@@ -18,6 +18,8 @@ type Schedule struct {
 	tick record.Instant
 	// reach is how long after a record or a window something may be due, besides windows.
 	reach record.Instant
+	// checksTimes is set if lanes find records late whose windows are still open.
+	checksTimes bool
 }
 
 // arrivalTick is for steps whose records wait for no watermark. It frees their state, and ends their waits for a match.
@@ -62,6 +64,20 @@ func (s *Schedule) ClosesWindow(from, to record.Instant) bool {
 // Matters reports whether anything may fall due on such a move.
 func (s *Schedule) Matters(from, to record.Instant) bool {
 	return s.tick > 0 && to/s.tick > from/s.tick || s.ClosesWindow(from, to)
+}
+
+// LateFrom returns the lowest watermark by which a lane may find a record of some time late.
+func (s *Schedule) LateFrom(t record.Instant) record.Instant {
+	from := record.Latest
+	for _, scheme := range s.Windows {
+		if scheme.Fits(t) {
+			from = min(from, scheme.Closes(t, scheme.Pane(t)))
+		}
+	}
+	if s.checksTimes || from == record.Latest {
+		return ops.Shifted(t, 1)
+	}
+	return from
 }
 
 // LastDue returns a watermark that releases all rows that come of records up to some time.

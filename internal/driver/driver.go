@@ -50,13 +50,15 @@ type Driver struct {
 	shortages map[wire.Task]*shortage
 	// sent has the named batches of which commits have sent something since TakeSent.
 	sent map[wire.BatchID]bool
+	// reading has how far the readers that have run here have come.
+	reading map[wire.Task]wire.Reading
 }
 
 // New returns a driver that knows of no commits yet.
 func New(job *task.Job, log Log, clock Clock) *Driver {
 	return &Driver{job: job, log: log, clock: clock, commits: task.NewLastCommits(job), changed: make(chan struct{}),
 		shortages: map[wire.Task]*shortage{}, sent: map[wire.BatchID]bool{}, BacklogLinger: defaultBacklogLinger, CommitGap: defaultCommitGap,
-		UpdateGap: job.Graph.Output.Update}
+		UpdateGap: job.Graph.Output.Update, reading: map[wire.Task]wire.Reading{}}
 }
 
 // attempt is one run of one task, from its last commit to the first error.

@@ -20,11 +20,32 @@ func (l *laneAttempt) followPeers(ctx context.Context) (bool, error) {
 	}
 	l.poll.wake()
 	var behind bool
-	l.nextCommit = l.View(func(c *task.LastCommits) { behind = l.lane.Behind(c) })
+	l.nextCommit = l.View(func(c *task.LastCommits) {
+		l.lane.NotePeers(c)
+		behind = l.lane.Behind(c)
+	})
 	if !behind {
 		return true, nil
 	}
 	return true, l.check(ctx)
+}
+
+// meetPeers tells a lane that follows others where they are, before its first message. A driver that has just started does not know yet.
+func (l *laneAttempt) meetPeers(ctx context.Context) error {
+	l.hasMetPeers = true
+	if last := l.journal.Last; !last.Lane.Clock.Idle || last.Watermark == record.Earliest {
+		return nil
+	}
+	commits := task.NewLastCommits(l.job)
+	for index := range l.job.Width(0) {
+		last, err := l.LastCommit(ctx, wire.Task{Index: index})
+		if err != nil {
+			return err
+		}
+		commits.Note(last.Sequence, last.Commit)
+	}
+	l.lane.NotePeers(commits)
+	return nil
 }
 
 // tickIfDue checks the lane's streams, unless the answers that all tasks share show that this would find nothing.

@@ -29,6 +29,8 @@ type laneAttempt struct {
 	heard time.Time
 	// hearing is set from a live message until the end of its burst, which spares a look at the clock for each.
 	hearing bool
+	// hasMetPeers is set from the attempt's first message on.
+	hasMetPeers bool
 	// due is when the lane must commit. It is zero if it need not.
 	due time.Time
 	// committed is when its last commit was stored.
@@ -173,7 +175,10 @@ func (l *laneAttempt) readBurst(ctx context.Context, from *feed, read func(conte
 		if n == 0 {
 			l.poll.wake()
 		}
-		if wanted {
+		if !l.hasMetPeers {
+			err = l.meetPeers(ctx)
+		}
+		if wanted && err == nil {
 			err = l.buckets.cover(ctx, from.stream, m.Sequence, from.cursor)
 		}
 		if wanted && err == nil {

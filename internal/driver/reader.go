@@ -21,6 +21,7 @@ type reader interface {
 	Sealed() bool
 	MustCommit() bool
 	Position() wire.Sequence
+	Taken() uint64
 	Needs() []wire.Sequence
 	Step() *task.Entry
 	Bytes() int64
@@ -73,6 +74,7 @@ func (a *attempt) runReader(ctx context.Context, reader reader) error {
 		return err
 	}
 	defer cursor.Close()
+	a.noteReading(wire.Reading{Task: a.task, Position: a.journal.Last.Position, Commits: a.journal.Last.Taken})
 	r := &readerAttempt{attempt: a, reader: reader, cursor: cursor, poll: newPoller(a.clock, tidyEvery), started: a.clock.Now()}
 	return serve(ctx, r.wait, r.stopIfFinished, r.releaseFloor, r.tickIfDue, r.pollLog, r.updateIfDue)
 }
@@ -117,7 +119,11 @@ func (r *readerAttempt) pollLog(ctx context.Context) (bool, error) {
 			return true, err
 		}
 	}
-	return true, r.conclude(ctx, verdict{caughtUp: c.Latest, save: save})
+	if err := r.conclude(ctx, verdict{caughtUp: c.Latest, save: save}); err != nil {
+		return true, err
+	}
+	r.noteReading(wire.Reading{Task: r.task, Position: r.reader.Position(), Commits: r.reader.Taken()})
+	return true, nil
 }
 
 func (r *readerAttempt) readEntry(ctx context.Context, c *StoredCommit) (err error) {

@@ -18,6 +18,28 @@ func (d *Driver) note(sequence wire.Sequence, commit *wire.Commit) {
 	d.changed = make(chan struct{})
 }
 
+// noteReading ignores a replay of what has been read before.
+func (d *Driver) noteReading(r wire.Reading) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if r.Position >= d.reading[r.Task].Position {
+		d.reading[r.Task] = r
+	}
+}
+
+// Reading returns how far those of some tasks have come that have run here as readers.
+// A reader commits only when it has reason to, so its commits do not show that.
+func (d *Driver) Reading(tasks []wire.Task) (all []wire.Reading) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, t := range tasks {
+		if r, known := d.reading[t]; known {
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
 // View calls look with the last commits that the driver knows of, and returns a signal of their next change.
 func (d *Driver) View(look func(*task.LastCommits)) Signal {
 	d.mu.Lock()

@@ -34,6 +34,8 @@ type Env struct {
 	// Late is set if the record came too late, and LateTime to the time that made it so.
 	Late     bool
 	LateTime record.Instant
+	// Passed has the bits that NotePassed has set. Begin leaves it.
+	Passed uint64
 	// Stored is when the server stored a live record, and otherwise 0.
 	Stored record.Instant
 	// Retimed has the times that `time` steps have given the record's rows.
@@ -88,6 +90,16 @@ func Exit(number int) Run {
 			e.Rows.Count++
 			e.Sink.Push(&e.Env)
 		}
+	}
+}
+
+// NotePassed is a step that sets a bit in the Env's Passed when a row gets through another.
+func NotePassed(step Step, bit uint64) Step {
+	return func(next Run) Run {
+		return step(func(e *Env) {
+			e.Passed |= bit
+			next(e)
+		})
 	}
 }
 

@@ -19,6 +19,7 @@ func binStep() Kind {
 			}
 			route(s, rows, namesOf(bins), plan.Args{"bins": rows.Values(bins)})
 		},
+		Drops: true,
 		BuildMap: func(b *Builder) ops.Step {
 			return buildRoute(b, ops.Bin(b.Slot("to"), namesOf(b.Args["bins"]), b.Evals("bins")))
 		},

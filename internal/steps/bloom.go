@@ -26,6 +26,7 @@ func bloomStep() Kind {
 			}},
 		ResolveMap: resolveBloom,
 		InPlace:    always,
+		Drops:      true,
 		BuildMap: func(b *Builder) ops.Step {
 			list, err := ops.OpenList(b.Asset("list"), b.Args["exact"].Flag)
 			b.Check(err)

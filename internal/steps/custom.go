@@ -27,6 +27,7 @@ func mapStep() Kind {
 				rows.Add(s.Kind, args)
 			}
 		},
+		Drops:    true,
 		BuildMap: func(b *Builder) ops.Step { return ops.CustomMap(buildSite(b), b.Args["to"].Slots) },
 	}
 }

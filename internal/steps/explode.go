@@ -24,6 +24,7 @@ func explodeStep() Kind {
 				rows.Add(s.Kind, plan.Args{"list": plan.Values(list), "to": plan.Writes(slot)})
 			}
 		},
+		Drops:    true,
 		BuildMap: buildExplode,
 	}
 }

@@ -14,6 +14,7 @@ func filterStep() Kind {
 			rows.Add(s.Kind, plan.Args{"if": plan.Values(rows.One(s.Args[plan.Bare]))})
 		},
 		InPlace:  always,
+		Drops:    true,
 		BuildMap: func(b *Builder) ops.Step { return ops.Filter(b.Eval("if")) },
 	}
 }

@@ -19,6 +19,8 @@ type Kind struct {
 	// A map step has ResolveMap and, if that adds nodes of the step's own kind, BuildMap.
 	ResolveMap func(s *resolve.Step, rows *resolve.Rows)
 	BuildMap   func(b *Builder) ops.Step
+	// Drops is set if it may pass on no row for a record, with no error.
+	Drops bool
 	// InPlace may be nil. It reports whether a node's operator is one for ops.InPlace.
 	InPlace func(b *Builder) bool
 	// BuildBulk may be nil, or return nil. It returns what such an operator is for all the kept rows of a bulk at once.

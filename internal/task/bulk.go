@@ -110,7 +110,7 @@ func (c *runningChain) beginBulk(first uint32, live bool) {
 
 // runBulk is run for the bulk that c has begun. If that fails, it has found nothing either.
 func (o *outbox) runBulk(c *runningChain) bool {
-	applied := o.runWith(c, c.RunBulk)
+	applied := o.runWith(c, c.RunBulk, c.env.Bulk.Len)
 	if !applied {
 		c.env.Findings = expr.CopyFindings(c.env.Findings, c.bulk.findings)
 	}

@@ -38,6 +38,7 @@ type eventClock struct {
 	// seen is the server's time as the lane last knew it, and lastIdle as it was at the last advanceIdle.
 	// Before the first, no heartbeat is known to be new.
 	seen, lastIdle record.Instant
+	idlePace
 }
 
 // newEventClock goes by the lane's input or, where a lane carries several, by the most patient.
@@ -48,6 +49,7 @@ func newEventClock(job *Job, last *wire.Commit) eventClock {
 	if !c.Fed {
 		c.High, c.Newest = record.Earliest, record.Earliest
 	}
+	c.paceAlone()
 	c.narrow, c.wide = reaches(job)
 	c.chained, c.backfills = readsWindows(job, c.lane), job.FilesAt != 0 && c.lane < job.Lanes
 	for i, in := range job.Graph.Inputs {
@@ -84,6 +86,7 @@ func (c *eventClock) restart(epoch wire.Epoch) {
 	if !c.Fed {
 		c.High, c.Newest = record.Earliest, record.Earliest
 	}
+	c.paceAlone()
 	c.ahead, c.missed = 0, 0
 	for i := range c.Senders {
 		c.Senders[i].Watermark = record.Earliest
@@ -230,6 +233,8 @@ func (c *eventClock) advanceIdle(epoch wire.Epoch, now record.Instant, silence t
 	news = c.judgeIdle(epoch, sent, silence, commits) || news
 	c.Idle = !c.waits() && (c.Idle || !c.Fed || silence >= c.idle)
 	if c.Idle {
+		c.notePeers(epoch, commits)
+		c.paceUntil(sent)
 		target, led := c.leader(epoch, commits)
 		if !led && c.Fed && silence >= c.idle {
 			target, led = c.pace(epoch, sent, now, commits), true

@@ -41,7 +41,7 @@ func NewJournal(job *Job, last Entry) *Journal {
 // EmptyStep returns a commit that leaves a task where its last one did.
 func EmptyStep(last *wire.Commit) *wire.Commit {
 	c := *last
-	c.Sends, c.Ended, c.Splits, c.Totals = nil, nil, nil, wire.Totals{}
+	c.Sends, c.Ended, c.Splits, c.Totals, c.Live = nil, nil, nil, wire.Totals{}, nil
 	if last.Lane != nil {
 		lane := *last.Lane
 		lane.Batches, c.Lane = nil, &lane
@@ -80,6 +80,13 @@ func (j *Journal) Pack(e *Entry) {
 func (j *Journal) Complete(e *Entry, commits *LastCommits) {
 	e.Number, e.StoredBytes, e.Floor = j.Last.Number+1, j.Last.StoredBytes+commitBytes, slices.Clone(commits.floor)
 	e.Totals.Add(j.Last.Totals)
+	now := commits.readUntil
+	if e.Lane != nil {
+		now = e.Lane.ReadUntil
+	} else if e.Live != nil && len(e.Live.Late.Needs) > 0 {
+		e.Live.Late.Last = now
+	}
+	e.Live = j.Last.Live.Then(e.Live, now)
 	if e.Recovery.Checkpoint.Frames == 0 {
 		e.Recovery = j.Last.Recovery
 	}

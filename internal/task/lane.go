@@ -165,6 +165,7 @@ func (l *Lane) outbox(batch wire.BatchID) *outbox {
 		}
 	}
 	out := newOutbox(l.job, l.task, batch)
+	out.live.clock = &l.clock
 	l.outboxes = append(l.outboxes, out)
 	return out
 }

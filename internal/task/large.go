@@ -33,6 +33,9 @@ func (o *outbox) runAgain(c *runningChain, r rerun) (applied bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if !applied {
+		o.noteFailed(c)
+	}
 	// A record that was interrupted is not to blame.
 	return applied, o.job.interrupted()
 }

@@ -18,6 +18,8 @@ type LastCommits struct {
 	// floor is the highest of all tasks', so that each stream of frames has reached it.
 	floor       []wire.Sequence
 	storedBytes int64
+	// readUntil is the latest of the lanes', and so about the server's time.
+	readUntil record.Instant
 }
 
 // NewLastCommits returns those of a job in which nothing has happened.
@@ -37,6 +39,9 @@ func (l *LastCommits) Note(sequence wire.Sequence, c *wire.Commit) {
 	}
 	l.storedBytes += c.StoredBytes - last.StoredBytes
 	l.last[c.Task], l.Sequence = Entry{Sequence: sequence, Commit: c}, max(l.Sequence, sequence)
+	if c.Lane != nil {
+		l.readUntil = max(l.readUntil, c.Lane.ReadUntil)
+	}
 	for i, floor := range c.Floor {
 		l.floor[i] = max(l.floor[i], floor)
 	}

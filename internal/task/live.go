@@ -33,6 +33,8 @@ func (l *Lane) readLive(m *Message) error {
 		// A sender that is done waits to hear how its records fared.
 		urgent = m.Header.Goodbye || sender != nil && sender.Overdue
 	} else {
+		l.clock.arrived = m.Stored
+		l.clock.paceUntil(m.Stored)
 		out := l.outbox(l.live)
 		l.lateBefore = l.lateSoFar(out)
 		if l.resumes(m) {

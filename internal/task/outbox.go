@@ -22,6 +22,7 @@ type outbox struct {
 	context ops.TaskContext
 	rejects ops.SortBuffer
 	tally   tally
+	live    liveTally
 	// emitted counts the rows that a reduce step has given it.
 	emitted int64
 	// leewayBytes is about how much it may grow until it is due to be weighed.
@@ -40,6 +41,9 @@ type runningChain struct {
 	unmet   []record.Need
 	samples int
 	bulk    bulkReading
+	// applied counts the records that have come through since the last commit, and passed has the gates that they got past.
+	applied int64
+	passed  uint64
 }
 
 func newOutbox(job *Job, task wire.Task, batch wire.BatchID) *outbox {
@@ -74,16 +78,18 @@ func (o *outbox) chain(i int, chain *dataflow.Chain) *runningChain {
 
 // run passes the record in c's slots through its steps, which take effect wholly or not at all.
 // If they do not, runAgain has the last word.
-func (o *outbox) run(c *runningChain) bool { return o.runWith(c, c.Run) }
+func (o *outbox) run(c *runningChain) bool { return o.runWith(c, c.Run, 1) }
 
-func (o *outbox) runWith(c *runningChain, run ops.Run) bool {
+func (o *outbox) runWith(c *runningChain, run ops.Run, records int) bool {
 	if c.env.Poll() {
 		run(c.env)
 	}
 	if c.env.Err() != nil || c.env.Late {
 		c.sink.Discard()
+		o.noteFailed(c)
 		return false
 	}
+	c.noteApplied(records)
 	o.apply(c)
 	if len(o.tally.counters) > 0 {
 		c.env.ApplyCounts(o.tally.counters)
@@ -114,6 +120,9 @@ func (o *outbox) reject(r *wire.Reject) {
 	} else {
 		o.tally.Rejected++
 	}
+	if o.batch.Live() {
+		o.live.noteReject(r)
+	}
 	before := o.rejects.Bytes()
 	o.rejects.Entries.Add(append([]byte{byte(o.task.Stage)}, o.context.Place...), r.AppendJSON(nil))
 	o.rejects.Apply()
@@ -135,16 +144,21 @@ func (o *outbox) bytes() int {
 
 // flush adds all that o holds to e, and reports whether there was any.
 func (o *outbox) flush(e *Entry) bool {
-	before := len(e.Sends)
-	for _, c := range o.chains {
+	before, sent := len(e.Sends), make([]bool, len(o.chains))
+	for chain, c := range o.chains {
 		if c == nil {
 			continue
 		}
+		sends := len(e.Sends)
 		for i, exit := range c.Exits {
 			reader := o.job.Edges[o.task.Stage][exit.Edge]
 			o.send(e, wire.Send{Cargo: wire.Rows, Edge: exit.Edge, Retracts: o.retracts}, o.job.Width(reader), c.combiners[i].Flush)
 		}
+		sent[chain] = len(e.Sends) > sends
 		o.tally.takeFindings(c.env.Findings)
+	}
+	if o.batch.Live() && !o.retracts {
+		o.flushLive(e, sent)
 	}
 	o.send(e, wire.Send{Cargo: wire.Rejects}, 1, o.rejects.Flush)
 	e.Totals.Add(o.tally.Totals)

@@ -185,13 +185,13 @@ func (p *Partition) flush(c *wire.Commit) *Entry {
 // partialStep covers some rows of the current entry. The watermark and the ends wait for its last.
 func (p *Partition) partialStep(emitted int64, next *wire.Partial) *Entry {
 	return p.flush(&wire.Commit{Task: p.reader, Position: p.position, Emitted: emitted, Partial: next, Epoch: p.last.Epoch, Watermark: p.last.Watermark,
-		Arrival: p.last.Arrival, Update: p.last.Update, Seal: p.last.Seal})
+		Arrival: p.last.Arrival, Update: p.last.Update, Seal: p.last.Seal, Taken: max(p.Taken(), 1) - 1})
 }
 
 // Step covers all entries so far. Call it only between entries, and only once the task is Current.
 func (p *Partition) Step() *Entry {
 	e := p.flush(&wire.Commit{Task: p.reader, Position: p.position, Ended: p.ended, Epoch: p.epoch, Watermark: p.hold(), Arrival: p.arrival,
-		Update: p.update.Finished, Seal: p.ownSeal()})
+		Update: p.update.Finished, Seal: p.ownSeal(), Taken: p.Taken()})
 	p.outboxes, p.ended, p.unreported, p.owed = nil, nil, 0, 0
 	return e
 }

@@ -17,7 +17,8 @@ type Publisher struct {
 	senders
 	batches openBatches[*publisherBatch]
 	// live is the tally of all epochs.
-	live tally
+	live     tally
+	rowCount liveRowCount
 	// published counts the messages so far.
 	published wire.Sequence
 	last      *wire.Commit
@@ -81,6 +82,7 @@ func (p *Publisher) Read(e *Entry, publish func(*wire.Result) error) error {
 	if err := p.note(e); err != nil {
 		return err
 	}
+	p.rowCount.receive(e.Commit)
 	p.news = p.news || len(e.Sends)+len(e.Ended) > 0 || e.Lane != nil && len(e.Lane.Batches) > 0
 	for i := range e.Sends {
 		if p.Wants(e.Commit, &e.Sends[i]) {
@@ -222,7 +224,7 @@ func (p *Publisher) Step() *Entry {
 		totals.Results, p.table.unreported = p.table.unreported, 0
 	}
 	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account(), Totals: totals,
-		Update: p.begun, Began: p.began, LastUpdate: p.isLast, Seal: p.seal, Held: p.Held()}
+		Update: p.begun, Began: p.began, LastUpdate: p.isLast, Seal: p.seal, Held: p.Held(), Taken: p.Taken()}
 	p.unreported, p.news = 0, false
 	return &Entry{Commit: p.last}
 }
@@ -230,7 +232,7 @@ func (p *Publisher) Step() *Entry {
 // account is cut short where it would not fit a commit.
 func (p *Publisher) account() *wire.Account {
 	const maxLiveBytes = 64 << 10
-	account, live := new(wire.Account), p.live.summary(p.job.Graph)
+	account, live := &wire.Account{Rows: p.rowCount.published, Published: p.published}, p.live.summary(p.job.Graph)
 	if len(live.Counters) > maxLiveBytes {
 		live.Counters, live.Warnings = []byte("{}"), append(live.Warnings, "the counters are too large to show")
 	}
@@ -270,6 +272,7 @@ func (p *Publisher) Bytes() (total int64) {
 func (p *Publisher) Save(number uint64, write func([]byte) error) error {
 	head := p.save(number)
 	head.Published, head.Live = p.published, p.live.stored()
+	head.RowsReceived, head.RowsPublished = p.rowCount.received, p.rowCount.published
 	var stores []*state.Store
 	for id, b := range p.batches.all() {
 		head.Batches = append(head.Batches, wire.OpenBatch{Batch: id, EndedBy: b.ended, Tally: b.tally.stored(), Heard: b.heard, Expires: b.expires, Progress: b.progress})
@@ -301,7 +304,7 @@ func (p *Publisher) Load(blocks Blocks, openRun state.OpenRun) error {
 	if err := p.load(head); err != nil {
 		return err
 	}
-	p.published = head.Published
+	p.published, p.rowCount = head.Published, liveRowCount{head.RowsReceived, head.RowsPublished}
 	if p.table != nil {
 		if err := p.table.load(head.Table, blocks, openRun); err != nil {
 			return err

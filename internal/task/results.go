@@ -80,6 +80,7 @@ func (o *resultEmitter) liveRows(in *state.Merge) error {
 		if !ok {
 			return state.ErrCorrupt
 		}
+		o.rowCount.publish()
 		r := wire.Result{Kind: wire.ResultRows, Output: o.outputName(output), Data: row[:len(row)-1]}
 		if _, known := o.live.outputs[r.Output]; known || len(o.live.outputs) < ops.MaxOutputs {
 			o.live.outputs[r.Output] = struct{}{}

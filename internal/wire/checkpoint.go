@@ -30,6 +30,9 @@ type Checkpoint struct {
 	// Published counts the messages of the results stream.
 	Published Sequence `msgpack:"published"`
 	Live      *Tally   `msgpack:"live"`
+	// RowsReceived counts the live rows that the publisher has been sent, and RowsPublished is as an Account's Rows.
+	RowsReceived  int64 `msgpack:"rows_received"`
+	RowsPublished int64 `msgpack:"rows_published"`
 }
 
 // Sender is what a reader keeps of another task's last commit.

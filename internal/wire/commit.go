@@ -79,6 +79,10 @@ type Commit struct {
 	Totals Totals `msgpack:"totals"`
 	// Held is a partition's, for the status.
 	Held Held `msgpack:"held"`
+	// Live is for the status too. As with Totals, a task gives the commit's own, and its journal adds those before.
+	Live *LiveTotals `msgpack:"live"`
+	// Taken counts the commits of its senders that a reader has read, for the status.
+	Taken uint64 `msgpack:"taken"`
 
 	Lane *Lane `msgpack:"lane"`
 	// Account is the publisher's, for the status.
@@ -94,6 +98,9 @@ type Account struct {
 	Live []byte `msgpack:"live"`
 	// Open are the first few named batches that have not ended.
 	Open []Progress `msgpack:"open"`
+	// Rows counts the live rows that it has published, of those that its senders' LiveTotals count. Published is the last message of the results.
+	Rows      int64    `msgpack:"rows"`
+	Published Sequence `msgpack:"published"`
 }
 
 // Progress is how far a named batch has come.
@@ -202,6 +209,8 @@ type Clock struct {
 	Newest record.Instant `msgpack:"newest"`
 	// Heard is when the server stored the last record.
 	Heard record.Instant `msgpack:"heard"`
+	// Peak, unless it is 0, is how far other lanes or the clock have taken event time while the lane was idle. No result depends on it.
+	Peak record.Instant `msgpack:"peak,omitempty"`
 
 	// Records counts the first few confirmed records, and Step is about how far one moves Newest on.
 	Records int           `msgpack:"records"`
@@ -224,6 +233,27 @@ type Clock struct {
 	// message at which it had no room for a count of late records. Both outlast the epoch too.
 	Crowded    record.Instant `msgpack:"crowded"`
 	Unreported Sequence       `msgpack:"unreported"`
+}
+
+// Reached returns how far event time has come for the lane, or record.Earliest.
+func (c *Clock) Reached() record.Instant {
+	reached := record.Earliest
+	if c.Fed {
+		reached = c.High
+	}
+	if c.Peak != 0 {
+		reached = max(reached, c.Peak)
+	}
+	return reached
+}
+
+// Behind returns how far event time was behind the server's clock at the lane's last record. It stays so while all lanes are idle.
+func (c *Clock) Behind() (_ time.Duration, known bool) {
+	high := c.High
+	if !c.Fed {
+		high = c.Past
+	}
+	return max(c.Heard.UTC().Sub(high.UTC()), 0), high != record.Earliest && (c.Fed || c.Past != 0)
 }
 
 // MaxLiveSenders is how many senders one lane keeps track of. It does not wait for further ones.

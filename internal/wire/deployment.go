@@ -218,18 +218,6 @@ func (d *Deployment) Upstream(reader Task) (stages []int) {
 	return stages
 }
 
-// Lease is a node's announcement of itself and of the tasks that it works on. It lapses unless renewed.
-type Lease struct {
-	Maps    bool `msgpack:"maps"`
-	Reduces bool `msgpack:"reduces"`
-	// Jobs has the deployments that the node can run, by ID, each with the tasks that it holds.
-	Jobs map[string][]Task `msgpack:"jobs"`
-	// Lacks has the deployments whose extensions the node does not have, by ID, each with those in words.
-	Lacks map[string]string `msgpack:"lacks"`
-	// Awaits has the IDs of the deployments in an older format that the node can run once they are migrated.
-	Awaits []string `msgpack:"awaits"`
-}
-
 // Receipt says what a producer sent as one part of a batch, all of which is stored.
 type Receipt struct {
 	Of     int    `msgpack:"of"`
