@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,9 @@ type pinger struct {
 	mu sync.Mutex
 	// flight is nil while there is none.
 	flight *ping
+	// away is set from when Ping finds that until it gets an answer. back is when it did, or the connection was made again.
+	away atomic.Bool
+	back atomic.Pointer[time.Time]
 }
 
 type ping struct {
@@ -51,6 +55,24 @@ func (c *Conn) ping() *ping {
 // Ping returns nil as soon as the server shows any sign of life, and ErrAway after two seconds with none.
 // It asks nothing of JetStream, and any message that arrives counts, so a busy server is not away.
 func (c *Conn) Ping(ctx context.Context) error {
+	err := c.awaitSign(ctx)
+	if errors.Is(err, ErrAway) {
+		c.pinger.away.Store(true)
+	} else if err == nil && c.pinger.away.Swap(false) {
+		c.pinger.back.Store(new(time.Now()))
+	}
+	return err
+}
+
+// BackFor returns how long ago the last outage ended, as far as Ping or a reconnect has shown one.
+func (c *Conn) BackFor() time.Duration {
+	if back := c.pinger.back.Load(); back != nil {
+		return time.Since(*back)
+	}
+	return math.MaxInt64
+}
+
+func (c *Conn) awaitSign(ctx context.Context) error {
 	// The library's Stats waits for a lock that it holds while it tries to reconnect.
 	received := atomic.LoadUint64(&c.nc.InMsgs)
 	for range silentChecks {
@@ -78,9 +100,13 @@ func (c *Conn) Ping(ctx context.Context) error {
 // UnlessAway calls work, and ends its context if Ping finds the server away meanwhile. It then returns ErrAway,
 // as it does if work fails for a broken connection. Work that is merely slow goes on.
 func (c *Conn) UnlessAway(ctx context.Context, work func(context.Context) error) error {
+	if c.pinger.away.Load() {
+		if err := c.Ping(ctx); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	// Work too may wait for the library's lock, but never for longer than one try to reconnect.
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
 		for Sleep(ctx, checkEvery) == nil {

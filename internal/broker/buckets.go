@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,8 +14,8 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// leaseAge is when the server forgets a lease. Nodes stop heeding one well before.
-const leaseAge = time.Minute
+// LeaseAge is when the server forgets a lease. Nodes stop heeding one well before.
+const LeaseAge = time.Minute
 
 // Bucket is one of the key-value buckets that all jobs share.
 type Bucket struct {
@@ -36,7 +37,7 @@ func (c *Conn) openBucket(ctx context.Context, name string, replicas int) (*Buck
 		err = c.WithReplicas(ctx, replicas, func(a *AccountLimits) (err error) {
 			config := jetstream.KeyValueConfig{Bucket: name, Description: "Belongs to Riffle", Replicas: a.Replicas, MaxBytes: a.BucketBytes()}
 			if name == wire.NodesBucket {
-				config.TTL = leaseAge
+				config.TTL = LeaseAge
 			}
 			kv, err = attempt(ctx, c, func(ctx context.Context) (jetstream.KeyValue, error) { return c.js.CreateKeyValue(ctx, config) })
 			if errors.Is(err, jetstream.ErrBucketExists) {
@@ -128,6 +129,12 @@ func (b *Bucket) Delete(ctx context.Context, key string) error {
 	return err
 }
 
+// Replace sets a key, unless it has changed since a message of Follow.
+func (b *Bucket) Replace(ctx context.Context, last *Message, value []byte) error {
+	_, err := b.update(ctx, b.Key(last), value, last.Sequence)
+	return err
+}
+
 // update sets a key that is still at the given revision, and returns the new one.
 func (b *Bucket) update(ctx context.Context, key string, value []byte, revision wire.Sequence) (wire.Sequence, error) {
 	next, err := attempt(ctx, b.conn, func(ctx context.Context) (uint64, error) { return b.kv.Update(ctx, key, value, uint64(revision)) })
@@ -151,7 +158,14 @@ func (c *Conn) values(ctx context.Context, bucket string) (all []*Message, err e
 	}
 }
 
-// Leases returns the last lease of each node that the server remembers, with the node as its Subject.
+// Nodes returns the last lease of each node that the server remembers, or the note that it has gone, with the node as its Subject.
+func (c *Conn) Nodes(ctx context.Context) ([]*Message, error) { return c.values(ctx, wire.NodesBucket) }
+
+// Leases is Nodes without those notes.
 func (c *Conn) Leases(ctx context.Context) ([]*Message, error) {
-	return c.values(ctx, wire.NodesBucket)
+	all, err := c.Nodes(ctx)
+	return slices.DeleteFunc(all, func(m *Message) bool {
+		lease, unreadable := wire.Decode[wire.Lease](m.Data)
+		return unreadable == nil && lease.Gone != nil
+	}), err
 }

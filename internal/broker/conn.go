@@ -98,7 +98,10 @@ func (c *Conn) options(name string) []nats.Option {
 		nats.Name(name), nats.MaxReconnects(-1), nats.ReconnectWait(reconnectWait), nats.IgnoreAuthErrorAbort(),
 		// While the connection is down, a publish fails at once rather than arrive long after.
 		nats.ReconnectBufSize(-1),
-		nats.ReconnectHandler(func(*nats.Conn) { c.connected.Store(new(time.Now())) }),
+		nats.ReconnectHandler(func(*nats.Conn) {
+			c.connected.Store(new(time.Now()))
+			c.pinger.back.Store(new(time.Now()))
+		}),
 		// Readers find for themselves that they have missed something.
 		nats.ErrorHandler(c.violations.hear),
 	}

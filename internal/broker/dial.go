@@ -166,10 +166,18 @@ func isAbsence(err error) bool {
 	return network != nil || errors.Is(err, io.EOF) || errors.Is(err, nats.ErrTimeout)
 }
 
+// isSilence reports whether a connection was made, and the server's greeting did not come.
+func isSilence(err error) bool {
+	network, _ := errors.AsType[*net.OpError](err)
+	return network != nil && network.Op == "read" && network.Timeout()
+}
+
 func connectError(o *nats.Options, err error) error {
 	where, text := hosts(o.Servers), err.Error()
 	hasCredentials := o.User+o.Token+o.Nkey != "" || o.UserJWT != nil || o.TLSCertCB != nil || strings.Contains(strings.Join(o.Servers, ""), "@")
 	switch {
+	case isSilence(err):
+		return fmt.Errorf("%w at %s: something takes the connection and says nothing, as a server does that is paused or frozen", ErrUnreachable, where)
 	case isAbsence(err):
 		return fmt.Errorf("%w at %s; `riffle serve` starts one, and --server names another", ErrUnreachable, where)
 	case isBadCredentials(err) && hasCredentials:

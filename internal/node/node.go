@@ -58,7 +58,8 @@ func (n *Node) Run(ctx context.Context, conn *broker.Conn) {
 	buckets := natslog.NewBuckets(conn, n.MemoryBytes)
 	defer buckets.Close()
 	_ = persist(ctx, n.Log, func() error {
-		m := &member{Node: n, id: id, conn: conn, memory: memory, buckets: buckets, jobs: map[string]*hostedJob{}, leases: map[string]heardLease{}, loaded: make(chan *hostedJob)}
+		m := &member{Node: n, id: id, conn: conn, memory: memory, buckets: buckets, jobs: map[string]*hostedJob{}, leases: map[string]heardLease{},
+			gone: map[string]remembered{}, loaded: make(chan *hostedJob)}
 		return m.run(ctx)
 	}) // it ends only with ctx
 	n.Log.Info("stopped", "cause", context.Cause(ctx))
@@ -76,6 +77,8 @@ type member struct {
 	// jobs are by name, and leases by node.
 	jobs   map[string]*hostedJob
 	leases map[string]heardLease
+	// gone has the nodes that have lately gone with tasks.
+	gone map[string]remembered
 	// now is when the server stored the latest lease. Leases lapse by that clock alone.
 	now record.Instant
 	// stated is the node's last lease, and announced its bytes. Others need not read the same bytes again.
@@ -89,8 +92,7 @@ type member struct {
 
 type heardLease struct {
 	*wire.Lease
-	data   []byte
-	stored record.Instant
+	message *broker.Message
 }
 
 func (m *member) run(parent context.Context) (err error) {
@@ -143,6 +145,8 @@ func (m *member) run(parent context.Context) (err error) {
 			job.ready, m.changed = true, true
 		case <-tick.C:
 			renew = true
+			m.restateReading()
+			m.rememberGone(ctx)
 			if err := checkBuckets(ctx, jobChanges, leaseChanges); err != nil {
 				return err
 			}
@@ -166,14 +170,25 @@ func (m *member) noteLease(change *broker.Message) {
 	node := m.nodes.Key(change)
 	m.now = change.Stored
 	heard, known := m.leases[node]
-	if !known || !bytes.Equal(heard.data, change.Data) {
-		heard.Lease, _ = wire.Decode[wire.Lease](change.Data) // one that cannot be read, or was deleted, is none
-		m.changed = true
+	if !known || !bytes.Equal(heard.message.Data, change.Data) {
+		lease, _ := wire.Decode[wire.Lease](change.Data) // one that cannot be read, or was deleted, is none
+		m.changed = m.changed || !known || lease == nil || !holdTheSame(lease, heard.Lease)
+		heard.Lease = lease
 	}
-	m.leases[node] = heardLease{heard.Lease, change.Data, change.Stored}
-	before := len(m.leases)
-	maps.DeleteFunc(m.leases, func(_ string, l heardLease) bool { return l.Lease == nil || time.Duration(m.now-l.stored) > LeaseFor })
-	m.changed = m.changed || len(m.leases) < before
+	m.leases[node] = heardLease{heard.Lease, change}
+	delete(m.gone, node)
+	for node, l := range m.leases {
+		if l.Lease == nil || !isInForce(l.Lease, l.message, m.now) {
+			delete(m.leases, node)
+			m.noteGone(node, l)
+			m.changed = true
+		}
+	}
+}
+
+// holdTheSame reports whether two leases of a node differ in nothing that places tasks.
+func holdTheSame(a, b *wire.Lease) bool {
+	return maps.EqualFunc(a.Jobs, b.Jobs, slices.Equal) && maps.Equal(a.Lacks, b.Lacks) && slices.Equal(a.Awaits, b.Awaits)
 }
 
 // lease returns what the node holds now.
@@ -199,12 +214,28 @@ func (m *member) lease() *wire.Lease {
 // restate reports whether the node's lease differs from the last that it announced.
 func (m *member) restate() bool {
 	lease := m.lease()
-	if m.stated != nil && maps.EqualFunc(lease.Jobs, m.stated.Jobs, slices.Equal) && maps.Equal(lease.Lacks, m.stated.Lacks) &&
-		slices.Equal(lease.Awaits, m.stated.Awaits) {
+	if m.stated != nil && holdTheSame(lease, m.stated) {
 		return false
+	}
+	if m.stated != nil {
+		lease.Reading = m.stated.Reading
 	}
 	m.stated, m.announced = lease, wire.Encode(lease)
 	return true
+}
+
+// restateReading has the next renewal say how far the node's readers have come.
+func (m *member) restateReading() {
+	reading := map[string][]wire.Reading{}
+	for _, job := range m.jobs {
+		if tasks := m.stated.Jobs[job.ID]; job.ready && job.driver != nil && len(tasks) > 0 {
+			reading[job.ID] = job.driver.Reading(tasks)
+		}
+	}
+	if !maps.EqualFunc(reading, m.stated.Reading, slices.Equal) {
+		m.stated.Reading = reading
+		m.announced = wire.Encode(m.stated)
+	}
 }
 
 // announce stores the node's lease. After a failure the next renewal tries again.
@@ -265,5 +296,9 @@ func (m *member) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	m.renewed.Store(nil)
-	_ = m.nodes.Delete(ctx, m.id) // if this fails, the lease lapses
+	m.restateReading()
+	note := &wire.Lease{Reading: m.stated.Reading, Gone: &wire.Departure{Clean: true, Jobs: m.stated.Jobs}}
+	if m.nodes.Put(ctx, m.id, wire.Encode(note)) != nil {
+		_ = m.nodes.Delete(ctx, m.id) // if this fails too, the lease lapses
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/wire"
@@ -69,20 +68,10 @@ func place(jobs []*wire.Deployment, leases map[string]*wire.Lease) map[slot]stri
 	return owners
 }
 
-// Leases returns those that have not lapsed, by node. One of the job's streams tells the server's time.
+// Leases returns those that have not lapsed, by node.
 func Leases(ctx context.Context, store broker.Store) (map[string]*wire.Lease, error) {
-	extent, err := store.Extent(ctx, store.LogStream())
-	if err != nil {
-		return nil, err
-	}
-	stored, err := store.Leases(ctx)
-	leases := map[string]*wire.Lease{}
-	for _, m := range stored {
-		if lease, err := wire.Decode[wire.Lease](m.Data); err == nil && time.Duration(extent.Now-m.Stored) <= LeaseFor {
-			leases[m.Subject] = lease
-		}
-	}
-	return leases, err
+	roll, err := ReadRoll(ctx, store)
+	return roll.Leases, err
 }
 
 // currentOwners returns the node that holds each of a job's tasks now.
