@@ -37,11 +37,16 @@ func statusCommand() *cobra.Command {
 			return err
 		}
 		defer conn.Close()
-		view := &statusView{observer: status.NewObserver(conn), names: names, asJSON: *asJSON}
+		view := &statusView{conn: conn, observer: status.NewObserver(conn), names: names, asJSON: *asJSON}
 		if *watch {
 			return untilStopped(cmd.Context(), view.watch(cmd.Context()))
 		}
 		text, err := view.render(cmd.Context())
+		if errors.Is(err, broker.ErrAway) {
+			say("%s; waiting for it", err)
+			view.waits = true
+			text, err = view.render(cmd.Context())
+		}
 		if err == nil && len(text) == 0 {
 			say(noJobs)
 		} else if err == nil {
@@ -56,14 +61,28 @@ const noJobs = "no job is deployed"
 
 // statusView shows one job, or with no names all.
 type statusView struct {
+	conn     *broker.Conn
 	observer *status.Observer
 	names    []string
 	asJSON   bool
+	// waits is set to sit out an outage for as long as the connection is patient.
+	waits bool
 	// earlier are the jobs as they were last shown, by deployment, for their rates.
 	earlier map[string]sighting
 }
 
-func (v *statusView) jobs(ctx context.Context) ([]*status.Job, error) {
+func (v *statusView) jobs(ctx context.Context) (jobs []*status.Job, err error) {
+	if v.waits {
+		return v.look(ctx)
+	}
+	err = v.conn.UnlessAway(ctx, func(ctx context.Context) (err error) {
+		jobs, err = v.look(ctx)
+		return err
+	})
+	return jobs, err
+}
+
+func (v *statusView) look(ctx context.Context) ([]*status.Job, error) {
 	if len(v.names) == 0 {
 		return v.observer.All(ctx)
 	}
@@ -74,6 +93,7 @@ func (v *statusView) jobs(ctx context.Context) ([]*status.Job, error) {
 func (v *statusView) render(ctx context.Context) ([]byte, error) {
 	jobs, err := v.jobs(ctx)
 	if err != nil {
+		v.earlier = nil
 		return nil, err
 	}
 	var out bytes.Buffer
@@ -92,12 +112,22 @@ func (v *statusView) render(ctx context.Context) ([]byte, error) {
 		if job.State == status.Unknown {
 			now.write(&out, sighting{})
 		} else {
-			now.write(&out, v.earlier[job.Deployment.ID])
+			now.write(&out, v.recently(job.Deployment.ID))
 			seen[job.Deployment.ID] = now
 		}
 	}
 	v.earlier = seen
 	return out.Bytes(), nil
+}
+
+// recently returns a deployment as it was last shown, unless a rate since then would be an average over an outage.
+func (v *statusView) recently(id string) sighting {
+	const longestGap = 5 * watchEvery
+	earlier := v.earlier[id]
+	if gap := time.Since(earlier.at); gap > longestGap || gap > v.conn.BackFor() {
+		return sighting{}
+	}
+	return earlier
 }
 
 // watch redraws a terminal, and appends to anything else. Only a name that is wrong from the start ends it.

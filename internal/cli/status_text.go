@@ -42,6 +42,10 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 	if s.Live.Read > 0 {
 		row(table, "", "live", describeTotals(s.Live.Totals))
 	}
+	if late := s.Late; late != nil {
+		row(table, "", "late", fmt.Sprintf("%s, the last at %s; %s", status.Count(uint64(late.Records), "record"), late.Last.Format(time.RFC3339), late.Advice))
+		row(table, "", "", late.DescribeSources())
+	}
 	if s.Gaps > 0 {
 		row(table, "", "gaps", fmt.Sprintf("the job has gone past %s in its input, with %s known to be missing", hint.Plural(s.Gaps, "gap"), hint.Plural(s.MissedMessages, "message")))
 	}
@@ -76,13 +80,33 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 	for _, n := range s.Nodes {
 		row(table, "", "node", fmt.Sprintf("%s, a %s with %s", n.Name, n.Kind(), hint.Plural(n.Tasks, "task")))
 	}
+	for _, d := range s.Departed {
+		row(table, "", "gone", d.Text)
+	}
 	row(table)
+	s.writeStages(table)
+	row(table)
+	s.writeTasks(table)
+	_ = table.Flush() // a buffer takes all
+}
+
+func (s sighting) writeStages(table io.Writer) {
+	row(table, "", "STAGE", "FROM", "BACKLOG", "LAG", "STATE")
+	for _, stage := range s.Stages {
+		var from []string
+		for _, number := range stage.From {
+			from = append(from, s.Stages[number].Name)
+		}
+		row(table, "", stage.Name, cmp.Or(strings.Join(from, ", "), "-"), status.Count(stage.Backlog, stage.BacklogUnit), status.Lag(stage.LagSeconds),
+			fmt.Sprintf("%s: %s", stage.State, stage.Why))
+	}
+}
+
+func (s sighting) writeTasks(table io.Writer) {
 	row(table, "", "TASK", "NODE", "RECORDS", "BACKLOG", "LAG", "STATE", "WATERMARK")
 	for _, t := range s.Tasks {
-		records, backlog, lag, watermark := humanize.Comma(t.Records), "-", "-", "-"
-		if t.IsLane() {
-			backlog, lag = humanize.Comma(int64(t.Backlog)), status.Lag(t.LagSeconds)
-		} else if t.ID == s.Deployment.Publisher() {
+		records, watermark := humanize.Comma(t.Records), "-"
+		if t.ID == s.Deployment.Publisher() {
 			records = "-"
 		}
 		if t.Watermark != nil {
@@ -91,9 +115,8 @@ func (s sighting) write(out *bytes.Buffer, earlier sighting) {
 		if t.Idle {
 			watermark += " (idle)"
 		}
-		row(table, "", t.Task, cmp.Or(t.Node, "-"), records, backlog, lag, humanize.IBytes(uint64(t.StateBytes)), watermark)
+		row(table, "", t.Task, cmp.Or(t.Node, "-"), records, humanize.Comma(int64(t.Backlog)), status.Lag(t.LagSeconds), humanize.IBytes(uint64(t.StateBytes)), watermark)
 	}
-	_ = table.Flush() // a buffer takes all
 }
 
 // writeSenders lists those that are waited for, and a few others.

@@ -37,6 +37,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		if !unknown(j) {
 			job.sendJob(j)
 			job.sendTasks(j)
+			job.sendStages(j)
 			job.sendCounters(j.Live.Counters)
 		}
 	}
@@ -82,6 +83,11 @@ func (s series) sendJob(j *status.Job) {
 	s.counter("records_read", j.Totals.Read, "Records read, live or in batches, with the rejected and the late.")
 	s.counter("records_rejected", j.Totals.Rejected, "Records and rows rejected.")
 	s.counter("records_late", j.Totals.Late, "Live records that came after their window had closed.")
+	if j.Late != nil && j.Late.All != nil {
+		s.gauge("late_delay_needed_seconds", j.Late.All.Seconds, "The delay that would have caught the late records.")
+	}
+	s.gauge("job_lag_seconds", j.LagSeconds, "The longest lag of any stage or output.")
+	s.gauge("nodes_departed", float64(len(j.Departed)), "Nodes that have lately gone with tasks of the job, up to 8.")
 	s.counter("input_gaps", int64(j.Gaps), "Places where lanes have gone past lost input.")
 	s.counter("results", j.Totals.Results, "Rows that have come out of the last step.")
 	s.gauge("open_batches", float64(len(j.OpenBatches)), "Batches that have not ended, up to 20.")
@@ -123,6 +129,15 @@ func (s series) sendTasks(j *status.Job) {
 			lane.gauge("lane_watermark_timestamp_seconds", float64(t.Watermark.UnixMilli())/1000, "The lane's watermark.")
 		}
 	}
+}
+
+func (s series) sendStages(j *status.Job) {
+	for _, stage := range j.Stages {
+		if stage.Kind != status.OutputStage {
+			s.with("stage", strconv.Itoa(stage.Number)).gauge("stage_lag_seconds", stage.LagSeconds, "The age of the oldest thing that a stage has yet to read.")
+		}
+	}
+	s.gauge("publisher_backlog_rows", float64(j.WaitingRows), "Live rows that wait for the publisher.")
 }
 
 // sendCounters needs no bound of its own: a job reports at most 64 KiB of counters.

@@ -58,6 +58,7 @@ func TestANodeServesMetricsAndProbes(t *testing.T) {
 	b.run("producer", "j", b.write("in.jsonl", at(1)+"\n"+at(61)), "--batch", "b")
 	metrics := b.measures(address, `riffle_records_read_total{job_name="j"} 6`, `riffle_records_rejected_total{job_name="j"} 1`,
 		`riffle_records_late_total{job_name="j"} 1`, `riffle_results_total{job_name="j"} 3`, `riffle_lane_lag_seconds{job_name="j",lane="0"} 0`,
+		`riffle_late_delay_needed_seconds{job_name="j"} 15`, `riffle_stage_lag_seconds{job_name="j",stage="1"} 0`, `riffle_job_lag_seconds{job_name="j"} 0`,
 		`riffle_counted_total{counter="big",job_name="j",value="true"} 1`, `riffle_counted_total{counter="tag",job_name="j",value="a\"\n"} 1`)
 	if problems, err := promlint.New(strings.NewReader(metrics)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("the metrics are not as Prometheus likes: %v %v", problems, err)

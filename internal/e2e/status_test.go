@@ -40,7 +40,7 @@ func TestStatusSaysWhyThereIsNoResultYet(t *testing.T) {
 	b.deploy("j", countJob("idle: never", "1m"))
 	because := func(why string) {
 		t.Helper()
-		b.until("j", "says "+why, func(s status) bool { return strings.Contains(s.Why, why) })
+		b.because("j", why)
 	}
 	because("no mapnode and no reducenode is running")
 	b.start("mapnode")

@@ -12,7 +12,6 @@ import (
 	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/jobstore"
 	"github.com/riffle/riffle/internal/migrate"
-	"github.com/riffle/riffle/internal/node"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/wire"
@@ -57,8 +56,15 @@ func newJob(name string) *Job {
 	return &Job{Name: name, Live: wire.Summary{Counters: []byte("{}")}, OpenBatches: []wire.Progress{}, Nodes: []Node{}, Tasks: []Task{}, Stages: []Stage{}}
 }
 
+// renewedAfter is how long after an outage nodes have reconnected and renewed their leases.
+const renewedAfter = 1500 * time.Millisecond
+
 // Job returns one job.
 func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
+	// Leases lapse while the server is away, and its return does not mean that their nodes have gone.
+	if err := broker.Sleep(ctx, renewedAfter-o.conn.BackFor()); err != nil {
+		return nil, err
+	}
 	store, err := o.conn.Open(ctx, name)
 	if err != nil {
 		return nil, err
@@ -73,11 +79,12 @@ func (o *Observer) Job(ctx context.Context, name string) (*Job, error) {
 	} else if err != nil && !j.excuses(err) {
 		return nil, err
 	}
-	for _, read := range []func(context.Context, broker.Store) error{j.readStorage, j.readCommits, j.readBacklogs, j.readOutputs, j.readLeases} {
+	for _, read := range []func(context.Context, broker.Store) error{j.readStorage, j.readCommits, j.readBacklogs, j.readOutputs, j.readLeases, j.readReaderBacklogs} {
 		if err := read(ctx, store); err != nil && !j.excuses(err) {
 			return nil, err
 		}
 	}
+	j.sumUpLate()
 	j.sumUpStages()
 	j.State, j.Why = j.explain()
 	j.Why += j.whyRowsLack()
@@ -122,7 +129,7 @@ func (o *Observer) outline(ctx context.Context, store broker.Store) (*Outline, e
 
 func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
 	job := &task.Job{Deployment: migrate.View(store).Deployment}
-	j.Held = slices.Clone(j.Outline.tables)
+	j.Held, j.edges = slices.Clone(j.Outline.tables), job.Edges
 	for _, id := range store.Tasks() {
 		var last *wire.Commit
 		m, err := store.LastCommit(ctx, id)
@@ -134,6 +141,10 @@ func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
 		}
 		last = cmp.Or(last, job.Origin(id))
 		t := Task{ID: id, Task: job.Describe(id), Records: last.Totals.Read, StateBytes: last.Recovery.StateBytes + last.Recovery.TableBytes, last: last}
+		t.live, t.reading = cmp.Or(last.Live, new(wire.LiveTotals)), wire.Reading{Task: id, Position: last.Position, Commits: last.Taken}
+		if m != nil {
+			t.sequence = m.Sequence
+		}
 		if last.Watermark != record.Earliest {
 			t.Watermark = new(last.Watermark.UTC())
 		}
@@ -158,70 +169,4 @@ func (j *Job) readCommits(ctx context.Context, store broker.Store) error {
 		}
 	}
 	return nil
-}
-
-func (j *Job) readBacklogs(ctx context.Context, store broker.Store) error {
-	input, err := store.Extent(ctx, store.InputStream())
-	if err != nil {
-		return err
-	}
-	j.InputBytes = input.Bytes
-	lanes := j.Stage(0)
-	for i := range lanes {
-		t := &lanes[i]
-		var backlog broker.Backlog
-		if i < store.Lanes {
-			backlog, err = store.Backlog(ctx, &input, t.last.Position, store.LaneFilter(i)...)
-		} else {
-			backlog, err = sourceBacklog(ctx, store, &store.Sources[i-store.Lanes], t.last.Lane.Source)
-		}
-		if err != nil {
-			return err
-		}
-		t.Backlog, t.LagSeconds = backlog.Messages, float64(backlog.Age.Milliseconds())/1000
-		j.noteSenders(t, input.Now)
-	}
-	return nil
-}
-
-// crowdedFor is well above the longest pause between a sender's heartbeats.
-const crowdedFor = 2 * time.Minute
-
-func (j *Job) noteSenders(lane *Task, now record.Instant) {
-	if j.Outline.needsWatermark && now < lane.last.Lane.Clock.Crowded+record.Instant(crowdedFor) {
-		j.CrowdedLanes = append(j.CrowdedLanes, lane.ID.Index)
-	}
-	for _, s := range lane.last.Lane.Clock.Senders {
-		if !s.Gone && j.Outline.needsWatermark {
-			j.Senders = append(j.Senders, Sender{Name: s.Name, Lane: lane.ID.Index, WaitedFor: s.Overdue, HoldSeconds: s.Hold.Seconds(),
-				SilentSeconds: time.Duration(max(now-s.Heard, 0)).Round(time.Millisecond).Seconds(), Until: s.Until.UTC()})
-		}
-	}
-}
-
-// sourceBacklog finds none in a stream that is gone. The lane then stops the job, and says why.
-func sourceBacklog(ctx context.Context, store broker.Store, source *wire.Source, after wire.Sequence) (broker.Backlog, error) {
-	extent, err := store.Extent(ctx, source.Stream)
-	if errors.Is(err, broker.ErrNoStream) {
-		return broker.Backlog{}, nil
-	} else if err != nil {
-		return broker.Backlog{}, err
-	}
-	return store.Backlog(ctx, &extent, after, source.Subject)
-}
-
-func (j *Job) readLeases(ctx context.Context, store broker.Store) error {
-	leases, err := node.Leases(ctx, store)
-	for _, name := range slices.Sorted(maps.Keys(leases)) {
-		lease := leases[name]
-		held, loaded := lease.Jobs[store.ID]
-		j.Nodes = append(j.Nodes, Node{Name: name, Maps: lease.Maps, Reduces: lease.Reduces, Tasks: len(held), loaded: loaded,
-			awaits: slices.Contains(lease.Awaits, store.ID), lacks: cmp.Or(lease.Lacks[store.ID], lease.Lacks[store.Name])})
-		for _, t := range held {
-			if store.Has(t) {
-				j.Stage(t.Stage)[t.Index].Node = name
-			}
-		}
-	}
-	return err
 }

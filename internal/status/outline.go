@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/riffle/riffle/internal/dataflow"
+	"github.com/riffle/riffle/internal/ops"
 	"github.com/riffle/riffle/internal/program"
 	"github.com/riffle/riffle/internal/windows"
 )
@@ -18,45 +19,95 @@ type Outline struct {
 	// Update is how often the changes of the job's table go out, or 0 if it has none.
 	Update time.Duration
 
-	// branches has those of each stage before the publisher.
-	branches       [][]Branch
+	// stages has those before the publisher, as Steps does.
+	stages []stageOutline
+	inputs []inputOutline
+
 	waitsForMarker bool
 	// needsWatermark is set if some rows wait for one, and emitsAtOnce if some do not. followsTime is set if any move of it may release some.
 	needsWatermark, emitsAtOnce, followsTime bool
-	windows                                  []*windows.Scheme
+	// fillsWindows is set if windows with no records may have rows.
+	fillsWindows bool
+	windows      []*windows.Scheme
+	schedule     dataflow.Schedule
 	// tables has the steps with keyed tables, and no counts.
 	tables []Held
 }
 
+type stageOutline struct {
+	// kind is that of its reduce step.
+	kind     string
+	branches []Branch
+	// gates has those of each chain.
+	gates []dataflow.Gates
+	// scheme has the windows that its reduce step works within, or is nil. waitsFor is what releases its live rows, unless nothing need.
+	scheme   *windows.Scheme
+	waitsFor string
+}
+
+type inputOutline struct {
+	name        string
+	delay, idle time.Duration
+}
+
 func outlineOf(graph *dataflow.Graph) *Outline {
-	o := &Outline{Update: graph.Output.Update, waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows, needsWatermark: graph.NeedsWatermark(), emitsAtOnce: graph.EmitsAtOnce()}
-	for i, stage := range graph.Stages {
-		if stage.HasTable || stage.Updates != nil {
-			o.tables = append(o.tables, Held{Stage: i + 1, Step: graph.Program.Stages[i+1].Chains[0].Nodes[0].Kind, Unbounded: stage.Unbounded})
-		}
-		o.followsTime = o.followsTime || stage.Sequence != nil && stage.Sequence.Pace == windows.ByTime
+	o := &Outline{Update: graph.Output.Update, waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows, schedule: graph.Schedule,
+		needsWatermark: graph.NeedsWatermark(), emitsAtOnce: graph.EmitsAtOnce()}
+	for i := range graph.Program.Stages {
+		o.addSteps(graph, &graph.Program.Stages[i])
 	}
-	for _, stage := range graph.Program.Stages {
-		var steps []string
-		var branches []Branch
-		for _, chain := range stage.Chains {
-			root := chain.Nodes[0]
-			branch := branchOf(&stage, &chain, 0)
-			if root.Scan != nil && graph.Inputs[root.Scan.Input].Name != "" {
-				branch.Input = graph.Inputs[root.Scan.Input].Name
-				steps = append(steps, "read "+branch.Input)
-			}
-			branches = append(branches, branch)
-			for _, n := range chain.Nodes {
-				if n.Text != "" {
-					steps = append(steps, n.Text)
-				}
-			}
-			o.Ranked = root.Kind == "top"
-		}
-		o.Steps, o.branches = append(o.Steps, steps), append(o.branches, branches)
+	for _, in := range graph.Inputs {
+		o.inputs = append(o.inputs, inputOutline{in.Name, in.Live.Delay, in.Live.Idle})
+		o.stages[0].gates = append(o.stages[0].gates, in.Chain.Gates)
+	}
+	for i, stage := range graph.Stages {
+		o.addReducer(i+1, stage)
 	}
 	return o
+}
+
+func (o *Outline) addSteps(graph *dataflow.Graph, stage *program.Stage) {
+	var steps []string
+	var outline stageOutline
+	for _, chain := range stage.Chains {
+		root, branch := chain.Nodes[0], branchOf(stage, &chain, 0)
+		if root.Scan != nil && graph.Inputs[root.Scan.Input].Name != "" {
+			branch.Input = graph.Inputs[root.Scan.Input].Name
+			steps = append(steps, "read "+branch.Input)
+		}
+		for _, n := range chain.Nodes {
+			if n.Text != "" {
+				steps = append(steps, n.Text)
+			}
+		}
+		outline.kind, outline.branches, o.Ranked = root.Kind, append(outline.branches, branch), root.Kind == "top"
+	}
+	o.Steps, o.stages = append(o.Steps, steps), append(o.stages, outline)
+}
+
+func (o *Outline) addReducer(number int, stage *dataflow.Stage) {
+	outline, prefix := &o.stages[number], stage.Prefix
+	outline.gates = []dataflow.Gates{stage.Chain.Gates}
+	if stage.HasTable || stage.Updates != nil {
+		o.tables = append(o.tables, Held{Stage: number, Step: outline.kind, Unbounded: stage.Unbounded})
+	}
+	byTime := stage.Sequence != nil && stage.Sequence.Pace == windows.ByTime
+	if stage.Sequence != nil {
+		prefix = stage.Sequence.Out
+	}
+	if prefix.Windowed() {
+		outline.scheme = prefix.Scheme
+	}
+	_, fills := stage.Reducer.(*ops.EmptyWindows)
+	o.followsTime, o.fillsWindows = o.followsTime || byTime, o.fillsWindows || fills
+	switch {
+	case stage.WaitsForMarker():
+		outline.waitsFor = "a marker"
+	case prefix.Windowed():
+		outline.waitsFor = "their window's end"
+	case byTime:
+		outline.waitsFor = "the watermark"
+	}
 }
 
 // branchOf returns the branch that starts at a node.

@@ -73,7 +73,7 @@ func (j *Job) readOutputs(ctx context.Context, store broker.Store) error {
 			return err
 		}
 		out := Output{Bucket: s.Bucket, Subject: s.Subject, Ended: s.Ended, Filling: state.Filling, Backlog: backlog.Messages,
-			LagSeconds: float64(backlog.Age.Milliseconds()) / 1000, LeftOut: state.LeftOut, Cause: state.Cause}
+			LagSeconds: seconds(backlog.Age), LeftOut: state.LeftOut, Cause: state.Cause}
 		j.Outputs = append(j.Outputs, out)
 	}
 	return nil

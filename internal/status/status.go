@@ -7,6 +7,7 @@ package status
 import (
 	"time"
 
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -16,7 +17,7 @@ type State string
 // The states.
 const (
 	Running State = "running"
-	// Behind is a job with input, or with results for an output, that have waited for long.
+	// Behind is a job with a stage whose backlog has waited for long.
 	Behind State = "behind"
 	// Stuck is a job that goes on once it has a node, or room, or whatever else it lacks.
 	Stuck State = "stuck"
@@ -72,6 +73,12 @@ type Job struct {
 	// Deployment and Outline are nil if the state is Unknown.
 	Deployment *wire.Deployment `json:"-"`
 	Outline    *Outline         `json:"-"`
+
+	// now is the server's time.
+	now   record.Instant
+	edges wire.Edges
+	// WaitingRows counts the live rows that wait for the publisher.
+	WaitingRows uint64 `json:"-"`
 }
 
 // Held is what one reduce step keeps in keyed tables.
@@ -116,7 +123,8 @@ type Task struct {
 	Node string `json:"node"`
 	// Records counts what a lane has read, or the rows that a partition has emitted.
 	Records int64 `json:"records"`
-	// Backlog counts the messages that a lane has not committed, and LagSeconds is the age of the oldest.
+	// Backlog counts the messages that a lane has not committed, or the commits that another task has not read.
+	// LagSeconds is the age of the oldest.
 	Backlog    uint64     `json:"backlog"`
 	LagSeconds float64    `json:"lag_seconds"`
 	Watermark  *time.Time `json:"watermark"`
@@ -125,7 +133,13 @@ type Task struct {
 
 	ID wire.Task `json:"-"`
 
-	last *wire.Commit
+	// last is at sequence in the log. live is its LiveTotals, and never nil.
+	last     *wire.Commit
+	sequence wire.Sequence
+	live     *wire.LiveTotals
+	// reading is how far a reader has come, and reported is set if some node has said.
+	reading  wire.Reading
+	reported bool
 }
 
 // IsLane reports whether t is a map task.
@@ -139,6 +153,16 @@ func (j *Job) Stage(stage int) []Task {
 	}
 	return j.Tasks[first : first+j.Deployment.Width(stage)]
 }
+
+// task returns nil if the job has no such task.
+func (j *Job) task(id wire.Task) *Task {
+	if !j.Deployment.Has(id) {
+		return nil
+	}
+	return &j.Stage(id.Stage)[id.Index]
+}
+
+func (j *Job) publisher() *Task { return j.task(j.Deployment.Publisher()) }
 
 // Kind names the work that n takes.
 func (n *Node) Kind() string {

@@ -2,25 +2,18 @@ package status
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
-	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/record"
-	"github.com/riffle/riffle/internal/task"
 	"github.com/riffle/riffle/internal/windows"
-	"github.com/riffle/riffle/internal/wire"
 )
 
 // behindAfter is well above the two seconds for which a lane may put off a commit.
 const behindAfter = 10 * time.Second
 
 func (j *Job) explain() (State, string) {
-	slowest := j.slowestLane()
 	switch unowned := slices.IndexFunc(j.Tasks, func(t Task) bool { return t.Node == "" }); {
 	case j.Failure != "":
 		return Failed, "the job has stopped: " + j.Failure
@@ -31,69 +24,67 @@ func (j *Job) explain() (State, string) {
 	case j.Deployment.Ending:
 		return Stuck, "the job is being replaced, and reads no input; if `riffle deploy --replace` was cut off, run it again"
 	case unowned >= 0:
-		return Stuck, j.whyUnowned(&j.Tasks[unowned])
-	case slowest.LagSeconds >= behindAfter.Seconds():
-		return Behind, fmt.Sprintf("%s is %s behind, with %s to read", slowest.Task, Lag(slowest.LagSeconds), english.Plural(int(slowest.Backlog), "message", ""))
-	case j.laggingOutput() != nil:
-		return Behind, j.laggingOutput().Describe()
+		why := j.whyUnowned(&j.Tasks[unowned]) + j.whoLeft(&j.Tasks[unowned])
+		if j.WaitingRows > 0 && j.publisher().Node == "" {
+			why += fmt.Sprintf("; the publisher has %s to publish", Count(j.WaitingRows, "live row"))
+		}
+		return Stuck, why
+	}
+	// A slow stage holds back those before it, so the last is the one to name.
+	for stage := j.Deployment.Publisher().Stage; stage >= 0; stage-- {
+		if stateOf(j.slowest(stage).LagSeconds) == Behind {
+			return Behind, j.describeBacklog(stage)
+		}
+	}
+	if output := j.laggingOutput(); output != nil {
+		return Behind, output.Describe()
 	}
 	return Running, j.whyNoLiveResult()
 }
 
-// Lag spells a lane's lag.
-func Lag(seconds float64) string {
-	lag := time.Duration(seconds * float64(time.Second))
-	if lag >= behindAfter {
-		return lag.Round(time.Second).String()
-	}
-	return fmt.Sprintf("%.1fs", seconds)
-}
-
-func (j *Job) slowestLane() Task {
-	return slices.MaxFunc(j.Stage(0), func(a, b Task) int {
-		return cmp.Or(cmp.Compare(a.LagSeconds, b.LagSeconds), cmp.Compare(a.Backlog, b.Backlog))
-	})
-}
-
-func (j *Job) whyUnowned(t *Task) string {
-	kind, able := "reducenode", func(n Node) bool { return n.Reduces }
-	if t.IsLane() {
-		kind, able = "mapnode", func(n Node) bool { return n.Maps }
-	}
-	switch {
-	case len(j.Nodes) == 0:
-		return "no mapnode and no reducenode is running"
-	case slices.ContainsFunc(j.Nodes, func(n Node) bool { return n.awaits }) && !slices.ContainsFunc(j.Nodes, func(n Node) bool { return able(n) && n.loaded }):
-		return "the job is in an older format, and is migrated once a mapnode and a reducenode of this release can run it"
-	case !slices.ContainsFunc(j.Nodes, able):
-		return fmt.Sprintf("no %s is running", kind)
-	case slices.ContainsFunc(j.Nodes, func(n Node) bool { return able(n) && n.loaded }):
-		return fmt.Sprintf("no %s has taken up %s yet", kind, t.Task)
-	}
-	if i := slices.IndexFunc(j.Nodes, func(n Node) bool { return able(n) && n.lacks != "" }); i >= 0 {
-		return fmt.Sprintf("no %s can run the job: %s lacks %s", kind, j.Nodes[i].Name, j.Nodes[i].lacks)
-	}
-	return fmt.Sprintf("no %s has loaded the job yet; if that lasts, their logs say why", kind)
+// publisherIsBusy reports whether more rows wait for it than are ever on their way in a job that keeps up.
+func (j *Job) publisherIsBusy() bool {
+	const manyRows, longSeconds = 5000, 2
+	return j.WaitingRows >= manyRows || j.WaitingRows > 0 && j.publisher().LagSeconds >= longSeconds
 }
 
 func (j *Job) whyNoLiveResult() string {
-	lanes := j.Stage(0)
-	fed := j.Live.Read > 0 || slices.ContainsFunc(lanes, func(t Task) bool { return t.last.Lane.Clock.Fed })
+	fed := j.Live.Read > 0 || slices.ContainsFunc(j.Stage(0), func(t Task) bool { return t.last.Lane.Clock.Fed || t.last.Live != nil })
 	switch {
+	case j.publisherIsBusy():
+		return j.describeBacklog(j.Deployment.Publisher().Stage)
 	case !fed && len(j.OpenBatches) > 0:
 		return DescribeBatch(&j.OpenBatches[0])
-	case !fed && j.slowestLane().Backlog > 0:
+	case !fed && j.slowest(0).Backlog > 0:
 		return "the job is reading its input"
 	case !fed && j.Totals.Read > 0:
-		return "no live record has come, and no batch is open"
+		return "no live record has come, and no batch is open" + j.whyBatchesGaveNothing()
 	case !fed:
 		return "no record has come"
+	}
+	stop, final := j.whyRowsStop()
+	switch wait := j.whatRowsWaitFor(); {
+	case stop == "":
+		return cmp.Or(wait, "live results go out as records come")
+	case final || wait == "":
+		return stop
+	default:
+		return stop + "; " + wait
+	}
+}
+
+// whatRowsWaitFor returns "" if live rows wait for nothing.
+func (j *Job) whatRowsWaitFor() string {
+	lanes := j.Stage(0)
+	switch {
+	case j.Outline.stages == nil:
+		return "this program cannot load the job, and so cannot tell what its rows wait for"
 	case j.Outline.Update > 0:
 		return fmt.Sprintf("the results are a table that follows the input, whose changes go out at most every %s", j.Outline.Update)
 	case j.Outline.waitsForMarker:
-		return "a reduce step has no window, so live results wait for a marker on " + j.Deployment.EndSubject()
+		return fmt.Sprintf("a reduce step has no window, so live results wait for a marker on %s; with `output.update` they would follow the input", j.Deployment.EndSubject())
 	case j.Deployment.Stages == 0, j.Outline.emitsAtOnce && !j.Outline.followsTime && len(j.Outline.windows) == 0:
-		return "live results go out as records come"
+		return j.whyNoneEmitted()
 	}
 	if busy := j.busyPartition(); busy != nil {
 		return busy.Task + " is still working on a window that the lanes have closed"
@@ -101,25 +92,24 @@ func (j *Job) whyNoLiveResult() string {
 	if i := slices.IndexFunc(j.Senders, func(s Sender) bool { return s.WaitedFor }); i >= 0 {
 		return DescribeSender(&j.Senders[i])
 	}
-	if i := slices.IndexFunc(lanes, func(t Task) bool { return !t.Idle && len(t.last.Lane.Clock.Leaps) > 0 }); i >= 0 {
+	// Silence confirms no date that has yet to come.
+	if i := slices.IndexFunc(lanes, func(t Task) bool {
+		return !t.Idle && len(t.last.Lane.Clock.Leaps) > 0 && t.last.Lane.Clock.Leaps[0] <= j.now && !j.hasLongWindow()
+	}); i >= 0 {
 		return fmt.Sprintf("%s has had a record of %s, which moves its watermark once more records or silence confirm that time",
-			lanes[i].Task, lanes[i].last.Lane.Clock.Leaps[0].UTC().Format(time.RFC3339))
+			lanes[i].Task, spell(lanes[i].last.Lane.Clock.Leaps[0]))
 	}
-	var holder *Task
-	for i, t := range lanes {
-		if !t.Idle && t.Watermark != nil && (holder == nil || t.Watermark.Before(*holder.Watermark)) {
-			holder = &lanes[i]
+	return j.whenDue()
+}
+
+// whyNoneEmitted names a step that has had live records and has never emitted a row, in a job that has no live result.
+func (j *Job) whyNoneEmitted() string {
+	for stage := 1; stage <= j.Deployment.Stages && j.Live.Results == 0; stage++ {
+		if j.intakeOf(0).sent && j.intakeOf(stage).isEmpty() {
+			return fmt.Sprintf("reduce %d (%s) has emitted no row for its live records yet", stage, j.Outline.stages[stage].kind)
 		}
 	}
-	switch {
-	case holder == nil && len(j.Outline.windows) == 0 && j.Outline.followsTime:
-		return "all lanes are idle, so the rows that wait come by the clock"
-	case holder == nil:
-		return "all lanes are idle, so open windows close by the clock"
-	case len(j.Outline.windows) == 0 && j.Outline.followsTime:
-		return fmt.Sprintf("%s holds the watermark at %s; a row comes when that passes its time", holder.Task, holder.Watermark.Format(time.RFC3339))
-	}
-	return fmt.Sprintf("%s holds the watermark at %s; a window closes when that passes its end", holder.Task, holder.Watermark.Format(time.RFC3339))
+	return ""
 }
 
 // busyPartition returns a task of the first reduce step that owes a commit for a window's end, if there is one.
@@ -148,80 +138,4 @@ func DescribeSender(s *Sender) string {
 		return fmt.Sprintf("lane %d waits for the sender %s, which has been silent for %s with no goodbye; the limit is %s", s.Lane, s.Name, Lag(s.SilentSeconds), hold)
 	}
 	return fmt.Sprintf("%s is on lane %d, which waits for up to %s if it is cut off", s.Name, s.Lane, hold)
-}
-
-// DescribeBatch says what an open batch waits for.
-func DescribeBatch(p *wire.Progress) string {
-	if p.Failure != "" {
-		return fmt.Sprintf("the batch %s is failing: %s", p.Batch, p.Failure)
-	}
-	for part := 1; part <= max(p.Of, 1); part++ {
-		switch {
-		case slices.Contains(p.Marked, part):
-		case p.Of > 1:
-			return fmt.Sprintf("part %d/%d of the batch %s has not ended", part, p.Of, p.Batch)
-		default:
-			return fmt.Sprintf("the batch %s has had no marker yet", p.Batch)
-		}
-	}
-	return fmt.Sprintf("the batch %s has its markers, and is being reduced or lacks a numbered message", p.Batch)
-}
-
-// WhyNoBatch says why a job has not ended a batch, or returns "" if it has.
-func (o *Observer) WhyNoBatch(ctx context.Context, name string, batch wire.BatchID) (string, error) {
-	// A batch moves from the input to the lanes' commits, to the publisher's and to the results.
-	// Each is asked after the one before, so the batch cannot slip between two of them.
-	before, err := o.Job(ctx, name)
-	if err != nil {
-		return "", err
-	}
-	j, err := o.Job(ctx, name)
-	if err != nil {
-		return "", err
-	}
-	store := broker.Store{Conn: o.conn, Deployment: j.Deployment}
-	open := slices.IndexFunc(j.OpenBatches, func(p wire.Progress) bool { return p.Batch == batch })
-	why := j.Why
-	switch {
-	case j.State != Running:
-	case open >= 0:
-		why = DescribeBatch(&j.OpenBatches[open])
-	default:
-		if why, err = j.whyUnlisted(ctx, store, batch, before.slowestLane().Backlog+j.slowestLane().Backlog > 0); err != nil {
-			return "", err
-		}
-	}
-	if done, err := store.Summary(ctx, batch); done != nil || err != nil {
-		return "", err
-	}
-	return why, nil
-}
-
-// whyUnlisted looks for a batch in the lanes' commits that the publisher's last does not cover.
-func (j *Job) whyUnlisted(ctx context.Context, store broker.Store, batch wire.BatchID, hasInput bool) (string, error) {
-	const maxCommits = 1000
-	job, position := &task.Job{Deployment: j.Deployment}, j.Tasks[len(j.Tasks)-1].last.Position
-	for range maxCommits {
-		m, err := store.NextLaneCommit(ctx, position)
-		switch {
-		case err != nil:
-			return "", err
-		case m != nil:
-		case len(j.OpenBatches) >= wire.MaxListedBatches:
-			return fmt.Sprintf("the job has many open batches, and %s is not among the first %d", batch, len(j.OpenBatches)), nil
-		case hasInput:
-			return fmt.Sprintf("the batch %s is not in the input that the job has read so far", batch), nil
-		default:
-			return fmt.Sprintf("the job has not heard of the batch %s, or has forgotten it with its results", batch), nil
-		}
-		commit, err := job.DecodeCommit(m.Data)
-		if err != nil {
-			return "", err
-		}
-		if slices.ContainsFunc(commit.Lane.Batches, func(a wire.Admission) bool { return a.Batch == batch }) {
-			return fmt.Sprintf("the lanes have read the batch %s, and the publisher is still working towards it", batch), nil
-		}
-		position = m.Sequence
-	}
-	return "the publisher is far behind the lanes", nil
 }

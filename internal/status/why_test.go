@@ -1,6 +1,8 @@
 package status
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -10,22 +12,32 @@ import (
 	"github.com/riffle/riffle/internal/wire"
 )
 
-// healthy returns a job of two lanes and one partition, all half a minute into a window.
-func healthy(t *testing.T) *Job {
-	graph, err := jobfile.Load("j.yaml", []byte("steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]"), jobfile.Files{})
+const countMinutes = "steps: [{window: 1m}, {aggregate: {values: {n: count()}}}]"
+
+func second(n int64) record.Instant { return record.Instant(n * int64(time.Second)) }
+
+// healthy returns a job of two lanes and one partition a stage. Both lanes have just had a record of 00:01:35, and that is the time.
+func healthy(t *testing.T, text string) *Job {
+	graph, err := jobfile.Load("j.yaml", []byte(text), jobfile.Files{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	j := &Job{Deployment: &wire.Deployment{Name: "j", Lanes: 2, Stages: 1, Partitions: 1}, Outline: outlineOf(graph), Nodes: []Node{{Name: "n", Maps: true, Reduces: true}}}
+	j := &Job{Name: "j", Deployment: &wire.Deployment{Name: "j", Lanes: 2, Stages: len(graph.Stages), Partitions: 1}, Outline: outlineOf(graph),
+		Nodes: []Node{{Name: "n", Maps: true, Reduces: true}}, edges: graph.Edges(), now: second(95)}
 	j.Live.Read = 1
-	job, mark := &task.Job{Deployment: j.Deployment}, time.Unix(90, 0).UTC()
+	job, mark := &task.Job{Deployment: j.Deployment}, second(90)
 	for _, id := range job.Tasks() {
 		last := job.Origin(id)
-		last.Watermark = record.Instant(mark.UnixNano())
-		j.Tasks = append(j.Tasks, Task{ID: id, Task: job.Describe(id), Node: "n", Watermark: &mark, last: last})
+		last.Watermark = mark
+		if last.Lane != nil {
+			last.Lane.Clock = wire.Clock{Fed: true, High: j.now, Newest: j.now, Heard: j.now}
+		}
+		j.Tasks = append(j.Tasks, Task{ID: id, Task: job.Describe(id), Node: "n", Watermark: new(mark.UTC()), last: last, live: new(wire.LiveTotals)})
 	}
 	return j
 }
+
+func fallIdle(j *Job) { j.Tasks[0].Idle, j.Tasks[1].Idle = true, true }
 
 func TestEachCauseHasItsSentence(t *testing.T) {
 	for _, c := range []struct {
@@ -33,20 +45,89 @@ func TestEachCauseHasItsSentence(t *testing.T) {
 		state  State
 		why    string
 	}{
-		{func(j *Job) { j.Tasks[0].Idle = true }, Running, "lane 1 holds the watermark at 1970-01-01T00:01:30Z; a window closes when that passes its end"},
-		{func(j *Job) { j.Tasks[0].Idle, j.Tasks[1].Idle = true, true }, Running, "all lanes are idle, so open windows close by the clock"},
-		{func(j *Job) { j.Tasks[2].last.Watermark = record.Instant(59 * time.Second) }, Running, "partition 0 of reduce 1 is still working on a window that the lanes have closed"},
-		{func(j *Job) { j.Outline.waitsForMarker = true }, Running, "a reduce step has no window, so live results wait for a marker on riffle.j.end"},
+		{func(j *Job) { j.Tasks[0].Idle = true }, Running,
+			"lane 1 holds the watermark at 1970-01-01T00:01:30Z; the next row is due in about 30s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{func(j *Job) { j.Tasks[2].last.Watermark = second(59) }, Running, "partition 0 of reduce 1 is still working on a window that the lanes have closed"},
+		{func(j *Job) { j.Outline.waitsForMarker = true }, Running,
+			"a reduce step has no window, so live results wait for a marker on riffle.j.end; with `output.update` they would follow the input"},
 		{func(j *Job) { j.Tasks[1].Backlog, j.Tasks[1].LagSeconds = 12000, 75.2 }, Behind, "lane 1 is 1m15s behind, with 12,000 messages to read"},
+		{func(j *Job) { j.Tasks[1].LagSeconds, j.Tasks[2].Backlog, j.Tasks[2].LagSeconds = 75, 3, 20 }, Behind, "partition 0 of reduce 1 is 20s behind, with 3 commits to read"},
+		{func(j *Job) { j.WaitingRows, j.Tasks[3].LagSeconds = 30000, 0.4 }, Running, "the publisher is 0.4s behind, with 30,000 live rows to publish"},
 		{func(j *Job) { j.Tasks[3].Node, j.Nodes[0].loaded = "", true }, Stuck, "no reducenode has taken up the publisher yet"},
 		{func(j *Job) { j.Tasks[0].Node, j.Nodes[0].lacks = "", "the Go function f" }, Stuck, "no mapnode can run the job: n lacks the Go function f"},
 		{func(j *Job) { j.Trouble, j.Tasks[0].Node = "storage is full", "" }, Stuck, "storage is full"},
 		{func(j *Job) { j.Failure, j.Trouble = "a bad record", "storage is full" }, Failed, "the job has stopped: a bad record"},
 	} {
-		j := healthy(t)
+		j := healthy(t, countMinutes)
 		c.change(j)
 		if state, why := j.explain(); state != c.state || why != c.why {
 			t.Errorf("got %s: %s\nwant %s: %s", state, why, c.state, c.why)
 		}
+	}
+}
+
+func TestIdleLanesSayWhenTheNextRowIsDue(t *testing.T) {
+	const count, marker = "{aggregate: {values: {n: count()}}}", "; to get the rows now, publish an empty message to riffle.j.end"
+	const grow = "; for rows while a window is open, give it `grow`, or set `output.update`"
+	closeAll := func(j *Job) {
+		j.now = second(130)
+		for i := range j.Tasks {
+			j.Tasks[i].last.Watermark = second(120)
+		}
+	}
+	for _, c := range []struct {
+		steps  string
+		change func(*Job)
+		why    string
+	}{
+		{"{window: 1m}, " + count, nil, "the next row is due in about 30s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{"{window: 1d}, " + count, nil, "the next row is due in about 23h58m, when the watermark reaches 1970-01-02T00:00:00Z" + marker + grow},
+		{"{window: {size: 1d, grow: 1m}}, " + count + ", {top: {n: 1, order: n desc}}", closeAll, "the next row is due in about 55s, when the watermark reaches 1970-01-01T00:03:00Z"},
+		{"{window: 1m}, " + count + ", {time: window_start}, {window: 1h}, " + count, nil,
+			"the next row is due in about 58m30s, when the watermark reaches 1970-01-01T01:00:00Z" + marker + grow},
+		{"{window: {gap: 30m}}, " + count, nil,
+			"the last open session closes in about 30m5s, when the watermark reaches 1970-01-01T00:31:35Z" + marker + "; for rows while a window is open, set `output.update`"},
+		{"{running: {values: {n: count()}}}", nil, "the last row that waits is due in about 5s, when the watermark reaches 1970-01-01T00:01:35Z"},
+		{"{window: 1m}, " + count, closeAll, "no row is due until more records come; the last came at 1970-01-01T00:01:35Z"},
+		{"{window: 1m}, " + count, func(j *Job) {
+			closeAll(j)
+			j.Tasks[0].last.Lane.Clock.Strays = []record.Instant{second(7200)}
+		}, "a record is dated ahead, at 1970-01-01T02:00:00Z, and its row is due in about 1h58m, when the watermark reaches 1970-01-01T02:01:00Z" + marker},
+		// Event time goes on from the last record, however old that is.
+		{"{window: 1m}, " + count, func(j *Job) {
+			j.now = second(1e6 + 10)
+			j.Tasks[0].last.Lane.Clock.Heard, j.Tasks[1].last.Lane.Clock.Heard = second(1e6), second(1e6)
+		}, "the next row is due in about 20s, when the watermark reaches 1970-01-01T00:02:00Z"},
+	} {
+		j := healthy(t, "{input: {time: ts}, steps: ["+c.steps+"]}")
+		fallIdle(j)
+		if c.change != nil {
+			c.change(j)
+		}
+		if _, why := j.explain(); why != c.why {
+			t.Errorf("%s:\ngot  %s\nwant %s", c.steps, why, c.why)
+		}
+	}
+}
+
+func TestTheStagesFollowThePlansGraph(t *testing.T) {
+	j := healthy(t, `
+inputs:
+  a: {steps: [{filter: n > 0}, {aggregate: {by: k, values: {n: count()}}}]}
+  b: {}
+steps: [{join: {left: {input: a, key: k}, right: {input: b, key: k}}}]`)
+	j.Outputs, j.Trouble = []Output{{Bucket: "table", LagSeconds: 12}}, "partition 0 of reduce 2 is held up: no reason"
+	j.sumUpStages()
+	var got []string
+	for _, s := range j.Stages {
+		text := fmt.Sprint(s.Kind, s.From, " ", s.State)
+		for _, b := range s.Branches {
+			text += fmt.Sprintf(" %s>%d", b.Input, b.To)
+		}
+		got = append(got, text)
+	}
+	want := []string{"map[] running a>1 b>2", "reduce[0] running >2", "reduce[0 1] stuck >3", "publish[2] running", "output[3] behind"}
+	if !slices.Equal(got, want) || j.LagSeconds != 12 {
+		t.Errorf("the lag is %g, and the stages are %q", j.LagSeconds, got)
 	}
 }

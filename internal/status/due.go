@@ -1,0 +1,213 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/windows"
+)
+
+// longWait is one that is worth advice on how to cut it short.
+const longWait = time.Minute
+
+// eventTime is where the lanes' clocks stand.
+type eventTime struct {
+	// watermark is the lowest of the lanes'. holder is the lane that is not idle and has the lowest, or nil.
+	watermark record.Instant
+	holder    *Task
+	// newest is the latest time of a record that is not ahead, or record.Earliest. It is only a guess if guessed is set.
+	newest  record.Instant
+	guessed bool
+	// ahead has the times of records that lie beyond event time, in order.
+	ahead []record.Instant
+	// behind is how far event time is behind the server's clock, and heard when the last record came.
+	behind time.Duration
+	heard  record.Instant
+}
+
+func (j *Job) eventTime() eventTime {
+	e := eventTime{watermark: record.Latest, newest: record.Earliest, behind: windows.Never}
+	lanes := j.Stage(0)
+	var unconfirmed []record.Instant
+	for i, t := range lanes {
+		e.watermark = min(e.watermark, t.last.Watermark)
+		if !t.Idle && t.Watermark != nil && (e.holder == nil || t.Watermark.Before(*e.holder.Watermark)) {
+			e.holder = &lanes[i]
+		}
+		clock := &t.last.Lane.Clock
+		if behind, known := clock.Behind(); known {
+			e.behind = min(e.behind, behind)
+		}
+		if clock.Fed {
+			e.newest, e.heard = max(e.newest, clock.High), max(e.heard, clock.Heard)
+			unconfirmed = slices.Concat(unconfirmed, clock.Strays, clock.Leaps, []record.Instant{clock.Newest})
+			e.guessed = e.guessed || clock.Newest > clock.High
+		} else if clock.Past != 0 {
+			e.newest = max(e.newest, clock.Past)
+		}
+	}
+	if e.holder != nil {
+		if behind, known := e.holder.last.Lane.Clock.Behind(); known {
+			e.behind = behind
+		}
+	}
+	if e.behind == windows.Never {
+		e.behind = 0
+	}
+	for _, t := range unconfirmed {
+		if t.UTC().After(j.now.UTC().Add(-e.behind)) {
+			e.ahead = append(e.ahead, t)
+		} else {
+			e.newest = max(e.newest, t)
+		}
+	}
+	slices.Sort(e.ahead)
+	return e
+}
+
+// closing returns the lowest watermark at which a row that comes of a record of some time can reach the publisher,
+// given when a scheme of windows releases a time.
+func (j *Job) closing(t record.Instant, release func(*windows.Scheme, record.Instant) record.Instant) record.Instant {
+	due := slices.Repeat([]record.Instant{record.Latest}, len(j.edges)+1)
+	due[0] = ops.Shifted(t, 1)
+	for from, readers := range j.edges {
+		if scheme := j.Outline.stages[from].scheme; scheme != nil && scheme.Fits(due[from]) && !j.readsOnly(from, scheme) {
+			due[from] = release(scheme, due[from]-1)
+		}
+		for _, to := range readers {
+			due[to] = min(due[to], due[from])
+		}
+	}
+	return due[len(j.edges)]
+}
+
+// readsOnly reports whether a stage's rows are in the same windows already, so that it holds them no longer.
+func (j *Job) readsOnly(stage int, scheme *windows.Scheme) bool {
+	for from := range stage {
+		if j.edges.Has(from, stage) && j.Outline.stages[from].scheme != scheme {
+			return false
+		}
+	}
+	return true
+}
+
+func firstEnd(scheme *windows.Scheme, t record.Instant) record.Instant {
+	if scheme.Kind == windows.Sessions {
+		return scheme.LastEnd(t)
+	}
+	return scheme.Closes(t, scheme.Pane(t))
+}
+
+// whenDue says when the next live row comes, of a job whose rows wait for a watermark.
+func (j *Job) whenDue() string {
+	e := j.eventTime()
+	var parts []string
+	if e.holder != nil {
+		parts = append(parts, fmt.Sprintf("%s holds the watermark at %s", e.holder.Task, e.holder.Watermark.Format(time.RFC3339)))
+	}
+	what, next := j.nextClosing(&e)
+	var wait time.Duration
+	if what != "" {
+		var when string
+		when, wait = j.when(&e, next)
+		parts = append(parts, what+" "+when)
+	}
+	if i := slices.IndexFunc(e.ahead, func(t record.Instant) bool { return what == "" || j.closing(t, firstEnd) > next }); i >= 0 {
+		when, longer := j.when(&e, j.closing(e.ahead[i], firstEnd))
+		parts, wait = append(parts, fmt.Sprintf("a record is dated ahead, at %s, and its row is due %s", spell(e.ahead[i]), when)), max(wait, longer)
+	}
+	switch {
+	case wait > 0:
+	case e.heard != 0:
+		return strings.Join(append(parts, "no row is due until more records come; the last came at "+spell(e.heard)), "; ")
+	default:
+		return "no row is due until more records come"
+	}
+	if wait >= longWait || j.hasLongWindow() {
+		parts = append(parts, fmt.Sprintf("to get the rows now, publish an empty message to %s", j.Deployment.EndSubject()))
+	}
+	if what != "" && j.hasLongWindow() {
+		parts = append(parts, "for rows while a window is open, "+j.earlierRows())
+	}
+	return strings.Join(parts, "; ")
+}
+
+// nextClosing returns what is due next of the records that are not ahead, if anything, and at which watermark.
+func (j *Job) nextClosing(e *eventTime) (what string, at record.Instant) {
+	if e.newest == record.Earliest {
+		return "", 0
+	}
+	first, last := j.closing(e.newest, firstEnd), j.closing(e.newest, (*windows.Scheme).LastEnd)
+	switch next := j.closing(e.watermark, firstEnd); {
+	case j.Outline.schedule.LastDue(e.newest) <= e.watermark:
+		return "", 0
+	case len(j.Outline.windows) == 0:
+		return "the last row that waits is due", j.Outline.schedule.LastDue(e.newest)
+	case slices.ContainsFunc(j.Outline.windows, func(s *windows.Scheme) bool { return s.Kind == windows.Sessions }):
+		if last <= e.watermark {
+			return "", 0
+		}
+		return "the last open session closes", last
+	case e.watermark == record.Earliest:
+		return "the next row is due", first
+	case first <= next && last > e.watermark && (!e.guessed || len(e.ahead) == 0 || j.closing(e.ahead[0], firstEnd) == next):
+		return "the next row is due", next
+	case last > e.watermark || j.Outline.fillsWindows:
+		// Nothing says that it has records.
+		return "the next window closes", next
+	}
+	return "", 0
+}
+
+// when says when the watermark gets somewhere. The wait is at least a second.
+func (j *Job) when(e *eventTime, watermark record.Instant) (string, time.Duration) {
+	var delay, idle time.Duration
+	for _, in := range j.Outline.inputs {
+		delay, idle = max(delay, in.delay), max(idle, in.idle)
+	}
+	at := watermark.UTC().Add(delay).Add(e.behind)
+	wait := max(at.Sub(j.now.UTC()), time.Second)
+	passes := "when the watermark reaches " + spell(watermark)
+	switch quiet := e.heard.UTC().Add(idle); {
+	case idle == windows.Never && (e.holder != nil || e.watermark == record.Earliest):
+		return passes + ", which only newer records bring about, as `idle` is never", max(wait, longWait)
+	case e.holder != nil && quiet.After(at) && at.Before(j.now.UTC()):
+		// Event time should have got there, but goes on by the clock only once the lanes are idle.
+		wait = max(quiet.Sub(j.now.UTC()), time.Second)
+		return fmt.Sprintf("%s, with a newer record or else in about %s", passes, roughly(wait)), wait
+	}
+	return fmt.Sprintf("in about %s, %s", roughly(wait), passes), wait
+}
+
+// hasLongWindow reports whether some window emits less often than a user would wait.
+func (j *Job) hasLongWindow() bool {
+	return slices.ContainsFunc(j.Outline.windows, func(s *windows.Scheme) bool {
+		pane := s.Pane(0)
+		return time.Duration(pane.End-pane.Start) > 5*longWait
+	})
+}
+
+func (j *Job) earlierRows() string {
+	if slices.ContainsFunc(j.Outline.windows, func(s *windows.Scheme) bool { return s.Kind == windows.Tumbling }) {
+		return "give it `grow`, or set `output.update`"
+	}
+	return "set `output.update`"
+}
+
+func spell(t record.Instant) string { return t.UTC().Format(time.RFC3339) }
+
+// roughly spells a length of time in its two largest units.
+func roughly(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch d = max(d, 0).Round(time.Second); {
+	case d >= 2*day:
+		return fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour)
+	case d >= time.Hour:
+		return fmt.Sprintf("%dh%dm", d/time.Hour, d%time.Hour/time.Minute)
+	}
+	return d.String()
+}
