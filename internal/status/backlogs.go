@@ -97,8 +97,11 @@ func (j *Job) readReaderBacklogs(ctx context.Context, store broker.Store) error 
 		}
 		// The log cannot count by subject, and a commit of an older release does not say how many it has taken.
 		t.Backlog = min(commits-min(t.reading.Commits, commits), most)
-		// A task that has only just been taken up has yet to say how far it is. Its last commit may be far behind that.
-		if t.Backlog > 0 && (t.Node == "" || t.reported) {
+		switch {
+		// A task that has only just been taken up has yet to say how far it is. A partition's last commit may be far behind that.
+		case t.Node != "" && !t.reported && t != j.publisher():
+			t.Backlog = 0
+		case t.Backlog > 0 && (t.Node == "" || t.reported):
 			t.LagSeconds = seconds(age)
 		}
 	}

@@ -20,7 +20,8 @@ func latenessOf(t *testing.T, crashing bool, commands ...string) (all wire.Laten
 	s.do("wait 1s")
 	var late int64
 	for _, last := range s.last {
-		if late += last.Totals.Late; last.Live != nil {
+		late += last.Totals.Late
+		if last.Live != nil {
 			all = all.With(last.Live.Late)
 		}
 	}
