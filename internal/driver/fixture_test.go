@@ -141,7 +141,8 @@ func (f *fixture) read(from driver.Input) []driver.Message {
 	defer cursor.Close()
 	all := drain(f, cursor)
 	for i := range all {
-		all[i].Stored = 0
+		// A log in memory is given headers that have been parsed, and has no others.
+		all[i].Stored, all[i].Headers = 0, nil
 		if len(all[i].Data) == 0 {
 			all[i].Data = nil
 		}

@@ -40,7 +40,9 @@ func (s *testScope) set(name string, v record.Value) {
 	s.names, s.values = append(s.names, name), append(s.values, v)
 }
 
-func (s *testScope) env() *Env { return &Env{Slots: s.values, Subject: "web.hits"} }
+func (s *testScope) env() *Env {
+	return &Env{Slots: s.values, Subject: "web.hits", Headers: map[string][]string{"Trace-Id": {"first", "second"}, "trace-id": {"small"}}}
+}
 
 func (s *testScope) compile(source string, o Options) (Eval, error) {
 	x, err := Parse(source)

@@ -12,21 +12,22 @@ func (s *Source) Bare() (Chunk, error) {
 	if err == nil && len(all) > s.RecordBytes {
 		err = s.ErrorAt(s.Line, errors.New(tooLarge(s.RecordBytes)))
 	}
-	s.Dialect.Bare = true
-	return s.chunk([]byte(all)), err
+	c := s.chunk([]byte(all))
+	c.Bare = true
+	return c, err
 }
 
 // BareScanner is the Scanner of a format with BareMessages. It leaves other chunks to the one that it has.
 type BareScanner struct {
 	Scanner
-	// IsBare is that of the chunk's dialect, and unread holds the chunk until its record has been found.
+	// IsBare is that of the chunk, and unread holds that until its record has been found.
 	IsBare bool
 	unread *Chunk
 }
 
 // Reset implements Scanner.
 func (s *BareScanner) Reset(c *Chunk) {
-	s.IsBare, s.unread = c.Dialect.Bare, c
+	s.IsBare, s.unread = c.Bare, c
 	s.Scanner.Reset(c)
 }
 

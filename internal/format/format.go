@@ -109,8 +109,6 @@ type Dialect struct {
 	InArray bool `msgpack:"a,omitempty"`
 	// Padded says that the spaces around a table's unquoted cells are no part of them.
 	Padded bool `msgpack:"p,omitempty"`
-	// Bare says that the chunk is a message that is one record, with nothing to mark its end. No such chunk is stored.
-	Bare bool `msgpack:"-"`
 }
 
 // Chunk is a run of whole records.
@@ -123,4 +121,6 @@ type Chunk struct {
 	// Refusal, if set, says why the one record that this chunk stands for was not read.
 	// Data is then the start of that record.
 	Refusal string
+	// Bare says that Data is a message that is one record, with nothing to mark its end. No such chunk is stored.
+	Bare bool
 }

@@ -47,7 +47,7 @@ func (r Registry) SplitMessage(data []byte, source string, name Name, o *Options
 			return
 		}
 		if isChunk {
-			yield(Chunk{Source: source, Line: 1, Dialect: Dialect{Format: as, Bare: d.BareMessages}, Data: data}, nil)
+			yield(Chunk{Source: source, Line: 1, Dialect: Dialect{Format: as}, Data: data, Bare: d.BareMessages}, nil)
 			return
 		}
 		s := r.NewSplitter(bytes.NewReader(data), source, as, o, Limits{ChunkBytes: min(len(data)+1, defaultChunkBytes)})

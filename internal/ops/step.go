@@ -36,7 +36,7 @@ type Env struct {
 	LateTime record.Instant
 	// Passed has the bits that NotePassed has set. Begin leaves it.
 	Passed uint64
-	// Stored is when the server stored a live record, and otherwise 0.
+	// Stored is when the server stored a live record or one that a batch reads from its stream, and otherwise 0.
 	Stored record.Instant
 	// Retimed has the times that `time` steps have given the record's rows.
 	Retimed TimeSpan
