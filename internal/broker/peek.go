@@ -148,3 +148,37 @@ func (s Store) Latest(ctx context.Context, tokens string, after wire.Sequence, m
 	}
 	return results, end <= after+1, nil
 }
+
+// SeekLast returns a sequence, not below floor, that is followed by at least the wanted number of results up to another, on
+// the subjects that end in the given tokens. It is floor unless more than twice as many follow that.
+func (s Store) SeekLast(ctx context.Context, tokens string, floor, through wire.Sequence, wanted uint64) (wire.Sequence, error) {
+	countAfter := func(after wire.Sequence) (uint64, error) {
+		m, err := s.consumeOne(ctx, s.ResultsStream(), request{Sequence: after + 1, NextOn: s.Public(tokens)}, true)
+		if m == nil {
+			return 0, err
+		}
+		return m.Pending + 1, nil
+	}
+	if uint64(through-min(floor, through)) <= wanted {
+		return floor, nil
+	}
+	later, err := countAfter(through)
+	if err != nil {
+		return 0, err
+	}
+	// Enough follow early, unless it is floor, and too few follow late.
+	early, late := floor, through-wire.Sequence(wanted)+1
+	count, err := countAfter(early)
+	for probe := late - 1; err == nil && count > later+2*wanted && early < probe; probe = early + (late-early)/2 {
+		var n uint64
+		if n, err = countAfter(probe); n >= later+wanted {
+			early, count = probe, n
+		} else {
+			late = probe
+		}
+	}
+	return early, err
+}
+
+// Stored returns when the last result that Next returned was stored.
+func (r *ResultReader) Stored() record.Instant { return r.reader.Mark.Stored }

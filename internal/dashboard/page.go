@@ -20,6 +20,11 @@ func (s *Site) page() http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(static))
 	routes.HandleFunc("GET /view", s.serveView)
+	routes.HandleFunc("GET /live", servePanel(s, livePanel))
+	routes.HandleFunc("GET /batch", servePanel(s, batchPanel))
+	routes.HandleFunc("GET /batches", servePanel(s, batchesPanel))
+	routes.HandleFunc("GET /rejects", servePanel(s, rejectsPanel))
+	routes.HandleFunc("GET /download", s.serveDownload)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")

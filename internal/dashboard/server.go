@@ -32,5 +32,6 @@ func Serve(address string, o Options, log *slog.Logger) (site *Site, stop func()
 	return site, func() {
 		_ = server.Close() // the process is ending
 		<-done
+		site.close()
 	}, nil
 }

@@ -6,24 +6,13 @@ package dashboard
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"net"
 	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"github.com/riffle/riffle/internal/broker"
-	"github.com/riffle/riffle/internal/status"
-)
-
-const (
-	freshFor = 500 * time.Millisecond
-	// lookTimeout is within the ten seconds that Prometheus waits by default.
-	lookTimeout = 8 * time.Second
+	"github.com/riffle/riffle/internal/dashboard/results"
 )
 
 // Options say what a Site serves, and to whom.
@@ -42,25 +31,15 @@ type Options struct {
 type Site struct {
 	http.Handler
 	options Options
-	tails   tails
-
-	mu       sync.Mutex
-	conn     *broker.Conn
-	observer *status.Observer
-	last     look
-}
-
-// look is all jobs at one time.
-type look struct {
-	at   time.Time
-	conn *broker.Conn
-	jobs []*status.Job
-	err  error
+	looker
+	results *results.Reader
+	// downloads has a value for each that runs.
+	downloads chan struct{}
 }
 
 // New returns a site that knows of no job until Observe is called.
 func New(o Options) *Site {
-	s, routes := &Site{options: o, tails: tails{jobs: map[string]latest{}}}, http.NewServeMux()
+	s, routes := &Site{options: o, results: results.NewReader(), downloads: make(chan struct{}, maxDownloads)}, http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !o.Ready() {
@@ -80,29 +59,10 @@ func New(o Options) *Site {
 	return s
 }
 
-// Observe gives the site its server.
-func (s *Site) Observe(conn *broker.Conn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.conn, s.observer, s.last = conn, status.NewObserver(conn), look{}
-}
-
-// look is shared by all requests, so none of them can cancel it.
-func (s *Site) look() look {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if time.Since(s.last.at) < freshFor {
-		return s.last
-	}
-	now := look{conn: s.conn, err: errors.New("the NATS server is away")}
-	if s.conn != nil && s.conn.ConnectedFor() > 0 {
-		ctx, cancel := context.WithTimeout(context.Background(), lookTimeout)
-		defer cancel()
-		now.jobs, now.err = s.observer.All(ctx)
-	}
-	now.at = time.Now()
-	s.last = now
-	return now
+// close ends all that the site does with its server.
+func (s *Site) close() {
+	s.looker.close()
+	s.results.Close()
 }
 
 // checkHost keeps out a page from elsewhere whose name has been pointed at this machine.

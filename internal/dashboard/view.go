@@ -1,90 +1,79 @@
 package dashboard
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 
-	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/status"
+	"github.com/riffle/riffle/internal/wire"
 )
 
-// view is all that the page shows. It is for the page alone, and may change with it.
+// view is the state of all jobs. Like the panels it is for the page alone, and may change with it.
 type view struct {
-	// At is when the jobs were looked at, in Unix milliseconds.
-	At    int64     `json:"at"`
-	Error string    `json:"error,omitempty"`
-	Jobs  []jobLink `json:"jobs"`
-	// Job is the one that was asked for, or with no name the first.
+	// At is when the jobs were looked at, in Unix milliseconds. It is 0 while a first look is slow to end.
+	At    int64        `json:"at"`
+	Error string       `json:"error,omitempty"`
+	Jobs  []jobSummary `json:"jobs"`
+	// Job is the one that was asked for, if it is deployed.
 	Job *jobView `json:"job"`
 }
 
-type jobLink struct {
-	Name  string       `json:"name"`
-	State status.State `json:"state"`
+// jobSummary is a job's line in the overview, and all that its charts need.
+type jobSummary struct {
+	Name string `json:"name"`
+	// ID is that of its deployment.
+	ID         string       `json:"id"`
+	State      status.State `json:"state"`
+	Why        string       `json:"why"`
+	LagSeconds float64      `json:"lag_seconds"`
+	Totals     wire.Totals  `json:"totals"`
+	// Records has each stage's.
+	Records []int64 `json:"records"`
 }
 
 type jobView struct {
 	*status.Job
-	ID     string      `json:"id"`
-	Stages []stageView `json:"stages"`
-	Ranked bool        `json:"ranked"`
-	// Updates is set if Rows are the changes of a table.
-	Updates bool `json:"updates"`
+	ID string `json:"id"`
 	// Waits says for each open batch what it waits for.
 	Waits []string `json:"waits"`
-	latest
-}
-
-type stageView struct {
-	Steps   []string `json:"steps"`
-	Tasks   int      `json:"tasks"`
-	Unowned int      `json:"unowned"`
-	Records int64    `json:"records"`
 }
 
 func (s *Site) serveView(w http.ResponseWriter, r *http.Request) {
-	now, name := s.look(), r.URL.Query().Get("job")
-	v := view{At: now.at.UnixMilli(), Jobs: []jobLink{}}
-	for _, j := range now.jobs {
-		v.Jobs = append(v.Jobs, jobLink{j.Name, j.State})
-		if j.Name == name || name == "" && v.Job == nil {
-			v.Job = newJobView(j)
-		}
-	}
-	if now.err == nil && v.Job != nil && v.Job.State != status.Unknown {
-		ctx, cancel := context.WithTimeout(r.Context(), lookTimeout)
-		defer cancel()
-		v.Job.latest, now.err = s.tails.read(ctx, broker.Store{Conn: now.conn, Deployment: v.Job.Deployment})
+	now, v := s.promptLook(), view{Jobs: []jobSummary{}}
+	if !now.at.IsZero() {
+		v.At = now.at.UnixMilli()
 	}
 	if now.err != nil {
 		v.Error = now.err.Error()
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(v) // the page asks again
+	for _, j := range now.jobs {
+		v.Jobs = append(v.Jobs, summaryOf(j))
+	}
+	if j := now.job(r.FormValue("job")); j != nil {
+		v.Job = &jobView{Job: j, ID: idOf(j)}
+		for _, batch := range j.OpenBatches {
+			v.Job.Waits = append(v.Job.Waits, status.DescribeBatch(&batch))
+		}
+	}
+	sendJSON(w, &v)
 }
 
-func newJobView(j *status.Job) *jobView {
-	v := &jobView{Job: j}
-	if j.State == status.Unknown {
-		return v
+func summaryOf(j *status.Job) jobSummary {
+	s := jobSummary{Name: j.Name, ID: idOf(j), State: j.State, Why: j.Why, LagSeconds: j.LagSeconds, Totals: j.Totals, Records: []int64{}}
+	for _, stage := range j.Stages {
+		s.Records = append(s.Records, stage.Records)
 	}
-	v.ID, v.Ranked, v.Updates = j.Deployment.ID, j.Outline.Ranked, j.Deployment.Outputs.Updates
-	for i := range j.Deployment.Stages + 2 {
-		var stage stageView
-		if i < len(j.Outline.Steps) {
-			stage.Steps = j.Outline.Steps[i]
-		}
-		for _, t := range j.Stage(i) {
-			stage.Tasks, stage.Records = stage.Tasks+1, stage.Records+t.Records
-			if t.Node == "" {
-				stage.Unowned++
-			}
-		}
-		v.Stages = append(v.Stages, stage)
+	return s
+}
+
+func idOf(j *status.Job) string {
+	if j.Deployment == nil {
+		return ""
 	}
-	for _, batch := range j.OpenBatches {
-		v.Waits = append(v.Waits, status.DescribeBatch(&batch))
-	}
-	return v
+	return j.Deployment.ID
+}
+
+func sendJSON[V any](w http.ResponseWriter, view *V) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(view) // the page asks again
 }

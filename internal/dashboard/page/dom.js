@@ -1,53 +1,57 @@
-// Every string reaches the page through these functions, and only as a text node.
+// Every string reaches the page through these functions, and only as a text node or as the value of an attribute.
 
 export const byId = (id) => document.getElementById(id);
 
-export function element(tag, className, ...children) {
+const handlers = ["onclick", "onchange"];
+
+// element takes a class, or attributes and handlers. It leaves out the attributes and the children that are false, null or undefined.
+export function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
+  const given = (value) => value !== false && value != null;
+  for (const [name, value] of Object.entries(typeof attributes === "string" ? { class: attributes || null } : attributes)) {
+    if (handlers.includes(name)) made[name] = value;
+    else if (given(value)) setAttribute(made, name, value);
+  }
+  made.append(...children.filter(given));
   return made;
 }
 
-// show changes only what differs, so that scrolling, focus and selected text outlast a refresh.
+// The content security policy lets a script set a style, but not through its attribute.
+function setAttribute(node, name, value) {
+  if (name === "style") node.style.cssText = value;
+  else node.setAttribute(name, value);
+}
+
+// show changes only what differs, so that focus, scrolling and selected text outlast a refresh.
+// An element with a data-key stays the same one when others come and go before it.
 export function show(id, ...children) {
-  patch(byId(id), element("div", "", ...children));
+  patchChildren(byId(id), element("div", "", ...children));
+}
+
+const keyOf = (node) => node.dataset?.key;
+
+function patchChildren(old, fresh) {
+  const wanted = [...fresh.childNodes];
+  const keys = new Set(wanted.map(keyOf));
+  for (const node of [...old.childNodes]) if (!keys.has(keyOf(node))) node.remove();
+  wanted.forEach((node, i) => {
+    const there = old.childNodes[i];
+    if (there?.nodeName === node.nodeName && keyOf(there) === keyOf(node)) patch(there, node);
+    else if (there && keyOf(there) === undefined) there.replaceWith(node);
+    else old.insertBefore(node, there ?? null);
+  });
+  while (old.childNodes.length > wanted.length) old.lastChild.remove();
 }
 
 function patch(old, fresh) {
-  const wanted = [...fresh.childNodes];
-  while (old.childNodes.length > wanted.length) old.lastChild.remove();
-  wanted.forEach((node, i) => {
-    const there = old.childNodes[i];
-    if (!there) old.append(node);
-    else if (there.cloneNode().isEqualNode(node.cloneNode())) patch(there, node);
-    else there.replaceWith(node);
-  });
-}
-
-export const none = (...text) => element("p", "none", ...text);
-
-// table takes columns as [heading, class], and cells as text or as a td.
-export function table(columns, rows) {
-  const cell = (content, i) => (content instanceof HTMLTableCellElement ? content : element("td", columns[i][1], content));
-  const heading = ([text, kind]) => element("th", kind === "number" ? kind : "", text);
-  const box = element("div", "scroll", element("table", "",
-    element("thead", "", element("tr", "", ...columns.map(heading))),
-    element("tbody", "", ...rows.map((row) => element("tr", "", ...row.map(cell))))));
-  box.tabIndex = 0;
-  return box;
-}
-
-export const count = (n) => n.toLocaleString("en");
-export const brief = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
-export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
-
-export function bytes(n) {
-  const power = Math.min(Math.floor(Math.log2(Math.max(n, 1)) / 10), 4);
-  return `${+(n / 1024 ** power).toFixed(1)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
-}
-
-export function duration(seconds) {
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
-  return `${(seconds / size).toFixed(1)} ${unit}`;
+  if (old instanceof Text) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return;
+  }
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) setAttribute(old, name, value);
+  for (const name of handlers) old[name] = fresh[name];
+  const chosen = fresh instanceof HTMLSelectElement ? fresh.value : undefined;
+  patchChildren(old, fresh);
+  if (chosen !== undefined && old.value !== chosen) old.value = chosen;
 }

@@ -1,0 +1,121 @@
+package results
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/riffle/riffle/internal/changelog"
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+// The oldest groups go once there are more than maxGroups, or they take more than groupsBytes.
+const (
+	maxGroups   = 2000
+	groupsBytes = 24 << 20
+)
+
+// groups divides a job's rows as its schema says, and holds the latest.
+type groups struct {
+	schema *schema
+	fields *changelog.Fields
+	// whole has the groups that have ended, oldest first. bytes is their size.
+	whole []*group
+	bytes int
+	// open is the group that may get more rows. settled is set if none has come for a while.
+	open    *group
+	settled bool
+	// earlier is set if there are rows before those of whole, and headless if the open group may have had some of them.
+	earlier, headless bool
+	release           release
+	// update is the last that a table has had.
+	update uint64
+}
+
+func newGroups(s *schema, earlier bool) *groups {
+	return &groups{schema: s, earlier: earlier, headless: earlier && s.grouping != ByRow,
+		fields: changelog.NewFields(slices.Concat([]string{s.start, s.end, s.order}, s.within, s.keys, s.measures))}
+}
+
+func (gs *groups) add(r *wire.Result, stored record.Instant) {
+	if r.Kind == wire.ResultRows {
+		gs.addRow(r.Data, r.Sequence, stored)
+	}
+}
+
+// addRow takes no sequence and no time for a table's row.
+func (gs *groups) addRow(json []byte, sequence wire.Sequence, stored record.Instant) {
+	s, values := gs.schema, gs.fields.Values(json)
+	start, end, order, values := spell(s.start, values[0]), spell(s.end, values[1]), values[2], values[3:]
+	within, keys, measures := values[:len(s.within)], values[len(s.within):][:len(s.keys)], values[len(s.within)+len(s.keys):]
+	r := &row{json: shorten(json), label: labelOf(keys), measures: make([]record.Value, len(measures))}
+	for i, v := range measures {
+		if number, err := record.ToNumber(v); err == nil {
+			r.measures[i] = number.Clone()
+		}
+	}
+
+	begins := gs.open == nil
+	switch s.grouping {
+	case ByRow:
+		begins = true
+	case ByWindow, BySession:
+		begins = begins || start != gs.open.start || end != gs.open.end
+	case ByRelease:
+		begins = gs.release.begins(s, r.label, labelOf(within), order, stored) || begins
+	}
+	if begins {
+		gs.closeGroup()
+		gs.open = &group{id: fmt.Sprint(sequence), start: start, end: end}
+		if s.Updates() {
+			gs.open.id = start + "/" + end
+		}
+	}
+	gs.open.add(r)
+	gs.open.last, gs.open.stored, gs.settled = sequence, stored, s.grouping == ByRow || s.isSingle()
+}
+
+func (gs *groups) closeGroup() {
+	if gs.open == nil {
+		return
+	}
+	if !gs.headless {
+		gs.whole, gs.bytes = append(gs.whole, gs.open), gs.bytes+gs.open.bytes
+	}
+	gs.open, gs.headless = nil, false
+	for len(gs.whole) >= maxGroups || gs.bytes > groupsBytes && len(gs.whole) > 1 {
+		gs.bytes, gs.earlier = gs.bytes-gs.whole[0].bytes, true
+		gs.whole[0] = nil
+		gs.whole = gs.whole[1:]
+	}
+}
+
+func (gs *groups) settle() { gs.settled = true }
+
+func (gs *groups) lacksStart() bool {
+	return gs.earlier && len(gs.whole) == 0 && (gs.headless || gs.open == nil)
+}
+
+// all returns the groups that have all their rows, oldest first.
+func (gs *groups) all() []*group {
+	if gs.open == nil || gs.headless || !gs.settled {
+		return gs.whole
+	}
+	return append(slices.Clip(gs.whole), gs.open)
+}
+
+func spell(name string, v record.Value) string {
+	if name == "" {
+		return ""
+	}
+	return clip(textOf(v))
+}
+
+func labelOf(keys []record.Value) string {
+	texts := make([]string, len(keys))
+	for i, v := range keys {
+		texts[i] = clip(textOf(v))
+	}
+	return strings.Join(texts, " · ")
+}
