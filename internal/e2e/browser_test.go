@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -55,8 +56,11 @@ func newBrowser(t *testing.T) *browser {
 	b.session = b.call("Target.attachToTarget", fmt.Sprintf(`{"targetId":%q,"flatten":true}`, tab)).SessionID
 	b.call("Page.enable", `{}`)
 	b.call("Page.addScriptToEvaluateOnNewDocument", fmt.Sprintf(`{"source":%q}`, `window.faults = [];
+		performance.setResourceTimingBufferSize(1e5);
 		for (const kind of ["error", "unhandledrejection", "securitypolicyviolation"])
-			addEventListener(kind, (e) => faults.push(String(e.message ?? e.reason ?? e.violatedDirective ?? kind)), true)`))
+			addEventListener(kind, (e) => faults.push(String(e.message ?? e.reason ?? e.violatedDirective ?? kind)), true);
+		window.plots = [];
+		document.addEventListener("load", (e) => e.target.src?.includes("uPlot") && (uPlot = new Proxy(uPlot, { construct: (made, args) => plots[plots.length] = new made(...args) })), true)`))
 	return b
 }
 
@@ -65,6 +69,26 @@ func (b *browser) check(err error) {
 	if err != nil {
 		b.t.Fatal("the browser: ", err)
 	}
+}
+
+// open loads a page. At the end it must have had no fault, and loaded nothing from outside its own path.
+func (b *browser) open(url string) {
+	b.t.Helper()
+	b.call("Page.navigate", fmt.Sprintf(`{"url":%q}`, url))
+	b.t.Cleanup(func() {
+		same(b.t, "the faults", b.value("faults"), "[]")
+		same(b.t, "what came from elsewhere", b.value(`performance.getEntriesByType("resource").map((r) => r.name).filter((name) => !name.startsWith(origin + location.pathname))`), "[]")
+	})
+}
+
+// step runs one part of a story as a subtest.
+func (b *browser) step(name string, part func(t *testing.T)) {
+	whole := b.t
+	defer func() { b.t = whole }()
+	whole.Run(name, func(t *testing.T) {
+		b.t = t
+		part(t)
+	})
 }
 
 // browserResult has the fields of all the results that tests use.
@@ -112,4 +136,37 @@ func (b *browser) until(condition string) {
 func (b *browser) shows(selector, text string) {
 	b.t.Helper()
 	b.until(fmt.Sprintf(`[...document.querySelectorAll(%q)].some((e) => e.checkVisibility() && e.innerText.replace(/\s+/g, " ").includes(%q))`, selector, text))
+}
+
+// visit goes to a job, or to JOB/BATCH.
+func (b *browser) visit(place string) {
+	b.t.Helper()
+	b.value(fmt.Sprintf(`location.hash = %q`, place))
+	job, _, _ := strings.Cut(place, "/")
+	b.until(fmt.Sprintf(`document.title.startsWith("%s (")`, job))
+}
+
+// press gives the focus to the control with some text or label, and presses Enter.
+func (b *browser) press(within, text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`(() => {
+		const control = [...document.querySelectorAll(%q + " :is(a, button):not([aria-disabled])")].find((e) => (e.ariaLabel ?? e.innerText).startsWith(%q));
+		control?.focus();
+		return control === document.activeElement })()`, within, text))
+	for _, kind := range []string{"keyDown", "keyUp"} {
+		b.call("Input.dispatchKeyEvent", fmt.Sprintf(`{"type":%q,"key":"Enter","code":"Enter","windowsVirtualKeyCode":13,"text":"\r"}`, kind))
+	}
+}
+
+// choose picks an option of the list with a label.
+func (b *browser) choose(label, option string) {
+	b.t.Helper()
+	b.value(fmt.Sprintf(`{ const list = document.querySelector("select[aria-label=%s]");
+		list.selectedIndex = [...list.options].findIndex((o) => o.text == %q); list.dispatchEvent(new Event("change")) }`, label, option))
+}
+
+// charts waits until an expression gives some JSON for the chart in an element. That is a uPlot, which is named plot.
+func (b *browser) charts(id, expression, want string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`JSON.stringify(((plot) => %s)(plots.findLast((p) => p.root.parentNode?.id == %q))) == %q`, expression, id, want))
 }

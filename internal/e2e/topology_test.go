@@ -166,11 +166,11 @@ func TestADeployWaitsForAClusterThatIsStarting(t *testing.T) {
 
 func TestViewingALargeRowKeepsALeafNodesLink(t *testing.T) {
 	t.Parallel()
-	t.Run("in pieces", func(t *testing.T) { viewLargeRows(t, 0, "(larger than a message)") })
-	t.Run("whole, as a stored job may have it", func(t *testing.T) { viewLargeRows(t, 1<<20-2<<10, "xxx…") })
+	t.Run("in pieces", func(t *testing.T) { viewLargeRows(t, 0) })
+	t.Run("whole, as a stored job may have it", func(t *testing.T) { viewLargeRows(t, 1<<20-2<<10) })
 }
 
-func viewLargeRows(t *testing.T, messageBytes int, shown string) {
+func viewLargeRows(t *testing.T, messageBytes int) {
 	t.Parallel()
 	b, hub := newHubBed(t, "")
 	const domain = "--js-domain=hub"
@@ -195,7 +195,9 @@ func viewLargeRows(t *testing.T, messageBytes int, shown string) {
 	eventually(t, "the reject is printed", func() bool { return b.run("riffle", "rejects", "j", domain) != "" })
 	eventually(t, "the dashboard has looked at the rows", func() bool {
 		_, view := b.get(address, "/view?job=j", "")
-		return strings.Contains(view, shown) && !strings.Contains(view, `"error":`)
+		_, rows := b.get(address, "/live?job=j", "")
+		_, rejects := b.get(address, "/rejects?job=j", "")
+		return strings.Count(rows, "xxx…") == 2 && strings.Contains(rejects, "xxx…") && !strings.Contains(view, `"error":`)
 	})
 	b.run("riffle", "status", "j", domain)
 	if log := hub.stderr.String(); strings.Contains(log, "Leafnode connection closed") {

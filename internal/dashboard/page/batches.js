@@ -44,7 +44,7 @@ function showList(job, ended) {
   if (!lines.length) return show("batches", note("None. ", code(`producer ${job.name} FILE`), " sends one."));
   show("batches", table("Batches", [["Batch"], ["Read", "number"], ["Rejected", "number"], ["Results", "number"], ["Ended"], ["State", "long"]], lines),
     ended.total > 0 && footer(pager("Ended batches", ended, (offset) => list.choose({ offset }))),
-    ended.earlier && note(`These are the latest ${count(ended.held)}. An earlier one is at this page's address with `, code(linkTo(job.name, "ID")), "."));
+    ended.earlier && note("An earlier one is at this page's address with ", code(linkTo(job.name, "ID")), "."));
 }
 
 function showRows(batch) {

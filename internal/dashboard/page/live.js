@@ -38,22 +38,24 @@ function controlsOf(live) {
     live.measure !== "" && (group || live.divisible) && select("Order", orders, live.order === "job" ? "job" : `by ${live.measure}`, order),
     ...(live.divisible ? [
       go("Older", `The ${noun} before`, group?.older, group?.older), go("Newer", `The ${noun} after`, group?.newer, group?.newer),
-      go("Latest", `Follow the latest ${noun}`, "", panel.chosen.group), go("All", "All rows, the newest first", "all", group),
+      go("Latest", `Follow the latest ${noun}`, "latest", !group || panel.chosen.group === group.id), go("All", "All rows, the newest first", "all", group),
     ] : []),
   ];
 }
 
 function showRows(live) {
   const { grid, group } = live;
+  // Wide rows take room from the chart, and at last push it below them.
+  byId("live-card").style.setProperty("--columns", grid.columns.reduce((sum, { role }) => sum + (role === "window" ? 2.5 : 1), 0));
   const replaced = live.replaced && note("Rows from before the job was replaced are only in the download.");
   const download = downloads(live.updates ? "the table" : "all rows", { job: panel.job.name });
   if (!grid.total) return show("live", note(live.updates ? "The table has no rows." : "No live result yet."), replaced, replaced && footer(download));
   // Later pages stay where they are while new rows come.
-  const turn = (offset) => panel.choose(group ? { offset, group: offset || group.newer ? group.id : "" } : { offset, until: offset ? live.until : 0 });
+  const turn = (offset) => panel.choose(group ? { offset, group: offset || group.newer ? group.id : "latest" } : { offset, until: offset ? live.until : 0 });
   const atOldest = group ? !group.older && live.grouping !== "table" : grid.offset + grid.size >= grid.held;
   show("live",
     gridTable("Live results", grid, { numbered: !!group, bars: { name: live.measure, greatest: live.greatest } }),
-    footer(pager("Rows", grid, turn), download),
+    footer(pager("Rows", { ...grid, earlier: live.earlier && !group }, turn), download),
     live.gone && note("The rows that you chose are no longer held, so these are the latest."),
     grid.held < grid.total && note(`All ${count(grid.total)} rows were ranked, and the page holds the first ${count(grid.held)}. A download has them all.`),
     live.earlier && atOldest && note("Earlier rows are only in the download."),
@@ -65,8 +67,8 @@ function showTrend(live) {
   byId("trend-card").hidden = !trend;
   if (!trend) return;
   const { lines, times } = trend;
-  const whose = live.group && live.grid.total > lines.length && ` of the first ${plural(lines.length, "row")}`;
-  show("trend-title", live.measure, " ", small(trend.shared ? " of the first row" : whose, ` by ${trend.field}`));
+  const whose = live.group && live.grid.total > lines.length && `of the first ${plural(lines.length, "row")}`;
+  show("trend-title", live.measure, " ", small(trend.shared ? "of the first row" : whose, ` at each window's ${trend.at_end ? "end" : "start"}`));
   show("trend-controls", live.measures.length > 1 &&
     select("Measure", live.measures.map((name) => [name, name]), live.measure, (measure) => panel.choose({ measure })));
   chart.draw(windowAxis(times, trend.spelled), lines.map(({ label, values }) => ({ label: label || live.measure, values })));

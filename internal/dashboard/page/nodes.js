@@ -19,7 +19,7 @@ export const lostNodes = ({ departed = [] }) => departed.filter((node) => !node.
 export function showTasks({ tasks }) {
   const columns = [["Task"], ["Records", "number"], ["Backlog", "number"], ["Lag", "number"], ["Saved state", "number"], ["Watermark"], ["Node"]];
   show("tasks", table("Tasks", columns, tasks.map((task) => [
-    task.task, count(task.records), count(task.backlog), duration(task.lag_seconds), bytes(task.state_bytes),
+    task.task, task === tasks.at(-1) ? "" : count(task.records), count(task.backlog), duration(task.lag_seconds), bytes(task.state_bytes),
     `${moment(task.watermark ?? "")}${task.idle ? " (idle)" : ""}`, task.node || element("td", "stuck toned", "none"),
   ])));
 }

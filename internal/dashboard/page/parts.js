@@ -33,12 +33,12 @@ export function select(label, options, chosen, choose) {
     ...options.map(([value, text]) => element("option", { value, selected: value === chosen && "" }, text)));
 }
 
-// pager takes the offset, size, held and total of a page, and calls turn with another offset.
-export function pager(noun, { offset, size, held, total }, turn) {
+// pager takes the offset, size, held and total of a page, and whether there are earlier ones. It calls turn with another offset.
+export function pager(noun, { offset, size, held, total, earlier }, turn) {
   const last = Math.floor((held - 1) / size) * size;
   const to = (text, label, target) => button(text, target !== offset && (() => turn(target)), { "aria-label": label, title: label });
   return element("div", { class: "pager", "data-key": "pager" },
-    element("span", "note", total > size ? `${noun} ${count(offset + 1)}–${count(Math.min(offset + size, held))} of ${count(total)}` : `${noun}: ${count(total)}`),
+    element("span", "note", total > size ? `${noun} ${count(offset + 1)}–${count(Math.min(offset + size, held))} of ${earlier ? "the latest " : ""}${count(total)}` : `${noun}: ${count(total)}`),
     ...(held > size ? [to("«", "First page", 0), to("‹", "Previous page", Math.max(offset - size, 0)), to("›", "Next page", Math.min(offset + size, last)), to("»", "Last page", last)] : []));
 }
 

@@ -16,8 +16,7 @@ const panel = new Panel("rejects", (rejects) => {
   const rows = rejects.items.map((reject) => [reject.kind, moment(reject.stored), reject.batch ? `In the batch ${reject.batch}, ${reject.cause}` : reject.cause, reject.record]);
   show("rejects", table("Rejects", [["Kind"], ["Stored"], ["Place and cause", "long"], ["Record", "long code"]], rows),
     footer(pager("Rejects", rejects, (offset) => panel.choose({ offset }))),
-    rejects.earlier && note(`These are the latest ${count(rejects.held)}`, chosen ? " of this kind. " : ". A kind's button searches all that are kept, and ",
-      code(`riffle rejects ${panel.job.name}`), " prints them all."));
+    rejects.earlier && note(!chosen && "A kind's button searches all that are kept. ", code(`riffle rejects ${panel.job.name}`), " prints them all."));
 });
 
 export const showRejects = (job) => panel.refresh(job);

@@ -6,6 +6,7 @@ import { layOut } from "./layout.js";
 import { badge, sentence, small } from "./parts.js";
 import { duration, plural, rate } from "./words.js";
 
+const columnPixels = 200;
 let columns = [];
 new ResizeObserver(() => requestAnimationFrame(drawEdges)).observe(byId("stages"));
 
@@ -31,7 +32,7 @@ function box(job, { key, stage, branch }) {
       shared && element("p", "", "All inputs together:"),
       flow && element("p", "", tasks && `${tasks} · `, `${rate(historyOf(job.name).rate(stage.stage))} ${flow}`),
       element("p", "backlog", backlog),
-      stage.why !== "" && element("p", stage.state === "running" || stage.state === "waiting" ? "" : "toned", ...sentence(stage.why))));
+      stage.why !== "it keeps up" && element("p", "why", ...sentence(stage.why))));
 }
 
 function stepsOf(job, { steps, branches = [] }) {
@@ -39,11 +40,11 @@ function stepsOf(job, { steps, branches = [] }) {
   return [...(steps ?? []).map((step) => element("p", "code", step)), ...branches.map(fork)];
 }
 
-// drawEdges goes by where the boxes are: from left to right, or on a narrow screen from top to bottom.
+// drawEdges goes by where the boxes are: from left to right, or from top to bottom if they would not fit.
 function drawEdges() {
   const [graph, edges] = [byId("stages"), byId("edges")];
+  const down = graph.classList.toggle("down", columns.length * columnPixels > graph.clientWidth);
   const origin = graph.getBoundingClientRect();
-  const down = getComputedStyle(graph).flexDirection === "column";
   // A place is where a vertex starts and ends along the flow, and its middle across it.
   const places = new Map([...graph.querySelectorAll(".column > *")].map((node) => {
     const { left, top, width, height } = node.getBoundingClientRect();

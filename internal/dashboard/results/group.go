@@ -27,7 +27,7 @@ type row struct {
 }
 
 func (r *row) bytes() int {
-	const rowOverhead, valueBytes = 96, 32
+	const rowOverhead, valueBytes = 96, 40
 	return rowOverhead + len(r.json) + len(r.label) + valueBytes*len(r.measures)
 }
 
@@ -45,13 +45,12 @@ type group struct {
 	total, bytes int
 	// leaders, unless it is 0, is how many of the first rows of each order it holds.
 	leaders int
-	// ranking has the rows by the measure rankedBy, unless it is nil.
-	ranking  []*row
-	rankedBy int
+	// rankings has the rows by those measures that have been asked for.
+	rankings map[int][]*row
 }
 
 func (g *group) add(r *row) {
-	g.rows, g.total, g.bytes, g.ranking = append(g.rows, r), g.total+1, g.bytes+r.bytes(), nil
+	g.rows, g.total, g.bytes, g.rankings = append(g.rows, r), g.total+1, g.bytes+r.bytes(), nil
 	if g.bytes > groupBytes && len(g.rows) > 2*(len(r.measures)+1) {
 		g.prune(len(r.measures))
 	}
@@ -68,7 +67,7 @@ func (g *group) prune(measures int) {
 			best[r] = min(best[r], rank)
 		}
 	}
-	for g.leaders, g.ranking = cmp.Or(g.leaders, maxLeaders), nil; ; g.leaders /= 2 {
+	for g.leaders, g.rankings = cmp.Or(g.leaders, maxLeaders), nil; ; g.leaders /= 2 {
 		g.rows, g.bytes = slices.DeleteFunc(g.rows, func(r *row) bool { return best[r] >= g.leaders }), 0
 		for _, r := range g.rows {
 			g.bytes += r.bytes()
@@ -84,11 +83,14 @@ func (g *group) ordered(measure int) []*row {
 	if measure == jobOrder {
 		return g.rows
 	}
-	if g.ranking == nil || g.rankedBy != measure {
-		g.ranking, g.rankedBy = slices.Clone(g.rows), measure
-		slices.SortStableFunc(g.ranking, func(a, b *row) int { return compareDescending(a.measures[measure], b.measures[measure]) })
+	if g.rankings == nil {
+		g.rankings = map[int][]*row{}
 	}
-	return g.ranking
+	if g.rankings[measure] == nil {
+		g.rankings[measure] = slices.Clone(g.rows)
+		slices.SortStableFunc(g.rankings[measure], func(a, b *row) int { return compareDescending(a.measures[measure], b.measures[measure]) })
+	}
+	return g.rankings[measure]
 }
 
 // first returns those of the ordered rows whose ranks are sure.

@@ -29,12 +29,14 @@ type groups struct {
 	// earlier is set if there are rows before those of whole, and headless if the open group may have had some of them.
 	earlier, headless bool
 	release           release
+	// numeric says which measures have had a number. The plan does not say whether such as max(x) is one.
+	numeric []bool
 	// update is the last that a table has had.
 	update uint64
 }
 
 func newGroups(s *schema, earlier bool) *groups {
-	return &groups{schema: s, earlier: earlier, headless: earlier && s.grouping != ByRow,
+	return &groups{schema: s, earlier: earlier, headless: earlier && s.grouping != ByRow, numeric: make([]bool, len(s.measures)),
 		fields: changelog.NewFields(slices.Concat([]string{s.start, s.end, s.order}, s.within, s.keys, s.measures))}
 }
 
@@ -52,18 +54,19 @@ func (gs *groups) addRow(json []byte, sequence wire.Sequence, stored record.Inst
 	r := &row{json: shorten(json), label: labelOf(keys), measures: make([]record.Value, len(measures))}
 	for i, v := range measures {
 		if number, err := record.ToNumber(v); err == nil {
-			r.measures[i] = number.Clone()
+			r.measures[i], gs.numeric[i] = number.Clone(), true
 		}
 	}
 
-	begins := gs.open == nil
-	switch s.grouping {
-	case ByRow:
-		begins = true
-	case ByWindow, BySession:
+	begins := gs.open == nil || s.grouping == ByRow
+	if s.grouping == ByWindow || s.grouping == BySession {
 		begins = begins || start != gs.open.start || end != gs.open.end
-	case ByRelease:
-		begins = gs.release.begins(s, r.label, labelOf(within), order, stored) || begins
+	}
+	if !s.Updates() && (s.grouping == ByWindow || s.grouping == ByRelease) {
+		if begins {
+			gs.release = release{}
+		}
+		begins = gs.release.begins(s, ordering{keys, within, order}, stored)
 	}
 	if begins {
 		gs.closeGroup()

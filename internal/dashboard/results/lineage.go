@@ -69,6 +69,8 @@ type flow struct {
 	start, end *value
 	window     int
 	windowed   bool
+	// labelled is set if that step works within a partition or a bin.
+	labelled bool
 }
 
 func (f *flow) copied() *flow {
@@ -169,6 +171,9 @@ func (f *flow) pass(n *plan.Node) {
 		f.fill(n.Args["to"].Slots, f.valuesOf(n.Args["value"]))
 	case n.Kind == plan.KindWindow && n.Prefix != nil:
 		f.start, f.end, f.window = f.slot(n.Prefix.Start), f.slot(n.Prefix.End), n.Prefix.Window
+		f.unique, f.order, f.most = false, nil, 0
+	case f.labelled && (n.Kind == "partition" || n.Kind == "bin"):
+		f.unique, f.order, f.most = false, nil, 0
 	case n.Kind == "explode" || n.Kind == "map":
 		f.unique, f.most = false, 0
 	}
@@ -190,6 +195,7 @@ func enter(head *plan.Node, senders []exit) *flow {
 		return in.copied()
 	}
 	out.start, out.end, out.window, out.keys = in.start, in.end, in.window, in.keys
+	out.labelled = head.Prefix.Output != record.NoSlot
 	if head.Prefix.Windowed() {
 		out.windowed = true
 		out.fill([]record.Slot{head.Prefix.Start, head.Prefix.End}, []*value{in.start, in.end})

@@ -14,13 +14,13 @@ const (
 	livePageRows = 15
 	// groupedMessages is how many rows the page starts with where they come in groups, and more if the last group has more.
 	groupedMessages = 50_000
-	// AllGroups stands for a group's ID, and asks for the rows of all.
-	AllGroups = "all"
+	// AllGroups and LatestGroup stand for a group's ID.
+	AllGroups, LatestGroup = "all", "latest"
 )
 
 // Query says which live rows to show. Each part may be left out, and one that does not fit the job is.
 type Query struct {
-	// Group is an ID that a Live has given, or AllGroups.
+	// Group is an ID that a Live has given, AllGroups or LatestGroup.
 	Group string
 	// Measure is the one to chart. Order is "job" or "measure".
 	Measure, Order string
@@ -74,7 +74,7 @@ func (j *Job) Live(ctx context.Context, q Query) (*Live, error) {
 	divisible := s.grouping != ByRow && s.grouping != BySession && !s.isSingle()
 	if s.grouping == ByTable {
 		q.Group, divisible = "", false
-	} else if !divisible {
+	} else if !divisible || s.events && q.Group == "" {
 		q.Group = AllGroups
 	}
 	if q.Group != AllGroups || s.Updates() {
@@ -105,9 +105,9 @@ func (gs *groups) view(q Query) *Live {
 	}
 	at := slices.IndexFunc(all, func(g *group) bool { return g.id == q.Group })
 	if at < 0 {
-		at, live.Gone = len(all)-1, q.Group != "" && q.Group != AllGroups
+		at, live.Gone = len(all)-1, !slices.Contains([]string{"", AllGroups, LatestGroup}, q.Group)
 	}
-	measure, order := live.choose(s, all[at], q)
+	measure, order := live.choose(s, gs.numeric, q)
 	if q.Group == AllGroups {
 		live.Grid, live.Until = gridOfAll(s, all, order, q.Offset), all[at].last
 	} else {
@@ -128,32 +128,24 @@ func (gs *groups) view(q Query) *Live {
 }
 
 // choose returns the measure and the order to show, either of which may be jobOrder.
-func (live *Live) choose(s *schema, g *group, q Query) (measure, order int) {
-	live.Order = "job"
+func (live *Live) choose(s *schema, numeric []bool, q Query) (measure, order int) {
+	live.Order, measure = "job", jobOrder
 	if s.grouping == ByRow || s.grouping == BySession {
 		return jobOrder, jobOrder
 	}
-	// The plan does not say whether such as max(x) is a number.
-	hasNumber := func(i int) bool {
-		return i >= 0 && slices.ContainsFunc(g.rows, func(r *row) bool { return r.measures[i].IsNumber() })
-	}
-	for _, name := range s.measures {
+	for i, name := range s.measures {
+		if !numeric[i] {
+			continue
+		}
 		live.Measures = append(live.Measures, clip(name))
-	}
-	measure = slices.Index(live.Measures, q.Measure)
-	if own := slices.Index(s.measures, s.order); measure < 0 && hasNumber(own) {
-		measure = own
-	}
-	for i := 0; i < len(s.measures) && measure < 0; i++ {
-		if hasNumber(i) {
-			measure = i
+		if measure == jobOrder || clip(name) == q.Measure || name == s.order && live.Measure != q.Measure {
+			measure, live.Measure = i, clip(name)
 		}
 	}
-	if measure < 0 {
+	if measure == jobOrder {
 		return jobOrder, jobOrder
 	}
-	live.Measure = live.Measures[measure]
-	if q.Order == "job" || s.ranked && q.Order != "measure" {
+	if q.Order == "job" || (s.ranked || s.events) && q.Order != "measure" {
 		return measure, jobOrder
 	}
 	live.Order = "measure"

@@ -37,6 +37,8 @@ type schema struct {
 	measures []string
 	// start and end are empty unless the rows show them.
 	start, end string
+	// events is set if the last reduce step comes after the windows have ended, as that of an alert does.
+	events bool
 	// ranked is set if a `top` or a `sort` has ordered the rows. order is the field that it goes by first, if they show that.
 	ranked     bool
 	order      string
@@ -80,10 +82,10 @@ func newSchema(graph *dataflow.Graph, rows exit) *schema {
 	if hasWithin {
 		s.most = rows.most
 	} else {
-		s.order = ""
+		s.order, s.within = "", nil
 	}
 	for _, f := range fields {
-		if f.numeric && (f.aggregated || f.name == s.order) && !slices.Contains(s.keys, f.name) && f.name != s.start && f.name != s.end {
+		if f.numeric && (f.aggregated || f.name == s.order) && s.roleOf(f.name) == "" {
 			s.measures = append(s.measures, f.name)
 		}
 	}
@@ -93,7 +95,7 @@ func newSchema(graph *dataflow.Graph, rows exit) *schema {
 	case showsWindow && graph.Program.Tables.Windows[rows.window].Kind == windows.Sessions:
 		s.grouping = BySession
 	case showsWindow:
-		s.grouping = ByWindow
+		s.grouping, s.events = ByWindow, !rows.windowed
 	case s.Updates() || s.isSingle():
 	case graph.WaitsForMarker(), rows.windowed && graph.Program.Tables.Windows[rows.window].Kind != windows.Sessions:
 		s.grouping = ByRelease

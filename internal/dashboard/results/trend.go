@@ -12,11 +12,12 @@ const maxLines, maxPoints = 5, 240
 
 // Trend has a measure by window, for the keys of the first rows.
 type Trend struct {
-	// Times are in Unix seconds. Spelled has them as the rows do, in the job's zone, and in the field Field.
+	// Times are in Unix seconds. Spelled has them as the rows do, in the job's zone.
 	Times   []float64 `json:"times"`
 	Spelled []string  `json:"spelled"`
-	Field   string    `json:"field"`
-	Lines   []Line    `json:"lines"`
+	// AtEnd is set if those are the windows' ends, and not their starts.
+	AtEnd bool   `json:"at_end"`
+	Lines []Line `json:"lines"`
 	// Shared is set if rows of one window share a line, which then has the first of them.
 	Shared bool `json:"shared"`
 }
@@ -39,7 +40,7 @@ func trendOf(s *schema, windows []*group, leaders []*row, measure, order int) *T
 	if len(byTime) == 0 {
 		return nil
 	}
-	trend, lines := &Trend{Field: clip(s.timeField()), Times: slices.Sorted(maps.Keys(byTime))}, map[string][]*float64{}
+	trend, lines := &Trend{AtEnd: s.end != "", Times: slices.Sorted(maps.Keys(byTime))}, map[string][]*float64{}
 	for i := 0; i < len(leaders) && len(lines) < maxLines; i++ {
 		lines[leaders[i].label] = make([]*float64, len(trend.Times))
 	}

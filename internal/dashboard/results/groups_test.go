@@ -1,0 +1,106 @@
+package results
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/riffle/riffle/internal/record"
+	"github.com/riffle/riffle/internal/wire"
+)
+
+func linesOf(g *Grid) (lines []string) {
+	for _, row := range g.Rows {
+		var texts []string
+		for _, cell := range row {
+			texts = append(texts, cell.Text)
+		}
+		lines = append(lines, strings.Join(texts, ":"))
+	}
+	return lines
+}
+
+func TestReleasesAreToldApart(t *testing.T) {
+	const counts = "aggregate: {by: k, values: {n: count()}}"
+	// A row is a key and a number, a dot is a pause, and a bar is where a group should begin.
+	for _, c := range [][2]string{
+		{"- top: {n: 3, order: n desc}", "a9 b8 c8 | d7 e6 | f7 . | g1"},
+		{"- top: {n: 3, order: n asc}", "a1 b2 | c1"},
+		{"- top: {n: 2, by: k, order: n desc}", "a9 a8 b9 c1 | a1 b5 | b6"},
+		{"- " + counts, "a1 b1 c1 | b1 d1 . | e1"},
+		{"- window: 1d; " + counts, "b1 c1 . d1 . | a1 b1 | b1"},
+		{"- window: 1d; " + counts + "; top: {n: 9, order: n desc}", "a9 . b8 | c9"},
+	} {
+		gs, now := newGroups(schemaFor(t, c[0]), false), record.Instant(1)
+		for i, word := range strings.Fields(c[1]) {
+			if word == "." {
+				now += record.Instant(releasePause)
+			} else if word != "|" {
+				gs.addRow(fmt.Appendf(nil, `{"window_end":"2026-03-01T00:00:00Z","k":%q,"n":%s}`, word[:1], word[1:]), wire.Sequence(i+1), now)
+			}
+		}
+		gs.settle()
+		var got, want []int
+		for _, g := range gs.all() {
+			got = append(got, g.total)
+		}
+		for part := range strings.SplitSeq(c[1], "|") {
+			want = append(want, len(strings.Fields(strings.ReplaceAll(part, ".", ""))))
+		}
+		if fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("%s gives %s groups of %v rows", c[0], c[1], got)
+		}
+	}
+}
+
+func TestAWindowOfAnySizeHasItsLeadersInBoundedMemory(t *testing.T) {
+	const rows, prime = 100_000, 7919
+	gs := newGroups(schemaFor(t, "- window: 1m; aggregate: {by: k, values: {up: count(), down: sum(x)}}"), false)
+	keyOf := map[int]int{}
+	for k := range rows {
+		n := k * prime % rows
+		keyOf[n] = k
+		gs.addRow(fmt.Appendf(nil, `{"window_end":"2026-03-01T00:00:00Z","k":%d,"up":%d,"down":%d}`, k, n, -n), wire.Sequence(k+1), 1)
+		if gs.open.bytes > groupBytes {
+			t.Fatalf("the window takes %d bytes", gs.open.bytes)
+		}
+	}
+	if got := gs.view(Query{}).Grid.Total; got != 0 {
+		t.Errorf("a window that may get more rows shows %d", got)
+	}
+	gs.settle()
+	row := func(n int) string { return fmt.Sprintf("%d:%d:%d", keyOf[n], n, -n) }
+	const last = (maxLeaders - 1) / livePageRows * livePageRows
+	for q, want := range map[Query]string{{}: row(rows - 1), {Offset: rows}: row(rows - 1 - last), {Measure: "down"}: row(0),
+		{Measure: "down", Offset: last}: row(last), {Order: "job", Offset: last}: row(last * prime % rows)} {
+		grid := gs.view(q).Grid
+		if got := linesOf(grid)[0]; got != want || grid.Total != rows || grid.Held != maxLeaders {
+			t.Errorf("%+v starts with %s of %+v, want %s", q, got, grid.Paging, want)
+		}
+	}
+}
+
+func TestAWindowWhoseStartWasNotReadIsNotShown(t *testing.T) {
+	gs := newGroups(schemaFor(t, "- window: 1m; aggregate: {by: k, values: {n: count()}}"), true)
+	for minute := range maxGroups + 10 {
+		end := time.Unix(int64(60*minute), 0).UTC().Format(time.RFC3339)
+		gs.addRow(fmt.Appendf(nil, `{"window_end":%q,"k":1,"n":%d}`, end, minute), wire.Sequence(minute+1), 1)
+		gs.settle()
+		if got := len(gs.all()); got != min(minute, maxGroups) || minute == 0 && !gs.lacksStart() {
+			t.Fatalf("after %d windows there are %d", minute+1, got)
+		}
+	}
+	if live := gs.view(Query{Group: "2"}); !live.Gone || !live.Earlier || len(live.Trend.Times) != maxPoints {
+		t.Errorf("a window that has gone gives %+v", live)
+	}
+}
+
+func TestALongRowLooksTheSameOnceItIsShortened(t *testing.T) {
+	row := fmt.Appendf(nil, `{"text":"x%s","list":[%s1],"n":9007199254740993,"none":null,"bell":"\u0007"}`, strings.Repeat("é", longRowBytes), strings.Repeat("1,", longRowBytes))
+	line := func(row []byte) string { return linesOf(newGrid(new(schema), [][]byte{row}, Paging{}))[0] }
+	short := shorten(row)
+	if got := line(short); got != line(row) || len(short) > 3*maxTextBytes || !strings.Contains(got, "é…:[1,") || !strings.HasSuffix(got, `…:9007199254740993:null:\a`) {
+		t.Errorf("%d bytes are left, which show as %s", len(short), got)
+	}
+}
