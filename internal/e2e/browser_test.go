@@ -106,11 +106,16 @@ func (b *browser) call(method, params string) browserResult {
 		var reply struct {
 			ID     int
 			Result browserResult
+			Error  struct{ Message string }
 		}
 		text, err := b.replies.ReadBytes(0)
 		b.check(err)
 		b.check(json.Unmarshal(text[:len(text)-1], &reply))
 		if reply.ID == b.calls {
+			// A page that is loading has no place to run a script in, and is asked again.
+			if reply.Error.Message != "" && method != "Runtime.evaluate" {
+				b.t.Fatalf("the browser refuses %s: %s", method, reply.Error.Message)
+			}
 			return reply.Result
 		}
 	}

@@ -30,10 +30,10 @@ func TestTheDashboardSaysWhatHoldsAJobUp(t *testing.T) {
 		b.deploy(name, job)
 	}
 	b.start("mapnode")
-	b.publish("riffle.copy.in", numberedRows(30_000))
-	b.publish("riffle.none.in", numberedRows(3))
+	b.publish("riffle.copy.in", countingRows(30_000))
+	b.publish("riffle.none.in", countingRows(3))
 	b.publish("riffle.bad.in", "not JSON")
-	b.publish("riffle.daily.in", stamped(time.Now().Add(time.Minute)))
+	b.publish("riffle.daily.in", at(1))
 	b.publish("riffle.ahead.in", stamped(time.Now().Add(48*time.Hour)))
 	page.open("http://" + address + "/#copy")
 
@@ -65,10 +65,8 @@ func TestTheDashboardSaysWhatHoldsAJobUp(t *testing.T) {
 	})
 
 	page.step("one bad record among many late ones", func(*testing.T) {
-		for _, record := range []string{at(600), "the bad one"} {
-			b.check(b.nc.Publish("web.eu", []byte(record)))
-		}
-		b.hasRead("late", 2)
+		b.check(b.nc.Publish("web.eu", []byte(strings.Repeat(at(600)+"\n", 100)+"the bad one")))
+		b.until("late", "has a watermark", func(s status) bool { return strings.Contains(s.Why, "watermark at 2026-03-01T10:09:55Z") })
 		b.check(b.nc.Publish("web.asia", []byte(strings.Repeat(at(510)+"\n", 3000))))
 		page.visit("late")
 		page.shows("#late", "delay: 2m would have caught all")

@@ -64,7 +64,7 @@ func TestTheDashboardShowsAnyJobsResultsBehindAProxy(t *testing.T) {
 	b.publish("riffle.sessions.in", atWith(1, `"user":"ann"`), atWith(4, `"user":"ann"`), atWith(7, `"user":"bo"`), atWith(50, `"user":"ann"`))
 	page.open(underAPath(t, address))
 	downloads := t.TempDir()
-	page.call("Page.setDownloadBehavior", fmt.Sprintf(`{"behavior":"allow","downloadPath":%q}`, downloads))
+	page.call("Browser.setDownloadBehavior", fmt.Sprintf(`{"behavior":"allow","downloadPath":%q}`, downloads))
 	downloaded := func(within, name string) (text []byte) {
 		page.press(within, "CSV")
 		eventually(page.t, name+" is saved", func() bool {
@@ -134,7 +134,7 @@ func TestTheDashboardShowsAnyJobsResultsBehindAProxy(t *testing.T) {
 			}
 			return "{" + row[1:] + "}"
 		}
-		b.publish("riffle.copy.in", wide(203)+"\n"+numberedRows(15))
+		b.publish("riffle.copy.in", wide(203)+"\n"+countingRows(15))
 		page.visit("copy")
 		page.shows("#live", "n 14 13 12")
 		page.press("#live", "Next page")
@@ -154,7 +154,7 @@ func TestTheDashboardShowsAnyJobsResultsBehindAProxy(t *testing.T) {
 			b.publishWith("riffle.parts.end", "", "Riffle-Batch", fmt.Sprint("small-", i))
 		}
 		b.run("riffle", "results", "parts", "--batch", "small-10")
-		b.run("producer", "parts", b.write("in.jsonl", `{"n":0,"note":"=1+1"}`+"\n"+numberedRows(40_000)), "--batch", "may")
+		b.run("producer", "parts", b.write("in.jsonl", `{"n":0,"note":"=1+1"}`+"\n"+countingRows(40_000)), "--batch", "may")
 		page.visit("parts")
 		page.shows("#batch-card", "Batch may 40,001 records read, 0 rejected # partition n note 1 0 0 =1+1 2 0 0 3 1 1")
 		page.press("#batch", "Last page")
@@ -175,7 +175,7 @@ func TestTheDashboardShowsAnyJobsResultsBehindAProxy(t *testing.T) {
 	})
 }
 
-func numberedRows(count int) string {
+func countingRows(count int) string {
 	var rows strings.Builder
 	for n := range count {
 		fmt.Fprintf(&rows, "{\"n\":%d}\n", n)

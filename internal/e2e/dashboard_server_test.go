@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/riffle/riffle/internal/dashboard/results"
+	"github.com/riffle/riffle/internal/wire"
 )
 
 // panel waits until the dashboard's answer to a path has some text.
@@ -80,7 +81,7 @@ func TestADownloadThatFailsDoesNotLookWhole(t *testing.T) {
 	address := freeAddress(t)
 	b := newServeBed(t, "--http", address)
 	b.deploy("j", "lanes: 1")
-	rows := numberedRows(100_000)
+	rows := countingRows(100_000)
 	b.run("producer", "j", b.write("in.jsonl", rows), "--batch", "may")
 	const path = "/download?job=j&batch=may&format=jsonl"
 	b.panel(address, path, rows)
@@ -131,5 +132,29 @@ func TestTheDashboardReadsBackToTheStartOfALargeWindow(t *testing.T) {
 	b.check(json.Unmarshal([]byte(b.panel(address, "/live?job=j", `"text"`)), &live))
 	if grid := live.Grid; grid.Total != rows || grid.Held >= rows || grid.Rows[0][1].Text != fmt.Sprint(rows) {
 		t.Errorf("the window starts with %+v, of %+v", grid.Rows[0][1], grid.Paging)
+	}
+}
+
+func TestTheLastResultsOnASubjectAreFoundAmongOthers(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.deploy("j", "lanes: 1")
+	var read int64
+	for _, rows := range []int{400, 1, 3} {
+		b.publish("riffle.j.in", countingRows(rows)+strings.Repeat("bad\n", 100))
+		read += int64(rows + 100)
+		b.hasRead("j", read)
+	}
+	store := b.open("j")
+	for _, wanted := range []uint64{1, 2, 5, 100, 404, 1000} {
+		after, err := store.SeekLast(t.Context(), "results.>", 0, wire.Sequence(read), wanted)
+		b.check(err)
+		reader, err := store.ReadResults(t.Context(), "results.>", after)
+		b.check(err)
+		_, err = reader.Next(t.Context())
+		reader.Close()
+		if found := reader.Pending + 1; err != nil || found < min(wanted, 404) || found > 2*wanted {
+			t.Errorf("%d follow where %d are wanted, with the error %v", found, wanted, err)
+		}
 	}
 }

@@ -203,20 +203,18 @@ func TestKeepLimitsOnlyTheHistoryOfATable(t *testing.T) {
 	}
 }
 
-func TestTheDashboardShowsChangesAsSuch(t *testing.T) {
+func TestTheDashboardDropsADeletedRow(t *testing.T) {
 	t.Parallel()
 	b, address := newBed(t), freeAddress(t)
 	b.start("riffle", "serve", "--server", urlOf(b.addresses...), "--http", address).says("msg=ready")
 	b.deploy("j", balanceJob("kv: balances, update: 20ms"))
 	b.publish("riffle.j.in", payment("a", 1))
 	b.printsTable("j", balanceRow("a", 1)+"\n")
+	b.panel(address, "/live?job=j", `{"text":"a"}`)
 	b.publish("riffle.j.in", payment("a", -1))
 	b.printsTable("j", "")
 	b.measures(address, `riffle_output_left_out{job_name="j",output="kv"} 0`)
-	page := newBrowser(t)
-	page.call("Page.navigate", fmt.Sprintf(`{"url":"http://%s/"}`, address))
-	page.shows("#results-title", "Latest changes")
-	page.shows("#results", "delete a put a 1")
+	b.panel(address, "/live?job=j", `"rows":[]`)
 }
 
 func TestATableHasTheFieldsOfRowsFromBeforeAReplace(t *testing.T) {

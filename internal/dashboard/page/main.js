@@ -60,7 +60,7 @@ function draw({ jobs, job }) {
   byId("empty").hidden = !!job || !byId("overview").hidden || !!outage;
   show("empty", wanted ? `No job is deployed as ${wanted}. ` : "No job is deployed. ", code("riffle deploy JOB.yaml"), " adds one.");
   showJobList(jobs, wanted);
-  if (!wanted) showOverview(jobs);
+  showOverview(wanted ? [] : jobs);
   if (job) showJob(job, route().batch);
   if (job && hadFocus) byId("name").focus();
 }

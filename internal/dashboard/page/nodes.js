@@ -14,7 +14,7 @@ export function showNodes({ nodes, tasks, departed = [] }) {
 }
 
 // lostNodes tells of those that went without handing their tasks over.
-export const lostNodes = ({ departed = [] }) => departed.filter((node) => !node.clean).map((node) => element("li", "", ...sentence(node.text)));
+export const lostNodes = ({ departed = [] }) => departed.filter((node) => !node.clean).map((node) => element("li", "", "The node ", node.text));
 
 export function showTasks({ tasks }) {
   const columns = [["Task"], ["Records", "number"], ["Backlog", "number"], ["Lag", "number"], ["Saved state", "number"], ["Watermark"], ["Node"]];

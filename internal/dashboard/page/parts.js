@@ -10,7 +10,7 @@ export const badge = (state) => element("span", `badge ${state}`, state);
 export const figures = (values) => Object.entries(values).map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value)));
 
 // sentence takes one of the server's, which sets commands off with backticks.
-export const sentence = (text) => (text.charAt(0).toUpperCase() + text.slice(1)).split(/`([^`]*)`/).map((part, i) => (i % 2 ? code(part) : part));
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).split(/`([^`]*)`/).map((part, i) => (i % 2 ? code(part) : part));
 
 // table takes columns as [heading, class], and rows as lists of cells. A cell is a td, or what goes in one. A list may have a key.
 export function table(label, columns, rows) {
