@@ -16,7 +16,7 @@ import (
 
 const (
 	// maxDownloads is how many run at once. Others wait their turn.
-	maxDownloads = 2
+	maxDownloads = 4
 	// stalledAfter is how long a download waits for a reader that takes nothing.
 	stalledAfter = time.Minute
 )
@@ -28,6 +28,8 @@ func (s *Site) serveDownload(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	// Its turn, or its first row, may be long in coming. Each write sets a deadline of its own.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
 	select {
 	case s.downloads <- struct{}{}:
 		defer func() { <-s.downloads }()

@@ -76,6 +76,26 @@ func TestViewersShareADashboardThatOnlyReads(t *testing.T) {
 	}
 }
 
+func TestTheDashboardStartsAnewAtAReplace(t *testing.T) {
+	t.Parallel()
+	address := freeAddress(t)
+	b := newServeBed(t, "--http", address)
+	b.deploy("j", "{lanes: 1, steps: [{select: {old: n}}]}")
+	b.publish("riffle.j.in", `{"n":1}`)
+	b.run("producer", "j", b.write("in.jsonl", `{"n":2}`), "--batch", "may")
+	b.run("riffle", "results", "j", "--batch", "may")
+	b.panel(address, "/live?job=j", `"columns":[{"name":"old"}]`)
+	b.replace("j", "{lanes: 1, steps: [{select: {new: n}}]}").exits(0)
+	b.publish("riffle.j.in", `{"n":3}`)
+	if live := b.panel(address, "/live?job=j", `"columns":[{"name":"new"}]`); !strings.Contains(live, `"replaced":true`) {
+		t.Errorf("nothing tells of the earlier rows: %s", live)
+	}
+	for query, want := range map[string]string{"": "old,new\n1,\n,3\n", "&batch=may": "old\n2\n"} {
+		_, got := b.get(address, "/download?job=j"+query, "")
+		same(t, "the download", got, want)
+	}
+}
+
 func TestADownloadThatFailsDoesNotLookWhole(t *testing.T) {
 	t.Parallel()
 	address := freeAddress(t)

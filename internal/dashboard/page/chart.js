@@ -20,12 +20,12 @@ export function clockAxis(times) {
   return { times, range: [first, last], ticks, tick: (seconds) => stamp(seconds).slice(11, 19), spell: (seconds) => moment(stamp(seconds)) };
 }
 
-// windowAxis has its ticks at windows, and spells those as their rows do, in the job's zone.
+// windowAxis has its ticks at windows, and spells those as their rows do, in the job's zone. A time that is not spelled stands for a gap.
 export function windowAxis(times, spelled) {
   const [first, last] = [times[0], times.at(-1)];
   const margin = (last - first) / 20 || 1;
   const textOf = (seconds) => spelled[times.indexOf(seconds)];
-  const all = (pattern) => spelled.every((text) => pattern.test(text));
+  const all = (pattern) => spelled.every((text) => !text || pattern.test(text));
   const clock = (text) => text.slice(11).match(all(/T\d\d:\d\d:00(?!\.)/) ? /^\d\d:\d\d/ : /^[\d:.]+/)[0];
   const tick = (seconds) => {
     const text = textOf(seconds);
@@ -33,7 +33,7 @@ export function windowAxis(times, spelled) {
     if (all(/T00:00:00(?!\.)/)) return text.slice(0, 10);
     return last - first >= 86400 ? `${text.slice(5, 10)} ${clock(text)}` : clock(text);
   };
-  const ticks = (pixels) => times.reduceRight((kept, t) => (kept[0] - t < ((last - first) * tickPixels) / pixels ? kept : [t, ...kept]), []);
+  const ticks = (pixels) => times.filter(textOf).reduceRight((kept, t) => (kept[0] - t < ((last - first) * tickPixels) / pixels ? kept : [t, ...kept]), []);
   return { times, range: [first - margin, last + margin], ticks, tick, spell: (seconds) => moment(textOf(seconds)) };
 }
 
@@ -74,7 +74,7 @@ export class Chart {
       ],
       series: [
         { label: "time", value: (_, seconds) => (this.axis.times.includes(seconds) ? this.axis.spell(seconds) : "") },
-        ...labels.map((label, i) => ({ label, stroke: color(`--series-${i}`), width: 2, points: { show: this.points, size: 6, fill: color(`--series-${i}`) } })),
+        ...labels.map((label, i) => ({ label, stroke: color(`--series-${i}`), width: 2, points: { show: this.points, size: 5, fill: color(`--series-${i}`) } })),
       ],
     }, data, this.box);
   }

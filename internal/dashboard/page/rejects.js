@@ -3,7 +3,7 @@
 import { byId, element, show } from "./dom.js";
 import { Panel } from "./panel.js";
 import { button, code, footer, note, pager, sentence, table } from "./parts.js";
-import { count, moment } from "./words.js";
+import { count, moment, plural } from "./words.js";
 
 const kinds = [["", "All", "Of any kind"], ["invalid", "Invalid", "Records that the job could not read or use"],
   ["late", "Late", "Records that came after their window had closed"], ["row", "Row", "Rows that a reduce step made, and that could not go on"]];
@@ -26,5 +26,6 @@ export function showLate({ late }) {
   if (!late) return;
   const rows = late.sources.map((source) => [source.source, count(source.records), source.delay ?? "none"]);
   if (late.elsewhere) rows.push(["(elsewhere)", count(late.elsewhere), ""]);
-  show("late", element("p", "", ...sentence(late.advice)), rows.length > 0 && table("Where late records came from", [["From", "long"], ["Late", "number"], ["Caught by a delay of", "number"]], rows));
+  show("late", element("p", "", ...sentence(`${plural(late.records, "live record")} came late, the last at ${moment(late.last)}; ${late.advice}.`)),
+    rows.length > 0 && table("Where late records came from", [["From", "long"], ["Late", "number"], ["Caught by a delay of", "number"]], rows));
 }

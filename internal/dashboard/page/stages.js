@@ -23,12 +23,13 @@ function box(job, { key, stage, branch }) {
   const shared = stage.branches.length > 1;
   const senders = stage.from.map((number) => job.stages[number].name).join(" and ");
   const backlog = stage.backlog ? `backlog ${plural(stage.backlog, stage.backlog_unit)}, ${duration(stage.lag_seconds)}` : "no backlog";
+  const away = stage.state === "away";
   return element("div", { class: `stage ${stage.state}`, "data-key": key },
     element("h3", "", element("span", "", stage.name, branch?.input && ` ${branch.input}`), " ", badge(stage.state)),
     senders !== "" && element("p", "unseen", `From ${senders}.`),
     ...(branch ? stepsOf(job, branch) : []),
     stage.kind === "publish" && element("p", "code", `riffle.${job.name}.results.>`),
-    element("div", "measures",
+    !away && element("div", "measures",
       shared && element("p", "", "All inputs together:"),
       flow && element("p", "", tasks && `${tasks} · `, `${rate(historyOf(job.name).rate(stage.stage))} ${flow}`),
       element("p", "backlog", backlog),

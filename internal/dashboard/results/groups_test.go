@@ -1,6 +1,7 @@
 package results
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -91,8 +92,18 @@ func TestAWindowWhoseStartWasNotReadIsNotShown(t *testing.T) {
 			t.Fatalf("after %d windows there are %d", minute+1, got)
 		}
 	}
-	if live := gs.view(Query{Group: "2"}); !live.Gone || !live.Earlier || len(live.Trend.Times) != maxPoints {
+	if live := gs.view(Query{Group: "2"}); !live.Gone || !live.Earlier || len(live.Trend.Times) != maxSteps {
 		t.Errorf("a window that has gone gives %+v", live)
+	}
+}
+
+func TestATrendHasAGapWhereWindowsHaveNoRows(t *testing.T) {
+	gs := newGroups(schemaFor(t, "- window: 1m; aggregate: {values: {n: count()}}"), false)
+	for i, clock := range []string{"01:00", "10:01", "10:02", "10:09"} {
+		gs.addRow(fmt.Appendf(nil, `{"window_end":"2026-03-01T%s:00+01:00","n":%d}`, clock, i), wire.Sequence(i+1), 1)
+	}
+	if got, err := json.Marshal(gs.view(Query{}).Trend.Lines); err != nil || string(got) != `[{"label":"","values":[1,2,null,3]}]` {
+		t.Errorf("the lines are %s, with the error %v", got, err)
 	}
 }
 

@@ -120,9 +120,7 @@ func (gs *groups) view(q Query) *Live {
 		live.Greatest = *greatest
 	}
 	if s.grouping == ByWindow {
-		// The chart goes on past an earlier window that is being read.
-		to := min(max(at+maxPoints/2, maxPoints), len(all))
-		live.Trend = trendOf(s, all[max(to-maxPoints, 0):to], all[at].first(order), measure, order)
+		live.Trend = trendOf(s, all, all[at], measure, order)
 	}
 	return live
 }

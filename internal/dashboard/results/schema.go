@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/plan"
@@ -37,6 +38,8 @@ type schema struct {
 	measures []string
 	// start and end are empty unless the rows show them.
 	start, end string
+	// step is the longest time from one window to the next.
+	step time.Duration
 	// events is set if the last reduce step comes after the windows have ended, as that of an alert does.
 	events bool
 	// ranked is set if a `top` or a `sort` has ordered the rows. order is the field that it goes by first, if they show that.
@@ -95,7 +98,8 @@ func newSchema(graph *dataflow.Graph, rows exit) *schema {
 	case showsWindow && graph.Program.Tables.Windows[rows.window].Kind == windows.Sessions:
 		s.grouping = BySession
 	case showsWindow:
-		s.grouping, s.events = ByWindow, !rows.windowed
+		window := &graph.Program.Tables.Windows[rows.window]
+		s.grouping, s.events, s.step = ByWindow, !rows.windowed, time.Duration(cmp.Or(window.Slide, window.Size).Longest())
 	case s.Updates() || s.isSingle():
 	case graph.WaitsForMarker(), rows.windowed && graph.Program.Tables.Windows[rows.window].Kind != windows.Sessions:
 		s.grouping = ByRelease

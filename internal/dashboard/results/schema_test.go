@@ -79,6 +79,7 @@ func TestThePlanSaysWhatEachFieldIs(t *testing.T) {
 		{"- distinct: [user, url]", "release keys[user url] measures[]"},
 		{"- running: {by: meter, values: {total: sum(kwh)}}", "row keys[meter] measures[total]"},
 		{"output: {update: 1s}\nsteps:\n- aggregate: {by: id, values: {total: sum(n)}}", "table keys[id] measures[total]"},
+		{"output: {update: 1s}\nsteps:\n- aggregate: {by: id, values: {total: sum(n)}}; lookup: {kv: names, value: id}", "table keys[id] measures[total]"},
 		{"output: {update: 1s}\ninput: {time: ts}\nsteps:\n" + hits, "window keys[url] measures[hits]" + window},
 		{fmt.Sprintf(inputs, ", {aggregate: {by: url, values: {n: sum(ms)}}}") + join, "window keys[url] measures[n b_n]" + window},
 		{fmt.Sprintf(inputs, "") + join, "window keys[url] measures[n]" + window},

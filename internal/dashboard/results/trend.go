@@ -7,12 +7,12 @@ import (
 	"time"
 )
 
-// A trend has so many lines and windows at most.
-const maxLines, maxPoints = 5, 240
+// A trend has so many lines at most, and spans so many steps of its windows.
+const maxLines, maxSteps = 5, 240
 
 // Trend has a measure by window, for the keys of the first rows.
 type Trend struct {
-	// Times are in Unix seconds. Spelled has them as the rows do, in the job's zone.
+	// Times are in Unix seconds. Spelled has them as the rows do, in the job's zone, or "" where windows have no rows.
 	Times   []float64 `json:"times"`
 	Spelled []string  `json:"spelled"`
 	// AtEnd is set if those are the windows' ends, and not their starts.
@@ -28,21 +28,15 @@ type Line struct {
 	Values []*float64 `json:"values"`
 }
 
-// trendOf takes the rows whose keys get lines, and the order that those are in. It is nil if no window shows a time.
-func trendOf(s *schema, windows []*group, leaders []*row, measure, order int) *Trend {
-	// A marker lets a window come again, and the later one then stands for it.
-	byTime := map[float64]*group{}
-	for _, g := range windows {
-		if t, err := time.Parse(time.RFC3339Nano, cmp.Or(g.end, g.start)); err == nil {
-			byTime[float64(t.UnixMilli())/1000] = g
-		}
-	}
-	if len(byTime) == 0 {
+// trendOf goes by the first rows of one of the windows, in some order. It is nil if that shows no time.
+func trendOf(s *schema, windows []*group, shown *group, measure, order int) *Trend {
+	byTime := windowsAround(windows, shown, s.step.Seconds())
+	if byTime == nil {
 		return nil
 	}
 	trend, lines := &Trend{AtEnd: s.end != "", Times: slices.Sorted(maps.Keys(byTime))}, map[string][]*float64{}
-	for i := 0; i < len(leaders) && len(lines) < maxLines; i++ {
-		lines[leaders[i].label] = make([]*float64, len(trend.Times))
+	for leaders := shown.first(order); len(leaders) > 0 && len(lines) < maxLines; leaders = leaders[1:] {
+		lines[leaders[0].label] = make([]*float64, len(trend.Times))
 	}
 	for i, t := range trend.Times {
 		g := byTime[t]
@@ -61,4 +55,34 @@ func trendOf(s *schema, windows []*group, leaders []*row, measure, order int) *T
 		trend.Lines = append(trend.Lines, Line{label, lines[label]})
 	}
 	return trend
+}
+
+// windowsAround returns those that a trend spans, by their times, and an empty one for each stretch that has none.
+func windowsAround(windows []*group, shown *group, stepSeconds float64) map[float64]*group {
+	middle, ok := secondsOf(shown)
+	if !ok {
+		return nil
+	}
+	byTime, last := map[float64]*group{}, middle
+	for _, g := range windows {
+		if t, ok := secondsOf(g); ok && t <= middle+maxSteps/2*stepSeconds {
+			byTime[t], last = g, max(last, t)
+		}
+	}
+	// A marker lets a window come again. The one that is shown stands for it, or else the latest.
+	byTime[middle] = shown
+	maps.DeleteFunc(byTime, func(t float64, _ *group) bool { return t <= last-maxSteps*stepSeconds })
+	times := slices.Sorted(maps.Keys(byTime))
+	for i := 1; i < len(times); i++ {
+		// Days and months differ in length.
+		if times[i]-times[i-1] > 1.5*stepSeconds {
+			byTime[(times[i]+times[i-1])/2] = new(group)
+		}
+	}
+	return byTime
+}
+
+func secondsOf(window *group) (_ float64, ok bool) {
+	t, err := time.Parse(time.RFC3339Nano, cmp.Or(window.end, window.start))
+	return float64(t.UnixMilli()) / 1000, err == nil
 }
