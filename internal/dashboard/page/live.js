@@ -7,6 +7,8 @@ import { Panel } from "./panel.js";
 import { button, downloads, footer, note, pager, select, small } from "./parts.js";
 import { count, moment, plural, span } from "./words.js";
 
+// A publisher that keeps up may show a shorter lag.
+const heldUpSeconds = 2;
 const chart = new Chart("trend", { height: 250, points: true });
 const panel = new Panel("live", (live) => {
   showTrend(live);
@@ -53,9 +55,12 @@ function showRows(live) {
   // Later pages stay where they are while new rows come.
   const turn = (offset) => panel.choose(group ? { offset, group: offset || group.newer ? group.id : "latest" } : { offset, until: offset ? live.until : 0 });
   const atOldest = group ? !group.older && live.grouping !== "table" : grid.offset + grid.size >= grid.held;
+  const publisher = panel.job.stages.find((stage) => stage.kind === "publish");
+  const heldUp = group && !group.newer && !live.updates && publisher.backlog > 0 && publisher.lag_seconds >= heldUpSeconds;
   show("live",
     gridTable("Live results", grid, { numbered: !!group, bars: { name: live.measure, greatest: live.greatest } }),
     footer(pager("Rows", { ...grid, earlier: live.earlier && !group }, turn), download),
+    heldUp && note("The publisher has a backlog, so more of these rows may come."),
     live.gone && note("The rows that you chose are no longer held, so these are the latest."),
     grid.held < grid.total && note(`All ${count(grid.total)} rows were ranked, and the page holds the first ${count(grid.held)}. A download has them all.`),
     live.earlier && atOldest && note("Earlier rows are only in the download."),
