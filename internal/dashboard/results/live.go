@@ -14,8 +14,12 @@ const (
 	livePageRows = 15
 	// groupedMessages is how many rows the page starts with where they come in groups, and more if the last group has more.
 	groupedMessages = 50_000
-	// AllGroups and LatestGroup stand for a group's ID.
-	AllGroups, LatestGroup = "all", "latest"
+)
+
+// These stand for a group's ID.
+const (
+	AllGroups   = "all"
+	LatestGroup = "latest"
 )
 
 // Query says which live rows to show. Each part may be left out, and one that does not fit the job is.
