@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"time"
 
@@ -95,58 +94,6 @@ func lastValue(header nats.Header, name string) string {
 // NextLaneCommit returns the log's first commit of any lane after a sequence, or nil.
 func (s Store) NextLaneCommit(ctx context.Context, after wire.Sequence) (*Message, error) {
 	return s.askLeader(ctx, s.LogStream(), request{Sequence: after + 1, NextOn: s.Private("commit.0.*")})
-}
-
-// Latest returns the last few messages of the results, after a sequence, whose subjects end in the
-// given tokens. They are in order, and pieces are not joined. There are fewer than asked for if they
-// are very large, and whole says whether there are no others after that sequence.
-func (s Store) Latest(ctx context.Context, tokens string, after wire.Sequence, most int) (results []*wire.Result, whole bool, err error) {
-	const maxBytes = 4 << 20
-	subject, bytes := s.Public(tokens), 0
-	fetch, err := s.fetcher(ctx, s.ResultsStream())
-	if err != nil {
-		return nil, false, err
-	}
-	last, err := fetch(request{LastOn: subject})
-	if last == nil || last.Sequence <= after {
-		return nil, true, err
-	}
-	// A stream can only be searched forwards, so this steps back by spans, which grow while they
-	// hold few enough messages and shrink when they do not.
-	found, end, span := []*Message{last}, last.Sequence, wire.Sequence(1)
-	for end > after+1 && len(found) < most && bytes < maxBytes {
-		start := end - min(span, end-after-1)
-		var some []*Message
-		next := start
-		for next < end && len(found)+len(some) <= most && bytes < maxBytes {
-			m, err := fetch(request{Sequence: next, NextOn: subject})
-			if err != nil {
-				return nil, false, err
-			}
-			next = end
-			if m != nil && m.Sequence < end {
-				some, next, bytes = append(some, m), m.Sequence+1, bytes+len(m.Data)
-			}
-		}
-		switch {
-		case next < end || len(found)+len(some) > most:
-			span = max(span/2, 1)
-		case len(some) == 0:
-			end, span = start, 2*span
-		default:
-			// The next span is to hold no more than are lacking, if it is as dense.
-			found, end = slices.Concat(some, found), start
-			span = max(min(2*span, span*wire.Sequence(most-len(found))/wire.Sequence(len(some))), 1)
-		}
-	}
-	for _, m := range found {
-		r, err := s.parseResult(m)
-		if err != nil {
-			return nil, false, err
-		}
-		results = append(results, r)
-	}
-	return results, end <= after+1, nil
 }
 
 // SeekLast returns a sequence, not below floor, that is followed by at least the wanted number of results up to another, on

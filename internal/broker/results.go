@@ -34,6 +34,8 @@ func (s Store) parseResult(m *Message) (r *wire.Result, err error) {
 		var isChange bool
 		if r.Change, isChange, err = wire.ParseChange(header); isChange {
 			r.Kind = wire.ResultChange
+		} else {
+			r.Starts, r.Ends = header[wire.StartHeader] != nil, header[wire.LastHeader] != nil
 		}
 		if err == nil {
 			r.Output, err = wire.Unescape(tokens[len(tokens)-1])

@@ -100,7 +100,14 @@ func (w *ResultWriter) setHeaders(header nats.Header, r *wire.Result) {
 			header[name] = []string{value}
 		}
 	}
-	var piece, first, committed, newTable string
+	flag := func(name string, on bool) {
+		if on {
+			set(name, "true")
+		} else {
+			delete(header, name)
+		}
+	}
+	var piece, first, committed string
 	if r.Piece.Of > 0 {
 		piece = r.Piece.String()
 	}
@@ -110,9 +117,7 @@ func (w *ResultWriter) setHeaders(header nats.Header, r *wire.Result) {
 	if r.Committed != 0 {
 		committed = strconv.FormatInt(int64(r.Committed), 10)
 	}
-	if r.StartsTable {
-		newTable = "true"
-	}
+
 	if r.Kind == wire.ResultChange {
 		r.Change.EachHeader(set)
 	} else if header[wire.OpHeader] != nil {
@@ -123,7 +128,9 @@ func (w *ResultWriter) setHeaders(header nats.Header, r *wire.Result) {
 	set(wire.PieceHeader, piece)
 	set(wire.FirstHeader, first)
 	set(wire.CommitHeader, committed)
-	set(wire.NewTableHeader, newTable)
+	flag(wire.NewTableHeader, r.StartsTable)
+	flag(wire.StartHeader, r.Starts)
+	flag(wire.LastHeader, r.Ends || r.Change.Last)
 }
 
 // destination is what a result's subject is made of.

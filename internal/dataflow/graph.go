@@ -34,6 +34,8 @@ type Graph struct {
 	Inputs []*Input
 	// Stages has those between the lanes and the publisher, so that the first is the stage 1.
 	Stages []*Stage
+	// ResultsHaveWindows is set if the key of each result starts with its window.
+	ResultsHaveWindows bool
 	Schedule
 }
 
@@ -180,6 +182,10 @@ func (g *Graph) LeastDelay() time.Duration {
 
 // WaitsForMarker reports whether some reduce step emits live results only at a marker.
 func (g *Graph) WaitsForMarker() bool { return slices.ContainsFunc(g.Stages, (*Stage).WaitsForMarker) }
+
+func (g *Graph) allResultsHaveWindows() bool {
+	return !slices.ContainsFunc(g.feeds(len(g.Stages)+1), func(f feed) bool { return f.path[0].Role != plan.Sort || !f.path[0].Prefix.Windowed() })
+}
 
 // Remembers reports whether some step takes each key's records in order.
 func (g *Graph) Remembers() bool {

@@ -78,6 +78,7 @@ func (o *opener) open() {
 	for _, s := range o.Stages {
 		s.NumbersRows = s.Sequence == nil && s.Chain.multiplies && (o.Remembers() || o.Output.Updates())
 	}
+	o.ResultsHaveWindows = o.allResultsHaveWindows()
 	if o.Output.Updates() {
 		o.addUpdates()
 	}

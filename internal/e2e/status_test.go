@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -134,32 +132,6 @@ func TestWatchingOutlastsTheServer(t *testing.T) {
 	watch.prints("1 read, 0 rejected, 0 late; 1 out")
 	watch.signal(syscall.SIGINT)
 	watch.exits(0)
-}
-
-func TestTheLatestResultsAreFoundAmongOthers(t *testing.T) {
-	t.Parallel()
-	b := newServeBed(t)
-	b.deploy("j", "steps: [{select: n}]")
-	var rows []string
-	for burst, size := range []int{40, 1, 3} {
-		for range size {
-			rows = append(rows, fmt.Sprintf(`{"n":%d}`, len(rows)))
-		}
-		b.publish("riffle.j.in", strings.Join(rows[len(rows)-size:], "\n")+strings.Repeat("\nbad", 100))
-		b.hasRead("j", int64(len(rows)+100*(burst+1)))
-	}
-	store := b.open("j")
-	for _, most := range []int{1, 2, 5, 20, 44, 100} {
-		results, whole, err := store.Latest(t.Context(), "results.>", 0, most)
-		b.check(err)
-		var got []string
-		for _, r := range results {
-			got = append(got, string(r.Data))
-		}
-		if want := rows[max(len(rows)-most, 0):]; !slices.Equal(got, want) || most != len(rows) && whole != (most > len(rows)) {
-			t.Errorf("the last %d are %s, and whole is %t", most, got, whole)
-		}
-	}
 }
 
 func TestEveryCommandHasAVersionAndCompletes(t *testing.T) {

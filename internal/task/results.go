@@ -75,13 +75,17 @@ func (o *resultEmitter) releaseLive(id wire.BatchID, to ops.Frontier) error {
 
 func (o *resultEmitter) liveRows(in *state.Merge) error {
 	keys := o.job.bucketKeys()
-	for ; in.Valid(); in.Next() {
+	sets := newRowSets(o.job.Graph)
+	for in.Valid() {
 		output, row, ok := ops.CutResult(in.Value())
 		if !ok {
 			return state.ErrCorrupt
 		}
 		o.rowCount.publish()
 		r := wire.Result{Kind: wire.ResultRows, Output: o.outputName(output), Data: row[:len(row)-1]}
+		if err := sets.pass(&r, in); err != nil {
+			return err
+		}
 		if _, known := o.live.outputs[r.Output]; known || len(o.live.outputs) < ops.MaxOutputs {
 			o.live.outputs[r.Output] = struct{}{}
 			o.live.Results++

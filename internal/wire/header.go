@@ -37,6 +37,7 @@ const (
 	KeyHeader      = "Riffle-Key"
 	OpHeader       = "Riffle-Op"
 	UpdateHeader   = "Riffle-Update"
+	StartHeader    = "Riffle-Start"
 	LastHeader     = "Riffle-Last"
 	OrderHeader    = "Riffle-Order"
 )

@@ -42,6 +42,8 @@ type Result struct {
 	// First, with a summary, is the batch's first message. All up to the summary are the batch's.
 	// With a part of a snapshot, it is the snapshot's first.
 	First Sequence
+	// Starts and Ends are set for the first and the last live row of a window, or of a marker in a job that has none.
+	Starts, Ends bool
 	// EndsSnapshot is set for the last part of a snapshot.
 	EndsSnapshot bool
 	// StartsTable is set for the parts of a snapshot that takes the place of any table before it.

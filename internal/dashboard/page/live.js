@@ -7,8 +7,6 @@ import { Panel } from "./panel.js";
 import { button, downloads, footer, note, pager, select, small } from "./parts.js";
 import { count, moment, plural, span } from "./words.js";
 
-// A publisher that keeps up may show a shorter lag.
-const heldUpSeconds = 2;
 const chart = new Chart("trend", { height: 250, points: true });
 const panel = new Panel("live", (live) => {
   showTrend(live);
@@ -51,19 +49,17 @@ function showRows(live) {
   byId("live-card").style.setProperty("--columns", grid.columns.reduce((sum, { role }) => sum + (role === "window" ? 2.5 : 1), 0));
   const replaced = live.replaced && note("Rows from before the job was replaced are only in the download.");
   const download = downloads(live.updates ? "the table" : "all rows", { job: panel.job.name });
-  if (!grid.total) return show("live", note(live.updates ? "The table has no rows." : "No live result yet."), replaced, replaced && footer(download));
+  const earlier = live.earlier && note("Earlier rows are only in the download.");
+  if (!grid.total) return show("live", earlier || note(live.updates ? "The table has no rows." : "No live result yet."), replaced, (earlier || replaced) && footer(download));
   // Later pages stay where they are while new rows come.
   const turn = (offset) => panel.choose(group ? { offset, group: offset || group.newer ? group.id : "latest" } : { offset, until: offset ? live.until : 0 });
   const atOldest = group ? !group.older && live.grouping !== "table" : grid.offset + grid.size >= grid.held;
-  const publisher = panel.job.stages.find((stage) => stage.kind === "publish");
-  const heldUp = group && !group.newer && !live.updates && publisher.backlog > 0 && publisher.lag_seconds >= heldUpSeconds;
   show("live",
     gridTable("Live results", grid, { numbered: !!group, bars: { name: live.measure, greatest: live.greatest } }),
     footer(pager("Rows", { ...grid, earlier: live.earlier && !group }, turn), download),
-    heldUp && note("The publisher has a backlog, so more of these rows may come."),
     live.gone && note("The rows that you chose are no longer held, so these are the latest."),
     grid.held < grid.total && note(`All ${count(grid.total)} rows were ranked, and the page holds the first ${count(grid.held)}. A download has them all.`),
-    live.earlier && atOldest && note("Earlier rows are only in the download."),
+    atOldest && earlier,
     lackingFields(grid), atOldest && replaced);
 }
 

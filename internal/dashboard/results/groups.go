@@ -23,12 +23,14 @@ type groups struct {
 	// whole has the groups that have ended, oldest first. bytes is their size.
 	whole []*group
 	bytes int
-	// open is the group that may get more rows. settled is set if none has come for a while.
-	open    *group
-	settled bool
+	// open is the group that may get more rows. marked is set if its first row says so, and then its last will too.
+	// The rows that earlier releases stored do not, so for those settled is set once none has come for a while.
+	open            *group
+	marked, settled bool
 	// earlier is set if there are rows before those of whole, and headless if the open group may have had some of them.
 	earlier, headless bool
-	release           release
+	// skipped is set if some rows are in no group, as nothing says which marker they are of.
+	skipped bool
 	// numeric says which measures have had a number. The plan does not say whether such as max(x) is one.
 	numeric []bool
 	// update is the last that a table has had.
@@ -37,46 +39,52 @@ type groups struct {
 
 func newGroups(s *schema, earlier bool) *groups {
 	return &groups{schema: s, earlier: earlier, headless: earlier && s.grouping != ByRow, numeric: make([]bool, len(s.measures)),
-		fields: changelog.NewFields(slices.Concat([]string{s.start, s.end, s.order}, s.within, s.keys, s.measures))}
+		fields: changelog.NewFields(slices.Concat([]string{s.start, s.end}, s.keys, s.measures))}
 }
 
 func (gs *groups) add(r *wire.Result, stored record.Instant) {
 	if r.Kind == wire.ResultRows {
-		gs.addRow(r.Data, r.Sequence, stored)
+		gs.addRow(r, stored)
 	}
 }
 
 // addRow takes no sequence and no time for a table's row.
-func (gs *groups) addRow(json []byte, sequence wire.Sequence, stored record.Instant) {
-	s, values := gs.schema, gs.fields.Values(json)
-	start, end, order, values := spell(s.start, values[0]), spell(s.end, values[1]), values[2], values[3:]
-	within, keys, measures := values[:len(s.within)], values[len(s.within):][:len(s.keys)], values[len(s.within)+len(s.keys):]
-	r := &row{json: shorten(json), label: labelOf(keys), measures: make([]record.Value, len(measures))}
+func (gs *groups) addRow(result *wire.Result, stored record.Instant) {
+	s, values := gs.schema, gs.fields.Values(result.Data)
+	start, end, keys, measures := spell(s.start, values[0]), spell(s.end, values[1]), values[2:][:len(s.keys)], values[2+len(s.keys):]
+	r := &row{json: shorten(result.Data), label: labelOf(keys), measures: make([]record.Value, len(measures))}
 	for i, v := range measures {
 		if number, err := record.ToNumber(v); err == nil {
 			r.measures[i], gs.numeric[i] = number.Clone(), true
 		}
 	}
 
-	begins := gs.open == nil || s.grouping == ByRow
+	begins := gs.open == nil || s.grouping == ByRow || result.Starts
 	if s.grouping == ByWindow || s.grouping == BySession {
 		begins = begins || start != gs.open.start || end != gs.open.end
 	}
-	if !s.Updates() && (s.grouping == ByWindow || s.grouping == ByRelease) {
-		if begins {
-			gs.release = release{}
-		}
-		begins = gs.release.begins(s, ordering{keys, within, order}, stored)
-	}
 	if begins {
-		gs.closeGroup()
-		gs.open = &group{id: fmt.Sprint(sequence), start: start, end: end}
+		gs.begin(result.Starts)
+		gs.open = &group{id: fmt.Sprint(result.Sequence), start: start, end: end}
 		if s.Updates() {
 			gs.open.id = start + "/" + end
 		}
 	}
 	gs.open.add(r)
-	gs.open.last, gs.open.stored, gs.settled = sequence, stored, s.grouping == ByRow || s.isSingle()
+	gs.open.last, gs.open.stored, gs.settled = result.Sequence, stored, s.grouping == ByRow || s.isSingle() || result.Ends
+	if result.Ends && !gs.marked && s.grouping != ByRow && !gs.earlier {
+		// Its first rows have expired.
+		gs.headless, gs.skipped = true, true
+	}
+}
+
+// begin closes the open group for another, whose first row may say that it is that.
+func (gs *groups) begin(marked bool) {
+	gs.closeGroup()
+	gs.marked, gs.headless = marked, gs.headless && !marked
+	if !marked && gs.schema.grouping == ByRelease {
+		gs.headless, gs.skipped = true, true
+	}
 }
 
 func (gs *groups) closeGroup() {
@@ -94,7 +102,7 @@ func (gs *groups) closeGroup() {
 	}
 }
 
-func (gs *groups) settle() { gs.settled = true }
+func (gs *groups) settle() { gs.settled = gs.settled || !gs.marked }
 
 func (gs *groups) lacksStart() bool {
 	return gs.earlier && len(gs.whole) == 0 && (gs.headless || gs.open == nil)

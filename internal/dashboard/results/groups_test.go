@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -22,35 +21,39 @@ func linesOf(g *Grid) (lines []string) {
 	return lines
 }
 
-func TestReleasesAreToldApart(t *testing.T) {
-	const counts = "aggregate: {by: k, values: {n: count()}}"
-	// A row is a key and a number, a dot is a pause, and a bar is where a group should begin.
-	for _, c := range [][2]string{
-		{"- top: {n: 3, order: n desc}", "a9 b8 c8 | d7 e6 | f7 . | g1"},
-		{"- top: {n: 3, order: n asc}", "a1 b2 | c1"},
-		{"- top: {n: 2, by: k, order: n desc}", "a9 a8 b9 c1 | a1 b5 | b6"},
-		{"- " + counts, "a1 b1 c1 | b1 d1 . | e1"},
-		{"- window: 1d; " + counts, "b1 c1 . d1 . | a1 b1 | b1"},
-		{"- window: 1d; " + counts + "; top: {n: 9, order: n desc}", "a9 . b8 | c9"},
+func rowAt(sequence int, format string, args ...any) *wire.Result {
+	return &wire.Result{Sequence: wire.Sequence(sequence), Data: fmt.Appendf(nil, format, args...)}
+}
+
+func TestOnlyWholeSetsOfRowsAreShown(t *testing.T) {
+	const marker = "- aggregate: {by: k, values: {n: count()}}"
+	const window = "- window: 1d; aggregate: {by: k, values: {n: count()}}"
+	// A row is its key, with brackets if it is marked as the first or the last.
+	for _, c := range []struct {
+		steps, rows, want string
+		lacksSome         bool
+	}{
+		{marker, "[a b] [c] [d e f]", "[2 1 3]", false},
+		{marker, "[a b] [c d", "[2]", false},
+		{marker, "a b] [c]", "[1]", true},
+		{marker, "a b a [c d]", "[2]", true},
+		{window, "[a b] [a] [b", "[2 1]", false},
+		{window, "b c] [a]", "[1]", true},
+		{window, "a b", "[2]", false},
 	} {
-		gs, now := newGroups(schemaFor(t, c[0]), false), record.Instant(1)
-		for i, word := range strings.Fields(c[1]) {
-			if word == "." {
-				now += record.Instant(releasePause)
-			} else if word != "|" {
-				gs.addRow(fmt.Appendf(nil, `{"window_end":"2026-03-01T00:00:00Z","k":%q,"n":%s}`, word[:1], word[1:]), wire.Sequence(i+1), now)
-			}
+		gs := newGroups(schemaFor(t, c.steps), false)
+		for i, word := range strings.Fields(c.rows) {
+			r := rowAt(i+1, `{"window_end":"2026-03-01T00:00:00Z","k":%q,"n":1}`, strings.Trim(word, "[]"))
+			r.Starts, r.Ends = strings.HasPrefix(word, "["), strings.HasSuffix(word, "]")
+			gs.add(r, 1)
 		}
 		gs.settle()
-		var got, want []int
+		var got []int
 		for _, g := range gs.all() {
 			got = append(got, g.total)
 		}
-		for part := range strings.SplitSeq(c[1], "|") {
-			want = append(want, len(strings.Fields(strings.ReplaceAll(part, ".", ""))))
-		}
-		if fmt.Sprint(got) != fmt.Sprint(want) {
-			t.Errorf("%s gives %s groups of %v rows", c[0], c[1], got)
+		if lacksSome := gs.view(Query{}).Earlier; fmt.Sprint(got) != c.want || lacksSome != c.lacksSome {
+			t.Errorf("%s gives %s groups of %v rows, and that it lacks some is %t", c.steps, c.rows, got, lacksSome)
 		}
 	}
 }
@@ -62,7 +65,7 @@ func TestAWindowOfAnySizeHasItsLeadersInBoundedMemory(t *testing.T) {
 	for k := range rows {
 		n := k * prime % rows
 		keyOf[n] = k
-		gs.addRow(fmt.Appendf(nil, `{"window_end":"2026-03-01T00:00:00Z","k":%d,"up":%d,"down":%d}`, k, n, -n), wire.Sequence(k+1), 1)
+		gs.addRow(rowAt(k+1, `{"window_end":"2026-03-01T00:00:00Z","k":%d,"up":%d,"down":%d}`, k, n, -n), 1)
 		if gs.open.bytes > groupBytes {
 			t.Fatalf("the window takes %d bytes", gs.open.bytes)
 		}
@@ -86,7 +89,7 @@ func TestAWindowWhoseStartWasNotReadIsNotShown(t *testing.T) {
 	gs := newGroups(schemaFor(t, "- window: 1m; aggregate: {by: k, values: {n: count()}}"), true)
 	for minute := range maxGroups + 10 {
 		end := time.Unix(int64(60*minute), 0).UTC().Format(time.RFC3339)
-		gs.addRow(fmt.Appendf(nil, `{"window_end":%q,"k":1,"n":%d}`, end, minute), wire.Sequence(minute+1), 1)
+		gs.addRow(rowAt(minute+1, `{"window_end":%q,"k":1,"n":%d}`, end, minute), 1)
 		gs.settle()
 		if got := len(gs.all()); got != min(minute, maxGroups) || minute == 0 && !gs.lacksStart() {
 			t.Fatalf("after %d windows there are %d", minute+1, got)
@@ -100,7 +103,7 @@ func TestAWindowWhoseStartWasNotReadIsNotShown(t *testing.T) {
 func TestATrendHasAGapWhereWindowsHaveNoRows(t *testing.T) {
 	gs := newGroups(schemaFor(t, "- window: 1m; aggregate: {values: {n: count()}}"), false)
 	for i, clock := range []string{"01:00", "10:01", "10:02", "10:09"} {
-		gs.addRow(fmt.Appendf(nil, `{"window_end":"2026-03-01T%s:00+01:00","n":%d}`, clock, i), wire.Sequence(i+1), 1)
+		gs.addRow(rowAt(i+1, `{"window_end":"2026-03-01T%s:00+01:00","n":%d}`, clock, i), 1)
 	}
 	if got, err := json.Marshal(gs.view(Query{}).Trend.Lines); err != nil || string(got) != `[{"label":"","values":[1,2,null,3]}]` {
 		t.Errorf("the lines are %s, with the error %v", got, err)

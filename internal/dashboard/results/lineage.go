@@ -59,12 +59,8 @@ type flow struct {
 	// keys are those of the last step that grouped the rows. unique is set if a window or a marker has at most one row for each.
 	keys   []*value
 	unique bool
-	// order is the first term of the `top` or `sort` that the rows come from, or nil. It holds among rows that agree in within,
-	// of which there are no more than most, unless that is 0.
-	order      *value
-	descending bool
-	within     []*value
-	most       int
+	// order is the first term of the `top` or `sort` that the rows come from, or nil.
+	order *value
 	// start and end are those of the last window, and windowed is set if the last reduce step works within that.
 	start, end *value
 	window     int
@@ -171,11 +167,11 @@ func (f *flow) pass(n *plan.Node) {
 		f.fill(n.Args["to"].Slots, f.valuesOf(n.Args["value"]))
 	case n.Kind == plan.KindWindow && n.Prefix != nil:
 		f.start, f.end, f.window = f.slot(n.Prefix.Start), f.slot(n.Prefix.End), n.Prefix.Window
-		f.unique, f.order, f.most = false, nil, 0
+		f.unique, f.order = false, nil
 	case f.labelled && (n.Kind == "partition" || n.Kind == "bin"):
-		f.unique, f.order, f.most = false, nil, 0
+		f.unique, f.order = false, nil
 	case n.Kind == "explode" || n.Kind == "map":
-		f.unique, f.most = false, 0
+		f.unique = false
 	}
 }
 
@@ -245,10 +241,7 @@ func (f *flow) reduce(kind string, in exit) {
 		f.keys = by
 	}
 	if terms := args["order"].Exprs; len(terms) > 0 && (kind == "top" || kind == plan.KindSort) {
-		f.order, f.descending, f.within = in.valueOf(terms[0].Tree), terms[0].Descending, by
-		if !args["ties"].Flag {
-			f.most = int(args["n"].Number)
-		}
+		f.order = in.valueOf(terms[0].Tree)
 	}
 }
 

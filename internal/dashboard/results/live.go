@@ -102,7 +102,7 @@ func (j *Job) Live(ctx context.Context, q Query) (*Live, error) {
 
 func (gs *groups) view(q Query) *Live {
 	s, all := gs.schema, gs.all()
-	live := &Live{Grouping: s.grouping, Updates: s.Updates(), Update: gs.update, Ranked: s.ranked, Measures: []string{}, Earlier: gs.earlier}
+	live := &Live{Grouping: s.grouping, Updates: s.Updates(), Update: gs.update, Ranked: s.ranked, Measures: []string{}, Earlier: gs.earlier || gs.skipped}
 	if len(all) == 0 {
 		live.Grid = newGrid(s, nil, Paging{})
 		return live

@@ -43,12 +43,8 @@ type schema struct {
 	// events is set if the last reduce step comes after the windows have ended, as that of an alert does.
 	events bool
 	// ranked is set if a `top` or a `sort` has ordered the rows. order is the field that it goes by first, if they show that.
-	ranked     bool
-	order      string
-	descending bool
-	// That order holds among the rows that agree in within. There are no more than most of them, unless that is 0.
-	within []string
-	most   int
+	ranked bool
+	order  string
 }
 
 func schemaOf(graph *dataflow.Graph) *schema {
@@ -74,19 +70,11 @@ func newSchema(graph *dataflow.Graph, rows exit) *schema {
 	s, shape := plainSchema(graph.Output), rows.node.Args["row"].Shape
 	fields := fieldsOf(rows.object(shape))
 	s.start, s.end, s.order = fields.nameOf(rows.start), fields.nameOf(rows.end), fields.nameOf(rows.order)
-	var hasKeys, hasWithin bool
-	s.keys, hasKeys = fields.namesOf(rows.keys)
-	s.within, hasWithin = fields.namesOf(rows.within)
+	keys, hasKeys := fields.namesOf(rows.keys)
 	if s.Labelled {
-		label := shape.Leading[0].Name
-		s.keys, s.within = slices.Insert(s.keys, 0, label), slices.Insert(s.within, 0, label)
+		keys = slices.Insert(keys, 0, shape.Leading[0].Name)
 	}
-	s.unique, s.ranked, s.descending = rows.unique && hasKeys, rows.order != nil, rows.descending
-	if hasWithin {
-		s.most = rows.most
-	} else {
-		s.order, s.within = "", nil
-	}
+	s.keys, s.unique, s.ranked = keys, rows.unique && hasKeys, rows.order != nil
 	for _, f := range fields {
 		if f.numeric && (f.aggregated || f.name == s.order) && s.roleOf(f.name) == "" {
 			s.measures = append(s.measures, f.name)

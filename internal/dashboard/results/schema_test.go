@@ -38,7 +38,7 @@ func describe(s *schema) string {
 		text += fmt.Sprintf(" window[%s %s]", s.start, s.end)
 	}
 	if s.ranked {
-		text += fmt.Sprintf(" order[%s %t] within%v most %d", s.order, s.descending, s.within, s.most)
+		text += fmt.Sprintf(" order[%s]", s.order)
 	}
 	if s.events {
 		text += " events"
@@ -58,22 +58,22 @@ func TestThePlanSaysWhatEachFieldIs(t *testing.T) {
 		{"- window: 1m; select: [window_end, n]", "row keys[] measures[] window[ window_end]"},
 		{"- window: 1m; aggregate: {by: [url, status], values: {n: count(), who: set(user), ok: count() > 0, many: len(set(user))}}",
 			"window keys[url status] measures[n many]" + window},
-		{hits + "; top: {n: 3, order: hits desc, rank: place}", "window keys[url] measures[hits]" + window + " order[hits true] within[] most 3"},
-		{hits + "; sort: [hits, url]", "window keys[url] measures[hits]" + window + " order[hits false] within[] most 0"},
+		{hits + "; top: {n: 3, order: hits desc, rank: place}", "window keys[url] measures[hits]" + window + " order[hits]"},
+		{hits + "; sort: [hits, url]", "window keys[url] measures[hits]" + window + " order[hits]"},
 		{hits + "; top: {n: 3, order: hits desc}; select: [{at: window_start}, {page: url}, {n: hits}, {rate: hits / 60}, {label: text(hits)}]",
-			"window keys[page] measures[n rate] window[at ] order[n true] within[] most 3"},
+			"window keys[page] measures[n rate] window[at ] order[n]"},
 		{hits + "; select: [window_end, {page: upper(url)}, hits]", "window keys[page] measures[hits] window[ window_end]"},
 		{hits + "; select: [url, hits]", "release keys[url] measures[hits]"},
 		{hits + "; set: {window_end: window_start + 1}", "window keys[url] measures[hits] window[window_start ]"},
 		{hits + "; window: 1h; aggregate: {by: url, values: {peak: max(hits)}}", "window keys[url] measures[peak]" + window},
-		{hits + "; window: none; top: {n: 3, order: hits desc}", "release keys[url] measures[hits]" + window + " order[hits true] within[] most 3"},
+		{hits + "; window: none; top: {n: 3, order: hits desc}", "release keys[url] measures[hits]" + window + " order[hits]"},
 		{hits + "; window: none; running: {by: url, values: {before: previous(hits)}}", "window keys[url] measures[hits before]" + window + " events"},
 		{"- window: {size: 1m, empty: 3m}; aggregate: {by: url, values: {hits: count()}}", "window keys[url] measures[hits]" + window},
 		{"- window: {size: 1h, every: 1m}; aggregate: {values: {hits: count()}}", "window keys[] measures[hits]" + window},
 		{"- window: {gap: 1m}; aggregate: {by: user, values: {hits: count()}}", "session keys[user] measures[hits]" + window},
-		{"- window: {gap: 1m}; top: {n: 2, by: user, order: ms desc}", "session keys[user] measures[ms]" + window + " order[ms true] within[user] most 2"},
-		{"- top: {n: 3, by: team, order: game.score desc, ties: true}", "release keys[team] measures[game.score] order[game.score true] within[team] most 0"},
-		{"- top: {n: 3, by: team, order: score desc}; select: [name, score]", "release keys[] measures[] order[ true] within[] most 0"},
+		{"- window: {gap: 1m}; top: {n: 2, by: user, order: ms desc}", "session keys[user] measures[ms]" + window + " order[ms]"},
+		{"- top: {n: 3, by: team, order: game.score desc, ties: true}", "release keys[team] measures[game.score] order[game.score]"},
+		{"- top: {n: 3, by: team, order: score desc}; select: [name, score]", "release keys[] measures[score] order[score]"},
 		{"- partition: {by: country}; aggregate: {by: url, values: {users: count_distinct(user)}}", "release keys[partition url] measures[users]"},
 		{"- aggregate: {values: {n: count()}}", "row keys[] measures[n]"},
 		{"- distinct: [user, url]", "release keys[user url] measures[]"},

@@ -65,7 +65,7 @@ func (j *Job) group(fold *changelog.Fold) (*groups, error) {
 	table.update = fold.Update
 	defer table.settle()
 	return table, fold.PeekTable(func(row *wire.TableRow) error {
-		table.addRow(row.Row, 0, 0)
+		table.addRow(&wire.Result{Data: row.Row}, 0)
 		return nil
 	})
 }

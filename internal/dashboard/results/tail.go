@@ -76,10 +76,7 @@ func catchUp[S any, F fold[S]](ctx context.Context, reader *broker.ResultReader,
 			break
 		}
 		state.add(r, reader.Stored())
-		if drained = r.Sequence >= end || reader.Pending == 0; drained && !final && reader.Stored() > reader.Extent.Now-record.Instant(releasePause) {
-			// More may be on their way.
-			return nil
-		}
+		drained = r.Sequence >= end || reader.Pending == 0
 	}
 	state.settle()
 	return err
