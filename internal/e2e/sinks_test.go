@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	jobstatus "github.com/riffle/riffle/internal/status"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -115,6 +116,7 @@ func TestABucketKeepsTheTableAndLeavesOthersKeysAlone(t *testing.T) {
 	if rejects := b.run("riffle", "rejects", "j"); !strings.Contains(rejects, "a part of its key is null") {
 		t.Errorf("the rejects are %q", rejects)
 	}
+	b.shows("j", "the reject among all records", func(j *jobstatus.Job) bool { return j.Totals.Rejected == 1 })
 	b.run("producer", "j", b.write("batch.jsonl", payment("batch", 9)), "--batch", "b")
 	bucket.put("taken", "2")
 	b.publish("riffle.j.in", payment("taken", -3), payment("gone", -2), payment("a b", 1))
@@ -217,6 +219,7 @@ func TestRowsThatDoNotUpdateArePutUnderTheirKeys(t *testing.T) {
 	if rejects := b.run("riffle", "rejects", "j"); strings.Count(rejects, "cannot store the row") != 2 {
 		t.Errorf("the rejects are %q", rejects)
 	}
+	b.shows("j", "both rejects", func(j *jobstatus.Job) bool { return j.Totals.Rejected == 2 && j.Live.Rejected == 1 })
 }
 
 func TestAKeyAndASubjectTakeNestedValues(t *testing.T) {

@@ -24,6 +24,8 @@ type Publisher struct {
 	last      *wire.Commit
 	// news is set if the account has changed since the last commit.
 	news bool
+	// uncommitted counts the changes and the rejects of its own that no commit covers.
+	uncommitted wire.Totals
 	// table is nil unless results update. begun and began are as the next commit is to have them.
 	table *resultTable
 	begun uint64
@@ -219,13 +221,9 @@ func (p *Publisher) Published() wire.Sequence { return p.published }
 
 // Step covers all entries so far, whose messages must be stored. Call it only once the task is Current.
 func (p *Publisher) Step() *Entry {
-	var totals wire.Totals
-	if p.table != nil {
-		totals.Results, p.table.unreported = p.table.unreported, 0
-	}
-	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account(), Totals: totals,
+	p.last = &wire.Commit{Task: p.reader, Position: p.position, Epoch: p.epoch, Watermark: p.watermark, Account: p.account(), Totals: p.uncommitted,
 		Update: p.begun, Began: p.began, LastUpdate: p.isLast, Seal: p.seal, Held: p.Held(), Taken: p.Taken()}
-	p.unreported, p.news = 0, false
+	p.unreported, p.uncommitted, p.news = 0, wire.Totals{}, false
 	return &Entry{Commit: p.last}
 }
 

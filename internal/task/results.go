@@ -41,6 +41,14 @@ func (o *resultEmitter) send(r wire.Result) error {
 	return nil
 }
 
+// countReject counts a row that the publisher itself rejects. A commit has counted those of a replay.
+func (o *resultEmitter) countReject(counts *tally) {
+	counts.Rejected++
+	if o.Current() {
+		o.uncommitted.Rejected++
+	}
+}
+
 func (o *resultEmitter) outputName(output []byte) string {
 	if !o.job.Graph.Output.Labelled {
 		return wire.DefaultOutput
@@ -95,7 +103,7 @@ func (o *resultEmitter) liveRows(in *state.Merge) error {
 		} else {
 			reject := wire.Reject{Kind: wire.RejectRow, Cause: errTooManyOutputs.Error(), Source: "publish", Record: string(r.Data)}
 			r = wire.Result{Kind: wire.ResultReject, Data: reject.AppendJSON(nil)}
-			o.live.Rejected++
+			o.countReject(&o.live)
 		}
 		if err := o.send(r); err != nil {
 			return err

@@ -22,8 +22,6 @@ const (
 type resultTable struct {
 	wire.ResultTable
 	rows *ops.ResultTable
-	// unreported counts the changes that no commit covers.
-	unreported int64
 }
 
 func newResultTable(job *Job) *resultTable {
@@ -126,7 +124,7 @@ func (o *resultEmitter) publishChanges(watermark record.Instant) (sentBytes int,
 		sentBytes += len(text)
 		o.live.Results++
 		if o.Current() {
-			t.unreported++
+			o.uncommitted.Results++
 		}
 		return o.rejectUnstorable(c)
 	})
@@ -146,7 +144,7 @@ func (o *resultEmitter) rejectUnstorable(c *ops.TableChange) error {
 	if cause == nil {
 		return nil
 	}
-	o.live.Rejected++
+	o.countReject(&o.live)
 	return o.send(o.job.unstorable("", c.Row, cause))
 }
 

@@ -28,7 +28,7 @@ func (o *resultEmitter) checkKey(keys *changelog.Fields, batch wire.BatchID, row
 		return nil
 	}
 	if _, cause := keys.Key(row); cause != nil {
-		counts.Rejected++
+		o.countReject(counts)
 		return o.send(o.job.unstorable(batch, row, cause))
 	}
 	return nil
