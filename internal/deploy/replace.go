@@ -203,4 +203,7 @@ func (r *replacer) oldJob() *task.Job {
 func (r *replacer) noteDropped(cause string) {
 	r.dropped = true
 	r.notes = append(r.notes, "what the old job had read and not yet emitted is dropped, since it could not finish: "+cause)
+	if len(r.plan.Kept) > 0 && !r.plan.Rebuilds {
+		r.notes = append(r.notes, "no step keeps its state after all")
+	}
 }

@@ -198,6 +198,16 @@ func TestAJobThatCannotFinishIsReplacedOnlyByForce(t *testing.T) {
 	b.resultsAre("j", `{"a":2}`+"\n")
 }
 
+func TestAForcedReplaceSaysWhenItCannotKeepTheStateThatItMeantTo(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	b.deploy("j", "on_error: fail\nsteps: [{distinct: a}, {set: {b: a + 1}}]")
+	b.publish("riffle.j.in", `{"a":"text"}`)
+	b.publish("riffle.j.end", "")
+	b.because("j", "the job has stopped")
+	b.replaced("j", "on_error: fail\nsteps: [{distinct: a}]", []string{"--force"}, "keeps its state\n", "no step keeps its state after all")
+}
+
 func TestRemoveDeletesWhatAReplaceHasLeftAndNoStreamOfTheUsers(t *testing.T) {
 	t.Parallel()
 	b := newServeBed(t)
