@@ -11,8 +11,12 @@ import (
 	"github.com/riffle/riffle/internal/windows"
 )
 
-// longWait is one that is worth advice on how to cut it short.
-const longWait = time.Minute
+const (
+	// longWait is one that is worth advice on how to cut it short.
+	longWait = time.Minute
+	// pause is a silence after which more records are not taken for granted.
+	pause = 3 * time.Second
+)
 
 // eventTime is where the lanes' clocks stand.
 type eventTime struct {
@@ -175,10 +179,14 @@ func (j *Job) when(e *eventTime, watermark record.Instant) (string, time.Duratio
 	switch quiet := e.heard.UTC().Add(idle); {
 	case idle == windows.Never && (e.holder != nil || e.watermark == record.Earliest):
 		return passes + ", which only newer records bring about, as `idle` is never", max(wait, longWait)
-	case e.holder != nil && quiet.After(at) && at.Before(j.now.UTC()):
+	case e.holder == nil || !quiet.After(at):
+	case at.Before(j.now.UTC()):
 		// Event time should have got there, but goes on by the clock only once the lanes are idle.
 		wait = max(quiet.Sub(j.now.UTC()), time.Second)
 		return fmt.Sprintf("%s, with a newer record or else in about %s", passes, roughly(wait)), wait
+	case j.now.UTC().Sub(e.heard.UTC()) >= pause:
+		longer := max(quiet.Sub(j.now.UTC()), time.Second)
+		return fmt.Sprintf("in about %s if more records come and else in about %s, %s", roughly(wait), roughly(longer), passes), longer
 	}
 	return fmt.Sprintf("in about %s, %s", roughly(wait), passes), wait
 }

@@ -66,6 +66,21 @@ func TestEachCauseHasItsSentence(t *testing.T) {
 	}
 }
 
+func TestLanesThatAreNotYetIdleSayWhenTheRowIsDueWithoutRecords(t *testing.T) {
+	const held, passes = "lane 0 holds the watermark at 1970-01-01T00:01:30Z; the next row is due ", "when the watermark reaches 1970-01-01T00:01:40Z"
+	for now, want := range map[int64]string{
+		96:  "in about 9s, " + passes,
+		100: "in about 5s if more records come and else in about 25s, " + passes,
+		110: passes + ", with a newer record or else in about 15s",
+	} {
+		j := healthy(t, "{input: {time: ts}, steps: [{window: 10s}, {aggregate: {values: {n: count()}}}]}")
+		j.now = second(now)
+		if _, why := j.explain(); why != held+want {
+			t.Errorf("at %d: got %s\nwant %s", now, why, held+want)
+		}
+	}
+}
+
 func TestIdleLanesSayWhenTheNextRowIsDue(t *testing.T) {
 	const count, marker = "{aggregate: {values: {n: count()}}}", "; to get the rows now, publish an empty message to riffle.j.end"
 	const grow = "; for rows while a window is open, give it `grow`, or set `output.update`"
