@@ -58,7 +58,9 @@ func runCommand(own extension.Set) *cobra.Command {
 			say("note: the job reads no bucket here, so --server is not used; a lookup that has a `file` uses that, and --stream reads the job's subjects")
 		}
 		noteUnfed(stream.unfed(job, in.Files))
-		out.taken.AddRead(args[0])
+		for _, path := range append(job.Named, job.Path) {
+			out.taken.AddRead(path)
+		}
 		for _, f := range in.Files {
 			out.taken.AddRead(f.Path)
 		}

@@ -20,6 +20,8 @@ type Job struct {
 	Path  string
 	Text  []byte
 	Tests []plan.Test
+	// Named has the paths of the files that it names, and of those that they import.
+	Named []string
 }
 
 // LoadJob reads a job file, and the files that it names, as it would be deployed. own are the program's extensions.
@@ -55,7 +57,7 @@ func loadJob(path string, files jobfile.Files, own extension.Set) (*Job, error) 
 	if job.Text, err = io.ReadAll(io.LimitReader(file, topology.MaxJobBytes+1)); err != nil {
 		return nil, ArgumentError{ReadError(path, err)}
 	}
-	files.Open = func(name string) (io.ReadCloser, error) { return os.Open(job.Resolve(name)) }
+	files.Open = job.open
 	job.Graph, job.Tests, err = jobfile.LoadWithTests(path, job.Text, files, own...)
 	if err == nil {
 		return job, nil
@@ -65,6 +67,15 @@ func loadJob(path string, files jobfile.Files, own extension.Set) (*Job, error) 
 		return nil, argumentErrorf("%s is no job; the job file comes first, and then the data", path)
 	}
 	return nil, err
+}
+
+func (j *Job) open(name string) (io.ReadCloser, error) {
+	file, err := os.Open(j.Resolve(name))
+	if err != nil {
+		return nil, err
+	}
+	j.Named = append(j.Named, file.Name())
+	return file, nil
 }
 
 // Resolve returns the path of a file that the job names.
