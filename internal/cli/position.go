@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/spf13/cobra"
@@ -18,16 +20,31 @@ const (
 	jobsInPosition      = 900
 )
 
+// position is a flag's value. It is decimal, where the library would read a number with leading zeros as octal.
+type position uint64
+
+func (p *position) String() string { return strconv.FormatUint(uint64(*p), 10) }
+func (p *position) Type() string   { return "position" }
+
+func (p *position) Set(s string) error {
+	n, err := strconv.ParseUint(s, 10, 64)
+	if err != nil {
+		return errors.New("it takes a number that --positions has printed, or 0 for the oldest row that is kept")
+	}
+	*p = position(n)
+	return nil
+}
+
 // positionFlags are those by which `results` goes on from where it had been.
 type positionFlags struct {
 	cmd    *cobra.Command
-	after  uint64
+	after  position
 	prints bool
 }
 
 func addPositionFlags(cmd *cobra.Command) *positionFlags {
 	f := &positionFlags{cmd: cmd}
-	cmd.Flags().Uint64Var(&f.after, "after", 0, "print only what follows this `position`")
+	cmd.Flags().Var(&f.after, "after", "print only what follows this `position`")
 	cmd.Flags().BoolVar(&f.prints, "positions", false, "give each row the field _position, which --after takes")
 	return f
 }
@@ -50,7 +67,7 @@ func (f *positionFlags) in(ctx context.Context, store broker.Store) (positions, 
 	if f.prints {
 		p.base = own * sequencesInPosition
 	}
-	if job := f.after / sequencesInPosition; job != 0 && job != own {
+	if job := uint64(f.after / sequencesInPosition); job != 0 && job != own {
 		return p, fmt.Errorf("the position %d is of another job, or of one named %s that has been removed", f.after, store.Name)
 	}
 	if p.after == 0 {

@@ -23,7 +23,7 @@ const explainAfter = 5 * time.Second
 
 func resultsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "results NAME", Short: "Print a job's live results or its table, or wait for a batch and print it",
-		Example: "  riffle results top-pages --follow\n  riffle results top-pages --follow --positions --after \"$last\"\n  riffle results top-pages --batch march -o march.csv",
+		Example: "  riffle results top-pages --follow\n  riffle results top-pages --follow --positions --after \"${last:-0}\"\n  riffle results top-pages --batch march -o march.csv",
 		Args:    needs("a deployed job", 1)}
 	server, out, place := addConnection(cmd), addOutputFlags(cmd), addPositionFlags(cmd)
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing live results as they come, or the changes of a table")

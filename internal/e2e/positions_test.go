@@ -45,7 +45,7 @@ func TestResultsGoOnAfterAPosition(t *testing.T) {
 	for i, position := range positions {
 		same(t, "what follows "+position, b.run("riffle", "results", "j", "--after", position), strings.Join(rows[i+1:], ""))
 	}
-	same(t, "what follows a sequence", b.run("riffle", "results", "j", "--after", strings.TrimLeft(positions[1][3:], "0")), rows[2])
+	same(t, "what follows a sequence", b.run("riffle", "results", "j", "--after", positions[1][3:]), rows[2])
 	same(t, "a table", b.run("riffle", "results", "j", "--after", positions[1], "--positions", "--format", "csv"), "_position,n\n"+positions[2]+",3\n")
 
 	// A position outlasts a replace.
@@ -56,7 +56,10 @@ func TestResultsGoOnAfterAPosition(t *testing.T) {
 	printed, _ = withoutPositions(follower.stdout.String())
 	same(t, "the rows that are followed", printed, rows[2]+`{"n":4,"_position_2":4}`+"\n")
 
-	b.failsSaying("lies beyond the results", "results", "j", "--after", "1000")
+	b.failsSaying("the position 1000 lies beyond the results", "results", "j", "--after", "000000001000")
+	empty := b.start("riffle", "results", "j", "--after", "")
+	empty.exits(2)
+	empty.says("or 0 for the oldest row")
 	b.failsSaying("is of another job", "results", "j", "--after", fmt.Sprint(positions[0][0]%2+1)+positions[0][1:])
 	stream, err := b.js.Stream(t.Context(), "riffle_j_results")
 	b.check(err)
