@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/riffle/riffle/internal/broker"
 	"github.com/riffle/riffle/internal/input"
 	"github.com/riffle/riffle/internal/replay"
 )
@@ -122,6 +123,48 @@ output: {update: 20ms}`)
 	same(t, "the run", b.run("riffle", "run", job, "--stream"), `{"region":"north","due":10}`+"\n")
 }
 
+// replayed reads a job's input as `run --stream` does, and calls meanwhile after the first message.
+func (b *bed) replayed(conn *broker.Conn, settings string, meanwhile func()) (messages int, notes string, err error) {
+	job, err := input.LoadBatchJob(b.write("j.yaml", "input: {"+settings+"}"), nil, true)
+	b.check(err)
+	reader, err := replay.Open(b.t.Context(), conn, job.Graph, replay.Options{Note: func(text string) { notes += text }})
+	b.check(err)
+	defer reader.Close()
+	for ; ; messages++ {
+		if _, err := reader.Next(b.t.Context()); err != nil {
+			return messages, notes, err
+		}
+		if messages == 0 {
+			meanwhile()
+		}
+	}
+}
+
+func TestARunOnAStreamOfLastValuesFailsOnlyForThoseThatItHasYetToRead(t *testing.T) {
+	t.Parallel()
+	const keys = 3000
+	b := newServeBed(t)
+	b.deploy("any", "steps: []")
+	conn := b.open("any").Conn
+	b.stream(jetstream.StreamConfig{Name: "LAST", Subjects: []string{"last.*"}, MaxMsgsPerSubject: 1, Storage: jetstream.MemoryStorage})
+	put := func(key int) { b.publish(fmt.Sprint("last.", key), `{"padding":"`+strings.Repeat("x", 20_000)+`"}`) }
+	for key := range keys {
+		put(key)
+	}
+	// This leaves a hole after the first message, which the stream's start passes once that is replaced.
+	put(1)
+	if messages, _, err := b.replayed(conn, "stream: LAST", func() { put(0) }); messages != keys || !errors.Is(err, io.EOF) {
+		t.Errorf("with a drop behind it, the reader has got %d messages, and then %v", messages, err)
+	}
+	if messages, _, err := b.replayed(conn, "stream: LAST", func() { put(keys - 1) }); !strings.Contains(err.Error(), "has dropped messages before they could be read") {
+		t.Errorf("with a drop ahead of it, the reader has got %d messages, and then %v", messages, err)
+	}
+	messages, notes, err := b.replayed(conn, "stream: LAST, on_gap: continue", func() { put(keys - 2) })
+	if messages != keys-1 || !errors.Is(err, io.EOF) || !strings.Contains(notes, "the results lack those") {
+		t.Errorf("with on_gap: continue, it has got %d messages, says %q and gives %v", messages, notes, err)
+	}
+}
+
 // A stream that keeps 3,000 messages gets as many again while a reader of some of its subjects is at its start.
 func TestARunOnAStreamFailsIfThatDropsWhatItHasYetToRead(t *testing.T) {
 	t.Parallel()
@@ -136,19 +179,7 @@ func TestARunOnAStreamFailsIfThatDropsWhatItHasYetToRead(t *testing.T) {
 		}
 	}
 	read := func(name, settings string, meanwhile func()) (messages int, notes string, err error) {
-		job, err := input.LoadBatchJob(b.write("j.yaml", "input: {subjects: "+name+".read"+settings+"}"), nil, true)
-		b.check(err)
-		reader, err := replay.Open(t.Context(), conn, job.Graph, replay.Options{Note: func(text string) { notes += text }})
-		b.check(err)
-		defer reader.Close()
-		for ; ; messages++ {
-			if _, err := reader.Next(t.Context()); err != nil {
-				return messages, notes, err
-			}
-			if messages == 0 {
-				meanwhile()
-			}
-		}
+		return b.replayed(conn, "subjects: "+name+".read"+settings, meanwhile)
 	}
 	for _, name := range []string{"young", "full"} {
 		b.stream(jetstream.StreamConfig{Name: name, Subjects: []string{name + ".*"}, MaxMsgs: kept, Storage: jetstream.MemoryStorage})

@@ -39,6 +39,12 @@ type streamCursor struct {
 	verified      time.Time
 	// mayHaveEnded is set if no message is known to follow.
 	mayHaveEnded bool
+
+	// counts is set if the stream drops messages in its midst, where no skip shows a loss.
+	// due is then how many at least are yet to come, and first is one that has been fetched ahead.
+	counts bool
+	due    int64
+	first  *broker.Message
 }
 
 func openStream(ctx context.Context, conn *broker.Conn, in *dataflow.Input, sources []wire.Source, o *Options) (cursor, error) {
@@ -63,11 +69,29 @@ func openStream(ctx context.Context, conn *broker.Conn, in *dataflow.Input, sour
 	}
 	// Where the oldest messages are expiring, those of other subjects would soon look like a loss.
 	start := conn.Resume
-	if after < extent.First && extent.First > 1 && extent.Holes == 0 && extent.Settings.DropsOldest() && !extent.Settings.Sparse() {
+	c.counts = extent.Settings.DropsWithin() != ""
+	if !c.counts && after < extent.First && extent.First > 1 && extent.Holes == 0 && extent.Settings.DropsOldest() && !extent.Settings.Sparse() {
 		start, c.audits = conn.Audit, true
 	}
-	c.reader, err = start(ctx, stream, after, extent.Mark(), filter...)
+	if c.reader, err = start(ctx, stream, after, extent.Mark(), filter...); err != nil || !c.counts {
+		return c, err
+	}
+	if err = c.count(ctx); err != nil {
+		c.close()
+	}
 	return c, err
+}
+
+// count learns from the first message how many there are to read.
+func (c *streamCursor) count(ctx context.Context) error {
+	first, err := c.fetch(ctx)
+	if first == nil || err != nil {
+		return err
+	}
+	extent, err := c.conn.Extent(ctx, c.sources[0].Stream)
+	// The server's count may include any that have been stored since the start.
+	c.first, c.due = first, 1+int64(first.Pending)-int64(extent.Last-c.last)
+	return err
 }
 
 func (c *streamCursor) next(ctx context.Context) (*task.Message, error) {
@@ -87,10 +111,12 @@ func (c *streamCursor) next(ctx context.Context) (*task.Message, error) {
 		case ended && c.read == 0:
 			c.note(fmt.Sprintf("the stream %s has no message on %s to read", c.sources[0].Stream, c.subjects()))
 			return nil, nil
+		case ended && c.due > 0:
+			return nil, c.lost()
 		case ended:
 			return nil, nil
 		case m.Missing == 0:
-			c.read = m.Sequence
+			c.read, c.due = m.Sequence, c.due-1
 			return c.convert(m), nil
 		}
 	}
@@ -98,6 +124,9 @@ func (c *streamCursor) next(ctx context.Context) (*task.Message, error) {
 
 // fetch returns nil once there is no more to read.
 func (c *streamCursor) fetch(ctx context.Context) (m *broker.Message, err error) {
+	if m, c.first = c.first, nil; m != nil {
+		return m, nil
+	}
 	if c.reader.Position >= c.last {
 		return nil, nil
 	}
@@ -134,7 +163,7 @@ var errSilent = errors.New("no message has come")
 // noteSkip takes what fetch has returned. What is gone before the first message only makes the reading begin later.
 func (c *streamCursor) noteSkip(m *broker.Message) {
 	switch {
-	case c.skipped != 0 || c.read == 0:
+	case c.counts || c.skipped != 0 || c.read == 0:
 	case m != nil && m.Missing > 0:
 		c.skipped = m.Sequence - wire.Sequence(m.Missing) + 1
 	case !c.audits && (m == nil || m.Sequence > c.read+1):
@@ -155,12 +184,21 @@ func (c *streamCursor) verify(ctx context.Context) error {
 	if !overtaken {
 		return nil
 	}
+	return c.lost()
+}
+
+// lost returns the error for messages that were dropped unread, unless the input accepts that.
+func (c *streamCursor) lost() error {
 	loss := fmt.Sprintf("the stream %s has dropped messages before they could be read", c.sources[0].Stream)
-	if !c.input.Live.SkipsGaps {
-		return fmt.Errorf("%s; --since begins further from its oldest, and `on_gap: continue` under `input` accepts such a loss", loss)
+	const accept = "`on_gap: continue` under `input` accepts such a loss"
+	switch {
+	case c.input.Live.SkipsGaps:
+		c.note(loss + ", so the results lack those")
+		return nil
+	case c.counts:
+		return fmt.Errorf("%s; %s", loss, accept)
 	}
-	c.note(loss + ", so the results lack those")
-	return nil
+	return fmt.Errorf("%s; --since begins further from its oldest, and %s", loss, accept)
 }
 
 func (c *streamCursor) convert(m *broker.Message) *task.Message {
