@@ -90,6 +90,8 @@ type Input struct {
 	Proto     *protoschema.Schema    `msgpack:"proto,omitempty"`
 	// ProtoFile is what a front end sets, for Proto to be compiled from.
 	ProtoFile *ProtoFile `msgpack:"-"`
+	// TypesAt has where the job names each field of Types.
+	TypesAt map[string]Pos `msgpack:"-"`
 
 	Times TimeStyle `msgpack:"times"`
 	Live  Live      `msgpack:"live"`

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,10 +23,20 @@ func checkKnown(in *plan.Input, readings [][]string) (err error) {
 	return err
 }
 
+// checkTypes is checkKnown for the fields under `types`.
+func (r *Resolver) checkTypes(in *plan.Input) {
+	for _, name := range slices.Sorted(maps.Keys(in.TypesAt)) {
+		if err := checkPath(in, strings.Split(name, ".")); err != nil {
+			r.Fail(in.TypesAt[name], "%v", err)
+		}
+	}
+}
+
 func checkPath(in *plan.Input, path []string) error {
 	tokens := in.Live.TokenNames()
 	switch {
-	case slices.Contains(tokens, path[0]):
+	// A bucket is JSON, and any other format has had its mistake.
+	case slices.Contains(tokens, path[0]) || in.Live.Bucket != "":
 	case in.Format == format.Value && path[0] != value.Field:
 		return errUnknown(path[0], append(tokens, value.Field), "records of the format `value` have")
 	case in.Proto != nil:

@@ -12,6 +12,7 @@ import (
 func (s *Step) read() *Rows {
 	input := int(s.Args["input"].Number)
 	in := &s.out.Inputs[input]
+	s.checkTypes(in)
 	rows := &Rows{branch: s.newBranch(in.Times, in.Decimal), prefix: plan.NoPrefix(), order: plan.NoPrefix(), pace: windows.ByArrival, fromLane: true}
 	scan := &plan.Scan{Input: input, Projection: record.Projection{Whole: rows.NewSlot()}, Time: rows.NewSlot()}
 	rows.start(plan.Node{Role: plan.Read, Scan: scan})

@@ -97,7 +97,7 @@ func (l *loader) inputs(single, several *yaml.Node) (last []int) {
 // input adds an input, and returns the step that reads it.
 func (l *loader) input(name string, keys map[string]*yaml.Node) int {
 	in := l.formatOptions(keys)
-	in.Name, in.Live = name, l.live(keys)
+	in.Name, in.Live = name, l.live(keys, in.Format)
 	timeKeys := map[string]*yaml.Node{"field": keys["time"]}
 	if n := keys["time"]; n != nil && n.Kind == yaml.MappingNode {
 		before := len(l.mistakes)
@@ -163,9 +163,9 @@ func (l *loader) formatOptions(keys map[string]*yaml.Node) plan.Input {
 	kinds := map[string]record.Kind{"text": record.Text, "number": record.Number, "bool": record.Bool, "time": record.Time}
 	for _, p := range l.pairs(keys["types"], "{zip: text}") {
 		if o.Types == nil {
-			o.Types = map[string]record.Kind{}
+			o.Types, o.TypesAt = map[string]record.Kind{}, map[string]plan.Pos{}
 		}
-		o.Types[p.name] = kinds[l.choice(p.value, typeNames()...)]
+		o.Types[p.name], o.TypesAt[p.name] = kinds[l.choice(p.value, typeNames()...)], pos(p.key)
 	}
 	return o
 }

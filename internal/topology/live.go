@@ -2,11 +2,14 @@ package topology
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/riffle/riffle/internal/format"
+	"github.com/riffle/riffle/internal/format/value"
 	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/windows"
@@ -17,13 +20,16 @@ var validSubject = regexp.MustCompile(`^(([^\s.*>]+|\*)\.)*([^\s.*>]+|\*|>)$`)
 
 const maxSubjectBytes = 256
 
-func (l *loader) live(keys map[string]*yaml.Node) plan.Live {
+func (l *loader) live(keys map[string]*yaml.Node, payloads format.Name) plan.Live {
 	live := plan.Live{Subjects: l.texts(keys["subjects"]), Stream: l.text(keys["stream"]), Delay: l.duration(keys["delay"], 5*time.Second)}
 	for i, subject := range live.Subjects {
 		at := items(keys["subjects"])[i]
 		// A job that runs already reads the subject with those braces.
 		if !l.plan.Deployed {
 			l.readTokens(&live, i, at)
+		}
+		if payloads == format.Value && slices.Contains(live.TokensOf(i), value.Field) {
+			l.fail(at, "the format `value` gives the payload as the field value, which this token would replace; give the token another name")
 		}
 		if !validSubject.MatchString(live.Subjects[i]) || len(subject) > maxSubjectBytes {
 			l.fail(at, "%q is not a NATS subject, such as web.hits.>", subject)
