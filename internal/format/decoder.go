@@ -16,7 +16,7 @@ type Decoder struct {
 	registry   Registry
 	options    *Options
 	projection *record.Projection
-	readers    map[Name]Reader
+	readers    map[readerKey]Reader
 
 	chunk Chunk
 	// format and reader are the chunk's, and nil if its format is unknown.
@@ -38,18 +38,28 @@ type Decoder struct {
 	err     error
 }
 
+// readerKey has a format, and the names of the given fields, joined.
+type readerKey struct {
+	format Name
+	given  string
+}
+
 // NewDecoder returns a decoder with no records, until Reset gives it some.
 func (r Registry) NewDecoder(o *Options) *Decoder {
-	return &Decoder{registry: r, options: o, projection: o.Projected(), readers: map[Name]Reader{}}
+	return &Decoder{registry: r, options: o, projection: o.Projected(), readers: map[readerKey]Reader{}}
 }
 
 // Reset starts on c, whose Data must not change while its records are in use.
-func (d *Decoder) Reset(c Chunk) {
+func (d *Decoder) Reset(c Chunk) { d.ResetGiven(c, nil) }
+
+// ResetGiven is Reset for a chunk whose records Give will add some fields to, so that their own of those names need not fit the job's types.
+// It keeps names.
+func (d *Decoder) ResetGiven(c Chunk, names []string) {
 	d.chunk, d.current = c, Raw{Line: c.Line}
 	d.scanning, d.refusal, d.err = false, nil, nil
 	d.given.reset()
-	if d.format == nil || d.format.Name != c.Dialect.Format {
-		d.switchTo(c.Dialect.Format)
+	if d.format == nil || d.format.Name != c.Dialect.Format || !slices.Equal(names, d.given.announced) {
+		d.switchTo(c.Dialect.Format, names)
 	}
 	if d.reader != nil {
 		d.reader.Reset(&d.chunk)
@@ -65,11 +75,16 @@ func (d *Decoder) Reset(c Chunk) {
 	}
 }
 
-func (d *Decoder) switchTo(name Name) {
-	d.format, d.reader = d.registry.readable(name), d.readers[name]
+func (d *Decoder) switchTo(name Name, given []string) {
+	key := readerKey{name, strings.Join(given, ".")}
+	d.format, d.reader, d.given.announced = d.registry.readable(name), d.readers[key], given
 	if d.format != nil && d.reader == nil {
-		d.reader = d.format.NewReader(d.options)
-		d.readers[name] = d.reader
+		options := d.options
+		if given != nil {
+			options = options.Given(given)
+		}
+		d.reader = d.format.NewReader(options)
+		d.readers[key] = d.reader
 	}
 	d.bulk, _ = d.reader.(BulkReader)
 }

@@ -12,7 +12,8 @@ import (
 
 // givenFields are those that all records of a chunk get from outside its data. They come first, and replace any of their names.
 type givenFields struct {
-	names []string
+	// announced are the names that ResetGiven has had, and names those of the fields so far.
+	announced, names []string
 	// encoded has the fields as in an object, and slots has those that the job reads.
 	encoded []byte
 	slots   []givenSlot
@@ -33,7 +34,7 @@ func (g *givenFields) reset() {
 
 var errGivenNoText = errors.New("it is not text in the UTF-8 encoding")
 
-// Give adds a field to each record of the chunk, between Reset and the first of those. Its text is read as a cell is.
+// Give adds a field to each record of the chunk, between ResetGiven and the first of those. Its text is read as a cell is.
 func (d *Decoder) Give(name, cell string) {
 	g, cells := &d.given, NewCellReader(d.options)
 	v, err := cells.Value(cell, d.options.Types[name])
@@ -82,7 +83,7 @@ func (g *givenFields) addTo(whole record.Value) record.Value {
 	return record.ObjectOf(record.Borrow(g.wholes[start:]))
 }
 
-// Given returns the options for splitting a source whose records will be given some fields, so that its header need not have those.
+// Given returns the options for a source whose records will be given some fields, so that it need not have those, or of their types.
 func (o *Options) Given(names []string) *Options {
 	less, projection := *o, *o.Projected()
 	isMet := func(need record.Need) bool {

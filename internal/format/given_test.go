@@ -27,7 +27,7 @@ func TestGivenFieldsComeFirstAndReplaceTheRecords(t *testing.T) {
 				t.Fatal(err)
 			}
 			decoder, rows := formats.NewDecoder(options), vec.NewRows(4)
-			decoder.Reset(chunk)
+			decoder.ResetGiven(chunk, []string{"region", "id", "zip"})
 			decoder.Give("region", "eu")
 			decoder.Give("id", "7")
 			decoder.Give("zip", "10115")
@@ -52,11 +52,32 @@ func TestGivenFieldsComeFirstAndReplaceTheRecords(t *testing.T) {
 	}
 }
 
+func TestAFieldThatIsReplacedNeedNotFitItsType(t *testing.T) {
+	options := &format.Options{Projection: formattest.Needing("id", "*"), Types: map[string]record.Kind{"id": record.Number}}
+	decoder, row := formats.NewDecoder(options), formattest.RowFor(options.Projection)
+	for name, data := range map[format.Name]string{format.JSONL: `{"id":"own"}`, format.CSV: "id\nown\n"} {
+		for chunk, err := range formats.SplitMessage([]byte(data), "in", name, options) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			decoder.ResetGiven(chunk, []string{"id"})
+			decoder.Give("id", "7")
+			if !decoder.Next(row) || fmt.Sprint(row) != `[7 {"id":7}]` {
+				t.Errorf("%s gives %v, and %v", name, row, decoder.Err())
+			}
+			decoder.Reset(chunk)
+			if !decoder.Next(row) || fmt.Sprint(decoder.Err()) != `field "id": "own" is not a number` {
+				t.Errorf("with no field given, %s gives %v, and %v", name, row, decoder.Err())
+			}
+		}
+	}
+}
+
 func TestAGivenFieldThatDoesNotFitRejectsItsRecordsAlone(t *testing.T) {
 	options := &format.Options{Projection: formattest.Needing("id"), Types: map[string]record.Kind{"id": record.Number}}
 	decoder, row := formats.NewDecoder(options), formattest.RowFor(options.Projection)
 	for token, want := range map[string]string{"x": `field "id": "x" is not a number`, "\xff": `field "id": it is not text in the UTF-8 encoding`, "007": "<nil>"} {
-		decoder.Reset(format.Chunk{Dialect: format.Dialect{Format: format.JSONL}, Data: []byte("{}")})
+		decoder.ResetGiven(format.Chunk{Dialect: format.Dialect{Format: format.JSONL}, Data: []byte("{}")}, []string{"id"})
 		decoder.Give("id", token)
 		if !decoder.Next(row) || fmt.Sprint(decoder.Err()) != want {
 			t.Errorf("%q gives %v, want %s", token, decoder.Err(), want)

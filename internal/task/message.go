@@ -75,8 +75,9 @@ func (l *Lane) tokensOf(m *Message) wire.TokenFields {
 	return nil
 }
 
-// giveTokens adds the fields of a subject to the records of the decoder's chunk.
-func giveTokens(decoder *format.Decoder, fields wire.TokenFields, subject string) {
+// resetWithTokens starts a decoder on a chunk, and adds the fields of a subject to its records.
+func resetWithTokens(decoder *format.Decoder, chunk *format.Chunk, fields wire.TokenFields, subject string) {
+	decoder.ResetGiven(*chunk, fields)
 	for _, name := range fields {
 		var token string
 		token, subject, _ = strings.Cut(subject, ".")

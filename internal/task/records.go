@@ -156,8 +156,7 @@ func (l *Lane) readChunk(out *outbox, m *Message, input int, chunk *format.Chunk
 	}
 	number := binary.BigEndian.Uint32(l.place[numberInPlace:placeBytes])
 	doneRecords, doneRows := l.covered(m)
-	decoder.Reset(*chunk)
-	giveTokens(decoder, l.tokensOf(m), m.Subject)
+	resetWithTokens(decoder, chunk, l.tokensOf(m), m.Subject)
 	for inBulk := suitsBulk(m, chunk) && (!live || !in.Time.Replaced && !in.Live.Table); ; {
 		if inBulk && int64(number) >= doneRecords+min(doneRows, 1) {
 			number = l.readInBulk(out, m, input, number)
