@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ func describeSources(result *deploy.Result, graph *dataflow.Graph) (lines []stri
 		left = slices.DeleteFunc(left, func(s wire.Source) bool {
 			same := s.Input == first.Input && s.Stream == first.Stream
 			if same {
-				subjects = append(subjects, s.AskedTokens.In(s.AsAsked()))
+				subjects = append(subjects, cmp.Or(s.AsWritten(), "all subjects"))
 			}
 			return same
 		})

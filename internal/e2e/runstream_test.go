@@ -83,6 +83,8 @@ func TestARunOnAStreamBeginsWhereItIsTold(t *testing.T) {
 		says       string
 	}{
 		{"input: {subjects: n.c}", "--stream", 0, "the stream N has no message on n.c to read"},
+		{`input: {subjects: "n.{k}"}`, "--stream --since 2200-01-01", 0, "the stream N has no message on n.{k} to read"},
+		{"input: {stream: N}", "--stream --since 2200-01-01", 0, "the stream N has no message on any subject to read"},
 		{"input: {subjects: none.>}", "--stream", 2, "no stream holds none.>"},
 		{"input: {stream: GONE}", "--stream", 2, "there is no stream named GONE"},
 		{"input: {kv: gone}", "--stream", 1, "the bucket gone does not exist"},

@@ -212,7 +212,7 @@ func (c *streamCursor) convert(m *broker.Message) *task.Message {
 func (c *streamCursor) subjects() string {
 	var subjects []string
 	for i := range c.sources {
-		subjects = append(subjects, c.sources[i].AsAsked())
+		subjects = append(subjects, cmp.Or(c.sources[i].AsWritten(), "any subject"))
 	}
 	return strings.Join(subjects, " or ")
 }

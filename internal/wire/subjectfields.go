@@ -51,3 +51,11 @@ func (f TokenFields) In(filter string) string {
 func (f TokenFields) Names() []string {
 	return slices.DeleteFunc(slices.Clone(f), func(name string) bool { return name == "" })
 }
+
+// AsWritten returns the job's subject with its fields, or "" if that takes all of the stream.
+func (s *Source) AsWritten() string {
+	if s.AsAsked() == ">" {
+		return ""
+	}
+	return s.AskedTokens.In(s.AsAsked())
+}
