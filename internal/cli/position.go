@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/riffle/riffle/internal/broker"
+	"github.com/riffle/riffle/internal/changelog"
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/wire"
 )
 
@@ -81,5 +83,12 @@ func (f *positionFlags) in(ctx context.Context, store broker.Store) (positions, 
 }
 
 func (p *positions) areShown() bool { return p.base != 0 }
+
+// showIn gives a job's rows a first field with their position, if that is shown. A folder then keeps their label too, which is no longer first.
+func (p *positions) showIn(graph *dataflow.Graph) {
+	if out := &graph.Output; p.areShown() {
+		out.Columns, out.Labelled = changelog.ColumnsWith(changelog.PositionField, out.Columns), false
+	}
+}
 
 func (p *positions) of(sequence wire.Sequence) uint64 { return p.base + uint64(sequence) }

@@ -126,9 +126,7 @@ func printLive(ctx context.Context, store broker.Store, graph *dataflow.Graph, f
 	if from.areShown() || from.after > 0 {
 		wanted.tokens = everything
 	}
-	if from.areShown() {
-		shown.Output.Columns = changelog.ColumnsWith(changelog.PositionField, shown.Output.Columns)
-	}
+	from.showIn(&shown)
 	rows, err := out.openRows(&shown, format.WriteOptions{Stream: follow})
 	if err != nil {
 		return err

@@ -34,9 +34,10 @@ const (
 // printTable is printLive for a job whose results update.
 func printTable(ctx context.Context, store broker.Store, graph *dataflow.Graph, follow bool, from positions, out *outputFlags) error {
 	shown, asChanges := *graph, follow || from.resumes
-	if from.areShown() {
-		shown.Output.Columns = changelog.ColumnsWith(changelog.PositionField, shown.Output.Columns)
+	if asChanges && graph.Output.Labelled && output.IsFolder(out.path) {
+		return usageErrorf("-o %s: the changes of a table apply in one order, over all of its outputs; name a file", out.path)
 	}
+	from.showIn(&shown)
 	if asChanges {
 		shown.Output.Columns = changelog.ColumnsWith(changelog.OpField, shown.Output.Columns)
 	} else if store.Lineage != "" {

@@ -69,6 +69,23 @@ func TestResultsGoOnAfterAPosition(t *testing.T) {
 	b.failsSaying("have expired", "results", "j", "--follow", "--after", positions[1])
 }
 
+func TestAFolderKeepsThePositionsOfRows(t *testing.T) {
+	t.Parallel()
+	b := newServeBed(t)
+	const rows = `{"partition":"a","k":"a"}` + "\n"
+	b.deploy("rows", "steps: [{partition: {by: k}}]")
+	b.deploy("table", "input: {key: k}\nsteps: [{partition: {by: k}}]\noutput: {update: 20ms}")
+	for _, job := range []string{"rows", "table"} {
+		b.publish("riffle."+job+".in", `{"k":"a"}`)
+		b.resultsAre(job, rows)
+		b.run("riffle", "results", job, "--positions", "-o", job+"/")
+		same(t, "the file of "+job, b.read(job+"/a.jsonl"), b.run("riffle", "results", job, "--positions"))
+	}
+	changes := b.start("riffle", "results", "table", "--after", "0", "-o", "changes/")
+	changes.exits(2)
+	changes.says("name a file")
+}
+
 // A reader that stops at any row, and goes on from that row's position, ends with the job's table.
 func TestATableIsFollowedFromThePositionOfAnyRow(t *testing.T) {
 	t.Parallel()
