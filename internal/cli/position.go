@@ -86,7 +86,8 @@ func (p *positions) areShown() bool { return p.base != 0 }
 
 // showIn gives a job's rows a first field with their position, if that is shown. A folder then keeps their label too, which is no longer first.
 func (p *positions) showIn(graph *dataflow.Graph) {
-	if out := &graph.Output; p.areShown() {
+	out := &graph.Output
+	if p.areShown() {
 		out.Columns, out.Labelled = changelog.ColumnsWith(changelog.PositionField, out.Columns), false
 	}
 }

@@ -124,7 +124,8 @@ func (c *streamCursor) next(ctx context.Context) (*task.Message, error) {
 
 // fetch returns nil once there is no more to read.
 func (c *streamCursor) fetch(ctx context.Context) (m *broker.Message, err error) {
-	if m, c.first = c.first, nil; m != nil {
+	if c.first != nil {
+		m, c.first = c.first, nil
 		return m, nil
 	}
 	if c.reader.Position >= c.last {
