@@ -127,6 +127,11 @@ func (s *Stage) OutlastsWindows() bool {
 	return s.Sequence != nil && !sessions && s.Sequence.Pace != windows.AtEnd && !s.Sequence.Prefix.Windowed()
 }
 
+// WaitsForWindow reports whether the stage emits a window's live rows only at its end. Some steps emit them as the watermark passes.
+func (s *Stage) WaitsForWindow() bool {
+	return s.Window().Windowed() && (!s.Streams() || s.Sequence.Lag == ops.Forever)
+}
+
 // WaitsForMarker reports whether the stage emits no live row before one.
 func (s *Stage) WaitsForMarker() bool {
 	return s.Updates == nil && !s.ByArrival() && s.Hold(0) == record.Earliest

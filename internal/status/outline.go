@@ -1,6 +1,7 @@
 package status
 
 import (
+	"slices"
 	"time"
 
 	"github.com/riffle/riffle/internal/dataflow"
@@ -28,8 +29,9 @@ type Outline struct {
 	needsWatermark, emitsAtOnce, followsTime bool
 	// fillsWindows is set if windows with no records may have rows.
 	fillsWindows bool
-	windows      []*windows.Scheme
-	schedule     dataflow.Schedule
+	// windows are those whose ends rows wait for.
+	windows  []*windows.Scheme
+	schedule dataflow.Schedule
 	// tables has the steps with keyed tables, and no counts.
 	tables []Held
 }
@@ -40,7 +42,7 @@ type stageOutline struct {
 	branches []Branch
 	// gates has those of each chain.
 	gates []dataflow.Gates
-	// scheme has the windows that its reduce step works within, or is nil. waitsFor is what releases its live rows, unless nothing need.
+	// scheme has the windows whose ends its reduce step waits for, or is nil. waitsFor is what releases its live rows, unless nothing need.
 	scheme   *windows.Scheme
 	waitsFor string
 }
@@ -51,7 +53,7 @@ type inputOutline struct {
 }
 
 func outlineOf(graph *dataflow.Graph) *Outline {
-	o := &Outline{Update: graph.Output.Update, waitsForMarker: graph.WaitsForMarker(), windows: graph.Windows, schedule: graph.Schedule,
+	o := &Outline{Update: graph.Output.Update, waitsForMarker: graph.WaitsForMarker(), schedule: graph.Schedule,
 		needsWatermark: graph.NeedsWatermark(), emitsAtOnce: graph.EmitsAtOnce()}
 	for i := range graph.Program.Stages {
 		o.addSteps(graph, &graph.Program.Stages[i])
@@ -63,7 +65,15 @@ func outlineOf(graph *dataflow.Graph) *Outline {
 	for i, stage := range graph.Stages {
 		o.addReducer(i+1, stage)
 	}
+	o.windows = slices.DeleteFunc(slices.Clone(graph.Windows), func(scheme *windows.Scheme) bool { return onlyDivides(graph, scheme) })
+	o.schedule.Windows = o.windows
 	return o
+}
+
+// onlyDivides reports whether steps work within some windows, and none of them waits for their end.
+func onlyDivides(graph *dataflow.Graph, scheme *windows.Scheme) bool {
+	within := slices.DeleteFunc(slices.Clone(graph.Stages), func(s *dataflow.Stage) bool { return !s.Window().Windowed() || s.Window().Scheme != scheme })
+	return len(within) > 0 && !slices.ContainsFunc(within, (*dataflow.Stage).WaitsForWindow)
 }
 
 func (o *Outline) addSteps(graph *dataflow.Graph, stage *program.Stage) {
@@ -86,24 +96,21 @@ func (o *Outline) addSteps(graph *dataflow.Graph, stage *program.Stage) {
 }
 
 func (o *Outline) addReducer(number int, stage *dataflow.Stage) {
-	outline, prefix := &o.stages[number], stage.Prefix
+	outline := &o.stages[number]
 	outline.gates = []dataflow.Gates{stage.Chain.Gates}
 	if stage.HasTable || stage.Updates != nil {
 		o.tables = append(o.tables, Held{Stage: number, Step: outline.kind, Unbounded: stage.Unbounded})
 	}
 	byTime := stage.Sequence != nil && stage.Sequence.Pace == windows.ByTime
-	if stage.Sequence != nil {
-		prefix = stage.Sequence.Out
-	}
-	if prefix.Windowed() {
-		outline.scheme = prefix.Scheme
+	if stage.WaitsForWindow() {
+		outline.scheme = stage.Window().Scheme
 	}
 	_, fills := stage.Reducer.(*ops.EmptyWindows)
 	o.followsTime, o.fillsWindows = o.followsTime || byTime, o.fillsWindows || fills
 	switch {
 	case stage.WaitsForMarker():
 		outline.waitsFor = "a marker"
-	case prefix.Windowed():
+	case stage.WaitsForWindow():
 		outline.waitsFor = "their window's end"
 	case byTime:
 		outline.waitsFor = "the watermark"

@@ -103,6 +103,12 @@ func TestIdleLanesSayWhenTheNextRowIsDue(t *testing.T) {
 		{"{window: {gap: 30m}}, " + count, nil,
 			"the last open session closes in about 30m5s, when the watermark reaches 1970-01-01T00:31:35Z" + marker + "; for rows while a window is open, set `output.update`"},
 		{"{running: {values: {n: count()}}}", nil, "the last row that waits is due in about 5s, when the watermark reaches 1970-01-01T00:01:35Z"},
+		{"{window: 1d}, {running: {values: {n: count()}}}", nil, "the last row that waits is due in about 5s, when the watermark reaches 1970-01-01T00:01:35Z"},
+		{"{window: 1d}, {dedupe: {by: k}}, {window: 1m}, " + count, nil, "the next row is due in about 30s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{"{window: 1m}, {dedupe: {by: k}}, " + count, nil, "the next row is due in about 30s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{"{window: 1m}, {aggregate: {by: k, values: {n: count()}}}, {running: {values: {all: sum(n)}}}", nil,
+			"the next row is due in about 30s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{"{window: 1m}, {running: {whole: true, values: {n: count()}}}", nil, "the next row is due in about 30s, when the watermark reaches 1970-01-01T00:02:00Z"},
 		{"{window: 1m}, " + count, closeAll, "no row is due until more records come; the last came at 1970-01-01T00:01:35Z"},
 		{"{window: 1m}, " + count, func(j *Job) {
 			closeAll(j)

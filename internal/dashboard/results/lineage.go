@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/expr"
 	"github.com/riffle/riffle/internal/plan"
-	"github.com/riffle/riffle/internal/program"
 	"github.com/riffle/riffle/internal/record"
 )
 
@@ -65,6 +65,8 @@ type flow struct {
 	start, end *value
 	window     int
 	windowed   bool
+	// together is set if some step has held the rows until that window's end.
+	together bool
 	// labelled is set if that step works within a partition or a bin.
 	labelled bool
 }
@@ -137,12 +139,16 @@ type exit struct {
 }
 
 // traceResults follows values through a program, and returns its Results nodes.
-func traceResults(p *program.Program) []exit {
+func traceResults(graph *dataflow.Graph) []exit {
+	p := graph.Program
 	exits := make([][]exit, len(p.Stages)+1)
 	for number, stage := range p.Stages {
 		for _, chain := range stage.Chains {
 			flows, readers := make([]*flow, len(chain.Nodes)), chain.Readers()
 			flows[0] = enter(&chain.Nodes[0], exits[number])
+			if number > 0 && graph.Stages[number-1].WaitsForWindow() {
+				flows[0].together = true
+			}
 			for i := 1; i < len(chain.Nodes); i++ {
 				n := &chain.Nodes[i]
 				flows[i] = flows[n.Inputs[0]]
@@ -167,7 +173,7 @@ func (f *flow) pass(n *plan.Node) {
 		f.fill(n.Args["to"].Slots, f.valuesOf(n.Args["value"]))
 	case n.Kind == plan.KindWindow && n.Prefix != nil:
 		f.start, f.end, f.window = f.slot(n.Prefix.Start), f.slot(n.Prefix.End), n.Prefix.Window
-		f.unique, f.order = false, nil
+		f.unique, f.together, f.order = false, false, nil
 	case f.labelled && (n.Kind == "partition" || n.Kind == "bin"):
 		f.unique, f.order = false, nil
 	case n.Kind == "explode" || n.Kind == "map":
@@ -191,6 +197,7 @@ func enter(head *plan.Node, senders []exit) *flow {
 		return in.copied()
 	}
 	out.start, out.end, out.window, out.keys = in.start, in.end, in.window, in.keys
+	out.together = !slices.ContainsFunc(senders, func(sender exit) bool { return !sender.together })
 	out.labelled = head.Prefix.Output != record.NoSlot
 	if head.Prefix.Windowed() {
 		out.windowed = true

@@ -49,7 +49,7 @@ type schema struct {
 
 func schemaOf(graph *dataflow.Graph) *schema {
 	var agreed *schema
-	for _, results := range traceResults(graph.Program) {
+	for _, results := range traceResults(graph) {
 		s := newSchema(graph, results)
 		if agreed != nil && !reflect.DeepEqual(s, agreed) {
 			return plainSchema(graph.Output)
@@ -85,11 +85,12 @@ func newSchema(graph *dataflow.Graph, rows exit) *schema {
 	switch {
 	case showsWindow && graph.Program.Tables.Windows[rows.window].Kind == windows.Sessions:
 		s.grouping = BySession
-	case showsWindow:
+	case showsWindow && (rows.together || graph.ResultsHaveWindows):
 		window := &graph.Program.Tables.Windows[rows.window]
 		s.grouping, s.events, s.step = ByWindow, !rows.windowed, time.Duration(cmp.Or(window.Slide, window.Size).Longest())
 	case s.Updates() || s.isSingle():
-	case graph.WaitsForMarker(), rows.windowed && graph.Program.Tables.Windows[rows.window].Kind != windows.Sessions:
+	// Only for these does the publisher mark where a set of rows starts and ends.
+	case graph.WaitsForMarker(), graph.ResultsHaveWindows && rows.windowed && graph.Program.Tables.Windows[rows.window].Kind != windows.Sessions:
 		s.grouping = ByRelease
 	}
 	return s
