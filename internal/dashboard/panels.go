@@ -22,7 +22,7 @@ func batchPanel(r *http.Request, job *results.Job) (*results.Batch, error) {
 	return job.Batch(r.Context(), wire.BatchID(r.FormValue("batch")), countIn(r, "offset"))
 }
 
-func batchesPanel(r *http.Request, job *results.Job) (*results.List[results.Summary], error) {
+func batchesPanel(r *http.Request, job *results.Job) (*results.Batches, error) {
 	return job.Batches(r.Context(), countIn(r, "offset"))
 }
 

@@ -51,6 +51,7 @@ func TestTheDashboardShowsAnyJobsResultsBehindAProxy(t *testing.T) {
 		"status":   small + "steps:\n- window: 1m\n- aggregate: {by: [url, status], values: {n: count(), bytes: sum(bytes)}}",
 		"sessions": small + "steps:\n- window: {gap: 10s}\n- aggregate: {by: user, values: {n: count()}}",
 		"table":    small + "output: {update: 20ms}\nsteps: [{aggregate: {by: id, values: {total: sum(n)}}}]",
+		"minutes":  small + "steps:\n- window: 1m\n- aggregate: {values: {n: count(), bytes: sum(bytes)}}",
 		"copy":     "lanes: 1", "parts": "{lanes: 1, steps: [{partition: {by: n % 2}}]}",
 	} {
 		b.deploy(name, job)
@@ -148,6 +149,19 @@ func TestTheDashboardShowsAnyJobsResultsBehindAProxy(t *testing.T) {
 		page.shows("#live", "n 99 14")
 	})
 
+	page.step("the first page follows the rows, however one gets back to it", func(*testing.T) {
+		for minute := range 17 {
+			b.publish("riffle.minutes.in", hit(float64(60*minute), 200, 100+minute))
+		}
+		page.visit("minutes")
+		page.shows("#live", "Rows 1–15 of 16")
+		page.press("#live", "Next page")
+		page.shows("#live", "Rows 16–16 of 16")
+		page.choose("Measure", "bytes")
+		b.publish("riffle.minutes.in", hit(17*60, 200, 1))
+		page.shows("#live", "Rows 1–15 of 17")
+	})
+
 	page.step("batches have rows, pages and a download", func(t *testing.T) {
 		for i := range 11 {
 			b.publishWith("riffle.parts.in", fmt.Sprintf(`{"n":%d}`, i), "Riffle-Batch", fmt.Sprint("small-", i))
@@ -167,6 +181,18 @@ func TestTheDashboardShowsAnyJobsResultsBehindAProxy(t *testing.T) {
 		}
 		page.shows("#batches", "Ended batches 1–10 of 12")
 		page.press("#batches", "Next page")
+		page.shows("#batches", "Ended batches 11–12 of 12")
+		page.visit("copy")
+		page.shows("#batches", "None.")
+		page.visit("parts")
+		page.shows("#batch-card", "Batch may")
+
+		// A later batch takes the place of the first page only.
+		b.run("producer", "parts", b.write("in.jsonl", `{"n":1}`), "--batch", "later")
+		page.shows("#batches", "Ended batches 11–13 of 13")
+		page.press("#batch", "First page")
+		page.shows("#batch-card", "Batch later")
+
 		page.press("#batches", "small-0")
 		page.shows("#batch-card", "Batch small-0 1 record read")
 		page.until(`document.activeElement.id == "batch-title"`)

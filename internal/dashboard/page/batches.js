@@ -8,13 +8,14 @@ import { code, downloads, footer, keyed, note, pager, sentence, small, table } f
 import { linkTo } from "./route.js";
 import { count, moment, plural } from "./words.js";
 
-// newest has the job whose list was last read, and its last batch that has not failed.
+// newest has the job whose list was last read, and its last batch that has not failed. It stays while a later page of that is read.
 let newest = {};
 let asked = "";
 
 const list = new Panel("batches", (ended) => {
   if (!ended) return;
-  if (!ended.offset) newest = { id: list.job.id, batch: ended.items.find((batch) => !batch.error)?.batch };
+  const isRead = newest.id === list.job.id && rows.parameters?.batch === newest.batch && rows.chosen.offset;
+  if (!isRead) newest = { id: list.job.id, batch: ended.newest };
   showList(list.job, ended);
   showBatch(list.job, asked);
 });
@@ -43,7 +44,7 @@ function showList(job, ended) {
   ];
   if (!lines.length) return show("batches", note("None. ", code(`producer ${job.name} FILE`), " sends one."));
   show("batches", table("Batches", [["Batch"], ["Read", "number"], ["Rejected", "number"], ["Results", "number"], ["Ended"], ["State", "long"]], lines),
-    ended.total > 0 && footer(pager("Ended batches", ended, (offset) => list.choose({ offset }))),
+    ended.total > 0 && footer(pager("Ended batches", ended, (offset) => list.turn(offset))),
     ended.earlier && note("An earlier one is at this page's address with ", code(linkTo(job.name, "ID")), "."));
 }
 
@@ -55,6 +56,6 @@ function showRows(batch) {
   if (batch.error) return show("batch", element("p", "failed toned", "It has failed: ", batch.error));
   show("batch",
     batch.grid.total ? gridTable("The batch's rows", batch.grid, { numbered: true }) : note("It has no rows."),
-    footer(pager("Rows", batch.grid, (offset) => rows.choose({ offset })), downloads("the batch", { job, batch: id })),
+    footer(pager("Rows", batch.grid, (offset) => rows.turn(offset)), downloads("the batch", { job, batch: id })),
     lackingFields(batch.grid), ...(batch.warnings ?? []).map((warning) => element("p", "behind toned", ...sentence(warning))), counterTable(batch.counters));
 }

@@ -31,7 +31,7 @@ function titleOf(live) {
 function controlsOf(live) {
   const { group } = live;
   const noun = live.grouping === "window" ? "window" : "set of rows";
-  const go = (text, label, id, possible) => button(text, possible && (() => panel.choose({ group: id, until: 0 })), { title: label, "data-key": text });
+  const go = (text, label, id, possible) => button(text, possible && (() => panel.choose({ group: id })), { title: label, "data-key": text });
   const orders = [["job", "In the job's order"], ...live.measures.map((name) => [`by ${name}`, `Greatest ${name} first`])];
   const order = (value) => panel.choose(value === "job" ? { order: "job" } : { order: "measure", measure: value.slice("by ".length) });
   return [
@@ -51,8 +51,8 @@ function showRows(live) {
   const download = downloads(live.updates ? "the table" : "all rows", { job: panel.job.name });
   const earlier = live.earlier && note("Earlier rows are only in the download.");
   if (!grid.total) return show("live", earlier || note(live.updates ? "The table has no rows." : "No live result yet."), replaced, (earlier || replaced) && footer(download));
-  // Later pages stay where they are while new rows come.
-  const turn = (offset) => panel.choose(group ? { offset, group: offset || group.newer ? group.id : "latest" } : { offset, until: offset ? live.until : 0 });
+  // The first page of a group is its own, even if a newer group has come meanwhile.
+  const turn = (offset) => (!offset && group?.newer ? panel.choose({ group: group.id }) : panel.turn(offset, group ? { group: group.id } : { until: live.until }));
   const atOldest = group ? !group.older && live.grouping !== "table" : grid.offset + grid.size >= grid.held;
   show("live",
     gridTable("Live results", grid, { numbered: !!group, bars: { name: live.measure, greatest: live.greatest } }),

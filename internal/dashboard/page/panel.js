@@ -5,6 +5,7 @@ import { note, sentence } from "./parts.js";
 // Panel is a section that asks for its own data. It remembers what was chosen in it for each job.
 export class Panel {
   #choices = new Map();
+  #pages = new Map();
   #subject;
   #request;
   #final;
@@ -27,12 +28,18 @@ export class Panel {
   }
 
   get chosen() {
-    return this.#choices.get(this.#subject) ?? {};
+    return { ...this.#choices.get(this.#subject), ...this.#pages.get(this.#subject) };
   }
 
-  // choose goes back to the first page, unless it is given an offset.
+  // choose goes back to the first page.
   choose(changes) {
-    this.#choices.set(this.#subject, { ...this.chosen, offset: 0, ...changes });
+    this.#choices.set(this.#subject, { ...this.#choices.get(this.#subject), ...changes });
+    this.turn(0);
+  }
+
+  // turn goes to a page. anchor has the parameters that keep a later one where it is while new rows come.
+  turn(offset, anchor = {}) {
+    this.#pages.set(this.#subject, offset ? { offset, ...anchor } : {});
     this.#load();
   }
 

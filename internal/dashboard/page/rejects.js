@@ -15,7 +15,7 @@ const panel = new Panel("rejects", (rejects) => {
   if (!rejects.total) return show("rejects", note(chosen ? "None of this kind." : "None."));
   const rows = rejects.items.map((reject) => [reject.kind, moment(reject.stored), reject.batch ? `In the batch ${reject.batch}, ${reject.cause}` : reject.cause, reject.record]);
   show("rejects", table("Rejects", [["Kind"], ["Stored"], ["Place and cause", "long"], ["Record", "long code"]], rows),
-    footer(pager("Rejects", rejects, (offset) => panel.choose({ offset }))),
+    footer(pager("Rejects", rejects, (offset) => panel.turn(offset))),
     rejects.earlier && note(!chosen && "A kind's button searches all that are kept. ", code(`riffle rejects ${panel.job.name}`), " prints them all."));
 });
 

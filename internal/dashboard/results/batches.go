@@ -3,6 +3,7 @@ package results
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/riffle/riffle/internal/record"
@@ -35,9 +36,27 @@ func (bs *batches) add(r *wire.Result, stored record.Instant) {
 	bs.push(Summary{Batch: r.Batch, Totals: s.Totals, Ended: stored.UTC(), Error: clip(s.Error)})
 }
 
+// Batches is a page of the batches that have ended.
+type Batches struct {
+	*List[Summary]
+	// Newest is the last that has not failed, on any page, or empty.
+	Newest wire.BatchID `json:"newest"`
+}
+
+func (bs *batches) view(offset int) *Batches {
+	view := &Batches{List: bs.page(offset)}
+	for _, s := range slices.Backward(bs.items) {
+		if s.Error == "" {
+			view.Newest = s.Batch
+			break
+		}
+	}
+	return view
+}
+
 // Batches returns a page of the batches that have ended.
-func (j *Job) Batches(ctx context.Context, offset int) (*List[Summary], error) {
+func (j *Job) Batches(ctx context.Context, offset int) (*Batches, error) {
 	t := tail{store: j.store, tokens: "done.*", messages: listedItems}
 	read := follow(t, func(earlier bool) *batches { return &batches{latest: latest[Summary]{earlier: earlier}} })
-	return show(ctx, open(j.feeds, j.key("batches", 0), read), func(bs *batches) *List[Summary] { return bs.page(offset) })
+	return show(ctx, open(j.feeds, j.key("batches", 0), read), func(bs *batches) *Batches { return bs.view(offset) })
 }
