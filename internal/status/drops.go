@@ -67,25 +67,29 @@ func (in intake) dropped() (records int64) {
 func (in intake) isEmpty() bool { return len(in.chains) == 0 }
 
 // whyNoRows says why a stage sends no live rows on, or returns "" if it does or has had nothing to send.
-// final is set if it never has.
+// final is set if it never has, and no rows wait there or further on.
 func (j *Job) whyNoRows(stage int) (why string, final bool) {
 	in := j.intakeOf(stage)
 	refused, dropped := in.refused.Rejected+in.refused.Late, in.dropped()
-	what := "no record"
+	what, since := "no record", ""
 	if stage > 0 {
 		what = fmt.Sprint("no row of reduce ", stage)
 	}
+	if j.Deployment.Lineage != "" {
+		since = " since the job was replaced"
+	}
 	switch {
 	case in.isEmpty():
-		return j.whyNoMatch(stage), true
+		// A join that holds rows back emits those with no match later.
+		return j.whyNoMatch(stage), stage >= len(j.Outline.stages) || j.Outline.stages[stage].lag == 0
 	case !in.sent:
-		return what + " has got through: " + j.describeFates(stage, &in), true
+		return fmt.Sprintf("%s has got through%s: %s", what, since, j.describeFates(stage, &in)), !j.inherits()
 	case refused+dropped > 0 && time.Duration(in.takenAt-in.sentAt) >= stoppedAfter, refused >= stoppedBy && dropped == 0:
 		return fmt.Sprintf("%s has got through since %s: %s", what, spell(in.sentAt), j.describeFates(stage, &in)), false
 	}
 	for i, chain := range in.chains {
 		if !chain.Sent && chain.Dropped > 0 && i < len(j.Outline.inputs) {
-			return fmt.Sprintf("no record of %s has got through: %s", j.Outline.inputs[i].name, j.describeDrops(stage, i, chain)), false
+			return fmt.Sprintf("no record of %s has got through%s: %s", j.Outline.inputs[i].name, since, j.describeDrops(stage, i, chain)), false
 		}
 	}
 	return "", false

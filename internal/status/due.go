@@ -18,6 +18,8 @@ const (
 	pause = 3 * time.Second
 )
 
+const nextRow, nextWindow = "the next row is due", "the next window closes"
+
 // eventTime is where the lanes' clocks stand.
 type eventTime struct {
 	// watermark is the lowest of the lanes'. holder is the lane that is not idle and has the lowest, or nil.
@@ -73,32 +75,6 @@ func (j *Job) eventTime() eventTime {
 	return e
 }
 
-// closing returns the lowest watermark at which a row that comes of a record of some time can reach the publisher,
-// given when a scheme of windows releases a time.
-func (j *Job) closing(t record.Instant, release func(*windows.Scheme, record.Instant) record.Instant) record.Instant {
-	due := slices.Repeat([]record.Instant{record.Latest}, len(j.edges)+1)
-	due[0] = ops.Shifted(t, 1)
-	for from, readers := range j.edges {
-		if scheme := j.Outline.stages[from].scheme; scheme != nil && scheme.Fits(due[from]) && !j.readsOnly(from, scheme) {
-			due[from] = release(scheme, due[from]-1)
-		}
-		for _, to := range readers {
-			due[to] = min(due[to], due[from])
-		}
-	}
-	return due[len(j.edges)]
-}
-
-// readsOnly reports whether a stage's rows are in the same windows already, so that it holds them no longer.
-func (j *Job) readsOnly(stage int, scheme *windows.Scheme) bool {
-	for from := range stage {
-		if j.edges.Has(from, stage) && j.Outline.stages[from].scheme != scheme {
-			return false
-		}
-	}
-	return true
-}
-
 func firstEnd(scheme *windows.Scheme, t record.Instant) record.Instant {
 	if scheme.Kind == windows.Sessions {
 		return scheme.LastEnd(t)
@@ -108,20 +84,20 @@ func firstEnd(scheme *windows.Scheme, t record.Instant) record.Instant {
 
 // whenDue says when the next live row comes, of a job whose rows wait for a watermark.
 func (j *Job) whenDue() string {
-	e := j.eventTime()
+	e, routes := j.eventTime(), j.routes()
 	var parts []string
 	if e.holder != nil {
 		parts = append(parts, fmt.Sprintf("%s holds the watermark at %s", e.holder.Task, e.holder.Watermark.Format(time.RFC3339)))
 	}
-	what, next := j.nextClosing(&e)
+	what, next := j.nextClosing(&e, routes)
 	var wait time.Duration
 	if what != "" {
 		var when string
 		when, wait = j.when(&e, next)
 		parts = append(parts, what+" "+when)
 	}
-	if i := slices.IndexFunc(e.ahead, func(t record.Instant) bool { return what == "" || j.closing(t, firstEnd) > next }); i >= 0 {
-		when, longer := j.when(&e, j.closing(e.ahead[i], firstEnd))
+	if i := slices.IndexFunc(e.ahead, func(t record.Instant) bool { return what == "" || j.firstClosing(routes, t) > next }); i >= 0 && len(routes) > 0 {
+		when, longer := j.when(&e, j.firstClosing(routes, e.ahead[i]))
 		parts, wait = append(parts, fmt.Sprintf("a record is dated ahead, at %s, and its row is due %s", spell(e.ahead[i]), when)), max(wait, longer)
 	}
 	switch {
@@ -141,38 +117,67 @@ func (j *Job) whenDue() string {
 }
 
 // nextClosing returns what is due next of the records that are not ahead, if anything, and at which watermark.
-func (j *Job) nextClosing(e *eventTime) (what string, at record.Instant) {
-	if e.newest == record.Earliest {
+func (j *Job) nextClosing(e *eventTime, routes []route) (what string, at record.Instant) {
+	if e.newest == record.Earliest || j.Outline.schedule.LastDue(e.newest) <= e.watermark {
 		return "", 0
 	}
-	first, last := j.closing(e.newest, firstEnd), j.closing(e.newest, (*windows.Scheme).LastEnd)
-	switch next := j.closing(e.watermark, firstEnd); {
-	case j.Outline.schedule.LastDue(e.newest) <= e.watermark:
-		return "", 0
-	case len(j.Outline.windows) == 0:
-		return "the last row that waits is due", j.Outline.schedule.LastDue(e.newest)
-	case slices.ContainsFunc(j.Outline.windows, func(s *windows.Scheme) bool { return s.Kind == windows.Sessions }):
-		if last <= e.watermark {
-			return "", 0
+	var someAreDone bool
+	for _, r := range routes {
+		if its, then := j.nextOn(e, &r); its == "" {
+			someAreDone = true
+		} else if what == "" || then < at {
+			what, at = its, then
 		}
-		return "the last open session closes", last
-	case e.watermark == record.Earliest:
-		return "the next row is due", first
-	case first <= next && last > e.watermark && (!e.guessed || len(e.ahead) == 0 || j.closing(e.ahead[0], firstEnd) == next):
-		return "the next row is due", next
-	case last > e.watermark || j.Outline.fillsWindows:
-		// Nothing says that it has records.
-		return "the next window closes", next
 	}
-	return "", 0
+	if what == nextRow && someAreDone {
+		// The newest record may have gone another way.
+		what = nextWindow
+	}
+	return what, at
+}
+
+// nextOn is nextClosing for one route.
+func (j *Job) nextOn(e *eventTime, r *route) (what string, at record.Instant) {
+	first, last := j.closing(r, e.newest, firstEnd), j.closing(r, e.newest, (*windows.Scheme).LastEnd)
+	sessions := slices.ContainsFunc(r.windows, isSessions)
+	switch next := j.closing(r, ops.Shifted(e.watermark, -r.lag), firstEnd); {
+	case last <= e.watermark && (sessions || len(r.windows) == 0 || !j.Outline.fillsWindows):
+		return "", 0
+	case sessions && r.lag == 0 && isSessions(r.windows[len(r.windows)-1]):
+		return "the last open session closes", last
+	case sessions, len(r.windows) == 0, r.lag > 0 && first > next:
+		return "the last row that waits is due", last
+	case e.watermark == record.Earliest:
+		return nextRow, first
+	case first <= next && last > e.watermark && (!e.guessed || len(e.ahead) == 0 || j.closing(r, e.ahead[0], firstEnd) == next):
+		return nextRow, next
+	default:
+		// Nothing says that it has records.
+		return nextWindow, next
+	}
+}
+
+func isSessions(s *windows.Scheme) bool { return s.Kind == windows.Sessions }
+
+// patience returns the `delay` and `idle` that the watermark goes by: the holder's, or else the longest of the lanes that have had records.
+func (j *Job) patience(e *eventTime) (delay, idle time.Duration) {
+	for _, lane := range j.Stage(0) {
+		if e.holder != nil && lane.ID != e.holder.ID || e.holder == nil && e.heard != 0 && !lane.last.Lane.Clock.Fed {
+			continue
+		}
+		for i, in := range j.Outline.inputs {
+			// The job's own subjects carry all inputs.
+			if source := lane.ID.Index - j.Deployment.Lanes; source < 0 || j.Deployment.Sources[source].Input == i {
+				delay, idle = max(delay, in.delay), max(idle, in.idle)
+			}
+		}
+	}
+	return delay, idle
 }
 
 // when says when the watermark gets somewhere. The wait is at least a second.
 func (j *Job) when(e *eventTime, watermark record.Instant) (string, time.Duration) {
-	var delay, idle time.Duration
-	for _, in := range j.Outline.inputs {
-		delay, idle = max(delay, in.delay), max(idle, in.idle)
-	}
+	delay, idle := j.patience(e)
 	at := watermark.UTC().Add(delay).Add(e.behind)
 	wait := max(at.Sub(j.now.UTC()), time.Second)
 	passes := "when the watermark reaches " + spell(watermark)

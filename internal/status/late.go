@@ -26,7 +26,7 @@ type Late struct {
 	Most *Delay `json:"most,omitempty"`
 	// Inputs names those that need the delay, in a job with `inputs`.
 	Inputs []string `json:"inputs,omitempty"`
-	// Uncatchable counts those that no delay would have caught.
+	// Uncatchable counts those that no delay is known to catch.
 	Uncatchable int64 `json:"uncatchable"`
 	// Sources has where they came from, with the most first. Elsewhere counts the records that it does not cover.
 	Sources   []LateSource `json:"sources"`
@@ -78,7 +78,7 @@ func (j *Job) sumUpLate() {
 			}
 		}
 	}
-	late.Advice = late.advise()
+	late.Advice = late.advise(j.Outline.retimesArrivals)
 	j.Late = late
 }
 
@@ -107,9 +107,14 @@ func spellDelay(d time.Duration) string {
 	return windows.Length{Duration: d}.String()
 }
 
-func (l *Late) advise() string {
+// advise takes whether a `time` step is held to when records were stored. A delay then helps, but the partitions cannot tell which.
+func (l *Late) advise(retimesArrivals bool) string {
 	const hopeless = "a `time` step has put them before rows that had gone out, the job before a replace had closed their windows, or they are over 60 years old"
-	if l.All == nil {
+	switch {
+	case l.All == nil && retimesArrivals:
+		return "a `time` step after a reduce step makes a row late if it was stored more than `delay` after that time; " +
+			"raise `delay`, or put `time` under `input`"
+	case l.All == nil:
 		return "no `delay` would have caught them: " + hopeless
 	}
 	var where string
@@ -136,7 +141,7 @@ func (l *Late) advise() string {
 func (l *Late) DescribeSources() string {
 	var parts []string
 	for _, s := range l.Sources {
-		parts = append(parts, fmt.Sprintf("%s from %s (%s)", humanize.Comma(s.Records), s.Source, cmp.Or(s.Delay, "no delay helps")))
+		parts = append(parts, fmt.Sprintf("%s from %s (%s)", humanize.Comma(s.Records), s.Source, cmp.Or(s.Delay, "no known delay")))
 	}
 	if l.Elsewhere > 0 {
 		parts = append(parts, humanize.Comma(l.Elsewhere)+" more from these and others")

@@ -6,7 +6,9 @@ import (
 
 	"github.com/riffle/riffle/internal/dataflow"
 	"github.com/riffle/riffle/internal/ops"
+	"github.com/riffle/riffle/internal/plan"
 	"github.com/riffle/riffle/internal/program"
+	"github.com/riffle/riffle/internal/record"
 	"github.com/riffle/riffle/internal/windows"
 )
 
@@ -29,6 +31,8 @@ type Outline struct {
 	needsWatermark, emitsAtOnce, followsTime bool
 	// fillsWindows is set if windows with no records may have rows.
 	fillsWindows bool
+	// retimesArrivals is set if a `time` step after a reduce step is held to a watermark that goes by when records were stored.
+	retimesArrivals bool
 	// windows are those whose ends rows wait for.
 	windows  []*windows.Scheme
 	schedule dataflow.Schedule
@@ -45,6 +49,9 @@ type stageOutline struct {
 	// scheme has the windows whose ends its reduce step waits for, or is nil. waitsFor is what releases its live rows, unless nothing need.
 	scheme   *windows.Scheme
 	waitsFor string
+	// lag is how long it holds its rows back for a match. holdsBack is set if the watermark that it passes on may be behind the one that it has.
+	lag       record.Instant
+	holdsBack bool
 }
 
 type inputOutline struct {
@@ -89,6 +96,7 @@ func (o *Outline) addSteps(graph *dataflow.Graph, stage *program.Stage) {
 			if n.Text != "" {
 				steps = append(steps, n.Text)
 			}
+			o.retimesArrivals = o.retimesArrivals || n.Args.Has(plan.MayBeLate)
 		}
 		outline.kind, outline.branches, o.Ranked = root.Kind, append(outline.branches, branch), root.Kind == "top"
 	}
@@ -105,6 +113,10 @@ func (o *Outline) addReducer(number int, stage *dataflow.Stage) {
 	if stage.WaitsForWindow() {
 		outline.scheme = stage.Window().Scheme
 	}
+	if byTime && stage.Sequence.Lag != ops.Forever {
+		outline.lag = stage.Sequence.Lag
+	}
+	outline.holdsBack = stage.Chain.Retimes || stage.Sequence != nil && stage.Sequence.Lag != 0
 	_, fills := stage.Reducer.(*ops.EmptyWindows)
 	o.followsTime, o.fillsWindows = o.followsTime || byTime, o.fillsWindows || fills
 	switch {

@@ -135,7 +135,8 @@ func (j *Job) explainStage(s *Stage) (State, string) {
 	if why, _ := j.whyNoRows(s.Number); why != "" {
 		return Running, why
 	}
-	if s.Number < len(j.Outline.stages) && j.Outline.Update == 0 && slices.ContainsFunc(s.From, func(from int) bool { return j.intakeOf(from).sent }) {
+	inherited := j.inherits() && slices.ContainsFunc(tasks, func(t Task) bool { return t.StateBytes > 0 })
+	if s.Number < len(j.Outline.stages) && j.Outline.Update == 0 && (inherited || slices.ContainsFunc(s.From, func(from int) bool { return j.intakeOf(from).sent })) {
 		if waitsFor := j.Outline.stages[s.Number].waitsFor; waitsFor != "" {
 			return Waiting, "its rows wait for " + waitsFor
 		}

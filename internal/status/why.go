@@ -114,6 +114,10 @@ func (j *Job) whyNoneEmitted() string {
 
 // busyPartition returns a task of the first reduce step that owes a commit for a window's end, if there is one.
 func (j *Job) busyPartition() *Task {
+	if j.Outline.stages[1].holdsBack {
+		// Its commits do not say how far it has read.
+		return nil
+	}
 	lanes, partitions, low := j.Stage(0), j.Stage(1), record.Latest
 	for _, t := range lanes {
 		low = min(low, t.last.Watermark)

@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -102,6 +103,8 @@ func TestIdleLanesSayWhenTheNextRowIsDue(t *testing.T) {
 			"the next row is due in about 58m30s, when the watermark reaches 1970-01-01T01:00:00Z" + marker + grow},
 		{"{window: {gap: 30m}}, " + count, nil,
 			"the last open session closes in about 30m5s, when the watermark reaches 1970-01-01T00:31:35Z" + marker + "; for rows while a window is open, set `output.update`"},
+		{"{window: {gap: 3s}}, " + count + ", {window: 1h}, " + count, nil,
+			"the last row that waits is due in about 58m30s, when the watermark reaches 1970-01-01T01:00:00Z" + marker + grow},
 		{"{running: {values: {n: count()}}}", nil, "the last row that waits is due in about 5s, when the watermark reaches 1970-01-01T00:01:35Z"},
 		{"{window: 1d}, {running: {values: {n: count()}}}", nil, "the last row that waits is due in about 5s, when the watermark reaches 1970-01-01T00:01:35Z"},
 		{"{window: 1d}, {dedupe: {by: k}}, {window: 1m}, " + count, nil, "the next row is due in about 30s, when the watermark reaches 1970-01-01T00:02:00Z"},
@@ -127,6 +130,75 @@ func TestIdleLanesSayWhenTheNextRowIsDue(t *testing.T) {
 		}
 		if _, why := j.explain(); why != c.why {
 			t.Errorf("%s:\ngot  %s\nwant %s", c.steps, why, c.why)
+		}
+	}
+}
+
+func TestRowsAreDueByTheWayThatTheyGo(t *testing.T) {
+	const count = "{aggregate: {values: {n: count()}}}"
+	const seconds, minutes = "{time: ts, steps: [{window: 5s}, " + count + "]}", "{time: ts, steps: [{window: 2m}, " + count + "]}"
+	const join = "inputs: {a: {time: ts}, b: {time: ts}}\nsteps: [{join: {left: {input: a, key: k}, right: {input: b, key: k}, type: left, within: [0s, 20s]}}"
+	at := func(now int64, sent ...bool) func(*Job) {
+		return func(j *Job) {
+			j.now = second(now)
+			for i := range j.Tasks {
+				j.Tasks[i].last.Watermark = second(now - 5)
+			}
+			if lag := j.Outline.stages[1].lag; lag > 0 {
+				j.Tasks[2].last.Watermark -= lag
+			}
+			for _, s := range sent {
+				j.Tasks[0].live.Chains = append(j.Tasks[0].live.Chains, wire.ChainTotals{Sent: s})
+			}
+		}
+	}
+	for _, c := range []struct {
+		job    string
+		change func(*Job)
+		why    string
+	}{
+		{"inputs: {a: " + seconds + ", b: " + minutes + "}", at(110, false, true), "the next row is due in about 15s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{"inputs: {a: " + seconds + ", b: " + minutes + "}", at(110, true, true), "the next window closes in about 15s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{"inputs: {a: " + seconds + ", b: " + minutes + "}", at(110, true, false), "no row is due until more records come; the last came at 1970-01-01T00:01:35Z"},
+		{"inputs: {a: {time: ts}, b: " + minutes + "}", at(110, true, true), "the next row is due in about 15s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{join + "]", at(110, true, true), "the last row that waits is due in about 10s, when the watermark reaches 1970-01-01T00:01:55Z"},
+		{join + ", {window: 10s}, " + count + "]", at(110, true, true), "the last row that waits is due in about 15s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{join + ", {window: 10s}, " + count + "]", at(120, true, true), "the next row is due in about 5s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{join + "]", func(j *Job) { j.Live.Warnings = []string{"join matched nothing"} },
+			"the join matched nothing; the last row that waits is due in about 25s, when the watermark reaches 1970-01-01T00:01:55Z"},
+		// Lane 1 reads the subject of a, and no record of b has come.
+		{"inputs: {a: {time: ts}, b: {time: ts, delay: 10m}}\nsteps: [{window: 1m}, " + count + "]", func(j *Job) {
+			j.Deployment.Lanes, j.Deployment.Sources, j.Tasks[0].last.Lane.Clock = 1, []wire.Source{{Input: 0}}, wire.Clock{}
+		}, "the next row is due in about 30s, when the watermark reaches 1970-01-01T00:02:00Z"},
+		{"input: {time: ts}\nsteps: [{filter: n > 0}, {window: 1m}, " + count + "]", func(j *Job) {
+			j.Deployment.Lineage, j.Tasks[0].live.Chains = "before", []wire.ChainTotals{{Dropped: 1}}
+		}, "no record has got through since the job was replaced: 1 did not get past `filter n > 0`; " +
+			"the next row is due in about 30s, when the watermark reaches 1970-01-01T00:02:00Z"},
+	} {
+		j := healthy(t, c.job)
+		fallIdle(j)
+		c.change(j)
+		if _, why := j.explain(); why != c.why {
+			t.Errorf("%s:\ngot  %s\nwant %s", c.job, why, c.why)
+		}
+	}
+}
+
+func TestAStageWaitsWithTheRowsThatItHasInherited(t *testing.T) {
+	j := healthy(t, countMinutes)
+	j.Deployment.Lineage, j.Tasks[2].StateBytes = "before", 26
+	if j.sumUpStages(); j.Stages[1].State != Waiting {
+		t.Errorf("the stage is %s: %s", j.Stages[1].State, j.Stages[1].Why)
+	}
+}
+
+func TestADelayHelpsRowsThatAreHeldToWhenTheyWereStored(t *testing.T) {
+	const steps = "steps: [{dedupe: {by: id}}, {time: at}, {window: 1m}, {aggregate: {values: {n: count()}}}]"
+	for job, want := range map[string]string{steps: "raise `delay`", "input: {time: ts}\n" + steps: "no `delay` would have caught them"} {
+		j := healthy(t, job)
+		j.Tasks[2].live.Late.Count(wire.LateNeed{Records: 1})
+		if j.sumUpLate(); !strings.Contains(j.Late.Advice, want) {
+			t.Errorf("%s: %s", job, j.Late.Advice)
 		}
 	}
 }
