@@ -24,7 +24,7 @@ export const showRejects = (job) => panel.refresh(job);
 export function showLate({ late }) {
   byId("late-card").hidden = !late;
   if (!late) return;
-  const rows = late.sources.map((source) => [source.source, count(source.records), source.delay ?? "none"]);
+  const rows = late.sources.map((source) => [source.source, count(source.records), source.delay ?? "none known"]);
   if (late.elsewhere) rows.push(["(elsewhere)", count(late.elsewhere), ""]);
   show("late", element("p", "", ...sentence(`${plural(late.records, "live record")} came late, the last at ${moment(late.last)}; ${late.advice}.`)),
     rows.length > 0 && table("Where late records came from", [["From", "long"], ["Late", "number"], ["Caught by a delay of", "number"]], rows));

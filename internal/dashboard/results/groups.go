@@ -32,13 +32,15 @@ type groups struct {
 	// skipped is set if some rows are in no group, as nothing says which marker they are of.
 	skipped bool
 	// numeric says which measures have had a number. The plan does not say whether such as max(x) is one.
-	numeric []bool
+	// textual says which have had text, which may be a price or only a postcode.
+	numeric, textual []bool
 	// update is the last that a table has had.
 	update uint64
 }
 
 func newGroups(s *schema, earlier bool) *groups {
-	return &groups{schema: s, earlier: earlier, headless: earlier && s.grouping != ByRow, numeric: make([]bool, len(s.measures)),
+	return &groups{schema: s, earlier: earlier, headless: earlier && s.grouping != ByRow,
+		numeric: make([]bool, len(s.measures)), textual: make([]bool, len(s.measures)),
 		fields: changelog.NewFields(slices.Concat([]string{s.start, s.end}, s.keys, s.measures))}
 }
 
@@ -54,6 +56,7 @@ func (gs *groups) addRow(result *wire.Result, stored record.Instant) {
 	start, end, keys, measures := spell(s.start, values[0]), spell(s.end, values[1]), values[2:][:len(s.keys)], values[2+len(s.keys):]
 	r := &row{json: shorten(result.Data), label: labelOf(keys), measures: make([]record.Value, len(measures))}
 	for i, v := range measures {
+		gs.textual[i] = gs.textual[i] || v.Kind() == record.Text
 		if number, err := record.ToNumber(v); err == nil {
 			r.measures[i], gs.numeric[i] = number.Clone(), true
 		}

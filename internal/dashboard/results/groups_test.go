@@ -100,6 +100,21 @@ func TestAWindowWhoseStartWasNotReadIsNotShown(t *testing.T) {
 	}
 }
 
+func TestTextThatSpellsANumberIsNotTheFirstMeasure(t *testing.T) {
+	gs := newGroups(schemaFor(t, "- window: 1m; aggregate: {by: k, values: {zip: last(zip), n: avg(x)}}"), false)
+	for i, fields := range []string{`"zip":"90210","n":2`, `"zip":"08123","n":10.50`, `"zip":null,"n":3e0`} {
+		gs.addRow(rowAt(i+1, `{"window_end":"2026-03-01T00:00:00Z","k":%d,%s}`, i, fields), 1)
+	}
+	gs.settle()
+	live := gs.view(Query{})
+	if got := fmt.Sprint(live.Measures, linesOf(live.Grid), live.Greatest); got != "[zip n] [1:08123:10.50 2:null:3e0 0:90210:2] 10.5" {
+		t.Errorf("the measures, the rows and the greatest are %s", got)
+	}
+	if got := gs.view(Query{Measure: "zip"}).Greatest; got != 90210 {
+		t.Errorf("the greatest of the text is %g", got)
+	}
+}
+
 func TestATrendHasAGapWhereWindowsHaveNoRows(t *testing.T) {
 	gs := newGroups(schemaFor(t, "- window: 1m; aggregate: {values: {n: count()}}"), false)
 	for i, clock := range []string{"01:00", "10:01", "10:02", "10:09"} {

@@ -111,7 +111,7 @@ func (gs *groups) view(q Query) *Live {
 	if at < 0 {
 		at, live.Gone = len(all)-1, !slices.Contains([]string{"", AllGroups, LatestGroup}, q.Group)
 	}
-	measure, order := live.choose(s, gs.numeric, q)
+	measure, order := live.choose(gs, q)
 	if q.Group == AllGroups {
 		live.Grid, live.Until = gridOfAll(s, all, order, q.Offset), all[at].last
 	} else {
@@ -130,18 +130,21 @@ func (gs *groups) view(q Query) *Live {
 }
 
 // choose returns the measure and the order to show, either of which may be jobOrder.
-func (live *Live) choose(s *schema, numeric []bool, q Query) (measure, order int) {
+func (live *Live) choose(gs *groups, q Query) (measure, order int) {
+	s := gs.schema
 	live.Order, measure = "job", jobOrder
 	if s.grouping == ByRow || s.grouping == BySession {
 		return jobOrder, jobOrder
 	}
+	// A measure is chosen by the query, then by the job's order, then for being no text.
+	var best int
 	for i, name := range s.measures {
-		if !numeric[i] {
+		if !gs.numeric[i] {
 			continue
 		}
 		live.Measures = append(live.Measures, clip(name))
-		if measure == jobOrder || clip(name) == q.Measure || name == s.order && live.Measure != q.Measure {
-			measure, live.Measure = i, clip(name)
+		if rank := slices.Index([]bool{clip(name) == q.Measure, name == s.order, !gs.textual[i], true}, true); measure == jobOrder || rank < best {
+			measure, best, live.Measure = i, rank, clip(name)
 		}
 	}
 	if measure == jobOrder {
