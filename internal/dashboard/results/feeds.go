@@ -95,7 +95,8 @@ func open[S any](all *feeds, key string, read func(context.Context, *feed[S]) er
 	r.idle = time.AfterFunc(idleFor, func() {
 		all.mu.Lock()
 		defer all.mu.Unlock()
-		if all.running[key] == r {
+		// It may have been asked for while this waited for the lock.
+		if all.running[key] == r && time.Since(r.asked) >= idleFor {
 			all.end(key)
 		}
 	})
