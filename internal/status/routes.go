@@ -39,7 +39,8 @@ func (j *Job) routes() (routes []route) {
 				lags[to] = max(lags[to], ops.Shifted(lag, stage.lag))
 			}
 		}
-		if r.lag = lags[len(j.edges)]; waits {
+		if waits {
+			r.lag = lags[len(j.edges)]
 			routes = append(routes, r)
 		}
 	}

@@ -187,7 +187,8 @@ func TestRowsAreDueByTheWayThatTheyGo(t *testing.T) {
 func TestAStageWaitsWithTheRowsThatItHasInherited(t *testing.T) {
 	j := healthy(t, countMinutes)
 	j.Deployment.Lineage, j.Tasks[2].StateBytes = "before", 26
-	if j.sumUpStages(); j.Stages[1].State != Waiting {
+	j.sumUpStages()
+	if j.Stages[1].State != Waiting {
 		t.Errorf("the stage is %s: %s", j.Stages[1].State, j.Stages[1].Why)
 	}
 }
@@ -197,7 +198,8 @@ func TestADelayHelpsRowsThatAreHeldToWhenTheyWereStored(t *testing.T) {
 	for job, want := range map[string]string{steps: "raise `delay`", "input: {time: ts}\n" + steps: "no `delay` would have caught them"} {
 		j := healthy(t, job)
 		j.Tasks[2].live.Late.Count(wire.LateNeed{Records: 1})
-		if j.sumUpLate(); !strings.Contains(j.Late.Advice, want) {
+		j.sumUpLate()
+		if !strings.Contains(j.Late.Advice, want) {
 			t.Errorf("%s: %s", job, j.Late.Advice)
 		}
 	}
