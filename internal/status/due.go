@@ -198,14 +198,14 @@ func (j *Job) when(e *eventTime, watermark record.Instant) (string, time.Duratio
 
 // hasLongWindow reports whether some window emits less often than a user would wait.
 func (j *Job) hasLongWindow() bool {
-	return slices.ContainsFunc(j.Outline.windows, func(s *windows.Scheme) bool {
+	return slices.ContainsFunc(j.Outline.schedule.Windows, func(s *windows.Scheme) bool {
 		pane := s.Pane(0)
 		return time.Duration(pane.End-pane.Start) > 5*longWait
 	})
 }
 
 func (j *Job) earlierRows() string {
-	if slices.ContainsFunc(j.Outline.windows, func(s *windows.Scheme) bool { return s.Kind == windows.Tumbling }) {
+	if slices.ContainsFunc(j.Outline.schedule.Windows, func(s *windows.Scheme) bool { return s.Kind == windows.Tumbling }) {
 		return "give it `grow`, or set `output.update`"
 	}
 	return "set `output.update`"

@@ -33,8 +33,7 @@ type Outline struct {
 	fillsWindows bool
 	// retimesArrivals is set if a `time` step after a reduce step is held to a watermark that goes by when records were stored.
 	retimesArrivals bool
-	// windows are those whose ends rows wait for.
-	windows  []*windows.Scheme
+	// schedule has only the windows whose ends rows wait for.
 	schedule dataflow.Schedule
 	// tables has the steps with keyed tables, and no counts.
 	tables []Held
@@ -72,8 +71,7 @@ func outlineOf(graph *dataflow.Graph) *Outline {
 	for i, stage := range graph.Stages {
 		o.addReducer(i+1, stage)
 	}
-	o.windows = slices.DeleteFunc(slices.Clone(graph.Windows), func(scheme *windows.Scheme) bool { return onlyDivides(graph, scheme) })
-	o.schedule.Windows = o.windows
+	o.schedule.Windows = slices.DeleteFunc(slices.Clone(graph.Windows), func(scheme *windows.Scheme) bool { return onlyDivides(graph, scheme) })
 	return o
 }
 

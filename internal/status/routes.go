@@ -18,8 +18,9 @@ type route struct {
 
 // routes returns those on which live rows may be waiting.
 func (j *Job) routes() (routes []route) {
+	lanes := j.intakeOf(0)
 	for first := 1; first < len(j.edges); first++ {
-		if !j.edges.Has(0, first) || !j.mayHaveFed(first) {
+		if !j.edges.Has(0, first) || !j.mayHaveFed(&lanes, first) {
 			continue
 		}
 		var r route
@@ -48,10 +49,9 @@ func (j *Job) routes() (routes []route) {
 }
 
 // mayHaveFed is false if the lanes are known to have sent a stage no live row.
-func (j *Job) mayHaveFed(stage int) bool {
-	in := j.intakeOf(0)
+func (j *Job) mayHaveFed(lanes *intake, stage int) bool {
 	for i, branch := range j.Outline.stages[0].branches {
-		if branch.sendsTo(stage) && (j.inherits() || !in.sent || in.chains[i].Sent) {
+		if branch.sendsTo(stage) && (j.inherits() || !lanes.sent || lanes.chains[i].Sent) {
 			return true
 		}
 	}

@@ -83,7 +83,7 @@ func (j *Job) whatRowsWaitFor() string {
 		return fmt.Sprintf("the results are a table that follows the input, whose changes go out at most every %s", j.Outline.Update)
 	case j.Outline.waitsForMarker:
 		return fmt.Sprintf("a reduce step has no window, so live results wait for a marker on %s; with `output.update` they would follow the input", j.Deployment.EndSubject())
-	case j.Deployment.Stages == 0, j.Outline.emitsAtOnce && !j.Outline.followsTime && len(j.Outline.windows) == 0:
+	case j.Deployment.Stages == 0, j.Outline.emitsAtOnce && !j.Outline.followsTime && len(j.Outline.schedule.Windows) == 0:
 		return j.whyNoneEmitted()
 	}
 	if busy := j.busyPartition(); busy != nil {
@@ -126,7 +126,7 @@ func (j *Job) busyPartition() *Task {
 		}
 	}
 	for i, t := range partitions {
-		if t.last.Epoch == lanes[0].last.Epoch && t.last.Watermark < low && slices.ContainsFunc(j.Outline.windows, func(s *windows.Scheme) bool {
+		if t.last.Epoch == lanes[0].last.Epoch && t.last.Watermark < low && slices.ContainsFunc(j.Outline.schedule.Windows, func(s *windows.Scheme) bool {
 			return s.Kind != windows.Sessions && s.Crosses(t.last.Watermark, low)
 		}) {
 			return &partitions[i]

@@ -136,15 +136,13 @@ func (live *Live) choose(gs *groups, q Query) (measure, order int) {
 	if s.grouping == ByRow || s.grouping == BySession {
 		return jobOrder, jobOrder
 	}
-	// A measure is chosen by the query, then by the job's order, then for being no text.
-	var best int
 	for i, name := range s.measures {
 		if !gs.numeric[i] {
 			continue
 		}
 		live.Measures = append(live.Measures, clip(name))
-		if rank := slices.Index([]bool{clip(name) == q.Measure, name == s.order, !gs.textual[i], true}, true); measure == jobOrder || rank < best {
-			measure, best, live.Measure = i, rank, clip(name)
+		if measure == jobOrder || gs.preference(i, q) > gs.preference(measure, q) {
+			measure, live.Measure = i, clip(name)
 		}
 	}
 	if measure == jobOrder {
@@ -155,6 +153,19 @@ func (live *Live) choose(gs *groups, q Query) (measure, order int) {
 	}
 	live.Order = "measure"
 	return measure, measure
+}
+
+// preference is greatest for the measure that is to be shown.
+func (gs *groups) preference(measure int, q Query) int {
+	switch name := gs.schema.measures[measure]; {
+	case clip(name) == q.Measure:
+		return 3
+	case name == gs.schema.order:
+		return 2
+	case !gs.textual[measure]:
+		return 1
+	}
+	return 0
 }
 
 func (live *Live) showGroup(s *schema, all []*group, at, order, offset int) {
