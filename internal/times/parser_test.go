@@ -153,6 +153,10 @@ func TestFormatsAndZones(t *testing.T) {
 		{"%F %R", "Europe/Paris", "2023-10-29 02:30", "2023-10-29T00:30:00Z"},
 		{"", "America/Chicago", "2023-11-05 01:30 CDT", "2023-11-05T06:30:00Z"},
 		{"", "America/Chicago", "2023-11-05 01:30 CST", "2023-11-05T07:30:00Z"},
+		{"", "America/Chicago", "2026-03-14 08:30 CST", "2026-03-14T14:30:00Z"},
+		{"", "America/Chicago", "2026-04-14 08:30 CST", "2026-04-14T14:30:00Z"},
+		{"", "America/Chicago", "2026-10-30 08:30 CST", "2026-10-30T14:30:00Z"},
+		{"", "Europe/Dublin", "2026-10-28 08:30 IST", "2026-10-28T07:30:00Z"},
 		{"", "Asia/Shanghai", "2026-03-14 08:30 CST", "2026-03-14T00:30:00Z"},
 	} {
 		checkParse(t, mustParser(t, c.format, c.zone), c.text, c.want)

@@ -84,7 +84,8 @@ func abbreviationOffset(name string, wall int64, zone *time.Location) (int, erro
 	if isUTC(name) {
 		return 0, nil
 	}
-	for _, near := range [...]int64{wallToUnix(wall, zone), wall + secondsPerDay, wall - halfYear, wall + halfYear} {
+	// Summer time lasts over half a year, so the other season may lie only a quarter away.
+	for _, near := range [...]int64{wallToUnix(wall, zone), wall + secondsPerDay, wall - halfYear, wall + halfYear, wall - halfYear/2, wall + halfYear/2} {
 		if used, offset := time.Unix(near, 0).In(zone).Zone(); used == name {
 			return offset, nil
 		}
