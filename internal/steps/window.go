@@ -21,7 +21,7 @@ func windowStep() Kind {
 				{Name: "size", Doc: "The windows' length, such as `30s`, `5m`, `1h`, `1d`, `1w` (from Monday) or `1mo`."},
 				{Name: "every", Doc: "Starts a window at each such step, so that they overlap."},
 				{Name: "grow", Doc: "Gives the window so far at each such step."},
-				{Name: "gap", Doc: "In place of `size`: a session for each key, of records less than the gap apart. The next reduce step must have a `by`, which is the key."},
+				{Name: "gap", Doc: "In place of `size`: a session for each key, of records less than the gap apart. The next reduce step must be one that takes a `by`, which is the key. With none, all records have one key."},
 				{Name: "offset", Doc: "Moves the windows' starts, so that with `5h` a day begins at five. It may be negative."},
 				{Name: "empty", Default: "false", Doc: "`true` gives a [window with no records](state.md#empty-windows) a row too. A length such as `1h` does so for that long after a group's last window with a record."},
 				{Name: "zone", Doc: "The zone whose clock and calendar the windows follow, and in which rows show them. By default, [the job's](values.md#zones)."},
