@@ -18,7 +18,7 @@ type candidate struct {
 
 	// The rest is what fit has found.
 	account                                   *broker.AccountLimits
-	newBuckets, newShared, sourceLanes, nodes int
+	newBuckets, newOutputs, newShared, sourceLanes, nodes int
 }
 
 // newCandidate is the one place where a graph becomes a deployment.

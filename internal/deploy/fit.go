@@ -66,6 +66,13 @@ func (c *candidate) countShared(ctx context.Context) (err error) {
 	if c.newBuckets, err = c.MissingBuckets(ctx); err != nil {
 		return err
 	}
+	if bucket := c.job.Graph.Output.KV; bucket != "" {
+		if err := c.SinkBucket(bucket).Find(ctx); errors.Is(err, broker.ErrNoBucket) {
+			c.newOutputs = 1
+		} else if err != nil {
+			return err
+		}
+	}
 	for _, in := range c.job.Graph.Inputs {
 		for _, subject := range in.Live.Subjects {
 			holders, err := c.StreamsOn(ctx, subject)
@@ -116,7 +123,7 @@ func (c *candidate) neededBytes() int64 {
 	if c.replaces != nil && c.replaces.Replicas >= c.Replicas {
 		demand = c.OwnDemand()
 	}
-	return demand.Bytes + int64(c.newShared)*c.sharedBytes() + int64(c.newBuckets)*c.account.BucketBytes()
+	return demand.Bytes + int64(c.newShared)*c.sharedBytes() + int64(c.newOutputs)*c.StreamBytes + int64(c.newBuckets)*c.account.BucketBytes()
 }
 
 // reserve sizes the candidate by the room that is left, and creates the probe stream. No user can read
@@ -158,9 +165,9 @@ func (c *candidate) pastAccount(bytes int64) error {
 
 func (c *candidate) neededStreams() int {
 	if c.replaces != nil {
-		return c.OwnDemand().Streams + c.newShared
+		return c.OwnDemand().Streams + c.newShared + c.newOutputs
 	}
-	return c.Demand().Streams + c.newShared + c.newBuckets
+	return c.Demand().Streams + c.newShared + c.newOutputs + c.newBuckets
 }
 
 func (c *candidate) checkStreams() error {

@@ -182,6 +182,7 @@ func TestAJobThatCannotFitIsToldTheLimitAndLeavesNothing(t *testing.T) {
 		"server":   {"max_file_store: 3MB", "", sumJob, "it needs 4.0 MiB on 1 server, which is more than max_file_store leaves"},
 		"stream":   {"", "disk_max_stream_bytes: 1MB", sumJob, "disk_max_stream_bytes is 1.0 MiB, and the job needs 4.0 MiB"},
 		"streams":  {"", "max_streams: 8", sumJob, "max_streams is 8, it has 0, and the job needs 9 more"},
+		"bucket":   {"", "max_streams: 10", "steps: [{distinct: a}]\noutput: {update: 1s, kv: totals}", "max_streams is 10, it has 0, and the job needs 11 more"},
 		"reducers": {"", "max_consumers: 10", "partitions: 8\nsteps: [{distinct: a}]", "the account's max_consumers is 10 a stream, and the job needs 12 on its commit log"},
 		"lanes":    {"", "max_consumers: 10", "lanes: 10", "the account's max_consumers is 10 a stream, and the job needs 11 on its input"},
 		"replicas": {"", "", "replicas: 3", "it has `replicas: 3`, which JetStream cannot give"},
