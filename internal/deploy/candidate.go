@@ -17,7 +17,7 @@ type candidate struct {
 	notes    []string
 
 	// The rest is what fit has found.
-	account                                   *broker.AccountLimits
+	account                                               *broker.AccountLimits
 	newBuckets, newOutputs, newShared, sourceLanes, nodes int
 }
 
